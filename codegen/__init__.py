@@ -1,0 +1,3 @@
+"""Tilewright: expands a YAML matrix into a C++ GPU kernel library."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,61 @@
+"""The element types. A row's place in DTYPES, counted from 1, is its code in the C interface."""
+
+import sys
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class DType:
+    """An element type. Its name is also the name of its C++ type."""
+
+    name: str
+    size: int = field(compare=False)
+    is_float: bool = field(compare=False)
+    largest: float = field(compare=False)
+    spellings: tuple[str, ...] = field(compare=False)
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+F64 = DType("f64", 8, True, sys.float_info.max, ("fp64", "float64", "double"))
+F32 = DType("f32", 4, True, 3.4028234663852886e38, ("fp32", "float32", "float", "single"))
+I32 = DType("i32", 4, False, 2**31 - 1, ("int32", "int32_t", "int", "s32"))
+I64 = DType("i64", 8, False, 2**63 - 1, ("int64", "int64_t", "long", "s64"))
+
+DTYPES = (
+    F64,
+    F32,
+    DType("f16", 2, True, 65504.0, ("fp16", "float16", "half")),
+    DType("bf16", 2, True, 3.3895313892515355e38, ("bfloat16", "bfp16", "bhalf")),
+    DType("f8e4m3", 1, True, 448.0, ("fp8", "f8", "e4m3", "fp8e4m3", "f8e4m3fn", "float8_e4m3fn")),
+    DType("f8e5m2", 1, True, 57344.0, ("bf8", "e5m2", "fp8e5m2", "float8_e5m2")),
+    DType("f8e4m3fnuz", 1, True, 240.0, ("e4m3fnuz", "fp8e4m3fnuz", "float8_e4m3fnuz")),
+    DType("f8e5m2fnuz", 1, True, 57344.0, ("e5m2fnuz", "fp8e5m2fnuz", "float8_e5m2fnuz")),
+    DType("i8", 1, False, 127, ("int8", "int8_t", "s8")),
+    DType("u8", 1, False, 255, ("uint8", "uint8_t")),
+    I32,
+    I64,
+)
+BY_NAME = {dtype.name: dtype for dtype in DTYPES}
+
+# The types that arithmetic can happen in.
+ACCUMULATORS = (F32, F64, I32, I64)
+
+_BY_SPELLING = {
+    spelling.replace("_", ""): dtype
+    for dtype in DTYPES
+    for spelling in (dtype.name, *dtype.spellings)
+}
+
+
+def find_dtype(spelling: str) -> DType | None:
+    """The dtype that a spelling means, whatever its letter case and underscores."""
+    return _BY_SPELLING.get(spelling.lower().replace("_", ""))
+
+
+def widened(dtype: DType) -> DType:
+    """The narrowest arithmetic type that holds every value of `dtype`."""
+    if dtype.is_float:
+        return F64 if dtype.size == 8 else F32
+    return I64 if dtype.size == 8 else I32

@@ -1,0 +1,1 @@
+"""The op language: text -> Op (parser) -> TypedOp (types) -> Form (stages)."""

@@ -1,0 +1,66 @@
+"""What a matrix file asks for, checked and with its overlapping entries merged."""
+
+from dataclasses import dataclass
+
+from codegen.diagnostics import Location
+from codegen.language.op import Op
+from codegen.language.typed import TypedOp
+
+Pair = tuple[int, int]  # [M, N]
+
+
+@dataclass(frozen=True, order=True)
+class TileShape:
+    """A valid tile: equal numbers make an equal shape, whatever its name."""
+
+    block_warps: Pair
+    block_tile: Pair
+    warp_tile: Pair
+    thread_tile: Pair
+
+
+@dataclass(frozen=True)
+class Tile:
+    """A named tile, or one member of a named sweep."""
+
+    name: str  # as in the file: the members of a sweep share it
+    label: str  # an identifier, unique in the file; the name itself for a single tile
+    shape: TileShape
+    m_fastest: bool
+    streaming: bool
+    where: Location
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One tile of a variant."""
+
+    tile: Tile | None  # None is `auto`
+    atomic: bool  # whether an entry with this tile said `atomic: true`
+
+
+@dataclass(frozen=True)
+class Variant:
+    """An op with its dtypes and NaN policy: what a call selects."""
+
+    op: Op
+    typed: TypedOp
+    ignore_nan: bool
+    choices: tuple[Choice, ...]  # never empty; each tile once
+    where: Location
+
+
+@dataclass(frozen=True)
+class Dropped:
+    """An invalid member of a sweep."""
+
+    name: str
+    shape: TileShape
+    reason: str
+
+
+@dataclass(frozen=True)
+class Spec:
+    name: str
+    variants: tuple[Variant, ...]  # sorted by op name, input types, output types and NaN policy
+    dropped: tuple[Dropped, ...]
