@@ -1,0 +1,1 @@
+"""Turns the dependency graph into the files of the generated project."""
