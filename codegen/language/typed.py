@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from codegen.dtypes import DType
+from codegen.language.op import Expr
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class NodeList:
         return self._places[node]
 
 
-def needed_by(nodes: Sequence[Node], roots: Iterable[int]) -> list[int]:
+def needed_by(nodes: Sequence[Node | Expr], roots: Iterable[int]) -> list[int]:
     """The places that `roots` need, each after its arguments.
 
     The order follows from the expressions alone, not from how they were written down.

@@ -1,5 +1,7 @@
 """The operators, functions and reducers of the op language."""
 
+import math
+
 ARITHMETIC = ("add", "sub", "mul", "div", "floordiv", "mod", "pow")
 COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
 LOGIC = ("and", "or", "not")
@@ -23,8 +25,15 @@ ARITY = {
     **dict.fromkeys(("clamp", "where"), 3),
 }
 
+# The names that every expression knows.
+CONSTANTS = {"inf": math.inf, "pi": math.pi}
+CONTEXT = ("index", "count", "out_max")
+
 MAX_INPUTS = 16
 MAX_OUTPUTS = 8
 MAX_SCALARS = 16
 MAX_REDUCERS = 16
 MAX_RANK = 12
+MAX_NODES = 2048  # of one op, with equal subexpressions counted once
+MAX_EXPRESSION_LENGTH = 4096
+MAX_EXPRESSION_DEPTH = 128

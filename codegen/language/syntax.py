@@ -1,0 +1,245 @@
+"""Reads one expression with Python's parser, and lets only the op language through.
+
+Nothing is ever executed. A tree that leaves here is shallow enough to walk by recursion.
+"""
+
+import ast
+import math
+import re
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from codegen.diagnostics import InputError, Location
+from codegen.dtypes import BY_NAME, find_dtype
+from codegen.language.vocabulary import ARITY, MAX_EXPRESSION_DEPTH, MAX_EXPRESSION_LENGTH
+from codegen.mistakes import Mistakes, quoted, suggestion
+
+OPERATORS: dict[type[ast.AST], str] = {
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "div",
+    ast.FloorDiv: "floordiv",
+    ast.Mod: "mod",
+    ast.Pow: "pow",
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.Gt: "gt",
+    ast.GtE: "ge",
+    ast.Eq: "eq",
+    ast.NotEq: "ne",
+    ast.And: "and",
+    ast.Or: "or",
+    ast.Not: "not",
+    ast.USub: "neg",
+    ast.UAdd: "pos",
+}
+
+_FOREIGN_OPERATORS: dict[type[ast.AST], tuple[str, str]] = {
+    ast.BitXor: ("^", "write ** for a power"),
+    ast.BitAnd: ("&", "write 'and'"),
+    ast.BitOr: ("|", "write 'or'"),
+    ast.Invert: ("~", "write 'not'"),
+    ast.LShift: ("<<", "multiply by a power of two"),
+    ast.RShift: (">>", "divide by a power of two with //"),
+    ast.MatMult: ("@", "write sum(a * b) for a dot product"),
+    ast.Is: ("is", "write =="),
+    ast.IsNot: ("is", "write !="),
+    ast.In: ("in", "compare with == and 'or'"),
+    ast.NotIn: ("not", "compare with != and 'and'"),
+}
+
+_FOREIGN_FORMS: dict[type[ast.AST], str] = {
+    ast.IfExp: "write where(condition, a, b)",
+    ast.Attribute: "call a function by its plain name, as in exp(x)",
+    ast.Subscript: "pick an element with sum(where(index == i, x, 0))",
+    ast.Tuple: "give each result an output of its own, and write decimals with a point",
+    ast.NamedExpr: "name a value under `let`",
+}
+
+# What other languages write, and Python's parser calls only "invalid syntax".
+_FOREIGN_TOKENS = {
+    r"&&": "write 'and' for &&",
+    r"\|\|": "write 'or' for ||",
+    r"!(?!=)": "write 'not' for !",
+    r"\?": "write where(condition, a, b) for ?:",
+    r"(?<![<>=!])=(?!=)": "compare with ==, or name a value under `let`",
+    r"\b\d[\d.]*(e[-+]?\d+)?f\b": "write numbers with no suffix",
+}
+
+_FOREIGN_FUNCTIONS = {
+    **dict.fromkeys(("pow", "power"), "write a ** b"),
+    "ln": "write log(x)",
+    "square": "write x * x",
+    **dict.fromkeys(("avg", "average"), "write mean(x)"),
+    "std": "write sqrt(var(x))",
+    "clip": "write clamp(x, lo, hi)",
+    "isnan": "write x != x",
+    "len": "write count",
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    """An expression's text, and where each of its characters stands in the file."""
+
+    text: str
+    locate: Callable[[int], Location]
+
+
+@dataclass(frozen=True)
+class Expression:
+    """A tree in which numbers are in range and casts have their dtype's own name."""
+
+    tree: ast.expr
+    names: tuple[ast.Name, ...]  # the values that it refers to, from left to right
+    locate: Callable[[int], Location]  # from a node's col_offset
+
+
+def read_expression(source: Source, mistakes: Mistakes) -> Expression:
+    """Raises InputError if the text has no tree, and notes what is wrong within one."""
+    text = re.sub(r"#.*|[\t\n\r]", lambda match: " " * len(match[0]), source.text)
+    start = len(text) - len(text.lstrip(" "))
+    source = Source(text.strip(" "), _shifted(source.locate, start))
+    tree = _parse(source)
+    checker = _Checker(source, mistakes)
+    checker.check(tree, 1)
+    return Expression(tree, tuple(checker.names), source.locate)
+
+
+def _shifted(locate: Callable[[int], Location], start: int) -> Callable[[int], Location]:
+    return lambda offset: locate(start + offset)
+
+
+def _parse(source: Source) -> ast.expr:
+    text = source.text
+    if not text:
+        raise InputError.at(source.locate(0), 'the expression is empty; write one, as in "x * x"')
+    if len(text) > MAX_EXPRESSION_LENGTH:
+        raise InputError.at(
+            source.locate(0),
+            f"the expression has {len(text)} characters and the limit is {MAX_EXPRESSION_LENGTH}; "
+            "name its parts under `let`",
+        )
+    # Python would read look-alike letters as ASCII ones, and counts columns in bytes.
+    if strange := re.search(r"[^ -~]", text):
+        raise InputError.at(
+            source.locate(strange.start()),
+            f"{quoted(strange[0])} (U+{ord(strange[0]):04X}) cannot stand in an expression; "
+            "use ASCII letters, digits and operators",
+        )
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(text, mode="eval").body
+    except (RecursionError, MemoryError):
+        raise _too_deep(source.locate(0)) from None
+    except SyntaxError as error:
+        raise _syntax_error(source, error) from None
+
+
+def _syntax_error(source: Source, error: SyntaxError) -> InputError:
+    if "too many nested" in error.msg:
+        return _too_deep(source.locate(0))
+    offset = error.offset - 1 if error.offset else len(source.text)
+    advice = f"{error.msg}; write it as in Python"
+    if source.text.count("(") > source.text.count(")"):
+        advice = "a '(' is never closed; add ')', and put an expression with commas in quotes"
+    for token, cure in _FOREIGN_TOKENS.items():
+        if found := re.search(token, source.text):
+            offset, advice = found.start(), cure
+            break
+    return InputError.at(source.locate(offset), f"cannot read {quoted(source.text)}: {advice}")
+
+
+def _too_deep(where: Location) -> InputError:
+    return InputError.at(
+        where,
+        f"the expression nests deeper than the limit of {MAX_EXPRESSION_DEPTH} operations; "
+        "name its parts under `let`",
+    )
+
+
+class _Checker:
+    def __init__(self, source: Source, mistakes: Mistakes) -> None:
+        self.source, self.mistakes = source, mistakes
+        self.names: list[ast.Name] = []
+
+    def check(self, node: ast.expr, depth: int) -> None:
+        if depth > MAX_EXPRESSION_DEPTH:
+            raise _too_deep(self.source.locate(0))
+        for part in self.parts(node):
+            self.check(part, depth + 1)
+
+    def parts(self, node: ast.expr) -> list[ast.expr]:
+        """Checks one node, and gives its operands."""
+        match node:
+            case ast.Name():
+                self.names.append(node)
+                return []
+            case ast.Constant(value=int() | float() as number) if not isinstance(number, bool):
+                node.value = _in_range(number)
+                return []
+            case ast.UnaryOp():
+                self.operator(node.op, node.col_offset)
+                return [node.operand]
+            case ast.BinOp():
+                self.operator(node.op, node.left.end_col_offset)
+                return [node.left, node.right]
+            case ast.Compare():
+                for operator, left in zip(node.ops, [node.left, *node.comparators], strict=False):
+                    self.operator(operator, left.end_col_offset)
+                return [node.left, *node.comparators]
+            case ast.BoolOp():
+                return node.values
+            case ast.Call(func=ast.Name() as function):
+                self.call(node, function)
+                return node.args
+            case ast.Call(func=ast.Attribute() as function):
+                self.parts(function)
+                return node.args
+        cure = _FOREIGN_FORMS.get(type(node), "use numbers, names, operators and functions")
+        written = quoted(self.source.text[node.col_offset : node.end_col_offset])
+        self.refuse(node.col_offset, f"{written} is not part of the op language; {cure}")
+        return []
+
+    def operator(self, operator: ast.AST, after: int | None) -> None:
+        if type(operator) not in OPERATORS:
+            sign, cure = _FOREIGN_OPERATORS[type(operator)]
+            offset = self.source.text.find(sign, after)
+            self.refuse(offset, f"the op language has no operator '{sign}'; {cure}")
+
+    def call(self, node: ast.Call, function: ast.Name) -> None:
+        if dtype := find_dtype(function.id):
+            function.id = dtype.name
+        name, given = function.id, len(node.args)
+        wanted = 1 if dtype else ARITY.get(name)
+        if wanted is None:
+            cure = _FOREIGN_FUNCTIONS.get(name) or suggestion(
+                name, [*ARITY, *BY_NAME], "docs/language.md lists the functions"
+            )
+            self.refuse(node.col_offset, f"unknown function {quoted(name)}; {cure}")
+        elif node.keywords:
+            cure = "give them in order; a call of the op names the axes"
+            self.refuse(node.keywords[0].col_offset, f"{name} takes no named arguments; {cure}")
+        elif given != wanted:
+            example = "like(v, x)" if name == "like" else f"{name}({', '.join('abc'[:wanted])})"
+            cure = f"write {example}"
+            if name in ("max", "min") and given > 1:
+                cure = f"it reduces a row, and {name}imum(a, b) compares two values"
+            takes = f"{wanted} argument{'s' * (wanted > 1)}"
+            self.refuse(node.col_offset, f"{name} takes {takes}, not {given}; {cure}")
+
+    def refuse(self, offset: int, message: str) -> None:
+        self.mistakes.add(self.source.locate(offset), message)
+
+
+def _in_range(number: int | float) -> int | float:
+    """An integer that no i64 holds is a float. 2**63 stays, since a minus sign may precede it."""
+    if number <= 2**63:
+        return number
+    try:
+        return float(number)
+    except OverflowError:
+        return math.inf

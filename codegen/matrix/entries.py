@@ -1,0 +1,160 @@
+"""Reads the entries under `matrix:`, each a product of ops, dtypes, tiles and NaN policies."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from codegen.diagnostics import InputError, Location
+from codegen.dtypes import ACCUMULATORS, DType
+from codegen.language.op import Op
+from codegen.matrix.document import Table, Text, Value
+from codegen.matrix.excludes import AUTO, NAN_POLICIES, ExcludeReader, Excludes
+from codegen.matrix.values import (
+    as_dtype,
+    as_flag,
+    as_table,
+    as_text,
+    as_word,
+    expected,
+    read_each,
+    read_fields,
+)
+from codegen.mistakes import Mistakes, either, quoted, suggestion
+from codegen.spec import Tile
+
+REQUIRED_KEYS = ("ops", "dtypes")
+OPTIONAL_KEYS = ("tiles", "nan", "atomic", "exclude")
+
+
+@dataclass(frozen=True)
+class Operands:
+    """The value of `in` or `out`: one type for all, or one for each name."""
+
+    every: DType | None
+    named: Mapping[str, tuple[DType, Location]]
+    where: Location
+
+    def type_of(self, name: str) -> DType | None:
+        return self.named[name][0] if name in self.named else self.every
+
+
+@dataclass(frozen=True)
+class Types:
+    """One item of `dtypes`."""
+
+    inputs: Operands
+    acc: DType | None
+    outputs: Operands
+    where: Location
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What could be read of an entry: an item with a mistake is left out."""
+
+    ops: Sequence[Op]
+    dtypes: Sequence[Types]
+    tiles: Sequence[Sequence[Tile | None]]  # the members of each name; None is `auto`
+    nans: Sequence[str]
+    atomic: bool
+    excludes: Excludes
+    where: Location
+
+    @property
+    def size(self) -> int:
+        return len(self.ops) * len(self.dtypes) * sum(map(len, self.tiles)) * len(self.nans)
+
+
+class EntryReader:
+    def __init__(
+        self, ops: Mapping[str, Op | None], tiles: Mapping[str, Sequence[Tile]], mistakes: Mistakes
+    ) -> None:
+        self.ops, self.mistakes = ops, mistakes
+        self.tiles: Mapping[str, Sequence[Tile | None]] = {AUTO: [None], **tiles}
+        self.excludes = ExcludeReader(ops, tiles, mistakes)
+
+    def read(self, value: Value) -> Entry:
+        table = as_table(value, "an entry, as in {ops: [sum], dtypes: [f32]}")
+        mistakes = self.mistakes
+        fields = read_fields(table, "the entry", REQUIRED_KEYS, OPTIONAL_KEYS, mistakes)
+
+        before = mistakes.count
+        names = read_each(fields["ops"], self.op_name, mistakes) if "ops" in fields else []
+        ops = [op for name in dict.fromkeys(names) if (op := self.ops[name])]
+        knows_ops = mistakes.count == before and len(ops) == len(set(names)) > 0
+
+        dtypes, tiles, nans, atomic = [], [AUTO], [NAN_POLICIES[0]], False
+        if "dtypes" in fields:
+            read = partial(self.types, ops=ops if knows_ops else None)
+            dtypes = [types for types in read_each(fields["dtypes"], read, mistakes) if types]
+        if "tiles" in fields:
+            tiles = read_each(fields["tiles"], self.tile_name, mistakes)
+        if "nan" in fields:
+            read_policy = partial(as_word, what="NaN policy", words=NAN_POLICIES)
+            nans = read_each(fields["nan"], read_policy, mistakes)
+        if "atomic" in fields:
+            with mistakes.gathering():
+                atomic = as_flag(fields["atomic"])
+        return Entry(
+            ops=ops,
+            dtypes=dtypes,
+            tiles=[self.tiles[name] for name in dict.fromkeys(tiles)],
+            nans=list(dict.fromkeys(nans)),
+            atomic=atomic,
+            excludes=self.excludes.read(fields.get("exclude")),
+            where=table.where,
+        )
+
+    def op_name(self, value: Value) -> str:
+        name = as_text(value, "an op's name (definitions go under the top-level `ops`)").text
+        if name not in self.ops:
+            otherwise = "define it under `ops`, or pick a built-in op from docs/language.md"
+            raise _unknown("op", value, name, suggestion(name, self.ops, otherwise))
+        return name
+
+    def tile_name(self, value: Value) -> str:
+        name = as_text(value, "a tile's name (shapes go under the top-level `tiles`)").text
+        if name not in self.tiles:
+            otherwise = "define it under `tiles`, or use auto"
+            raise _unknown("tile", value, name, suggestion(name, self.tiles, otherwise))
+        return name
+
+    def types(self, value: Value, ops: Sequence[Op] | None) -> Types | None:
+        """`ops` is None where a mistake hides some of them, and so the names of their operands."""
+        where, mistakes, before = value.where, self.mistakes, self.mistakes.count
+        inputs = outputs = Operands(None, {}, where)
+        if isinstance(value, Text):
+            return Types(Operands(as_dtype(value), {}, where), None, outputs, where)
+        table = as_table(value, "a dtype, or a mapping such as {in: i8, acc: i32, out: i32}")
+        fields = read_fields(table, "the dtypes", ("in",), ("acc", "out"), mistakes)
+        acc = None
+        if "in" in fields:
+            names = None if ops is None else [name for op in ops for name in op.inputs]
+            inputs = self.operands(fields["in"], "input", names)
+        if "out" in fields:
+            names = None if ops is None else [name for op in ops for name in op.outputs]
+            outputs = self.operands(fields["out"], "output", names)
+        if "acc" in fields and (acc := as_dtype(fields["acc"])) not in ACCUMULATORS:
+            mistakes.add(fields["acc"].where, f"acc cannot be {acc}; use {either(ACCUMULATORS)}")
+        return Types(inputs, acc, outputs, where) if mistakes.count == before else None
+
+    def operands(self, value: Value, what: str, names: Sequence[str] | None) -> Operands:
+        every, named = None, {}
+        if isinstance(value, Table):
+            for name, (key, dtype) in value.pairs.items():
+                with self.mistakes.gathering():
+                    if names is not None:
+                        as_word(key, what, dict.fromkeys(names))
+                    named[name] = (as_dtype(dtype), dtype.where)
+        else:
+            with self.mistakes.gathering():
+                if not isinstance(value, Text):
+                    raise expected(f"one dtype, or one for each {what}, as in {{x: f16}}", value)
+                every = as_dtype(value)
+        return Operands(every, named, value.where)
+
+
+def _unknown(what: str, value: Value, name: str, cure: str) -> InputError:
+    if "," in name:
+        cure = f"put a list in brackets, as in [{what}1, {what}2]"
+    return InputError.at(value.where, f"unknown {what} {quoted(name)}; {cure}")

@@ -1,0 +1,114 @@
+"""Expands the entries into variants, and merges those that overlap."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import product
+
+from codegen.diagnostics import InputError, Location
+from codegen.dtypes import DType
+from codegen.language.op import Op
+from codegen.language.typed import TypedOp
+from codegen.language.types import assign_types
+from codegen.matrix.entries import Entry, Types
+from codegen.matrix.limits import MAX_INSTANCES
+from codegen.mistakes import Mistakes
+from codegen.spec import Choice, Tile, Variant
+
+_Identity = tuple[str, tuple[str, ...], tuple[str, ...], bool]  # op, inputs, outputs, ignore_nan
+
+
+@dataclass
+class _Draft:
+    op: Op
+    typed: TypedOp
+    where: Location
+    choices: dict[str, Choice] = field(default_factory=dict)  # by label; `auto` is ""
+
+
+def expand_entries(entries: Sequence[Entry], mistakes: Mistakes) -> tuple[Variant, ...]:
+    """The variants in sorted order, with `auto` first among their tiles and the others by name."""
+    if (total := sum(entry.size for entry in entries)) > MAX_INSTANCES:
+        raise InputError.at(
+            max(entries, key=lambda entry: entry.size).where,
+            f"ops x dtypes x tiles x nan gives {total:,} instances and the limit is "
+            f"{MAX_INSTANCES:,}; shorten the lists, or split the library",
+        )
+    expander = _Expander(mistakes)
+    for entry in entries:
+        expander.add(entry)
+    return tuple(
+        Variant(draft.op, draft.typed, identity[-1], _in_order(draft.choices), draft.where)
+        for identity, draft in sorted(expander.drafts.items())
+    )
+
+
+def _in_order(choices: dict[str, Choice]) -> tuple[Choice, ...]:
+    def order(choice: Choice) -> tuple[str, int, str]:
+        tile = choice.tile
+        return (tile.name, len(tile.label), tile.label) if tile else ("", 0, "")
+
+    return tuple(sorted(choices.values(), key=order))
+
+
+class _Expander:
+    def __init__(self, mistakes: Mistakes) -> None:
+        self.mistakes = mistakes
+        self.drafts: dict[_Identity, _Draft] = {}
+        self._typed: dict[tuple[object, ...], TypedOp] = {}
+
+    def add(self, entry: Entry) -> None:
+        if not entry.size:
+            return
+        excludes = entry.excludes
+        tiles: list[Tile | None] = [tile for members in entry.tiles for tile in members]
+        choices = [(Choice(tile, entry.atomic), excludes.matching_tile(tile)) for tile in tiles]
+        for op, types, nan in product(entry.ops, entry.dtypes, entry.nans):
+            first = types.inputs.type_of(op.inputs[0])
+            rules = excludes.matching("op", op.name) & excludes.matching("nan", nan)
+            rules &= excludes.matching("dtype", first.name if first else None)
+            if kept := [choice for choice, tile_rules in choices if not rules & tile_rules]:
+                with self.mistakes.gathering():
+                    self.merge(self.draft(op, types, nan == "ignore"), kept)
+
+    def merge(self, draft: _Draft, choices: list[Choice]) -> None:
+        for choice in choices:
+            label = choice.tile.label if choice.tile else ""
+            if choice.atomic or label not in draft.choices:
+                draft.choices[label] = choice
+
+    def draft(self, op: Op, types: Types, ignore_nan: bool) -> _Draft:
+        typed = self.typed(op, types)
+        identity = (op.name, _names(typed.inputs), _names(typed.outputs), ignore_nan)
+        draft = self.drafts.setdefault(identity, _Draft(op, typed, types.where))
+        if draft.typed.acc != typed.acc:
+            signature = f"{op.name}({', '.join(identity[1])}) -> {', '.join(identity[2])}"
+            raise InputError.at(
+                types.where,
+                f"{signature} has acc {typed.acc} here and acc {draft.typed.acc} on line "
+                f"{draft.where.line}, and a call could not tell them apart; keep one of them",
+            )
+        return draft
+
+    def typed(self, op: Op, types: Types) -> TypedOp:
+        inputs = tuple(dtype for name in op.inputs if (dtype := types.inputs.type_of(name)))
+        if len(inputs) < len(op.inputs):
+            missing = ", ".join(name for name in op.inputs if not types.inputs.type_of(name))
+            problem = f"`in` gives no dtype for {missing} of op '{op.name}'"
+            raise InputError.at(types.inputs.where, f"{problem}; name every input")
+        outs = tuple(map(types.outputs.type_of, op.outputs))
+        key = (op.name, inputs, types.acc, outs)
+        if key not in self._typed:
+            self._typed[key] = assign_types(op, inputs, types.acc, outs, types.where)
+        typed = self._typed[key]
+        for name, actual in zip(op.outputs, typed.outputs, strict=True):
+            wanted, where = types.outputs.named.get(name, (actual, None))
+            if wanted != actual:
+                problem = f"output '{name}' of op '{op.name}' is a cast or an index"
+                raise InputError.at(
+                    where, f"{problem}, so it is {actual} and not {wanted}; leave it out of `out`"
+                )
+        return typed
+
+
+def _names(dtypes: Sequence[DType]) -> tuple[str, ...]:
+    return tuple(dtype.name for dtype in dtypes)
