@@ -1,0 +1,51 @@
+"""Writes down each variant's expressions as data for the verifier, and lists the ctest tests."""
+
+from dataclasses import dataclass
+
+from codegen.emit.render import render
+from codegen.language.op import Family
+from codegen.language.precision import fast_nodes
+from codegen.language.typed import Node
+from codegen.spec import Spec, Variant
+
+
+@dataclass(frozen=True)
+class _Program:
+    """A row of the table, in the form that cpp_tests/verifier/program.hpp gives."""
+
+    signature: str
+    axes: str
+    results: str
+    nodes: tuple[str, ...]
+
+
+def reference_files(spec: Spec) -> dict[str, str]:
+    """The verifier's generated files, by their paths in the project."""
+    tests = dict.fromkeys((v.op.name, v.typed.inputs[0].name) for v in spec.variants)
+    return {
+        "verifier/programs.cpp": render("programs.cpp.j2", programs=map(_program, spec.variants)),
+        "verifier/tests.cmake": render("tests.cmake.j2", tests=tests),
+    }
+
+
+def _program(variant: Variant) -> _Program:
+    op, typed = variant.op, variant.typed
+    words = [op.name, *(t.name for t in typed.inputs), "->", *(t.name for t in typed.outputs)]
+    if variant.ignore_nan:
+        words.append("ignoring NaN")
+    if op.axis is not None:
+        axes = ",".join(map(str, op.axis))
+    else:
+        axes = {Family.ELEMENTWISE: "", Family.REDUCE: "all", Family.ROWWISE: "-1"}[op.family]
+    fast = fast_nodes(typed)
+    nodes = tuple(_node(node, place in fast) for place, node in enumerate(typed.nodes))
+    return _Program(" ".join(words), axes, " ".join(map(str, typed.results)), nodes)
+
+
+def _node(node: Node, fast: bool) -> str:
+    words = [node.kind, node.dtype.name, *map(str, node.args)]
+    if node.value is not None:
+        words.append(f"={node.value}")
+    if fast:
+        words.append("fast")
+    return " ".join(words)

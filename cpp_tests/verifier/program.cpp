@@ -1,0 +1,68 @@
+// Reads a program from its row of the generated table.
+#include "verifier/program.hpp"
+
+#include <algorithm>
+
+#include "tools/text.hpp"
+#include "verifier/functions.hpp"
+
+namespace tilewright::verifier {
+namespace {
+
+// In the order of Kind. Any other name is a function's.
+constexpr const char* kKindNames =
+    "input scalar number index count convert round_to where lt le gt ge eq ne and or not "
+    "add sub mul div floordiv mod pow maximum minimum neg abs sign relu floor ceil round sqrt "
+    "(function) sum prod max min var argmax argmin";
+
+Node parse_node(const std::string& text) {
+  static const std::vector<std::string> names = tools::split(kKindNames, ' ');
+  const std::vector<std::string> words = tools::split(text, ' ');
+  const auto name = std::find(names.begin(), names.end(), words[0]);
+  Node node;
+  node.kind = name == names.end() ? Kind::kFunction : static_cast<Kind>(name - names.begin());
+  if (node.kind == Kind::kFunction) node.function = &function_named(words[0]);
+  node.type = &Format::named(words[1]);
+  for (auto word = words.begin() + 2; word != words.end(); ++word) {
+    const std::string value = word->substr(1);
+    if (*word == "fast") {
+      node.fast = true;
+    } else if (word->front() != '=') {
+      node.args.push_back(static_cast<int>(tools::parse_integer(*word, text)));
+    } else if (node.kind == Kind::kRoundTo) {
+      node.target = &Format::named(value);
+    } else if (node.kind == Kind::kNumber && node.type->is_float()) {
+      node.real = tools::parse_real(value, text);
+    } else {
+      node.whole = tools::parse_integer(value, text);
+    }
+  }
+  return node;
+}
+
+}  // namespace
+
+Program::Program(const ProgramText& text, std::uint32_t row_inputs) : default_axes(text.axes) {
+  for (const std::string& part : tools::split(text.nodes, ';')) {
+    Node node = parse_node(part);
+    for (const int arg : node.args) node.level = std::max(node.level, nodes[arg].level);
+    if (node.is_reducer()) node.level = Level::kRow;
+    if (node.kind == Kind::kIndex) node.level = Level::kElement;
+    if (node.kind == Kind::kInput) {
+      node.level = row_inputs >> node.whole & 1 ? Level::kRow : Level::kElement;
+    }
+    nodes.push_back(node);
+  }
+  for (const std::int64_t result : tools::parse_integers(text.results, ' ', text.signature)) {
+    results.push_back(static_cast<int>(result));
+  }
+}
+
+bool Program::uses(Kind kind) const {
+  for (const Node& node : nodes) {
+    if (node.kind == kind) return true;
+  }
+  return false;
+}
+
+}  // namespace tilewright::verifier

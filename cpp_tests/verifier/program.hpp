@@ -1,0 +1,62 @@
+// An op's typed expressions, which the generator writes down as text for the reference.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "verifier/format.hpp"
+
+namespace tilewright::verifier {
+
+// One row of the generated table.
+struct ProgramText {
+  const char* signature;  // "sum f16 -> f32"
+  const char* axes;       // those of a call that names none: "all", or a list
+  const char* results;    // the node of each output
+  const char* nodes;      // "kind type argument... [=value] [fast];" for each
+};
+
+extern const ProgramText kPrograms[];  // ends with a row of nulls
+
+// clang-format off
+enum class Kind {
+  kInput, kScalar, kNumber, kIndex, kCount, kConvert, kRoundTo, kWhere,
+  kLt, kLe, kGt, kGe, kEq, kNe, kAnd, kOr, kNot,
+  kAdd, kSub, kMul, kDiv, kFloorDiv, kMod, kPow, kMaximum, kMinimum,
+  kNeg, kAbs, kSign, kRelu, kFloor, kCeil, kRound, kSqrt, kFunction,
+  kSum, kProd, kMax, kMin, kVar, kArgMax, kArgMin,
+};
+// clang-format on
+
+// How often a value changes.
+enum class Level { kCall, kRow, kElement };
+
+struct Function;
+
+struct Node {
+  Kind kind = Kind::kNumber;
+  Level level = Level::kCall;
+  const Format* type = nullptr;
+  std::vector<int> args;
+  double real = 0;                     // a float number
+  std::int64_t whole = 0;              // an integer number, or the place of an input or scalar
+  const Format* target = nullptr;      // of round_to
+  const Function* function = nullptr;  // of kFunction
+  bool fast = false;                   // the kernels may use a fast approximation
+
+  bool is_reducer() const { return kind >= Kind::kSum; }
+};
+
+struct Program {
+  // Bit i of `row_inputs`: input i has one value a row.
+  Program(const ProgramText& text, std::uint32_t row_inputs);
+
+  bool uses(Kind kind) const;
+
+  std::vector<Node> nodes;  // each after its arguments
+  std::vector<int> results;
+  const char* default_axes;
+};
+
+}  // namespace tilewright::verifier

@@ -1,0 +1,116 @@
+// Chooses a variant's cases: the fixed lists, rows of many lengths, and its named tiles' edges.
+#include "verifier/suite.hpp"
+
+#include <algorithm>
+
+#include "tools/text.hpp"
+#include "verifier/data.hpp"
+#include "verifier/shapes.hpp"
+
+namespace tilewright::verifier {
+namespace {
+
+using tools::format;
+
+class Suite {
+ public:
+  Suite(bool reduces, bool full, std::uint64_t seed)
+      : reduces_(reduces), full_(full), turn_(seed) {}
+
+  // A case that names no data gets some.
+  void add(const std::string& text) {
+    if (text.find("data=") != std::string::npos) return add_once(text);
+    // One element that is lost, doubled or misplaced must show. In a long reduction it does with
+    // only two kinds of data, and in a permute with values that all differ.
+    constexpr std::int64_t kLarge = 8000, kHuge = 200000;
+    const std::string shape = text.substr(0, text.find(' '));
+    const std::int64_t size =
+        shape == "scalar" ? 1 : tools::product(tools::parse_integers(shape, 'x', text));
+    const std::vector<std::string> kinds =
+        tools::split(full_ && size < kHuge ? kDataNames
+                     : !reduces_           ? "random positive wide"
+                     : size < kLarge ? "integers random spikes negative integers special positive"
+                                     : "integers spikes",
+                     ' ');
+    ++turn_;
+    for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
+      if (full_ || kind == turn_ % kinds.size()) add_once(text + " data=" + kinds[kind]);
+    }
+  }
+
+  template <std::size_t kCount>
+  void add(const char* const (&texts)[kCount]) {
+    for (const char* text : texts) add(text);
+  }
+
+  // Enough rows to fill a block and start another, with weights shaped as a model's are.
+  void add_rows(int length, bool several_inputs) {
+    const int rows = std::clamp(3000 / length, length > 20000 && !full_ ? 1 : 2, 260) + 1;
+    const char* const weights[] = {" rest=ones:0", " last=ones:0", ""};
+    const std::string text =
+        format("%dx%d%s", rows, length, several_inputs ? weights[turn_ % 3] : "");
+    if (full_) add(text + " in=start:1 inplace");
+    add(text + (turn_ % 4 == 0 ? " inplace" : ""));
+  }
+
+  // Below, at and above a tile's edge along each axis, and past a second tile.
+  void add_tile_edges(int m, int n) {
+    const int edges[][2] = {{m, n},         {m + 1, n + 1}, {m - 1, n - 1}, {1, 2 * n + 1},
+                            {2 * m + 1, 1}, {m + 1, n},     {m, n + 1},     {m + 1, 3 * n}};
+    for (int edge = 0; edge < (full_ ? 8 : 5); ++edge) {
+      const int rows = std::max(edges[edge][0], 1), columns = std::max(edges[edge][1], 1);
+      add_for_tile(format("%dx%d", rows, columns));
+      if (edge > 1 && !full_) continue;
+      add_for_tile(reduces_ ? format("%dx%d axes=0", columns, rows)
+                            : format("%dx%d in=pad:8 out=pad:8", rows, columns));
+    }
+  }
+
+  std::vector<std::string> cases;
+
+ private:
+  void add_for_tile(const std::string& text) {
+    add(text + (reduces_ ? " data=integers" : " data=random"));
+    if (full_) add(text);
+  }
+
+  void add_once(const std::string& text) {
+    if (std::find(cases.begin(), cases.end(), text) == cases.end()) cases.push_back(text);
+  }
+
+  bool reduces_, full_;
+  std::uint64_t turn_;
+};
+
+}  // namespace
+
+std::vector<std::string> suite(const tools::Variant& variant, const Program& program, bool full,
+                               std::uint64_t seed) {
+  const c::OpInfo& op = *variant.front()->op;
+  const bool reduces = !tools::is_elementwise(op);
+  Suite suite(reduces, full, seed);
+  if (reduces) {
+    const bool several_inputs = op.num_inputs - __builtin_popcount(op.row_inputs) > 1;
+    for (const int length : shapes::kRowLengths) suite.add_rows(length, several_inputs);
+    suite.add(shapes::kReducing);
+    if (op.num_inputs > 1) suite.add(shapes::kReducingBroadcasts);
+    if (!program.uses(Kind::kMax) && !program.uses(Kind::kMin) && !program.uses(Kind::kArgMax) &&
+        !program.uses(Kind::kArgMin)) {
+      suite.add(shapes::kEmptyRows);
+    }
+    if (full) {
+      for (const int length : shapes::kRowLengthsFull) suite.add_rows(length, several_inputs);
+      suite.add(shapes::kReducingFull);
+    }
+  } else {
+    suite.add(shapes::kElementwise);
+    if (full) suite.add(shapes::kElementwiseFull);
+  }
+  for (const c::InstanceInfo* instance : variant) {
+    const auto [m, n] = instance->block_tile;
+    if (m > 0) suite.add_tile_edges(m, n);
+  }
+  return suite.cases;
+}
+
+}  // namespace tilewright::verifier
