@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 
 from codegen.diagnostics import InputError, Location, Mistake
 
@@ -10,6 +11,7 @@ MAX_MISTAKES = 100
 
 _LONGEST_QUOTE = 70
 _LONGEST_LIST = 12
+_MOST_COMPARED = 2000  # bounds the time of a suggestion in a machine-written file
 
 
 class TooManyMistakes(InputError):
@@ -61,7 +63,7 @@ def either(words: Iterable[object]) -> str:
 
 def closest(word: str, known: Iterable[str]) -> str | None:
     """The known word that `word` is likeliest a slip for."""
-    by_lower_case = {name.lower(): name for name in known}
+    by_lower_case = {name.lower(): name for name in islice(known, _MOST_COMPARED)}
     matches = difflib.get_close_matches(word[:_LONGEST_QUOTE].lower(), by_lower_case, n=1)
     return by_lower_case[matches[0]] if matches else None
 

@@ -104,6 +104,7 @@ class _Survey:
         self.blocks: dict[str, str] = {}
         self._is_folder = {"": True}
         self.claims = self.read_claims()
+        self.old_folders = _folders_of(self.claims)
 
         removed = [path for path in sorted(self.claims.keys() - files) if self.is_stale(path)]
         self.stale = set(removed)
@@ -137,7 +138,8 @@ class _Survey:
                 if not self.is_folder(parent) and parent not in self.stale and self.mode(parent):
                     self.blocks[parent] = "is a file or a link where a folder must go"
         elif stat.S_ISDIR(mode):
-            self.blocks[path] = "is a folder where a file must go"
+            if not self.will_vanish(path):
+                self.blocks[path] = "is a folder where a file must go"
         elif not stat.S_ISREG(mode):
             self.losses[path] = "is a link or a special file where a file must go"
         elif (content := self.read(path)) == self.contents[path]:
@@ -146,6 +148,11 @@ class _Survey:
             edited = path in self.claims
             self.losses[path] = "was edited" if edited else "is not in the manifest"
         return False
+
+    def will_vanish(self, path: str) -> bool:
+        if path not in self.old_folders or not self.is_folder(path):
+            return path in self.stale
+        return all(self.will_vanish(f"{path}/{name}") for name in os.listdir(f"{self.root}/{path}"))
 
     def is_ours(self, path: str, content: bytes) -> bool:
         # A power cut can leave a file of ours empty, and an empty file holds nothing to lose.
@@ -208,7 +215,7 @@ def _apply(survey: _Survey) -> None:
     for path in changes.removed:
         os.unlink(f"{root}/{path}")
     needed = _folders_of(survey.wanted)
-    for folder in sorted(_folders_of(survey.claims) - needed, reverse=True):
+    for folder in sorted(survey.old_folders - needed, reverse=True):
         if survey.is_folder(folder) and not os.listdir(f"{root}/{folder}"):
             os.rmdir(f"{root}/{folder}")
     for folder in sorted(needed):

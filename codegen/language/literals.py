@@ -46,6 +46,9 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "where": lambda condition, a, b: a if condition else b,
 }
 
+# These return one of their arguments, which is a float if any that it was chosen among is.
+_CHOICES = ("maximum", "minimum", "clamp", "where")
+
 
 def fold(kind: str, values: list[Number]) -> Number | None:
     """The value of a function of literals, or None where only IEEE arithmetic defines it.
@@ -54,6 +57,8 @@ def fold(kind: str, values: list[Number]) -> Number | None:
     """
     if kind in ("floordiv", "mod") and values[1] == 0 and all(isinstance(v, int) for v in values):
         return 0
+    if kind in _CHOICES and any(isinstance(value, float) for value in values[kind == "where" :]):
+        values = [float(value) for value in values]
     function = _FUNCTIONS.get(kind) or getattr(operator, kind, None) or getattr(math, kind)
     try:
         result = function(*values)

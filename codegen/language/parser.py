@@ -1,7 +1,7 @@
 """Joins an op's expressions into one list of nodes: resolves names and shares equal parts."""
 
 import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import pairwise
@@ -41,10 +41,11 @@ def parse_op(definition: Definition, mistakes: Mistakes) -> Op | None:
     before = mistakes.count
     lets = _read_all(definition.lets, definition, mistakes)
     outputs = _read_all(definition.outputs, definition, mistakes)
-    needed = _lets_in_order(lets, list(outputs.values()), mistakes)
-    _lets_in_order(lets, [lets[name] for name in lets.keys() - set(needed)], mistakes)
+    _lets_in_order(lets, lets, mistakes)  # an unused let may hold no cycle either
     if mistakes.count > before:
         return None
+    used = (name.id for output in outputs.values() for name in output.names)
+    needed = _lets_in_order(lets, used, mistakes)
 
     builder = _Builder(definition)
     for name in needed:
@@ -114,32 +115,27 @@ def _check_likes(expression: Expression, inputs: tuple[str, ...], mistakes: Mist
 
 
 def _lets_in_order(
-    lets: Mapping[str, Expression], roots: list[Expression], mistakes: Mistakes
+    lets: Mapping[str, Expression], roots: Iterable[str], mistakes: Mistakes
 ) -> list[str]:
     """The lets that `roots` need, each after those that it uses. Notes every cycle."""
-
-    def uses(expression: Expression) -> Iterator[tuple[Expression, ast.Name]]:
-        return ((expression, name) for name in expression.names if name.id in lets)
-
     done: dict[str, None] = {}
-    # A stack that can be searched by name.
-    path: dict[str, Iterator[tuple[Expression, ast.Name]]] = {
-        "": (use for root in roots for use in uses(root))
-    }
-    while path:
-        use = next(path[next(reversed(path))], None)
-        if use is None:
-            done[path.popitem()[0]] = None
-        elif (name := use[1].id) in path:
-            names = list(path)
-            cycle = " -> ".join([*names[names.index(name) :], name])
-            mistakes.add(
-                use[0].locate(use[1].col_offset),
-                f"let '{name}' refers to itself ({cycle}); define it from inputs and other lets",
-            )
-        elif name not in done:
-            path[name] = uses(lets[name])
-    return list(done)[:-1]
+    for root in roots:
+        # A stack of lets, each with the names in it that are still to visit.
+        path = {root: iter(lets[root].names)} if root in lets and root not in done else {}
+        while path:
+            user = next(reversed(path))
+            use = next(path[user], None)
+            if use is None:
+                done[path.popitem()[0]] = None
+            elif use.id in path:
+                names = list(path)
+                cycle = " -> ".join([*names[names.index(use.id) :], use.id])
+                problem = f"let '{use.id}' refers to itself ({cycle})"
+                where = lets[user].locate(use.col_offset)
+                mistakes.add(where, f"{problem}; define it from inputs and other lets")
+            elif use.id in lets and use.id not in done:
+                path[use.id] = iter(lets[use.id].names)
+    return list(done)
 
 
 class _Builder:

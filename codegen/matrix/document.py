@@ -71,22 +71,34 @@ def load(content: str | bytes, file: str, mistakes: Mistakes) -> Value:
             f"the file is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB; "
             "use lists and sweeps, or split the library",
         )
+    text = _as_text(content, file)
+    composer = _Composer(text, file, mistakes)
+    try:
+        return composer.document()
+    except yaml.MarkedYAMLError as error:
+        raise composer.syntax_error(error) from None
+
+
+def _as_text(content: str | bytes, file: str) -> str:
+    """The text as an editor shows it, with nothing invisible left that YAML would trip over."""
     if isinstance(content, bytes):
         # Only comments may hold more than ASCII, so a legacy code page loses nothing here.
         content = content.decode(json.detect_encoding(content), errors="replace")
-    # Lines end where an editor ends them, and YAML's further line breaks are blanks.
-    text = re.sub("[\x85\u2028\u2029]", " ", re.sub("\r\n?", "\n", content.lstrip("\ufeff")))
+    text = re.sub(r"\r\n?", "\n", content.lstrip("\ufeff"))
+    text = re.sub(r"[^\S\t\n ]", " ", text)  # no-break spaces, and YAML's further line breaks
+    text = re.sub(r"(?m)^[ \t]+(?=#|$)", lambda blanks: " " * len(blanks[0]), text)
     if found := yaml.reader.Reader.NON_PRINTABLE.search(text):
         place = found.start()
         raise InputError.at(
             Location(file, text.count("\n", 0, place) + 1, place - text.rfind("\n", 0, place)),
             f"YAML allows no control character U+{ord(found[0]):04X}; save the file as plain text",
         )
-    composer = _Composer(text, file, mistakes)
-    try:
-        return composer.document()
-    except yaml.MarkedYAMLError as error:
-        raise composer.syntax_error(error) from None
+    return text
+
+
+def _too_deep(where: Location) -> InputError:
+    problem = f"the file nests deeper than the limit of {MAX_NESTING} levels"
+    return InputError.at(where, f"{problem}; check its brackets and indentation")
 
 
 class _Composer:
@@ -121,8 +133,7 @@ class _Composer:
         if event.tag and not _STANDARD_TAG.fullmatch(event.tag):
             self.mistakes.add(where, f"the tag {quoted(event.tag)} means nothing here; remove it")
         if depth > MAX_NESTING:
-            problem = f"the file nests deeper than the limit of {MAX_NESTING} levels"
-            raise InputError.at(where, f"{problem}; check its brackets and indentation")
+            raise _too_deep(where)
         values, characters = self.values, self.characters
         value: Value
         end = (event.end_mark.line, event.end_mark.column)
@@ -186,6 +197,8 @@ class _Composer:
     def syntax_error(self, error: yaml.MarkedYAMLError) -> InputError:
         where = self.place(error.problem_mark)
         start = self.place(error.context_mark) if error.context_mark else where
+        if "nesting depth" in str(error.problem):  # libyaml looks ahead, and has a limit too
+            return _too_deep(where)
         line = self.lines[where.line - 1]
         if "\t" in line[: where.column + 1]:
             tab = Location(self.file, where.line, line.index("\t") + 1)

@@ -27,7 +27,7 @@ class Role(Enum):
     TILE = "a tile"
 
 
-_IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*")
+IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*")
 
 _ARGUMENTS = (Role.INPUT, Role.SCALAR)
 _IN_CODE = (Role.LIBRARY, Role.OP, Role.OUTPUT, *_ARGUMENTS)
@@ -56,10 +56,10 @@ def as_name(value: Value, role: Role) -> str:
 def _malformed(name: str) -> str | None:
     if len(name) > MAX_NAME_LENGTH:
         return f"it is longer than the limit of {MAX_NAME_LENGTH} characters; shorten it"
-    if _IDENTIFIER.fullmatch(name):
+    if IDENTIFIER.fullmatch(name):
         return None
     mended = "_".join(re.findall(r"[A-Za-z0-9]+", name))
-    example = f", as in '{mended}'" if _IDENTIFIER.fullmatch(mended) else ""
+    example = f", as in '{mended}'" if IDENTIFIER.fullmatch(mended) else ""
     return f"start with an ASCII letter, then use letters, digits and single inner _{example}"
 
 

@@ -49,8 +49,9 @@ def _read_spec(document: Value, mistakes: Mistakes) -> Spec:
         _check_version(table.pairs["version"][1], mistakes)
     # `x-` keys hold anchors, and `$schema` is how a JSON file names its schema.
     ours = {k: pair for k, pair in table.pairs.items() if k != "$schema" and k[:2] != "x-"}
+    aside = "; a key that only holds anchors starts with x-"
     fields = read_fields(
-        Table(table.where, ours), "the file", REQUIRED_KEYS, OPTIONAL_KEYS, mistakes
+        Table(table.where, ours), "the file", REQUIRED_KEYS, OPTIONAL_KEYS, mistakes, aside
     )
 
     name, tiles = DEFAULT_NAME, NamedTiles()

@@ -96,7 +96,12 @@ def read_each(value: Value, read: Callable[[Value], T], mistakes: Mistakes) -> l
 
 
 def read_fields(
-    table: Table, owner: str, required: Sequence[str], optional: Sequence[str], mistakes: Mistakes
+    table: Table,
+    owner: str,
+    required: Sequence[str],
+    optional: Sequence[str],
+    mistakes: Mistakes,
+    aside: str = "",
 ) -> dict[str, Value]:
     """The values of the known keys. A key with no value is as good as none.
 
@@ -104,18 +109,20 @@ def read_fields(
     """
     known = (*required, *optional)
     fields: dict[str, Value] = {}
+    excused = set()
     for name, (key, value) in table.pairs.items():
         meant: str | None = name
         if name not in known:
             meant = closest(name, (other for other in known if other not in table.pairs))
-            cure = f"did you mean '{meant}'?" if meant else f"use {either(known)}"
-            if re.match(r"\w+:\S", name):
+            cure = f"did you mean '{meant}'?" if meant else f"use {either(known)}{aside}"
+            if glued := re.match(r"(\w+):\S", name):
                 cure = "put a space after the colon"
+                excused.add(glued[1])
             mistakes.add(key.where, f"unknown key {quoted(name)} in {owner}; {cure}")
         if meant and not is_null(value):
             fields[meant] = value
     for name in required:
-        if name not in fields:
+        if name not in fields and name not in excused:
             where = table.pairs[name][0].where if name in table.pairs else table.where
             mistakes.add(where, f"{owner} has no `{name}`; add it with a value")
     return fields
