@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from codegen.dtypes import DTYPES
 from codegen.emit.render import render
 from codegen.language.op import Family
 from codegen.language.precision import fast_nodes
@@ -22,8 +23,9 @@ class _Program:
 def reference_files(spec: Spec) -> dict[str, str]:
     """The verifier's generated files, by their paths in the project."""
     tests = dict.fromkeys((v.op.name, v.typed.inputs[0].name) for v in spec.variants)
+    programs = map(_program, spec.variants)
     return {
-        "verifier/programs.cpp": render("programs.cpp.j2", programs=map(_program, spec.variants)),
+        "verifier/programs.cpp": render("programs.cpp.j2", programs=programs, dtypes=DTYPES),
         "verifier/tests.cmake": render("tests.cmake.j2", tests=tests),
     }
 

@@ -148,4 +148,25 @@ void fill(tools::Bytes& memory, const Program& program, const tools::Problem& pr
   }
 }
 
+tools::Bytes memory_for_timing(const tools::Problem& problem) {
+  constexpr std::int64_t kPeriod = 65537;  // elements, after which the values repeat
+  const tools::Placement placement(problem);
+  tools::Bytes memory(placement.size);
+  for (int input = 0; input < problem.num_inputs(); ++input) {
+    const tools::Operand& tensor = problem.operands[input];
+    const Format& format = Format::named(TW_C(dtype_name)(tensor.dtype));
+    const bool per_row = problem.has_one_value_a_row(input);
+    const Row values(format, per_row ? Data::kPositive : Data::kRandom, kPeriod, scramble(input));
+    unsigned char* start = memory.data() + placement.origins[input] - tensor.origin();
+    const std::int64_t size = tensor.end(), period = kPeriod * format.size;
+    for (std::int64_t byte = 0; byte < std::min(size, period); byte += format.size) {
+      format.store(start + byte, values.at(byte));
+    }
+    for (std::int64_t byte = period; byte < size; byte += period) {
+      std::memcpy(start + byte, start, std::min(period, size - byte));
+    }
+  }
+  return memory;
+}
+
 }  // namespace tilewright::verifier

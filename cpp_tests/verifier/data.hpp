@@ -35,4 +35,7 @@ inline std::uint64_t scramble(std::uint64_t x) {
 void fill(tools::Bytes& memory, const Program& program, const tools::Problem& problem,
           const Views& views, Data data, std::uint64_t seed);
 
+// A problem's memory with ordinary values in its inputs, made quickly however large they are.
+tools::Bytes memory_for_timing(const tools::Problem& problem);
+
 }  // namespace tilewright::verifier

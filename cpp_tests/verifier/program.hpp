@@ -19,6 +19,9 @@ struct ProgramText {
 
 extern const ProgramText kPrograms[];  // ends with a row of nulls
 
+// For each dtype in the order of its code, its names in lower case and without underscores.
+extern const char* const kDtypeSpellings[];
+
 // clang-format off
 enum class Kind {
   kInput, kScalar, kNumber, kIndex, kCount, kConvert, kRoundTo, kWhere,

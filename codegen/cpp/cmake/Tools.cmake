@@ -20,3 +20,10 @@ target_include_directories(${TW_NAME}_tools PUBLIC "${TW_ROOT}")
 target_link_libraries(${TW_NAME}_tools PUBLIC ${TW_NAME})
 # The reference must round exactly as it is written, whatever flags the build has.
 target_compile_options(${TW_NAME}_tools PRIVATE -fno-fast-math -ffp-contract=off)
+
+add_executable(${TW_NAME}_profiler
+  "${TW_ROOT}/tools/profiler.cpp"
+  "${TW_ROOT}/tools/report.cpp"
+  "${TW_ROOT}/tools/request.cpp")
+tw_host_target(${TW_NAME}_profiler)
+target_link_libraries(${TW_NAME}_profiler PRIVATE ${TW_NAME}_tools)
