@@ -44,10 +44,10 @@ class NodeList:
         self._places: dict[Node, int] = {}
 
     def add(self, node: Node) -> int:
-        if node not in self._places:
-            self._places[node] = len(self.nodes)
+        place = self._places.setdefault(node, len(self.nodes))
+        if place == len(self.nodes):
             self.nodes.append(node)
-        return self._places[node]
+        return place
 
 
 def needed_by(nodes: Sequence[Node | Expr], roots: Iterable[int]) -> list[int]:

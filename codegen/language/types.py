@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from codegen.diagnostics import InputError, Location
 from codegen.dtypes import ACCUMULATORS, BY_NAME, F32, F64, I32, I64, DType, widened
@@ -34,29 +35,57 @@ def assign_types(
         raise InputError.at(where, f"acc cannot be {acc}; use f32, f64, i32 or i64")
     if acc is not None and not acc.is_float and any(dtype.is_float for dtype in inputs):
         raise InputError.at(where, f"op '{op.name}': float inputs need acc f32 or f64, not {acc}")
-    typer = _Typer(tuple(inputs), acc or _default_acc(inputs))
+    acc = acc or _default_acc(inputs)
+    fixed = [_fixed_type(op.nodes[result], inputs) for result in op.results]
+    out_max: Number = 0
     if op.uses("out_max"):
-        first = typer.fixed_type(op.nodes[op.results[0]]) or outs[0]
+        first = fixed[0] or outs[0]
         if first is None:
             example = f"{{in: {inputs[0]}, out: f8e4m3}}"
             raise InputError.at(where, f"op '{op.name}' uses out_max: state `out`, as in {example}")
-        typer.out_max = first.largest
+        out_max = first.largest
 
+    # Only `like` tells the narrow floats from f32, so without it they share their nodes.
+    alike = inputs if op.uses("like") else (widened(d) if d.is_float else d for d in inputs)
+    nodes, results = _typed_nodes(op, tuple(alike), acc, out_max)
+    defaults = tuple(
+        dtype or _default_type(inputs[0], nodes, result)
+        for dtype, result in zip(fixed, results, strict=True)
+    )
+    outputs = tuple(
+        dtype or out or default for dtype, out, default in zip(fixed, outs, defaults, strict=True)
+    )
+    return TypedOp(tuple(inputs), acc, outputs, nodes, results, outputs == defaults)
+
+
+@lru_cache(maxsize=2**14, typed=True)
+def _typed_nodes(
+    op: Op, inputs: tuple[DType, ...], acc: DType, out_max: Number
+) -> tuple[tuple[Node, ...], tuple[int, ...]]:
+    typer = _Typer(inputs, acc, out_max)
     values: list[_Value] = []
     for expr in op.nodes:
         values.append(typer.visit(expr, [values[arg] for arg in expr.args]))
     results = [typer.typed(values[result]) for result in op.results]
+    return compact(typer.graph.nodes, results)
 
-    defaults = tuple(
-        typer.fixed_type(op.nodes[written]) or typer.default_type(result)
-        for written, result in zip(op.results, results, strict=True)
-    )
-    outputs = tuple(
-        out if out and free else default
-        for out, free, default in zip(outs, op.free_outputs, defaults, strict=True)
-    )
-    nodes, roots = compact(typer.graph.nodes, results)
-    return TypedOp(tuple(inputs), typer.acc, outputs, nodes, roots, outputs == defaults)
+
+def _fixed_type(expr: Expr, inputs: Sequence[DType]) -> DType | None:
+    """The type of an expression that is a cast or an index."""
+    if expr.kind == "cast":
+        return BY_NAME[str(expr.value)]
+    if expr.kind == "like":
+        assert isinstance(expr.value, int)
+        return inputs[expr.value]
+    return I64 if expr.kind in ("index", "argmax", "argmin") else None
+
+
+def _default_type(first: DType, nodes: Sequence[Node], result: int) -> DType:
+    if first.is_float and first.size > 1:
+        return first
+    computed = nodes[result].dtype
+    grows = any(nodes[n].kind in ("sum", "prod", "var") for n in needed_by(nodes, [result]))
+    return computed if grows or (computed.is_float and not first.is_float) else first
 
 
 def _default_acc(inputs: Sequence[DType]) -> DType:
@@ -68,29 +97,12 @@ def _default_acc(inputs: Sequence[DType]) -> DType:
 class _Typer:
     """Turns untyped nodes into typed ones, one at a time."""
 
-    def __init__(self, inputs: tuple[DType, ...], acc: DType) -> None:
-        self.inputs, self.acc = inputs, acc
+    def __init__(self, inputs: tuple[DType, ...], acc: DType, out_max: Number) -> None:
+        self.inputs, self.acc, self.out_max = inputs, acc, out_max
         self.graph = NodeList()
-        self.out_max: Number = 0
         wide_inputs = any(dtype.size > 1 for dtype in inputs)
         # The type of a fraction made from integers.
         self.fraction = acc if acc.is_float else F64 if wide_inputs else F32
-
-    def fixed_type(self, expr: Expr) -> DType | None:
-        """The type of an output that is a cast or an index."""
-        if expr.kind == "cast":
-            return BY_NAME[str(expr.value)]
-        if expr.kind == "like":
-            assert isinstance(expr.value, int)
-            return self.inputs[expr.value]
-        return I64 if expr.kind in ("index", "argmax", "argmin") else None
-
-    def default_type(self, result: int) -> DType:
-        first, computed, nodes = self.inputs[0], self.type_of(result), self.graph.nodes
-        if first.is_float and first.size > 1:
-            return first
-        grows = any(nodes[n].kind in ("sum", "prod", "var") for n in needed_by(nodes, [result]))
-        return computed if grows or (computed.is_float and not first.is_float) else first
 
     def visit(self, expr: Expr, args: list[_Value]) -> _Value:
         kind = expr.kind
@@ -108,7 +120,7 @@ class _Typer:
             return self.add(kind, I64)
         if kind in vocabulary.REDUCERS:
             return self.reduce(kind, self.typed(args[0]))
-        if target := self.fixed_type(expr):
+        if target := _fixed_type(expr, self.inputs):
             return self.cast(args[0], target)
         literals = [arg for arg in args if isinstance(arg, _Literal)]
         if len(literals) < len(args):
