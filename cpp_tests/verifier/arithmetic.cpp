@@ -148,13 +148,13 @@ Reals apply(Kind kind, const Reals& a, const Reals& b, const Format& type) {
     for (const double second : seconds) result.include(at_points(kind, first, second, type));
   }
   if (kind == Kind::kPow) {
-    if (a.lo < 0 && b.lo < b.hi) return Reals::anything();
+    if (std::signbit(a.lo) && b.lo < b.hi) return Reals::anything();
     // Even NaN gives 1 as the exponent of 1, or to the power of 0.
     if (a.contains(1) || (b.lo <= 0 && b.hi >= 0)) result.include(Reals::exactly(1));
   }
   if (kind == Kind::kMod && !points && result.has_numbers()) {
     const Reals quotient = apply(Kind::kFloorDiv, a, b, type);
-    if (quotient.lo != quotient.hi) {
+    if (quotient.lo != quotient.hi || std::isinf(quotient.lo)) {
       result.include(Reals{std::min(b.lo, 0.0), std::max(b.hi, 0.0), false}.with_either_zero());
     }
   }

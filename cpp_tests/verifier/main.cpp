@@ -4,6 +4,7 @@
 #include <cinttypes>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 
 #include "tools/text.hpp"
 #include "verifier/case.hpp"
@@ -22,7 +23,7 @@ constexpr const char* kHelp = R"(Checks this library's kernels against an indepe
   --instance GLOB  only these instances; dispatch's own pick is called "dispatch"
   --case TEXT      only this case, which need not be one of the suite's; may be repeated
   --full           the exhaustive set of cases
-  --seed N         other data (default 0)
+  --seed N         other data, and another order of the CPU executor's threads (default 0)
   --list           print the cases and run nothing
 
 Exit status: 0 all right, 1 a failure, 2 bad arguments, 77 no GPU.
@@ -123,6 +124,8 @@ class VariantCheck {
     std::uint64_t seed = options_.seed;
     for (const char letter : text) seed = scramble(seed + letter);
     Trial trial(program_, test.problem, test.data, seed);
+    // The CPU executor then takes threads and blocks in another order for each case.
+    setenv("TILEWRIGHT_SEED", format("%" PRIu64, seed).c_str(), 1);
 
     std::string picked;
     Bits picked_digest = 0;

@@ -56,6 +56,9 @@ struct Program {
   Program(const ProgramText& text, std::uint32_t row_inputs);
 
   bool uses(Kind kind) const;
+  bool takes_empty_rows() const {
+    return !uses(Kind::kMax) && !uses(Kind::kMin) && !uses(Kind::kArgMax) && !uses(Kind::kArgMin);
+  }
 
   std::vector<Node> nodes;  // each after its arguments
   std::vector<int> results;

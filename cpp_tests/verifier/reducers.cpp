@@ -169,6 +169,7 @@ Integers fold(Kind pairwise, std::int64_t identity, const Terms& terms, const Fo
 
 Value reduce(const Reduction& reduction, const Terms& terms) {
   const auto& [kind, type, ignore_nan, extra_error] = reduction;
+  if (terms.empty() && (kind == Kind::kMax || kind == Kind::kMin)) return {};
   if (kind == Kind::kArgMax || kind == Kind::kArgMin) {
     const bool wants_max = kind == Kind::kArgMax;
     return type.is_float() ? first_extreme(terms, &Value::real, wants_max, ignore_nan)

@@ -15,7 +15,7 @@ struct Reduction {
   double extra_error;  // of a sum, relative to the sum of its terms' sizes
 };
 
-// Only a sum, a product and a variance take an empty row.
+// The extreme of an empty row has no meaning: the library must refuse such a call.
 Value reduce(const Reduction& reduction, const std::vector<Value>& terms);
 
 }  // namespace tilewright::verifier

@@ -94,10 +94,7 @@ std::vector<std::string> suite(const tools::Variant& variant, const Program& pro
     for (const int length : shapes::kRowLengths) suite.add_rows(length, several_inputs);
     suite.add(shapes::kReducing);
     if (op.num_inputs > 1) suite.add(shapes::kReducingBroadcasts);
-    if (!program.uses(Kind::kMax) && !program.uses(Kind::kMin) && !program.uses(Kind::kArgMax) &&
-        !program.uses(Kind::kArgMin)) {
-      suite.add(shapes::kEmptyRows);
-    }
+    if (program.takes_empty_rows()) suite.add(shapes::kEmptyRows);
     if (full) {
       for (const int length : shapes::kRowLengthsFull) suite.add_rows(length, several_inputs);
       suite.add(shapes::kReducingFull);

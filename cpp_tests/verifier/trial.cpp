@@ -8,6 +8,13 @@
 #include "tilewright/platform/tool_device.hpp"
 #include "tools/text.hpp"
 
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
+#endif
+
 namespace tilewright::verifier {
 namespace {
 
@@ -41,6 +48,29 @@ class GuardedWorkspace {
   static constexpr std::size_t kGuard = tools::Placement::kGuardBytes + 16;
   tools::Bytes contents_;
   unsigned char* memory_;
+};
+
+// While it lives, AddressSanitizer stops a CPU executor that so much as reads a guard band.
+class SealedGuards {
+ public:
+  SealedGuards(const tools::Problem& problem, const tools::Placement& placement,
+               unsigned char* memory)
+      : memory_(memory), size_(placement.size) {
+    static const bool on_gpu = tool_device::properties().is_gpu;
+    if (on_gpu) size_ = 0;
+    ASAN_POISON_MEMORY_REGION(memory_, size_);
+    for (int place = 0; place < problem.num_operands() && !on_gpu; ++place) {
+      const tools::Operand& tensor = problem.operands[place];
+      const std::int64_t skipped = tensor.start * tensor.element_size();
+      ASAN_UNPOISON_MEMORY_REGION(memory + placement.origins[place] - tensor.origin() + skipped,
+                                  tensor.end() - skipped);
+    }
+  }
+  ~SealedGuards() { ASAN_UNPOISON_MEMORY_REGION(memory_, size_); }
+
+ private:
+  unsigned char* memory_;
+  std::size_t size_;
 };
 
 std::string describe(const Expected& expected, const Format& type) {
@@ -95,7 +125,8 @@ Verdict Trial::run(const c::InstanceInfo* instance, Scratch& scratch) {
   const std::size_t workspace_size = call.workspace_size();
   const GuardedWorkspace workspace(workspace_size, before_[0], scratch.workspace);
   tool_device::upload(memory, before_.data(), before_.size());
-  if (call.run(workspace.data(), workspace_size) != c::kOk) {
+  if (const SealedGuards sealed(problem_, placement_, memory);
+      call.run(workspace.data(), workspace_size) != c::kOk) {
     return {Verdict::kWrong, format("the call failed: %s", TW_C(last_error)())};
   }
   after_.resize(before_.size());

@@ -13,8 +13,7 @@ bool is_column_axis(const tools::Problem& problem, int axis) {
 std::vector<int> own_axes(const tools::Problem& problem, int operand) {
   const int rank = static_cast<int>(problem.shape.size());
   int own = static_cast<int>(problem.operands[operand].shape.size());
-  const bool keepdims = operand >= problem.num_inputs() && own == rank;
-  const bool kept_only = problem.has_one_value_a_row(operand) && !keepdims;
+  const bool kept_only = problem.has_one_value_a_row(operand) && own != rank;
   std::vector<int> axes(rank, -1);
   for (int axis = rank - 1; axis >= 0 && own > 0; --axis) {
     if (!kept_only || !problem.reduces(axis)) axes[axis] = --own;
