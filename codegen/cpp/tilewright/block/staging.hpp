@@ -1,0 +1,82 @@
+// Moves contiguous spans between global and shared memory in aligned 16-byte units.
+//
+// A span keeps its address modulo 16, so a misaligned one moves as fast as any other.
+#pragma once
+
+#include "tilewright/block/tile_io.hpp"
+
+namespace tilewright {
+
+inline constexpr int kUnitBytes = platform::kMaxAccessBytes;
+
+// The shared memory that holds a span of this many bytes, wherever it starts.
+TW_HOST_DEVICE constexpr int staged_bytes(int bytes) {
+  return round_up<int>(bytes, kUnitBytes) + kUnitBytes;
+}
+
+// One aligned unit on its way in. Bytes [first, last) of it are wanted; none if they are equal.
+struct Unit {
+  char* to;
+  const char* from;
+  int first;
+  int last;
+
+  // Unit number `unit` of the span of `bytes` bytes at `global`.
+  static TW_DEVICE Unit of(int unit, const char* global, int bytes, char* to) {
+    const int start = unit * kUnitBytes - misalignment<kUnitBytes>(global);
+    const int first = greater(-start, 0);
+    return {to, global + start, first, clamped<int>(bytes - start, first, kUnitBytes)};
+  }
+};
+
+// The block's threads copy unit_at(0) ... unit_at(units - 1). They have arrived after
+// platform::await_copies() and a barrier.
+template <class T, class UnitAt>
+TW_DEVICE void stage_in(const Operand& operand, int units, int threads, UnitAt unit_at) {
+  // Without asynchronous copies, loads overlap only if they are in registers together.
+  constexpr int kBatch = platform::kAsyncCopies ? 1 : 4;
+  TW_ROLLED for (int next = platform::thread_id(); next < units; next += kBatch * threads) {
+    Unit unit[kBatch];
+    bool whole[kBatch];
+    Vector<u32, 4> held[kBatch];
+    TW_UNROLL for (int k = 0; k < kBatch; ++k) {
+      unit[k] = next + k * threads < units ? unit_at(next + k * threads) : Unit{};
+      whole[k] = unit[k].first < unit[k].last && unit[k].from >= operand.begin &&
+                 unit[k].from < operand.end;
+      if (!platform::kAsyncCopies && whole[k]) load_vector(held[k], unit[k].from);
+    }
+    TW_UNROLL for (int k = 0; k < kBatch; ++k) {
+      if (whole[k] && platform::kAsyncCopies) {
+        platform::copy_async(unit[k].to, unit[k].from);
+      } else if (whole[k]) {
+        store_vector(unit[k].to, held[k]);
+      } else {  // the unit reaches past an end of the tensor
+        TW_ROLLED for (int byte = unit[k].first; byte < unit[k].last; byte += sizeof(T)) {
+          store_element(reinterpret_cast<T*>(unit[k].to + byte),
+                        load_element(reinterpret_cast<const T*>(unit[k].from + byte)));
+        }
+      }
+    }
+  }
+}
+
+// The block's threads copy `count` elements out, and write nothing around them.
+template <class T>
+TW_DEVICE void stage_out(T* global, const T* shared, int count, int threads) {
+  constexpr int kPerUnit = kUnitBytes / sizeof(T);
+  const int skew = misalignment<kUnitBytes>(global) / sizeof(T);
+  TW_ROLLED for (int at = platform::thread_id() * kPerUnit - skew; at < count;
+                 at += threads * kPerUnit) {
+    if (at >= 0 && at + kPerUnit <= count) {
+      Vector<T, kPerUnit> unit;
+      load_vector(unit, shared + at);
+      store_vector(global + at, unit);
+    } else {
+      TW_ROLLED for (int e = greater(at, 0); e < lesser<int>(at + kPerUnit, count); ++e) {
+        store_element(global + e, load_element(shared + e));
+      }
+    }
+  }
+}
+
+}  // namespace tilewright

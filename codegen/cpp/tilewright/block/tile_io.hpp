@@ -1,0 +1,157 @@
+// The one tile loader. A thread's tile is a few runs of up to V elements, and each operand gets
+// vector, broadcast or strided access by what its step and addresses are at run time.
+#pragma once
+
+#include "tilewright/core/layout.hpp"
+#include "tilewright/core/vector.hpp"
+
+namespace tilewright {
+
+template <int Bytes>
+TW_DEVICE int misalignment(const void* address) {
+  return int(reinterpret_cast<uintptr_t>(address) % Bytes);
+}
+
+template <bool Streaming = false, class T>
+TW_DEVICE T load_element(const T* from) {
+  Vector<T, 1> one;
+  platform::load<sizeof(T), Streaming>(one.words, from);
+  return one[0];
+}
+
+template <bool Streaming = false, class T>
+TW_DEVICE void store_element(T* to, T value) {
+  Vector<T, 1> one;
+  one.set(0, value);
+  platform::store<sizeof(T), Streaming>(to, one.words);
+}
+
+// With `Aligned`, the address is a multiple of Vector::kAccess.
+template <bool Streaming = false, bool Aligned = true, class T, int V>
+TW_DEVICE void load_vector(Vector<T, V>& vector, const void* from) {
+  constexpr int kAccess = Vector<T, V>::kAccess, kAlignment = Aligned ? kAccess : sizeof(T);
+  TW_UNROLL for (int byte = 0; byte < V * int(sizeof(T)); byte += kAccess) {
+    platform::load<kAccess, Streaming, kAlignment>(vector.words + byte / 4,
+                                                   static_cast<const char*>(from) + byte);
+  }
+}
+
+template <bool Streaming = false, bool Aligned = true, class T, int V>
+TW_DEVICE void store_vector(void* to, const Vector<T, V>& vector) {
+  constexpr int kAccess = Vector<T, V>::kAccess, kAlignment = Aligned ? kAccess : sizeof(T);
+  TW_UNROLL for (int byte = 0; byte < V * int(sizeof(T)); byte += kAccess) {
+    platform::store<kAccess, Streaming, kAlignment>(static_cast<char*>(to) + byte,
+                                                    vector.words + byte / 4);
+  }
+}
+
+namespace detail {
+
+// A vector at any address, on hardware that wants aligned ones: the aligned accesses around it,
+// and then a shift, so that all of a tile's loads can start before the first is needed.
+template <class T, int V>
+struct Straddle {
+  static constexpr int kAccess = Vector<T, V>::kAccess;
+  static constexpr int kWords = Vector<T, V>::kWords + kAccess / 4;
+  u32 words[kWords];
+
+  TW_DEVICE void load(const T* from) {
+    const char* aligned = reinterpret_cast<const char*>(from) - misalignment<kAccess>(from);
+    TW_UNROLL for (int byte = 0; byte < 4 * kWords; byte += kAccess) {
+      platform::load<kAccess>(words + byte / 4, aligned + byte);
+    }
+  }
+
+  TW_DEVICE void shift_into(Vector<T, V>& vector, const T* from) {
+    const int bytes = misalignment<kAccess>(from);
+    TW_UNROLL for (int by = kAccess / 8; by >= 1 && 4 * by >= int(sizeof(T)); by /= 2) {
+      TW_UNROLL for (int w = 0; w + by < kWords; ++w) {
+        words[w] = bytes & 4 * by ? words[w + by] : words[w];
+      }
+    }
+    TW_UNROLL for (int w = 0; w < Vector<T, V>::kWords; ++w) {
+      const u64 pair = u64(words[w + 1]) << 32 | words[w];
+      vector.words[w] = sizeof(T) < 4 ? u32(pair >> (bytes % 4 * 8)) : words[w];
+    }
+  }
+};
+
+}  // namespace detail
+
+// Loads run k from `offset[k]`, with `step` between its elements. It wants count[k] of them; the
+// rest of the vector holds anything, and a run of none is not touched.
+template <bool Streaming, class T, int V, int U, class Offset>
+TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Operand& operand, const Offset (&offset)[U],
+                         Offset step, const int (&count)[U]) {
+  constexpr int kAccess = Vector<T, V>::kAccess;
+  const T* data = reinterpret_cast<const T*>(operand.data);
+
+  bool aligned = step == 1;
+  TW_UNROLL for (int k = 0; k < U; ++k) {
+    aligned &= count[k] == 0 || (count[k] == V && misalignment<kAccess>(data + offset[k]) == 0);
+  }
+  if (V == 1 || aligned) {
+    TW_UNROLL for (int k = 0; k < U; ++k) {
+      if (count[k] != 0) load_vector<Streaming>(runs[k], data + offset[k]);
+    }
+    return;
+  }
+
+  if constexpr (V > 1 && kAccess >= 4) {
+    bool inside = step == 1;
+    TW_UNROLL for (int k = 0; k < U; ++k) {
+      const char* first = reinterpret_cast<const char*>(data + offset[k]);
+      inside &= count[k] == 0 ||
+                (first >= operand.begin && operand.end - first >= V * int(sizeof(T)) + kAccess);
+    }
+    if (inside) {
+      if constexpr (platform::kUnalignedAccess) {
+        TW_UNROLL for (int k = 0; k < U; ++k) {
+          if (count[k] != 0) load_vector<Streaming, false>(runs[k], data + offset[k]);
+        }
+      } else {
+        detail::Straddle<T, V> around[U] = {};
+        TW_UNROLL for (int k = 0; k < U; ++k) {
+          if (count[k] != 0) around[k].load(data + offset[k]);
+        }
+        TW_UNROLL for (int k = 0; k < U; ++k) around[k].shift_into(runs[k], data + offset[k]);
+      }
+      return;
+    }
+  }
+
+  if (step == 0) {
+    T values[U] = {};
+    TW_UNROLL for (int k = 0; k < U; ++k) {
+      if (count[k] != 0) values[k] = load_element(data + offset[k]);
+    }
+    TW_UNROLL for (int k = 0; k < U; ++k) runs[k].fill(values[k]);
+    return;
+  }
+
+  TW_UNROLL for (int k = 0; k < U; ++k) {
+    if (count[k] == 0) continue;
+    const T* from = data + offset[k];
+    TW_UNROLL for (int e = 0; e < V; ++e) {  // past the count, the last element again
+      from += e > 0 && e < count[k] ? step : 0;
+      runs[k].set(e, load_element(from));
+    }
+  }
+}
+
+// Stores exactly `count` elements.
+template <bool Streaming, class T, int V, class Offset>
+TW_DEVICE void store_run(const Operand& operand, Offset offset, Offset step, int count,
+                         const Vector<T, V>& run) {
+  T* to = reinterpret_cast<T*>(operand.data) + offset;
+  const bool whole = count == V && (V == 1 || step == 1);
+  if (whole && (platform::kUnalignedAccess || misalignment<Vector<T, V>::kAccess>(to) == 0)) {
+    store_vector<Streaming, !platform::kUnalignedAccess>(to, run);
+  } else if constexpr (V > 1) {
+    TW_UNROLL for (int e = 0; e < V; ++e) {
+      if (e < count) store_element<Streaming>(to + e * step, run[e]);
+    }
+  }
+}
+
+}  // namespace tilewright

@@ -1,0 +1,71 @@
+// The one layout descriptor of every family: lengths, and a stride for each operand.
+#pragma once
+
+#include "tilewright/core/extent.hpp"
+
+namespace tilewright {
+
+// Twelve axes, and two more when a tile cuts two of them in two.
+inline constexpr int kMaxAxes = 14;
+
+// The innermost axis along N and along M have fixed places, which kernels read without a search.
+inline constexpr int kInnerN = 0;
+inline constexpr int kInnerM = 1;
+
+struct Axis {
+  Extent extent;
+  // The stride of the one operand that has no memory: an element's `index` in a reduction, or its
+  // place in shared memory in a permute.
+  i64 index_stride;
+};
+
+struct Operand {
+  char* data;
+  // The aligned 16-byte units that lie wholly within the tensor's span. A load may take in the
+  // neighbours of the elements that it wants, but only from these.
+  const char* begin;
+  const char* end;
+  i64 stride[kMaxAxes];  // in elements
+};
+
+// Some of a layout's axes, fastest first, packed so that a kernel steps through them in registers.
+struct AxisList {
+  u64 digits;  // four bits each: the axis plus one
+
+  TW_HOST_DEVICE bool empty() const { return digits == 0; }
+  TW_HOST_DEVICE int front() const { return int(digits & 15) - 1; }
+  TW_HOST_DEVICE AxisList rest() const { return {digits >> 4}; }
+
+  void push_back(int axis) {
+    int shift = 0;
+    while (digits >> shift != 0) shift += 4;
+    digits |= u64(axis + 1) << shift;
+  }
+};
+
+// Where an element lies in each of N operands. Offsets that a kernel never uses cost nothing.
+template <class Offset, int N>
+struct Place {
+  Offset offset[N];
+  Offset index;
+
+  template <class Layout>
+  TW_DEVICE void move(const Layout& layout, int axis, Offset steps) {
+    TW_UNROLL for (int i = 0; i < N; ++i) offset[i] += steps * Offset(layout.operand[i].stride[axis]);
+    index += steps * Offset(layout.axis[axis].index_stride);
+  }
+
+  // Moves to element number `id` of the box that `axes` span.
+  template <class Layout>
+  TW_DEVICE void locate(const Layout& layout, AxisList axes, Offset id) {
+    if (axes.empty()) return;
+    TW_ROLLED for (; !axes.rest().empty(); axes = axes.rest()) {
+      const Division<Offset> parts = layout.axis[axes.front()].extent.divide(id);
+      move(layout, axes.front(), parts.remainder);
+      id = parts.quotient;
+    }
+    move(layout, axes.front(), id);
+  }
+};
+
+}  // namespace tilewright

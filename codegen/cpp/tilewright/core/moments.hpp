@@ -1,0 +1,74 @@
+// The operator for mean and variance, accurate however large the mean is beside the spread.
+#pragma once
+
+#include "tilewright/core/reducers.hpp"
+
+namespace tilewright {
+
+// The mean is `pivot + offset`. The pivot is one of the elements, so differences from it are exact
+// where they are small, and the offset keeps bits that a plain running mean would lose.
+template <class F>
+struct Moments {
+  F count;
+  F pivot;
+  F offset;
+  F squares;  // the sum of squared distances from the mean
+};
+
+template <class F>
+struct MeanAndVariance {
+  F mean;
+  F variance;  // of the population: divided by the count
+};
+
+template <class T, class F = Either<kSame<T, f64> || kSame<T, i32> || kSame<T, i64>, f64, f32>>
+struct MeanVariance : ReducerOf<F, Moments<F>> {
+  using State = Moments<F>;
+  static constexpr bool kTakesRuns = true;
+
+  static TW_HOST_DEVICE State identity() { return {0, 0, 0, 0}; }
+
+  static TW_HOST_DEVICE State take(State state, F value) {
+    const F values[] = {value};
+    return take_run(state, values);
+  }
+
+  template <int N>
+  static TW_HOST_DEVICE State take_run(State state, const F (&values)[N]) {
+    using namespace math;
+    State run{F(N), values[0], 0, 0};
+    F distances[N];
+    TW_UNROLL for (int e = 0; e < N; ++e) {
+      distances[e] = sub(values[e], run.pivot);
+      run.offset = add(run.offset, distances[e]);
+    }
+    run.offset = mul(run.offset, F(1) / N);
+    TW_UNROLL for (int e = 0; e < N; ++e) {
+      const F distance = sub(distances[e], run.offset);
+      run.squares = add(run.squares, mul(distance, distance));
+    }
+    return merge(state, run);
+  }
+
+  static TW_HOST_DEVICE State merge(State low, State high) {
+    using namespace math;
+    if (high.count == 0) return low;
+    if (low.count == 0) return high;
+    const F count = add(low.count, high.count);
+    const F gap = add(sub(high.pivot, low.pivot), sub(high.offset, low.offset));
+    const F shift = mul(gap, mul(high.count, reciprocal(count)));
+    const F between = mul(mul(gap, shift), low.count);
+    return {count, low.pivot, add(low.offset, shift), add(add(low.squares, high.squares), between)};
+  }
+
+  static TW_HOST_DEVICE MeanAndVariance<F> result(State state) {
+    if (state.count == 0) return {quiet_nan<F>(), quiet_nan<F>()};
+    return {math::add(state.pivot, state.offset), state.squares / state.count};
+  }
+
+ private:
+  static TW_HOST_DEVICE f32 reciprocal(f32 count) { return platform::fast_reciprocal(count); }
+  static TW_HOST_DEVICE f64 reciprocal(f64 count) { return 1 / count; }
+};
+
+}  // namespace tilewright

@@ -1,0 +1,113 @@
+// Elementwise along the output's fastest axis: load a few runs of every input, compute, store.
+#pragma once
+
+#include "tilewright/kernel/policy.hpp"
+#include "tilewright/kernel/tile.hpp"
+
+namespace tilewright {
+
+template <class P, class Pol>
+class FlatPipeline {
+ public:
+  using Sizes = Tuning<P, Pol, Method::kFlat>;
+  using Args = typename Traits<P>::Args;
+
+  static TW_DEVICE void run(const Args& args) {
+    const FlatWalk& walk = args.flat;
+    Offset starts[U];
+    if constexpr (Pol::kNamed) {
+      // The block's threads repeat over the tile until it is covered.
+      constexpr TileShape kShape = Pol::kShape;
+      constexpr MN kThreads = kShape.threads(platform::kWaveSize, Pol::kOrder);
+      constexpr int kRepeatN = kShape.block_tile.n / (kThreads.n * V);
+      constexpr i64 kRuns = i64(kRepeatN) * (kShape.block_tile.m / kThreads.m);
+      const MN at = kShape.seat(platform::thread_id(), platform::kWaveSize, Pol::kOrder).at;
+      const Division<i64> tile = walk.tiles_n.divide(args.block());
+      TW_ROLLED for (i64 next = 0; next < kRuns; next += U) {
+        TW_UNROLL for (int k = 0; k < U; ++k) {
+          const i64 m = tile.quotient * kShape.block_tile.m + (next + k) / kRepeatN * kThreads.m + at.m;
+          const i64 n = tile.remainder * kShape.block_tile.n + ((next + k) % kRepeatN * kThreads.n + at.n) * V;
+          starts[k] = next + k < kRuns && n < walk.tile_pitch ? m * walk.tile_pitch + n : walk.size;
+        }
+        process(args, starts);
+      }
+    } else {
+      const Offset first = Offset(args.block()) * (U * Sizes::kMaxThreads) + platform::thread_id();
+      TW_UNROLL for (int k = 0; k < U; ++k) starts[k] = (first + k * Sizes::kMaxThreads) * V - walk.skew;
+      process(args, starts);
+    }
+  }
+
+ private:
+  static constexpr int V = Sizes::kVector, U = Sizes::kBatch;
+  using Offset = typename Pol::Offset;
+  using Where = Place<Offset, Traits<P>::kOperands>;
+  using Inputs = InputTile<P, V, U>;
+
+  static TW_DEVICE void process(const Args& args, const Offset (&starts)[U]) {
+    const FlatWalk& walk = args.flat;
+    const Offset length = Offset(args.axis[kInnerN].extent.length);
+    Runs<Offset, Traits<P>::kOperands, U> runs{{}, {}, kInnerN};
+    Division<Offset> lines[U] = {};
+    int in_one_line[U];  // the count, or 0 for a run that goes on into the next line
+    TW_UNROLL for (int k = 0; k < U; ++k) {
+      const Offset start = greater<Offset>(starts[k], 0);
+      runs.count[k] = int(clamped<Offset>(Offset(walk.size) - start, 0, starts[k] + V - start));
+      in_one_line[k] = runs.count[k];
+      lines[k].remainder = start;
+    }
+    if (!walk.outer.empty()) {
+      const bool padded = Offset(walk.pitch.length) != length;
+      TW_UNROLL for (int k = 0; k < U; ++k) {
+        lines[k] = walk.pitch.divide(runs.count[k] != 0 ? lines[k].remainder : 0);
+        runs.at[k].locate(args, walk.outer, lines[k].quotient);
+        const Offset room = length - lines[k].remainder;
+        if (padded) runs.count[k] = int(lesser<Offset>(runs.count[k], room));
+        in_one_line[k] = runs.count[k] <= room ? runs.count[k] : 0;
+      }
+    }
+    TW_UNROLL for (int k = 0; k < U; ++k) runs.at[k].move(args, kInnerN, lines[k].remainder);
+
+    Inputs inputs;
+    inputs.template each<Traits<P>::kLastReads>([&](auto at, auto& vectors) {
+      constexpr int i = decltype(at)::value;
+      int count[U];
+      TW_UNROLL for (int k = 0; k < U; ++k) count[k] = walk.unbroken >> i & 1 ? runs.count[k] : in_one_line[k];
+      Inputs::template load_operand<Pol::kStreaming>(vectors, args, i, runs, count);
+      TW_UNROLL for (int k = 0; k < U; ++k) {
+        if (count[k] != runs.count[k]) {
+          gather(vectors[k], args, i, runs.at[k].offset[i], lines[k], runs.count[k]);
+        }
+      }
+    });
+
+    typename P::Functor functor{};
+    functor.start(args.constants);
+    TW_UNROLL for (int k = 0; k < U; ++k) {
+      if (runs.count[k] == 0) continue;
+      store_outputs<P, V, Pol::kStreaming>(args, runs, k,
+                                           [&](int e) { return inputs.apply(k, e, functor); });
+    }
+  }
+
+  // Loads a run that crosses lines, an element at a time. The loop stays rolled, to keep this rare
+  // path small, so each element enters at the top of the vector and the others move down.
+  template <class T>
+  static TW_DEVICE void gather(Vector<T, V>& run, const Args& args, int operand, Offset offset,
+                               Division<Offset> line, int count) {
+    const Operand& input = args.operand[operand];
+    TW_ROLLED for (int e = 0; e < V; ++e) {
+      run.push(load_element(reinterpret_cast<const T*>(input.data) + offset));
+      if (e + 1 >= count) continue;
+      offset += Offset(input.stride[kInnerN]);
+      if (++line.remainder == Offset(args.flat.pitch.length)) {
+        Where next{};
+        next.locate(args, args.flat.outer, ++line.quotient);
+        offset = next.offset[operand];
+        line.remainder = 0;
+      }
+    }
+  }
+};
+
+}  // namespace tilewright

@@ -1,0 +1,14 @@
+// The kernels of the elementwise family.
+#pragma once
+
+#include "tilewright/kernel/elementwise/flat_pipeline.hpp"
+#include "tilewright/kernel/elementwise/permute_pipeline.hpp"
+#include "tilewright/kernel/kernel.hpp"
+
+namespace tilewright {
+
+template <class P, class Pol>
+using ElementwiseKernel =
+    Kernel<P, Pol, Either<kSame<Pol, policy::Permute>, PermutePipeline<P, Pol>, FlatPipeline<P, Pol>>>;
+
+}  // namespace tilewright

@@ -1,0 +1,44 @@
+// A kernel is a pipeline with its launch bounds, and a description of it for the planner.
+#pragma once
+
+#include "tilewright/kernel/policy.hpp"
+
+namespace tilewright {
+
+// A pipeline has a Tuning named Sizes, and a static run(args).
+template <class P, class Pol, class Pipeline>
+struct Kernel {
+  using Args = typename Traits<P>::Args;
+  using Sizes = typename Pipeline::Sizes;
+  static constexpr int kMaxThreads = Sizes::kMaxThreads;
+  static constexpr int kMinBlocks = Sizes::kMinBlocks;
+
+  static TW_DEVICE void run(const Args& args) { Pipeline::run(args); }
+
+  static const KernelInfo& info() {
+    static constexpr KernelInfo kInfo = describe();
+    return kInfo;
+  }
+
+ private:
+  static constexpr KernelInfo describe() {
+    KernelInfo info{};
+    info.handle = &platform::handle<Kernel>;
+    info.method = Sizes::kMethod;
+    info.operands = {P::Inputs::kSize, P::Outputs::kSize, P::RowInputs::kSize, P::RowOutputs::kSize};
+    info.vector = Sizes::kVector;
+    info.batch = Sizes::kBatch;
+    info.max_threads = kMaxThreads;
+    info.narrow_offsets = sizeof(typename Pol::Offset) == 4;
+    info.named = Pol::kNamed;
+    info.shape = Pol::kShape;
+    info.order = Pol::kOrder;
+    info.stages = Traits<P>::kStages;
+    info.state_bytes = Traits<P>::kStateBytes;
+    info.held_bytes = Traits<P>::template kInputBytes<Traits<P>::kHeld>;
+    if constexpr (Pol::kAtomic) info.atomic = Nth<0, typename Traits<P>::Stages>::Reducer::kAtomic;
+    return info;
+  }
+};
+
+}  // namespace tilewright

@@ -1,0 +1,50 @@
+// What the planner knows about a compiled kernel.
+#pragma once
+
+#include "tilewright/core/reducers.hpp"
+#include "tilewright/core/tile_shape.hpp"
+
+namespace tilewright {
+
+// How a kernel moves through memory.
+enum class Method {
+  kFlat,       // elementwise, along the output's fastest axis
+  kPermute,    // elementwise, with transposed inputs through shared memory
+  kRows,       // threads along rows that are one segment
+  kSegments,   // threads along any rows
+  kRegisters,  // as kRows, with the row kept in registers
+  kShared,     // as kRows, with the row kept in the shared memory of a block or a cluster
+  kShortRows,  // many short rows through shared memory
+  kColumns,    // threads across rows
+};
+
+// How many operands a kernel has of each kind, in the order in which it takes them.
+struct OperandCounts {
+  int inputs;
+  int outputs;
+  int row_inputs;
+  int row_outputs;
+
+  constexpr int total() const { return inputs + outputs + row_inputs + row_outputs; }
+};
+
+struct KernelInfo {
+  platform::KernelHandle (*handle)();
+  Method method;
+  OperandCounts operands;
+  int vector;  // elements in a run
+  int batch;   // runs that a thread loads at once; for kShortRows, rows that it takes at once
+  int max_threads;
+  bool narrow_offsets;
+  bool named;  // whether the shape is fixed; else the planner shapes the block
+  TileShape shape;
+  Order order;
+  int stages;
+  int state_bytes;  // the largest of any stage
+  int held_bytes;   // for each element, of the inputs that several passes read
+  Atomic atomic;
+};
+
+using KernelRef = const KernelInfo& (*)();
+
+}  // namespace tilewright

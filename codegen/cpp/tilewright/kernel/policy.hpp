@@ -1,0 +1,136 @@
+// A policy says how a kernel runs: its method, its shape, and the constants that tune it.
+#pragma once
+
+#include "tilewright/kernel/kernel_info.hpp"
+#include "tilewright/kernel/problem.hpp"
+
+namespace tilewright {
+
+struct Policy {
+  static constexpr bool kNamed = false;
+  static constexpr TileShape kShape{};
+  static constexpr Order kOrder = Order::kNFastest;
+  static constexpr bool kStreaming = false;  // non-temporal loads and stores
+  static constexpr bool kAtomic = false;     // split rows meet in the output, not in a workspace
+  static constexpr int kMaxThreads = 256;
+  // The blocks that must fit a compute unit together. More hide more latency, on fewer registers.
+  static constexpr int kMinBlocks = 4;
+  // A thread's loads in flight. More hide more latency, and cost registers and code.
+  static constexpr int kBatchBytes = 64;
+  static constexpr int kMaxBatch = 4;
+  using Offset = i64;  // of an elementwise kernel; i32 halves the arithmetic
+};
+
+// A fixed tile. Shape has kBlockWarps, kBlockTile, kWarpTile and kThreadTile, each an MN.
+template <class Shape>
+struct TilePolicy : Policy {
+  static constexpr bool kNamed = true;
+  static constexpr TileShape kShape{Shape::kBlockWarps, Shape::kBlockTile, Shape::kWarpTile,
+                                    Shape::kThreadTile};
+  static_assert(kShape.is_valid(), "see the rules for tiles in docs/matrix.md");
+  static constexpr int kMaxThreads = kShape.block_size(64);
+  static constexpr int kMinBlocks = 1;
+};
+
+// The policies of `auto`. The planner picks one and shapes its blocks for each call.
+namespace policy {
+
+struct Flat : Policy {
+  static constexpr Method kMethod = Method::kFlat;
+  using Offset = i32;
+};
+
+// For tensors that span 2^31 elements or more.
+struct Huge : Policy {
+  static constexpr Method kMethod = Method::kFlat;
+  static constexpr int kBatchBytes = 32;
+  static constexpr int kMaxBatch = 2;
+};
+
+struct Permute : Policy {
+  static constexpr Method kMethod = Method::kPermute;
+};
+
+struct Rows : Policy {
+  static constexpr Method kMethod = Method::kRows;
+  static constexpr int kMaxThreads = 1024;
+  static constexpr int kMinBlocks = 1;
+};
+
+struct Segments : Policy {
+  static constexpr Method kMethod = Method::kSegments;
+};
+
+struct Registers : Policy {
+  static constexpr Method kMethod = Method::kRegisters;
+  static constexpr int kMaxThreads = 1024;
+  static constexpr int kMinBlocks = 1;
+  static constexpr int kBatchBytes = 128;
+};
+
+struct Shared : Policy {
+  static constexpr Method kMethod = Method::kShared;
+  static constexpr int kMaxThreads = 1024;
+  static constexpr int kMinBlocks = 1;
+  static constexpr int kMaxBatch = 2;
+};
+
+struct ShortRows : Policy {
+  static constexpr Method kMethod = Method::kShortRows;
+  static constexpr int kMaxBatch = 2;
+};
+
+struct Columns : Policy {
+  static constexpr Method kMethod = Method::kColumns;
+  static constexpr int kMinBlocks = 2;
+};
+
+// The second kernel of a split reduction.
+struct Finish : Columns {};
+
+template <class Base>
+struct Atomically : Base {
+  static constexpr bool kAtomic = true;
+};
+
+}  // namespace policy
+
+// The sizes that a problem and a policy give together.
+template <class P, class Pol, Method How>
+struct Tuning {
+ private:
+  static constexpr bool kAcrossRows = How == Method::kColumns;
+  // What a thread may keep in reducer states, and so what a block needs of shared memory.
+  static constexpr int kStateBudget = 64;
+  // An op with more input or state than this for each thread gets all the registers it wants.
+  static constexpr int kLightBytes = 64;
+
+  static constexpr int vector() {
+    int width = Traits<P>::kVector;
+    if (kAcrossRows) width = lesser(width, floor_pow2(kStateBudget / Traits<P>::kStateBytes));
+    const int owned = kAcrossRows ? Pol::kShape.thread_tile.m : Pol::kShape.thread_tile.n;
+    return Pol::kNamed ? lesser(width, owned & -owned) : width;
+  }
+
+  static constexpr int batch() {
+    constexpr u32 kLoaded = How == Method::kRegisters
+                                ? Traits<P>::template kReadBefore<Traits<P>::kStages>
+                                : Traits<P>::kAllInputs;
+    const int bytes = greater(vector() * Traits<P>::template kInputBytes<kLoaded>, 1);
+    const int most = P::Functor::kHeavy && How != Method::kRegisters ? 1 : Pol::kMaxBatch;
+    return clamped(Pol::kBatchBytes / bytes, 1, most);
+  }
+
+  static constexpr bool kLight =
+      !P::Functor::kHeavy && Traits<P>::kStateBytes <= kLightBytes / 2 &&
+      vector() * Traits<P>::template kInputBytes<Traits<P>::kAllInputs> <= kLightBytes;
+
+ public:
+  static constexpr Method kMethod = How;
+  static constexpr int kVector = vector();
+  static constexpr int kBatch = batch();
+  static constexpr int kMaxThreads = kLight || Pol::kNamed ? Pol::kMaxThreads : Policy::kMaxThreads;
+  static constexpr int kMinBlocks = kLight ? Pol::kMinBlocks : 1;
+};
+
+}  // namespace tilewright

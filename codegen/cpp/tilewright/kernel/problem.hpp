@@ -1,0 +1,128 @@
+// A problem says what a kernel computes: a functor, and the types of its operands.
+#pragma once
+
+#include "tilewright/core/reducers.hpp"
+#include "tilewright/kernel/arguments.hpp"
+
+namespace tilewright {
+
+// Derive from it, name a Functor, and replace the lists that are not empty.
+struct Problem {
+  using Inputs = List<>;
+  using Outputs = List<>;
+  using RowInputs = List<>;   // one value a row
+  using RowOutputs = List<>;  // likewise
+};
+
+// One pass over a row: its reducer, and a bit for each input that it reads.
+template <class R, u32 Reads = ~0u>
+struct Stage {
+  using Reducer = R;
+  static constexpr u32 kReads = Reads;
+};
+
+// The defaults of a functor. One object serves one row, and its members are the values that do not
+// change along it. Elements arrive widened, and a function with several results returns a Tuple.
+//
+//   start(constants, row inputs...)
+//   take(At<s>, index, inputs...)   what stage s reduces
+//   finish(At<s>, result)           what the stage found
+//   row_outputs()
+//   operator()(index, inputs...)    the full-shape outputs; an elementwise functor has no index
+struct Functor {
+  using Stages = List<>;
+  static constexpr u32 kLastReads = ~0u;  // the inputs of operator()
+  static constexpr bool kBlends = false;  // whether alpha and beta apply
+  static constexpr bool kHeavy = false;   // its code is long, so unroll little
+
+  template <class... T>
+  TW_DEVICE void start(const Constants&, T...) {}
+};
+
+// The functor that is one reducer over one input.
+template <class Reducer>
+struct Reduction : Functor {
+  using Stages = List<Stage<Reducer>>;
+  typename Reducer::State value;
+
+  TW_DEVICE auto take(At<0>, i64, typename Reducer::Value x) const { return x; }
+  TW_DEVICE void finish(At<0>, typename Reducer::State result) { value = result; }
+  TW_DEVICE auto row_outputs() const { return value; }
+};
+
+namespace detail {
+
+template <class... T>
+constexpr int widest(List<T...>) {
+  int size = 1;
+  ((size = greater<int>(size, sizeof(T))), ...);
+  return size;
+}
+
+template <class... T>
+TW_HOST_DEVICE constexpr int total_size(List<T...>, [[maybe_unused]] u32 mask) {
+  [[maybe_unused]] int size = 0, i = 0;
+  ((size += mask >> i++ & 1 ? sizeof(T) : 0), ...);
+  return size;
+}
+
+template <class First, class... Rest>
+constexpr int first_size(List<First, Rest...>) {
+  return sizeof(First);
+}
+constexpr int first_size(List<>) { return platform::kMaxAccessBytes; }
+
+// The inputs that the first `count` stages read at least once, or at least twice.
+template <class... S>
+TW_HOST_DEVICE constexpr u32 read_by(List<S...>, int count, bool twice) {
+  const u32 reads[] = {S::kReads..., 0};
+  u32 once = 0, again = 0;
+  for (int s = 0; s < count; ++s) {
+    again |= once & reads[s];
+    once |= reads[s];
+  }
+  return twice ? again : once;
+}
+
+template <class... S>
+constexpr int largest_state(List<S...>) {
+  return widest(List<typename S::Reducer::State...>{});
+}
+
+}  // namespace detail
+
+// What follows from a problem.
+template <class P>
+struct Traits {
+  using Stages = typename P::Functor::Stages;
+  static constexpr int kStages = Stages::kSize;
+
+  static constexpr int kInputs = P::Inputs::kSize;
+  static constexpr int kOutputs = P::Outputs::kSize;
+  static constexpr int kFirstRowInput = kInputs + kOutputs;
+  static constexpr int kFirstRowOutput = kFirstRowInput + P::RowInputs::kSize;
+  static constexpr int kOperands = kFirstRowOutput + P::RowOutputs::kSize;
+  using Args = Arguments<kOperands>;
+
+  static constexpr u32 kAllInputs = (1u << kInputs) - 1;
+  static constexpr u32 kLastReads = kOutputs == 0 ? 0 : P::Functor::kLastReads & kAllInputs;
+  template <int S>
+  static constexpr u32 kReadBefore = detail::read_by(Stages{}, S, false) & kAllInputs;
+  // The inputs that more than one pass reads.
+  static constexpr u32 kHeld =
+      (detail::read_by(Stages{}, kStages, true) & kAllInputs) | (kReadBefore<kStages> & kLastReads);
+  template <u32 Mask>
+  static constexpr int kInputBytes = detail::total_size(typename P::Inputs{}, Mask);
+  static constexpr int kStateBytes = detail::largest_state(Stages{});
+
+  // One pass and a result for each row. When such a row is split, a second kernel finishes it.
+  static constexpr bool kIsReduction = kStages == 1 && kOutputs == 0;
+
+  // The longest run that is one access to the first input and to each output, and two to the rest.
+  static constexpr int kVector =
+      platform::kMaxAccessBytes /
+      greater(greater(detail::first_size(typename P::Inputs{}), detail::widest(typename P::Outputs{})),
+              detail::widest(typename P::Inputs{}) / 2);
+};
+
+}  // namespace tilewright

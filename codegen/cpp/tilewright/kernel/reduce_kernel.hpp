@@ -1,0 +1,33 @@
+// The kernels of the reduce family, and of every other op that is one pass with a result a row.
+#pragma once
+
+#include "tilewright/kernel/kernel.hpp"
+#include "tilewright/kernel/staged/columns.hpp"
+#include "tilewright/kernel/staged/short_rows.hpp"
+#include "tilewright/kernel/staged/streamed_rows.hpp"
+
+namespace tilewright {
+
+// A named tile's method follows from its order.
+template <class Pol>
+constexpr Method staged_method() {
+  if constexpr (Pol::kNamed) {
+    return Pol::kOrder == Order::kMFastest ? Method::kColumns : Method::kSegments;
+  } else {
+    return Pol::kMethod;
+  }
+}
+
+template <class P, class Pol, Method How = staged_method<Pol>()>
+using StagedPipeline = Either<How == Method::kColumns, Columns<P, Pol>,
+                              Either<How == Method::kShortRows, ShortRows<P, Pol>,
+                                     RowsPipeline<P, Pol, How, StreamedRows>>>;
+
+template <class P, class Pol>
+using ReduceKernel = Kernel<P, Pol, StagedPipeline<P, Pol>>;
+
+// Merges the partial states of a split reduction. P is the reduction's problem with no Inputs.
+template <class P>
+using FinishKernel = ReduceKernel<P, policy::Finish>;
+
+}  // namespace tilewright

@@ -1,0 +1,27 @@
+// The kernels of the rowwise family: those of a reduction, and one that keeps the row in registers.
+#pragma once
+
+#include "tilewright/kernel/reduce_kernel.hpp"
+#include "tilewright/kernel/staged/register_rows.hpp"
+
+namespace tilewright {
+
+// The twin of a named tile for the rows that fit its threads' registers.
+template <class Pol>
+struct InRegisters : Pol {
+  static constexpr int kBatchBytes = policy::Registers::kBatchBytes;
+  static constexpr int kMaxBatch = 8;
+};
+
+template <class Pol>
+inline constexpr bool kUsesRegisters = kSame<Pol, policy::Registers>;
+template <class Pol>
+inline constexpr bool kUsesRegisters<InRegisters<Pol>> = true;
+
+template <class P, class Pol>
+using RowwiseKernel =
+    Kernel<P, Pol,
+           Either<kUsesRegisters<Pol>, RowsPipeline<P, Pol, Method::kRegisters, RegisterRows>,
+                  StagedPipeline<P, Pol>>>;
+
+}  // namespace tilewright

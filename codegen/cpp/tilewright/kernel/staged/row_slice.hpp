@@ -1,0 +1,193 @@
+// The part of a row that falls to one block, for kernels whose threads step along rows.
+//
+// A slice is whole runs of V elements, and edges: the single elements before a segment's first
+// aligned run and after its last. So a row of any length and alignment needs no masks.
+#pragma once
+
+#include "tilewright/block/block_reduce.hpp"
+#include "tilewright/kernel/staged/stages.hpp"
+
+namespace tilewright {
+
+// A thread's seat, from the policy's tile or from the planner.
+struct RowSeat : Seat {
+  int warp_n;
+  int warps_n;
+
+  template <class Pol>
+  static TW_DEVICE RowSeat of(const RowWalk& walk) {
+    Seat seat;
+    if constexpr (Pol::kNamed) {
+      constexpr TileShape kShape = Pol::kShape;
+      seat = kShape.seat(platform::thread_id(), platform::kWaveSize, Order::kNFastest);
+      return {seat, seat.at.n / seat.lanes_n, kShape.block_warps.n};
+    } else {
+      // Along N there is a power of two of lanes, or a whole number of waves.
+      constexpr u32 kWave = platform::kWaveSize;
+      const Division<int> at = walk.threads_n.divide(platform::thread_id());
+      const int threads_n = int(walk.threads_n.length);
+      seat = {{at.quotient, at.remainder}, {walk.threads_m, threads_n}, lesser<int>(threads_n, kWave)};
+      return {seat, int(at.remainder / kWave), int((threads_n + kWave - 1) / kWave)};
+    }
+  }
+};
+
+template <class P, int V, bool Segmented>
+class RowSlice {
+ public:
+  using Args = typename Traits<P>::Args;
+  static constexpr int kOperands = Traits<P>::kOperands;
+
+  RowGroup<P> group;
+  Share share;
+  int runs = 0;   // in this slice
+  int edges = 0;  // likewise
+
+  TW_DEVICE RowSlice(const Args& args, const RowSeat& seat, i64 row, int part)
+      : share{row, part, seat.at.n, seat.threads.n}, args_(args), seat_(seat) {
+    const RowWalk& walk = args.rows;
+    const bool exists = row < args.split.rows;
+    start_.locate(args, walk.kept, exists ? row : 0);
+    group.rows.at[0] = start_;
+    group.rows.count[0] = exists;
+    group.leads = exists && seat.at.n == 0;
+
+    first_run_ = i64(part) * walk.runs_per_split;
+    i64 all_runs = walk.runs, all_edges = walk.edges;
+    if constexpr (!Segmented) {
+      cut_ = cut(start_);
+      all_runs = cut_.runs;
+      all_edges = length() - cut_.runs * V;
+    }
+    if (exists) {
+      runs = int(clamped<i64>(all_runs - first_run_, 0, walk.runs_per_split));
+      edges = int(clamped<i64>(all_edges - first_edge(), 0, walk.edges_per_split));
+    }
+  }
+
+  // This thread's U runs from number `next` of the slice on.
+  template <int U>
+  TW_DEVICE Runs<i64, kOperands, U> runs_from(int next) const {
+    Runs<i64, kOperands, U> found{{}, {}, kInnerN};
+    TW_UNROLL for (int k = 0; k < U; ++k, next += seat_.threads.n) {
+      i64 run = first_run_ + next;
+      found.at[k] = start_;
+      const Cut segment = enter(found.at[k], run, args_.rows.segment_runs);
+      found.at[k].move(args_, kInnerN, segment.head + run * V);
+      found.count[k] = next < runs && (!Segmented || run < segment.runs) ? V : 0;
+    }
+    return found;
+  }
+
+  TW_DEVICE Runs<i64, kOperands, 1> edge(int number) const {
+    Runs<i64, kOperands, 1> found{{start_}, {}, kInnerN};
+    if (number >= edges) return found;
+    i64 slot = first_edge() + number;
+    const Cut segment = enter(found.at[0], slot, args_.rows.segment_edges);
+    const i64 element = slot < segment.head ? slot : slot + segment.runs * V;
+    found.at[0].move(args_, kInnerN, element);
+    found.count[0] = !Segmented || element < length();
+    return found;
+  }
+
+  // Takes the runs of `inputs`, which lie at `where`, into stage S.
+  template <int S, int Width, int U>
+  TW_DEVICE void take(const typename P::Functor& functor, StateOf<P, S>& state,
+                      const InputTile<P, Width, U>& inputs, const Runs<i64, kOperands, U>& where) const {
+    using Reducer = typename StageOf<P, S>::Reducer;
+    TW_UNROLL for (int k = 0; k < U; ++k) {
+      if (where.count[k] == 0) continue;
+      const Ascending indices{where.at[k].index, args_.axis[kInnerN].index_stride};
+      typename Reducer::Value values[Width];
+      TW_UNROLL for (int e = 0; e < Width; ++e) values[e] = stage_value<S>(functor, inputs, k, e, indices[e]);
+      state = thread_reduce<Reducer>(state, values, indices);
+    }
+  }
+
+  // Computes and stores the outputs of run k.
+  template <bool Streaming, int Width, int U>
+  TW_DEVICE void write(const typename P::Functor& functor, const InputTile<P, Width, U>& inputs,
+                       const Runs<i64, kOperands, U>& where, int k) const {
+    if (where.count[k] == 0) return;
+    const Ascending indices{where.at[k].index, args_.axis[kInnerN].index_stride};
+    store_outputs<P, Width, Streaming>(
+        args_, where, k, [&](int e) { return output_values(functor, inputs, k, e, indices[e]); });
+  }
+
+  template <class Reducer>
+  TW_DEVICE void merge(typename Reducer::State (&states)[1]) const {
+    auto* shared = reinterpret_cast<typename Reducer::State*>(platform::shared_memory());
+    states[0] = reduce_along_lanes<Reducer>(states[0], seat_, seat_.warp_n, seat_.warps_n, shared);
+  }
+
+ protected:
+  const Args& args_;
+  const RowSeat seat_;
+
+ private:
+  // A segment is `head` elements, then whole runs, then the rest.
+  struct Cut {
+    int head;
+    i64 runs;
+  };
+
+  TW_DEVICE i64 length() const { return args_.axis[kInnerN].extent.length; }
+  TW_DEVICE i64 first_edge() const { return i64(share.part) * args_.rows.edges_per_split; }
+
+  // Runs are aligned for the first output, since a misaligned store costs more than such a load.
+  TW_DEVICE Cut cut(const Place<i64, kOperands>& segment) const {
+    constexpr bool kWrites = Traits<P>::kOutputs > 0;
+    constexpr int kLead = kWrites ? Traits<P>::kInputs : 0;
+    using T = Nth<0, Either<kWrites, typename P::Outputs, typename P::Inputs>>;
+    const u32 element = u32(reinterpret_cast<uintptr_t>(args_.operand[kLead].data) / sizeof(T)) +
+                        u32(segment.offset[kLead]);
+    const int head = args_.rows.peel ? int(lesser<i64>((0 - element) % V, length())) : 0;
+    return {head, i64(u64(length() - head) / V)};
+  }
+
+  // Moves to the segment that holds number `id` of the row, and makes `id` count within it.
+  TW_DEVICE Cut enter([[maybe_unused]] Place<i64, kOperands>& place, [[maybe_unused]] i64& id,
+                      [[maybe_unused]] const Extent& per_segment) const {
+    if constexpr (Segmented) {
+      if (!args_.rows.segments.empty()) {
+        const Division<i64> parts = per_segment.divide(id);
+        place.locate(args_, args_.rows.segments, parts.quotient);
+        id = parts.remainder;
+      }
+      return cut(place);
+    } else {
+      return cut_;
+    }
+  }
+
+  Place<i64, kOperands> start_{};
+  i64 first_run_;
+  Cut cut_{};
+};
+
+// Gives each of the block's rows to a Source<P, Pol, How>, and runs the stages on it.
+template <class P, class Pol, Method How, template <class, class, Method> class Source>
+struct RowsPipeline {
+  using Sizes = Tuning<P, Pol, How>;
+
+  static TW_DEVICE void run(const typename Traits<P>::Args& args) {
+    const RowSeat seat = RowSeat::of<Pol>(args.rows);
+    const int rows = Pol::kNamed ? tile_rows() : seat.threads.m;
+    Division<i64> block{args.block(), 0};
+    if constexpr (How != Method::kRegisters) block = args.split.blocks.divide(args.block());
+    i64 row = block.quotient * rows;
+    const i64 end = lesser(row + rows, args.split.rows);
+    do {
+      Source<P, Pol, How> source(args, seat, row + seat.at.m, int(block.remainder));
+      run_stages<P, Pol>(args, source);
+    } while (Pol::kNamed && (row += seat.threads.m) < end);
+  }
+
+ private:
+  static TW_DEVICE constexpr int tile_rows() {
+    constexpr TileShape kShape = Pol::kShape;
+    return kShape.block_tile.m;
+  }
+};
+
+}  // namespace tilewright

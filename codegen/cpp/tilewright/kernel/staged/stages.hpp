@@ -1,0 +1,183 @@
+// The one pipeline of the reduce and rowwise families. An op's stages are its data:
+//
+//   for each stage: take the row's elements, merge across threads, finish
+//   write the outputs that have one value a row
+//   a last pass writes the full-shape outputs
+//
+// Where the elements come from, and which threads share a row, is the business of a Source:
+//
+//   kRows                         the rows that one thread works on together
+//   group                         which rows they are
+//   take<S>(functors, states)     takes this thread's elements for stage S
+//   merge<Reducer>(states)        gives every thread of a row the row's state
+//   write(functors)               the last pass
+//   kSplits, share                whether rows may be split across launches, and this thread's part
+#pragma once
+
+#include "tilewright/block/thread_reduce.hpp"
+#include "tilewright/kernel/policy.hpp"
+#include "tilewright/kernel/tile.hpp"
+
+namespace tilewright {
+
+// A thread's rows, as one run along the innermost kept axis.
+template <class P>
+struct RowGroup {
+  Runs<i64, Traits<P>::kOperands, 1> rows{{}, {}, kInnerM};
+  bool leads = false;  // whether this is the thread that writes their results
+};
+
+// A thread's part in a row that is split across blocks.
+struct Share {
+  i64 row;  // the number of its first row
+  int part;
+  int n;
+  int threads_n;
+};
+
+template <class P, int S>
+using StageOf = Nth<S, typename Traits<P>::Stages>;
+template <class P, int S>
+using StateOf = typename StageOf<P, S>::Reducer::State;
+
+// What stage S reduces for element e of run k.
+template <int S, class F, class Inputs>
+TW_DEVICE auto stage_value(const F& functor, const Inputs& inputs, int k, int e, i64 index) {
+  return inputs.apply(k, e, [&](auto... x) { return functor.take(At<S>{}, index, x...); });
+}
+
+template <class F, class Inputs>
+TW_DEVICE auto output_values(const F& functor, const Inputs& inputs, int k, int e, i64 index) {
+  return inputs.apply(k, e, [&](auto... x) { return functor(index, x...); });
+}
+
+namespace detail {
+
+template <class Reducer>
+TW_DEVICE void merge_atomically(typename Reducer::State* to, typename Reducer::State value) {
+  using T = typename Reducer::State;
+  if constexpr (Reducer::kAtomic == Atomic::kAdd) {
+    platform::atomic_add(to, value);
+  } else {
+    using Word = Unsigned<sizeof(T)>;
+    Word expected, found = bit_cast<Word>(Reducer::identity());
+    do {
+      expected = found;
+      const Word merged = bit_cast<Word>(Reducer::merge(bit_cast<T>(expected), value));
+      if (merged == expected) return;
+      found = platform::atomic_compare_swap(reinterpret_cast<Word*>(to), expected, merged);
+    } while (found != expected);
+  }
+}
+
+template <class P, class Pol, int R>
+TW_DEVICE void write_row_outputs(const typename Traits<P>::Args& args, const RowGroup<P>& group,
+                                 const typename P::Functor (&functors)[R]) {
+  using Outputs = typename P::RowOutputs;
+  constexpr int kFirst = Traits<P>::kFirstRowOutput;
+  const auto& rows = group.rows;
+  const auto result = [&](int r) { return functors[r].row_outputs(); };
+
+  if constexpr (Pol::kAtomic) {
+    using T = Nth<0, Outputs>;
+    T* out = reinterpret_cast<T*>(args.operand[kFirst].data) + rows.at[0].offset[kFirst];
+    TW_UNROLL for (int r = 0; r < R; ++r) {
+      const T value = args.blend.active ? math::mul(T(args.blend.alpha), result(r)) : result(r);
+      if (r < rows.count[0]) {
+        merge_atomically<typename StageOf<P, 0>::Reducer>(out + r * rows.step(args, kFirst), value);
+      }
+    }
+    return;
+  } else if constexpr (P::Functor::kBlends) {
+    if (args.blend.active) {
+      using F = Either<kSame<decltype(result(0)), f32>, f32, f64>;
+      using T = Nth<0, Outputs>;
+      T* out = reinterpret_cast<T*>(args.operand[kFirst].data) + rows.at[0].offset[kFirst];
+      TW_UNROLL for (int r = 0; r < R; ++r, out += rows.step(args, kFirst)) {
+        if (r >= rows.count[0]) break;
+        F value = math::mul(F(args.blend.alpha), F(result(r)));
+        if (args.blend.beta != 0) {
+          value = math::add(value, math::mul(F(args.blend.beta), convert<F>(load_element(out))));
+        }
+        store_element(out, convert<T>(value));
+      }
+      return;
+    }
+  }
+  if constexpr (!Pol::kAtomic) store_results<Outputs, kFirst, R, false>(args, rows, 0, result);
+}
+
+// Part p of row r of a stage lies at p * rows + r.
+template <class P, int S>
+TW_DEVICE StateOf<P, S>* partials(const Split& split, const Share& share, int part) {
+  return reinterpret_cast<StateOf<P, S>*>(split.workspace + S * split.stage_bytes) +
+         part * split.rows + share.row;
+}
+
+// Leaves each row's state in `states`. Returns false if they went to the workspace instead.
+template <class P, class Pol, int S, class Source, int R>
+TW_DEVICE bool reduce_stage(const typename Traits<P>::Args& args, Source& source,
+                            const typename P::Functor (&functors)[R], StateOf<P, S> (&states)[R]) {
+  using Reducer = typename StageOf<P, S>::Reducer;
+  constexpr bool kOnlyFinishes = Traits<P>::kInputs == 0;
+  const int rows = source.group.rows.count[0];
+  TW_UNROLL for (int r = 0; r < R; ++r) states[r] = Reducer::identity();
+
+  bool resumed = false;
+  if constexpr (kOnlyFinishes || (Source::kSplits && !Traits<P>::kIsReduction)) {
+    const Share& share = source.share;
+    resumed = kOnlyFinishes || S < args.split.stage;
+    for (int part = share.n; resumed && part < args.split.parts; part += share.threads_n) {
+      TW_UNROLL for (int r = 0; r < R; ++r) {
+        if (r < rows) states[r] = Reducer::merge(states[r], partials<P, S>(args.split, share, part)[r]);
+      }
+    }
+  }
+  if constexpr (!kOnlyFinishes) {
+    if (!resumed) source.template take<S>(functors, states);
+  }
+  source.template merge<Reducer>(states);
+
+  if constexpr (Source::kSplits && !kOnlyFinishes && !Pol::kAtomic) {
+    if (S == args.split.stage) {
+      StateOf<P, S>* mine = partials<P, S>(args.split, source.share, source.share.part);
+      TW_UNROLL for (int r = 0; r < R; ++r) {
+        if (source.share.n == 0 && r < rows) mine[r] = states[r];
+      }
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace detail
+
+template <class P, class Pol, class Source>
+TW_DEVICE void run_stages(const typename Traits<P>::Args& args, Source& source) {
+  constexpr int R = Source::kRows;
+  typename P::Functor functors[R] = {};
+  Tile<typename P::RowInputs, Traits<P>::kFirstRowInput, R, 1> row_inputs;
+  row_inputs.template load<~0u, false>(args, source.group.rows);
+  TW_UNROLL for (int r = 0; r < R; ++r) {
+    row_inputs.apply(0, r, [&](auto... x) { functors[r].start(args.constants, x...); });
+  }
+
+  bool complete = true;
+  for_each<Traits<P>::kStages>([&](auto stage) {
+    constexpr int S = decltype(stage)::value;
+    StateOf<P, S> states[R];
+    complete = complete && detail::reduce_stage<P, Pol, S>(args, source, functors, states);
+    if (!complete) return;
+    TW_UNROLL for (int r = 0; r < R; ++r) {
+      functors[r].finish(stage, StageOf<P, S>::Reducer::result(states[r]));
+    }
+  });
+  if (!complete) return;
+
+  if constexpr (P::RowOutputs::kSize > 0) {
+    if (source.group.leads) detail::write_row_outputs<P, Pol>(args, source.group, functors);
+  }
+  if constexpr (Traits<P>::kOutputs > 0) source.write(functors);
+}
+
+}  // namespace tilewright

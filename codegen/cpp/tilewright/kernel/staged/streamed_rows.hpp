@@ -1,0 +1,129 @@
+// The source for rows of any length: every pass loops over the block's slice.
+//
+// With Method::kShared, the inputs that several passes read are first copied to shared memory, and
+// the blocks of a cluster share the row. Else each pass reads global memory again.
+#pragma once
+
+#include "tilewright/block/staging.hpp"
+#include "tilewright/kernel/staged/row_slice.hpp"
+
+namespace tilewright {
+
+template <class P, class Pol, Method How>
+class StreamedRows
+    : public RowSlice<P, Tuning<P, Pol, How>::kVector, How == Method::kSegments> {
+  static constexpr int V = Tuning<P, Pol, How>::kVector, U = Tuning<P, Pol, How>::kBatch;
+  static constexpr bool kOnChip = How == Method::kShared;
+  static constexpr u32 kHeld = kOnChip ? Traits<P>::kHeld : 0;
+  using Slice = RowSlice<P, V, How == Method::kSegments>;
+  using Slice::args_;
+  using Slice::seat_;
+  using Functors = typename P::Functor[1];
+
+ public:
+  static constexpr int kRows = 1;
+  static constexpr bool kSplits = !kOnChip;
+
+  TW_DEVICE StreamedRows(const typename Slice::Args& args, const RowSeat& seat, i64 row, int part)
+      : Slice(args, seat, row, part) {
+    // Every block of a split row ends up with its results; one is enough to write them.
+    this->group.leads &= Pol::kAtomic || part == 0;
+    if constexpr (kHeld != 0) hold();
+  }
+
+  template <int S>
+  TW_DEVICE void take(const Functors& functors, StateOf<P, S> (&states)[1]) const {
+    visit<StageOf<P, S>::kReads>([&](const auto& inputs, const auto& where) {
+      Slice::template take<S>(functors[0], states[0], inputs, where);
+    });
+  }
+
+  template <class Reducer>
+  TW_DEVICE void merge(typename Reducer::State (&states)[1]) const {
+    Slice::template merge<Reducer>(states);
+    if constexpr (kOnChip && platform::kHasClusters) {
+      const int blocks = args_.split.parts;
+      if (blocks == 1) return;
+      auto* own = reinterpret_cast<typename Reducer::State*>(platform::shared_memory());
+      if (seat_.at.n == 0) *own = states[0];
+      platform::cluster_barrier();
+      states[0] = gather_reduce<Reducer>([&](int rank) { return *platform::cluster_peer(own, rank); },
+                                         blocks, seat_.at.n % kMaxCluster, kMaxCluster);
+      platform::cluster_barrier();
+    }
+  }
+
+  TW_DEVICE void write(const Functors& functors) const {
+    visit<Traits<P>::kLastReads>([&](const auto& inputs, const auto& where) {
+      TW_UNROLL for (int k = 0; k < int(sizeof where.count / sizeof(int)); ++k) {
+        Slice::template write<Pol::kStreaming>(functors[0], inputs, where, k);
+      }
+    });
+  }
+
+ private:
+  // body(inputs, where) for each batch of runs, then for each edge.
+  template <u32 Reads, class Body>
+  TW_DEVICE void visit(Body body) const {
+    // The first edge's load starts now, so that its latency hides behind the runs'.
+    int edge = seat_.at.n;
+    auto edge_place = this->edge(edge);
+    InputTile<P, 1, 1> single;
+    single.template load<Reads, false>(args_, edge_place);
+
+    TW_ROLLED for (int next = seat_.at.n; next < this->runs; next += U * seat_.threads.n) {
+      const auto where = this->template runs_from<U>(next);
+      InputTile<P, V, U> inputs;
+      inputs.template load<Reads & ~kHeld, Pol::kStreaming>(args_, where);
+      inputs.template each<Reads & kHeld>([&](auto at, auto& vectors) {
+        TW_UNROLL for (int k = 0; k < U; ++k) {
+          if (where.count[k] != 0) load_vector(vectors[k], slot(at, next + k * seat_.threads.n));
+        }
+      });
+      body(inputs, where);
+    }
+
+    TW_ROLLED for (; edge < this->edges; edge += seat_.threads.n) {
+      edge_place = this->edge(edge);
+      if (edge != seat_.at.n) single.template load<Reads, false>(args_, edge_place);
+      body(single, edge_place);
+    }
+  }
+
+  // Where a run of held input I lies. Only the thread that put it there reads it: no barrier.
+  template <int I>
+  TW_DEVICE char* slot(At<I>, int run) const {
+    constexpr int kBefore = V * Traits<P>::template kInputBytes<kHeld & ((1u << I) - 1)>;
+    return platform::shared_memory() + held_offset(Traits<P>::kStateBytes) +
+           kBefore * args_.rows.runs_per_split + run * (V * int(sizeof(Nth<I, typename P::Inputs>)));
+  }
+
+  TW_DEVICE void hold() const {
+    InputTile<P, V, U> inputs;
+    inputs.template each<kHeld>([&](auto at, auto& vectors) {
+      constexpr int i = decltype(at)::value;
+      using T = Nth<i, typename P::Inputs>;
+      const Operand& input = args_.operand[i];
+      const T* first = reinterpret_cast<const T*>(input.data) + this->template runs_from<1>(0).at[0].offset[i];
+      if (platform::kAsyncCopies && V * sizeof(T) % kUnitBytes == 0 && input.stride[kInnerN] == 1 &&
+          misalignment<kUnitBytes>(first) == 0) {
+        for (int run = seat_.at.n; run < this->runs; run += seat_.threads.n) {
+          TW_UNROLL for (int byte = 0; byte < V * int(sizeof(T)); byte += kUnitBytes) {
+            platform::copy_async(slot(at, run) + byte, reinterpret_cast<const char*>(first + run * V) + byte);
+          }
+        }
+        return;
+      }
+      TW_ROLLED for (int next = seat_.at.n; next < this->runs; next += U * seat_.threads.n) {
+        const auto where = this->template runs_from<U>(next);
+        inputs.template load_operand<Pol::kStreaming>(vectors, args_, i, where, where.count);
+        TW_UNROLL for (int k = 0; k < U; ++k) {
+          if (where.count[k] != 0) store_vector(slot(at, next + k * seat_.threads.n), vectors[k]);
+        }
+      }
+    });
+    platform::await_copies();
+  }
+};
+
+}  // namespace tilewright

@@ -1,0 +1,94 @@
+// A thread's tile of every operand of a problem: where its runs lie, and their elements.
+#pragma once
+
+#include "tilewright/block/tile_io.hpp"
+#include "tilewright/kernel/problem.hpp"
+
+namespace tilewright {
+
+// U runs, whose elements are `spacing` steps apart along `axis`.
+template <class Offset, int Operands, int U>
+struct Runs {
+  Place<Offset, Operands> at[U];
+  int count[U];
+  int axis;
+  Offset spacing = 1;
+
+  template <class Args>
+  TW_DEVICE Offset step(const Args& args, int operand) const {
+    return Offset(args.operand[operand].stride[axis]) * spacing;
+  }
+
+  TW_DEVICE Runs<Offset, Operands, 1> only(int k) const { return {{at[k]}, {count[k]}, axis, spacing}; }
+};
+
+// U runs of V elements of each of the operands `First`, `First + 1`, ..., which have these Types.
+template <class Types, int First, int V, int U>
+struct Tile;
+
+template <class... T, int First, int V, int U>
+struct Tile<List<T...>, First, V, U> {
+  template <class Element>
+  struct Vectors {
+    Vector<Element, V> run[U];
+  };
+  Tuple<Vectors<T>...> operands = {};
+
+  // body(At<i>, the U vectors of operand i), for each bit i of Mask.
+  template <u32 Mask, class Body>
+  TW_DEVICE void each(Body body) {
+    for_each<sizeof...(T)>([&](auto at) {
+      constexpr int i = decltype(at)::value;
+      if constexpr (Mask >> i & 1) body(at, get<i>(operands).run);
+    });
+  }
+
+  template <u32 Mask, bool Streaming, class Args, class Offset, int N>
+  TW_DEVICE void load(const Args& args, const Runs<Offset, N, U>& runs) {
+    each<Mask>([&](auto at, auto& vectors) {
+      load_operand<Streaming>(vectors, args, First + decltype(at)::value, runs, runs.count);
+    });
+  }
+
+  template <bool Streaming, class Element, class Args, class Offset, int N>
+  static TW_DEVICE void load_operand(Vector<Element, V> (&vectors)[U], const Args& args, int operand,
+                                     const Runs<Offset, N, U>& runs, const int (&count)[U]) {
+    Offset offset[U];
+    TW_UNROLL for (int k = 0; k < U; ++k) offset[k] = runs.at[k].offset[operand];
+    load_runs<Streaming>(vectors, args.operand[operand], offset, runs.step(args, operand), count);
+  }
+
+  // function(element e of run k of each operand, widened).
+  template <class Function>
+  TW_DEVICE auto apply(int k, int e, Function function) const {
+    return call_with<sizeof...(T)>(
+        function, [&](auto at) { return widen(get<decltype(at)::value>(operands).run[k][e]); });
+  }
+};
+
+template <class P, int V, int U>
+using InputTile = Tile<typename P::Inputs, 0, V, U>;
+
+// Stores result(0) ... result(V - 1), each a Tuple with a value for each of Types, as run k.
+template <class Types, int First, int V, bool Streaming, class Args, class R, class Result>
+TW_DEVICE void store_results(const Args& args, const R& runs, int k, Result result) {
+  using Results = decltype(as_tuple(result(0)));
+  Results results[V];
+  TW_UNROLL for (int e = 0; e < V; ++e) results[e] = as_tuple(result(e));
+  for_each<Types::kSize>([&](auto at) {
+    constexpr int i = decltype(at)::value;
+    Nth<i, typename Results::Types> values[V];
+    TW_UNROLL for (int e = 0; e < V; ++e) values[e] = get<i>(results[e]);
+    Vector<Nth<i, Types>, V> vector;
+    vector.convert_from(values);
+    store_run<Streaming>(args.operand[First + i], runs.at[k].offset[First + i],
+                         runs.step(args, First + i), runs.count[k], vector);
+  });
+}
+
+template <class P, int V, bool Streaming, class Args, class R, class Result>
+TW_DEVICE void store_outputs(const Args& args, const R& runs, int k, Result result) {
+  store_results<typename P::Outputs, Traits<P>::kInputs, V, Streaming>(args, runs, k, result);
+}
+
+}  // namespace tilewright

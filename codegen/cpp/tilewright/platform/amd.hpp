@@ -1,0 +1,226 @@
+// The platform layer for AMD GPUs, through any clang that knows HIP. host.hpp says what each name
+// does. It stands on compiler builtins alone, which are the same from ROCm 5 to ROCm 7.
+#pragma once
+
+#include "tilewright/platform/base.hpp"
+
+// The HIP headers cost more to compile than an op's kernels, so the library's own build leaves
+// them out (-nogpuinc) and declares the little that clang's launch stubs refer to.
+#ifdef TW_WITHOUT_HIP_HEADERS
+struct dim3 {
+  uint32_t x, y, z;
+};
+extern "C" int hipLaunchKernel(const void*, dim3, dim3, void**, size_t, struct ihipStream_t*);
+#else
+#include <hip/hip_runtime.h>
+#endif
+
+#define TW_DEVICE __attribute__((device, always_inline)) inline
+#define TW_HOST_DEVICE __attribute__((host, device, always_inline)) inline
+#define TW_UNROLL _Pragma("unroll")
+#define TW_ROLLED _Pragma("nounroll")
+
+namespace tilewright::platform {
+
+// Meaningful in device code alone: one binary may hold both sizes, and the planner asks the device.
+#if defined(__GFX10__) || defined(__GFX11__) || defined(__GFX12__) || defined(__GFX13__) || \
+    (defined(__HIP_DEVICE_COMPILE__) && __clang_major__ < 16 && __AMDGCN_WAVEFRONT_SIZE == 32)
+inline constexpr int kWaveSize = 32;
+#else
+inline constexpr int kWaveSize = 64;
+#endif
+inline constexpr bool kHasClusters = false;
+inline constexpr bool kUnalignedAccess = true;
+
+template <class Kernel>
+__attribute__((global, amdgpu_flat_work_group_size(1, Kernel::kMaxThreads))) void entry(
+    typename Kernel::Args) {
+  // Read in place: a by-value parameter that is indexed at run time may be copied to scratch.
+  Kernel::run(*(const typename Kernel::Args*)__builtin_amdgcn_kernarg_segment_ptr());
+}
+
+template <class Kernel>
+KernelHandle handle() {
+  return reinterpret_cast<KernelHandle>(&entry<Kernel>);
+}
+
+TW_DEVICE int thread_id() { return __builtin_amdgcn_workitem_id_x(); }
+TW_DEVICE u32 block_id() { return __builtin_amdgcn_workgroup_id_x(); }
+TW_DEVICE char* shared_memory() {
+  extern __attribute__((shared, aligned(16))) char tilewright_shared[];
+  return tilewright_shared;
+}
+
+TW_DEVICE void barrier() {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+}
+
+// `mask` is a constant once the caller's loop is unrolled, so one case remains.
+TW_DEVICE u32 lane_xor(u32 value, int mask) {
+  constexpr int kSwapNeighbours = 0xb1, kSwapPairs = 0x4e;  // DPP quad_perm 1,0,3,2 and 2,3,0,1
+  constexpr int kRotateRowBy8 = 0x128;                      // in a row of 16 lanes, this is xor 8
+  constexpr int kAll = 0xf, kKeepLane = 0x1f, kXorShift = 10;
+  switch (mask) {
+    case 1:
+      return __builtin_amdgcn_update_dpp(0u, value, kSwapNeighbours, kAll, kAll, true);
+    case 2:
+      return __builtin_amdgcn_update_dpp(0u, value, kSwapPairs, kAll, kAll, true);
+    case 4:
+      return __builtin_amdgcn_ds_swizzle(value, 4 << kXorShift | kKeepLane);
+    case 8:
+      return __builtin_amdgcn_update_dpp(0u, value, kRotateRowBy8, kAll, kAll, true);
+    case 16:
+      return __builtin_amdgcn_ds_swizzle(value, 16 << kXorShift | kKeepLane);
+  }
+  const u32 lane = __builtin_amdgcn_mbcnt_hi(~0u, __builtin_amdgcn_mbcnt_lo(~0u, 0));
+  return __builtin_amdgcn_ds_bpermute((lane ^ mask) * 4, value);
+}
+
+TW_DEVICE void cluster_barrier() {}
+template <class T>
+TW_DEVICE const T* cluster_peer(const T* own, int) {
+  return own;
+}
+
+// The type of one access, with the alignment that the caller vouches for.
+template <int Bytes, int Alignment>
+struct Access {
+  typedef u32 Words __attribute__((ext_vector_type(Bytes / 4)));
+  typedef Words Type __attribute__((aligned(Alignment)));
+};
+template <int Alignment>
+struct Access<2, Alignment> {
+  typedef u16 Type __attribute__((aligned(Alignment)));
+};
+template <>
+struct Access<1, 1> {
+  typedef u8 Type;
+};
+
+template <int Bytes, bool Streaming = false, int Alignment = Bytes>
+TW_DEVICE void load(u32* words, const void* from) {
+  using Type = typename Access<Bytes, Alignment>::Type;
+  const Type* source = static_cast<const Type*>(from);
+  const Type value = Streaming ? __builtin_nontemporal_load(source) : *source;
+  if constexpr (Bytes < 4) {
+    words[0] = value;
+  } else {
+    TW_UNROLL for (int w = 0; w < Bytes / 4; ++w) words[w] = value[w];
+  }
+}
+
+template <int Bytes, bool Streaming = false, int Alignment = Bytes>
+TW_DEVICE void store(void* to, const u32* words) {
+  using Type = typename Access<Bytes, Alignment>::Type;
+  Type value;
+  if constexpr (Bytes < 4) {
+    value = Type(words[0]);
+  } else {
+    TW_UNROLL for (int w = 0; w < Bytes / 4; ++w) value[w] = words[w];
+  }
+  Type* target = static_cast<Type*>(to);
+  if constexpr (Streaming) {
+    __builtin_nontemporal_store(value, target);
+  } else {
+    *target = value;
+  }
+}
+
+// There is no asynchronous copy, so staging goes through registers, several loads at a time.
+inline constexpr bool kAsyncCopies = false;
+TW_DEVICE void copy_async(void*, const void*) {}
+TW_DEVICE void await_copies() {}
+
+TW_DEVICE void forget([[maybe_unused]] u32& word) {
+#ifdef __HIP_DEVICE_COMPILE__
+  asm volatile("" : "+v"(word));
+#endif
+}
+
+// The compiler picks the hardware's float atomic where that is right for any memory, and a
+// compare-and-swap loop where it would be dropped on fine-grained memory (gfx90a).
+template <class T>
+TW_DEVICE void atomic_add(T* to, T value) {
+  __hip_atomic_fetch_add(to, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+}
+
+template <class Word>
+TW_DEVICE Word atomic_compare_swap(Word* to, Word expected, Word desired) {
+  __hip_atomic_compare_exchange_strong(to, &expected, desired, __ATOMIC_RELAXED, __ATOMIC_RELAXED,
+                                       __HIP_MEMORY_SCOPE_AGENT);
+  return expected;
+}
+
+TW_DEVICE u32 multiply_high(u32 a, u32 b) { return u32(u64(a) * b >> 32); }
+TW_DEVICE u64 multiply_high(u64 a, u64 b) { return u64(__uint128_t(a) * b >> 64); }
+
+template <class F>
+TW_HOST_DEVICE F add(F a, F b) {
+#pragma clang fp contract(off)
+  return a + b;
+}
+template <class F>
+TW_HOST_DEVICE F mul(F a, F b) {
+#pragma clang fp contract(off)
+  return a * b;
+}
+TW_DEVICE f32 fma(f32 a, f32 b, f32 c) { return __builtin_fmaf(a, b, c); }
+
+template <class F>
+TW_HOST_DEVICE F max_nan(F a, F b) {
+  return a > b || a != a ? a : b;
+}
+template <class F>
+TW_HOST_DEVICE F min_nan(F a, F b) {
+  return a < b || a != a ? a : b;
+}
+TW_HOST_DEVICE f32 max_number(f32 a, f32 b) { return __builtin_fmaxf(a, b); }
+TW_HOST_DEVICE f64 max_number(f64 a, f64 b) { return __builtin_fmax(a, b); }
+TW_HOST_DEVICE f32 min_number(f32 a, f32 b) { return __builtin_fminf(a, b); }
+TW_HOST_DEVICE f64 min_number(f64 a, f64 b) { return __builtin_fmin(a, b); }
+
+// The math functions are those of the device library, which clang links into every kernel.
+#define TW_DEFINE(name)                                              \
+  extern "C" __attribute__((device)) f32 __ocml_##name##_f32(f32);   \
+  extern "C" __attribute__((device)) f64 __ocml_##name##_f64(f64);   \
+  TW_DEVICE f32 name(f32 x) { return __ocml_##name##_f32(x); }       \
+  TW_DEVICE f64 name(f64 x) { return __ocml_##name##_f64(x); }
+TW_FOR_EACH_MATH_FUNCTION(TW_DEFINE)
+TW_DEFINE(rsqrt)
+#undef TW_DEFINE
+
+#define TW_DEFINE(name)                                                   \
+  extern "C" __attribute__((device)) f32 __ocml_##name##_f32(f32, f32);   \
+  extern "C" __attribute__((device)) f64 __ocml_##name##_f64(f64, f64);   \
+  TW_DEVICE f32 name(f32 a, f32 b) { return __ocml_##name##_f32(a, b); }  \
+  TW_DEVICE f64 name(f64 a, f64 b) { return __ocml_##name##_f64(a, b); }
+TW_DEFINE(pow)
+TW_DEFINE(fmod)
+#undef TW_DEFINE
+
+extern "C" __attribute__((device)) f32 __ocml_native_exp2_f32(f32);
+TW_DEVICE f32 fast_exp2(f32 x) { return __ocml_native_exp2_f32(x); }
+TW_HOST_DEVICE f32 fast_reciprocal(f32 x) {
+#ifdef __HIP_DEVICE_COMPILE__
+  return __builtin_amdgcn_rcpf(x);
+#else
+  return 1 / x;
+#endif
+}
+TW_DEVICE f32 fast_divide(f32 a, f32 b) { return a / b; }
+
+#ifdef __HIP_DEVICE_COMPILE__
+template <>
+struct Conversion<f16> {
+  static constexpr bool kNative = true;
+  static TW_DEVICE f32 decode(u32 bits) { return __builtin_bit_cast(_Float16, u16(bits)); }
+  static TW_DEVICE u32 encode(f32 low, f32 high) {
+    typedef _Float16 Pair __attribute__((ext_vector_type(2)));
+    return __builtin_bit_cast(u32, Pair{_Float16(low), _Float16(high)});
+  }
+};
+#endif
+
+}  // namespace tilewright::platform

@@ -1,0 +1,40 @@
+// The host's view of a device: what it offers, and how to start a kernel on it.
+// amd_device.cpp, nvidia_device.cpp and host_device.cpp each implement it, as plain C++.
+#pragma once
+
+#include "tilewright/platform/base.hpp"
+
+namespace tilewright::platform {
+
+struct Device {
+  char architecture[32];  // "gfx942", "sm_90", "host64"
+  int compute_units;
+  int wave_size;
+  int threads_per_unit;  // resident at once
+  int shared_per_block;  // bytes
+  int shared_per_unit;
+  int max_cluster;   // blocks; 1 where there are no clusters
+  i64 max_threads;   // in one launch; a larger grid is started in several
+};
+
+struct Grid {
+  i64 blocks;
+  int threads;
+  int shared_bytes = 0;
+  int cluster = 1;
+};
+
+// A null message is success. A message stays valid until the thread's next call.
+struct Error {
+  const char* message = nullptr;
+  bool no_device = false;
+  explicit operator bool() const { return message != nullptr; }
+};
+
+// The calling thread's current device. Properties are asked for once a device.
+Error current_device(const Device*& device);
+
+// Starts `kernel` with the bytes at `args`, of which it reads sizeof(Kernel::Args).
+Error launch(KernelHandle kernel, const Grid& grid, const void* args, void* stream);
+
+}  // namespace tilewright::platform

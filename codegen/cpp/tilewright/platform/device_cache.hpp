@@ -1,0 +1,31 @@
+// Keeps each GPU's properties after the first time that they are asked for.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "tilewright/platform/device.hpp"
+
+namespace tilewright::platform {
+
+// `query(ordinal, device)` fills in a Device and returns an Error. A failure is not remembered.
+template <class Query>
+Error cached_device(int ordinal, const Device*& device, Query query) {
+  constexpr int kMaxDevices = 256;
+  static Device devices[kMaxDevices];
+  static std::atomic<bool> known[kMaxDevices];
+  static std::mutex filling;
+
+  if (ordinal >= kMaxDevices) return {"the current device's number is over 255"};
+  if (!known[ordinal].load(std::memory_order_acquire)) {
+    const std::lock_guard<std::mutex> lock(filling);
+    if (!known[ordinal].load(std::memory_order_relaxed)) {
+      if (const Error error = query(ordinal, devices[ordinal])) return error;
+      known[ordinal].store(true, std::memory_order_release);
+    }
+  }
+  device = &devices[ordinal];
+  return {};
+}
+
+}  // namespace tilewright::platform

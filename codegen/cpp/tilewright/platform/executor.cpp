@@ -1,0 +1,282 @@
+// The CPU executor's scheduler. One cluster of blocks runs at a time, on the calling thread.
+#include "tilewright/platform/executor.hpp"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <algorithm>
+#include <memory>
+#include <new>
+#include <numeric>
+#include <vector>
+
+#include "tilewright/platform/fiber.hpp"
+
+namespace tilewright::executor {
+namespace {
+
+// As a float of any width this is NaN or huge, and as an integer far from any identity.
+constexpr char kPoison = 0x7f;
+constexpr size_t kGuardBytes = 4096;
+
+struct Thread;
+
+// A place where a fixed number of threads wait for each other.
+struct Meeting {
+  size_t expected = 0;
+  int line = 0;
+  std::vector<Thread*> waiting;
+};
+
+struct Block {
+  u32 id = 0;
+  int running = 0;
+  std::vector<char> shared;  // with a guard on each side
+  Meeting barrier;
+  std::vector<Meeting> waves;
+};
+
+struct Copy {
+  void* to;
+  const void* from;
+};
+
+struct Thread {
+  int id = 0;
+  Block* block = nullptr;
+  Fiber* fiber = nullptr;  // null until it first runs
+  u32 offered[2] = {};     // alternating, so that one meeting an exchange is enough
+  int exchanges = 0;
+  std::vector<Copy> copies;
+};
+
+// One for each host thread that launches. It keeps its fibers from launch to launch.
+struct Machine {
+  void (*kernel)(const void*) = nullptr;
+  const void* args = nullptr;
+  platform::Grid grid{};
+  int wave_size = 0;
+  u64 random = 0;
+
+  std::vector<Block> blocks;
+  std::vector<Thread> threads;
+  Meeting cluster;
+  std::vector<Thread*> ready;  // a stack: a woken wave runs as far ahead as the barriers let it
+  Thread* current = nullptr;
+
+  Fiber host;
+  std::vector<std::unique_ptr<Fiber>> fibers;
+  std::vector<Fiber*> idle;
+  char error[160] = "";
+
+  size_t below(size_t bound) {
+    random = random * 6364136223846793005 + 1442695040888963407;
+    return (random >> 32) * bound >> 32;
+  }
+
+  void shuffle_ready_from(size_t first) {
+    for (size_t n = ready.size() - first; n > 1; --n) {
+      std::swap(ready[first + n - 1], ready[first + below(n)]);
+    }
+  }
+};
+
+thread_local Machine* active = nullptr;
+
+// Hands the processor from `from` to the next ready thread, or back to the host if there is none.
+void run_next(Machine& machine, Fiber& from) {
+  Fiber* next = &machine.host;
+  if (!machine.ready.empty()) {
+    Thread* thread = machine.current = machine.ready.back();
+    machine.ready.pop_back();
+    if (thread->fiber == nullptr) {
+      thread->fiber = machine.idle.back();
+      machine.idle.pop_back();
+    }
+    next = thread->fiber;
+  }
+  if (next != &from) from.switch_to(*next);
+}
+
+// A fiber serves one thread after another, so a kernel with no barrier never switches.
+[[noreturn]] void serve() {
+  Machine& machine = *active;
+  Fiber& self = *machine.current->fiber;
+  self.entered();
+  for (;;) {
+    machine.kernel(machine.args);
+    if (!machine.current->copies.empty()) fail("a copy that was never awaited");
+    --machine.current->block->running;
+    machine.idle.push_back(&self);
+    run_next(machine, self);
+  }
+}
+
+void meet(Meeting& meeting, int line) {
+  Machine& machine = *active;
+  Thread& self = *machine.current;
+  if (meeting.waiting.empty()) meeting.line = line;
+  if (meeting.line != line) fail("threads that meet at different barriers or exchanges");
+  meeting.waiting.push_back(&self);
+  if (meeting.waiting.size() == meeting.expected) {
+    const size_t first = machine.ready.size();
+    machine.ready.insert(machine.ready.end(), meeting.waiting.begin(), meeting.waiting.end());
+    meeting.waiting.clear();
+    machine.shuffle_ready_from(first);
+  }
+  run_next(machine, *self.fiber);
+}
+
+void expect(Meeting& meeting, int threads) {
+  meeting.expected = size_t(threads);
+  meeting.waiting.clear();
+  meeting.waiting.reserve(meeting.expected);
+}
+
+void prepare(Machine& machine) {
+  const platform::Grid& grid = machine.grid;
+  const size_t count = size_t(grid.threads) * size_t(grid.cluster);
+  machine.threads.resize(count);
+  machine.ready.reserve(count);
+  while (machine.fibers.size() < count) {
+    auto fiber = std::make_unique<Fiber>();
+    fiber->restart(serve);
+    machine.idle.reserve(count);
+    machine.fibers.push_back(std::move(fiber));
+    machine.idle.push_back(machine.fibers.back().get());
+  }
+  expect(machine.cluster, int(count));
+  machine.blocks.resize(size_t(grid.cluster));
+  for (Block& block : machine.blocks) {
+    expect(block.barrier, grid.threads);
+    block.waves.resize(size_t((grid.threads + machine.wave_size - 1) / machine.wave_size));
+    int left = grid.threads;
+    for (Meeting& wave : block.waves) {
+      expect(wave, std::min(left, machine.wave_size));
+      left -= machine.wave_size;
+    }
+  }
+}
+
+void run_cluster(Machine& machine, i64 first_block) {
+  const size_t shared_bytes = size_t(machine.grid.shared_bytes);
+  Thread* thread = machine.threads.data();
+  machine.ready.clear();
+  for (Block& block : machine.blocks) {
+    block.id = u32(first_block++);
+    block.running = machine.grid.threads;
+    block.shared.assign(shared_bytes + 2 * kGuardBytes, kPoison);
+    for (int id = 0; id < machine.grid.threads; ++id, ++thread) {
+      thread->id = id;
+      thread->block = &block;
+      thread->fiber = nullptr;
+      thread->exchanges = 0;
+      thread->copies.clear();
+      machine.ready.push_back(thread);
+    }
+  }
+  machine.shuffle_ready_from(0);
+  run_next(machine, machine.host);
+
+  static const std::vector<char> untouched(kGuardBytes, kPoison);
+  for (const Block& block : machine.blocks) {
+    const char* shared = block.shared.data();
+    const bool intact = !memcmp(shared, untouched.data(), kGuardBytes) &&
+                        !memcmp(shared + kGuardBytes + shared_bytes, untouched.data(), kGuardBytes);
+    if (machine.error[0] == 0 && (block.running != 0 || !intact)) {
+      snprintf(machine.error, sizeof machine.error, "%s, in block %u",
+               intact ? "a barrier or lane exchange that not every thread reaches"
+                      : "a write outside the shared memory",
+               block.id);
+    }
+  }
+}
+
+}  // namespace
+
+const char* run(void (*kernel)(const void*), const void* args, const platform::Grid& grid,
+                int wave_size) try {
+  thread_local Machine machine;
+  active = &machine;
+  if (machine.error[0] != 0) {  // a failed launch left fibers in the middle of its kernel
+    machine.idle.clear();
+    machine.fibers.clear();
+    machine.error[0] = 0;
+  }
+  const char* seed = getenv("TILEWRIGHT_SEED");
+  machine.random = seed ? strtoull(seed, nullptr, 10) : 0;
+  machine.kernel = kernel;
+  machine.args = args;
+  machine.grid = grid;
+  machine.wave_size = wave_size;
+  prepare(machine);
+
+  // A step that shares no factor with the count visits every cluster once.
+  const size_t clusters = size_t(grid.blocks / grid.cluster);
+  size_t step = machine.below(clusters) + 1;
+  while (std::gcd(step, clusters) != 1) ++step;
+  size_t next = machine.below(clusters);
+  for (size_t n = 0; n < clusters && machine.error[0] == 0; ++n) {
+    run_cluster(machine, i64(next) * grid.cluster);
+    next = (next + step) % clusters;
+  }
+  return machine.error[0] != 0 ? machine.error : nullptr;
+} catch (const std::bad_alloc&) {
+  return "the CPU executor is out of memory";
+}
+
+int thread_id() { return active->current->id; }
+u32 block_id() { return active->current->block->id; }
+char* shared_memory() { return active->current->block->shared.data() + kGuardBytes; }
+void barrier(int line) { meet(active->current->block->barrier, line); }
+void cluster_barrier(int line) { meet(active->cluster, line); }
+
+u32 lane_xor(u32 value, int mask) {
+  Machine& machine = *active;
+  Thread& self = *machine.current;
+  const int partner = self.id ^ mask;
+  if (mask >= machine.wave_size || partner >= machine.grid.threads) {
+    fail("a lane exchange with a lane that does not exist");
+  }
+  const int turn = self.exchanges++ & 1;
+  self.offered[turn] = value;
+  meet(self.block->waves[size_t(self.id / machine.wave_size)], mask);
+  return (&self + (partner - self.id))->offered[turn];
+}
+
+const void* cluster_peer(const void* own, int rank) {
+  if (rank < 0 || rank >= active->grid.cluster) fail("a block outside the cluster");
+  const Block& peer = active->blocks[size_t(rank)];
+  if (peer.running == 0) fail("a read of the shared memory of a block that has ended");
+  return peer.shared.data() + kGuardBytes + (static_cast<const char*>(own) - shared_memory());
+}
+
+void copy_async(void* shared, const void* global) {
+  const uintptr_t bits = reinterpret_cast<uintptr_t>(shared) | reinterpret_cast<uintptr_t>(global);
+  if (bits % platform::kMaxAccessBytes != 0) fail("a misaligned copy");
+  bool recorded = true;
+  try {
+    active->current->copies.push_back({shared, global});
+  } catch (const std::bad_alloc&) {
+    recorded = false;
+  }
+  if (!recorded) fail("no memory for a copy");
+}
+
+// A copy lands as late as it may, so that a missing wait shows.
+void await_copies() {
+  std::vector<Copy>& copies = active->current->copies;
+  for (const Copy& copy : copies) memcpy(copy.to, copy.from, platform::kMaxAccessBytes);
+  copies.clear();
+}
+
+void fail(const char* what) {
+  Machine& machine = *active;
+  snprintf(machine.error, sizeof machine.error, "%s, in thread %d of block %u", what, thread_id(),
+           block_id());
+  machine.current->fiber->switch_to(machine.host);
+  __builtin_unreachable();
+}
+
+}  // namespace tilewright::executor

@@ -1,0 +1,98 @@
+// Fiber stacks and switches.
+#include "tilewright/platform/fiber.hpp"
+
+#include <stdint.h>
+#include <sys/mman.h>
+
+#include <new>
+
+#if defined(__SANITIZE_ADDRESS__)
+#define TW_ADDRESS_SANITIZER
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define TW_ADDRESS_SANITIZER
+#endif
+#endif
+#ifdef TW_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+#endif
+
+namespace tilewright::executor {
+namespace {
+
+// Only touched pages cost memory. The lowest bytes are a guard, a page on any system.
+constexpr size_t kStackBytes = 512 * 1024;
+constexpr size_t kGuardBytes = 64 * 1024;
+
+#ifndef TW_PORTABLE_FIBERS
+constexpr int kSavedRegisters = 6;
+
+// Saves the registers that a callee must keep, swaps stacks, and restores the other fiber's.
+__attribute__((naked, noinline, no_sanitize_address)) void swap_stacks(void** /*save*/, void* /*resume*/) {
+  asm("push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15;"
+      "mov %rsp, (%rdi); mov %rsi, %rsp;"
+      "pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp; ret");
+}
+// Called through a pointer, so that the compiler assumes nothing about the registers it changes.
+void (*volatile const swap)(void**, void*) = swap_stacks;
+#endif
+
+}  // namespace
+
+Fiber::~Fiber() {
+  if (stack_ == nullptr) return;
+#ifdef TW_ADDRESS_SANITIZER
+  __asan_unpoison_memory_region(bottom_, size_);
+#endif
+  munmap(stack_, kStackBytes);
+}
+
+void Fiber::restart(void (*main)()) {
+  if (stack_ == nullptr) {
+    void* memory = mmap(nullptr, kStackBytes, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (memory == MAP_FAILED) throw std::bad_alloc();
+    mprotect(memory, kGuardBytes, PROT_NONE);
+    stack_ = static_cast<char*>(memory);
+    bottom_ = stack_ + kGuardBytes;
+    size_ = kStackBytes - kGuardBytes;
+  }
+#ifdef TW_PORTABLE_FIBERS
+  getcontext(&context_);
+  context_.uc_stack.ss_sp = stack_ + kGuardBytes;
+  context_.uc_stack.ss_size = size_;
+  context_.uc_link = nullptr;
+  makecontext(&context_, main, 0);
+#else
+  // Stacks start at different heights, or the tops of all would compete for the same cache sets.
+  const size_t stagger = reinterpret_cast<uintptr_t>(stack_) / kStackBytes % 61 * 320;
+  void** top = reinterpret_cast<void**>(stack_ + kStackBytes - stagger);
+  top[-1] = nullptr;  // where main would return to
+  top[-2] = reinterpret_cast<void*>(main);
+  stack_pointer_ = top - 2 - kSavedRegisters;
+#endif
+}
+
+void Fiber::entered() {
+#ifdef TW_ADDRESS_SANITIZER
+  __sanitizer_finish_switch_fiber(nullptr, &came_from_->bottom_, &came_from_->size_);
+#endif
+}
+
+void Fiber::switch_to(Fiber& next) {
+  next.came_from_ = this;
+#ifdef TW_ADDRESS_SANITIZER
+  void* frames = nullptr;
+  __sanitizer_start_switch_fiber(&frames, next.bottom_, next.size_);
+#endif
+#ifdef TW_PORTABLE_FIBERS
+  swapcontext(&context_, &next.context_);
+#else
+  swap(&stack_pointer_, next.stack_pointer_);
+#endif
+#ifdef TW_ADDRESS_SANITIZER
+  __sanitizer_finish_switch_fiber(frames, &came_from_->bottom_, &came_from_->size_);
+#endif
+}
+
+}  // namespace tilewright::executor

@@ -1,0 +1,63 @@
+// The narrow float conversions that NVIDIA GPUs have instructions for. Part of nvidia.hpp.
+#pragma once
+
+namespace tilewright::platform {
+
+#if __CUDA_ARCH__ >= 800
+template <>
+struct Conversion<f16> {
+  static constexpr bool kNative = true;
+  static TW_DEVICE f32 decode(u32 bits) {
+    f32 value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(u16(bits)));
+    return value;
+  }
+  static TW_DEVICE u32 encode(f32 low, f32 high) {
+    u32 pair;
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    return pair;
+  }
+};
+
+template <>
+struct Conversion<bf16> {
+  static constexpr bool kNative = true;
+  static TW_DEVICE f32 decode(u32 bits) { return __uint_as_float(bits << 16); }
+  static TW_DEVICE u32 encode(f32 low, f32 high) {
+    u32 pair;
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    return pair;
+  }
+};
+#endif
+
+#if __CUDA_ARCH__ >= 890
+template <>
+struct Conversion<f8e4m3> {
+  static constexpr bool kNative = true;
+  static TW_DEVICE f32 decode(u32 bits) {
+    u32 halves;
+    asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(halves) : "h"(u16(bits)));
+    return Conversion<f16>::decode(halves);
+  }
+  static TW_DEVICE u32 encode(f32 low, f32 high) {
+    u16 pair;
+    asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(high), "f"(low));
+    return pair;
+  }
+};
+
+template <>
+struct Conversion<f8e5m2> {
+  static constexpr bool kNative = true;
+  static TW_DEVICE f32 decode(u32 bits) { return Conversion<f16>::decode(bits << 8); }
+  static TW_DEVICE u32 encode(f32 low, f32 high) {
+    u16 pair;
+    asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(high), "f"(low));
+    // The instruction saturates infinity too, whose code is the next one up.
+    return pair + (isinf(low) ? 0x1 : 0) + (isinf(high) ? 0x100 : 0);
+  }
+};
+#endif
+
+}  // namespace tilewright::platform

@@ -1,0 +1,116 @@
+// Plans the kernels whose threads step across rows: reductions over columns, and second kernels.
+#include "tilewright/runtime/planner.hpp"
+
+namespace tilewright {
+namespace {
+
+// The threads across a block. More read longer stretches of memory; fewer make fewer partials.
+constexpr int kThreadsAcross = 32;
+// A block gets fewer threads along N while each would take fewer steps than this.
+constexpr int kStepsPerThread = 16;
+// Lines are folded only when a block has this many folded ones to load.
+constexpr int kFoldedSteps = 16;
+// Threads across a second kernel's block: one sector of partial states.
+constexpr int kFinishAcross = 8;
+constexpr int kMaxSharedBytes = 48 * 1024;
+
+int block_threads(const KernelInfo& kernel) {
+  return lesser(kernel.max_threads, floor_pow2(kMaxSharedBytes / (kernel.vector * kernel.state_bytes)));
+}
+
+// How many lines of a packed matrix to load as one, so that they make whole aligned runs.
+int fold_factor(const Request& request, const KernelInfo& kernel) {
+  const Layout& layout = request.layout;
+  const Layout::Dim &line = layout.kept[0], &down = layout.reduced[0];
+  const int factor = int(kernel.vector / lesser<i64>(line.length & -line.length, kernel.vector));
+  // A folded column holds elements of several places, so nothing may depend on the place.
+  bool folds = factor > 1 && !kernel.named && !request.batch_invariant && kernel.stages == 1 &&
+               layout.counts.outputs == 0 && layout.counts.row_inputs == 0 && down.index_stride == 0 &&
+               layout.reduced.count == 1 && down.length >= factor * kFoldedSteps &&
+               line.length * factor <= block_threads(kernel) * kernel.vector;
+  for (int i = 0; i < layout.counts.inputs; ++i) folds &= line.stride[i] == 1 && down.stride[i] == line.length;
+  return folds ? factor : 1;
+}
+
+ColumnWalk walk_across(const Layout& layout, i64 columns, int vector) {
+  const StagedAxes axes = staged_axes(layout);
+  ColumnWalk walk{};
+  walk.lines = axes.outer_kept;
+  walk.reduced = axes.reduced;
+  walk.columns = walk.last_columns = columns;
+  walk.line_runs = Extent::of(ceil_div<i64>(columns, vector));
+  walk.runs = layout.rows / layout.kept[0].length * walk.line_runs.length;
+  return walk;
+}
+
+platform::Grid set_threads(ColumnWalk& walk, const KernelInfo& kernel, MN threads, i64 blocks) {
+  walk.threads_m = Extent::of(threads.m);
+  walk.depth = walk.threads_n = threads.n;
+  const int states = threads.m * threads.n * kernel.vector;
+  if (walk.folded_from != 0) walk.depth = states / walk.folded_from;
+  return {blocks, threads.m * threads.n, walk.depth == 1 ? 0 : states * kernel.state_bytes};
+}
+
+}  // namespace
+
+bool wants_columns(const Layout& layout) {
+  const auto step = [&](const Layout::Dim& dim) {
+    return u64(greater(dim.stride[layout.lead], -dim.stride[layout.lead])) - 1;  // zero wraps: it is last
+  };
+  return step(layout.kept[0]) < step(layout.reduced[0]);
+}
+
+Refusal plan_columns(const Request& request, Launch& launch) {
+  const Layout& layout = request.layout;
+  const KernelInfo& kernel = *launch.kernel;
+  if (request.batch_invariant && !kernel.named) return "it is not batch-invariant: its shape follows the number of rows";
+  set_staged_axes(layout, launch);
+
+  const int fold = fold_factor(request, kernel);
+  const i64 length = layout.kept[0].length;
+  ColumnWalk& walk = launch.args.columns = walk_across(layout, length * fold, kernel.vector);
+  walk.steps = ceil_div<i64>(layout.count, fold);
+  if (fold > 1) {
+    walk.folded_from = int(length);
+    walk.last_columns = (layout.count - (walk.steps - 1) * fold) * length;
+    for (int i = 0; i < layout.counts.inputs; ++i) launch.args.operand[i].stride[kInnerN] *= fold;
+  }
+
+  const int most = block_threads(kernel);
+  MN threads = {lesser(kThreadsAcross, most), 0};
+  i64 blocks = 0;
+  if (kernel.named) {
+    threads = kernel.shape.threads(request.device.wave_size, Order::kMFastest);
+    blocks = ceil_div<i64>(walk.runs, kernel.shape.block_tile.m / kernel.vector);
+  } else {
+    while (threads.m < most && walk.steps * threads.m < i64(most) * kStepsPerThread &&
+           (walk.steps * threads.m < most || walk.runs / threads.m >= 4 * request.device.compute_units)) {
+      threads.m *= 2;
+    }
+    blocks = fold > 1 ? walk.runs / walk.line_runs.length : ceil_div<i64>(walk.runs, threads.m);
+    if (walk.runs < 4 * threads.m || fold > 1) threads.m = int(ceil_div(walk.runs, blocks));
+    threads.n = int(clamped<i64>(walk.steps, 1, most / threads.m));
+  }
+
+  const int parts = choose_parts(request, kernel, blocks * threads.m * threads.n, ceil_div<i64>(walk.steps, threads.n));
+  walk.steps_per_split = round_up<i64>(ceil_div<i64>(walk.steps, parts), threads.n * kernel.batch);
+  const int used = int(walk.steps == 0 ? 1 : ceil_div(walk.steps, walk.steps_per_split));
+  launch.args.split.blocks = Extent::of(blocks);
+  launch.grid = set_threads(walk, kernel, threads, blocks * used);
+  set_split(request, used, launch);
+  return nullptr;
+}
+
+FinishLaunch plan_finish(const Request& request, const KernelInfo& kernel, int parts) {
+  const Layout& layout = request.layout;
+  FinishLaunch finish{{}, walk_across(layout, layout.kept[0].length, 1)};
+  // The threads along N set the order of summation, which batch invariance ties to the parts alone.
+  const int most = block_threads(kernel);
+  const int across = request.batch_invariant ? kFinishAcross : int(lesser<i64>(ceil_pow2(layout.rows), kFinishAcross));
+  const int threads_n = lesser(floor_pow2(parts), most / across);
+  const int threads_m = int(lesser<i64>(most / threads_n, layout.rows));
+  finish.grid = set_threads(finish.walk, kernel, {threads_m, threads_n}, ceil_div<i64>(layout.rows, threads_m));
+  return finish;
+}
+
+}  // namespace tilewright

@@ -1,0 +1,169 @@
+// Plans the kernels whose threads step along rows: streamed, in registers, or in shared memory.
+#include "tilewright/runtime/planner.hpp"
+
+namespace tilewright {
+namespace {
+
+// Rows are put side by side until a block has this many threads.
+constexpr int kBlockThreads = 256;
+constexpr int kRegisterBlockThreads = 128;
+// The runs that a thread streams. More spread its set-up and merge; fewer end the grid more evenly.
+constexpr int kRunsPerThread = 8;
+// A row gets more threads than this only when the rows are too few to fill the device.
+constexpr int kRowThreads = 256;
+// A row's lanes cover at least this many bytes together, so that they use whole sectors.
+constexpr int kLeastLaneBytes = 32;
+// With more threads a row, too few blocks share a unit for one to load while another computes.
+constexpr int kRegisterThreads = 512;
+// Blocks that should fit a unit's shared memory together, for the same reason.
+constexpr int kSharedBlocks = 3;
+// The bytes of a row that each thread holds in shared memory.
+constexpr int kSharedBytesPerThread = 256;
+// Each block takes this much shared memory beside what it asks for.
+constexpr int kReservedSharedBytes = 1024;
+
+// Whether every segment of the operand that the runs follow starts on a whole run.
+bool starts_aligned(const Layout& layout, int i, int vector) {
+  i64 bits = layout.skew[i] / layout.size[i];
+  for (int d = 0; d < layout.kept.count; ++d) bits |= layout.kept[d].stride[i];
+  for (int d = 1; d < layout.reduced.count; ++d) bits |= layout.reduced[d].stride[i];
+  return bits % vector == 0;
+}
+
+// Cuts each segment into runs and edges. Batch invariance forbids a cut that follows the address.
+RowWalk cut_rows(const Request& request, const KernelInfo& kernel, int most_edges = highest<i32>()) {
+  const Layout& layout = request.layout;
+  const StagedAxes axes = staged_axes(layout);
+  const i64 length = layout.reduced[0].length, segments = length == 0 ? 0 : layout.count / length;
+  const int lead = layout.counts.outputs > 0 ? layout.counts.inputs : 0, vector = kernel.vector;
+  const i64 peeled_edges = lesser<i64>(length, length % vector == vector - 1 ? vector - 1 : length % vector + vector);
+
+  RowWalk walk{};
+  walk.kept = axes.kept;
+  walk.segments = axes.outer_reduced;
+  walk.peel = !request.batch_invariant && layout.reduced[0].stride[lead] == 1 &&
+              !starts_aligned(layout, lead, vector) && peeled_edges <= most_edges;
+  walk.segment_runs = Extent::of(length / vector);
+  walk.segment_edges = Extent::of(walk.peel ? peeled_edges : length % vector);
+  walk.runs = segments * walk.segment_runs.length;
+  walk.edges = segments * walk.segment_edges.length;
+  return walk;
+}
+
+// A power of two of lanes, or whole waves.
+int round_threads(const Request& request, i64 threads) {
+  const int wave = request.device.wave_size;
+  return int(threads <= wave ? ceil_pow2(threads) : round_up<i64>(threads, wave));
+}
+
+int least_lanes(const Layout& layout, const KernelInfo& kernel, i64 runs) {
+  return int(clamped<i64>(kLeastLaneBytes / (kernel.vector * layout.size[layout.lead]), 1, ceil_pow2(runs)));
+}
+
+// Puts rows side by side, in whole waves.
+MN shape_block(const Request& request, const KernelInfo& kernel, int threads_n, int block_threads) {
+  if (kernel.named) return kernel.shape.threads(request.device.wave_size, Order::kNFastest);
+  const int least = greater(request.device.wave_size / threads_n, 1);
+  const i64 wanted = ceil_div<i64>(request.layout.rows, request.device.compute_units);
+  return {int(clamped<i64>(ceil_pow2(wanted), least, greater(block_threads / threads_n, least))), threads_n};
+}
+
+void set_rows(const Request& request, RowWalk walk, MN threads, int parts, Launch& launch) {
+  const KernelInfo& kernel = *launch.kernel;
+  walk.threads_n = Extent::of(threads.n);
+  walk.threads_m = threads.m;
+  // Whole sectors of memory, and of shared memory.
+  walk.runs_per_split = int(round_up<i64>(ceil_div<i64>(walk.runs, parts), 16));
+  walk.edges_per_split = int(walk.segments.empty() ? walk.edges : ceil_div<i64>(walk.edges, parts));
+  launch.args.rows = walk;
+  launch.args.split.blocks = Extent::of(parts);
+  set_staged_axes(request.layout, launch);
+
+  const int wave = request.device.wave_size;
+  const int warps_n = kernel.named ? kernel.shape.block_warps.n : ceil_div(threads.n, wave);
+  const int rows = kernel.named ? kernel.shape.block_tile.m : threads.m;
+  launch.grid = {ceil_div<i64>(request.layout.rows, rows) * parts, threads.m * threads.n,
+                 warps_n == 1 ? 0 : threads.m * warps_n * kernel.state_bytes};
+}
+
+constexpr Refusal kSeveralSegments = "its rows are one segment, and these reduced axes do not merge";
+
+}  // namespace
+
+Refusal plan_streamed_rows(const Request& request, Launch& launch) {
+  const Layout& layout = request.layout;
+  const KernelInfo& kernel = *launch.kernel;
+  if (kernel.method == Method::kRows && layout.reduced.count > 1) return kSeveralSegments;
+  const RowWalk walk = cut_rows(request, kernel);
+  const i64 work = greater(walk.runs, walk.edges);
+
+  int threads_n = int(clamped<i64>(floor_pow2(walk.runs / kRunsPerThread + walk.edges / 4), least_lanes(layout, kernel, work), kRowThreads));
+  // Few rows: more threads for each are cheaper than a split, while each still has a batch to load.
+  while (!request.batch_invariant && threads_n < kernel.max_threads && threads_n * kernel.batch < work &&
+         layout.rows * threads_n * 2 <= request.capacity() &&
+         (threads_n < kRowThreads || work <= kernel.max_threads * kRunsPerThread || layout.rows >= request.device.compute_units)) {
+    threads_n *= 2;
+  }
+  const MN threads = shape_block(request, kernel, threads_n, kBlockThreads);
+  const i64 row_threads = kernel.named ? ceil_div<i64>(layout.rows, kernel.shape.block_tile.m) * threads.m : layout.rows;
+  const bool is_small = threads.n > kRowThreads && work <= threads.n * kRunsPerThread;
+  const int parts = is_small ? 1 : choose_parts(request, kernel, row_threads * threads.n, ceil_div<i64>(work, threads.n));
+  set_rows(request, walk, threads, parts, launch);
+  set_split(request, parts, launch);
+  return nullptr;
+}
+
+bool wants_registers(const Request& request, const KernelInfo& kernel) {
+  return request.layout.count <= i64(kernel.vector) * kernel.batch * kRegisterThreads || request.device.max_cluster == 1;
+}
+
+Refusal plan_register_rows(const Request& request, Launch& launch) {
+  const Layout& layout = request.layout;
+  const KernelInfo& kernel = *launch.kernel;
+  if (layout.reduced.count > 1) return kSeveralSegments;
+  const int most = kernel.named ? kernel.shape.threads(request.device.wave_size, Order::kNFastest).n : kernel.max_threads;
+  const RowWalk walk = cut_rows(request, kernel, most);
+  const i64 needed = greater(ceil_div<i64>(walk.runs, kernel.batch), walk.edges);
+  if (needed > most) return "the row does not fit the registers of a block";
+
+  int threads_n = round_threads(request, greater<i64>(needed, least_lanes(layout, kernel, walk.runs)));
+  // Few rows: the call is as slow as its slowest thread, so give each less to do.
+  for (int runs = kernel.batch - 1; runs >= 1 && !request.batch_invariant; --runs) {
+    const i64 wider = ceil_div<i64>(walk.runs, runs);
+    if (wider > most || layout.rows * wider * 2 > request.capacity()) break;
+    threads_n = greater(threads_n, round_threads(request, wider));
+  }
+  set_rows(request, walk, shape_block(request, kernel, threads_n, kRegisterBlockThreads), 1, launch);
+  return nullptr;
+}
+
+Refusal plan_shared_rows(const Request& request, Launch& launch) {
+  const Layout& layout = request.layout;
+  const KernelInfo& kernel = *launch.kernel;
+  const platform::Device& device = request.device;
+  if (layout.reduced.count > 1) return kSeveralSegments;
+  const RowWalk walk = cut_rows(request, kernel);
+  const auto held = [&](int blocks) {
+    return round_up<i64>(ceil_div<i64>(walk.runs, blocks), 16) * kernel.vector * greater(kernel.held_bytes, 1);
+  };
+  const int scratch = held_offset(kernel.state_bytes);
+  const int comfortable = device.shared_per_unit / kSharedBlocks - kReservedSharedBytes - scratch;
+
+  int blocks = 1;
+  while (blocks < device.max_cluster &&
+         (held(blocks) > comfortable ||
+          (!request.batch_invariant && layout.rows * blocks * 2 <= device.compute_units * kSharedBlocks && walk.runs >= 2 * blocks * kRowThreads))) {
+    blocks *= 2;
+  }
+  if (scratch + held(blocks) > device.shared_per_block) return "the row does not fit in shared memory";
+
+  const bool few = !request.batch_invariant && layout.rows * blocks <= device.compute_units;
+  const i64 wanted = few ? walk.runs / blocks / 2 : held(blocks) / kSharedBytesPerThread;
+  const int threads = int(clamped<i64>(ceil_pow2(wanted), kRowThreads, kernel.max_threads));
+  set_rows(request, walk, {1, threads}, blocks, launch);
+  launch.args.split.parts = launch.grid.cluster = blocks;
+  launch.grid.shared_bytes = scratch + int(held(blocks));
+  return nullptr;
+}
+
+}  // namespace tilewright

@@ -1,0 +1,71 @@
+// What the reduce and rowwise methods share: their axes, and the splitting of rows across blocks.
+#include "tilewright/runtime/planner.hpp"
+
+namespace tilewright {
+namespace {
+
+// Rows are split when their threads fill less than this share of the device, in percent...
+constexpr int kSplitBelowPercent = 50;
+// ...into enough parts to fill this share. More parts even out the end, and cost more merging.
+constexpr int kSplitToPercent = 100;
+// A thread keeps at least this many steps, or the second kernel costs more than the split saves.
+constexpr int kFewestSteps = 4;
+// And at most this many, so that a float sum does not outgrow what it adds.
+constexpr int kMostSteps = 16384;
+// A batch-invariant split cannot look at the number of rows, so it gives each thread this many.
+constexpr int kInvariantSteps = 64;
+// The workspace stays under this plus a hundredth of the input.
+constexpr int kFreeWorkspaceBytes = 1000000;
+
+}  // namespace
+
+StagedAxes staged_axes(const Layout& layout) {
+  StagedAxes axes{};
+  axes.reduced.push_back(kInnerN);
+  axes.kept.push_back(kInnerM);
+  int next = 2;
+  for (int d = 1; d < layout.reduced.count; ++d) axes.reduced.push_back(next++);
+  for (int d = 1; d < layout.kept.count; ++d) axes.kept.push_back(next++);
+  axes.outer_reduced = axes.reduced.rest();
+  axes.outer_kept = axes.kept.rest();
+  return axes;
+}
+
+void set_staged_axes(const Layout& layout, Launch& launch) {
+  int next = 2;
+  for (int d = 0; d < layout.reduced.count; ++d) {
+    launch.set_axis(d == 0 ? kInnerN : next++, layout.reduced[d], layout.operands);
+  }
+  for (int d = 0; d < layout.kept.count; ++d) {
+    launch.set_axis(d == 0 ? kInnerM : next++, layout.kept[d], layout.operands);
+  }
+}
+
+int choose_parts(const Request& request, const KernelInfo& kernel, i64 threads, i64 steps) {
+  const Layout& layout = request.layout;
+  const i64 row_bytes = layout.count * layout.size[layout.lead];
+  const i64 part_bytes = kernel.state_bytes * greater(kernel.stages, 1);
+  i64 parts = 1;
+  if (request.batch_invariant) {
+    parts = lesser(steps / kInvariantSteps, row_bytes / 100 / part_bytes);
+  } else if (threads * 100 < request.capacity() * kSplitBelowPercent) {
+    parts = lesser(request.capacity() * kSplitToPercent / 100 / threads, steps / kFewestSteps);
+    if (kernel.atomic == Atomic::kNone) {
+      const i64 allowed = kFreeWorkspaceBytes + lesser(layout.rows * row_bytes, layout.span[layout.lead]) / 100;
+      parts = lesser(parts, allowed / (layout.rows * part_bytes));
+    }
+  }
+  return int(clamped<i64>(greater(parts, ceil_div<i64>(steps, kMostSteps)), 1, highest<i32>()));
+}
+
+void set_split(const Request& request, int parts, Launch& launch) {
+  const KernelInfo& kernel = *launch.kernel;
+  Split& split = launch.args.split;
+  split.parts = parts;
+  if (parts > 1 && kernel.atomic == Atomic::kNone) {
+    split.stage_bytes = round_up<i64>(request.layout.rows * parts * kernel.state_bytes, platform::kMaxAccessBytes);
+    launch.workspace_bytes = size_t(split.stage_bytes * kernel.stages);
+  }
+}
+
+}  // namespace tilewright
