@@ -54,8 +54,15 @@ def find_dtype(spelling: str) -> DType | None:
     return _BY_SPELLING.get(spelling.lower().replace("_", ""))
 
 
+def raw(dtype: DType) -> DType:
+    """The type of elements of this size that are only moved."""
+    return DType(f"b{8 * dtype.size}", dtype.size, False, 0, ())
+
+
 def widened(dtype: DType) -> DType:
-    """The narrowest arithmetic type that holds every value of `dtype`."""
+    """The narrowest arithmetic type that holds every value of `dtype`. Raw bits stay raw."""
+    if dtype.name not in BY_NAME:
+        return dtype
     if dtype.is_float:
         return F64 if dtype.size == 8 else F32
     return I64 if dtype.size == 8 else I32

@@ -14,7 +14,8 @@ namespace tilewright {
 template <class Reducer, class States>
 TW_DEVICE typename Reducer::State gather_reduce(States states, int count, int lane, int lanes) {
   typename Reducer::State state = lane < count ? states(lane) : Reducer::identity();
-  TW_ROLLED for (int i = lane + lanes; i < count; i += lanes) state = Reducer::merge(state, states(i));
+  TW_ROLLED for (int i = lane + lanes; i < count; i += lanes) state =
+      Reducer::merge(state, states(i));
   return warp_reduce<Reducer>(state, lanes);
 }
 

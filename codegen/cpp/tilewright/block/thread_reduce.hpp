@@ -27,9 +27,9 @@ inline constexpr bool kIsFused<Reducer, decltype(void(Reducer::Parts::kSize))> =
 
 // `indices` is one of the above, or any array.
 template <class Reducer, int N, class Indices = Ascending>
-TW_DEVICE typename Reducer::State thread_reduce(
-    typename Reducer::State state, const typename Reducer::Value (&values)[N],
-    [[maybe_unused]] const Indices& indices = {0, 1}) {
+TW_DEVICE typename Reducer::State thread_reduce(typename Reducer::State state,
+                                                const typename Reducer::Value (&values)[N],
+                                                [[maybe_unused]] const Indices& indices = {0, 1}) {
   if constexpr (kIsFused<Reducer>) {
     for_each<Reducer::Parts::kSize>([&](auto at) {
       constexpr int i = decltype(at)::value;

@@ -52,7 +52,8 @@ TW_HOST_DEVICE u32 encode(f32 value) {
       const f32 grid = bit_cast<f32>(u32(C::kSubnormalGrid));
       code = bit_cast<u32>(platform::add(bit_cast<f32>(size), grid)) - C::kSubnormalGrid;
     }
-    const bool overflows = T::kSpecials == Specials::kIeee && (sizeof(T) > 1 || size == kF32Infinity);
+    const bool overflows =
+        T::kSpecials == Specials::kIeee && (sizeof(T) > 1 || size == kF32Infinity);
     code = lesser<u32>(code, overflows ? C::kInfinity : C::kLargest);
     if (size > kF32Infinity) return C::kNan;
     if (T::kSpecials == Specials::kNanForMinusZero && code == 0) return 0;

@@ -51,7 +51,8 @@ struct Place {
 
   template <class Layout>
   TW_DEVICE void move(const Layout& layout, int axis, Offset steps) {
-    TW_UNROLL for (int i = 0; i < N; ++i) offset[i] += steps * Offset(layout.operand[i].stride[axis]);
+    TW_UNROLL for (int i = 0; i < N; ++i) offset[i] +=
+        steps * Offset(layout.operand[i].stride[axis]);
     index += steps * Offset(layout.axis[axis].index_stride);
   }
 

@@ -31,20 +31,20 @@ struct List {
 namespace detail {
 
 template <int N, int... I>
-struct CountTo : CountTo<N - 1, N - 1, I...> {};
+struct Count : Count<N - 1, N - 1, I...> {};
 template <int... I>
-struct CountTo<0, I...> {
+struct Count<0, I...> {
   using Type = Sequence<I...>;
 };
 
 template <int I, class Types>
-struct Nth;
+struct Select;
 template <class First, class... Rest>
-struct Nth<0, List<First, Rest...>> {
+struct Select<0, List<First, Rest...>> {
   using Type = First;
 };
 template <int I, class First, class... Rest>
-struct Nth<I, List<First, Rest...>> : Nth<I - 1, List<Rest...>> {};
+struct Select<I, List<First, Rest...>> : Select<I - 1, List<Rest...>> {};
 
 template <int I, class T>
 struct Slot {
@@ -68,10 +68,10 @@ TW_HOST_DEVICE auto call_with(F& function, [[maybe_unused]] G& argument, Sequenc
 }  // namespace detail
 
 template <int N>
-using CountTo = typename detail::CountTo<N>::Type;
+using CountTo = typename detail::Count<N>::Type;
 
 template <int I, class Types>
-using Nth = typename detail::Nth<I, Types>::Type;
+using Nth = typename detail::Select<I, Types>::Type;
 
 template <bool Condition, class Yes, class No>
 using Either = Nth<Condition ? 0 : 1, List<Yes, No>>;

@@ -132,8 +132,8 @@ struct WithIndex : ReducerOf<typename Base::Value> {
   }
 
   static TW_HOST_DEVICE State merge(State a, State b) {
-    const bool b_wins =
-        Base::beats(b.value, a.value) | (!Base::beats(a.value, b.value) & (b.index < a.index));
+    const bool better = Base::beats(b.value, a.value), worse = Base::beats(a.value, b.value);
+    const bool b_wins = better | (!worse & (b.index < a.index));
     return {b_wins ? b.value : a.value, b_wins ? b.index : a.index};
   }
 

@@ -43,7 +43,8 @@ struct Vector {
     if constexpr (kBytes > 4 && kSize < 4) {
       const u32 bits = bit_cast<Unsigned<kSize>>(value);
       TW_UNROLL for (int w = 0; w < kWords; ++w) {
-        words[w] = old.words[w] >> 8 * kSize | (w + 1 < kWords ? old.words[w + 1] : bits) << (32 - 8 * kSize);
+        words[w] = old.words[w] >> 8 * kSize | (w + 1 < kWords ? old.words[w + 1] : bits)
+                                                   << (32 - 8 * kSize);
       }
     } else {
       TW_UNROLL for (int e = 0; e < N; ++e) set(e, e + 1 < N ? old[e + 1] : value);
@@ -54,7 +55,8 @@ struct Vector {
   template <class From>
   TW_HOST_DEVICE void convert_from(const From (&values)[N]) {
     if constexpr (kIsNarrowFloat<T> && !kSame<T, From> && N > 1) {
-      TW_UNROLL for (int e = 0; e < N; e += 2) set_bits(e, encode_pair<T>(values[e], values[e + 1]));
+      TW_UNROLL for (int e = 0; e < N; e += 2)
+          set_bits(e, encode_pair<T>(values[e], values[e + 1]));
     } else {
       TW_UNROLL for (int e = 0; e < N; ++e) set(e, convert<T>(values[e]));
     }

@@ -9,6 +9,7 @@ namespace tilewright {
 
 template <class P, class Pol>
 using ElementwiseKernel =
-    Kernel<P, Pol, Either<kSame<Pol, policy::Permute>, PermutePipeline<P, Pol>, FlatPipeline<P, Pol>>>;
+    Kernel<P, Pol,
+           Either<kSame<Pol, policy::Permute>, PermutePipeline<P, Pol>, FlatPipeline<P, Pol>>>;
 
 }  // namespace tilewright

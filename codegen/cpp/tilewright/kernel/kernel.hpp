@@ -25,7 +25,8 @@ struct Kernel {
     KernelInfo info{};
     info.handle = &platform::handle<Kernel>;
     info.method = Sizes::kMethod;
-    info.operands = {P::Inputs::kSize, P::Outputs::kSize, P::RowInputs::kSize, P::RowOutputs::kSize};
+    info.operands = {P::Inputs::kSize, P::Outputs::kSize, P::RowInputs::kSize,
+                     P::RowOutputs::kSize};
     info.vector = Sizes::kVector;
     info.batch = Sizes::kBatch;
     info.max_threads = kMaxThreads;

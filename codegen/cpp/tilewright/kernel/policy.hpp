@@ -88,12 +88,13 @@ struct Columns : Policy {
 // The second kernel of a split reduction.
 struct Finish : Columns {};
 
+}  // namespace policy
+
+// A policy's twin whose split rows meet in the output.
 template <class Base>
 struct Atomically : Base {
   static constexpr bool kAtomic = true;
 };
-
-}  // namespace policy
 
 // The sizes that a problem and a policy give together.
 template <class P, class Pol, Method How>

@@ -21,6 +21,9 @@ struct Stage {
   static constexpr u32 kReads = Reads;
 };
 
+template <class Stages, int S>
+using ResultOf = decltype(Nth<S, Stages>::Reducer::result({}));
+
 // The defaults of a functor. One object serves one row, and its members are the values that do not
 // change along it. Elements arrive widened, and a function with several results returns a Tuple.
 //
@@ -120,9 +123,9 @@ struct Traits {
 
   // The longest run that is one access to the first input and to each output, and two to the rest.
   static constexpr int kVector =
-      platform::kMaxAccessBytes /
-      greater(greater(detail::first_size(typename P::Inputs{}), detail::widest(typename P::Outputs{})),
-              detail::widest(typename P::Inputs{}) / 2);
+      platform::kMaxAccessBytes / greater(greater(detail::first_size(typename P::Inputs{}),
+                                                  detail::widest(typename P::Outputs{})),
+                                          detail::widest(typename P::Inputs{}) / 2);
 };
 
 }  // namespace tilewright

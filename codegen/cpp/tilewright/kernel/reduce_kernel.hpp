@@ -19,9 +19,9 @@ constexpr Method staged_method() {
 }
 
 template <class P, class Pol, Method How = staged_method<Pol>()>
-using StagedPipeline = Either<How == Method::kColumns, Columns<P, Pol>,
-                              Either<How == Method::kShortRows, ShortRows<P, Pol>,
-                                     RowsPipeline<P, Pol, How, StreamedRows>>>;
+using StagedPipeline = Either<
+    How == Method::kColumns, Columns<P, Pol>,
+    Either<How == Method::kShortRows, ShortRows<P, Pol>, RowsPipeline<P, Pol, How, StreamedRows>>>;
 
 template <class P, class Pol>
 using ReduceKernel = Kernel<P, Pol, StagedPipeline<P, Pol>>;

@@ -19,7 +19,9 @@ struct Runs {
     return Offset(args.operand[operand].stride[axis]) * spacing;
   }
 
-  TW_DEVICE Runs<Offset, Operands, 1> only(int k) const { return {{at[k]}, {count[k]}, axis, spacing}; }
+  TW_DEVICE Runs<Offset, Operands, 1> only(int k) const {
+    return {{at[k]}, {count[k]}, axis, spacing};
+  }
 };
 
 // U runs of V elements of each of the operands `First`, `First + 1`, ..., which have these Types.
@@ -51,8 +53,9 @@ struct Tile<List<T...>, First, V, U> {
   }
 
   template <bool Streaming, class Element, class Args, class Offset, int N>
-  static TW_DEVICE void load_operand(Vector<Element, V> (&vectors)[U], const Args& args, int operand,
-                                     const Runs<Offset, N, U>& runs, const int (&count)[U]) {
+  static TW_DEVICE void load_operand(Vector<Element, V> (&vectors)[U], const Args& args,
+                                     int operand, const Runs<Offset, N, U>& runs,
+                                     const int (&count)[U]) {
     Offset offset[U];
     TW_UNROLL for (int k = 0; k < U; ++k) offset[k] = runs.at[k].offset[operand];
     load_runs<Streaming>(vectors, args.operand[operand], offset, runs.step(args, operand), count);

@@ -90,9 +90,13 @@ struct Access {
   typedef u32 Words __attribute__((ext_vector_type(Bytes / 4)));
   typedef Words Type __attribute__((aligned(Alignment)));
 };
-template <int Alignment>
-struct Access<2, Alignment> {
-  typedef u16 Type __attribute__((aligned(Alignment)));
+template <>
+struct Access<2, 2> {
+  typedef u16 Type;
+};
+template <>
+struct Access<2, 1> {
+  typedef u16 Type __attribute__((aligned(1)));
 };
 template <>
 struct Access<1, 1> {
@@ -182,19 +186,19 @@ TW_HOST_DEVICE f32 min_number(f32 a, f32 b) { return __builtin_fminf(a, b); }
 TW_HOST_DEVICE f64 min_number(f64 a, f64 b) { return __builtin_fmin(a, b); }
 
 // The math functions are those of the device library, which clang links into every kernel.
-#define TW_DEFINE(name)                                              \
-  extern "C" __attribute__((device)) f32 __ocml_##name##_f32(f32);   \
-  extern "C" __attribute__((device)) f64 __ocml_##name##_f64(f64);   \
-  TW_DEVICE f32 name(f32 x) { return __ocml_##name##_f32(x); }       \
+#define TW_DEFINE(name)                                            \
+  extern "C" __attribute__((device)) f32 __ocml_##name##_f32(f32); \
+  extern "C" __attribute__((device)) f64 __ocml_##name##_f64(f64); \
+  TW_DEVICE f32 name(f32 x) { return __ocml_##name##_f32(x); }     \
   TW_DEVICE f64 name(f64 x) { return __ocml_##name##_f64(x); }
 TW_FOR_EACH_MATH_FUNCTION(TW_DEFINE)
 TW_DEFINE(rsqrt)
 #undef TW_DEFINE
 
-#define TW_DEFINE(name)                                                   \
-  extern "C" __attribute__((device)) f32 __ocml_##name##_f32(f32, f32);   \
-  extern "C" __attribute__((device)) f64 __ocml_##name##_f64(f64, f64);   \
-  TW_DEVICE f32 name(f32 a, f32 b) { return __ocml_##name##_f32(a, b); }  \
+#define TW_DEFINE(name)                                                  \
+  extern "C" __attribute__((device)) f32 __ocml_##name##_f32(f32, f32);  \
+  extern "C" __attribute__((device)) f64 __ocml_##name##_f64(f64, f64);  \
+  TW_DEVICE f32 name(f32 a, f32 b) { return __ocml_##name##_f32(a, b); } \
   TW_DEVICE f64 name(f64 a, f64 b) { return __ocml_##name##_f64(a, b); }
 TW_DEFINE(pow)
 TW_DEFINE(fmod)

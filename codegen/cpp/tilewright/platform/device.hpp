@@ -13,8 +13,8 @@ struct Device {
   int threads_per_unit;  // resident at once
   int shared_per_block;  // bytes
   int shared_per_unit;
-  int max_cluster;   // blocks; 1 where there are no clusters
-  i64 max_threads;   // in one launch; a larger grid is started in several
+  int max_cluster;  // blocks; 1 where there are no clusters
+  i64 max_threads;  // in one launch; a larger grid is started in several
 };
 
 struct Grid {

@@ -28,7 +28,8 @@ constexpr size_t kGuardBytes = 64 * 1024;
 constexpr int kSavedRegisters = 6;
 
 // Saves the registers that a callee must keep, swaps stacks, and restores the other fiber's.
-__attribute__((naked, noinline, no_sanitize_address)) void swap_stacks(void** /*save*/, void* /*resume*/) {
+__attribute__((naked, noinline, no_sanitize_address)) void swap_stacks(void** /*save*/,
+                                                                       void* /*resume*/) {
   asm("push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15;"
       "mov %rsp, (%rdi); mov %rsi, %rsp;"
       "pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp; ret");

@@ -52,7 +52,8 @@ const T* cluster_peer(const T* own, int rank) {
   return static_cast<const T*>(executor::cluster_peer(own, rank));
 }
 
-// One access of 1, 2, 4, 8 or 16 bytes at a multiple of `Alignment`. Narrow values are zero-extended.
+// One access of 1, 2, 4, 8 or 16 bytes at a multiple of `Alignment`. Narrow values are
+// zero-extended.
 template <int Bytes, bool Streaming = false, int Alignment = Bytes>
 void load(u32* words, const void* from) {
   if (reinterpret_cast<uintptr_t>(from) % Alignment != 0) executor::fail("a misaligned load");

@@ -5,8 +5,13 @@
 
 #define TW_DEVICE __device__ __forceinline__
 #define TW_HOST_DEVICE __host__ __device__ __forceinline__
+#ifdef __CUDA_ARCH__
 #define TW_UNROLL _Pragma("unroll")
 #define TW_ROLLED _Pragma("unroll 1")
+#else
+#define TW_UNROLL
+#define TW_ROLLED
+#endif
 
 namespace tilewright::platform {
 
@@ -107,9 +112,10 @@ TW_DEVICE void store(void* to, const u32* words) {
 
 TW_DEVICE void copy_async(void* shared, const void* global) {
 #if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(u32(__cvta_generic_to_shared(shared))),
-               "l"(__cvta_generic_to_global(global))
-               : "memory");
+  asm volatile(
+      "cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(u32(__cvta_generic_to_shared(shared))),
+      "l"(__cvta_generic_to_global(global))
+      : "memory");
 #else
   *static_cast<uint4*>(shared) = *static_cast<const uint4*>(global);
 #endif

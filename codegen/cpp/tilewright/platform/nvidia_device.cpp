@@ -65,7 +65,7 @@ Error launch(KernelHandle kernel, const Grid& grid, const void* args, void* stre
   config.dynamicSmemBytes = size_t(grid.shared_bytes);
   config.stream = static_cast<cudaStream_t>(stream);
   config.attrs = attributes;
-  if (device->max_cluster > 1 && KNOB("pdl", 1)) {
+  if (device->max_cluster > 1) {
     // Safe after any kernel: ours wait for the previous one before they touch memory.
     cudaLaunchAttribute& overlap = attributes[config.numAttrs++];
     overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;

@@ -17,6 +17,18 @@ namespace {
 constexpr size_t kFirstCallSize = offsetof(c::Call, reserved) + sizeof(int32_t);
 constexpr size_t kFirstTensorSize = offsetof(c::Tensor, strides) + sizeof(const int64_t*);
 
+c::Status find_op(const char* name, const Op*& op) {
+  if (name == nullptr) return fail(c::kInvalidArgument, "the call's op is null");
+  for (int low = 0, high = kRegistry.ops.size; low < high;) {
+    op = &kRegistry.ops.data[(low + high) / 2];
+    const int order = strcmp(name, op->info.name);
+    if (order == 0) return c::kOk;
+    (order < 0 ? high : low) = (low + high) / 2 + (order > 0);
+  }
+  return fail(c::kNotGenerated, "the library has no op '%.100s'; add it to the matrix's `ops`",
+              name);
+}
+
 bool is_zero_from(const void* object, size_t known, size_t size) {
   const char* bytes = static_cast<const char*>(object);
   while (known < size && bytes[known] == 0) ++known;
@@ -30,15 +42,20 @@ class CurrentCall {
   c::Status read(const c::Call* given) {
     if (given == nullptr) return fail(c::kInvalidArgument, "the call is null");
     if (given->size < kFirstCallSize || given->tensor_size < kFirstTensorSize) {
-      return fail(c::kInvalidArgument, "the call's size and tensor_size are not set; start from %s_call_init", TW_LIBRARY_NAME);
+      return fail(c::kInvalidArgument,
+                  "the call's size and tensor_size are not set; start from %s_call_init",
+                  TW_LIBRARY_NAME);
     }
     bool known = copy(call, given, given->size) && call.reserved == 0;
     TW_TRY(find_op(call.op, op));
     if (call.tensor_size != sizeof(c::Tensor)) {
       known &= copy_all(call.inputs, call.num_inputs, op->info.num_inputs, tensors_);
-      known &= copy_all(call.outputs, call.num_outputs, op->info.num_outputs, tensors_ + op->info.num_inputs);
+      known &= copy_all(call.outputs, call.num_outputs, op->info.num_outputs,
+                        tensors_ + op->info.num_inputs);
     }
-    return known ? c::kOk : fail(c::kInvalidArgument, "%s: the call sets a field that only a later release has", call.op);
+    return known ? c::kOk
+                 : fail(c::kInvalidArgument,
+                        "%s: the call sets a field that only a later release has", call.op);
   }
 
   c::Call call;
@@ -56,7 +73,8 @@ class CurrentCall {
     if (tensors == nullptr || count != expected) return true;  // refused later, with its reason
     bool known = true;
     for (int i = 0; i < count; ++i) {
-      known &= copy(to[i], reinterpret_cast<const char*>(tensors) + size_t(i) * call.tensor_size, call.tensor_size);
+      known &= copy(to[i], reinterpret_cast<const char*>(tensors) + size_t(i) * call.tensor_size,
+                    call.tensor_size);
     }
     tensors = to;
     return known;
@@ -71,7 +89,9 @@ c::Status prepare(const c::Call* call, bool allow_null, Plan& plan) {
   return plan.prepare(*current.op, current.call, allow_null);
 }
 
-c::Status null_argument(const char* name) { return fail(c::kInvalidArgument, "`%s` is null", name); }
+c::Status null_argument(const char* name) {
+  return fail(c::kInvalidArgument, "`%s` is null", name);
+}
 
 }  // namespace
 
@@ -115,11 +135,14 @@ c::Status TW_C(plan_create)(const c::Call* call, c::Plan** plan) {
 
 void TW_C(plan_destroy)(c::Plan* plan) { delete plan; }
 size_t TW_C(plan_workspace_size)(const c::Plan* plan) { return plan ? plan->workspace_size() : 0; }
-const char* TW_C(plan_instance)(const c::Plan* plan) { return plan ? plan->instance_name() : nullptr; }
+const char* TW_C(plan_instance)(const c::Plan* plan) {
+  return plan ? plan->instance_name() : nullptr;
+}
 
-c::Status TW_C(plan_run)(const c::Plan* plan, const void* const* data, int32_t count, void* workspace,
-                         size_t workspace_size, void* stream) {
-  return plan ? plan->run_on(data, count, workspace, workspace_size, stream) : null_argument("plan");
+c::Status TW_C(plan_run)(const c::Plan* plan, const void* const* data, int32_t count,
+                         void* workspace, size_t workspace_size, void* stream) {
+  return plan ? plan->run_on(data, count, workspace, workspace_size, stream)
+              : null_argument("plan");
 }
 
 c::Status TW_C(describe_outputs)(const c::Call* call, int32_t keepdims, c::OutputInfo* infos) {
@@ -134,7 +157,9 @@ c::Status TW_C(describe_outputs)(const c::Call* call, int32_t keepdims, c::Outpu
     for (int i = 0; valid && i < op.info.num_outputs; ++i) {
       valid = outputs[i].dtype == c::kAnyDType || dtype_size(outputs[i].dtype) != 0;
     }
-    if (!valid) return fail(c::kInvalidArgument, "%s takes %d outputs, each with a dtype or with none", op.info.name, op.info.num_outputs);
+    if (!valid)
+      return fail(c::kInvalidArgument, "%s takes %d outputs, each with a dtype or with none",
+                  op.info.name, op.info.num_outputs);
   }
   const Variant* variant;
   TW_TRY(find_variant(op, current.call, variant));
@@ -153,7 +178,8 @@ const c::OpInfo* TW_C(op_at)(int32_t index) {
 }
 
 const c::InstanceInfo* TW_C(instance_at)(int32_t index) {
-  return index >= 0 && index < kRegistry.instances.size ? &kRegistry.instances.data[index].info : nullptr;
+  return index >= 0 && index < kRegistry.instances.size ? &kRegistry.instances.data[index].info
+                                                        : nullptr;
 }
 
 }  // extern "C"

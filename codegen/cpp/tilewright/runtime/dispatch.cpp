@@ -36,7 +36,9 @@ f64 cost_of(const Request& request, const KernelInfo& kernel) {
   const Layout& layout = request.layout;
   const bool flat = kernel.method == Method::kFlat;
   const i64 n = greater<i64>(flat ? layout.kept[0].length : layout.count, 1);
-  const i64 m = request.batch_invariant ? kernel.shape.block_tile.m : flat ? layout.rows / n : layout.rows;
+  const i64 m = request.batch_invariant ? kernel.shape.block_tile.m
+                : flat                  ? layout.rows / n
+                                        : layout.rows;
   const MN tile = kernel.shape.block_tile;
   const f64 used = f64(m) / f64(round_up<i64>(m, tile.m)) * f64(n) / f64(round_up<i64>(n, tile.n));
   return cost + 1.5 - used * kernel.vector / platform::kMaxAccessBytes;
@@ -68,7 +70,8 @@ Refusal check_atomic(const Instance& instance, const Choices& choices) {
   if (!choices.nondeterministic || choices.batch_invariant) {
     return "it is atomic, and the call asks for deterministic results";
   }
-  const bool float_output = instance.info.outputs[0] == TW_C_CONSTANT(F32) || instance.info.outputs[0] == TW_C_CONSTANT(F64);
+  const bool float_output = instance.info.outputs[0] == TW_C_CONSTANT(F32) ||
+                            instance.info.outputs[0] == TW_C_CONSTANT(F64);
   if (choices.blend.active && !(float_output && instance.kernel().atomic == Atomic::kAdd)) {
     return "it is atomic, and only an atomic float sum takes alpha and beta";
   }
@@ -94,7 +97,8 @@ Refusal plan_instance(const Request& request, const Instance& instance, const Ch
   // Before an atomic kernel, the second one merges no parts at all, which sets the output's start.
   if (second && (atomic || schedule.launch.workspace_bytes != 0)) {
     schedule.finish = second;
-    schedule.finish_launch = plan_finish(request, *second, atomic ? 0 : schedule.launch.args.split.parts);
+    schedule.finish_launch =
+        plan_finish(request, *second, atomic ? 0 : schedule.launch.args.split.parts);
   }
   return nullptr;
 }
@@ -110,7 +114,8 @@ c::Status check_invariance(const Job& job, const Variant& variant, const Layout&
       if (stride != 0) packed *= layout.reduced[d].length;
     }
     if (!contiguous) {
-      return fail(c::kInvalidArgument, "%s: batch_invariant needs each row of input '%s' contiguous in memory",
+      return fail(c::kInvalidArgument,
+                  "%s: batch_invariant needs each row of input '%s' contiguous in memory",
                   job.op->info.name, job.tensor[variant.slots[i]].name);
     }
   }
@@ -119,8 +124,8 @@ c::Status check_invariance(const Job& job, const Variant& variant, const Layout&
 
 }  // namespace
 
-c::Status dispatch(const Job& job, char* const* data, const Variant& variant, const Choices& choices,
-                   const platform::Device& device, Schedule& schedule) {
+c::Status dispatch(const Job& job, char* const* data, const Variant& variant,
+                   const Choices& choices, const platform::Device& device, Schedule& schedule) {
   schedule.instance = choices.instance ? choices.instance : variant.instances.data;
   schedule.launch.kernel = nullptr;
   schedule.launch.workspace_bytes = 0;
@@ -135,7 +140,9 @@ c::Status dispatch(const Job& job, char* const* data, const Variant& variant, co
 
   if (choices.instance) {
     const Refusal refusal = plan_instance(request, *choices.instance, choices, schedule);
-    return refusal ? fail(c::kUnsupported, "%s cannot run this call: %s", choices.instance->info.name, refusal) : c::kOk;
+    return refusal ? fail(c::kUnsupported, "%s cannot run this call: %s",
+                          choices.instance->info.name, refusal)
+                   : c::kOk;
   }
 
   // The cheapest that has not been tried, until one accepts. An atomic twin replaces the pick only
@@ -151,12 +158,14 @@ c::Status dispatch(const Job& job, char* const* data, const Variant& variant, co
       const bool untried = cost > tried_cost || (cost == tried_cost && &instance > tried);
       if (untried && (best == nullptr || cost < best_cost)) best = &instance, best_cost = cost;
     }
-    if (best == nullptr) return fail(c::kUnsupported, "%s: no instance can run this call", job.op->info.name);
+    if (best == nullptr)
+      return fail(c::kUnsupported, "%s: no instance can run this call", job.op->info.name);
     if (!plan_instance(request, *best, choices, schedule)) break;
     tried = best, tried_cost = best_cost;
   }
   const Instance* twin = schedule.instance + 1;
-  if (schedule.finish && twin != variant.instances.end() && twin->info.atomic && !check_atomic(*twin, choices)) {
+  if (schedule.finish && twin != variant.instances.end() && twin->info.atomic &&
+      !check_atomic(*twin, choices)) {
     plan_instance(request, *twin, choices, schedule);
   }
   return c::kOk;

@@ -21,7 +21,7 @@ struct Schedule {
   i64 origin[kMaxOperands];  // as in Layout
 };
 
-c::Status dispatch(const Job& job, char* const* data, const Variant& variant, const Choices& choices,
-                   const platform::Device& device, Schedule& schedule);
+c::Status dispatch(const Job& job, char* const* data, const Variant& variant,
+                   const Choices& choices, const platform::Device& device, Schedule& schedule);
 
 }  // namespace tilewright

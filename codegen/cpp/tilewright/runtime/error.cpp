@@ -32,7 +32,8 @@ Text& Text::add(const char* format, ...) {
 
 Text& Text::add_list(const i64* values, int count) {
   add("(");
-  for (int i = 0; i < count; ++i) add("%s%lld", i == 0 ? "" : ", ", static_cast<long long>(values[i]));
+  for (int i = 0; i < count; ++i)
+    add("%s%lld", i == 0 ? "" : ", ", static_cast<long long>(values[i]));
   return add(")");
 }
 

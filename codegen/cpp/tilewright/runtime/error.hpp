@@ -5,15 +5,16 @@
 #include "tilewright/runtime/c_api.hpp"
 
 // Returns from the calling function unless the expression is kOk.
-#define TW_TRY(expression)                                                          \
-  do {                                                                              \
-    if (const ::tilewright::c::Status failure_ = (expression)) return failure_;     \
+#define TW_TRY(expression)                                                      \
+  do {                                                                          \
+    if (const ::tilewright::c::Status failure_ = (expression)) return failure_; \
   } while (false)
 
 namespace tilewright {
 
 // Sets this thread's message, and returns `status`.
-__attribute__((format(printf, 2, 3), cold)) c::Status fail(c::Status status, const char* format, ...);
+__attribute__((format(printf, 2, 3), cold)) c::Status fail(c::Status status, const char* format,
+                                                           ...);
 const char* last_error();
 
 // A piece of a message, built with no allocation. What does not fit is dropped.

@@ -18,12 +18,13 @@ bool multiply(i64 a, i64 b, i64& product) {
 
 Text shape_of(const c::Tensor& tensor) { return Text().add_list(tensor.shape, tensor.rank); }
 
-#define TW_REFUSE(job, i, format, ...)                                                         \
+#define TW_REFUSE(job, i, format, ...)                                                 \
   fail(c::kInvalidArgument, "%s: %s '%s' " format, (job).op->info.name, (job).role(i), \
        (job).tensor[i].name, __VA_ARGS__)
 
 c::Status check_header(const Job& job, int i, const c::Tensor& tensor) {
-  if (dtype_size(tensor.dtype) == 0) return TW_REFUSE(job, i, "has no dtype: its code is %d", tensor.dtype);
+  if (dtype_size(tensor.dtype) == 0)
+    return TW_REFUSE(job, i, "has no dtype: its code is %d", tensor.dtype);
   if (tensor.rank < 0 || tensor.rank > kMaxRank) {
     return TW_REFUSE(job, i, "has rank %d; the most is %d", tensor.rank, kMaxRank);
   }
@@ -83,8 +84,8 @@ c::Status broadcast(Job& job, int i, const c::Tensor& tensor) {
   bool fits = match_axes(job, per_row, tensor.rank, axes);
   for (int own = 0; fits && own < tensor.rank; ++own) {
     const i64 length = job.length[axes[own]];
-    fits = tensor.shape[own] == 1 ||
-           ((length == 1 || length == tensor.shape[own]) && !(per_row && job.is_reduced(axes[own])));
+    fits = tensor.shape[own] == 1 || ((length == 1 || length == tensor.shape[own]) &&
+                                      !(per_row && job.is_reduced(axes[own])));
   }
   if (!fits) {
     i64 shape[kMaxRank];
@@ -92,8 +93,9 @@ c::Status broadcast(Job& job, int i, const c::Tensor& tensor) {
     for (int axis = 0; axis < job.rank; ++axis) {
       if (!per_row || !job.is_reduced(axis)) shape[rank++] = job.length[axis];
     }
-    return TW_REFUSE(job, i, "of shape %s does not broadcast against %s%s", shape_of(tensor).c_str(),
-                     per_row ? "the kept axes " : "", Text().add_list(shape, rank).c_str());
+    return TW_REFUSE(job, i, "of shape %s does not broadcast against %s%s",
+                     shape_of(tensor).c_str(), per_row ? "the kept axes " : "",
+                     Text().add_list(shape, rank).c_str());
   }
   for (int own = 0; own < tensor.rank; ++own) {
     if (tensor.shape[own] != 1) job.length[axes[own]] = tensor.shape[own];
@@ -110,7 +112,9 @@ c::Status read_axes(const c::Call& call, Job& job) {
                 call.axes ? " not" : "");
   }
   if (op.elementwise) {
-    return call.num_axes == 0 ? c::kOk : fail(c::kInvalidArgument, "%s is elementwise: it takes no axes", name);
+    return call.num_axes == 0
+               ? c::kOk
+               : fail(c::kInvalidArgument, "%s is elementwise: it takes no axes", name);
   }
   const Span<int32_t> axes = call.axes ? Span<int32_t>{call.axes, call.num_axes} : op.default_axes;
   if (axes.data == nullptr || (call.axes == nullptr && job.rank == 0)) {
@@ -119,10 +123,12 @@ c::Status read_axes(const c::Call& call, Job& job) {
   }
   for (const int axis : axes) {
     if (axis < -job.rank || axis >= job.rank) {
-      return fail(c::kInvalidArgument, "%s: axis %d is out of range for rank %d", name, axis, job.rank);
+      return fail(c::kInvalidArgument, "%s: axis %d is out of range for rank %d", name, axis,
+                  job.rank);
     }
     const int counted = axis < 0 ? axis + job.rank : axis;
-    if (job.is_reduced(counted)) return fail(c::kInvalidArgument, "%s: axis %d is repeated", name, counted);
+    if (job.is_reduced(counted))
+      return fail(c::kInvalidArgument, "%s: axis %d is repeated", name, counted);
     job.reduced |= 1u << counted;
   }
   return c::kOk;
@@ -130,8 +136,8 @@ c::Status read_axes(const c::Call& call, Job& job) {
 
 c::Status check_count(const Op& op, const char* what, const void* array, int given, int wanted) {
   if (given == wanted && array != nullptr) return c::kOk;
-  return fail(c::kInvalidArgument, "%s takes %d %s, but the call has %d", op.info.name, wanted, what,
-              array != nullptr ? given : 0);
+  return fail(c::kInvalidArgument, "%s takes %d %s, but the call has %d", op.info.name, wanted,
+              what, array != nullptr ? given : 0);
 }
 
 }  // namespace
@@ -166,7 +172,8 @@ c::Status read_inputs(const Op& op, const c::Call& call, Job& job) {
     (job.is_reduced(axis) ? job.count : job.rows) *= job.length[axis];
   }
   if (job.count == 0 && op.needs_elements && !job.is_empty()) {
-    return fail(c::kInvalidArgument, "%s: a reduced axis of %s is empty, and there is no max, min or index of nothing",
+    return fail(c::kInvalidArgument,
+                "%s: a reduced axis of %s is empty, and there is no max, min or index of nothing",
                 op.info.name, Text().add_list(job.length, job.rank).c_str());
   }
   return c::kOk;

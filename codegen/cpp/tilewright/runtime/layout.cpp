@@ -21,7 +21,8 @@ int pick_lead(const Job& job, const u8* slots, OperandCounts counts) {
 bool continues(const Layout::Dim& inner, const Layout::Dim& outer, int operands) {
   // Unsigned, since a product that wraps is merely unequal.
   bool joins = outer.index_stride == inner.index_stride * inner.length;
-  for (int i = 0; i < operands; ++i) joins &= u64(outer.stride[i]) == u64(inner.stride[i]) * u64(inner.length);
+  for (int i = 0; i < operands; ++i)
+    joins &= u64(outer.stride[i]) == u64(inner.stride[i]) * u64(inner.length);
   return joins;
 }
 
@@ -89,7 +90,8 @@ void simplify(const Job& job, char* const* data, const u8* slots, OperandCounts 
   collect(job, slots, true, keep_order, layout);
   collect(job, slots, false, false, layout);
   for (int i = 0; i < layout.operands; ++i) {
-    const uintptr_t address = reinterpret_cast<uintptr_t>(data[slots[i]]) + uintptr_t(layout.origin[i]);
+    const uintptr_t address =
+        reinterpret_cast<uintptr_t>(data[slots[i]]) + uintptr_t(layout.origin[i]);
     layout.skew[i] = int(address % platform::kMaxAccessBytes);
   }
 }

@@ -88,11 +88,14 @@ c::Status check_distinct(const Job& job, int i) {
     if (job.length[axis] == 1 || (tensor.per_row && job.is_reduced(axis))) continue;
     i64 inner_reach = 0;
     for (int other = 0; other < job.rank; ++other) {
-      if (other != axis && size(other) <= size(axis)) inner_reach += size(other) * (job.length[other] - 1);
+      if (other != axis && size(other) <= size(axis))
+        inner_reach += size(other) * (job.length[other] - 1);
     }
     if (size(axis) <= inner_reach) {
-      return fail(c::kInvalidArgument, "%s: output '%s' may overlap itself: its stride along axis %d is %lld",
-                  job.op->info.name, tensor.name, axis, static_cast<long long>(tensor.stride[axis]));
+      return fail(c::kInvalidArgument,
+                  "%s: output '%s' may overlap itself: its stride along axis %d is %lld",
+                  job.op->info.name, tensor.name, axis,
+                  static_cast<long long>(tensor.stride[axis]));
     }
   }
   return c::kOk;
@@ -105,8 +108,8 @@ c::Status check_pointers(const Job& job, char* const* data, bool allow_null) {
     const uintptr_t address = reinterpret_cast<uintptr_t>(data[i]);
     if (tensor.empty || (address == 0 && allow_null)) continue;
     if (address == 0 || (address & uintptr_t(tensor.size - 1)) != 0) {
-      return fail(c::kInvalidArgument, "%s: the data of %s '%s' is %s", op, job.role(i), tensor.name,
-                  address == 0 ? "null" : "not aligned to its element's size");
+      return fail(c::kInvalidArgument, "%s: the data of %s '%s' is %s", op, job.role(i),
+                  tensor.name, address == 0 ? "null" : "not aligned to its element's size");
     }
     for (int j = 0; i >= job.inputs && j < i; ++j) {
       const Job::Tensor& other = job.tensor[j];

@@ -17,48 +17,56 @@ uintptr_t address(const void* pointer) { return reinterpret_cast<uintptr_t>(poin
 
 c::Status check(const char* op, platform::Error error) {
   if (!error) return c::kOk;
-  return error.no_device ? fail(c::kNoDevice, "%s: there is no GPU to run on (%s)", op, error.message)
-                         : fail(c::kDeviceError, "%s: %s", op, error.message);
+  return error.no_device
+             ? fail(c::kNoDevice, "%s: there is no GPU to run on (%s)", op, error.message)
+             : fail(c::kDeviceError, "%s: %s", op, error.message);
 }
 
 // Copies what a kernel with this many operands reads.
 void copy_arguments(Args& to, const Args& from, int operands) {
-  memcpy(static_cast<void*>(&to), &from, sizeof(Args) - sizeof(Operand) * size_t(kMaxOperands - operands));
+  memcpy(static_cast<void*>(&to), &from,
+         sizeof(Args) - sizeof(Operand) * size_t(kMaxOperands - operands));
 }
 
 // A grid that is larger than the device starts at once goes in several launches.
-platform::Error launch(const platform::Device& device, const KernelInfo& kernel, platform::Grid grid,
-                       Args& args, void* stream) {
+platform::Error launch(const platform::Device& device, const KernelInfo& kernel,
+                       platform::Grid grid, Args& args, void* stream) {
   const i64 blocks = grid.blocks;
-  const i64 most = lesser<i64>(device.max_threads / grid.threads, highest<i32>()) / kMaxCluster * kMaxCluster;
+  const i64 most =
+      lesser<i64>(device.max_threads / grid.threads, highest<i32>()) / kMaxCluster * kMaxCluster;
   for (args.first_block = 0; args.first_block < blocks; args.first_block += most) {
     grid.blocks = lesser(blocks - args.first_block, most);
-    if (const platform::Error error = platform::launch(kernel.handle(), grid, &args, stream)) return error;
+    if (const platform::Error error = platform::launch(kernel.handle(), grid, &args, stream))
+      return error;
   }
   return {};
 }
 
 // The second kernel takes the operands that have one value a row, which come last.
-platform::Error launch_finish(const platform::Device& device, const Schedule& schedule, const Args& main,
-                              int parts, void* stream) {
+platform::Error launch_finish(const platform::Device& device, const Schedule& schedule,
+                              const Args& main, int parts, void* stream) {
   const int operands = schedule.finish->operands.total();
   Args args;
   copy_arguments(args, main, 0);
-  memcpy(args.operand, main.operand + schedule.launch.kernel->operands.total() - operands, sizeof(Operand) * size_t(operands));
+  memcpy(args.operand, main.operand + schedule.launch.kernel->operands.total() - operands,
+         sizeof(Operand) * size_t(operands));
   args.columns = schedule.finish_launch.walk;
   args.split.blocks = Extent::of(schedule.finish_launch.grid.blocks);
   args.split.parts = parts;
   return launch(device, *schedule.finish, schedule.finish_launch.grid, args, stream);
 }
 
-platform::Error launch_all(const platform::Device& device, const Schedule& schedule, Args& args, void* stream) {
+platform::Error launch_all(const platform::Device& device, const Schedule& schedule, Args& args,
+                           void* stream) {
   const KernelInfo& kernel = *schedule.launch.kernel;
   if (kernel.atomic != Atomic::kNone) {
-    if (const platform::Error error = launch_finish(device, schedule, args, 0, stream)) return error;
+    if (const platform::Error error = launch_finish(device, schedule, args, 0, stream))
+      return error;
   } else if (schedule.launch.workspace_bytes != 0) {
     // A launch for each stage leaves its partial states in the workspace, and a last one uses them.
     for (args.split.stage = 0; args.split.stage < kernel.stages; ++args.split.stage) {
-      if (const platform::Error error = launch(device, kernel, schedule.launch.grid, args, stream)) return error;
+      if (const platform::Error error = launch(device, kernel, schedule.launch.grid, args, stream))
+        return error;
     }
     if (schedule.finish) return launch_finish(device, schedule, args, args.split.parts, stream);
   }
@@ -93,7 +101,8 @@ c::Status Plan::read_scalars(const c::Call& call) {
     const char* name = given.name ? given.name : "";
     int s = 0;
     while (s < op.num_scalars && strcmp(op.scalars[s].name, name) != 0) ++s;
-    if (s == op.num_scalars) return fail(c::kInvalidArgument, "%s has no scalar '%.100s'", op.name, name);
+    if (s == op.num_scalars)
+      return fail(c::kInvalidArgument, "%s has no scalar '%.100s'", op.name, name);
     values[s] = given.value;
   }
 
@@ -118,7 +127,11 @@ c::Status Plan::find_instance(const char* name) {
     for (const Instance& instance : variant.instances) {
       if (strcmp(instance.info.name, name) != 0) continue;
       choices_.instance = &instance;
-      return &variant == variant_ ? c::kOk : fail(c::kUnsupported, "%s cannot run this call: it is for other dtypes or another NaN policy", name);
+      return &variant == variant_
+                 ? c::kOk
+                 : fail(c::kUnsupported,
+                        "%s cannot run this call: it is for other dtypes or another NaN policy",
+                        name);
     }
   }
   return fail(c::kInvalidArgument, "%s has no instance '%.200s'", job_.op->info.name, name);
@@ -128,17 +141,19 @@ c::Status Plan::run(void* workspace, size_t workspace_size, void* stream) {
   return start(schedule_, schedule_.launch.args, data_, workspace, workspace_size, stream);
 }
 
-c::Status Plan::run_on(const void* const* pointers, int count, void* workspace, size_t workspace_size,
-                       void* stream) const {
+c::Status Plan::run_on(const void* const* pointers, int count, void* workspace,
+                       size_t workspace_size, void* stream) const {
   if (pointers == nullptr || count != job_.tensors) {
-    return fail(c::kInvalidArgument, "%s: the plan takes %d pointers, the inputs' and then the outputs', not %d",
+    return fail(c::kInvalidArgument,
+                "%s: the plan takes %d pointers, the inputs' and then the outputs', not %d",
                 job_.op->info.name, job_.tensors, pointers ? count : 0);
   }
   char* const* data = reinterpret_cast<char* const*>(const_cast<void* const*>(pointers));
   TW_TRY(check_pointers(job_, data, false));
 
   bool aligned_alike = true;
-  for (int i = 0; i < count; ++i) aligned_alike &= (address(data[i]) ^ address(data_[i])) % kUnit == 0;
+  for (int i = 0; i < count; ++i)
+    aligned_alike &= (address(data[i]) ^ address(data_[i])) % kUnit == 0;
   if (!aligned_alike) {
     // Where runs start is part of the schedule. Its workspace does not depend on that.
     Schedule schedule;
@@ -146,7 +161,8 @@ c::Status Plan::run_on(const void* const* pointers, int count, void* workspace, 
     return start(schedule, schedule.launch.args, data, workspace, workspace_size, stream);
   }
   Args args;
-  if (schedule_.launch.kernel) copy_arguments(args, schedule_.launch.args, schedule_.launch.kernel->operands.total());
+  if (schedule_.launch.kernel)
+    copy_arguments(args, schedule_.launch.args, schedule_.launch.kernel->operands.total());
   return start(schedule_, args, data, workspace, workspace_size, stream);
 }
 
@@ -155,8 +171,8 @@ c::Status Plan::start(const Schedule& schedule, Args& args, char* const* data, v
   const char* op = job_.op->info.name;
   const size_t needed = schedule.launch.workspace_bytes;
   if (needed > (workspace ? workspace_size : 0)) {
-    return fail(c::kWorkspaceTooSmall, "%s: the call needs a workspace of %zu bytes, and has %zu", op, needed,
-                workspace ? workspace_size : 0);
+    return fail(c::kWorkspaceTooSmall, "%s: the call needs a workspace of %zu bytes, and has %zu",
+                op, needed, workspace ? workspace_size : 0);
   }
   if (needed != 0 && address(workspace) % kUnit != 0) {
     return fail(c::kInvalidArgument, "%s: the workspace is not aligned to 16 bytes", op);
@@ -191,8 +207,9 @@ void Plan::log(const Schedule& schedule) const {
   line.add(" -> %s", schedule.instance->info.name);
   if (schedule.launch.kernel) {
     const platform::Grid& grid = schedule.launch.grid;
-    line.add(", %lld blocks of %d threads, %d bytes shared, %zu bytes of workspace", static_cast<long long>(grid.blocks),
-             grid.threads, grid.shared_bytes, schedule.launch.workspace_bytes);
+    line.add(", %lld blocks of %d threads, %d bytes shared, %zu bytes of workspace",
+             static_cast<long long>(grid.blocks), grid.threads, grid.shared_bytes,
+             schedule.launch.workspace_bytes);
   }
   fprintf(stderr, "%s\n", line.c_str());
 }

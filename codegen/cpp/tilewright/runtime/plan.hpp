@@ -13,7 +13,8 @@ class Plan {
   // On the pointers that it was prepared with.
   c::Status run(void* workspace, size_t workspace_size, void* stream);
   // On others: the inputs', then the outputs'. Many threads may do so at once.
-  c::Status run_on(const void* const* data, int count, void* workspace, size_t workspace_size, void* stream) const;
+  c::Status run_on(const void* const* data, int count, void* workspace, size_t workspace_size,
+                   void* stream) const;
 
   size_t workspace_size() const { return schedule_.launch.workspace_bytes; }
   const char* instance_name() const { return schedule_.instance->info.name; }

@@ -15,7 +15,8 @@ constexpr int kFinishAcross = 8;
 constexpr int kMaxSharedBytes = 48 * 1024;
 
 int block_threads(const KernelInfo& kernel) {
-  return lesser(kernel.max_threads, floor_pow2(kMaxSharedBytes / (kernel.vector * kernel.state_bytes)));
+  return lesser(kernel.max_threads,
+                floor_pow2(kMaxSharedBytes / (kernel.vector * kernel.state_bytes)));
 }
 
 // How many lines of a packed matrix to load as one, so that they make whole aligned runs.
@@ -25,10 +26,12 @@ int fold_factor(const Request& request, const KernelInfo& kernel) {
   const int factor = int(kernel.vector / lesser<i64>(line.length & -line.length, kernel.vector));
   // A folded column holds elements of several places, so nothing may depend on the place.
   bool folds = factor > 1 && !kernel.named && !request.batch_invariant && kernel.stages == 1 &&
-               layout.counts.outputs == 0 && layout.counts.row_inputs == 0 && down.index_stride == 0 &&
-               layout.reduced.count == 1 && down.length >= factor * kFoldedSteps &&
+               layout.counts.outputs == 0 && layout.counts.row_inputs == 0 &&
+               down.index_stride == 0 && layout.reduced.count == 1 &&
+               down.length >= factor * kFoldedSteps &&
                line.length * factor <= block_threads(kernel) * kernel.vector;
-  for (int i = 0; i < layout.counts.inputs; ++i) folds &= line.stride[i] == 1 && down.stride[i] == line.length;
+  for (int i = 0; i < layout.counts.inputs; ++i)
+    folds &= line.stride[i] == 1 && down.stride[i] == line.length;
   return folds ? factor : 1;
 }
 
@@ -55,7 +58,8 @@ platform::Grid set_threads(ColumnWalk& walk, const KernelInfo& kernel, MN thread
 
 bool wants_columns(const Layout& layout) {
   const auto step = [&](const Layout::Dim& dim) {
-    return u64(greater(dim.stride[layout.lead], -dim.stride[layout.lead])) - 1;  // zero wraps: it is last
+    return u64(greater(dim.stride[layout.lead], -dim.stride[layout.lead])) -
+           1;  // zero wraps: it is last
   };
   return step(layout.kept[0]) < step(layout.reduced[0]);
 }
@@ -63,7 +67,8 @@ bool wants_columns(const Layout& layout) {
 Refusal plan_columns(const Request& request, Launch& launch) {
   const Layout& layout = request.layout;
   const KernelInfo& kernel = *launch.kernel;
-  if (request.batch_invariant && !kernel.named) return "it is not batch-invariant: its shape follows the number of rows";
+  if (request.batch_invariant && !kernel.named)
+    return "it is not batch-invariant: its shape follows the number of rows";
   set_staged_axes(layout, launch);
 
   const int fold = fold_factor(request, kernel);
@@ -84,7 +89,8 @@ Refusal plan_columns(const Request& request, Launch& launch) {
     blocks = ceil_div<i64>(walk.runs, kernel.shape.block_tile.m / kernel.vector);
   } else {
     while (threads.m < most && walk.steps * threads.m < i64(most) * kStepsPerThread &&
-           (walk.steps * threads.m < most || walk.runs / threads.m >= 4 * request.device.compute_units)) {
+           (walk.steps * threads.m < most ||
+            walk.runs / threads.m >= 4 * request.device.compute_units)) {
       threads.m *= 2;
     }
     blocks = fold > 1 ? walk.runs / walk.line_runs.length : ceil_div<i64>(walk.runs, threads.m);
@@ -92,7 +98,8 @@ Refusal plan_columns(const Request& request, Launch& launch) {
     threads.n = int(clamped<i64>(walk.steps, 1, most / threads.m));
   }
 
-  const int parts = choose_parts(request, kernel, blocks * threads.m * threads.n, ceil_div<i64>(walk.steps, threads.n));
+  const int parts = choose_parts(request, kernel, blocks * threads.m * threads.n,
+                                 ceil_div<i64>(walk.steps, threads.n));
   walk.steps_per_split = round_up<i64>(ceil_div<i64>(walk.steps, parts), threads.n * kernel.batch);
   const int used = int(walk.steps == 0 ? 1 : ceil_div(walk.steps, walk.steps_per_split));
   launch.args.split.blocks = Extent::of(blocks);
@@ -106,10 +113,13 @@ FinishLaunch plan_finish(const Request& request, const KernelInfo& kernel, int p
   FinishLaunch finish{{}, walk_across(layout, layout.kept[0].length, 1)};
   // The threads along N set the order of summation, which batch invariance ties to the parts alone.
   const int most = block_threads(kernel);
-  const int across = request.batch_invariant ? kFinishAcross : int(lesser<i64>(ceil_pow2(layout.rows), kFinishAcross));
+  const int across = request.batch_invariant
+                         ? kFinishAcross
+                         : int(lesser<i64>(ceil_pow2(layout.rows), kFinishAcross));
   const int threads_n = lesser(floor_pow2(parts), most / across);
   const int threads_m = int(lesser<i64>(most / threads_n, layout.rows));
-  finish.grid = set_threads(finish.walk, kernel, {threads_m, threads_n}, ceil_div<i64>(layout.rows, threads_m));
+  finish.grid = set_threads(finish.walk, kernel, {threads_m, threads_n},
+                            ceil_div<i64>(layout.rows, threads_m));
   return finish;
 }
 

@@ -45,18 +45,21 @@ Refusal plan_flat(const Request& request, Launch& launch) {
     const MN tile = kernel.shape.block_tile;
     walk.tile_pitch = lines == 1 ? tile.n : pitch;
     walk.tiles_n = Extent::of(ceil_div<i64>(walk.tile_pitch, tile.n));
-    launch.grid = {ceil_div<i64>(ceil_div(walk.size, walk.tile_pitch), tile.m) * walk.tiles_n.length,
-                   kernel.shape.block_size(request.device.wave_size)};
+    launch.grid = {
+        ceil_div<i64>(ceil_div(walk.size, walk.tile_pitch), tile.m) * walk.tiles_n.length,
+        kernel.shape.block_size(request.device.wave_size)};
     return nullptr;
   }
 
   if (kernel.narrow_offsets) {
     bool fits = walk.size <= kNarrowLimit;
-    for (int i = 0; i < layout.operands; ++i) fits &= layout.span[i] <= kNarrowLimit * layout.size[i];
+    for (int i = 0; i < layout.operands; ++i)
+      fits &= layout.span[i] <= kNarrowLimit * layout.size[i];
     if (!fits) return "its offsets have 32 bits, and a tensor spans 2^31 elements or more";
   }
   const int out = layout.lead;
-  if (crosses && dims[0].stride[out] == 1) walk.skew = layout.skew[out] / layout.size[out] % kernel.vector;
+  if (crosses && dims[0].stride[out] == 1)
+    walk.skew = layout.skew[out] / layout.size[out] % kernel.vector;
   const int per_block = kernel.max_threads * kernel.batch * kernel.vector;
   launch.grid = {ceil_div<i64>(walk.size + walk.skew, per_block), kernel.max_threads};
   return nullptr;

@@ -119,7 +119,8 @@ Chain output_dims(const Layout& layout, u32 staged) {
   for (int d = 1; d < layout.kept.count; ++d) {
     const Layout::Dim& inner = layout.kept[d - 1];
     for (int i = 0; i < layout.operands; ++i) {
-      if (!(staged >> i & 1) && u64(layout.kept[d].stride[i]) != u64(inner.stride[i]) * u64(inner.length)) {
+      if (!(staged >> i & 1) &&
+          u64(layout.kept[d].stride[i]) != u64(inner.stride[i]) * u64(inner.length)) {
         return chain;
       }
     }
@@ -133,7 +134,8 @@ u32 twins_of(const Layout& layout, int lead) {
   u32 twins = 0;
   for (int i = 0; i < layout.counts.inputs; ++i) {
     bool same = layout.size[i] == layout.size[lead];
-    for (int d = 0; d < layout.kept.count; ++d) same &= layout.kept[d].stride[i] == layout.kept[d].stride[lead];
+    for (int d = 0; d < layout.kept.count; ++d)
+      same &= layout.kept[d].stride[i] == layout.kept[d].stride[lead];
     twins |= u32(same) << i;
   }
   return twins;
@@ -189,7 +191,8 @@ i64 set_grid(const Layout& layout, const Box& box, u32 in_span, u32 out_span, La
 
 // Gives the box its strides in shared memory: dense along the input's spans, and equal to the
 // input's modulo 16 bytes across them. Returns the bytes that it takes.
-int lay_out(const Layout& layout, const Box& box, int lead, u32 in_span, bool aligned, Launch& launch) {
+int lay_out(const Layout& layout, const Box& box, int lead, u32 in_span, bool aligned,
+            Launch& launch) {
   const int per_unit = kUnit / layout.size[lead];
   BoxWalk& walk = launch.args.box;
   // Misaligned spans are kept apart, so that no unit belongs to two.
@@ -231,8 +234,10 @@ Refusal plan_permute(const Request& request, Launch& launch) {
 
   for (int i = 0; i < layout.operands; ++i) {
     i64 reach = 0;
-    for (int d = 0; d < dims.count; ++d) reach += greater(dims[d].stride[i], -dims[d].stride[i]) * (box.extent[d] - 1);
-    if (reach >= highest<i32>()) return "offsets within its box have 32 bits, and the strides are too large";
+    for (int d = 0; d < dims.count; ++d)
+      reach += greater(dims[d].stride[i], -dims[d].stride[i]) * (box.extent[d] - 1);
+    if (reach >= highest<i32>())
+      return "offsets within its box have 32 bits, and the strides are too large";
   }
   const i64 boxes = set_grid(layout, box, in_span, out_span, launch);
   if (boxes >= highest<i32>()) return "it counts boxes with 32 bits";
@@ -243,8 +248,10 @@ Refusal plan_permute(const Request& request, Launch& launch) {
   }
   walk.region_bytes = lay_out(layout, box, lead, in_span, in_aligned, launch);
   launch.grid = {boxes, kernel.max_threads, walk.region_bytes * regions};
-  if (launch.grid.shared_bytes > kMaxSharedBytes) return "the input's contiguous spans are too short";
-  walk.units = Extent::of(ceil_div(walk.size[0].in_length * size + (in_aligned ? 0 : kUnit - size), kUnit));
+  if (launch.grid.shared_bytes > kMaxSharedBytes)
+    return "the input's contiguous spans are too short";
+  walk.units =
+      Extent::of(ceil_div(walk.size[0].in_length * size + (in_aligned ? 0 : kUnit - size), kUnit));
 
   for (const int d : out) {
     if (out_span >> d & 1) walk.out_span.push_back(d);
@@ -255,15 +262,18 @@ Refusal plan_permute(const Request& request, Launch& launch) {
 
   const int output = layout.lead, length = walk.size[0].out_length;
   const int run_bytes = lesser(kernel.vector * layout.size[output], kUnit);
-  walk.interleaved = dims[0].stride[output] != 1 || !spans_aligned(layout, box, out_span, output, run_bytes);
+  walk.interleaved =
+      dims[0].stride[output] != 1 || !spans_aligned(layout, box, out_span, output, run_bytes);
   const int runs = ceil_div(length, kernel.vector);
   int lanes = ceil_div(runs, ceil_div(runs, kernel.max_threads));
   walk.lanes = Extent::of(lanes);
-  walk.quads = !walk.interleaved && lanes % 8 == 0 && lanes <= kernel.max_threads / 4 && walk.size[0].out_spans >= 4;
+  walk.quads = !walk.interleaved && lanes % 8 == 0 && lanes <= kernel.max_threads / 4 &&
+               walk.size[0].out_spans >= 4;
 
   // Neighbouring lanes read this many bytes apart. The swizzle moves the bits in which they differ
   // down to those that pick a 16-byte group of banks.
-  const i64 apart = launch.args.axis[0].index_stride * size * (walk.interleaved ? 1 : kernel.vector);
+  const i64 apart =
+      launch.args.axis[0].index_stride * size * (walk.interleaved ? 1 : kernel.vector);
   const int zeros = __builtin_ctzll(u64(apart));
   walk.swizzle_shift = u8(zeros <= 4 ? kNoSwizzle : greater(zeros - 4, 3));
   return nullptr;

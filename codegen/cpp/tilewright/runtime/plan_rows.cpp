@@ -31,12 +31,14 @@ bool starts_aligned(const Layout& layout, int i, int vector) {
 }
 
 // Cuts each segment into runs and edges. Batch invariance forbids a cut that follows the address.
-RowWalk cut_rows(const Request& request, const KernelInfo& kernel, int most_edges = highest<i32>()) {
+RowWalk cut_rows(const Request& request, const KernelInfo& kernel,
+                 int most_edges = highest<i32>()) {
   const Layout& layout = request.layout;
   const StagedAxes axes = staged_axes(layout);
   const i64 length = layout.reduced[0].length, segments = length == 0 ? 0 : layout.count / length;
   const int lead = layout.counts.outputs > 0 ? layout.counts.inputs : 0, vector = kernel.vector;
-  const i64 peeled_edges = lesser<i64>(length, length % vector == vector - 1 ? vector - 1 : length % vector + vector);
+  const i64 peeled_edges =
+      lesser<i64>(length, length % vector == vector - 1 ? vector - 1 : length % vector + vector);
 
   RowWalk walk{};
   walk.kept = axes.kept;
@@ -57,7 +59,8 @@ int round_threads(const Request& request, i64 threads) {
 }
 
 int least_lanes(const Layout& layout, const KernelInfo& kernel, i64 runs) {
-  return int(clamped<i64>(kLeastLaneBytes / (kernel.vector * layout.size[layout.lead]), 1, ceil_pow2(runs)));
+  return int(clamped<i64>(kLeastLaneBytes / (kernel.vector * layout.size[layout.lead]), 1,
+                          ceil_pow2(runs)));
 }
 
 // Puts rows side by side, in whole waves.
@@ -65,7 +68,8 @@ MN shape_block(const Request& request, const KernelInfo& kernel, int threads_n, 
   if (kernel.named) return kernel.shape.threads(request.device.wave_size, Order::kNFastest);
   const int least = greater(request.device.wave_size / threads_n, 1);
   const i64 wanted = ceil_div<i64>(request.layout.rows, request.device.compute_units);
-  return {int(clamped<i64>(ceil_pow2(wanted), least, greater(block_threads / threads_n, least))), threads_n};
+  return {int(clamped<i64>(ceil_pow2(wanted), least, greater(block_threads / threads_n, least))),
+          threads_n};
 }
 
 void set_rows(const Request& request, RowWalk walk, MN threads, int parts, Launch& launch) {
@@ -86,7 +90,8 @@ void set_rows(const Request& request, RowWalk walk, MN threads, int parts, Launc
                  warps_n == 1 ? 0 : threads.m * warps_n * kernel.state_bytes};
 }
 
-constexpr Refusal kSeveralSegments = "its rows are one segment, and these reduced axes do not merge";
+constexpr Refusal kSeveralSegments =
+    "its rows are one segment, and these reduced axes do not merge";
 
 }  // namespace
 
@@ -97,43 +102,53 @@ Refusal plan_streamed_rows(const Request& request, Launch& launch) {
   const RowWalk walk = cut_rows(request, kernel);
   const i64 work = greater(walk.runs, walk.edges);
 
-  int threads_n = int(clamped<i64>(floor_pow2(walk.runs / kRunsPerThread + walk.edges / 4), least_lanes(layout, kernel, work), kRowThreads));
+  int threads_n = int(clamped<i64>(floor_pow2(walk.runs / kRunsPerThread + walk.edges / 4),
+                                   least_lanes(layout, kernel, work), kRowThreads));
   // Few rows: more threads for each are cheaper than a split, while each still has a batch to load.
-  while (!request.batch_invariant && threads_n < kernel.max_threads && threads_n * kernel.batch < work &&
-         layout.rows * threads_n * 2 <= request.capacity() &&
-         (threads_n < kRowThreads || work <= kernel.max_threads * kRunsPerThread || layout.rows >= request.device.compute_units)) {
+  while (!request.batch_invariant && threads_n < kernel.max_threads &&
+         threads_n * kernel.batch < work && layout.rows * threads_n * 2 <= request.capacity() &&
+         (threads_n < kRowThreads || work <= kernel.max_threads * kRunsPerThread ||
+          layout.rows >= request.device.compute_units)) {
     threads_n *= 2;
   }
   const MN threads = shape_block(request, kernel, threads_n, kBlockThreads);
-  const i64 row_threads = kernel.named ? ceil_div<i64>(layout.rows, kernel.shape.block_tile.m) * threads.m : layout.rows;
+  const i64 row_threads = kernel.named
+                              ? ceil_div<i64>(layout.rows, kernel.shape.block_tile.m) * threads.m
+                              : layout.rows;
   const bool is_small = threads.n > kRowThreads && work <= threads.n * kRunsPerThread;
-  const int parts = is_small ? 1 : choose_parts(request, kernel, row_threads * threads.n, ceil_div<i64>(work, threads.n));
+  const int parts = is_small ? 1
+                             : choose_parts(request, kernel, row_threads * threads.n,
+                                            ceil_div<i64>(work, threads.n));
   set_rows(request, walk, threads, parts, launch);
   set_split(request, parts, launch);
   return nullptr;
 }
 
 bool wants_registers(const Request& request, const KernelInfo& kernel) {
-  return request.layout.count <= i64(kernel.vector) * kernel.batch * kRegisterThreads || request.device.max_cluster == 1;
+  return request.layout.count <= i64(kernel.vector) * kernel.batch * kRegisterThreads ||
+         request.device.max_cluster == 1;
 }
 
 Refusal plan_register_rows(const Request& request, Launch& launch) {
   const Layout& layout = request.layout;
   const KernelInfo& kernel = *launch.kernel;
   if (layout.reduced.count > 1) return kSeveralSegments;
-  const int most = kernel.named ? kernel.shape.threads(request.device.wave_size, Order::kNFastest).n : kernel.max_threads;
+  const int most = kernel.named ? kernel.shape.threads(request.device.wave_size, Order::kNFastest).n
+                                : kernel.max_threads;
   const RowWalk walk = cut_rows(request, kernel, most);
   const i64 needed = greater(ceil_div<i64>(walk.runs, kernel.batch), walk.edges);
   if (needed > most) return "the row does not fit the registers of a block";
 
-  int threads_n = round_threads(request, greater<i64>(needed, least_lanes(layout, kernel, walk.runs)));
+  int threads_n =
+      round_threads(request, greater<i64>(needed, least_lanes(layout, kernel, walk.runs)));
   // Few rows: the call is as slow as its slowest thread, so give each less to do.
   for (int runs = kernel.batch - 1; runs >= 1 && !request.batch_invariant; --runs) {
     const i64 wider = ceil_div<i64>(walk.runs, runs);
     if (wider > most || layout.rows * wider * 2 > request.capacity()) break;
     threads_n = greater(threads_n, round_threads(request, wider));
   }
-  set_rows(request, walk, shape_block(request, kernel, threads_n, kRegisterBlockThreads), 1, launch);
+  set_rows(request, walk, shape_block(request, kernel, threads_n, kRegisterBlockThreads), 1,
+           launch);
   return nullptr;
 }
 
@@ -144,7 +159,8 @@ Refusal plan_shared_rows(const Request& request, Launch& launch) {
   if (layout.reduced.count > 1) return kSeveralSegments;
   const RowWalk walk = cut_rows(request, kernel);
   const auto held = [&](int blocks) {
-    return round_up<i64>(ceil_div<i64>(walk.runs, blocks), 16) * kernel.vector * greater(kernel.held_bytes, 1);
+    return round_up<i64>(ceil_div<i64>(walk.runs, blocks), 16) * kernel.vector *
+           greater(kernel.held_bytes, 1);
   };
   const int scratch = held_offset(kernel.state_bytes);
   const int comfortable = device.shared_per_unit / kSharedBlocks - kReservedSharedBytes - scratch;
@@ -152,10 +168,13 @@ Refusal plan_shared_rows(const Request& request, Launch& launch) {
   int blocks = 1;
   while (blocks < device.max_cluster &&
          (held(blocks) > comfortable ||
-          (!request.batch_invariant && layout.rows * blocks * 2 <= device.compute_units * kSharedBlocks && walk.runs >= 2 * blocks * kRowThreads))) {
+          (!request.batch_invariant &&
+           layout.rows * blocks * 2 <= device.compute_units * kSharedBlocks &&
+           walk.runs >= 2 * blocks * kRowThreads))) {
     blocks *= 2;
   }
-  if (scratch + held(blocks) > device.shared_per_block) return "the row does not fit in shared memory";
+  if (scratch + held(blocks) > device.shared_per_block)
+    return "the row does not fit in shared memory";
 
   const bool few = !request.batch_invariant && layout.rows * blocks <= device.compute_units;
   const i64 wanted = few ? walk.runs / blocks / 2 : held(blocks) / kSharedBytesPerThread;

@@ -23,30 +23,39 @@ bool wants_short_rows(const Layout& layout, const KernelInfo& kernel) {
 Refusal plan_short_rows(const Request& request, Launch& launch) {
   const Layout& layout = request.layout;
   const KernelInfo& kernel = *launch.kernel;
-  if (request.batch_invariant) return "it is not batch-invariant: its order of summation follows the pitch";
-  if (layout.reduced.count > 1 || layout.kept.count > 1) return "its layout is one kept and one reduced axis";
+  if (request.batch_invariant)
+    return "it is not batch-invariant: its order of summation follows the pitch";
+  if (layout.reduced.count > 1 || layout.kept.count > 1)
+    return "its layout is one kept and one reduced axis";
   const i64 length = layout.count;
-  if (length < 2 || length > kMaxSharedBytes) return "it takes rows of two elements or more, and short ones";
+  if (length < 2 || length > kMaxSharedBytes)
+    return "it takes rows of two elements or more, and short ones";
 
   i64 row_bytes = 0;
   for (int i = 0; i < layout.full_operands(); ++i) {
     const i64 pitch = layout.kept[0].stride[i];
-    const bool packed = layout.is_input(i) ? pitch >= 0 && pitch <= 2 * length : pitch == length || layout.rows == 1;
-    if (layout.reduced[0].stride[i] != 1 || !packed) return "its rows are contiguous and follow each other";
+    const bool packed = layout.is_input(i) ? pitch >= 0 && pitch <= 2 * length
+                                           : pitch == length || layout.rows == 1;
+    if (layout.reduced[0].stride[i] != 1 || !packed)
+      return "its rows are contiguous and follow each other";
     row_bytes += (layout.is_input(i) ? pitch : length) * layout.size[i];
   }
 
   // As few lanes a row as let one pass of the block fit; then as many passes as do.
-  ShortWalk& walk = launch.args.short_rows = {kernel.max_threads, kernel.max_threads * kernel.batch, 0, 0};
-  while (1 << walk.lanes_log2 < kMaxLanes && walk.rows_per_block * row_bytes > kStagedBytes + kStagedBytes / 3) {
+  ShortWalk& walk =
+      launch.args.short_rows = {kernel.max_threads, kernel.max_threads * kernel.batch, 0, 0};
+  while (1 << walk.lanes_log2 < kMaxLanes &&
+         walk.rows_per_block * row_bytes > kStagedBytes + kStagedBytes / 3) {
     ++walk.lanes_log2;
     walk.rows_per_block /= 2;
   }
   const i64 useful_passes = layout.rows / walk.rows_per_block / request.device.compute_units;
-  const i64 fitting_passes = kStagedBytes / greater<i64>(walk.rows_per_block * row_bytes, walk.rows_per_block);
+  const i64 fitting_passes =
+      kStagedBytes / greater<i64>(walk.rows_per_block * row_bytes, walk.rows_per_block);
   walk.rows_per_block *= int(greater<i64>(lesser(useful_passes, fitting_passes), 1));
 
-  // Lanes that read g neighbours miss each other's banks if their rows are an odd multiple of g apart.
+  // Lanes that read g neighbours miss each other's banks if their rows are an odd multiple of g
+  // apart.
   const int even = __builtin_ctzll(u64(layout.kept[0].stride[layout.lead]) | kMaxLanes);
   if (walk.threads >> walk.lanes_log2 >= 32) walk.spread_log2 = greater(walk.lanes_log2 - even, 0);
 
@@ -55,7 +64,8 @@ Refusal plan_short_rows(const Request& request, Launch& launch) {
   for (int i = 0; i < layout.full_operands(); ++i) {
     i64& pitch = launch.args.operand[i].stride[kInnerM];
     if (!layout.is_input(i)) pitch = length;
-    shared += round_up<i64>(((walk.rows_per_block - 1) * pitch + length) * layout.size[i], kUnit) + kUnit;
+    shared +=
+        round_up<i64>(((walk.rows_per_block - 1) * pitch + length) * layout.size[i], kUnit) + kUnit;
   }
   if (shared > kMaxSharedBytes) return "a block's rows do not fit in shared memory";
   launch.grid = {ceil_div<i64>(layout.rows, walk.rows_per_block), walk.threads, int(shared)};

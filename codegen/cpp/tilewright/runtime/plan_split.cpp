@@ -51,7 +51,8 @@ int choose_parts(const Request& request, const KernelInfo& kernel, i64 threads, 
   } else if (threads * 100 < request.capacity() * kSplitBelowPercent) {
     parts = lesser(request.capacity() * kSplitToPercent / 100 / threads, steps / kFewestSteps);
     if (kernel.atomic == Atomic::kNone) {
-      const i64 allowed = kFreeWorkspaceBytes + lesser(layout.rows * row_bytes, layout.span[layout.lead]) / 100;
+      const i64 allowed =
+          kFreeWorkspaceBytes + lesser(layout.rows * row_bytes, layout.span[layout.lead]) / 100;
       parts = lesser(parts, allowed / (layout.rows * part_bytes));
     }
   }
@@ -63,7 +64,8 @@ void set_split(const Request& request, int parts, Launch& launch) {
   Split& split = launch.args.split;
   split.parts = parts;
   if (parts > 1 && kernel.atomic == Atomic::kNone) {
-    split.stage_bytes = round_up<i64>(request.layout.rows * parts * kernel.state_bytes, platform::kMaxAccessBytes);
+    split.stage_bytes =
+        round_up<i64>(request.layout.rows * parts * kernel.state_bytes, platform::kMaxAccessBytes);
     launch.workspace_bytes = size_t(split.stage_bytes * kernel.stages);
   }
 }

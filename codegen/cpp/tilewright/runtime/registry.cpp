@@ -1,4 +1,4 @@
-// Finds a call's op and variant, or says which line of the matrix would add them.
+// Finds a call's variant, or says which line of the matrix would add it.
 #include "tilewright/runtime/registry.hpp"
 
 #include <string.h>
@@ -37,17 +37,21 @@ bool has_types(const Op& op, const Variant& variant, const c::Call& call) {
 }
 
 bool same_outputs(const Op& op, const Variant& a, const Variant& b) {
-  return !memcmp(a.types().outputs, b.types().outputs, sizeof(c::DType) * size_t(op.info.num_outputs));
+  return !memcmp(a.types().outputs, b.types().outputs,
+                 sizeof(c::DType) * size_t(op.info.num_outputs));
 }
 
 // "f16", or "{x: f16, w: f32}" when they differ.
-void add_types(Text& text, const char* const* names, const c::Tensor* tensors, int count, u32 shown) {
+void add_types(Text& text, const char* const* names, const c::Tensor* tensors, int count,
+               u32 shown) {
   bool uniform = true;
   const int first = __builtin_ctz(shown);
-  for (int i = 0; i < count; ++i) uniform &= !(shown >> i & 1) || tensors[i].dtype == tensors[first].dtype;
+  for (int i = 0; i < count; ++i)
+    uniform &= !(shown >> i & 1) || tensors[i].dtype == tensors[first].dtype;
   if (uniform) return void(text.add("%s", dtype_name(tensors[first].dtype)));
   for (int i = 0; i < count; ++i) {
-    if (shown >> i & 1) text.add("%s%s: %s", i == first ? "{" : ", ", names[i], dtype_name(tensors[i].dtype));
+    if (shown >> i & 1)
+      text.add("%s%s: %s", i == first ? "{" : ", ", names[i], dtype_name(tensors[i].dtype));
   }
   text.add("}");
 }
@@ -55,7 +59,8 @@ void add_types(Text& text, const char* const* names, const c::Tensor* tensors, i
 c::Status not_generated(const Op& op, const c::Call& call) {
   const c::OpInfo& info = op.info;
   u32 stated = 0;
-  for (int i = 0; i < info.num_outputs; ++i) stated |= u32(wanted_output(call, i) != c::kAnyDType) << i;
+  for (int i = 0; i < info.num_outputs; ++i)
+    stated |= u32(wanted_output(call, i) != c::kAnyDType) << i;
 
   // No line of the matrix can change the type of an output that is a cast or an index.
   for (const Variant& variant : op.variants) {
@@ -75,7 +80,8 @@ c::Status not_generated(const Op& op, const c::Call& call) {
   line.add("- {ops: %s, dtypes: [{in: ", info.name);
   add_types(line, info.inputs, call.inputs, info.num_inputs, (1u << info.num_inputs) - 1);
   if (stated & info.free_outputs) {
-    add_types(line.add(", out: "), info.outputs, call.outputs, info.num_outputs, stated & info.free_outputs);
+    add_types(line.add(", out: "), info.outputs, call.outputs, info.num_outputs,
+              stated & info.free_outputs);
   }
   line.add("}]%s}", call.ignore_nan ? ", nan: ignore" : "");
   return fail(c::kNotGenerated, "%s was not generated for this call; add to the matrix:\n  %s",
@@ -86,17 +92,6 @@ c::Status not_generated(const Op& op, const c::Call& call) {
 
 const char* dtype_name(c::DType dtype) { return dtype_row(dtype).name; }
 int dtype_size(c::DType dtype) { return dtype_row(dtype).size; }
-
-c::Status find_op(const char* name, const Op*& op) {
-  if (name == nullptr) return fail(c::kInvalidArgument, "the call's op is null");
-  for (int low = 0, high = kRegistry.ops.size; low < high;) {
-    op = &kRegistry.ops.data[(low + high) / 2];
-    const int order = strcmp(name, op->info.name);
-    if (order == 0) return c::kOk;
-    (order < 0 ? high : low) = (low + high) / 2 + (order > 0);
-  }
-  return fail(c::kNotGenerated, "the library has no op '%.100s'; add it to the matrix's `ops`", name);
-}
 
 c::Status find_variant(const Op& op, const c::Call& call, const Variant*& variant) {
   variant = nullptr;

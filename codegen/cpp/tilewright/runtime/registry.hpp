@@ -53,7 +53,6 @@ extern const Registry kRegistry;
 const char* dtype_name(c::DType dtype);  // null for a code that is no dtype
 int dtype_size(c::DType dtype);          // 0 likewise
 
-c::Status find_op(const char* name, const Op*& op);
 // The variant for a call's dtypes. Outputs that are absent, or kAnyDType, may have any type.
 c::Status find_variant(const Op& op, const c::Call& call, const Variant*& variant);
 

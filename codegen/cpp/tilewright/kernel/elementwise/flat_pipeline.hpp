@@ -25,15 +25,18 @@ class FlatPipeline {
       const Division<i64> tile = walk.tiles_n.divide(args.block());
       TW_ROLLED for (i64 next = 0; next < kRuns; next += U) {
         TW_UNROLL for (int k = 0; k < U; ++k) {
-          const i64 m = tile.quotient * kShape.block_tile.m + (next + k) / kRepeatN * kThreads.m + at.m;
-          const i64 n = tile.remainder * kShape.block_tile.n + ((next + k) % kRepeatN * kThreads.n + at.n) * V;
+          const i64 m =
+              tile.quotient * kShape.block_tile.m + (next + k) / kRepeatN * kThreads.m + at.m;
+          const i64 n = tile.remainder * kShape.block_tile.n +
+                        ((next + k) % kRepeatN * kThreads.n + at.n) * V;
           starts[k] = next + k < kRuns && n < walk.tile_pitch ? m * walk.tile_pitch + n : walk.size;
         }
         process(args, starts);
       }
     } else {
       const Offset first = Offset(args.block()) * (U * Sizes::kMaxThreads) + platform::thread_id();
-      TW_UNROLL for (int k = 0; k < U; ++k) starts[k] = (first + k * Sizes::kMaxThreads) * V - walk.skew;
+      TW_UNROLL for (int k = 0; k < U; ++k) starts[k] =
+          (first + k * Sizes::kMaxThreads) * V - walk.skew;
       process(args, starts);
     }
   }
@@ -72,7 +75,8 @@ class FlatPipeline {
     inputs.template each<Traits<P>::kLastReads>([&](auto at, auto& vectors) {
       constexpr int i = decltype(at)::value;
       int count[U];
-      TW_UNROLL for (int k = 0; k < U; ++k) count[k] = walk.unbroken >> i & 1 ? runs.count[k] : in_one_line[k];
+      TW_UNROLL for (int k = 0; k < U; ++k) count[k] =
+          walk.unbroken >> i & 1 ? runs.count[k] : in_one_line[k];
       Inputs::template load_operand<Pol::kStreaming>(vectors, args, i, runs, count);
       TW_UNROLL for (int k = 0; k < U; ++k) {
         if (count[k] != runs.count[k]) {

@@ -88,7 +88,8 @@ class PermutePipeline {
             Inputs::template load_operand<false>(vectors, args, i, runs, runs.count);
           }
         });
-        store_outputs<P, V, false>(args, runs, 0, [&](int e) { return inputs.apply(0, e, functor); });
+        store_outputs<P, V, false>(args, runs, 0,
+                                   [&](int e) { return inputs.apply(0, e, functor); });
       }
     }
   }
@@ -135,7 +136,8 @@ class PermutePipeline {
         rest[e] = parts.quotient;
       }
     }
-    TW_UNROLL for (int e = 0; e < V; ++e) within[e] += rest[e] * int(args.axis[axes.front()].index_stride);
+    TW_UNROLL for (int e = 0; e < V; ++e) within[e] +=
+        rest[e] * int(args.axis[axes.front()].index_stride);
   }
 
   template <class T>

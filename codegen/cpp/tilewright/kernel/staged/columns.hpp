@@ -41,7 +41,8 @@ class Columns {
   }
 
   template <int S>
-  TW_DEVICE void take(const typename P::Functor (&functors)[kRows], StateOf<P, S> (&states)[kRows]) const {
+  TW_DEVICE void take(const typename P::Functor (&functors)[kRows],
+                      StateOf<P, S> (&states)[kRows]) const {
     using Reducer = typename StageOf<P, S>::Reducer;
     i64 step = first_ + seat_.at.n;
     // Only the last step can be short of columns, so whole batches stop before it.
@@ -54,20 +55,23 @@ class Columns {
       TW_UNROLL for (int k = 0; k < U; ++k) indices[k] = where.at[k].index;
       TW_UNROLL for (int r = 0; r < V; ++r) {
         typename Reducer::Value values[U];
-        TW_UNROLL for (int k = 0; k < U; ++k) values[k] = stage_value<S>(functors[r], inputs, k, r, indices[k]);
+        TW_UNROLL for (int k = 0; k < U; ++k) values[k] =
+            stage_value<S>(functors[r], inputs, k, r, indices[k]);
         states[r] = thread_reduce<Reducer>(states[r], values, indices);
       }
     }
     if (step >= end_) return;
 
-    // At most one batch is left. Its loads start together; its runs are then taken in a rolled loop.
+    // At most one batch is left. Its loads start together; its runs are then taken in a rolled
+    // loop.
     auto where = runs_from<true>(step);
     InputTile<P, V, U> inputs;
     inputs.template load<StageOf<P, S>::kReads, Pol::kStreaming>(args_, where);
     TW_ROLLED while (where.count[0] != 0) {
       TW_UNROLL for (int r = 0; r < V; ++r) {
         const i64 index[] = {where.at[0].index};
-        const typename Reducer::Value value[] = {stage_value<S>(functors[r], inputs, 0, r, index[0])};
+        const typename Reducer::Value value[] = {
+            stage_value<S>(functors[r], inputs, 0, r, index[0])};
         if (r < where.count[0]) states[r] = thread_reduce<Reducer>(states[r], value, index);
       }
       TW_UNROLL for (int k = 1; k < U; ++k) {
@@ -86,9 +90,11 @@ class Columns {
     if (seat_.threads.n == 1 && folded_from == 0) return;
     auto* table = reinterpret_cast<typename Reducer::State*>(platform::shared_memory());
     const int threads = seat_.threads.m * seat_.threads.n;
-    TW_UNROLL for (int r = 0; r < V; ++r) table[(seat_.at.n * seat_.threads.m + seat_.at.m) * V + r] = states[r];
+    TW_UNROLL for (int r = 0; r < V; ++r)
+        table[(seat_.at.n * seat_.threads.m + seat_.at.m) * V + r] = states[r];
     const int width = folded_from != 0 ? folded_from : seat_.threads.m * V;
-    reduce_table<Reducer>(table, Pol::kNamed ? seat_.threads.n : args_.columns.depth, width, threads);
+    reduce_table<Reducer>(table, Pol::kNamed ? seat_.threads.n : args_.columns.depth, width,
+                          threads);
     TW_UNROLL for (int r = 0; r < V; ++r) states[r] = table[seat_.at.m * V + r];
     platform::barrier();
   }
@@ -110,7 +116,8 @@ class Columns {
  private:
   static constexpr int V = kRows, U = Sizes::kBatch;
 
-  TW_DEVICE Columns(const Args& args, const Seat& seat, i64 run, int part) : args_(args), seat_(seat) {
+  TW_DEVICE Columns(const Args& args, const Seat& seat, i64 run, int part)
+      : args_(args), seat_(seat) {
     const ColumnWalk& walk = args.columns;
     const bool exists = run < walk.runs;
     const Division<i64> line = walk.line_runs.divide(exists ? run : 0);
@@ -134,12 +141,17 @@ class Columns {
     TW_UNROLL for (int k = 0; k < U; ++k) {
       const i64 own = step + k * seat_.threads.n;
       found.at[k] = group.rows.at[0];
-      found.count[k] = !MayEnd ? count_ : own >= end_ ? 0 : own == walk.steps - 1 ? last_count_ : count_;
+      found.count[k] = !MayEnd                 ? count_
+                       : own >= end_           ? 0
+                       : own == walk.steps - 1 ? last_count_
+                                               : count_;
     }
     if (walk.reduced.rest().empty()) {
-      TW_UNROLL for (int k = 0; k < U; ++k) found.at[k].move(args_, kInnerN, step + k * seat_.threads.n);
+      TW_UNROLL for (int k = 0; k < U; ++k) found.at[k].move(args_, kInnerN,
+                                                             step + k * seat_.threads.n);
     } else {
-      TW_UNROLL for (int k = 0; k < U; ++k) found.at[k].locate(args_, walk.reduced, step + k * seat_.threads.n);
+      TW_UNROLL for (int k = 0; k < U; ++k) found.at[k].locate(args_, walk.reduced,
+                                                               step + k * seat_.threads.n);
     }
     return found;
   }

@@ -28,15 +28,16 @@ class RegisterRows : public RowSlice<P, Tuning<P, Pol, How>::kVector, false> {
     const auto edge = this->edge(seat_.at.n);
     edge_.template load<kFresh, false>(args_, edge);
     runs_.template load<kFresh, Pol::kStreaming>(args_, where);
-    Slice::template take<S>(functors[0], states[0], runs_, where);
-    Slice::template take<S>(functors[0], states[0], edge_, edge);
+    this->template take_runs<S>(functors[0], states[0], runs_, where);
+    this->template take_runs<S>(functors[0], states[0], edge_, edge);
 
     // Unpacking again is cheaper than the registers that unpacked elements would take.
-    runs_.template each<Traits<P>::kHeld & Traits<P>::template kReadBefore<S + 1>>([](auto, auto& vectors) {
-      TW_UNROLL for (auto& vector : vectors) {
-        TW_UNROLL for (u32& word : vector.words) platform::forget(word);
-      }
-    });
+    runs_.template each<Traits<P>::kHeld & Traits<P>::template kReadBefore<S + 1>>(
+        [](auto, auto& vectors) {
+          TW_UNROLL for (auto& vector : vectors) {
+            TW_UNROLL for (u32& word : vector.words) platform::forget(word);
+          }
+        });
   }
 
   // Inputs that only this pass reads, such as weights, are loaded a run at a time.
@@ -52,9 +53,9 @@ class RegisterRows : public RowSlice<P, Tuning<P, Pol, How>::kVector, false> {
       inputs.template each<Traits<P>::kHeld>([&](auto at, auto& vectors) {
         vectors[0] = get<decltype(at)::value>(runs_.operands).run[k];
       });
-      Slice::template write<Pol::kStreaming>(functors[0], inputs, where, 0);
+      this->template write_run<Pol::kStreaming>(functors[0], inputs, where, 0);
     }
-    Slice::template write<false>(functors[0], edge_, edge, 0);
+    this->template write_run<false>(functors[0], edge_, edge, 0);
   }
 
  private:

@@ -26,7 +26,8 @@ struct RowSeat : Seat {
       constexpr u32 kWave = platform::kWaveSize;
       const Division<int> at = walk.threads_n.divide(platform::thread_id());
       const int threads_n = int(walk.threads_n.length);
-      seat = {{at.quotient, at.remainder}, {walk.threads_m, threads_n}, lesser<int>(threads_n, kWave)};
+      seat = {
+          {at.quotient, at.remainder}, {walk.threads_m, threads_n}, lesser<int>(threads_n, kWave)};
       return {seat, int(at.remainder / kWave), int((threads_n + kWave - 1) / kWave)};
     }
   }
@@ -92,22 +93,24 @@ class RowSlice {
 
   // Takes the runs of `inputs`, which lie at `where`, into stage S.
   template <int S, int Width, int U>
-  TW_DEVICE void take(const typename P::Functor& functor, StateOf<P, S>& state,
-                      const InputTile<P, Width, U>& inputs, const Runs<i64, kOperands, U>& where) const {
+  TW_DEVICE void take_runs(const typename P::Functor& functor, StateOf<P, S>& state,
+                           const InputTile<P, Width, U>& inputs,
+                           const Runs<i64, kOperands, U>& where) const {
     using Reducer = typename StageOf<P, S>::Reducer;
     TW_UNROLL for (int k = 0; k < U; ++k) {
       if (where.count[k] == 0) continue;
       const Ascending indices{where.at[k].index, args_.axis[kInnerN].index_stride};
       typename Reducer::Value values[Width];
-      TW_UNROLL for (int e = 0; e < Width; ++e) values[e] = stage_value<S>(functor, inputs, k, e, indices[e]);
+      TW_UNROLL for (int e = 0; e < Width; ++e) values[e] =
+          stage_value<S>(functor, inputs, k, e, indices[e]);
       state = thread_reduce<Reducer>(state, values, indices);
     }
   }
 
   // Computes and stores the outputs of run k.
   template <bool Streaming, int Width, int U>
-  TW_DEVICE void write(const typename P::Functor& functor, const InputTile<P, Width, U>& inputs,
-                       const Runs<i64, kOperands, U>& where, int k) const {
+  TW_DEVICE void write_run(const typename P::Functor& functor, const InputTile<P, Width, U>& inputs,
+                           const Runs<i64, kOperands, U>& where, int k) const {
     if (where.count[k] == 0) return;
     const Ascending indices{where.at[k].index, args_.axis[kInnerN].index_stride};
     store_outputs<P, Width, Streaming>(

@@ -34,7 +34,8 @@ class ShortRows {
       if constexpr (i < kInputs) {
         const int bytes = source.elements(i, rows) * size;
         stage_in<Nth<i, typename P::Inputs>>(
-            args.operand[i], (skew + bytes + kUnitBytes - 1) / kUnitBytes, walk.threads, [&](int unit) {
+            args.operand[i], (skew + bytes + kUnitBytes - 1) / kUnitBytes, walk.threads,
+            [&](int unit) {
               return Unit::of(unit, reinterpret_cast<const char*>(global), bytes,
                               platform::shared_memory() + region + unit * kUnitBytes);
             });
@@ -53,7 +54,8 @@ class ShortRows {
       source.group.rows.at[0] = {};
       source.group.rows.at[0].move(args, kInnerM, first_row + row);
       source.group.rows.count[0] = 0;
-      TW_UNROLL for (int r = 0; r < kRows; ++r) source.group.rows.count[0] += row + r * source.teams_ < rows;
+      TW_UNROLL for (int r = 0; r < kRows; ++r) source.group.rows.count[0] +=
+          row + r * source.teams_ < rows;
       source.group.leads = source.lane_ == 0;
       run_stages<P, Pol>(args, source);
     }
@@ -71,7 +73,8 @@ class ShortRows {
 
   // Rows past the block's last are worked on like the others, and never leave shared memory.
   template <int S>
-  TW_DEVICE void take(const typename P::Functor (&functors)[kRows], StateOf<P, S> (&states)[kRows]) const {
+  TW_DEVICE void take(const typename P::Functor (&functors)[kRows],
+                      StateOf<P, S> (&states)[kRows]) const {
     using Reducer = typename StageOf<P, S>::Reducer;
     int n = lane_;
     if constexpr (!Reducer::kIndexed && !P::Functor::kHeavy) {
@@ -112,7 +115,8 @@ class ShortRows {
   static constexpr int kChunk = 4;
 
   template <int I>
-  using TypeOf = Nth<(I < kInputs ? I : I - kInputs), Either<(I < kInputs), typename P::Inputs, typename P::Outputs>>;
+  using TypeOf = Nth<(I < kInputs ? I : I - kInputs),
+                     Either<(I < kInputs), typename P::Inputs, typename P::Outputs>>;
 
   TW_DEVICE explicit ShortRows(const Args& args)
       : args_(args),
@@ -128,12 +132,15 @@ class ShortRows {
   TW_DEVICE void each_span(i64 first_row, Body body) const {
     for_each<kSpans>([&](auto at) {
       const Operand& operand = args_.operand[decltype(at)::value];
-      body(at, reinterpret_cast<TypeOf<decltype(at)::value>*>(operand.data) + first_row * operand.stride[kInnerM]);
+      body(at, reinterpret_cast<TypeOf<decltype(at)::value>*>(operand.data) +
+                   first_row * operand.stride[kInnerM]);
     });
   }
 
   TW_DEVICE int pitch(int operand) const { return int(args_.operand[operand].stride[kInnerM]); }
-  TW_DEVICE int elements(int operand, int rows) const { return (rows - 1) * pitch(operand) + length_; }
+  TW_DEVICE int elements(int operand, int rows) const {
+    return (rows - 1) * pitch(operand) + length_;
+  }
 
   template <int I>
   TW_DEVICE TypeOf<I>* staged(int row, int n) const {
@@ -164,7 +171,7 @@ class ShortRows {
 
   const Args& args_;
   const int length_, lanes_, lane_, teams_;
-  int row_ = 0;        // within the block
+  int row_ = 0;         // within the block
   int corner_[kSpans];  // where each operand's first element lies in shared memory
 };
 

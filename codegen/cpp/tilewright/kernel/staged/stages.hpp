@@ -129,7 +129,8 @@ TW_DEVICE bool reduce_stage(const typename Traits<P>::Args& args, Source& source
     resumed = kOnlyFinishes || S < args.split.stage;
     for (int part = share.n; resumed && part < args.split.parts; part += share.threads_n) {
       TW_UNROLL for (int r = 0; r < R; ++r) {
-        if (r < rows) states[r] = Reducer::merge(states[r], partials<P, S>(args.split, share, part)[r]);
+        if (r < rows)
+          states[r] = Reducer::merge(states[r], partials<P, S>(args.split, share, part)[r]);
       }
     }
   }

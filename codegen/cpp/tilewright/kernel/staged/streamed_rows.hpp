@@ -10,8 +10,7 @@
 namespace tilewright {
 
 template <class P, class Pol, Method How>
-class StreamedRows
-    : public RowSlice<P, Tuning<P, Pol, How>::kVector, How == Method::kSegments> {
+class StreamedRows : public RowSlice<P, Tuning<P, Pol, How>::kVector, How == Method::kSegments> {
   static constexpr int V = Tuning<P, Pol, How>::kVector, U = Tuning<P, Pol, How>::kBatch;
   static constexpr bool kOnChip = How == Method::kShared;
   static constexpr u32 kHeld = kOnChip ? Traits<P>::kHeld : 0;
@@ -34,7 +33,7 @@ class StreamedRows
   template <int S>
   TW_DEVICE void take(const Functors& functors, StateOf<P, S> (&states)[1]) const {
     visit<StageOf<P, S>::kReads>([&](const auto& inputs, const auto& where) {
-      Slice::template take<S>(functors[0], states[0], inputs, where);
+      this->template take_runs<S>(functors[0], states[0], inputs, where);
     });
   }
 
@@ -47,8 +46,9 @@ class StreamedRows
       auto* own = reinterpret_cast<typename Reducer::State*>(platform::shared_memory());
       if (seat_.at.n == 0) *own = states[0];
       platform::cluster_barrier();
-      states[0] = gather_reduce<Reducer>([&](int rank) { return *platform::cluster_peer(own, rank); },
-                                         blocks, seat_.at.n % kMaxCluster, kMaxCluster);
+      states[0] =
+          gather_reduce<Reducer>([&](int rank) { return *platform::cluster_peer(own, rank); },
+                                 blocks, seat_.at.n % kMaxCluster, kMaxCluster);
       platform::cluster_barrier();
     }
   }
@@ -56,7 +56,7 @@ class StreamedRows
   TW_DEVICE void write(const Functors& functors) const {
     visit<Traits<P>::kLastReads>([&](const auto& inputs, const auto& where) {
       TW_UNROLL for (int k = 0; k < int(sizeof where.count / sizeof(int)); ++k) {
-        Slice::template write<Pol::kStreaming>(functors[0], inputs, where, k);
+        this->template write_run<Pol::kStreaming>(functors[0], inputs, where, k);
       }
     });
   }
@@ -95,7 +95,8 @@ class StreamedRows
   TW_DEVICE char* slot(At<I>, int run) const {
     constexpr int kBefore = V * Traits<P>::template kInputBytes<kHeld & ((1u << I) - 1)>;
     return platform::shared_memory() + held_offset(Traits<P>::kStateBytes) +
-           kBefore * args_.rows.runs_per_split + run * (V * int(sizeof(Nth<I, typename P::Inputs>)));
+           kBefore * args_.rows.runs_per_split +
+           run * (V * int(sizeof(Nth<I, typename P::Inputs>)));
   }
 
   TW_DEVICE void hold() const {
@@ -104,12 +105,14 @@ class StreamedRows
       constexpr int i = decltype(at)::value;
       using T = Nth<i, typename P::Inputs>;
       const Operand& input = args_.operand[i];
-      const T* first = reinterpret_cast<const T*>(input.data) + this->template runs_from<1>(0).at[0].offset[i];
+      const T* first =
+          reinterpret_cast<const T*>(input.data) + this->template runs_from<1>(0).at[0].offset[i];
       if (platform::kAsyncCopies && V * sizeof(T) % kUnitBytes == 0 && input.stride[kInnerN] == 1 &&
           misalignment<kUnitBytes>(first) == 0) {
         for (int run = seat_.at.n; run < this->runs; run += seat_.threads.n) {
           TW_UNROLL for (int byte = 0; byte < V * int(sizeof(T)); byte += kUnitBytes) {
-            platform::copy_async(slot(at, run) + byte, reinterpret_cast<const char*>(first + run * V) + byte);
+            platform::copy_async(slot(at, run) + byte,
+                                 reinterpret_cast<const char*>(first + run * V) + byte);
           }
         }
         return;

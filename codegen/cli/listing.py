@@ -1,0 +1,85 @@
+"""The commands that only describe a matrix: list and graph."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from codegen.cli.generating import matrix_argument
+from codegen.graph import PartGraph
+from codegen.instances import choose_instances
+from codegen.matrix import read_matrix
+from codegen.parts import Instance
+
+
+@click.command("list")
+@matrix_argument
+@click.option("--json", "as_json", is_flag=True, help="Print an array of objects.")
+@click.option("--dropped", is_flag=True, help="List the invalid members of sweeps, and why.")
+def list_instances(file: Path, as_json: bool, dropped: bool) -> None:
+    """List the instances."""
+    spec = read_matrix(file)
+    rows: list[dict[str, object]]
+    if dropped:
+        rows = [{"tile": d.name, **asdict(d.shape), "reason": d.reason} for d in spec.dropped]
+        columns = list(rows[0]) if rows else []
+    else:
+        rows = [_row(i) for offering in choose_instances(spec) for i in offering.instances]
+        columns = ["name", "op", "family", "dtype", "acc", "tile"]
+    if as_json:
+        click.echo(json.dumps(rows, indent=2))
+    else:
+        click.echo(table(columns, rows) if rows else "no member of a sweep was dropped")
+
+
+def table(columns: Sequence[str], rows: Sequence[Mapping[str, object]]) -> str:
+    def cell(value: object) -> str:
+        return str(list(value) if isinstance(value, tuple) else value)
+
+    lines = [list(columns), *([cell(row[column]) for column in columns] for row in rows)]
+    widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def _row(instance: Instance) -> dict[str, object]:
+    op, typed = instance.variant.op, instance.variant.typed
+    return {
+        "name": instance.name,
+        "op": op.name,
+        "family": op.family.value,
+        "dtype": typed.inputs[0].name,
+        "tile": instance.tile.name if instance.tile else "auto",
+        "inputs": {name: dtype.name for name, dtype in zip(op.inputs, typed.inputs, strict=True)},
+        "acc": typed.acc.name,
+        "outputs": {name: t.name for name, t in zip(op.outputs, typed.outputs, strict=True)},
+        "nan": "ignore" if instance.variant.ignore_nan else "propagate",
+        "atomic": instance.atomic,
+        "shape": asdict(instance.tile.shape) if instance.tile else None,
+        "kernel": instance.kernel.name,
+    }
+
+
+@click.command()
+@matrix_argument
+@click.option("--format", "language", type=click.Choice(["dot", "mermaid"]), default="dot")
+def graph(file: Path, language: str) -> None:
+    """Print the dependency graph, and how much it shared."""
+    parts = PartGraph(choose_instances(read_matrix(file)))
+    click.echo("\n".join(_drawing(parts, language == "dot")))
+
+
+def _drawing(parts: PartGraph, dot: bool) -> Iterator[str]:
+    yield "digraph tilewright {\n  rankdir=LR\n  node [shape=box]" if dot else "flowchart LR"
+    numbers = {part: number for number, part in enumerate(parts.in_order())}
+    for part, number in numbers.items():
+        label = f"{type(part).__name__.lower()} {part.name}"
+        yield f'  n{number} [label="{label}"]' if dot else f'  n{number}["{label}"]'
+    for user, needed in parts.edges():
+        yield f"  n{numbers[user]} {'->' if dot else '-->'} n{numbers[needed]}"
+    for row in parts.sharing():
+        shared = f"{row.distinct} distinct, {row.unshared - row.distinct} more saved by sharing"
+        yield f"  {'//' if dot else '%%'} {row.kind}: {shared}"
+    if dot:
+        yield "}"

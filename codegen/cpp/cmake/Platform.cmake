@@ -1,0 +1,61 @@
+# How each platform compiles. It defines:
+#
+#   tw_kernel_target(<target>)   its sources hold kernels
+#   tw_host_target(<target>)     its sources are plain C++, and may call the vendor's runtime
+#
+# Every setting goes on a target, so a parent project's flags stay as they are.
+
+set(TW_WARNINGS -Wall -Wextra)
+# A subexpression has one value wherever it stands, and a vector access may alias any element.
+set(TW_EXACT -fno-fast-math -ffp-contract=off -fno-strict-aliasing)
+
+set(TW_KERNEL_LANGUAGE CXX)
+set(TW_KERNEL_OPTIONS ${TW_WARNINGS} ${TW_EXACT})
+set(TW_HOST_OPTIONS ${TW_WARNINGS})
+set(TW_DEFINITIONS "")
+set(TW_VENDOR_INCLUDES "")
+set(TW_VENDOR_LIBRARIES "")
+
+if(TW_HIPCC_ENVIRONMENT)
+  list(PREPEND CMAKE_CXX_COMPILER_LAUNCHER ${TW_HIPCC_ENVIRONMENT})
+  list(PREPEND CMAKE_CXX_LINKER_LAUNCHER ${TW_HIPCC_ENVIRONMENT})
+  list(APPEND TW_HOST_OPTIONS -xc++)  # hipcc takes every .cpp for HIP
+endif()
+
+if(TW_PLATFORM STREQUAL amd)
+  include("${TW_ROOT}/cmake/Amd.cmake")
+elseif(TW_PLATFORM STREQUAL nvidia)
+  include("${TW_ROOT}/cmake/Nvidia.cmake")
+else()
+  string(REPLACE host "" wave_size "${TW_TARGETS}")
+  set(TW_DEFINITIONS TW_HOST_WAVE_SIZE=${wave_size})
+  # The executor is for checking, so its kernels are built for a short build rather than for speed.
+  set(TW_KERNEL_OPTIONS ${TW_HOST_OPTIONS} ${TW_EXACT} $<$<CONFIG:Release>:-O1>)
+endif()
+
+function(tw_common_settings target)
+  set_target_properties(${target} PROPERTIES
+    CXX_STANDARD 17 CUDA_STANDARD 17 HIP_STANDARD 17 CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF
+    CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden HIP_VISIBILITY_PRESET hidden
+    VISIBILITY_INLINES_HIDDEN ON POSITION_INDEPENDENT_CODE ON
+    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+  target_include_directories(${target} PRIVATE "${TW_ROOT}/include" "${TW_ROOT}/src")
+  target_compile_definitions(${target} PRIVATE ${TW_DEFINITIONS})
+endfunction()
+
+function(tw_kernel_target target)
+  tw_common_settings(${target})
+  target_compile_options(${target} PRIVATE ${TW_KERNEL_OPTIONS})
+  if(NOT TW_KERNEL_LANGUAGE STREQUAL CXX)
+    get_target_property(sources ${target} SOURCES)
+    set_source_files_properties(${sources} PROPERTIES LANGUAGE ${TW_KERNEL_LANGUAGE})
+    set_target_properties(${target} PROPERTIES ${TW_KERNEL_LANGUAGE}_ARCHITECTURES "${TW_ARCHITECTURES}")
+  endif()
+endfunction()
+
+function(tw_host_target target)
+  tw_common_settings(${target})
+  target_compile_options(${target} PRIVATE ${TW_HOST_OPTIONS})
+  target_include_directories(${target} SYSTEM PRIVATE ${TW_VENDOR_INCLUDES})
+  target_link_libraries(${target} PRIVATE ${TW_VENDOR_LIBRARIES})
+endfunction()

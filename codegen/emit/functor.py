@@ -1,0 +1,179 @@
+"""Writes a form as a functor, whose members are the values that hold for a whole row."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from codegen.dtypes import F32, F64
+from codegen.emit.expressions import expression, reducer_type
+from codegen.emit.render import render
+from codegen.language.op import Level
+from codegen.language.stages import Form
+from codegen.language.vocabulary import FRACTIONAL
+from codegen.parts import Functor
+
+# A value that is used once stands in its user's expression, up to this many characters.
+_LONGEST_INLINE = 40
+_LEAVES = ("input", "row_input", "index", "number")
+
+# Rough instruction counts. A functor over the limit is unrolled little, to keep its code small.
+_HEAVY = 56
+_LONG = ("pow", "mod", "floordiv", "sin", "cos", "tan", "asinh", "acosh", "atanh", "gelu")
+
+
+@dataclass(frozen=True)
+class _Function:
+    head: str
+    body: Sequence[str]
+
+
+def functor_header(functor: Functor) -> str:
+    form = functor.form
+    writer = _Writer(form)
+    functions = [writer.start()]
+    for number, stage in enumerate(form.stages):
+        if form.inputs:
+            functions.append(writer.each_element(f"take(At<{number}>, ", form.taken(stage)))
+        functions.append(writer.finish(number))
+    if form.row_outputs:
+        results = [writer.row_value(place) for place in form.row_outputs]
+        functions.append(_Function("auto row_outputs() const", [_returning(results)]))
+    if form.outputs:
+        functions.append(writer.each_element("operator()(", form.outputs))
+
+    names = {form.reducer(place).name for stage in form.stages for place in stage}
+    return render(
+        "functor.hpp.j2",
+        name=functor.name,
+        form=form,
+        headers=[h for n, h in (("ExpSum", "exp_sum"), ("MeanVariance", "moments")) if n in names],
+        stages=[_stage_type(form, stage) for stage in form.stages],
+        last_reads=_mask(form, form.outputs),
+        heavy=_cost(form) > _HEAVY,
+        members=writer.members(),
+        functions=[function for function in functions if function.body],
+    )
+
+
+def _stage_type(form: Form, stage: Sequence[int]) -> str:
+    types = ", ".join(reducer_type(form.reducer(place)) for place in stage)
+    reducer = f"Fused<{types}>" if len(stage) > 1 else types
+    reads = _mask(form, form.taken(stage))
+    return f"Stage<{reducer}, /*Reads=*/{reads}>" if reads else f"Stage<{reducer}>"
+
+
+def _mask(form: Form, roots: Sequence[int]) -> str | None:
+    """A bit for each input that a pass reads; None if it reads them all."""
+    reads = form.reads(roots)
+    return None if len(reads) == len(form.inputs) else bin(sum(1 << i for i in reads))
+
+
+def _cost(form: Form) -> int:
+    cost = 0
+    for node, level in zip(form.nodes, form.levels, strict=True):
+        if level is Level.ELEMENT and node.kind not in _LEAVES:
+            curved = node.kind in FRACTIONAL or node.kind == "div"
+            own = 60 if node.kind in _LONG else 6 if node.value == "fast" else 20 if curved else 1
+            cost += own * (3 if node.dtype == F64 else 1)
+    return cost
+
+
+def _returning(values: Sequence[str]) -> str:
+    return f"return {values[0] if len(values) == 1 else 'tuple(' + ', '.join(values) + ')'};"
+
+
+class _Writer:
+    """A value is worked out by `start`, by a stage's `finish`, or for each element."""
+
+    def __init__(self, form: Form) -> None:
+        self.form = form
+        self.divisors: dict[int, str] = {}
+        kept = {*form.outputs, *form.row_outputs}
+        for place, node in enumerate(form.nodes):
+            args = node.args
+            if self._shares_divisor(place):
+                self.divisors.setdefault(args[1], f"divisor{len(self.divisors)}")
+                args = args[:1]
+            kept.update(arg for arg in args if self._home(arg) != self._home(place))
+        rows = [p for p in sorted(kept) if self._home(p) >= 0 and form.nodes[p].kind != "number"]
+        self.kept = {place: f"kept{number}" for number, place in enumerate(rows)}
+
+    def members(self) -> list[str]:
+        values = [f"{self.form.nodes[place].dtype} {name}" for place, name in self.kept.items()]
+        return [*values, *(f"math::SharedDivisor {name}" for name in self.divisors.values())]
+
+    def row_value(self, place: int) -> str:
+        return self.kept.get(place) or expression(self.form.nodes[place], [])
+
+    def start(self) -> _Function:
+        nodes = self.form.nodes
+        named = any(node.kind in ("scalar", "count") for node in nodes)
+        used = {node.value for node in nodes if node.kind == "row_input"}
+        parameters = ["const Constants&" + " constants" * named]
+        parameters += [
+            f"{t}" + f" row{i}" * (i in used) for i, t in enumerate(self.form.row_inputs)
+        ]
+        return _Function(f"void start({', '.join(parameters)})", self._row_body(0, {}))
+
+    def finish(self, number: int) -> _Function:
+        stage = self.form.stages[number]
+        results = {p: f"get<{i}>(found)" if stage[1:] else "found" for i, p in enumerate(stage)}
+        head = f"void finish(At<{number}>, const ResultOf<Stages, {number}>& found)"
+        return _Function(head, self._row_body(number + 1, results))
+
+    def each_element(self, opening: str, roots: Sequence[int]) -> _Function:
+        form = self.form
+        places = form.per_element(roots)
+        lines, texts = self._body(places, roots, {})
+        reads = form.reads(roots)
+        parameters = [f"{t}" + f" x{i}" * (i in reads) for i, t in enumerate(form.inputs)]
+        if not form.elementwise:
+            indexed = any(form.nodes[place].kind == "index" for place in places)
+            parameters.insert(0, "i64" + " index" * indexed)
+        results = [texts.get(root) or self.row_value(root) for root in roots]
+        head = f"auto {opening}{', '.join(parameters)}) const"
+        return _Function(head, [*lines, _returning(results)])
+
+    def _row_body(self, depth: int, given: dict[int, str]) -> list[str]:
+        places = [place for place in range(len(self.form.nodes)) if self._home(place) == depth]
+        divisors = [place for place in self.divisors if self._home(place) == depth]
+        lines, texts = self._body(places, divisors, given)
+        return lines + [f"{self.divisors[p]} = math::SharedDivisor({texts[p]});" for p in divisors]
+
+    def _body(
+        self, places: Sequence[int], roots: Sequence[int], given: dict[int, str]
+    ) -> tuple[list[str], dict[int, str]]:
+        """The statements that work out `places`, and how each is then written."""
+        nodes = self.form.nodes
+        uses = Counter([*roots, *(arg for p in places if p not in given for arg in nodes[p].args)])
+        lines: list[str] = []
+        texts: dict[int, str] = {}
+        for place in places:
+            node = nodes[place]
+            text = given.get(place) or self._expression(place, texts)
+            brief = uses[place] == 1 and (len(text) <= _LONGEST_INLINE or place in roots[-1:])
+            if place in self.kept:
+                lines.append(f"{self.kept[place]} = {text};")
+                text = self.kept[place]
+            elif not (brief or place in given or node.kind in _LEAVES):
+                name = f"v{len(lines)}"
+                lines.append(f"const {node.dtype} {name} = {text};")
+                text = name
+            texts[place] = text
+        return lines, texts
+
+    def _expression(self, place: int, texts: dict[int, str]) -> str:
+        node = self.form.nodes[place]
+        if self._shares_divisor(place):
+            method = "fast_quotient" if node.value == "fast" else "quotient"
+            return f"{self.divisors[node.args[1]]}.{method}({texts[node.args[0]]})"
+        return expression(node, [texts.get(arg) or self.row_value(arg) for arg in node.args])
+
+    def _home(self, place: int) -> int:
+        """The number of stages before the function that works out a node; -1: for each element."""
+        return -1 if self.form.levels[place] is Level.ELEMENT else self.form.depths[place]
+
+    def _shares_divisor(self, place: int) -> bool:
+        node = self.form.nodes[place]
+        divides = node.kind == "div" and node.dtype == F32
+        return divides and self._home(place) < 0 <= self._home(node.args[1])

@@ -1,0 +1,38 @@
+"""Writes each part of the graph once: a header for each type, and units that hold the kernels."""
+
+from codegen.emit.functor import functor_header
+from codegen.emit.render import render
+from codegen.graph import PartGraph, Unit
+from codegen.parts import Functor, Kernel, Policy, Problem, Shape
+
+
+def kernel_files(graph: PartGraph) -> dict[str, str]:
+    files, units = {}, []
+    for part in graph.in_order():
+        if isinstance(part, Functor):
+            files[f"src/functors/{part.name}.hpp"] = functor_header(part)
+        elif isinstance(part, Shape):
+            files[f"src/shapes/{part.name}.hpp"] = render("shape.hpp.j2", shape=part)
+        elif isinstance(part, Policy) and part.shape:
+            files[f"src/policies/{part.name}.hpp"] = render("policy.hpp.j2", policy=part)
+        elif isinstance(part, Problem):
+            files[f"src/problems/{part.name}.hpp"] = render("problem.hpp.j2", problem=part)
+            for unit in graph.units(part):
+                units.append(f"src/kernels/{unit.name}.cpp")
+                files[units[-1]] = _unit_source(unit)
+    files["src/kernels.cmake"] = render("kernels.cmake.j2", units=sorted(units))
+    return files
+
+
+def _unit_source(unit: Unit) -> str:
+    form = unit.problem.functor.form
+    family = "elementwise" if form.elementwise else "reduce" if form.is_reduction else "rowwise"
+    policies = dict.fromkeys(kernel.policy.name for kernel in unit.kernels if kernel.policy.shape)
+    kernels = [(kernel.name, _policy_type(kernel)) for kernel in unit.kernels]
+    return render(
+        "unit.cpp.j2", problem=unit.problem, family=family, policies=policies, kernels=kernels
+    )
+
+
+def _policy_type(kernel: Kernel) -> str:
+    return f"{kernel.manner}<{kernel.policy.name}>" if kernel.manner else kernel.policy.name

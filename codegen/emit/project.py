@@ -1,0 +1,64 @@
+"""The whole generated project, as text by path: the hand-written sources and the emitted ones."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from codegen import __version__
+from codegen.dtypes import DTYPES
+from codegen.emit.kernels import kernel_files
+from codegen.emit.reference import reference_files
+from codegen.emit.registry import registry_source
+from codegen.emit.render import render
+from codegen.graph import PartGraph
+from codegen.parts import Offering
+from codegen.spec import Spec
+
+_PACKAGE = Path(__file__).parent.parent
+# A wheel holds the verifier inside the package; a checkout, beside it.
+_CPP_TESTS = next(
+    p / "cpp_tests" for p in (_PACKAGE, _PACKAGE.parent) if (p / "cpp_tests").is_dir()
+)
+
+# Each folder of the project that is a copy.
+_COPIES = {
+    "include/tilewright": _PACKAGE / "cpp/tilewright",
+    "cmake": _PACKAGE / "cpp/cmake",
+    "tools": _PACKAGE / "cpp/tools",
+    "verifier": _CPP_TESTS / "verifier",
+}
+_SOURCES = (".hpp", ".cpp", ".h", ".c", ".cmake", ".in")
+
+
+def project_files(spec: Spec, offerings: Sequence[Offering]) -> dict[str, str]:
+    return copied_files() | emitted_files(spec, offerings)
+
+
+def copied_files() -> dict[str, str]:
+    return {
+        f"{folder}/{path.relative_to(source).as_posix()}": path.read_text("utf-8")
+        for folder, source in _COPIES.items()
+        for path in sorted(source.rglob("*"))
+        if path.suffix in _SOURCES
+    }
+
+
+def emitted_files(spec: Spec, offerings: Sequence[Offering]) -> dict[str, str]:
+    name = spec.name
+    ops = list({variant.op.name: variant.op for variant in spec.variants}.values())
+    return {
+        "CMakeLists.txt": render("CMakeLists.txt.j2", name=name, version=__version__),
+        f"include/{name}.h": render("library.h.j2", name=name, dtypes=DTYPES),
+        f"include/{name}.hpp": render(
+            "library.hpp.j2", name=name, dtypes=DTYPES, ops=ops, double=_double
+        ),
+        f"include/{name}_types.hpp": render("types.hpp.j2", name=name, dtypes=DTYPES),
+        "src/library_names.hpp": render("library_names.hpp.j2", name=name, dtypes=DTYPES),
+        "src/registry.cpp": registry_source(offerings),
+        **kernel_files(PartGraph(offerings)),
+        **reference_files(spec),
+    }
+
+
+def _double(value: float) -> str:
+    """A literal for the public header, which has none of the kernels' helpers."""
+    return repr(value).replace("inf", "detail::kInfinity").replace("nan", "detail::kNan")

@@ -1,0 +1,177 @@
+"""Chooses the kernels of each variant, and builds each part once however many need it."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from math import prod
+from typing import Any, TypeVar
+
+from codegen.dtypes import DType
+from codegen.language.stages import Form, Lowered, lower
+from codegen.mistakes import Mistakes
+from codegen.naming import fingerprint, title
+from codegen.parts import Functor, Instance, Kernel, Offering, Policy, Problem, Shape
+from codegen.spec import Choice, Spec, Tile, Variant
+from codegen.tiles import threads_per_warp
+
+# What a block has on every GPU.
+MAX_SHARED_BYTES = 65536
+_WIDEST_WAVE = 64
+
+# The policies of `auto`, from kernel/policy.hpp, by the word that ends their instances' names.
+_ELEMENTWISE = ("flat", "huge", "permute")
+_ANY_ROWS = ("segments", "short_rows", "columns")
+_POLICIES = {
+    word: Policy(f"policy::{word.title().replace('_', '')}")
+    for word in (*_ELEMENTWISE, *_ANY_ROWS, "rows", "registers", "shared", "finish")
+}
+# Those that can split a row across blocks.
+_SPLITTING = ("rows", "segments", "columns")
+
+T = TypeVar("T")
+
+
+def choose_instances(spec: Spec) -> tuple[Offering, ...]:
+    workshop, mistakes = _Workshop(), Mistakes()
+    offerings = tuple(workshop.offer(variant, mistakes) for variant in spec.variants)
+    if mistakes.count:
+        raise mistakes.error()
+    return offerings
+
+
+def _auto_policies(form: Form) -> Sequence[str]:
+    if form.elementwise:
+        return _ELEMENTWISE
+    if form.is_reduction:
+        return ("rows", *_ANY_ROWS)
+    on_chip = ("registers", "shared") if form.holds_inputs else ("registers",)
+    return (*on_chip, *_ANY_ROWS)
+
+
+def _merges_atomically(lowered: Lowered) -> bool:
+    """Whether the one output is a state that the hardware merges, or a float sum's mean."""
+    form = lowered.form
+    if not form.is_reduction or len(form.row_outputs) != 1 or len(form.stages[0]) != 1:
+        return False
+    (state,), (result,) = form.stages[0], form.row_outputs
+    reducer, node = form.reducer(state), form.nodes[result]
+    if reducer.name not in ("Add", "Max", "Min") or lowered.row_outputs != (reducer.dtype,):
+        return False
+    if reducer.name == "Add" and node.kind == "div" and node.args[0] == state:
+        divisor = form.nodes[node.args[1]]
+        return divisor.kind == "convert" and form.nodes[divisor.args[0]].kind == "count"
+    return result == state
+
+
+def _shared_memory_flaw(tile: Tile, form: Form) -> str | None:
+    """Threads that step across rows merge through a state each in shared memory."""
+    if not tile.m_fastest or not form.stages:
+        return None
+    threads = prod(tile.shape.block_warps) * min(prod(threads_per_warp(tile.shape)), _WIDEST_WAVE)
+    state = max(_state_bytes(form, stage) for stage in form.stages)
+    if threads * state <= MAX_SHARED_BYTES:
+        return None
+    return (
+        f"{threads} threads x {state} bytes of reducer state = {threads * state} bytes of shared "
+        f"memory, and a block has {MAX_SHARED_BYTES}; use fewer warps, or `order: n_fastest`"
+    )
+
+
+def _state_bytes(form: Form, stage: Sequence[int]) -> int:
+    size, widest = 0, 1
+    for reducer in map(form.reducer, stage):
+        alignment = 8 if reducer.indexed else reducer.dtype.size
+        size += -size % alignment + reducer.state_bytes
+        widest = max(widest, alignment)
+    return size + -size % widest
+
+
+def _type_names(dtypes: Sequence[DType]) -> str:
+    return "_".join(dtype.name for dtype in (dtypes[:1] if len(set(dtypes)) == 1 else dtypes))
+
+
+class _Workshop:
+    def __init__(self) -> None:
+        self._made: dict[Hashable, Any] = {}
+
+    def offer(self, variant: Variant, mistakes: Mistakes) -> Offering:
+        op, typed = variant.op, variant.typed
+        lowered = lower(op, typed, variant.ignore_nan)
+        form = lowered.form
+        types = (lowered.inputs, lowered.outputs, lowered.row_inputs, lowered.row_outputs)
+        problem, finish = self.problem(form, *types), None
+        if form.is_reduction:
+            ending = self.problem(form.ending, (), *types[1:])
+            finish = self.kernel(ending, _POLICIES["finish"])
+
+        prefix = f"{op.name}.{_type_names(typed.inputs)}"
+        prefix += "" if typed.default_outputs else f"_to_{_type_names(typed.outputs)}"
+        suffix = ".ignore_nan" if variant.ignore_nan else ""
+        can_be_atomic = _merges_atomically(lowered)
+        instances = []
+        for choice in variant.choices:
+            tile = choice.tile
+            if tile and (flaw := _shared_memory_flaw(tile, form)):
+                mistakes.add(tile.where, f"tile '{tile.label}' with op '{op.name}': {flaw}")
+            for label, policy, splits in self.policies(choice, form):
+                second = finish if splits else None
+                if tile and not (form.elementwise or form.is_reduction or tile.m_fastest):
+                    second = self.kernel(problem, policy, "InRegisters")
+                name, kernel = f"{prefix}.{label}{suffix}", self.kernel(problem, policy)
+                instances.append(Instance(name, variant, tile, kernel, second))
+                if choice.atomic and can_be_atomic and splits:
+                    twin = self.kernel(problem, policy, "Atomically")
+                    instances.append(Instance(f"{name}.atomic", variant, tile, twin, second))
+
+        compares = ("max", "min", "argmax", "argmin")
+        nodes = typed.nodes
+        heeds_nan = any(n.kind in compares and nodes[n.args[0]].dtype.is_float for n in nodes)
+        return Offering(variant, lowered.slots, heeds_nan, tuple(instances))
+
+    def policies(self, choice: Choice, form: Form) -> Iterator[tuple[str, Policy, bool]]:
+        """Each with its part of the instance's name, and whether it can split rows."""
+        if choice.tile:
+            yield choice.tile.label, self.policy(choice.tile), True
+        else:
+            for word in _auto_policies(form):
+                yield f"auto.{word}", _POLICIES[word], word in _SPLITTING
+
+    def problem(self, form: Form, *types: tuple[DType, ...]) -> Problem:
+        def new_functor() -> Functor:
+            words = title(form)
+            return Functor(f"{words}_{fingerprint(form)}", words, form)
+
+        def new_problem() -> Problem:
+            first = next(dtype for group in types for dtype in group)
+            name = f"{functor.title}_{first}_{fingerprint(functor.name, types)}"
+            return Problem(name, functor, *types)
+
+        functor = self.once(form, new_functor)
+        return self.once((functor, types), new_problem)
+
+    def policy(self, tile: Tile) -> Policy:
+        def new_policy() -> Policy:
+            numbers = tile.shape
+            pairs = (
+                numbers.block_warps,
+                numbers.block_tile,
+                numbers.warp_tile,
+                numbers.thread_tile,
+            )
+            words = "_".join(f"{m}x{n}" for m, n in pairs)
+            shape = self.once(numbers, lambda: Shape(f"shape_{words}", numbers))
+            words += "_m_fastest" * tile.m_fastest + "_streaming" * tile.streaming
+            return Policy(f"tile_{words}", shape, tile.m_fastest, tile.streaming)
+
+        return self.once((tile.shape, tile.m_fastest, tile.streaming), new_policy)
+
+    def kernel(self, problem: Problem, policy: Policy, manner: str = "") -> Kernel:
+        def new_kernel() -> Kernel:
+            words = (problem.name, policy.name.removeprefix("policy::"), manner)
+            return Kernel("_".join(filter(None, words)), problem, policy, manner)
+
+        return self.once((problem, policy, manner), new_kernel)
+
+    def once(self, key: Hashable, make: Callable[[], T]) -> T:
+        made: T | None = self._made.get(key)
+        if made is None:
+            made = self._made[key] = make()
+        return made

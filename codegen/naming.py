@@ -1,0 +1,56 @@
+"""Names for the generated parts. A name follows from the part's content and from nothing else."""
+
+import hashlib
+from functools import cache
+
+from codegen.dtypes import F32
+from codegen.language.stages import Form, lower
+from codegen.language.types import assign_types
+from codegen.matrix import builtin_ops
+
+_DIGITS = 16  # hexadecimal: a million parts collide once in 30 million libraries
+_CONVERSIONS = ("convert", "round_to")
+_MUTE = ("input", "row_input", "number", "scalar", "count", "field", *_CONVERSIONS)
+_MOST_WORDS = 3
+
+
+def fingerprint(*content: object) -> str:
+    return hashlib.sha256(repr(content).encode()).hexdigest()[:_DIGITS]
+
+
+def title(form: Form) -> str:
+    """A few words for a reader: the built-in op that has this outline, else its last operations."""
+    if known := _builtin_outlines().get(_outline(form)):
+        return known
+    words = [
+        form.reducer(place).name.lower() if node.kind == "reduce" else node.kind
+        for place, node in enumerate(form.nodes)
+        if node.kind not in _MUTE
+    ]
+    return "op_" + "_".join(list(dict.fromkeys(words))[-_MOST_WORDS:] or ["move"])
+
+
+def _outline(form: Form) -> tuple[int, ...]:
+    """The form's structure, without its types and numbers."""
+    keys: list[int] = []
+    for place, node in enumerate(form.nodes):
+        args = tuple(keys[arg] for arg in node.args)
+        if node.kind in _CONVERSIONS:
+            keys.append(args[0])
+        elif node.kind == "reduce":
+            keys.append(hash((form.reducer(place).name, args)))
+        else:
+            keys.append(hash((node.kind, args, node.kind in ("input", "field") and node.value)))
+    return tuple(keys[root] for root in (*form.outputs, *form.row_outputs))
+
+
+@cache
+def _builtin_outlines() -> dict[tuple[int, ...], str]:
+    outlines: dict[tuple[int, ...], str] = {}
+    for op in builtin_ops().values():
+        typed = assign_types(op, [F32] * len(op.inputs), None, [F32] * len(op.outputs))
+        form = lower(op, typed, False).form
+        outlines.setdefault(_outline(form), op.name)
+        if form.is_reduction:
+            outlines.setdefault(_outline(form.ending), f"{op.name}_finish")
+    return outlines

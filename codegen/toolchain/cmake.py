@@ -1,0 +1,59 @@
+"""Configures and compiles a generated project."""
+
+import os
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from codegen.diagnostics import BuildError
+from codegen.toolchain.compilers import compiler_settings
+from codegen.toolchain.process import find_tool, run
+from codegen.toolchain.targets import Target
+
+# What a compiler may take for one translation unit.
+_JOB_BYTES = 700 * 2**20
+_NINJA_STEP = re.compile(r"\[(\d+)/(\d+)\] ")
+
+
+def default_jobs() -> int:
+    """One for each core, as far as the free memory holds them."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, min(cores or 1, int(psutil.virtual_memory().available) // _JOB_BYTES))
+
+
+@dataclass(frozen=True)
+class Build:
+    name: str
+    source: Path
+    folder: Path
+    target: Target
+    python: bool = False
+    jobs: int | None = None
+    launcher: str | None = None
+
+    def configure(self) -> None:
+        launcher = find_tool(self.launcher) if self.launcher else ""
+        settings = {
+            "CMAKE_MAKE_PROGRAM": find_tool("ninja"),
+            "GPU_TARGETS": str(self.target),
+            "CMAKE_CXX_COMPILER_LAUNCHER": launcher,
+            "CMAKE_CUDA_COMPILER_LAUNCHER": launcher,
+            **compiler_settings(self.target),
+        }
+        command = [find_tool("cmake"), "-S", str(self.source), "-B", str(self.folder), "-GNinja"]
+        command += [f"-D{name}={value}" for name, value in settings.items()]
+        succeeded, lines = run("configuring", command)
+        if not succeeded:
+            raise BuildError("\n".join([*lines, f"CMake could not configure {self.folder}"]))
+
+    def compile(self) -> None:
+        jobs = str(self.jobs or default_jobs())
+        command = [find_tool("cmake"), "--build", str(self.folder), "-j", jobs]
+        succeeded, lines = run("compiling", command, _NINJA_STEP, {"NINJA_STATUS": "[%f/%t] "})
+        if not succeeded:
+            raise BuildError("\n".join([*lines, f"the build in {self.folder} failed"]))
+        if any("warning" in line for line in lines):
+            print(*lines, sep="\n", file=sys.stderr)

@@ -1,0 +1,65 @@
+"""Builds libraries for the tests. Folders under build/tests are kept, so a second run is quick."""
+
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+
+from codegen.toolchain.process import find_tool
+
+ROOT = Path(__file__).parent.parent
+BUILDS = ROOT / "build" / "tests"
+
+# A GPU target, such as sm_90, for the tests marked `gpu`; `make test-gpu` sets it.
+GPU_TARGET = os.environ.get("TILEWRIGHT_TEST_GPU")
+
+
+@dataclass(frozen=True)
+class Library:
+    source: Path  # the generated project
+    folder: Path  # its build
+
+
+def need(what, present):
+    """Skips a test whose tool is missing. In CI, which installs them all, that is a failure."""
+    if not present:
+        (pytest.fail if os.environ.get("TILEWRIGHT_CI") else pytest.skip)(f"needs {what}")
+
+
+def run(*command, check=True, env=None, **options):
+    environment = {**os.environ, "PYTHONPATH": str(ROOT), "CCACHE_NOHASHDIR": "1", **(env or {})}
+    command = [str(word) for word in command]
+    done = subprocess.run(command, capture_output=True, text=True, env=environment, **options)
+    assert not check or done.returncode == 0, f"{' '.join(command)}\n{done.stdout}{done.stderr}"
+    return done
+
+
+def tilewright(*arguments, **options):
+    return run(sys.executable, "-m", "codegen", *arguments, **options)
+
+
+def cmake(*arguments, **options):
+    return run(find_tool("cmake"), *arguments, **options)
+
+
+def build(key, matrix, target="host32", *flags, command="build"):
+    """Runs `command` on the text `matrix`. Tests that give the same key share the build.
+
+    Every library has the same place relative to its build, so that ccache compiles the runtime and
+    the tools once for all libraries of one name.
+    """
+    home = BUILDS / key
+    home.mkdir(parents=True, exist_ok=True)
+    library = Library(home / "generated", home / target.replace(",", "-").replace(":", "_"))
+    launcher = ["--launcher", "ccache"] if shutil.which("ccache") else []
+    with FileLock(home / "lock"):
+        (home / "instances.yaml").write_text(matrix)
+        options = ["--force", "--target", target, "-B", library.folder, *launcher, *flags]
+        done = tilewright(command, *options, cwd=home, env={"CCACHE_BASEDIR": str(home)})
+    assert "warning" not in done.stderr, done.stderr
+    return library
