@@ -1,0 +1,1 @@
+"""Times Tilewright, the streaming floor and the peers on one GPU: `python -m benchmarks.speed`."""

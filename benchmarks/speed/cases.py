@@ -1,0 +1,113 @@
+"""The jobs that are timed: the models' cases, decode sizes, and sweeps that look for cliffs."""
+
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import prod
+from pathlib import Path
+
+import yaml
+
+from codegen.dtypes import BY_NAME
+
+_SWEPT_BYTES = 256 * 2**20
+_PERMUTES, _PERMUTE_SEED = 30, 0
+
+
+@dataclass(frozen=True)
+class View:
+    dtype: str
+    shape: Sequence[int]
+    strides: Sequence[int] = ()  # none: packed
+    offset: int = 0
+
+    @property
+    def steps(self) -> Sequence[int]:
+        return self.strides or [prod(self.shape[axis + 1 :]) for axis in range(len(self.shape))]
+
+    @property
+    def span(self) -> int:
+        """The elements of the buffer that it lies in."""
+        reach = sum((n - 1) * step for n, step in zip(self.shape, self.steps, strict=True))
+        return self.offset + reach + 1
+
+    @property
+    def bytes(self) -> int:
+        return prod(self.shape) * BY_NAME[self.dtype].size
+
+
+@dataclass(frozen=True)
+class Case:
+    group: str
+    name: str
+    op: str
+    inputs: dict[str, View]
+    torch: str  # the same job in PyTorch
+    axes: Sequence[int] | None = None
+    out: str | None = None
+    batch_invariant: bool = False
+
+
+def model_cases() -> list[Case]:
+    groups = yaml.safe_load((Path(__file__).parent.parent / "cases.yaml").read_text("utf-8"))
+    return [
+        Case(group, **row | {"inputs": {name: View(*view) for name, view in row["inputs"].items()}})
+        for group, rows in groups.items()
+        for row in rows
+    ]
+
+
+def decode_cases() -> Iterator[Case]:
+    lengths = {"rms_norm": 4096, "add_rms_norm": 7168, "row_quant": 7168}
+    for op, length in (lengths | {"softmax": 128256, "argmax": 151936}).items():
+        for rows in (1, 8, 64):
+            yield _along_rows("decode", op, rows, length)
+
+
+def invariant_cases() -> Iterator[Case]:
+    """Each job twice: by default, and then batch-invariant."""
+    for op in ("sum", "argmax", "softmax", "rms_norm"):
+        for rows, length in ((1048576, 128), (16384, 4096), (4096, 32768)):
+            case = _along_rows("invariant", op, rows, length)
+            yield case
+            yield replace(case, name=f"{case.name}_invariant", batch_invariant=True)
+
+
+def length_sweeps() -> Iterator[Case]:
+    near_powers = {2**k + step for k in range(1, 21) for step in (-1, 0, 1)}
+    lengths = sorted((near_powers | {3 * 2**k for k in range(19)}) - {1})
+    for op in ("sum", "columns", "argmax", "softmax", "rms_norm"):
+        for length in lengths:
+            rows = _SWEPT_BYTES // 2 // length
+            if op == "columns":
+                x = View("bf16", (rows, length))
+                yield Case("sweep columns", f"columns_{rows}x{length}", "sum", {"x": x}, "x.sum(0)", [0])
+            else:
+                yield _along_rows(f"sweep {op}", op, rows, length)
+
+
+def permute_sweep() -> Iterator[Case]:
+    draw = random.Random(_PERMUTE_SEED)
+    for number in range(_PERMUTES):
+        rank, dtype = 2 + number % 5, draw.choice(["u8", "bf16", "bf16", "f32", "f32", "f64"])
+        weights = [draw.uniform(0.5, 1.5) for _ in range(rank)]
+        elements = _SWEPT_BYTES // 2 // BY_NAME[dtype].size
+        stored = View(dtype, [round(elements ** (weight / sum(weights))) for weight in weights])
+        order = list(range(rank))
+        while order == sorted(order):
+            draw.shuffle(order)
+        x = View(dtype, [stored.shape[a] for a in order], [stored.steps[a] for a in order])
+        name = f"{dtype}_{'x'.join(map(str, stored.shape))}_as_{''.join(map(str, order))}"
+        yield Case("sweep permute", name, "copy", {"x": x}, "x.contiguous()")
+
+
+def _along_rows(group: str, op: str, rows: int, length: int) -> Case:
+    """A model's case of this op, in bf16 and with another shape."""
+    model = next(case for case in _MODELS if case.op == op and case.axes == [1])
+    inputs = {
+        name: View("bf16", (rows, length)[-len(view.shape) :]) for name, view in model.inputs.items()
+    }
+    return replace(model, group=group, name=f"{op}_{rows}x{length}", inputs=inputs)
+
+
+_MODELS = model_cases()
