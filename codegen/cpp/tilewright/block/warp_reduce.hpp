@@ -15,7 +15,7 @@ TW_DEVICE typename Reducer::State warp_reduce(typename Reducer::State state,
   constexpr int kWords = (sizeof(State) + 3) / 4;
   const int thread = platform::thread_id();
   TW_UNROLL for (int distance = 1; distance < platform::kWaveSize; distance *= 2) {
-    if (distance >= lanes) break;
+    if (distance >= lanes) continue;  // a `break` would keep clang from unrolling
     u32 low[kWords] = {}, high[kWords];
     __builtin_memcpy(low, &state, sizeof state);
     TW_UNROLL for (int w = 0; w < kWords; ++w) {

@@ -94,7 +94,7 @@ TW_DEVICE void write_row_outputs(const typename Traits<P>::Args& args, const Row
       using T = Nth<0, Outputs>;
       T* out = reinterpret_cast<T*>(args.operand[kFirst].data) + rows.at[0].offset[kFirst];
       TW_UNROLL for (int r = 0; r < R; ++r, out += rows.step(args, kFirst)) {
-        if (r >= rows.count[0]) break;
+        if (r >= rows.count[0]) continue;
         F value = math::mul(F(args.blend.alpha), F(result(r)));
         if (args.blend.beta != 0) {
           value = math::add(value, math::mul(F(args.blend.beta), convert<F>(load_element(out))));
