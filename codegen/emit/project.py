@@ -6,6 +6,7 @@ from pathlib import Path
 from codegen import __version__
 from codegen.dtypes import DTYPES
 from codegen.emit.kernels import kernel_files
+from codegen.emit.python import python_files
 from codegen.emit.reference import reference_files
 from codegen.emit.registry import registry_source
 from codegen.emit.render import render
@@ -23,10 +24,14 @@ _CPP_TESTS = next(
 _COPIES = {
     "include/tilewright": _PACKAGE / "cpp/tilewright",
     "cmake": _PACKAGE / "cpp/cmake",
+    "python": _PACKAGE / "cpp/python",
+    "python/package": _PACKAGE / "python",
     "tools": _PACKAGE / "cpp/tools",
     "verifier": _CPP_TESTS / "verifier",
 }
-_SOURCES = (".hpp", ".cpp", ".h", ".c", ".cmake", ".in")
+_SOURCES = (".hpp", ".cpp", ".h", ".c", ".cmake", ".in", ".py", ".pyi")
+# These stand in for emitted files, so that the hand-written ones can be checked here.
+_STAND_INS = ("__init__.py", "_dtypes.pyi")
 
 
 def project_files(spec: Spec, offerings: Sequence[Offering]) -> dict[str, str]:
@@ -38,7 +43,7 @@ def copied_files() -> dict[str, str]:
         f"{folder}/{path.relative_to(source).as_posix()}": path.read_text("utf-8")
         for folder, source in _COPIES.items()
         for path in sorted(source.rglob("*"))
-        if path.suffix in _SOURCES
+        if path.suffix in _SOURCES and path.name not in _STAND_INS
     }
 
 
@@ -55,6 +60,7 @@ def emitted_files(spec: Spec, offerings: Sequence[Offering]) -> dict[str, str]:
         "src/library_names.hpp": render("library_names.hpp.j2", name=name, dtypes=DTYPES),
         "src/registry.cpp": registry_source(offerings),
         **kernel_files(PartGraph(offerings)),
+        **python_files(spec),
         **reference_files(spec),
     }
 

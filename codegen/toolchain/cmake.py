@@ -41,8 +41,11 @@ class Build:
             "GPU_TARGETS": str(self.target),
             "CMAKE_CXX_COMPILER_LAUNCHER": launcher,
             "CMAKE_CUDA_COMPILER_LAUNCHER": launcher,
+            f"{self.name.upper()}_PYTHON": "ON" if self.python else "OFF",
             **compiler_settings(self.target),
         }
+        if self.python:
+            settings["Python_EXECUTABLE"] = sys.executable
         command = [find_tool("cmake"), "-S", str(self.source), "-B", str(self.folder), "-GNinja"]
         command += [f"-D{name}={value}" for name, value in settings.items()]
         succeeded, lines = run("configuring", command)

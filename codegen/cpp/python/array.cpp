@@ -1,0 +1,207 @@
+// Reads an array's address, shape and strides, with no copy and no synchronisation.
+#include "python/array.hpp"
+
+#include "tilewright/platform/device_control.hpp"
+
+namespace tilewright::python {
+namespace {
+
+PyObject* kinds = nullptr;
+PyObject* codes = nullptr;
+
+// BOOL of _arrays.py.
+constexpr c::DType kBool = -1;
+
+struct DTypeRow {
+  dlpack::TypeCode code;
+  int bits;
+  c::DType dtype;
+};
+
+constexpr DTypeRow kDTypes[] = {
+    {dlpack::kFloat, 32, TW_C_CONSTANT(F32)},
+    {dlpack::kBFloat, 16, TW_C_CONSTANT(BF16)},
+    {dlpack::kFloat, 16, TW_C_CONSTANT(F16)},
+    {dlpack::kFloat, 64, TW_C_CONSTANT(F64)},
+    {dlpack::kE4M3Fn, 8, TW_C_CONSTANT(F8E4M3)},
+    {dlpack::kE5M2, 8, TW_C_CONSTANT(F8E5M2)},
+    {dlpack::kE4M3Fnuz, 8, TW_C_CONSTANT(F8E4M3FNUZ)},
+    {dlpack::kE5M2Fnuz, 8, TW_C_CONSTANT(F8E5M2FNUZ)},
+    {dlpack::kInt, 8, TW_C_CONSTANT(I8)},
+    {dlpack::kUInt, 8, TW_C_CONSTANT(U8)},
+    {dlpack::kInt, 32, TW_C_CONSTANT(I32)},
+    {dlpack::kInt, 64, TW_C_CONSTANT(I64)},
+    {dlpack::kBool, 8, kBool},
+};
+
+c::DType dtype_of(dlpack::DataType type) {
+  for (const DTypeRow& row : kDTypes) {
+    if (row.code == type.code && row.bits == type.bits && type.lanes == 1) return row.dtype;
+  }
+  return c::kAnyDType;
+}
+
+const char* memory_name(int32_t device_type) {
+  switch (device_type) {
+    case dlpack::kCpu:
+      return "cpu";
+    case dlpack::kCuda:
+    case dlpack::kCudaManaged:
+      return "cuda";
+    case dlpack::kRocm:
+      return "rocm";
+    default:
+      return "unknown";
+  }
+}
+
+const dlpack::ExchangeApi* usable_api(PyObject* capsule) {
+  if (capsule == Py_None) return nullptr;
+  auto* api =
+      static_cast<const dlpack::ExchangeApi*>(PyCapsule_GetPointer(capsule, "dlpack_exchange_api"));
+  if (api == nullptr) throw Raised{};
+  while (api != nullptr && api->major != dlpack::kMajorVersion) api = api->previous;
+  return api != nullptr && api->borrow != nullptr ? api : nullptr;
+}
+
+}  // namespace
+
+void bind_tables(PyObject* kind_table, PyObject* code_table) {
+  kinds = Py_NewRef(kind_table);
+  codes = Py_NewRef(code_table);
+}
+
+c::DType dtype_code(PyObject* dtype) {
+  return c::DType(as_integer(Ref(PyObject_GetItem(codes, dtype)).get()));
+}
+
+void Array::read(const char* op, const char* name, PyObject* object, c::Tensor& tensor) {
+  op_ = op;
+  name_ = name;
+  object_ = Ref::share(object);
+  read_only_ = false;
+
+  PyObject* type = reinterpret_cast<PyObject*>(Py_TYPE(object));
+  const Ref entry(PyObject_GetItem(kinds, type));
+  if (entry.get() == Py_None) {
+    raise(PyExc_TypeError, "%s: '%s' must be an array that supports DLPack, not %R", op, name,
+          type);
+  }
+  kind_ = PyTuple_GetItem(entry.get(), 0);
+  api_ = usable_api(PyTuple_GetItem(entry.get(), 1));
+  if (api_ != nullptr) {
+    dlpack::Tensor borrowed;
+    if (api_->borrow(object, &borrowed) != 0) throw Raised{};
+    read_dlpack(borrowed, tensor);
+  } else {
+    exported_ = Ref(PyObject_CallMethod(kind_, "export", "(O)", object));
+    PyTuple_Check(exported_.get()) ? read_description(tensor) : read_capsule(tensor);
+  }
+
+  is_bool_ = tensor.dtype == kBool;
+  if (is_bool_) tensor.dtype = TW_C_CONSTANT(U8);
+  if (tensor.dtype == c::kAnyDType) {
+    raise(PyExc_TypeError, "%s: '%s' has dtype %S, which no library supports; convert it", op, name,
+          Ref(PyObject_GetAttrString(object, "dtype")).get());
+  }
+}
+
+// The capsule stays unconsumed, so its producer's destructor frees it.
+void Array::read_capsule(c::Tensor& tensor) {
+  PyObject* capsule = exported_.get();
+  if (PyCapsule_IsValid(capsule, "dltensor")) {
+    return read_dlpack(*static_cast<dlpack::Tensor*>(PyCapsule_GetPointer(capsule, "dltensor")),
+                       tensor);
+  }
+  auto* held =
+      static_cast<dlpack::VersionedTensor*>(PyCapsule_GetPointer(capsule, "dltensor_versioned"));
+  if (held == nullptr || held->major != dlpack::kMajorVersion) {
+    raise(PyExc_TypeError, "%s: '%s' did not give a capsule of DLPack 0 or 1", op_, name_);
+  }
+  read_only_ = (held->flags & (held->kReadOnly | held->kCopied)) != 0;
+  read_dlpack(held->tensor, tensor);
+}
+
+// Of a rank that is too high no length is copied: the library refuses it before it reads any.
+void Array::read_dlpack(const dlpack::Tensor& from, c::Tensor& tensor) {
+  device_ = from.device;
+  tensor = {static_cast<char*>(from.data) + from.byte_offset, dtype_of(from.dtype), from.rank,
+            shape_, from.strides != nullptr ? strides_ : nullptr};
+  for (int axis = 0; axis < from.rank && from.rank <= kMaxRank; ++axis) {
+    shape_[axis] = from.shape[axis];
+    if (from.strides != nullptr) strides_[axis] = from.strides[axis];
+  }
+}
+
+// A Description of _arrays.py.
+void Array::read_description(c::Tensor& tensor) {
+  unsigned long long address;
+  int dtype, read_only;
+  PyObject *shape, *strides;
+  if (!PyArg_ParseTuple(exported_.get(), "KiO!O!iip", &address, &dtype, &PyTuple_Type, &shape,
+                        &PyTuple_Type, &strides, &device_.type, &device_.id, &read_only)) {
+    throw Raised{};
+  }
+  read_only_ = read_only != 0;
+  tensor = {reinterpret_cast<void*>(address), dtype, int32_t(PyTuple_Size(shape)), shape_,
+            strides_};
+  const int64_t size = dtype > 0 ? int64_t(TW_C(dtype_size)(dtype)) : 1;
+  for (int axis = 0; axis < tensor.rank && tensor.rank <= kMaxRank; ++axis) {
+    shape_[axis] = as_integer(PyTuple_GetItem(shape, axis));
+    const int64_t bytes = as_integer(PyTuple_GetItem(strides, axis));
+    if (bytes % size != 0 && shape_[axis] > 1) {
+      raise(PyExc_ValueError, "%s: the strides of '%s', %R bytes, are not whole elements; copy it",
+            op_, name_, strides);
+    }
+    strides_[axis] = bytes / size;
+  }
+}
+
+void Array::check_beside(const Array& first) const {
+  const char* memory = memory_name(device_.type);
+  if (strcmp(memory, platform::kMemoryName) != 0) {
+    raise(PyExc_ValueError, "%s: '%s' is in %s memory; a library built for %s takes %s arrays", op_,
+          name_, memory, TW_C(targets)(), platform::kMemoryName);
+  }
+  if (device_.type == dlpack::kCpu) return;
+  if (device_.id != first.device_.id) {
+    raise(PyExc_ValueError, "%s: '%s' is on device %d, but '%s' is on device %d", op_, name_,
+          device_.id, first.name_, first.device_.id);
+  }
+  if (kind_ != first.kind_) {
+    raise(PyExc_TypeError,
+          "%s: '%s' and '%s' are different kinds of array, each with its own stream; convert one "
+          "with from_dlpack",
+          op_, first.name_, name_);
+  }
+}
+
+void Array::check_writable() const {
+  if (read_only_) raise(PyExc_ValueError, "%s: output '%s' is read-only", op_, name_);
+  if (is_bool_) {
+    raise(PyExc_TypeError, "%s: output '%s' is bool, which is only read; use uint8", op_, name_);
+  }
+}
+
+Ref Array::empty(c::DType dtype, int rank, const int64_t* shape) const {
+  static PyObject* const method = PyUnicode_InternFromString("empty");
+  const Ref lengths = make_tuple(rank, [&](int axis) { return PyLong_FromLongLong(shape[axis]); });
+  const Ref code(PyLong_FromLong(dtype));
+  return Ref(
+      PyObject_CallMethodObjArgs(kind_, method, object(), lengths.get(), code.get(), nullptr));
+}
+
+void* Array::current_stream(bool& waits) const {
+  void* stream = nullptr;
+  waits = false;
+  if (device_.type == dlpack::kCpu) return stream;
+  if (api_ != nullptr) {
+    if (api_->current_stream(device_.type, device_.id, &stream) != 0) throw Raised{};
+    return stream;
+  }
+  const Ref handle(PyObject_CallMethod(kind_, "stream", "(i)", device_.id));
+  waits = handle.get() == Py_None;
+  return waits ? nullptr : reinterpret_cast<void*>(as_integer(handle.get()));
+}
+
+}  // namespace tilewright::python

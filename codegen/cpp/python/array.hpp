@@ -1,0 +1,52 @@
+// A Python array as the library sees it. What differs between kinds of array is in _arrays.py.
+#pragma once
+
+#include "python/dlpack.hpp"
+#include "python/object.hpp"
+#include "tilewright/runtime/job.hpp"
+
+namespace tilewright::python {
+
+// Takes KINDS and CODES of _arrays.py.
+void bind_tables(PyObject* kinds, PyObject* codes);
+
+// The library's code for a dtype's name, or for a framework's dtype.
+c::DType dtype_code(PyObject* dtype);
+
+class Array {
+ public:
+  // `op` and `name` are for messages. `tensor` points into this object from then on.
+  void read(const char* op, const char* name, PyObject* object, c::Tensor& tensor);
+
+  // Raises unless the library can reach this array in the same call as `first`.
+  void check_beside(const Array& first) const;
+  void check_writable() const;
+
+  // A new packed array of this one's kind, on its device.
+  Ref empty(c::DType dtype, int rank, const int64_t* shape) const;
+
+  // Null for a kind that does not tell its stream: `waits` is then true on a GPU.
+  void* current_stream(bool& waits) const;
+
+  int device() const { return device_.id; }
+  PyObject* object() const { return object_.get(); }
+
+ private:
+  void read_capsule(c::Tensor& tensor);
+  void read_dlpack(const dlpack::Tensor& from, c::Tensor& tensor);
+  void read_description(c::Tensor& tensor);
+
+  const char* op_;
+  const char* name_;
+  Ref object_;
+  Ref exported_;    // keeps a capsule's memory alive
+  PyObject* kind_;  // KINDS holds it for good
+  const dlpack::ExchangeApi* api_;
+  dlpack::Device device_;
+  bool read_only_;
+  bool is_bool_;
+  int64_t shape_[kMaxRank];
+  int64_t strides_[kMaxRank];
+};
+
+}  // namespace tilewright::python

@@ -1,0 +1,62 @@
+// The extension module `_native`; _native.pyi gives its signatures.
+#include "python/array.hpp"
+#include "python/call.hpp"
+
+namespace tilewright::python {
+namespace {
+
+using Function = Ref (*)(PyObject* const*, Py_ssize_t);
+
+Ref bind(PyObject* const* arguments, Py_ssize_t count) {
+  if (count != 2) raise(PyExc_TypeError, "%s", "bind takes two tables");
+  bind_tables(arguments[0], arguments[1]);
+  return Ref::share(Py_None);
+}
+
+Ref dtype_names(const c::DType* dtypes, int count) {
+  return make_tuple(count,
+                    [&](int i) { return PyUnicode_FromString(TW_C(dtype_name)(dtypes[i])); });
+}
+
+// In the order of the fields of Instance, in _library.py.
+Ref instances(PyObject* const*, Py_ssize_t) {
+  return make_tuple(TW_C(instance_count)(), [](int index) {
+    const c::InstanceInfo& info = *TW_C(instance_at)(index);
+    return Py_BuildValue("ssssOOssO", info.name, info.op->name, info.op->family, info.tile,
+                         dtype_names(info.inputs, info.op->num_inputs).get(),
+                         dtype_names(info.outputs, info.op->num_outputs).get(),
+                         TW_C(dtype_name)(info.acc), info.ignore_nan ? "ignore" : "propagate",
+                         info.atomic ? Py_True : Py_False);
+  });
+}
+
+Ref targets(PyObject* const*, Py_ssize_t) { return Ref(PyUnicode_FromString(TW_C(targets)())); }
+
+template <Function function>
+PyObject* entry(PyObject*, PyObject* const* arguments, Py_ssize_t count) {
+  try {
+    return function(arguments, count).release();
+  } catch (const Raised&) {
+    return nullptr;
+  }
+}
+
+template <Function function>
+PyMethodDef method(const char* name) {
+  const auto erased = reinterpret_cast<void (*)()>(entry<function>);
+  return {name, reinterpret_cast<PyCFunction>(erased), METH_FASTCALL, nullptr};
+}
+
+PyMethodDef methods[] = {method<run_op>("run"),      method<describe_op>("describe"),
+                         method<bind>("bind"),       method<instances>("instances"),
+                         method<targets>("targets"), {}};
+
+PyModuleDef definition = {
+    PyModuleDef_HEAD_INIT, "_native", nullptr, 0, methods, nullptr, nullptr, nullptr, nullptr};
+
+}  // namespace
+}  // namespace tilewright::python
+
+extern "C" __attribute__((visibility("default"))) PyObject* PyInit__native() {
+  return PyModuleDef_Init(&tilewright::python::definition);
+}

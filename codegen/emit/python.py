@@ -1,0 +1,134 @@
+"""Writes the ops of the Python package: a function for each, with a signature and a docstring."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from codegen.dtypes import DTYPES, DType
+from codegen.emit.render import render
+from codegen.language.op import Family, Op
+from codegen.spec import Spec, Variant
+
+_ARRAY_NAME = re.compile(r"(b?float|u?int)\d+(_e\w+)?")
+
+# What cpp/python/call.cpp takes before the inputs, and the value of each where an op lacks it.
+_OPTIONS = {
+    "out": "None",
+    "dtype": "None",
+    "axis": "()",
+    "keepdims": "False",
+    "nan": '"propagate"',
+    "instance": "None",
+    "deterministic": "True",
+    "batch_invariant": "False",
+}
+
+
+@dataclass(frozen=True)
+class _Parameter:
+    name: str
+    annotation: str = ""
+    default: str = ""
+
+    @property
+    def plain(self) -> str:
+        return f"{self.name}={self.default}" if self.default else self.name
+
+    @property
+    def typed(self) -> str:
+        default = "..." if self.default.endswith(("_inf", "_nan")) else self.default
+        annotated = f"{self.name}: {self.annotation}" if self.annotation else self.name
+        return f"{annotated} = {default}" if default else annotated
+
+
+def _option(name: str, annotation: str) -> _Parameter:
+    return _Parameter(name, annotation, _OPTIONS[name])
+
+
+@dataclass(frozen=True)
+class _Function:
+    """An op may have the name of a built-in, so every name here but a C keyword starts with _."""
+
+    op: Op
+    variants: Sequence[Variant]
+
+    @property
+    def parameters(self) -> list[_Parameter]:
+        op = self.op
+        first, *others = op.inputs
+        found = [_Parameter(first, "_Array"), *(_Parameter(name, "_DLPack") for name in others)]
+        if op.family is not Family.ELEMENTWISE:
+            found.append(_Parameter("axis", "_Axis", self._default_axis()))
+        found.append(_Parameter("*"))
+        found += [_Parameter(name, "float", _number(value)) for name, value in op.call_scalars]
+        if any(op.row_outputs):
+            found.append(_option("keepdims", "bool"))
+        found.append(_option("out", self._each_output("_Array | None", " | None")))
+        found.append(_option("dtype", "_DType"))
+        found.append(_option("nan", "_Nan"))
+        found.append(_option("instance", "_builtins.str | None"))
+        found.append(_option("deterministic", "bool"))
+        found.append(_option("batch_invariant", "bool"))
+        return found
+
+    @property
+    def returns(self) -> str:
+        return self._each_output("_Array")
+
+    @property
+    def arguments(self) -> list[str]:
+        names = {parameter.name for parameter in self.parameters}
+        options = [name if name in names else absent for name, absent in _OPTIONS.items()]
+        return [*options, *self.op.inputs, *dict(self.op.call_scalars)]
+
+    @property
+    def summary(self) -> str:
+        return f"{self.op.family.value.capitalize()} op. Returns {', '.join(self.op.outputs)}."
+
+    @property
+    def details(self) -> list[str]:
+        op = self.op
+        lines = [f"    {formula}" for formula in op.formulas]
+        lines += ["", *(f"{name} has one value a row." for name in op.inputs if name in op.per_row)]
+        lines.append("Generated for:")
+        for variant in self.variants:
+            inputs, outputs = _join(variant.typed.inputs), _join(variant.typed.outputs)
+            lines.append(f"    {inputs} -> {outputs}" + ', nan="ignore"' * variant.ignore_nan)
+        return lines
+
+    def _default_axis(self) -> str:
+        axes = self.op.axis
+        if axes is None:
+            return "-1" if self.op.family is Family.ROWWISE else "None"
+        return repr(axes[0] if len(axes) == 1 else axes)
+
+    def _each_output(self, annotation: str, suffix: str = "") -> str:
+        count = len(self.op.outputs)
+        return (
+            f"_builtins.tuple[{_join([annotation] * count)}]{suffix}" if count > 1 else annotation
+        )
+
+
+def python_files(spec: Spec) -> dict[str, str]:
+    """The functions are in the registry's order, since each passes its place there."""
+    groups = (list(group) for _, group in groupby(spec.variants, lambda variant: variant.op.name))
+    functions = [_Function(group[0].op, group) for group in groups]
+    values = {"name": spec.name, "functions": functions}
+    return {
+        "python/package/__init__.py": render("module.py.j2", stub=False, **values),
+        "python/package/__init__.pyi": render("module.py.j2", stub=True, **values),
+        "python/package/_dtypes.py": render("dtypes.py.j2", dtypes=DTYPES, array_name=_array_name),
+    }
+
+
+def _array_name(dtype: DType) -> str:
+    return next(spelling for spelling in dtype.spellings if _ARRAY_NAME.fullmatch(spelling))
+
+
+def _join(values: Iterable[object]) -> str:
+    return ", ".join(map(str, values))
+
+
+def _number(value: float) -> str:
+    return repr(float(value)).replace("inf", "_inf").replace("nan", "_nan")

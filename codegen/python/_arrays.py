@@ -1,0 +1,164 @@
+"""What differs between kinds of array: how one is read, how one is made, and whose stream it is on.
+
+array.cpp calls these. No framework is imported until one of its arrays arrives.
+"""
+
+import sys
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from ._dtypes import ARRAY_NAMES, SPELLINGS
+
+Shape = tuple[int, ...]
+
+# Stands where a dtype's code would: array.cpp reads such an array as u8.
+BOOL = -1
+_ARRAY_CODES = {"bool": BOOL} | {name: code for code, name in ARRAY_NAMES.items()}
+_TEXT_CODES = {word.replace("_", ""): code for code, words in SPELLINGS.items() for word in words}
+
+# DLPack's device types.
+_CPU, _CUDA, _ROCM = 1, 2, 10
+
+# An array, for where DLPack would refuse it or wait for a stream: its address, dtype (0 if the
+# library has none such), shape, strides in bytes, device type and number, and a read-only flag.
+Description = tuple[int, int, Shape, Shape, int, int, bool]
+
+
+@cache
+def array_code(dtype: object) -> int:
+    name = getattr(dtype, "__name__", None) or str(dtype)
+    return _ARRAY_CODES.get(name.rpartition(".")[2], 0)
+
+
+@cache
+def _dtype_in(namespace: Any, code: int) -> Any:
+    """The dtype of a module that follows NumPy, which itself lacks those of ml_dtypes."""
+    name = ARRAY_NAMES[code]
+    if hasattr(namespace, name):
+        return getattr(namespace, name)
+    try:
+        return getattr(import_module("ml_dtypes"), name)
+    except ImportError:
+        raise TypeError(f"{namespace.__name__} has no {name}; install ml_dtypes") from None
+
+
+class Kind:
+    """Any array with `__dlpack__`, such as JAX's."""
+
+    def export(self, array: Any) -> object:
+        """A DLPack capsule that the default stream may read, or a Description."""
+        try:
+            return array.__dlpack__(max_version=(1, 1))
+        except TypeError:
+            return array.__dlpack__()
+
+    def empty(self, like: Any, shape: Shape, code: int) -> Any:
+        if hasattr(like, "__array_namespace__"):
+            namespace = like.__array_namespace__()
+            return namespace.empty(shape, dtype=_dtype_in(namespace, code), device=like.device)
+        if like.__dlpack_device__()[0] == _CPU:
+            return _kind(NumPy).empty(like, shape, code)
+        raise TypeError(
+            f"the call needs an output or a workspace, and {type(like).__name__} has no "
+            "__array_namespace__ to allocate it; convert the arrays with from_dlpack"
+        )
+
+    def stream(self, device: int) -> int | None:
+        """None if it cannot be known: the call then runs on the default stream, and waits."""
+        return None
+
+
+class NumPy(Kind):
+    def __init__(self) -> None:
+        self._numpy = import_module("numpy")
+
+    def export(self, array: Any) -> Description:
+        address, read_only = array.__array_interface__["data"]
+        code = array_code(array.dtype)
+        return address, code, array.shape, array.strides, _CPU, 0, read_only
+
+    def empty(self, like: Any, shape: Shape, code: int) -> Any:
+        return self._numpy.empty(shape, _dtype_in(self._numpy, code))
+
+
+class CuPy(Kind):
+    def __init__(self) -> None:
+        self._cupy = import_module("cupy")
+        self._memory = _ROCM if self._cupy.cuda.runtime.is_hip else _CUDA
+
+    def export(self, array: Any) -> Description:
+        data, code = array.data, array_code(array.dtype)
+        return data.ptr, code, array.shape, array.strides, self._memory, data.device_id, False
+
+    def empty(self, like: Any, shape: Shape, code: int) -> Any:
+        return self._cupy.empty(shape, _dtype_in(self._cupy, code))  # `like`'s device is current
+
+    def stream(self, device: int) -> int:
+        return int(self._cupy.cuda.get_current_stream(device).ptr)
+
+
+class Torch(Kind):
+    """`export` and `stream` serve the releases that lack DLPack's C exchange API."""
+
+    def __init__(self) -> None:
+        self._torch = torch = import_module("torch")
+        self._dtypes = {code: getattr(torch, name, None) for code, name in ARRAY_NAMES.items()}
+        self._memories = {"cpu": _CPU, "cuda": _ROCM if torch.version.hip else _CUDA}
+
+    def export(self, array: Any) -> Description:
+        strides = tuple(stride * array.element_size() for stride in array.stride())
+        place = self._memories.get(array.device.type, 0), array.device.index or 0
+        code = array_code(array.dtype)
+        return array.data_ptr(), code, array.shape, strides, *place, False
+
+    def empty(self, like: Any, shape: Shape, code: int) -> Any:
+        return like.new_empty(shape, dtype=self._dtypes[code])
+
+    def stream(self, device: int) -> int:
+        return int(self._torch.cuda.current_stream(device).cuda_stream)
+
+
+@cache
+def _kind(kind: type[Kind]) -> Kind:
+    return kind()
+
+
+def _derives(cls: type, module: str, name: str) -> bool:
+    return issubclass(cls, getattr(sys.modules.get(module), name, ()))
+
+
+class _Kinds(dict[type, tuple[Kind, object] | None]):
+    """For each type its kind and its exchange API, or None if it is no array."""
+
+    def __missing__(self, cls: type) -> tuple[Kind, object] | None:
+        entry: tuple[Kind, object]
+        if _derives(cls, "torch", "Tensor"):
+            entry = _kind(Torch), getattr(cls, "__dlpack_c_exchange_api__", None)
+        elif _derives(cls, "numpy", "ndarray"):
+            entry = _kind(NumPy), None
+        elif _derives(cls, "cupy", "ndarray"):
+            entry = _kind(CuPy), None
+        elif hasattr(cls, "__dlpack__"):
+            entry = _kind(Kind), None
+        else:
+            return None
+        return self.setdefault(cls, entry)
+
+
+class _Codes(dict[object, int]):
+    """The library's code for each value of `dtype=`."""
+
+    def __missing__(self, dtype: object) -> int:
+        if isinstance(dtype, str):
+            code = _TEXT_CODES.get(dtype.lower().replace("_", ""), 0)
+        else:
+            code = array_code(dtype)
+        if code <= 0:
+            names = ", ".join(words[0] for words in SPELLINGS.values())
+            raise TypeError(f"`dtype` must be one of {names}, or such a dtype; not {dtype!r}")
+        return self.setdefault(dtype, code)
+
+
+KINDS = _Kinds()
+CODES = _Codes()

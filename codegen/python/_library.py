@@ -1,0 +1,47 @@
+"""The parts of the module that are the same for every library: its types and its registry."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
+
+from . import _native
+from ._arrays import CODES, KINDS
+
+
+class DLPackArray(Protocol):
+    def __dlpack__(self) -> Any: ...
+
+
+Array = TypeVar("Array", bound=DLPackArray)
+Axis = int | Sequence[int] | None
+DType = object  # a name such as "f16", or a dtype of NumPy, PyTorch, CuPy or JAX
+Nan = Literal["propagate", "ignore"]
+
+
+class Instance(NamedTuple):
+    """One compiled way to run an op. Its name is what `instance=` takes."""
+
+    name: str
+    op: str
+    family: str
+    tile: str
+    inputs: tuple[str, ...]  # dtypes
+    outputs: tuple[str, ...]
+    acc: str
+    nan: Nan
+    atomic: bool
+
+
+def instances(op: str | None = None) -> list[Instance]:
+    """The instances of `op`, or of every op."""
+    found = [Instance(*row) for row in _native.instances() if op in (None, row[1])]
+    if op is not None and not found:
+        raise ValueError(f"the library has no op {op!r}; add it to the matrix's `ops`")
+    return found
+
+
+def targets() -> list[str]:
+    """What the library was built for: ["gfx90a", "gfx942"], ["sm_90"], ["host64"], ..."""
+    return _native.targets().split(",")
+
+
+_native.bind(KINDS, CODES)
