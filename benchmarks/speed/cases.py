@@ -81,7 +81,9 @@ def length_sweeps() -> Iterator[Case]:
             rows = _SWEPT_BYTES // 2 // length
             if op == "columns":
                 x = View("bf16", (rows, length))
-                yield Case("sweep columns", f"columns_{rows}x{length}", "sum", {"x": x}, "x.sum(0)", [0])
+                yield Case(
+                    "sweep columns", f"columns_{rows}x{length}", "sum", {"x": x}, "x.sum(0)", [0]
+                )
             else:
                 yield _along_rows(f"sweep {op}", op, rows, length)
 
@@ -105,7 +107,8 @@ def _along_rows(group: str, op: str, rows: int, length: int) -> Case:
     """A model's case of this op, in bf16 and with another shape."""
     model = next(case for case in _MODELS if case.op == op and case.axes == [1])
     inputs = {
-        name: View("bf16", (rows, length)[-len(view.shape) :]) for name, view in model.inputs.items()
+        name: View("bf16", (rows, length)[-len(view.shape) :])
+        for name, view in model.inputs.items()
     }
     return replace(model, group=group, name=f"{op}_{rows}x{length}", inputs=inputs)
 

@@ -41,7 +41,8 @@ void launch(const uint4* in, int64_t reads, uint4* out, int64_t writes, Stream s
   const auto share = [](int64_t units, int64_t parts) { return (units + parts - 1) / parts; };
   const int64_t blocks = share(reads > writes ? reads : writes, Accesses * kThreads);
   // Whole lines of 128 bytes.
-  const int block_reads = 8 * share(reads, 8 * blocks), block_writes = 8 * share(writes, 8 * blocks);
+  const int block_reads = 8 * share(reads, 8 * blocks),
+            block_writes = 8 * share(writes, 8 * blocks);
   stream_bytes<Accesses>
       <<<blocks, kThreads, 0, stream>>>(in, reads, block_reads, out, writes, block_writes);
 }

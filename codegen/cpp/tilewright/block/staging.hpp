@@ -60,6 +60,23 @@ TW_DEVICE void stage_in(const Operand& operand, int units, int threads, UnitAt u
   }
 }
 
+// The same for one span, which goes to `shared` plus its own misalignment.
+template <class T>
+TW_DEVICE void stage_span_in(const Operand& operand, const T* global, int count, char* shared,
+                             int threads) {
+  const char* from = reinterpret_cast<const char*>(global);
+  const int skew = misalignment<kUnitBytes>(from), bytes = count * int(sizeof(T));
+  const int units = (skew + bytes + kUnitBytes - 1) / kUnitBytes;
+  if (platform::kAsyncCopies && from >= operand.begin && from + bytes <= operand.end) {
+    TW_ROLLED for (int unit = platform::thread_id(); unit < units; unit += threads) {
+      platform::copy_async(shared + unit * kUnitBytes, from - skew + unit * kUnitBytes);
+    }
+  } else {
+    stage_in<T>(operand, units, threads,
+                [&](int unit) { return Unit::of(unit, from, bytes, shared + unit * kUnitBytes); });
+  }
+}
+
 // The block's threads copy `count` elements out, and write nothing around them.
 template <class T>
 TW_DEVICE void stage_out(T* global, const T* shared, int count, int threads) {

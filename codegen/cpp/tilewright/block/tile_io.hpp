@@ -78,21 +78,26 @@ struct Straddle {
 
 }  // namespace detail
 
-// Loads run k from `offset[k]`, with `step` between its elements. It wants count[k] of them; the
-// rest of the vector holds anything, and a run of none is not touched.
-template <bool Streaming, class T, int V, int U, class Offset>
-TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Operand& operand, const Offset (&offset)[U],
+template <class T>
+TW_DEVICE T* element_at(const Operand& operand, i64 offset) {
+  return reinterpret_cast<T*>(operand.data) + offset;
+}
+
+// Loads run k from `from[k]`, with `step` between its elements. It wants count[k] of them; the
+// rest of the vector holds anything, and a run of none is not touched. For Even, see Runs.
+template <bool Streaming, bool Even, class T, int V, int U, class Offset>
+TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Operand& operand, const T* const (&from)[U],
                          Offset step, const int (&count)[U]) {
   constexpr int kAccess = Vector<T, V>::kAccess;
-  const T* data = reinterpret_cast<const T*>(operand.data);
 
-  bool aligned = step == 1;
-  TW_UNROLL for (int k = 0; k < U; ++k) {
-    aligned &= count[k] == 0 || (count[k] == V && misalignment<kAccess>(data + offset[k]) == 0);
+  int flaws = step != 1;
+  TW_UNROLL for (int k = 0; k < (Even ? lesser(U, 2) : U); ++k) {
+    const int own = misalignment<kAccess>(from[k]) | count[k] % V;
+    flaws |= Even || count[k] != 0 ? own : 0;
   }
-  if (V == 1 || aligned) {
+  if (V == 1 || flaws == 0) {
     TW_UNROLL for (int k = 0; k < U; ++k) {
-      if (count[k] != 0) load_vector<Streaming>(runs[k], data + offset[k]);
+      if (count[k] != 0) load_vector<Streaming>(runs[k], from[k]);
     }
     return;
   }
@@ -100,42 +105,40 @@ TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Operand& operand, const 
   if constexpr (V > 1 && kAccess >= 4) {
     bool inside = step == 1;
     TW_UNROLL for (int k = 0; k < U; ++k) {
-      const char* first = reinterpret_cast<const char*>(data + offset[k]);
-      inside &= count[k] == 0 ||
-                (first >= operand.begin && operand.end - first >= V * int(sizeof(T)) + kAccess);
+      const char* first = reinterpret_cast<const char*>(from[k]);
+      inside &=
+          count[k] == 0 || (first >= operand.begin && operand.end - first > V * int(sizeof(T)));
     }
     if (inside) {
       if constexpr (platform::kUnalignedAccess) {
         TW_UNROLL for (int k = 0; k < U; ++k) {
-          if (count[k] != 0) load_vector<Streaming, false>(runs[k], data + offset[k]);
+          if (count[k] != 0) load_vector<Streaming, false>(runs[k], from[k]);
         }
       } else {
         detail::Straddle<T, V> around[U] = {};
         TW_UNROLL for (int k = 0; k < U; ++k) {
-          if (count[k] != 0) around[k].load(data + offset[k]);
+          if (count[k] != 0) around[k].load(from[k]);
         }
-        TW_UNROLL for (int k = 0; k < U; ++k) around[k].shift_into(runs[k], data + offset[k]);
+        TW_UNROLL for (int k = 0; k < U; ++k) around[k].shift_into(runs[k], from[k]);
       }
       return;
     }
   }
 
+  T values[U] = {};
   if (step == 0) {
-    T values[U] = {};
     TW_UNROLL for (int k = 0; k < U; ++k) {
-      if (count[k] != 0) values[k] = load_element(data + offset[k]);
+      if (count[k] != 0) values[k] = load_element(from[k]);
     }
     TW_UNROLL for (int k = 0; k < U; ++k) runs[k].fill(values[k]);
     return;
   }
-
-  TW_UNROLL for (int k = 0; k < U; ++k) {
-    if (count[k] == 0) continue;
-    const T* from = data + offset[k];
-    TW_UNROLL for (int e = 0; e < V; ++e) {  // past the count, the last element again
-      from += e > 0 && e < count[k] ? step : 0;
-      runs[k].set(e, load_element(from));
+  // Rolled, or this path would set the size and the registers of every kernel.
+  TW_ROLLED for (int e = 0; e < V; ++e) {
+    TW_UNROLL for (int k = 0; k < U; ++k) {
+      if (e < count[k]) values[k] = load_element(from[k] + e * step);
     }
+    TW_UNROLL for (int k = 0; k < U; ++k) runs[k].push(values[k]);
   }
 }
 
@@ -143,13 +146,13 @@ TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Operand& operand, const 
 template <bool Streaming, class T, int V, class Offset>
 TW_DEVICE void store_run(const Operand& operand, Offset offset, Offset step, int count,
                          const Vector<T, V>& run) {
-  T* to = reinterpret_cast<T*>(operand.data) + offset;
+  T* to = element_at<T>(operand, offset);
   const bool whole = count == V && (V == 1 || step == 1);
   if (whole && (platform::kUnalignedAccess || misalignment<Vector<T, V>::kAccess>(to) == 0)) {
     store_vector<Streaming, !platform::kUnalignedAccess>(to, run);
   } else if constexpr (V > 1) {
     TW_UNROLL for (int e = 0; e < V; ++e) {
-      if (e < count) store_element<Streaming>(to + e * step, run[e]);
+      if (e < count) store_element<Streaming>(e == 0 ? to : to += step, run[e]);
     }
   }
 }

@@ -5,30 +5,32 @@
 
 namespace tilewright {
 
+template <class Reducer, class = void>
+inline constexpr bool kMergesInRounds = false;
+template <class Reducer>
+inline constexpr bool kMergesInRounds<Reducer, decltype(void(Reducer::kMergesInRounds))> =
+    Reducer::kMergesInRounds;
+
 // Merges the states of each aligned group of `lanes` lanes, a power of two up to the wave size.
-// The whole wave must call it. Every lane of a group gets the same bits: both partners of an
-// exchange merge the lower lane's state with the higher's.
+// The whole wave must call it, and every lane of a group gets the result: the merge must commute.
 template <class Reducer>
 TW_DEVICE typename Reducer::State warp_reduce(typename Reducer::State state,
                                               int lanes = platform::kWaveSize) {
-  using State = typename Reducer::State;
-  constexpr int kWords = (sizeof(State) + 3) / 4;
-  const int thread = platform::thread_id();
-  TW_UNROLL for (int distance = 1; distance < platform::kWaveSize; distance *= 2) {
-    if (distance >= lanes) continue;  // a `break` would keep clang from unrolling
-    u32 low[kWords] = {}, high[kWords];
-    __builtin_memcpy(low, &state, sizeof state);
-    TW_UNROLL for (int w = 0; w < kWords; ++w) {
-      const u32 own = low[w], other = platform::lane_xor(own, distance);
-      low[w] = thread & distance ? other : own;
-      high[w] = thread & distance ? own : other;
+  if constexpr (kMergesInRounds<Reducer>) {
+    return Reducer::merge_in_rounds(
+        state, [&](auto part, auto value) { return warp_reduce<decltype(part)>(value, lanes); });
+  } else {
+    TW_UNROLL for (int distance = 1; distance < platform::kWaveSize; distance *= 2) {
+      if (distance >= lanes) continue;  // a `break` would keep clang from unrolling
+      u32 words[(sizeof state + 3) / 4] = {};
+      __builtin_memcpy(words, &state, sizeof state);
+      TW_UNROLL for (u32& word : words) word = platform::lane_xor(word, distance);
+      typename Reducer::State other;
+      __builtin_memcpy(&other, words, sizeof state);
+      state = Reducer::merge(state, other);
     }
-    State lower, higher;
-    __builtin_memcpy(&lower, low, sizeof state);
-    __builtin_memcpy(&higher, high, sizeof state);
-    state = Reducer::merge(lower, higher);
+    return state;
   }
-  return state;
 }
 
 }  // namespace tilewright

@@ -17,6 +17,7 @@ struct ExpSum : ReducerOf<F, MaxAndSum<F>> {
   using State = MaxAndSum<F>;
   using Peak = Max<F, Policy>;
   static constexpr bool kTakesRuns = true;
+  static constexpr bool kMergesInRounds = true;
 
   static TW_DEVICE State identity() { return {Peak::identity(), 0}; }
 
@@ -37,6 +38,13 @@ struct ExpSum : ReducerOf<F, MaxAndSum<F>> {
     return is_empty(high) ? low : join(low, high);
   }
 
+  template <class All>
+  static TW_DEVICE State merge_in_rounds(State own, All all) {
+    const F max = all(Peak{}, own.max);
+    const F scale = is_empty(own) || own.max == max ? F(1) : exp(math::sub(own.max, max));
+    return {max, all(Add<F>{}, math::mul(own.sum, scale))};
+  }
+
   // As written, the sum holds exp(inf - inf) when the maximum is infinite.
   static TW_DEVICE State result(State state) {
     return {state.max, math::abs(state.max) < highest<F>() ? state.sum : quiet_nan<F>()};
@@ -45,7 +53,8 @@ struct ExpSum : ReducerOf<F, MaxAndSum<F>> {
  private:
   static TW_DEVICE F exp(F x) {
     if constexpr (Fast) {
-      return math::fast_exp(x);
+      constexpr f32 kLog2E = 1.44269504088896340736f;
+      return platform::fast_exp2(math::mul(x, kLog2E));  // what it flushes is lost beside the 1
     } else {
       return math::exp(x);
     }

@@ -11,6 +11,8 @@ inline constexpr int kMaxAxes = 14;
 // The innermost axis along N and along M have fixed places, which kernels read without a search.
 inline constexpr int kInnerN = 0;
 inline constexpr int kInnerM = 1;
+// The second axis along N, if there is one.
+inline constexpr int kNextN = 2;
 
 struct Axis {
   Extent extent;
@@ -66,6 +68,17 @@ struct Place {
       id = parts.quotient;
     }
     move(layout, axes.front(), id);
+  }
+
+  // The same for the axis `first` and then `rest`. A constant `first` spares a search.
+  template <class Layout>
+  TW_DEVICE void locate_from(const Layout& layout, int first, AxisList rest, Offset id) {
+    if (!rest.empty()) {
+      const Division<Offset> parts = layout.axis[first].extent.divide(id);
+      locate(layout, rest, parts.quotient);
+      id = parts.remainder;
+    }
+    move(layout, first, id);
   }
 };
 

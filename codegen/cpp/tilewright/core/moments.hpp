@@ -25,6 +25,7 @@ template <class T, class F = Either<kSame<T, f64> || kSame<T, i32> || kSame<T, i
 struct MeanVariance : ReducerOf<F, Moments<F>> {
   using State = Moments<F>;
   static constexpr bool kTakesRuns = true;
+  static constexpr bool kMergesInRounds = true;
 
   static TW_HOST_DEVICE State identity() { return {0, 0, 0, 0}; }
 
@@ -59,6 +60,18 @@ struct MeanVariance : ReducerOf<F, Moments<F>> {
     const F shift = mul(gap, mul(high.count, reciprocal(count)));
     const F between = mul(mul(gap, shift), low.count);
     return {count, low.pivot, add(low.offset, shift), add(add(low.squares, high.squares), between)};
+  }
+
+  template <class All>
+  static TW_DEVICE State merge_in_rounds(State own, All all) {
+    using namespace math;
+    const bool has_any = own.count != 0;
+    const F count = all(Add<F>{}, own.count);
+    const F pivot = all(Max<F>{}, has_any ? own.pivot : lowest<F>());
+    const F mean = has_any ? add(sub(own.pivot, pivot), own.offset) : 0;
+    const F offset = all(Add<F>{}, has_any ? mul(mean, mul(own.count, reciprocal(count))) : 0);
+    const F gap = has_any ? sub(mean, offset) : 0;
+    return {count, pivot, offset, all(Add<F>{}, add(own.squares, mul(mul(gap, gap), own.count)))};
   }
 
   static TW_HOST_DEVICE MeanAndVariance<F> result(State state) {

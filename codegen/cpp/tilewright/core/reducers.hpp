@@ -30,6 +30,9 @@ struct ReducerOf {
   static constexpr bool kIndexed = false;
   // Whether it has take_run(state, values), which takes several elements for less than take does.
   static constexpr bool kTakesRuns = false;
+  // Whether it has merge_in_rounds(state, all), which merges many threads' states for less than
+  // merge does. all(Operator{}, value) gives that operator's result over the threads.
+  static constexpr bool kMergesInRounds = false;
   static TW_HOST_DEVICE State result(State state) { return state; }
 };
 
@@ -164,6 +167,17 @@ struct Fused : ReducerOf<Tuple<typename Reducers::Value...>> {
       get<i>(low) = Nth<i, Parts>::merge(get<i>(low), get<i>(high));
     });
     return low;
+  }
+
+  static constexpr bool kMergesInRounds = true;
+
+  template <class All>
+  static TW_DEVICE State merge_in_rounds(State state, All all) {
+    for_each<Parts::kSize>([&](auto at) {
+      constexpr int i = decltype(at)::value;
+      get<i>(state) = all(Nth<i, Parts>{}, get<i>(state));
+    });
+    return state;
   }
 
   static TW_HOST_DEVICE auto result(const State& state) {

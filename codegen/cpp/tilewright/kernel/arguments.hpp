@@ -65,13 +65,13 @@ struct BoxWalk {
 // Threads step along a row. A row is one or more segments along the innermost reduced axis; each is
 // whole runs, with single elements (edges) before the first aligned one and after the last.
 struct RowWalk {
-  AxisList kept;
+  AxisList outer_kept;
   AxisList segments;
   Extent threads_n;
   int threads_m;
   int runs_per_split;
   int edges_per_split;
-  bool peel;  // whether runs start at an aligned address, rather than at the segment's start
+  u32 peel_mask;  // a run's length less one: runs start at an aligned address; 0: at the segment's
   Extent segment_runs;
   Extent segment_edges;
   i64 runs;
@@ -85,21 +85,24 @@ inline constexpr int kMaxCluster = 8;
 TW_HOST_DEVICE constexpr int held_offset(int state_bytes) { return 32 * state_bytes; }
 
 // Threads step across rows, a run of neighbouring rows each. A line is the innermost kept axis.
+// Along N they take turns at batches, each a few steps along the innermost reduced axis.
 struct ColumnWalk {
   AxisList lines;
-  AxisList reduced;
+  AxisList segments;  // the other reduced axes
   Extent threads_m;
   int threads_n;
   // A short line is folded: several steps along N are loaded as one longer line, and its columns
   // merged at the end. Then this is the true length; else 0.
   int folded_from;
   int depth;  // the partial states of each row within a block
+  int batches_per_split;
   Extent line_runs;
   i64 runs;
   i64 columns;       // of a line as it is loaded
-  i64 last_columns;  // of the last step along N, which folding may leave short
-  i64 steps;         // along N
-  i64 steps_per_split;
+  i64 last_columns;  // of the short line that folding may leave, which is a batch of its own
+  i64 steps;         // of a segment, without that line
+  Extent segment_batches;
+  i64 batches;
 };
 
 // A block stages many whole rows in shared memory, and a few lanes take each.

@@ -30,6 +30,7 @@ struct Kernel {
     info.vector = Sizes::kVector;
     info.batch = Sizes::kBatch;
     info.max_threads = kMaxThreads;
+    info.resident_threads = Pol::kNamed ? 1024 : greater(kMaxThreads * kMinBlocks, 512);
     info.narrow_offsets = sizeof(typename Pol::Offset) == 4;
     info.named = Pol::kNamed;
     info.shape = Pol::kShape;

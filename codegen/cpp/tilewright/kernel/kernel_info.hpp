@@ -35,6 +35,7 @@ struct KernelInfo {
   int vector;  // elements in a run
   int batch;   // runs that a thread loads at once; for kShortRows, rows that it takes at once
   int max_threads;
+  int resident_threads;  // that a compute unit has registers for
   bool narrow_offsets;
   bool named;  // whether the shape is fixed; else the planner shapes the block
   TileShape shape;

@@ -59,13 +59,13 @@ struct Rows : Policy {
 
 struct Segments : Policy {
   static constexpr Method kMethod = Method::kSegments;
+  static constexpr int kMinBlocks = 3;
 };
 
 struct Registers : Policy {
   static constexpr Method kMethod = Method::kRegisters;
   static constexpr int kMaxThreads = 1024;
   static constexpr int kMinBlocks = 1;
-  static constexpr int kBatchBytes = 128;
 };
 
 struct Shared : Policy {
@@ -82,7 +82,7 @@ struct ShortRows : Policy {
 
 struct Columns : Policy {
   static constexpr Method kMethod = Method::kColumns;
-  static constexpr int kMinBlocks = 2;
+  static constexpr int kMinBlocks = 3;
 };
 
 // The second kernel of a split reduction.

@@ -9,7 +9,7 @@ namespace tilewright {
 // The twin of a named tile for the rows that fit its threads' registers.
 template <class Pol>
 struct InRegisters : Pol {
-  static constexpr int kBatchBytes = policy::Registers::kBatchBytes;
+  static constexpr int kBatchBytes = 128;
   static constexpr int kMaxBatch = 8;
 };
 

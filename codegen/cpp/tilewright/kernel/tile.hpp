@@ -6,9 +6,12 @@
 
 namespace tilewright {
 
-// U runs, whose elements are `spacing` steps apart along `axis`.
-template <class Offset, int Operands, int U>
+// U runs, whose elements are `spacing` steps apart along `axis`. If they are Even, they lie at
+// equal distances, and those that have elements come first and have equally many.
+template <class Offset, int Operands, int U, bool Even = false>
 struct Runs {
+  static constexpr bool kEven = Even;
+
   Place<Offset, Operands> at[U];
   int count[U];
   int axis;
@@ -19,7 +22,16 @@ struct Runs {
     return Offset(args.operand[operand].stride[axis]) * spacing;
   }
 
-  TW_DEVICE Runs<Offset, Operands, 1> only(int k) const {
+  // Places each run `gap` steps along `across` after the one before.
+  template <class Args>
+  TW_DEVICE void repeat(const Args& args, int across, int gap) {
+    TW_UNROLL for (int k = 1; k < U; ++k) {
+      at[k] = at[k - 1];
+      at[k].move(args, across, gap);
+    }
+  }
+
+  TW_DEVICE Runs<Offset, Operands, 1, Even> only(int k) const {
     return {{at[k]}, {count[k]}, axis, spacing};
   }
 };
@@ -45,20 +57,21 @@ struct Tile<List<T...>, First, V, U> {
     });
   }
 
-  template <u32 Mask, bool Streaming, class Args, class Offset, int N>
-  TW_DEVICE void load(const Args& args, const Runs<Offset, N, U>& runs) {
+  template <u32 Mask, bool Streaming, class Args, class Where>
+  TW_DEVICE void load(const Args& args, const Where& runs) {
     each<Mask>([&](auto at, auto& vectors) {
       load_operand<Streaming>(vectors, args, First + decltype(at)::value, runs, runs.count);
     });
   }
 
-  template <bool Streaming, class Element, class Args, class Offset, int N>
-  static TW_DEVICE void load_operand(Vector<Element, V> (&vectors)[U], const Args& args,
-                                     int operand, const Runs<Offset, N, U>& runs,
-                                     const int (&count)[U]) {
-    Offset offset[U];
-    TW_UNROLL for (int k = 0; k < U; ++k) offset[k] = runs.at[k].offset[operand];
-    load_runs<Streaming>(vectors, args.operand[operand], offset, runs.step(args, operand), count);
+  template <bool Streaming, class Element, class Args, class Where>
+  static TW_DEVICE void load_operand(Vector<Element, V> (&vectors)[U], const Args& args, int i,
+                                     const Where& runs, const int (&count)[U]) {
+    const Operand& operand = args.operand[i];
+    const Element* from[U];
+    TW_UNROLL for (int k = 0; k < U; ++k) from[k] =
+        element_at<Element>(operand, runs.at[k].offset[i]);
+    load_runs<Streaming, Where::kEven>(vectors, operand, from, runs.step(args, i), count);
   }
 
   // function(element e of run k of each operand, widened).

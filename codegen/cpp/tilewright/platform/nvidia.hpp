@@ -30,6 +30,7 @@ __global__ void __launch_bounds__(Kernel::kMaxThreads, Kernel::kMinBlocks)
 #if __CUDA_ARCH__ >= 900
   // A launch may begin while the stream's previous kernel drains; no memory is touched until then.
   asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
 #endif
   Kernel::run(args);
 }

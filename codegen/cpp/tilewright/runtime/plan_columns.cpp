@@ -6,8 +6,10 @@ namespace {
 
 // The threads across a block. More read longer stretches of memory; fewer make fewer partials.
 constexpr int kThreadsAcross = 32;
-// A block gets fewer threads along N while each would take fewer steps than this.
-constexpr int kStepsPerThread = 16;
+// A block gets fewer threads along N while each would take fewer batches than this.
+constexpr int kBatchesPerThread = 4;
+// Folding makes lines at least this long, so that a warp reads whole cache lines.
+constexpr int kFoldedBytes = 128;
 // Lines are folded only when a block has this many folded ones to load.
 constexpr int kFoldedSteps = 16;
 // Threads across a second kernel's block: one sector of partial states.
@@ -23,7 +25,8 @@ int block_threads(const KernelInfo& kernel) {
 int fold_factor(const Request& request, const KernelInfo& kernel) {
   const Layout& layout = request.layout;
   const Layout::Dim &line = layout.kept[0], &down = layout.reduced[0];
-  const int factor = int(kernel.vector / lesser<i64>(line.length & -line.length, kernel.vector));
+  int factor = int(kernel.vector / lesser<i64>(line.length & -line.length, kernel.vector));
+  while (line.length * factor * layout.size[layout.lead] < kFoldedBytes) factor *= 2;
   // A folded column holds elements of several places, so nothing may depend on the place.
   bool folds = factor > 1 && !kernel.named && !request.batch_invariant && kernel.stages == 1 &&
                layout.counts.outputs == 0 && layout.counts.row_inputs == 0 &&
@@ -39,8 +42,8 @@ ColumnWalk walk_across(const Layout& layout, i64 columns, int vector) {
   const StagedAxes axes = staged_axes(layout);
   ColumnWalk walk{};
   walk.lines = axes.outer_kept;
-  walk.reduced = axes.reduced;
-  walk.columns = walk.last_columns = columns;
+  walk.segments = axes.outer_reduced;
+  walk.columns = columns;
   walk.line_runs = Extent::of(ceil_div<i64>(columns, vector));
   walk.runs = layout.rows / layout.kept[0].length * walk.line_runs.length;
   return walk;
@@ -74,10 +77,14 @@ Refusal plan_columns(const Request& request, Launch& launch) {
   const int fold = fold_factor(request, kernel);
   const i64 length = layout.kept[0].length;
   ColumnWalk& walk = launch.args.columns = walk_across(layout, length * fold, kernel.vector);
-  walk.steps = ceil_div<i64>(layout.count, fold);
+  const i64 segment = layout.reduced[0].length;
+  walk.steps = segment / fold;
+  walk.last_columns = segment % fold * length;
+  walk.segment_batches =
+      Extent::of(ceil_div<i64>(walk.steps, kernel.batch) + (walk.last_columns != 0));
+  walk.batches = segment == 0 ? 0 : layout.count / segment * walk.segment_batches.length;
   if (fold > 1) {
     walk.folded_from = int(length);
-    walk.last_columns = (layout.count - (walk.steps - 1) * fold) * length;
     for (int i = 0; i < layout.counts.inputs; ++i) launch.args.operand[i].stride[kInnerN] *= fold;
   }
 
@@ -88,20 +95,21 @@ Refusal plan_columns(const Request& request, Launch& launch) {
     threads = kernel.shape.threads(request.device.wave_size, Order::kMFastest);
     blocks = ceil_div<i64>(walk.runs, kernel.shape.block_tile.m / kernel.vector);
   } else {
-    while (threads.m < most && walk.steps * threads.m < i64(most) * kStepsPerThread &&
-           (walk.steps * threads.m < most ||
-            walk.runs / threads.m >= 4 * request.device.compute_units)) {
+    const bool plenty = walk.runs >= i64(4) * most * request.device.compute_units;
+    while (threads.m < most && walk.batches * threads.m < most * (plenty ? kBatchesPerThread : 1)) {
       threads.m *= 2;
     }
     blocks = fold > 1 ? walk.runs / walk.line_runs.length : ceil_div<i64>(walk.runs, threads.m);
-    if (walk.runs < 4 * threads.m || fold > 1) threads.m = int(ceil_div(walk.runs, blocks));
-    threads.n = int(clamped<i64>(walk.steps, 1, most / threads.m));
+    if (walk.runs < 8 * threads.m || fold > 1) threads.m = int(ceil_div(walk.runs, blocks));
+    threads.n = int(clamped<i64>(walk.batches, 1, most / threads.m));
   }
 
-  const int parts = choose_parts(request, kernel, blocks * threads.m * threads.n,
-                                 ceil_div<i64>(walk.steps, threads.n));
-  walk.steps_per_split = round_up<i64>(ceil_div<i64>(walk.steps, parts), threads.n * kernel.batch);
-  const int used = int(walk.steps == 0 ? 1 : ceil_div(walk.steps, walk.steps_per_split));
+  const i64 turns = ceil_div<i64>(walk.batches, threads.n);
+  const int parts = choose_parts(request, kernel,
+                                 blocks * round_up(threads.m * threads.n, kernel.named ? 1 : most),
+                                 turns * kernel.batch);
+  walk.batches_per_split = int(ceil_div<i64>(walk.batches, parts));
+  const int used = int(walk.batches == 0 ? 1 : ceil_div<i64>(walk.batches, walk.batches_per_split));
   launch.args.split.blocks = Extent::of(blocks);
   launch.grid = set_threads(walk, kernel, threads, blocks * used);
   set_split(request, used, launch);

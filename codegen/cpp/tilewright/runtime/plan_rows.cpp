@@ -41,12 +41,14 @@ RowWalk cut_rows(const Request& request, const KernelInfo& kernel,
       lesser<i64>(length, length % vector == vector - 1 ? vector - 1 : length % vector + vector);
 
   RowWalk walk{};
-  walk.kept = axes.kept;
+  walk.outer_kept = axes.outer_kept;
   walk.segments = axes.outer_reduced;
-  walk.peel = !request.batch_invariant && layout.reduced[0].stride[lead] == 1 &&
-              !starts_aligned(layout, lead, vector) && peeled_edges <= most_edges;
+  const bool peel = !request.batch_invariant && length >= vector &&
+                    layout.reduced[0].stride[lead] == 1 && !starts_aligned(layout, lead, vector) &&
+                    peeled_edges <= most_edges;
   walk.segment_runs = Extent::of(length / vector);
-  walk.segment_edges = Extent::of(walk.peel ? peeled_edges : length % vector);
+  walk.peel_mask = peel ? u32(vector - 1) : 0;
+  walk.segment_edges = Extent::of(peel ? peeled_edges : length % vector);
   walk.runs = segments * walk.segment_runs.length;
   walk.edges = segments * walk.segment_edges.length;
   return walk;
@@ -106,7 +108,8 @@ Refusal plan_streamed_rows(const Request& request, Launch& launch) {
                                    least_lanes(layout, kernel, work), kRowThreads));
   // Few rows: more threads for each are cheaper than a split, while each still has a batch to load.
   while (!request.batch_invariant && threads_n < kernel.max_threads &&
-         threads_n * kernel.batch < work && layout.rows * threads_n * 2 <= request.capacity() &&
+         threads_n * kernel.batch < work &&
+         layout.rows * threads_n * 2 <= request.capacity(kernel) &&
          (threads_n < kRowThreads || work <= kernel.max_threads * kRunsPerThread ||
           layout.rows >= request.device.compute_units)) {
     threads_n *= 2;
@@ -144,7 +147,7 @@ Refusal plan_register_rows(const Request& request, Launch& launch) {
   // Few rows: the call is as slow as its slowest thread, so give each less to do.
   for (int runs = kernel.batch - 1; runs >= 1 && !request.batch_invariant; --runs) {
     const i64 wider = ceil_div<i64>(walk.runs, runs);
-    if (wider > most || layout.rows * wider * 2 > request.capacity()) break;
+    if (wider > most || layout.rows * wider * 2 > request.capacity(kernel)) break;
     threads_n = greater(threads_n, round_threads(request, wider));
   }
   set_rows(request, walk, shape_block(request, kernel, threads_n, kRegisterBlockThreads), 1,

@@ -21,18 +21,14 @@ constexpr int kFreeWorkspaceBytes = 1000000;
 
 StagedAxes staged_axes(const Layout& layout) {
   StagedAxes axes{};
-  axes.reduced.push_back(kInnerN);
-  axes.kept.push_back(kInnerM);
-  int next = 2;
-  for (int d = 1; d < layout.reduced.count; ++d) axes.reduced.push_back(next++);
-  for (int d = 1; d < layout.kept.count; ++d) axes.kept.push_back(next++);
-  axes.outer_reduced = axes.reduced.rest();
-  axes.outer_kept = axes.kept.rest();
+  int next = kNextN;
+  for (int d = 1; d < layout.reduced.count; ++d) axes.outer_reduced.push_back(next++);
+  for (int d = 1; d < layout.kept.count; ++d) axes.outer_kept.push_back(next++);
   return axes;
 }
 
 void set_staged_axes(const Layout& layout, Launch& launch) {
-  int next = 2;
+  int next = kNextN;
   for (int d = 0; d < layout.reduced.count; ++d) {
     launch.set_axis(d == 0 ? kInnerN : next++, layout.reduced[d], layout.operands);
   }
@@ -48,8 +44,9 @@ int choose_parts(const Request& request, const KernelInfo& kernel, i64 threads, 
   i64 parts = 1;
   if (request.batch_invariant) {
     parts = lesser(steps / kInvariantSteps, row_bytes / 100 / part_bytes);
-  } else if (threads * 100 < request.capacity() * kSplitBelowPercent) {
-    parts = lesser(request.capacity() * kSplitToPercent / 100 / threads, steps / kFewestSteps);
+  } else if (threads * 100 < request.capacity(kernel) * kSplitBelowPercent) {
+    parts =
+        lesser(request.capacity(kernel) * kSplitToPercent / 100 / threads, steps / kFewestSteps);
     if (kernel.atomic == Atomic::kNone) {
       const i64 allowed =
           kFreeWorkspaceBytes + lesser(layout.rows * row_bytes, layout.span[layout.lead]) / 100;

@@ -11,8 +11,10 @@ struct Request {
   const platform::Device& device;
   bool batch_invariant;
 
-  // The threads that the device holds at once.
-  i64 capacity() const { return i64(device.compute_units) * device.threads_per_unit; }
+  // The threads of this kernel that the device is sure to hold at once.
+  i64 capacity(const KernelInfo& kernel) const {
+    return i64(device.compute_units) * lesser(device.threads_per_unit, kernel.resident_threads);
+  }
 };
 
 // A kernel, its grid and its arguments, less the pointers.
@@ -56,9 +58,9 @@ bool wants_registers(const Request& request, const KernelInfo& kernel);
 
 // Shared by the reduce and rowwise methods.
 
-// The layout's axes, as set_staged_axes places them.
+// The layout's axes but for the innermost two, as set_staged_axes places them.
 struct StagedAxes {
-  AxisList kept, outer_kept, reduced, outer_reduced;
+  AxisList outer_kept, outer_reduced;
 };
 StagedAxes staged_axes(const Layout& layout);
 void set_staged_axes(const Layout& layout, Launch& launch);

@@ -63,7 +63,7 @@ class FlatPipeline {
       const bool padded = Offset(walk.pitch.length) != length;
       TW_UNROLL for (int k = 0; k < U; ++k) {
         lines[k] = walk.pitch.divide(runs.count[k] != 0 ? lines[k].remainder : 0);
-        runs.at[k].locate(args, walk.outer, lines[k].quotient);
+        runs.at[k].locate_from(args, kInnerM, walk.outer.rest(), lines[k].quotient);
         const Offset room = length - lines[k].remainder;
         if (padded) runs.count[k] = int(lesser<Offset>(runs.count[k], room));
         in_one_line[k] = runs.count[k] <= room ? runs.count[k] : 0;

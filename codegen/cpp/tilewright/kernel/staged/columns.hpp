@@ -44,42 +44,33 @@ class Columns {
   TW_DEVICE void take(const typename P::Functor (&functors)[kRows],
                       StateOf<P, S> (&states)[kRows]) const {
     using Reducer = typename StageOf<P, S>::Reducer;
-    i64 step = first_ + seat_.at.n;
-    // Only the last step can be short of columns, so whole batches stop before it.
-    const i64 whole_end = lesser(end_, args_.columns.steps - (args_.columns.folded_from != 0));
-    TW_ROLLED for (; step + (U - 1) * seat_.threads.n < whole_end; step += U * seat_.threads.n) {
-      const auto where = runs_from<false>(step);
+    TW_ROLLED for (int next = seat_.at.n; next < batches_; next += seat_.threads.n) {
+      Where where = batch(next);
       InputTile<P, V, U> inputs;
       inputs.template load<StageOf<P, S>::kReads, Pol::kStreaming>(args_, where);
-      i64 indices[U];
-      TW_UNROLL for (int k = 0; k < U; ++k) indices[k] = where.at[k].index;
-      TW_UNROLL for (int r = 0; r < V; ++r) {
-        typename Reducer::Value values[U];
-        TW_UNROLL for (int k = 0; k < U; ++k) values[k] =
-            stage_value<S>(functors[r], inputs, k, r, indices[k]);
-        states[r] = thread_reduce<Reducer>(states[r], values, indices);
+      Ascending indices{where.at[0].index, args_.axis[kInnerN].index_stride};
+      if (where.count[U - 1] != 0 && where.count[0] == count_) {
+        TW_UNROLL for (int r = 0; r < V; ++r) {
+          typename Reducer::Value values[U];
+          TW_UNROLL for (int k = 0; k < U; ++k) values[k] =
+              stage_value<S>(functors[r], inputs, k, r, indices[k]);
+          states[r] = thread_reduce<Reducer>(states[r], values, indices);
+        }
+        continue;
       }
-    }
-    if (step >= end_) return;
-
-    // At most one batch is left. Its loads start together; its runs are then taken in a rolled
-    // loop.
-    auto where = runs_from<true>(step);
-    InputTile<P, V, U> inputs;
-    inputs.template load<StageOf<P, S>::kReads, Pol::kStreaming>(args_, where);
-    TW_ROLLED while (where.count[0] != 0) {
-      TW_UNROLL for (int r = 0; r < V; ++r) {
-        const i64 index[] = {where.at[0].index};
-        const typename Reducer::Value value[] = {
-            stage_value<S>(functors[r], inputs, 0, r, index[0])};
-        if (r < where.count[0]) states[r] = thread_reduce<Reducer>(states[r], value, index);
+      // A short batch is rare, so its runs move down through the first place of a rolled loop.
+      TW_ROLLED for (; where.count[0] != 0; indices.first += indices.step) {
+        TW_UNROLL for (int r = 0; r < V; ++r) {
+          const typename Reducer::Value value[] = {
+              stage_value<S>(functors[r], inputs, 0, r, indices.first)};
+          if (r < where.count[0]) states[r] = thread_reduce<Reducer>(states[r], value, indices);
+        }
+        TW_UNROLL for (int k = 1; k < U; ++k) {
+          where.count[k - 1] = where.count[k];
+          inputs.template each<~0u>([&](auto, auto& vectors) { vectors[k - 1] = vectors[k]; });
+        }
+        where.count[U - 1] = 0;
       }
-      TW_UNROLL for (int k = 1; k < U; ++k) {
-        where.count[k - 1] = where.count[k];
-        where.at[k - 1].index = where.at[k].index;
-        inputs.template each<~0u>([&](auto, auto& vectors) { vectors[k - 1] = vectors[k]; });
-      }
-      where.count[U - 1] = 0;
     }
   }
 
@@ -100,12 +91,12 @@ class Columns {
   }
 
   TW_DEVICE void write(const typename P::Functor (&functors)[kRows]) const {
-    TW_ROLLED for (i64 step = first_ + seat_.at.n; step < end_; step += U * seat_.threads.n) {
-      const auto where = runs_from<true>(step);
+    TW_ROLLED for (int next = seat_.at.n; next < batches_; next += seat_.threads.n) {
+      const Where where = batch(next);
       InputTile<P, V, U> inputs;
       inputs.template load<Traits<P>::kLastReads, Pol::kStreaming>(args_, where);
       TW_UNROLL for (int k = 0; k < U; ++k) {
-        if (where.count[k] == 0) break;
+        if (where.count[k] == 0) continue;
         store_outputs<P, V, Pol::kStreaming>(args_, where, k, [&](int r) {
           return output_values(functors[r], inputs, k, r, where.at[k].index);
         });
@@ -115,51 +106,50 @@ class Columns {
 
  private:
   static constexpr int V = kRows, U = Sizes::kBatch;
+  using Where = Runs<i64, Traits<P>::kOperands, U, true>;
 
   TW_DEVICE Columns(const Args& args, const Seat& seat, i64 run, int part)
-      : args_(args), seat_(seat) {
+      : share{0, part, seat.at.n, seat.threads.n}, args_(args), seat_(seat) {
     const ColumnWalk& walk = args.columns;
-    const bool exists = run < walk.runs;
-    const Division<i64> line = walk.line_runs.divide(exists ? run : 0);
+    if (run >= walk.runs) return;
+    const Division<i64> line = walk.line_runs.divide(run);
     const i64 column = line.remainder * V, length = args.axis[kInnerM].extent.length;
     group.rows.at[0].locate(args, walk.lines, line.quotient);
     group.rows.at[0].move(args, kInnerM, column);
-    group.rows.count[0] = exists ? int(clamped<i64>(length - column, 0, V)) : 0;
+    group.rows.count[0] = int(clamped<i64>(length - column, 0, V));
     group.leads = group.rows.count[0] != 0 && seat.at.n == 0 && (Pol::kAtomic || part == 0);
-    share = {line.quotient * length + column, part, seat.at.n, seat.threads.n};
+    share.row = line.quotient * length + column;
 
     count_ = int(lesser<i64>(walk.columns - column, V));
     last_count_ = int(clamped<i64>(walk.last_columns - column, 0, V));
-    first_ = part * walk.steps_per_split;
-    end_ = exists ? lesser(first_ + walk.steps_per_split, walk.steps) : 0;
+    first_ = i64(part) * walk.batches_per_split;
+    batches_ = int(lesser<i64>(walk.batches - first_, walk.batches_per_split));
   }
 
-  template <bool MayEnd>
-  TW_DEVICE Runs<i64, Traits<P>::kOperands, U> runs_from(i64 step) const {
+  // Batch number `next` of the block's: U steps along the innermost reduced axis.
+  TW_DEVICE Where batch(int next) const {
     const ColumnWalk& walk = args_.columns;
-    Runs<i64, Traits<P>::kOperands, U> found{{}, {}, kInnerM};
-    TW_UNROLL for (int k = 0; k < U; ++k) {
-      const i64 own = step + k * seat_.threads.n;
-      found.at[k] = group.rows.at[0];
-      found.count[k] = !MayEnd                 ? count_
-                       : own >= end_           ? 0
-                       : own == walk.steps - 1 ? last_count_
-                                               : count_;
+    Where found{{group.rows.at[0]}, {}, kInnerM};
+    i64 number = first_ + next;
+    if (!walk.segments.empty()) {
+      const Division<i64> parts = walk.segment_batches.divide(number);
+      found.at[0].locate_from(args_, kNextN, walk.segments.rest(), parts.quotient);
+      number = parts.remainder;
     }
-    if (walk.reduced.rest().empty()) {
-      TW_UNROLL for (int k = 0; k < U; ++k) found.at[k].move(args_, kInnerN,
-                                                             step + k * seat_.threads.n);
-    } else {
-      TW_UNROLL for (int k = 0; k < U; ++k) found.at[k].locate(args_, walk.reduced,
-                                                               step + k * seat_.threads.n);
-    }
+    i64 step = number * U;
+    int steps = int(lesser<i64>(walk.steps - step, U)), count = count_;
+    if (steps <= 0) step = walk.steps, steps = 1, count = last_count_;  // what folding left over
+    found.at[0].move(args_, kInnerN, step);
+    found.repeat(args_, kInnerN, 1);
+    TW_UNROLL for (int k = 0; k < U; ++k) found.count[k] = k < steps ? count : 0;
     return found;
   }
 
   const Args& args_;
   const Seat seat_;
-  int count_, last_count_;  // the columns that this thread loads
-  i64 first_, end_;         // the block's steps along N
+  int count_ = 0, last_count_ = 0;  // the columns that this thread loads
+  i64 first_ = 0;                   // the block's batches
+  int batches_ = 0;
 };
 
 }  // namespace tilewright

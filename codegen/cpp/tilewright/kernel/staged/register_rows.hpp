@@ -9,6 +9,8 @@ namespace tilewright {
 template <class P, class Pol, Method How>
 class RegisterRows : public RowSlice<P, Tuning<P, Pol, How>::kVector, false> {
   static constexpr int V = Tuning<P, Pol, How>::kVector, U = Tuning<P, Pol, How>::kBatch;
+  // The inputs that only the last pass reads, such as weights.
+  static constexpr u32 kLate = Traits<P>::kLastReads & ~Traits<P>::kHeld;
   using Slice = RowSlice<P, V, false>;
   using Slice::args_;
   using Slice::seat_;
@@ -19,47 +21,43 @@ class RegisterRows : public RowSlice<P, Tuning<P, Pol, How>::kVector, false> {
   static constexpr bool kSplits = false;
 
   TW_DEVICE RegisterRows(const typename Slice::Args& args, const RowSeat& seat, i64 row, int)
-      : Slice(args, seat, row, 0) {}
+      : Slice(args, seat, row, 0), where_(this->template runs_from<U>(seat.at.n)) {
+    runs_.template load<Traits<P>::template kReadBefore<Traits<P>::kStages>, Pol::kStreaming>(
+        args, where_);
+    // These are loaded a run ahead of their use, so that no thread waits for memory twice.
+    ahead_.template load<kLate, false>(args, where_.only(0));
+    edge_.template load<~0u, false>(args, this->edge(seat.at.n));
+  }
 
   template <int S>
   TW_DEVICE void take(const Functors& functors, StateOf<P, S> (&states)[1]) {
-    constexpr u32 kFresh = StageOf<P, S>::kReads & ~Traits<P>::template kReadBefore<S>;
-    const auto where = this->template runs_from<U>(seat_.at.n);
-    const auto edge = this->edge(seat_.at.n);
-    edge_.template load<kFresh, false>(args_, edge);
-    runs_.template load<kFresh, Pol::kStreaming>(args_, where);
-    this->template take_runs<S>(functors[0], states[0], runs_, where);
-    this->template take_runs<S>(functors[0], states[0], edge_, edge);
+    this->template take_runs<S>(functors[0], states[0], runs_, where_);
+    this->template take_runs<S>(functors[0], states[0], edge_, this->edge(seat_.at.n));
 
     // Unpacking again is cheaper than the registers that unpacked elements would take.
-    runs_.template each<Traits<P>::kHeld & Traits<P>::template kReadBefore<S + 1>>(
-        [](auto, auto& vectors) {
-          TW_UNROLL for (auto& vector : vectors) {
-            TW_UNROLL for (u32& word : vector.words) platform::forget(word);
-          }
-        });
+    runs_.template each<Traits<P>::kHeld>([](auto, auto& vectors) {
+      TW_UNROLL for (auto& vector : vectors) {
+        TW_UNROLL for (u32& word : vector.words) platform::forget(word);
+      }
+    });
   }
 
-  // Inputs that only this pass reads, such as weights, are loaded a run at a time.
   TW_DEVICE void write(const Functors& functors) {
-    constexpr u32 kFresh = Traits<P>::kLastReads & ~Traits<P>::kHeld;
-    const auto edge = this->edge(seat_.at.n);
-    edge_.template load<kFresh, false>(args_, edge);
     TW_UNROLL for (int k = 0; k < U; ++k) {
-      const auto where = this->template runs_from<1>(seat_.at.n + k * seat_.threads.n);
-      if (where.count[0] == 0) break;
-      InputTile<P, V, 1> inputs;
-      inputs.template load<kFresh, false>(args_, where);
+      InputTile<P, V, 1> inputs = ahead_;
+      if (k + 1 < U) ahead_.template load<kLate, false>(args_, where_.only(k + 1));
       inputs.template each<Traits<P>::kHeld>([&](auto at, auto& vectors) {
         vectors[0] = get<decltype(at)::value>(runs_.operands).run[k];
       });
-      this->template write_run<Pol::kStreaming>(functors[0], inputs, where, 0);
+      this->template write_run<Pol::kStreaming>(functors[0], inputs, where_.only(k), 0);
     }
-    this->template write_run<false>(functors[0], edge_, edge, 0);
+    this->template write_run<false>(functors[0], edge_, this->edge(seat_.at.n), 0);
   }
 
  private:
+  const typename Slice::template Where<U> where_;
   InputTile<P, V, U> runs_;
+  InputTile<P, V, 1> ahead_;
   InputTile<P, 1, 1> edge_;
 };
 

@@ -38,6 +38,9 @@ class RowSlice {
  public:
   using Args = typename Traits<P>::Args;
   static constexpr int kOperands = Traits<P>::kOperands;
+  // Within one segment, a thread's runs are evenly spaced.
+  template <int U>
+  using Where = Runs<i64, kOperands, U, !Segmented>;
 
   RowGroup<P> group;
   Share share;
@@ -47,43 +50,48 @@ class RowSlice {
   TW_DEVICE RowSlice(const Args& args, const RowSeat& seat, i64 row, int part)
       : share{row, part, seat.at.n, seat.threads.n}, args_(args), seat_(seat) {
     const RowWalk& walk = args.rows;
-    const bool exists = row < args.split.rows;
-    start_.locate(args, walk.kept, exists ? row : 0);
+    if (row >= args.split.rows) return;
+    start_.locate_from(args, kInnerM, walk.outer_kept, row);
     group.rows.at[0] = start_;
-    group.rows.count[0] = exists;
-    group.leads = exists && seat.at.n == 0;
+    group.rows.count[0] = 1;
+    group.leads = seat.at.n == 0;
 
     first_run_ = i64(part) * walk.runs_per_split;
-    i64 all_runs = walk.runs, all_edges = walk.edges;
-    if constexpr (!Segmented) {
+    if constexpr (Segmented) {
+      runs = int(clamped<i64>(walk.runs - first_run_, 0, walk.runs_per_split));
+      edges = int(clamped<i64>(walk.edges - first_edge(), 0, walk.edges_per_split));
+    } else {
       cut_ = cut(start_);
-      all_runs = cut_.runs;
-      all_edges = length() - cut_.runs * V;
-    }
-    if (exists) {
-      runs = int(clamped<i64>(all_runs - first_run_, 0, walk.runs_per_split));
-      edges = int(clamped<i64>(all_edges - first_edge(), 0, walk.edges_per_split));
+      runs = int(clamped<i64>(cut_.runs - first_run_, 0, walk.runs_per_split));
+      edges = part == 0 ? int(length() - cut_.runs * V) : 0;
     }
   }
 
   // This thread's U runs from number `next` of the slice on.
   template <int U>
-  TW_DEVICE Runs<i64, kOperands, U> runs_from(int next) const {
-    Runs<i64, kOperands, U> found{{}, {}, kInnerN};
-    TW_UNROLL for (int k = 0; k < U; ++k, next += seat_.threads.n) {
-      i64 run = first_run_ + next;
-      found.at[k] = start_;
-      const Cut segment = enter(found.at[k], run, args_.rows.segment_runs);
-      found.at[k].move(args_, kInnerN, segment.head + run * V);
-      found.count[k] = next < runs && (!Segmented || run < segment.runs) ? V : 0;
+  TW_DEVICE Where<U> runs_from(int next) const {
+    Where<U> found{{start_}, {}, kInnerN};
+    if constexpr (Segmented) {
+      TW_UNROLL for (int k = 0; k < U; ++k, next += seat_.threads.n) {
+        i64 run = first_run_ + next;
+        found.at[k] = start_;
+        const Cut segment = enter(found.at[k], run, args_.rows.segment_runs);
+        found.at[k].move(args_, kInnerN, segment.head + run * V);
+        found.count[k] = next < runs && run < segment.runs ? V : 0;
+      }
+    } else {
+      found.at[0].move(args_, kInnerN, cut_.head + (first_run_ + next) * V);
+      found.repeat(args_, kInnerN, seat_.threads.n * V);
+      TW_UNROLL for (int k = 0; k < U; ++k) found.count[k] =
+          next + k * seat_.threads.n < runs ? V : 0;
     }
     return found;
   }
 
-  TW_DEVICE Runs<i64, kOperands, 1> edge(int number) const {
-    Runs<i64, kOperands, 1> found{{start_}, {}, kInnerN};
+  TW_DEVICE Where<1> edge(int number) const {
+    Where<1> found{{start_}, {}, kInnerN};
     if (number >= edges) return found;
-    i64 slot = first_edge() + number;
+    i64 slot = Segmented ? first_edge() + number : number;
     const Cut segment = enter(found.at[0], slot, args_.rows.segment_edges);
     const i64 element = slot < segment.head ? slot : slot + segment.runs * V;
     found.at[0].move(args_, kInnerN, element);
@@ -94,8 +102,7 @@ class RowSlice {
   // Takes the runs of `inputs`, which lie at `where`, into stage S.
   template <int S, int Width, int U>
   TW_DEVICE void take_runs(const typename P::Functor& functor, StateOf<P, S>& state,
-                           const InputTile<P, Width, U>& inputs,
-                           const Runs<i64, kOperands, U>& where) const {
+                           const InputTile<P, Width, U>& inputs, const Where<U>& where) const {
     using Reducer = typename StageOf<P, S>::Reducer;
     TW_UNROLL for (int k = 0; k < U; ++k) {
       if (where.count[k] == 0) continue;
@@ -110,7 +117,7 @@ class RowSlice {
   // Computes and stores the outputs of run k.
   template <bool Streaming, int Width, int U>
   TW_DEVICE void write_run(const typename P::Functor& functor, const InputTile<P, Width, U>& inputs,
-                           const Runs<i64, kOperands, U>& where, int k) const {
+                           const Where<U>& where, int k) const {
     if (where.count[k] == 0) return;
     const Ascending indices{where.at[k].index, args_.axis[kInnerN].index_stride};
     store_outputs<P, Width, Streaming>(
@@ -142,10 +149,11 @@ class RowSlice {
     constexpr bool kWrites = Traits<P>::kOutputs > 0;
     constexpr int kLead = kWrites ? Traits<P>::kInputs : 0;
     using T = Nth<0, Either<kWrites, typename P::Outputs, typename P::Inputs>>;
-    const u32 element = u32(reinterpret_cast<uintptr_t>(args_.operand[kLead].data) / sizeof(T)) +
-                        u32(segment.offset[kLead]);
-    const int head = args_.rows.peel ? int(lesser<i64>((0 - element) % V, length())) : 0;
-    return {head, i64(u64(length() - head) / V)};
+    const u32 element =
+        u32(reinterpret_cast<uintptr_t>(args_.operand[kLead].data)) / u32(sizeof(T)) +
+        u32(segment.offset[kLead]);
+    const int head = int((0 - element) & args_.rows.peel_mask);
+    return {head, args_.rows.segment_runs.length - (head > int(u32(length()) % V))};
   }
 
   // Moves to the segment that holds number `id` of the row, and makes `id` count within it.
@@ -154,7 +162,7 @@ class RowSlice {
     if constexpr (Segmented) {
       if (!args_.rows.segments.empty()) {
         const Division<i64> parts = per_segment.divide(id);
-        place.locate(args_, args_.rows.segments, parts.quotient);
+        place.locate_from(args_, kNextN, args_.rows.segments.rest(), parts.quotient);
         id = parts.remainder;
       }
       return cut(place);
@@ -164,7 +172,7 @@ class RowSlice {
   }
 
   Place<i64, kOperands> start_{};
-  i64 first_run_;
+  i64 first_run_ = 0;
   Cut cut_{};
 };
 
@@ -177,7 +185,8 @@ struct RowsPipeline {
     const RowSeat seat = RowSeat::of<Pol>(args.rows);
     const int rows = Pol::kNamed ? tile_rows() : seat.threads.m;
     Division<i64> block{args.block(), 0};
-    if constexpr (How != Method::kRegisters) block = args.split.blocks.divide(args.block());
+    if (How != Method::kRegisters && args.split.parts > 1)
+      block = args.split.blocks.divide(args.block());
     i64 row = block.quotient * rows;
     const i64 end = lesser(row + rows, args.split.rows);
     do {

@@ -32,13 +32,8 @@ class ShortRows {
       const int size = sizeof *global, skew = misalignment<kUnitBytes>(global);
       source.corner_[i] = region + skew;
       if constexpr (i < kInputs) {
-        const int bytes = source.elements(i, rows) * size;
-        stage_in<Nth<i, typename P::Inputs>>(
-            args.operand[i], (skew + bytes + kUnitBytes - 1) / kUnitBytes, walk.threads,
-            [&](int unit) {
-              return Unit::of(unit, reinterpret_cast<const char*>(global), bytes,
-                              platform::shared_memory() + region + unit * kUnitBytes);
-            });
+        stage_span_in(args.operand[i], global, source.elements(i, rows),
+                      platform::shared_memory() + region, walk.threads);
       }
       region += staged_bytes(source.elements(i, walk.rows_per_block) * size);
     });
