@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from codegen.dtypes import DType
 from codegen.language.stages import Form, Lowered, lower
 from codegen.mistakes import Mistakes
-from codegen.naming import fingerprint, title
+from codegen.naming import fingerprint, title, type_names
 from codegen.parts import Functor, Instance, Kernel, Offering, Policy, Problem, Shape
 from codegen.spec import Choice, Spec, Tile, Variant
 from codegen.tiles import threads_per_warp
@@ -19,8 +19,9 @@ _WIDEST_WAVE = 64
 # The policies of `auto`, from kernel/policy.hpp, by the word that ends their instances' names.
 _ELEMENTWISE = ("flat", "huge", "permute")
 _ANY_ROWS = ("segments", "short_rows", "columns")
+_GENERAL = ("huge", "segments")
 _POLICIES = {
-    word: Policy(f"policy::{word.title().replace('_', '')}")
+    word: Policy(f"policy::{word.title().replace('_', '')}", general=word in _GENERAL)
     for word in (*_ELEMENTWISE, *_ANY_ROWS, "rows", "registers", "shared", "finish")
 }
 # Those that can split a row across blocks.
@@ -84,10 +85,6 @@ def _state_bytes(form: Form, stage: Sequence[int]) -> int:
     return size + -size % widest
 
 
-def _type_names(dtypes: Sequence[DType]) -> str:
-    return "_".join(dtype.name for dtype in (dtypes[:1] if len(set(dtypes)) == 1 else dtypes))
-
-
 class _Workshop:
     def __init__(self) -> None:
         self._made: dict[Hashable, Any] = {}
@@ -102,8 +99,8 @@ class _Workshop:
             ending = self.problem(form.ending, (), *types[1:])
             finish = self.kernel(ending, _POLICIES["finish"])
 
-        prefix = f"{op.name}.{_type_names(typed.inputs)}"
-        prefix += "" if typed.default_outputs else f"_to_{_type_names(typed.outputs)}"
+        prefix = f"{op.name}.{type_names(typed.inputs)}"
+        prefix += "" if typed.default_outputs else f"_to_{type_names(typed.outputs)}"
         suffix = ".ignore_nan" if variant.ignore_nan else ""
         can_be_atomic = _merges_atomically(lowered)
         instances = []
@@ -159,7 +156,7 @@ class _Workshop:
             words = "_".join(f"{m}x{n}" for m, n in pairs)
             shape = self.once(numbers, lambda: Shape(f"shape_{words}", numbers))
             words += "_m_fastest" * tile.m_fastest + "_streaming" * tile.streaming
-            return Policy(f"tile_{words}", shape, tile.m_fastest, tile.streaming)
+            return Policy(f"tile_{words}", shape, tile.m_fastest, tile.streaming, general=True)
 
         return self.once((tile.shape, tile.m_fastest, tile.streaming), new_policy)
 

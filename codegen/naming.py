@@ -1,9 +1,10 @@
 """Names for the generated parts. A name follows from the part's content and from nothing else."""
 
 import hashlib
+from collections.abc import Sequence
 from functools import cache
 
-from codegen.dtypes import F32
+from codegen.dtypes import F32, DType
 from codegen.language.stages import Form, lower
 from codegen.language.types import assign_types
 from codegen.matrix import builtin_ops
@@ -16,6 +17,10 @@ _MOST_WORDS = 3
 
 def fingerprint(*content: object) -> str:
     return hashlib.sha256(repr(content).encode()).hexdigest()[:_DIGITS]
+
+
+def type_names(dtypes: Sequence[DType]) -> str:
+    return "_".join(dtype.name for dtype in (dtypes[:1] if len(set(dtypes)) == 1 else dtypes))
 
 
 def title(form: Form) -> str:

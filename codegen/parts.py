@@ -49,6 +49,7 @@ class Policy(Part):
     shape: Shape | None = None
     m_fastest: bool = False
     streaming: bool = False
+    general: bool = False  # whether it runs every valid call
 
     @property
     def needs(self) -> tuple[Part, ...]:

@@ -1,12 +1,16 @@
 """The command line. Exit status: 0 done, 1 a build or a check failed, 2 bad input."""
 
 import sys
+from collections.abc import Sequence
+from typing import NoReturn
 
 import click
 
 from codegen import __version__
-from codegen.cli import building, generating, listing
+from codegen.cli import building, generating, listing, tuning
 from codegen.diagnostics import BuildError, InputError
+
+_INTERRUPTED = 130  # as a shell reports Ctrl-C
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
@@ -21,11 +25,24 @@ commands.add_command(listing.list_instances)
 commands.add_command(listing.graph)
 commands.add_command(building.build)
 commands.add_command(building.verify)
+commands.add_command(tuning.tune)
 
 
-def main() -> None:
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
     try:
-        commands(prog_name="tilewright")
-    except (InputError, BuildError) as error:
-        click.echo(error, err=True)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        status = commands(arguments, prog_name="tilewright", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        status = error.exit_code
+    except click.Abort:
+        status = _stop("interrupted", _INTERRUPTED)
+    except InputError as error:
+        status = _stop(error, 2)
+    except (BuildError, OSError) as error:
+        status = _stop(error, 1)
+    sys.exit(status or 0)
+
+
+def _stop(message: object, status: int) -> int:
+    click.echo(message, err=True)
+    return status

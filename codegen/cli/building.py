@@ -1,18 +1,18 @@
 """The commands that run the toolchain: build and verify."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from codegen.cli.generating import PATH, force_option, matrix_argument, output_option, write_project
+from codegen.cli.generating import force_option, output_option, write_project
+from codegen.cli.reading import PATH, library_options, read_library, stacked
+from codegen.library import Library
 from codegen.toolchain.cmake import Build
 from codegen.toolchain.ctest import run_tests
 from codegen.toolchain.targets import resolve_target
 
-_BUILD_OPTIONS = (
-    matrix_argument,
+compile_options = stacked(
     output_option,
     force_option,
     click.option("-B", "--build-dir", type=PATH, help="The build folder.  [default: build/TARGET]"),
@@ -21,16 +21,18 @@ _BUILD_OPTIONS = (
     click.option("-j", "--jobs", type=click.IntRange(1), help="[default: what the machine holds]"),
     click.option("--launcher", help="A compiler launcher, such as ccache."),
 )
-
-
-def build_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_BUILD_OPTIONS):
-        command = option(command)
-    return command
+build_options = stacked(library_options, compile_options)
 
 
 def build_project(
-    file: Path,
+    file: Path, tuning: Path | None, untuned: bool, winners_only: bool, **options: Any
+) -> Build:
+    """Takes the values of `build_options`."""
+    return compile_project(read_library(file, tuning, untuned, winners_only), **options)
+
+
+def compile_project(
+    library: Library,
     output: Path,
     force: bool,
     build_dir: Path | None,
@@ -43,9 +45,9 @@ def build_project(
     resolved = resolve_target(target)
     if resolved.reason:
         click.echo(f"target {resolved}: {resolved.reason}", err=True)
-    spec = write_project(file, output, force)
+    write_project(library, output, force)
     folder = build_dir or Path("build") / resolved.folder
-    made = Build(spec.name, output, folder, resolved, python, jobs, launcher)
+    made = Build(library.spec.name, output, folder, resolved, python, jobs, launcher)
     made.configure()
     made.compile()
     return made

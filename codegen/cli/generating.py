@@ -2,18 +2,16 @@
 
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import click
 
+from codegen.cli.reading import PATH, library_options, matrix_argument, read_library
 from codegen.diagnostics import BuildError, InputError
 from codegen.emit.project import project_files
-from codegen.instances import choose_instances
-from codegen.matrix import read_matrix
-from codegen.spec import Spec
+from codegen.library import Library
 from codegen.writer import check_tree, write_tree
 
-PATH = click.Path(path_type=Path, readable=False)
-matrix_argument = click.argument("file", type=PATH, default="instances.yaml")
 output_option = click.option(
     "-o", "--output", type=PATH, default="generated", help="The folder of the CMake project."
 )
@@ -39,31 +37,29 @@ def init(file: Path) -> None:
 
 
 @click.command()
-@matrix_argument
+@library_options
 @output_option
 @force_option
 @click.option("--check", is_flag=True, help="Write nothing; fail unless the folder is current.")
-def generate(file: Path, output: Path, force: bool, check: bool) -> None:
+def generate(output: Path, force: bool, check: bool, **source: Any) -> None:
     """Write the CMake project."""
+    library = read_library(**source)
     if not check:
-        write_project(file, output, force)
+        write_project(library, output, force)
         return
-    spec = read_matrix(file)
-    changes = check_tree(project_files(spec, choose_instances(spec)), output)
+    changes = check_tree(project_files(library), output)
     if stale := [*changes.written, *changes.removed]:
         lines = [f"{output}: {len(stale)} files are out of date; run `tilewright generate`"]
         raise BuildError("\n  ".join(lines + stale[:_STALE_SHOWN]))
     click.echo(f"{output} is current")
 
 
-def write_project(file: Path, output: Path, force: bool) -> Spec:
-    spec = read_matrix(file)
-    offerings = choose_instances(spec)
-    changes = write_tree(project_files(spec, offerings), output, force=force)
+def write_project(library: Library, output: Path, force: bool) -> None:
+    changes = write_tree(project_files(library), output, force=force)
+    tuned = f", {len(library.tuned)} tuned problems" if library.tuned else ""
     click.echo(
-        f"{output}: {sum(len(offering.instances) for offering in offerings)} instances; "
+        f"{output}: {len(library.instances)} instances{tuned}; "
         f"{len(changes.written)} files written, {len(changes.removed)} removed, "
         f"{len(changes.unchanged)} unchanged",
         err=True,
     )
-    return spec

@@ -3,30 +3,30 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
-from pathlib import Path
+from typing import Any
 
 import click
 
-from codegen.cli.generating import matrix_argument
+from codegen.cli.reading import library_options, read_library
 from codegen.graph import PartGraph
-from codegen.instances import choose_instances
-from codegen.matrix import read_matrix
 from codegen.parts import Instance
 
 
 @click.command("list")
-@matrix_argument
+@library_options
 @click.option("--json", "as_json", is_flag=True, help="Print an array of objects.")
 @click.option("--dropped", is_flag=True, help="List the invalid members of sweeps, and why.")
-def list_instances(file: Path, as_json: bool, dropped: bool) -> None:
+def list_instances(as_json: bool, dropped: bool, **source: Any) -> None:
     """List the instances."""
-    spec = read_matrix(file)
+    library = read_library(**source)
     rows: list[dict[str, object]]
     if dropped:
-        rows = [{"tile": d.name, **asdict(d.shape), "reason": d.reason} for d in spec.dropped]
+        rows = [
+            {"tile": d.name, **asdict(d.shape), "reason": d.reason} for d in library.spec.dropped
+        ]
         columns = list(rows[0]) if rows else []
     else:
-        rows = [_row(i) for offering in choose_instances(spec) for i in offering.instances]
+        rows = [_row(instance) for instance in library.instances]
         columns = ["name", "op", "family", "dtype", "acc", "tile"]
     if as_json:
         click.echo(json.dumps(rows, indent=2))
@@ -62,11 +62,11 @@ def _row(instance: Instance) -> dict[str, object]:
 
 
 @click.command()
-@matrix_argument
+@library_options
 @click.option("--format", "language", type=click.Choice(["dot", "mermaid"]), default="dot")
-def graph(file: Path, language: str) -> None:
+def graph(language: str, **source: Any) -> None:
     """Print the dependency graph, and how much it shared."""
-    parts = PartGraph(choose_instances(read_matrix(file)))
+    parts = PartGraph(read_library(**source).offerings)
     click.echo("\n".join(_drawing(parts, language == "dot")))
 
 

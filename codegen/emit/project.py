@@ -1,6 +1,5 @@
 """The whole generated project, as text by path: the hand-written sources and the emitted ones."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from codegen import __version__
@@ -11,8 +10,7 @@ from codegen.emit.reference import reference_files
 from codegen.emit.registry import registry_source
 from codegen.emit.render import render
 from codegen.graph import PartGraph
-from codegen.parts import Offering
-from codegen.spec import Spec
+from codegen.library import Library
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel holds the verifier inside the package; a checkout, beside it.
@@ -34,8 +32,8 @@ _SOURCES = (".hpp", ".cpp", ".h", ".c", ".cmake", ".in", ".py", ".pyi")
 _STAND_INS = ("__init__.py", "_dtypes.pyi")
 
 
-def project_files(spec: Spec, offerings: Sequence[Offering]) -> dict[str, str]:
-    return copied_files() | emitted_files(spec, offerings)
+def project_files(library: Library) -> dict[str, str]:
+    return copied_files() | emitted_files(library)
 
 
 def copied_files() -> dict[str, str]:
@@ -47,8 +45,8 @@ def copied_files() -> dict[str, str]:
     }
 
 
-def emitted_files(spec: Spec, offerings: Sequence[Offering]) -> dict[str, str]:
-    name = spec.name
+def emitted_files(library: Library) -> dict[str, str]:
+    spec, name = library.spec, library.spec.name
     ops = list({variant.op.name: variant.op for variant in spec.variants}.values())
     return {
         "CMakeLists.txt": render("CMakeLists.txt.j2", name=name, version=__version__),
@@ -58,8 +56,8 @@ def emitted_files(spec: Spec, offerings: Sequence[Offering]) -> dict[str, str]:
         ),
         f"include/{name}_types.hpp": render("types.hpp.j2", name=name, dtypes=DTYPES),
         "src/library_names.hpp": render("library_names.hpp.j2", name=name, dtypes=DTYPES),
-        "src/registry.cpp": registry_source(offerings),
-        **kernel_files(PartGraph(offerings)),
+        "src/registry.cpp": registry_source(library),
+        **kernel_files(PartGraph(library.offerings)),
         **python_files(spec),
         **reference_files(spec),
     }

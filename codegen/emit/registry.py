@@ -1,75 +1,107 @@
-"""Writes the registry: the tables in which the runtime finds ops, variants and instances."""
+"""Writes the registry: the tables in which the runtime finds ops, instances and tuned winners."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import accumulate, groupby
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 
-from codegen.dtypes import F64
+from codegen.dtypes import F64, DType
 from codegen.emit.expressions import number
-from codegen.emit.render import render
-from codegen.language.op import Family, Op
-from codegen.parts import Offering
+from codegen.emit.render import braced, render
+from codegen.language.op import Family
+from codegen.library import Library
+from codegen.naming import type_names
+from codegen.parts import Instance, Offering
+from codegen.tuning.baking import Tuned
 
 
-@dataclass(frozen=True)
-class _VariantRow:
-    offering: Offering
-    first: int  # its first instance's place in the table
-    types: str  # the names of its arrays
-    slots: str
-
-
-@dataclass(frozen=True)
-class _OpRow:
-    op: Op
-    variants: Sequence[_VariantRow]
-
-    @property
-    def scalars(self) -> list[tuple[str, str]]:
-        return [(name, number(repr(value), F64)) for name, value in self.op.call_scalars]
-
-    @property
-    def axes(self) -> tuple[int, ...] | None:
-        if self.op.axis is None and self.op.family is Family.ROWWISE:
-            return (-1,)
-        return self.op.axis
-
-    @property
-    def masks(self) -> list[str]:
-        op = self.op
-        row_inputs = (name in op.per_row for name in op.inputs)
-        return [_mask(row_inputs), _mask(op.row_outputs), _mask(op.free_outputs)]
-
-
-def registry_source(offerings: Sequence[Offering]) -> str:
-    types: dict[str, Sequence[object]] = {}
-    slots: dict[str, Sequence[object]] = {}
-    firsts = accumulate((len(offering.instances) for offering in offerings), initial=0)
-    rows = [
-        _VariantRow(
-            offering,
-            first,
-            _array(
-                types, "types", (*offering.variant.typed.inputs, *offering.variant.typed.outputs)
-            ),
-            _array(slots, "slots", offering.slots),
-        )
-        for offering, first in zip(offerings, firsts, strict=False)
+def registry_source(library: Library) -> str:
+    prefix = library.spec.name.upper()
+    instances = library.instances
+    places = {instance: place for place, instance in enumerate(instances)}
+    variants = [_VariantRow(o, places[o.instances[0]], prefix) for o in library.offerings]
+    groups = groupby(variants, lambda row: row.offering.variant.op.name)
+    ops = {name: _OpRow(place, list(rows)) for place, (name, rows) in enumerate(groups)}
+    winners = [
+        _WinnerRow(row, ops[row.contest.op].place, places[row.instance], prefix)
+        for row in library.tuned
     ]
-    groups = (list(group) for _, group in groupby(rows, lambda row: row.offering.variant.op.name))
-    ops = [_OpRow(group[0].offering.variant.op, group) for group in groups]
-    instances = [instance for offering in offerings for instance in offering.instances]
-    kernels = sorted({kernel.name for instance in instances for kernel in instance.needs})
     return render(
-        "registry.cpp.j2", ops=ops, kernels=kernels, types=types, slots=slots, count=len(instances)
+        "registry.cpp.j2",
+        kernels=sorted({kernel.name for instance in instances for kernel in instance.needs}),
+        ops=ops.values(),
+        count=len(instances),
+        winners=winners,
     )
 
 
-def _array(arrays: dict[str, Sequence[object]], prefix: str, values: Sequence[object]) -> str:
-    name = "_".join(map(str, (prefix, *values)))
-    arrays[name] = values
-    return name
+class _VariantRow:
+    def __init__(self, offering: Offering, first: int, prefix: str) -> None:
+        self.offering, self.first = offering, first  # its first instance's place in the table
+        op, typed = offering.variant.op, offering.variant.typed
+        self.ignore_nan = offering.variant.ignore_nan
+        self.name = f"{type_names(typed.inputs)}_to_{type_names(typed.outputs)}"
+        self.name += "_ignore_nan" * self.ignore_nan
+        self.title = f"{op.name}({_listed(typed.inputs)}) -> {_listed(typed.outputs)}"
+        self.title += ", ignoring NaN" * self.ignore_nan
+        self.inputs, self.outputs = (
+            f"kTypes<{_listed(_constant(dtype, prefix) for dtype in dtypes)}>"
+            for dtypes in (typed.inputs, typed.outputs)
+        )
+        self.acc = _constant(typed.acc, prefix)
+        self.fields = (
+            braced((f"kInstances + {first}", len(offering.instances))),
+            f"kSlots<{_listed(offering.slots)}>",
+            f"/*default_outputs=*/{str(typed.default_outputs).lower()}",
+            f"/*heeds_nan=*/{str(offering.heeds_nan).lower()}",
+        )
+
+    @property
+    def lines(self) -> Iterator[str]:
+        signature = f"op_{self.offering.variant.op.name}::{self.name}"
+        for instance in self.offering.instances:
+            opening, closing = ("atomic(row(", "))") if instance.atomic else ("row(", ")")
+            yield f'{opening}"{instance.name}", {signature}, {_tile(instance)},'
+            yield f"    {_listed(kernel.name for kernel in instance.needs)}{closing},"
 
 
-def _mask(bits: Iterable[bool]) -> str:
-    return bin(sum(bit << place for place, bit in enumerate(bits)))
+class _OpRow:
+    def __init__(self, place: int, variants: Sequence[_VariantRow]) -> None:
+        self.place, self.variants = place, variants
+        self.op = op = variants[0].offering.variant.op
+        self.scalars = [
+            braced((f'"{name}"', number(repr(value), F64))) for name, value in op.call_scalars
+        ]
+        self.row_inputs = [name in op.per_row for name in op.inputs]
+        axes = (-1,) if op.axis is None and op.family is Family.ROWWISE else op.axis
+        self.axes = "{}" if axes is None else f"axes<{_listed(axes)}>()"
+        self.elementwise = op.family is Family.ELEMENTWISE
+        self.uses_index = op.uses("index", "argmax", "argmin")
+        self.needs_elements = op.uses("max", "min", "argmax", "argmin")
+
+
+class _WinnerRow:
+    def __init__(self, tuned: Tuned, op: int, instance: int, prefix: str) -> None:
+        self.contest, self.name = tuned.contest, tuned.instance.name
+        self.op, self.instance = op, instance  # places in the tables
+        self.axes = f"axes<{_listed(tuned.contest.axes)}>()"
+        self.tensors = [
+            (
+                "nullptr",
+                _constant(tensor.dtype, prefix),
+                len(tensor.shape),
+                *(f"kLengths<{_listed(numbers)}>" for numbers in (tensor.shape, tensor.strides)),
+            )
+            for tensor in tuned.contest.tensors
+        ]
+
+
+def _tile(instance: Instance) -> str:
+    tile = instance.tile
+    return braced((f'"{tile.name}"', braced(tile.shape.block_tile))) if tile else "kAuto"
+
+
+def _constant(dtype: DType, prefix: str) -> str:
+    return f"{prefix}_{dtype.name.upper()}"
+
+
+def _listed(values: Iterable[object]) -> str:
+    return ", ".join(map(str, values))

@@ -1,5 +1,7 @@
 """The one place that calls Jinja. An undefined variable is an error, never empty text."""
 
+from collections.abc import Iterable
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 _ENVIRONMENT = Environment(
@@ -9,6 +11,17 @@ _ENVIRONMENT = Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
     auto_reload=False,
+)
+
+
+def braced(values: Iterable[object]) -> str:
+    return f"{{{', '.join(map(str, values))}}}"
+
+
+_ENVIRONMENT.filters.update(
+    braced=braced,
+    strings=lambda names: braced(f'"{name}"' for name in names),
+    mask=lambda bits: bin(sum(bit << place for place, bit in enumerate(bits))),
 )
 
 

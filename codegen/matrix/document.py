@@ -63,7 +63,7 @@ def is_null(value: Value) -> bool:
     return isinstance(value, Text) and value.is_plain and value.text in _NULLS
 
 
-def load(content: str | bytes, file: str, mistakes: Mistakes) -> Value:
+def load(content: str | bytes, file: str, mistakes: Mistakes, if_empty: str = "") -> Value:
     """The file's one document. Raises InputError where reading cannot go on."""
     if len(content) > MAX_FILE_BYTES:
         raise InputError.at(
@@ -74,7 +74,7 @@ def load(content: str | bytes, file: str, mistakes: Mistakes) -> Value:
     text = _as_text(content, file)
     composer = _Composer(text, file, mistakes)
     try:
-        return composer.document()
+        return composer.document(if_empty)
     except yaml.MarkedYAMLError as error:
         raise composer.syntax_error(error) from None
 
@@ -111,15 +111,14 @@ class _Composer:
         self.anchors: dict[str, tuple[Value, int, int]] = {}  # with its values and characters
         self.values = self.characters = 0
 
-    def document(self) -> Value:
+    def document(self, if_empty: str) -> Value:
         documents = [
             value
             for event in self.events
             if isinstance(event, yaml.NodeEvent) and not is_null(value := self.value(event, 1))
         ]
         if not documents:
-            cure = "write `matrix: [{ops: sum, dtypes: f32}]`, or start from `tilewright init`"
-            raise InputError.at(Location(self.file, 1, 1), f"the file is empty; {cure}")
+            raise InputError.at(Location(self.file, 1, 1), f"the file is empty; {if_empty}")
         if len(documents) > 1:
             raise InputError.at(
                 documents[1].where, "a second YAML document starts here; remove the '---' above"

@@ -6,7 +6,8 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
@@ -23,6 +24,17 @@ def find_tool(name: str) -> str:
     if found := shutil.which(name, path=folders):
         return found
     raise BuildError(f"{name} was not found; install it, or put it on PATH")
+
+
+@contextmanager
+def _ending(process: "subprocess.Popen[str]") -> Iterator[None]:
+    """Whatever interrupts us ends the tool too."""
+    try:
+        yield
+    except BaseException:
+        process.terminate()
+        process.wait()
+        raise
 
 
 def run(
@@ -47,6 +59,7 @@ def run(
             text=True,
             errors="replace",
         ) as process,
+        _ending(process),
     ):
         task = progress.add_task(title, total=None)
         for line in process.stdout or ():

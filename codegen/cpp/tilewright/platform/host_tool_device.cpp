@@ -9,7 +9,9 @@ namespace tilewright::tool_device {
 
 bool present() { return true; }
 
-Properties properties() { return {"CPU executor", "host", 0, false}; }
+Properties properties() {
+  return {"CPU executor", "host" + std::to_string(TW_HOST_WAVE_SIZE), 0, false};
+}
 
 void* allocate(std::size_t bytes) { return ::operator new(bytes, std::align_val_t{kAlignment}); }
 

@@ -10,7 +10,7 @@ namespace tilewright::tool_device {
 
 struct Properties {
   std::string name;
-  std::string architecture;  // "gfx942", "sm_90" or "host"
+  std::string architecture;  // "gfx942", "sm_90" or "host64"
   std::size_t cache_bytes;   // what must be touched to push older data out of every cache
   bool is_gpu;
 };

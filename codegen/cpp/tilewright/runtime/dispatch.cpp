@@ -3,6 +3,7 @@
 #include "tilewright/runtime/dispatch.hpp"
 
 #include "tilewright/runtime/error.hpp"
+#include "tilewright/runtime/tuning.hpp"
 
 namespace tilewright {
 namespace {
@@ -144,6 +145,9 @@ c::Status dispatch(const Job& job, char* const* data, const Variant& variant,
                           choices.instance->info.name, refusal)
                    : c::kOk;
   }
+
+  const Instance* winner = find_winner(request, variant, !choices.nondeterministic);
+  if (winner && !plan_instance(request, *winner, choices, schedule)) return c::kOk;
 
   // The cheapest that has not been tried, until one accepts. An atomic twin replaces the pick only
   // if that one splits, since it then saves the workspace.

@@ -1,0 +1,1 @@
+"""Tuning: the user's problems -> the profiler -> a file of winners -> a table for dispatch."""

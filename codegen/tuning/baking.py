@@ -1,0 +1,77 @@
+"""Matches the winners to a library's instances, and leaves out those that won nothing."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from codegen.diagnostics import Mistake
+from codegen.mistakes import quoted
+from codegen.parts import Instance, Offering
+from codegen.tuning.winners import Contest, Winner
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """A row of dispatch's table."""
+
+    contest: Contest
+    instance: Instance
+
+
+def tile_of(instance: Instance) -> str | None:
+    """A named tile's numbers, as the tuning file records them."""
+    return instance.kernel.policy.name.removeprefix("tile_") if instance.tile else None
+
+
+def match_winners(
+    winners: Sequence[Winner], offerings: Sequence[Offering]
+) -> tuple[list[Tuned], list[Mistake]]:
+    """The entries that still hold, and a warning for each of the others."""
+    instances = {i.name: i for offering in offerings for i in offering.instances} if winners else {}
+    tuned, stale = [], []
+    for winner in winners:
+        instance = instances.get(winner.instance)
+        flaw = _flaw(winner, instance) if instance else "is not in the matrix"
+        if instance and not flaw:
+            tuned.append(Tuned(winner.contest, instance))
+        else:
+            cure = "so this entry is passed over; tune again, or remove it"
+            stale.append(
+                Mistake(winner.where, f"warning: {quoted(winner.instance)} {flaw}, {cure}")
+            )
+    return tuned, stale
+
+
+def _flaw(winner: Winner, instance: Instance) -> str | None:
+    contest, variant = winner.contest, instance.variant
+    op, typed = variant.op, variant.typed
+    tensors = list(zip((*op.inputs, *op.outputs), (*typed.inputs, *typed.outputs), strict=True))
+    timed = (contest.op, [(t.name, t.dtype) for t in contest.tensors], contest.ignore_nan)
+    if timed != (op.name, tensors, variant.ignore_nan):
+        return "is for another op, other tensors or another NaN policy than were timed"
+    if winner.tile != tile_of(instance):
+        return "has another tile than the one that was timed"
+    if instance.atomic and contest.deterministic:
+        return "is atomic, and the problem is deterministic"
+    return None
+
+
+def without_losers(offerings: Iterable[Offering], tuned: Iterable[Tuned]) -> tuple[Offering, ...]:
+    """A variant that was never timed stays whole."""
+    won = {row.instance for row in tuned}
+    return tuple(
+        offering if won.isdisjoint(offering.instances) else _only_winners(offering, won)
+        for offering in offerings
+    )
+
+
+def _only_winners(offering: Offering, won: set[Instance]) -> Offering:
+    """One that runs every valid call stays too, and an atomic instance stays with its twin."""
+
+    def pair(instance: Instance) -> str:
+        return instance.name.removesuffix(".atomic")
+
+    kept = {pair(instance) for instance in offering.instances if instance in won}
+    general = [pair(i) for i in offering.instances if i.kernel.policy.general]
+    if kept.isdisjoint(general):
+        kept.add(general[0])
+    return replace(offering, instances=tuple(i for i in offering.instances if pair(i) in kept))

@@ -1,0 +1,182 @@
+"""The tuning file: for each GPU architecture, the instance that won each problem."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import yaml
+from filelock import FileLock
+
+from codegen.diagnostics import BuildError, InputError, Location
+from codegen.dtypes import DType
+from codegen.matrix.document import Text, Value
+from codegen.matrix.excludes import NAN_POLICIES
+from codegen.matrix.files import read_document, read_file, top_level_fields
+from codegen.matrix.limits import MAX_FILE_BYTES
+from codegen.matrix.values import (
+    as_dtype,
+    as_flag,
+    as_list,
+    as_number,
+    as_table,
+    as_text,
+    as_word,
+    expected,
+    read_fields,
+)
+from codegen.mistakes import Mistakes
+from codegen.tuning.problems import as_axes, as_lengths, as_strides
+
+VERSION = 1
+_HEADER = """\
+# The fastest instance for each problem, by GPU architecture. `tilewright generate` bakes these into
+# dispatch. `tilewright tune` rewrites this file: it keeps the other entries, but no comments.
+"""
+_ARCHITECTURE = re.compile(r"gfx[0-9a-f]{3,4}|sm_[0-9]{2,3}|host(32|64)")
+_REQUIRED_KEYS = ("op", "tensors", "instance")
+_RESULT_KEYS = ("tile", "time_us", "untuned_us", "device")
+_OPTIONAL_KEYS = ("axes", "nan", "deterministic", *_RESULT_KEYS)
+_NAME_KEYS = {"op", "instance", "tile", "device"}
+_TIME_KEYS = {"time_us", "untuned_us"}
+
+
+@dataclass(frozen=True)
+class Tensor:
+    name: str
+    dtype: DType
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Contest:
+    """A problem with nothing left to a default, on one architecture. It has one winner."""
+
+    architecture: str
+    op: str
+    tensors: tuple[Tensor, ...]  # the inputs, then the outputs
+    axes: tuple[int, ...]
+    ignore_nan: bool
+    deterministic: bool
+
+
+@dataclass(frozen=True)
+class Winner:
+    contest: Contest
+    instance: str
+    tile: str | None  # a named tile's numbers when it won, since its name may come to mean others
+    # For the reader alone:
+    time_us: float | None = None
+    untuned_us: float | None = None
+    device: str | None = None
+    where: Location | None = field(default=None, compare=False)
+
+
+def default_path(matrix: Path) -> Path:
+    return matrix.with_name(f"{matrix.stem}.tuning.yaml")
+
+
+def read_winners(path: Path) -> list[Winner]:
+    content = read_file(path, "the tuning file", "check the path, or run `tilewright tune`")
+    return read_document(content, str(path), _read_document, "remove it, or run `tilewright tune`")
+
+
+def save_winner(path: Path, winner: Winner) -> None:
+    """Replaces that contest's entry and keeps the others, whatever stops it or runs beside it."""
+    real = path.resolve()
+    lock, draft = (real.with_name(f".{real.name}.{ending}") for ending in ("lock", "new"))
+    try:
+        with FileLock(lock):
+            try:
+                known = read_winners(path) if real.exists() else []
+                content = as_yaml({w.contest: w for w in (*known, winner)}.values()).encode()
+                if len(content) > MAX_FILE_BYTES:
+                    raise BuildError(f"{path} is full; remove entries, or tune into another file")
+                with draft.open("wb") as stream:
+                    stream.write(content)
+                    stream.flush()
+                    os.fsync(stream.fileno())
+                draft.replace(real)
+            finally:
+                draft.unlink(missing_ok=True)
+                lock.unlink(missing_ok=True)
+    except OSError as error:
+        raise BuildError(f"{path}: cannot write it: {error.strerror}; it is unchanged") from None
+
+
+def as_yaml(winners: Iterable[Winner]) -> str:
+    lines, architecture = [f"{_HEADER}version: {VERSION}", "architectures:"], None
+    for winner in sorted(winners, key=lambda w: (w.contest.architecture, w.contest.op)):
+        contest = winner.contest
+        if contest.architecture != architecture:
+            lines.append(f"  {(architecture := contest.architecture)}:")
+        lines += [f"    - op: {_scalar(contest.op)}", "      tensors:"]
+        for tensor in contest.tensors:
+            layout = f"shape: {list(tensor.shape)}, strides: {list(tensor.strides)}"
+            lines.append(f"        {_scalar(tensor.name)}: {{dtype: {tensor.dtype}, {layout}}}")
+        rest = {
+            "axes": list(contest.axes) or None,
+            "nan": "ignore" if contest.ignore_nan else None,
+            "deterministic": None if contest.deterministic else False,
+            **{key: getattr(winner, key) for key in ("instance", *_RESULT_KEYS)},
+        }
+        lines += [f"      {key}: {_scalar(item)}" for key, item in rest.items() if item is not None]
+    return "\n".join(lines) + "\n"
+
+
+def _scalar(value: object) -> str:
+    """On one line, and in quotes only where YAML needs them."""
+    style = '"' if isinstance(value, str) and not value.isprintable() else None
+    text = yaml.safe_dump([value], default_flow_style=True, default_style=style, width=2**30)
+    return text.strip()[1:-1]
+
+
+def _read_document(document: Value, mistakes: Mistakes) -> list[Winner]:
+    fields = top_level_fields(document, VERSION, "architectures", (), mistakes)
+    winners: dict[Contest, Winner] = {}
+    if "architectures" not in fields:
+        return []
+    for key, entries in as_table(fields["architectures"], "entries by architecture").pairs.values():
+        if not _ARCHITECTURE.fullmatch(key.text):
+            raise expected("an architecture, such as gfx942 or sm_90", key)
+        for entry in [] if isinstance(entries, Text) and not entries.text else as_list(entries):
+            with mistakes.gathering():
+                if winner := _read_winner(key.text, entry, mistakes):
+                    winners[winner.contest] = winner
+    return list(winners.values())
+
+
+def _read_winner(architecture: str, value: Value, mistakes: Mistakes) -> Winner | None:
+    table = as_table(value, "an entry, as `tilewright tune` writes it")
+    fields = read_fields(table, "the entry", _REQUIRED_KEYS, _OPTIONAL_KEYS, mistakes)
+    if not fields.keys() >= set(_REQUIRED_KEYS):
+        return None
+    texts = {key: as_text(fields[key], "a name").text for key in fields.keys() & _NAME_KEYS}
+    times = {key: as_number(fields[key], "microseconds") for key in fields.keys() & _TIME_KEYS}
+    pairs = as_table(fields["tensors"], "tensors by name").pairs
+    contest = Contest(
+        architecture,
+        texts["op"],
+        tuple(_read_tensors(list(pairs.values()), mistakes)),
+        as_axes(fields["axes"]) if "axes" in fields else (),
+        "nan" in fields and as_word(fields["nan"], "NaN policy", NAN_POLICIES) == "ignore",
+        "deterministic" not in fields or as_flag(fields["deterministic"]),
+    )
+    notes = (times.get("time_us"), times.get("untuned_us"), texts.get("device"))
+    return Winner(contest, texts["instance"], texts.get("tile"), *notes, fields["instance"].where)
+
+
+def _read_tensors(pairs: Sequence[tuple[Text, Value]], mistakes: Mistakes) -> Iterable[Tensor]:
+    keys = ("dtype", "shape", "strides")
+    for name, value in pairs:
+        table = as_table(value, "a dtype, a shape and strides")
+        fields = read_fields(table, "the tensor", keys, (), mistakes)
+        if len(fields) < len(keys):
+            continue
+        shape, strides = as_lengths(fields["shape"]), as_strides(fields["strides"])
+        if len(shape) != len(strides):
+            problem = f"{len(strides)} strides for {len(shape)} axes"
+            raise InputError.at(fields["strides"].where, f"{problem}; give one for each")
+        yield Tensor(name.text, as_dtype(fields["dtype"]), shape, strides)
