@@ -1,6 +1,8 @@
 """Builds libraries for the tests. Folders under build/tests are kept, so a second run is quick."""
 
+import importlib.util
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -63,3 +65,14 @@ def build(key, matrix, target="host32", *flags, command="build"):
         done = tilewright(command, *options, cwd=home, env={"CCACHE_BASEDIR": str(home)})
     assert "warning" not in done.stderr, done.stderr
     return library
+
+
+def load(library, name="kernels"):
+    """Imports the module of a `--python` build, under a name that no other build has."""
+    alias = re.sub(r"\W", "_", f"{name}_{library.folder.parent.name}_{library.folder.name}")
+    if alias not in sys.modules:
+        path = library.folder / "python" / name / "__init__.py"
+        spec = importlib.util.spec_from_file_location(alias, path)
+        sys.modules[alias] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[alias])
+    return sys.modules[alias]
