@@ -22,16 +22,11 @@ extern "C" int hipLaunchKernel(const void*, dim3, dim3, void**, size_t, struct i
 
 namespace tilewright::platform {
 
-// Meaningful in device code alone: one binary may hold both sizes, and the planner asks the device.
-#if defined(__GFX10__) || defined(__GFX11__) || defined(__GFX12__) || defined(__GFX13__) || \
-    (defined(__HIP_DEVICE_COMPILE__) && __clang_major__ < 16 && __AMDGCN_WAVEFRONT_SIZE == 32)
-inline constexpr int kWaveSize = 32;
-#else
-inline constexpr int kWaveSize = 64;
-#endif
 inline constexpr bool kHasClusters = false;
 inline constexpr bool kUnalignedAccess = true;
 
+// kMinBlocks is not passed on: the compiler already seeks occupancy, and a floor would make it
+// spill.
 template <class Kernel>
 __attribute__((global, amdgpu_flat_work_group_size(1, Kernel::kMaxThreads))) void entry(
     typename Kernel::Args) {
@@ -55,27 +50,6 @@ TW_DEVICE void barrier() {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
   __builtin_amdgcn_s_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
-}
-
-// `mask` is a constant once the caller's loop is unrolled, so one case remains.
-TW_DEVICE u32 lane_xor(u32 value, int mask) {
-  constexpr int kSwapNeighbours = 0xb1, kSwapPairs = 0x4e;  // DPP quad_perm 1,0,3,2 and 2,3,0,1
-  constexpr int kRotateRowBy8 = 0x128;                      // in a row of 16 lanes, this is xor 8
-  constexpr int kAll = 0xf, kKeepLane = 0x1f, kXorShift = 10;
-  switch (mask) {
-    case 1:
-      return __builtin_amdgcn_update_dpp(0u, value, kSwapNeighbours, kAll, kAll, true);
-    case 2:
-      return __builtin_amdgcn_update_dpp(0u, value, kSwapPairs, kAll, kAll, true);
-    case 4:
-      return __builtin_amdgcn_ds_swizzle(value, 4 << kXorShift | kKeepLane);
-    case 8:
-      return __builtin_amdgcn_update_dpp(0u, value, kRotateRowBy8, kAll, kAll, true);
-    case 16:
-      return __builtin_amdgcn_ds_swizzle(value, 16 << kXorShift | kKeepLane);
-  }
-  const u32 lane = __builtin_amdgcn_mbcnt_hi(~0u, __builtin_amdgcn_mbcnt_lo(~0u, 0));
-  return __builtin_amdgcn_ds_bpermute((lane ^ mask) * 4, value);
 }
 
 TW_DEVICE void cluster_barrier() {}
@@ -143,11 +117,20 @@ TW_DEVICE void forget([[maybe_unused]] u32& word) {
 #endif
 }
 
-// The compiler picks the hardware's float atomic where that is right for any memory, and a
-// compare-and-swap loop where it would be dropped on fine-grained memory (gfx90a).
+// Before gfx942 and gfx12, a float atomic is silently lost on fine-grained memory, which the
+// caller's output may be. Told so, the compiler emits a compare-and-swap loop on those GPUs alone.
+// Older compilers assume it; newer ones assume the opposite.
+#if __has_extension(clang_atomic_attributes)
+#define TW_ON_ANY_MEMORY [[clang::atomic(fine_grained_memory, remote_memory)]]
+#else
+#define TW_ON_ANY_MEMORY
+#endif
+
 template <class T>
 TW_DEVICE void atomic_add(T* to, T value) {
-  __hip_atomic_fetch_add(to, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+  TW_ON_ANY_MEMORY {
+    __hip_atomic_fetch_add(to, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+  }
 }
 
 template <class Word>
@@ -205,7 +188,13 @@ TW_DEFINE(fmod)
 #undef TW_DEFINE
 
 extern "C" __attribute__((device)) f32 __ocml_native_exp2_f32(f32);
-TW_DEVICE f32 fast_exp2(f32 x) { return __ocml_native_exp2_f32(x); }
+TW_DEVICE f32 fast_exp2(f32 x) {
+#if __has_builtin(__builtin_amdgcn_exp2f)  // where it exists, the library's form guards subnormals
+  return __builtin_amdgcn_exp2f(x);
+#else
+  return __ocml_native_exp2_f32(x);
+#endif
+}
 TW_HOST_DEVICE f32 fast_reciprocal(f32 x) {
 #ifdef __HIP_DEVICE_COMPILE__
   return __builtin_amdgcn_rcpf(x);
@@ -215,16 +204,7 @@ TW_HOST_DEVICE f32 fast_reciprocal(f32 x) {
 }
 TW_DEVICE f32 fast_divide(f32 a, f32 b) { return a / b; }
 
-#ifdef __HIP_DEVICE_COMPILE__
-template <>
-struct Conversion<f16> {
-  static constexpr bool kNative = true;
-  static TW_DEVICE f32 decode(u32 bits) { return __builtin_bit_cast(_Float16, u16(bits)); }
-  static TW_DEVICE u32 encode(f32 low, f32 high) {
-    typedef _Float16 Pair __attribute__((ext_vector_type(2)));
-    return __builtin_bit_cast(u32, Pair{_Float16(low), _Float16(high)});
-  }
-};
-#endif
-
 }  // namespace tilewright::platform
+
+#include "tilewright/platform/amd_conversions.hpp"
+#include "tilewright/platform/amd_lanes.hpp"
