@@ -9,13 +9,15 @@ from pathlib import Path
 import psutil
 
 from codegen.diagnostics import BuildError
-from codegen.toolchain.compilers import compiler_settings
+from codegen.toolchain.compilers import needs_fresh_start, toolchain_settings
 from codegen.toolchain.process import find_tool, run
 from codegen.toolchain.targets import Target
 
 # What a compiler may take for one translation unit.
 _JOB_BYTES = 700 * 2**20
 _NINJA_STEP = re.compile(r"\[(\d+)/(\d+)\] ")
+# An error that the generated project raises itself. It says what to do, so it is shown alone.
+_PROJECT_ERROR = re.compile(r"CMake Error at cmake/\S+ \(message\):((?:\n  .*)+)")
 
 
 def default_jobs() -> int:
@@ -38,23 +40,29 @@ class Build:
         launcher = find_tool(self.launcher) if self.launcher else ""
         settings = {
             "CMAKE_MAKE_PROGRAM": find_tool("ninja"),
-            "GPU_TARGETS": str(self.target),
             "CMAKE_CXX_COMPILER_LAUNCHER": launcher,
             "CMAKE_CUDA_COMPILER_LAUNCHER": launcher,
             f"{self.name.upper()}_PYTHON": "ON" if self.python else "OFF",
-            **compiler_settings(self.target),
+            **toolchain_settings(self.target),
         }
         if self.python:
             settings["Python_EXECUTABLE"] = sys.executable
         command = [find_tool("cmake"), "-S", str(self.source), "-B", str(self.folder), "-GNinja"]
         command += [f"-D{name}={value}" for name, value in settings.items()]
+        command += ["--no-warn-unused-cli"]
+        command += ["--fresh"] if needs_fresh_start(self.source, self.folder, self.target) else []
         succeeded, lines = run("configuring", command)
-        if not succeeded:
-            raise BuildError("\n".join([*lines, f"CMake could not configure {self.folder}"]))
+        if succeeded:
+            return
+        if advice := _PROJECT_ERROR.search("\n".join(lines)):
+            raise BuildError(" ".join(advice[1].split()))
+        raise BuildError("\n".join([*lines, f"CMake could not configure {self.folder}"]))
 
-    def compile(self) -> None:
+    def compile(self, only: str | None = None) -> None:
+        """Everything, or `only` that CMake target."""
         jobs = str(self.jobs or default_jobs())
         command = [find_tool("cmake"), "--build", str(self.folder), "-j", jobs]
+        command += ["--target", only] if only else []
         succeeded, lines = run("compiling", command, _NINJA_STEP, {"NINJA_STATUS": "[%f/%t] "})
         if not succeeded:
             raise BuildError("\n".join([*lines, f"the build in {self.folder} failed"]))

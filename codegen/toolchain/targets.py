@@ -1,5 +1,6 @@
 """What to build for: reads `--target`, and finds the GPU that is present."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -12,6 +13,10 @@ _PLATFORMS = {
     "nvidia": re.compile(r"sm_[0-9]+[af]?"),
     "host": re.compile(r"host(32|64)?"),
 }
+# Each prints the architecture of every card. gfx000 stands for the CPU.
+_AMD_LISTERS = ("rocminfo", "amdgpu-arch", "rocm_agent_enumerator")
+_AMD_GPU = re.compile(r"^\s*(?:Name:\s+)?(gfx[1-9][0-9a-f]{2,3})\b", re.MULTILINE)
+_PROBE_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -43,14 +48,33 @@ def resolve_target(text: str) -> Target:
 
 
 def _present() -> Target:
+    reason = "no GPU was found"
     capabilities = _output("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader")
     if found := re.findall(r"^(\d+)\.(\d)$", capabilities, re.MULTILINE):
-        names = tuple(dict.fromkeys(f"sm_{major}{minor}" for major, minor in found))
-        return Target("nvidia", names, "an NVIDIA GPU is present")
-    return Target("host", ("host",), "no GPU was found, so the kernels run on the CPU executor")
+        if os.environ.get("CUDACXX") or _find_vendor_tool("nvcc"):
+            names = tuple(dict.fromkeys(f"sm_{major}{minor}" for major, minor in found))
+            return Target("nvidia", names, "an NVIDIA GPU is present")
+        reason = "an NVIDIA GPU is present, but nvcc was not found"
+    for program in _AMD_LISTERS:
+        if names := tuple(dict.fromkeys(_AMD_GPU.findall(_output(program)))):
+            return Target("amd", names, "an AMD GPU is present")
+    return Target("host", ("host",), f"{reason}, so the kernels run on the CPU executor")
 
 
-def _output(*command: str) -> str:
-    if not shutil.which(command[0]):
+def _find_vendor_tool(name: str) -> str | None:
+    """On PATH, or where ROCm or CUDA is installed."""
+    homes = [os.environ.get(variable) for variable in ("ROCM_PATH", "CUDA_HOME", "CUDA_PATH")]
+    homes += ["/opt/rocm", "/usr/local/cuda"]
+    folders = [*os.get_exec_path(), *(os.path.join(home, "bin") for home in homes if home)]
+    return shutil.which(name, path=os.pathsep.join(folders))
+
+
+def _output(name: str, *arguments: str) -> str:
+    """Nothing from a tool that is missing, or that hangs on a broken driver."""
+    if not (program := _find_vendor_tool(name)):
         return ""
-    return subprocess.run(command, capture_output=True, text=True, check=False).stdout
+    try:
+        done = subprocess.run([program, *arguments], capture_output=True, timeout=_PROBE_SECONDS)
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return done.stdout.decode(errors="replace")

@@ -1,5 +1,5 @@
 # Reads GPU_TARGETS into TW_TARGETS and TW_PLATFORM (amd, nvidia or host). It runs before project(),
-# since hipcc must be told its platform before CMake tries it.
+# since the targets decide the compiler, and hipcc must be told its platform before CMake tries it.
 
 if(NOT GPU_TARGETS)
   set(GPU_TARGETS host)
@@ -28,8 +28,16 @@ else()
                       "targets (sm_80,sm_90), or one of host32 and host64.")
 endif()
 
+include("${CMAKE_CURRENT_LIST_DIR}/Compilers.cmake")
+if(TW_PLATFORM STREQUAL amd AND NOT CMAKE_CXX_COMPILER AND NOT CMAKE_TOOLCHAIN_FILE
+   AND NOT "$ENV{CXX}" MATCHES "(hipcc|clang)[^/]*$")
+  tw_hip_compilers(compilers)
+  tw_choose_hip_compiler(${compilers})
+  set(CMAKE_CXX_COMPILER "${TW_HIP_COMPILER}" CACHE FILEPATH "The C++ compiler")
+endif()
+
 # With nvcc installed hipcc takes NVIDIA for its platform, and with no target it probes for a GPU.
-if("${CMAKE_CXX_COMPILER};$ENV{CXX}" MATCHES "hipcc")
+if("${CMAKE_CXX_COMPILER};$ENV{CXX}" MATCHES "hipcc[^/;]*(;|$)")
   set(ENV{HIP_PLATFORM} amd)
   set(TW_HIPCC_ENVIRONMENT "${CMAKE_COMMAND}" -E env HIP_PLATFORM=amd)
   if(NOT DEFINED ENV{HCC_AMDGPU_TARGET} OR "$ENV{HCC_AMDGPU_TARGET}" STREQUAL gfx90a)
