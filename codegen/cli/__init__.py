@@ -7,7 +7,7 @@ from typing import NoReturn
 import click
 
 from codegen import __version__
-from codegen.cli import building, generating, listing, tuning
+from codegen.cli import building, generating, inspecting, listing, tuning
 from codegen.diagnostics import BuildError, InputError
 
 _INTERRUPTED = 130  # as a shell reports Ctrl-C
@@ -25,6 +25,7 @@ commands.add_command(listing.list_instances)
 commands.add_command(listing.graph)
 commands.add_command(building.build)
 commands.add_command(building.verify)
+commands.add_command(inspecting.inspect)
 commands.add_command(tuning.tune)
 
 

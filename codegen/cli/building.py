@@ -40,8 +40,9 @@ def compile_project(
     python: bool,
     jobs: int | None,
     launcher: str | None,
+    tools: bool = True,
 ) -> Build:
-    """Generates, configures and compiles."""
+    """Generates, configures and compiles: without `tools`, the library alone."""
     resolved = resolve_target(target)
     if resolved.reason:
         click.echo(f"target {resolved}: {resolved.reason}", err=True)
@@ -49,7 +50,7 @@ def compile_project(
     folder = build_dir or Path("build") / resolved.folder
     made = Build(library.spec.name, output, folder, resolved, python, jobs, launcher)
     made.configure()
-    made.compile()
+    made.compile(None if tools else made.name)
     return made
 
 

@@ -1,0 +1,109 @@
+"""The inspect command: what each compiled kernel needs of the GPU."""
+
+import json
+from collections import defaultdict
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from codegen.cli.building import build_options, compile_project
+from codegen.cli.listing import table
+from codegen.cli.reading import read_library
+from codegen.diagnostics import BuildError, InputError
+from codegen.inspection import read_resources
+from codegen.inspection.resources import Resources
+from codegen.inspection.symbols import KernelFinder
+from codegen.library import Library
+from codegen.parts import Instance, Kernel
+from codegen.toolchain.targets import resolve_target
+
+_LEGEND = (
+    "Registers and scratch bytes are a thread's, scalar registers a wave's. Shared bytes are those\n"
+    "fixed in the code: a launch adds what its shape needs. Waves are those that fit one SIMD."
+)
+
+
+@click.command()
+@build_options
+@click.option("--json", "as_json", is_flag=True, help="Print an array of objects.")
+def inspect(
+    file: Path,
+    tuning: Path | None,
+    untuned: bool,
+    winners_only: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Build, then show each kernel's registers, scratch, occupancy and size. Needs no GPU."""
+    library = read_library(file, tuning, untuned, winners_only)
+    if resolve_target(options["target"]).platform == "host":
+        raise InputError.at(
+            None, "inspect reads GPU code: give a --target such as gfx90a or sm_90; it needs no GPU"
+        )
+    made = compile_project(library, tools=False, **options)
+    found = _kernels(library, made.folder / "lib" / f"lib{made.name}.so")
+    if as_json:
+        click.echo(json.dumps([_record(*entry) for entry in found], indent=2))
+    else:
+        rows = [_row(*entry) for entry in found]
+        click.echo(f"{table(list(rows[0]), rows)}\n\n{_LEGEND}")
+    for kernel, users, needs in found:
+        if needs.scratch_bytes:
+            click.echo(_spill_warning(kernel, users[0], needs), err=True)
+
+
+def _kernels(library: Library, binary: Path) -> list[tuple[Kernel, list[Instance], Resources]]:
+    """Each kernel on each target with the instances that run it, in the order of the instances."""
+    users: dict[Kernel, list[Instance]] = defaultdict(list)
+    for instance in library.instances:
+        for kernel in filter(None, (instance.kernel, instance.second)):
+            users[kernel].append(instance)
+    finder, compiled = KernelFinder(users), defaultdict(list)
+    for needs in read_resources(binary):
+        compiled[finder.find(needs.symbol)].append(needs)
+    if missing := [kernel.name for kernel in users if kernel not in compiled]:
+        raise BuildError(f"{binary}: it holds no machine code for {missing[0]}")
+    return [(kernel, users[kernel], needs) for kernel in users for needs in compiled[kernel]]
+
+
+def _label(kernel: Kernel, instance: Instance) -> str:
+    return instance.name if kernel is instance.kernel else f"{instance.name} (second)"
+
+
+def _record(kernel: Kernel, users: list[Instance], needs: Resources) -> dict[str, object]:
+    return {
+        "name": _label(kernel, users[0]),
+        "kernel": kernel.name,
+        "instances": [instance.name for instance in users],
+        "tile": users[0].tile.name if kernel.policy.shape and users[0].tile else "auto",
+        **asdict(needs),
+        "occupancy": round(needs.occupancy, 3),
+    }
+
+
+def _row(kernel: Kernel, users: list[Instance], needs: Resources) -> dict[str, object]:
+    return {
+        "instance": _label(kernel, users[0]),
+        "target": needs.target,
+        "threads": needs.max_threads,
+        "vector": needs.vector_registers,
+        "scalar": "-" if needs.scalar_registers is None else needs.scalar_registers,
+        "shared": needs.shared_bytes,
+        "scratch": needs.scratch_bytes,
+        "waves": f"{needs.waves}/{needs.max_waves}",
+        "code": needs.code_bytes,
+    }
+
+
+def _spill_warning(kernel: Kernel, instance: Instance, needs: Resources) -> str:
+    spills = (
+        f"{_label(kernel, instance)} spills {needs.scratch_bytes} bytes a thread on {needs.target}"
+    )
+    if not (kernel.policy.shape and instance.tile):
+        return f"warning: {spills}; an op with fewer inputs or reducers would fit the registers"
+    return (
+        f"{instance.tile.where}: warning: tile '{instance.tile.label}': {spills}; "
+        "use fewer warps, or a smaller thread_tile"
+    )

@@ -1,0 +1,35 @@
+"""Finds the kernel that a mangled symbol stands for, without a demangler."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from codegen.parts import Kernel
+
+# A symbol spells entry<Kernel<problem, manner<policy>, ...>>, each name after its length.
+_PROBLEM = re.compile(r"8problems(\d+)")
+
+
+class KernelFinder:
+    def __init__(self, kernels: Iterable[Kernel]) -> None:
+        self._by_problem: dict[str, list[Kernel]] = defaultdict(list)
+        for kernel in kernels:
+            self._by_problem[kernel.problem.name].append(kernel)
+
+    def find(self, symbol: str) -> Kernel | None:
+        if not (start := _PROBLEM.search(symbol)):
+            return None
+        end = start.end() + int(start[1])
+        rest = symbol[end:]
+
+        # The pipeline comes later and may be named like another policy, so the first match wins.
+        matches = []
+        for kernel in self._by_problem[symbol[start.end() : end]]:
+            before, policy, _ = rest.partition(_mangled(kernel.policy.name.rpartition("::")[2]))
+            if policy and (not kernel.manner or _mangled(kernel.manner) in before):
+                matches.append(((len(before), not kernel.manner), kernel))
+        return min(matches, key=lambda match: match[0])[1] if matches else None
+
+
+def _mangled(name: str) -> str:
+    return f"{len(name)}{name}"
