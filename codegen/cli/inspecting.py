@@ -12,7 +12,6 @@ from codegen.cli.building import build_options, compile_project
 from codegen.cli.listing import table
 from codegen.cli.reading import read_library
 from codegen.diagnostics import BuildError, InputError
-from codegen.inspection import read_resources
 from codegen.inspection.resources import Resources
 from codegen.inspection.symbols import KernelFinder
 from codegen.library import Library
@@ -20,8 +19,8 @@ from codegen.parts import Instance, Kernel
 from codegen.toolchain.targets import resolve_target
 
 _LEGEND = (
-    "Registers and scratch bytes are a thread's, scalar registers a wave's. Shared bytes are those\n"
-    "fixed in the code: a launch adds what its shape needs. Waves are those that fit one SIMD."
+    "Vector registers and scratch bytes are a thread's. Shared bytes are those fixed in the code:\n"
+    "a launch adds what its shape needs. Waves are those that fit one SIMD."
 )
 
 
@@ -56,6 +55,8 @@ def inspect(
 
 def _kernels(library: Library, binary: Path) -> list[tuple[Kernel, list[Instance], Resources]]:
     """Each kernel on each target with the instances that run it, in the order of the instances."""
+    from codegen.inspection.binary import read_resources  # the other commands start without ELF
+
     users: dict[Kernel, list[Instance]] = defaultdict(list)
     for instance in library.instances:
         for kernel in filter(None, (instance.kernel, instance.second)):
