@@ -99,7 +99,7 @@ class CuPy(Kind):
 
 
 class Torch(Kind):
-    """`export` and `stream` serve the releases that lack DLPack's C exchange API."""
+    """`export` and `stream` serve where DLPack's C exchange API is missing, or refuses."""
 
     def __init__(self) -> None:
         self._torch = torch = import_module("torch")
@@ -107,6 +107,10 @@ class Torch(Kind):
         self._memories = {"cpu": _CPU, "cuda": _ROCM if torch.version.hip else _CUDA}
 
     def export(self, array: Any) -> Description:
+        if array.layout != self._torch.strided or array.is_nested:
+            raise TypeError("a sparse or nested tensor has no strides; make it dense")
+        if array.is_neg():
+            raise ValueError("the tensor is a lazily negated view; call resolve_neg() on it")
         strides = tuple(stride * array.element_size() for stride in array.stride())
         place = self._memories.get(array.device.type, 0), array.device.index or 0
         code = array_code(array.dtype)

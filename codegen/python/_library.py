@@ -44,4 +44,14 @@ def targets() -> list[str]:
     return _native.targets().split(",")
 
 
+def register_torch() -> Any:
+    """Makes the ops PyTorch custom ops, and lets torch.compile trace this module's functions.
+
+    Returns `torch.ops.<the module's name>`. The ops have no gradients.
+    """
+    from ._torch import NAMESPACE
+
+    return NAMESPACE
+
+
 _native.bind(KINDS, CODES)

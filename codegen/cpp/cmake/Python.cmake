@@ -23,7 +23,7 @@ if(NOT APPLE)
   target_link_options(${TW_NAME}_python PRIVATE "LINKER:--version-script=${exports}")
 endif()
 
-foreach(file __init__.py __init__.pyi _arrays.py _dtypes.py _library.py _native.pyi)
+foreach(file __init__.py __init__.pyi _arrays.py _dtypes.py _library.py _native.pyi _torch.py)
   configure_file("${TW_ROOT}/python/package/${file}" "${package}/${file}" COPYONLY)
 endforeach()
 file(TOUCH "${package}/py.typed")

@@ -51,7 +51,7 @@ const char* memory_name(int32_t device_type) {
     case dlpack::kRocm:
       return "rocm";
     default:
-      return "unknown";
+      return "another device's";
   }
 }
 
@@ -89,11 +89,7 @@ void Array::read(const char* op, const char* name, PyObject* object, c::Tensor& 
   }
   kind_ = PyTuple_GetItem(entry.get(), 0);
   api_ = usable_api(PyTuple_GetItem(entry.get(), 1));
-  if (api_ != nullptr) {
-    dlpack::Tensor borrowed;
-    if (api_->borrow(object, &borrowed) != 0) throw Raised{};
-    read_dlpack(borrowed, tensor);
-  } else {
+  if (api_ == nullptr || !borrow(tensor)) {
     exported_ = Ref(PyObject_CallMethod(kind_, "export", "(O)", object));
     PyTuple_Check(exported_.get()) ? read_description(tensor) : read_capsule(tensor);
   }
@@ -101,9 +97,29 @@ void Array::read(const char* op, const char* name, PyObject* object, c::Tensor& 
   is_bool_ = tensor.dtype == kBool;
   if (is_bool_) tensor.dtype = TW_C_CONSTANT(U8);
   if (tensor.dtype == c::kAnyDType) {
+    PyObject* const named = PyObject_HasAttrString(object, "dtype")
+                                ? PyObject_GetAttrString(object, "dtype")
+                                : PyUnicode_FromString("unknown");
     raise(PyExc_TypeError, "%s: '%s' has dtype %S, which no library supports; convert it", op, name,
-          Ref(PyObject_GetAttrString(object, "dtype")).get());
+          Ref(named).get());
   }
+}
+
+// False leaves the tensor to `export`, which says plainly what is wrong with it.
+bool Array::borrow(c::Tensor& tensor) {
+  dlpack::Tensor borrowed;
+  if (api_->borrow(object(), &borrowed) != 0) {
+    PyErr_Clear();
+    return false;
+  }
+  read_dlpack(borrowed, tensor);
+  // PyTorch negates z.conj().imag by a flag that DLPack drops. Such a view has no odd stride.
+  for (int axis = 0; axis < borrowed.rank; ++axis) {
+    if (borrowed.strides == nullptr || (borrowed.strides[axis] % 2 && borrowed.shape[axis] > 1))
+      return true;
+  }
+  static PyObject* const is_neg = PyUnicode_InternFromString("is_neg");
+  return !is_true(Ref(PyObject_CallMethodObjArgs(object(), is_neg, nullptr)).get());
 }
 
 // The capsule stays unconsumed, so its producer's destructor frees it.

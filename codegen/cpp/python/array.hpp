@@ -32,6 +32,7 @@ class Array {
   PyObject* object() const { return object_.get(); }
 
  private:
+  bool borrow(c::Tensor& tensor);
   void read_capsule(c::Tensor& tensor);
   void read_dlpack(const dlpack::Tensor& from, c::Tensor& tensor);
   void read_description(c::Tensor& tensor);

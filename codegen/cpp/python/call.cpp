@@ -69,23 +69,17 @@ class Call {
     return op_.num_outputs == 1 ? Ref(result(0)) : make_tuple(op_.num_outputs, result);
   }
 
-  Ref describe() {
-    int64_t shapes[kMaxOperands][kMaxRank];
+  Ref output_dtypes() {
+    int64_t ones[kMaxRank];
+    for (int64_t& length : ones) length = 1;
     for (int i = 0; i < op_.num_inputs; ++i) {
-      PyObject *dtype, *shape;
-      if (!PyArg_ParseTuple(given_[kInputs + i], "OO!", &dtype, &PyTuple_Type, &shape))
+      tensors_[i] = {nullptr, c::kAnyDType, 0, ones, nullptr};
+      if (!PyArg_ParseTuple(given_[kInputs + i], "ii", &tensors_[i].dtype, &tensors_[i].rank))
         throw Raised{};
-      tensors_[i] = {nullptr, dtype_code(dtype), int32_t(PyTuple_Size(shape)), shapes[i], nullptr};
-      for (int axis = 0; axis < tensors_[i].rank && axis < kMaxRank; ++axis)
-        shapes[i][axis] = as_integer(PyTuple_GetItem(shape, axis));
     }
     read_axes();
     describe_outputs();
-    return make_tuple(op_.num_outputs, [&](int o) {
-      const c::OutputInfo& info = infos_[o];
-      const auto length = [&](int axis) { return PyLong_FromLongLong(info.shape[axis]); };
-      return Py_BuildValue("iN", info.dtype, make_tuple(info.rank, length).release());
-    });
+    return make_tuple(op_.num_outputs, [&](int o) { return PyLong_FromLong(infos_[o].dtype); });
   }
 
  private:
@@ -137,8 +131,9 @@ class Call {
       for (int a = 0; a < count; ++a) add_axis(Ref(PySequence_GetItem(axis, a)).get());
     } else {
       add_axis(axis);
-      if (rank_ == 0 && (axes_[0] == 0 || axes_[0] == -1)) call_.num_axes = 0;  // as NumPy allows
     }
+    // NumPy and PyTorch let a single value be reduced along axis 0 or -1.
+    if (rank_ == 0 && call_.num_axes == 1 && (axes_[0] == 0 || axes_[0] == -1)) call_.num_axes = 0;
   }
 
   void add_axis(PyObject* axis) {
@@ -271,8 +266,8 @@ class Call {
 
 Ref run_op(PyObject* const* arguments, Py_ssize_t count) { return Call(arguments, count).run(); }
 
-Ref describe_op(PyObject* const* arguments, Py_ssize_t count) {
-  return Call(arguments, count).describe();
+Ref output_dtypes(PyObject* const* arguments, Py_ssize_t count) {
+  return Call(arguments, count).output_dtypes();
 }
 
 }  // namespace tilewright::python

@@ -30,6 +30,15 @@ Ref instances(PyObject* const*, Py_ssize_t) {
   });
 }
 
+// Each op's name, numbers of inputs and outputs, and its three masks.
+Ref ops(PyObject* const*, Py_ssize_t) {
+  return make_tuple(TW_C(op_count)(), [](int index) {
+    const c::OpInfo& op = *TW_C(op_at)(index);
+    return Py_BuildValue("siiIII", op.name, op.num_inputs, op.num_outputs, op.row_inputs,
+                         op.row_outputs, op.free_outputs);
+  });
+}
+
 Ref targets(PyObject* const*, Py_ssize_t) { return Ref(PyUnicode_FromString(TW_C(targets)())); }
 
 template <Function function>
@@ -47,9 +56,13 @@ PyMethodDef method(const char* name) {
   return {name, reinterpret_cast<PyCFunction>(erased), METH_FASTCALL, nullptr};
 }
 
-PyMethodDef methods[] = {method<run_op>("run"),      method<describe_op>("describe"),
-                         method<bind>("bind"),       method<instances>("instances"),
-                         method<targets>("targets"), {}};
+PyMethodDef methods[] = {method<run_op>("run"),
+                         method<output_dtypes>("output_dtypes"),
+                         method<ops>("ops"),
+                         method<bind>("bind"),
+                         method<instances>("instances"),
+                         method<targets>("targets"),
+                         {}};
 
 PyModuleDef definition = {
     PyModuleDef_HEAD_INIT, "_native", nullptr, 0, methods, nullptr, nullptr, nullptr, nullptr};

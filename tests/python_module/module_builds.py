@@ -1,0 +1,61 @@
+"""The two libraries that the Python module's tests import, for the host or for the GPU."""
+
+import importlib.util
+import shutil
+from functools import cache
+
+import pytest
+from filelock import FileLock
+
+from codegen.toolchain.cmake import Build, default_jobs
+from codegen.toolchain.targets import resolve_target
+from tests import builds
+
+# A test with this parameter runs on the CPU executor, and the same way on a GPU.
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
+
+MATRIX = """
+ops:
+  # Its name hides a built-in that the stub needs.
+  tuple: {inputs: [a, b], outputs: {y: "a + b"}}
+matrix:
+  - {ops: [add, tuple, clamp, add_rms_norm], dtypes: f32}
+  - {ops: sum, dtypes: f32, atomic: true}
+  - {ops: max_with_index, dtypes: f32, nan: [propagate, ignore]}
+  - ops: copy
+    dtypes: [f64, f32, f16, bf16, f8e4m3, f8e5m2, f8e4m3fnuz, f8e5m2fnuz, i8, u8, i32, i64]
+  - {ops: copy, dtypes: {in: f32, out: f8e4m3}}
+"""
+
+
+def imported(name):
+    builds.need(name, importlib.util.find_spec(name))
+    return importlib.import_module(name)
+
+
+def target_of(device):
+    return "host32" if device == "cpu" else builds.GPU_TARGET
+
+
+@cache
+def kernels_build(device="cpu"):
+    return builds.build("python", MATRIX, target_of(device), "--python")
+
+
+def kernels_for(device="cpu"):
+    return builds.load(kernels_build(device))
+
+
+@cache
+def llm_for(device="cpu"):
+    """Builds the module alone: under another name the tools would be compiled afresh."""
+    home, target = builds.BUILDS / "llm", resolve_target(target_of(device))
+    library = builds.Library(home / "generated", home / target.folder)
+    home.mkdir(parents=True, exist_ok=True)
+    with FileLock(home / "lock"):
+        builds.tilewright("generate", builds.ROOT / "examples/llm.yaml", "--force", cwd=home)
+        launcher = "ccache" if shutil.which("ccache") else None
+        Build("llm", library.source, library.folder, target, True, launcher=launcher).configure()
+        options = ["--target", "llm_python", "-j", default_jobs()]
+        builds.cmake("--build", library.folder, *options, env={"CCACHE_BASEDIR": str(home)})
+    return builds.load(library, "llm")

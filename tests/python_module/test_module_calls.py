@@ -1,0 +1,212 @@
+"""The options of a call, its errors, and what the module says of itself."""
+
+import inspect
+import math
+import re
+import shutil
+import sys
+
+import numpy as np
+import pytest
+from module_builds import kernels_build, kernels_for
+from numpy.testing import assert_allclose, assert_array_equal
+
+from tests.builds import run
+
+X = np.arange(24, dtype=np.float32).reshape(2, 3, 4) % 7
+X.flags.writeable = False
+
+
+@pytest.fixture
+def kernels():
+    return kernels_for()
+
+
+@pytest.mark.parametrize("keepdims", [False, True])
+@pytest.mark.parametrize("axis", [None, 0, -1, np.int64(1), (0, 2), (2, -3), ()], ids=repr)
+def test_axes_are_numpys(kernels, axis, keepdims):
+    expected = X.sum(axis, keepdims=keepdims)
+    assert_array_equal(kernels.sum(X, axis, keepdims=keepdims), expected, strict=True)
+    out = np.empty_like(expected)
+    assert kernels.sum(X, axis=axis, keepdims=keepdims, out=out) is out
+    assert_array_equal(out, expected)
+
+
+def test_axes_may_be_a_list(kernels):
+    assert_array_equal(kernels.sum(X, [0, 1]), X.sum((0, 1)))
+
+
+def test_rank_0_and_empty_arrays(kernels):
+    assert kernels.sum(np.array(3, np.float32), -1) == 3
+    assert_array_equal(kernels.sum(np.ones((2, 0), np.float32), 1), [0, 0])
+    assert kernels.add(X[:0], X[0]).shape == (0, 3, 4)
+
+
+def normalised(h, w, axis, eps):
+    return h / np.sqrt((h * h).mean(axis, keepdims=True) + eps) * w
+
+
+@pytest.mark.parametrize("options", [{}, {"axis": None}, {"axis": 1}, {"eps": 3}], ids=repr)
+def test_a_rowwise_op_takes_the_last_axis_unless_told(kernels, options):
+    y, h = kernels.add_rms_norm(X, X, X[0, 1], **options)
+    assert_array_equal(h, 2 * X)
+    expected = normalised(h, X[0, 1], options.get("axis", -1), options.get("eps", 1e-5))
+    assert_allclose(y, expected, rtol=1e-6)
+
+
+def test_some_outputs_are_given_and_the_rest_allocated(kernels):
+    r = X.copy()
+    y, h = kernels.add_rms_norm(X, r, X[0, 1], out=(None, r))
+    assert h is r
+    assert_array_equal(r, 2 * X)
+    assert_allclose(y, normalised(r, X[0, 1], -1, 1e-5), rtol=1e-6)
+
+
+def test_scalars_and_inputs_by_name(kernels):
+    assert_array_equal(kernels.clamp(x=X, hi=np.float32(4)), np.minimum(X, 4))
+    assert_array_equal(kernels.clamp(X, lo=2), np.maximum(X, 2))
+
+
+def test_alpha_and_beta(kernels):
+    out = np.full((2, 3), 10, np.float32)
+    assert_array_equal(kernels.sum(X, 2, alpha=2, beta=-1, out=out), 2 * X.sum(2) - 10)
+    assert_array_equal(kernels.sum(X, 2, alpha=0.5), X.sum(2) / 2)
+
+
+def test_nan_policy(kernels):
+    x = np.array([1, np.nan, 5], np.float32)
+    assert_array_equal(kernels.max_with_index(x), (np.nan, 1))
+    assert kernels.max_with_index(x, nan="ignore") == (5, 2)
+
+
+def test_the_output_type_comes_from_out_then_dtype_then_the_default(kernels):
+    assert kernels.copy(X).dtype == np.float32
+    q = kernels.copy(X, dtype="f8e4m3")
+    assert q.dtype.name == "float8_e4m3fn"
+    assert_array_equal(q.astype(np.float32), X)
+    for dtype in ("FP8", "float8_e4m3fn", q.dtype, q.dtype.type):
+        assert kernels.copy(X, dtype=dtype).dtype == q.dtype
+    assert kernels.copy(X, out=q, dtype="f32") is q
+
+
+@pytest.mark.parametrize("dtype", [np.float32, ("f32", None), [None, "i64"]], ids=repr)
+def test_dtype_for_several_outputs(kernels, dtype):
+    value, index = kernels.max_with_index(X, 1, dtype=dtype)
+    assert_array_equal(value, X.max(1), strict=True)
+    assert_array_equal(index, X.argmax(1), strict=True)
+
+
+def test_every_listed_instance_can_be_named(kernels):
+    x = np.ones((64, 8), np.float32)
+    ran = []
+    for instance in kernels.instances("sum"):
+        assert (instance.op, instance.inputs, instance.acc) == ("sum", ("f32",), "f32")
+        for axis in (0, 1):
+            try:
+                y = kernels.sum(x, axis, instance=instance.name, deterministic=False)
+            except ValueError as error:
+                assert f"{instance.name} cannot run this call" in str(error)
+            else:
+                assert_array_equal(y, x.sum(axis))
+                ran.append(instance)
+    assert set(ran) == set(kernels.instances("sum")) < set(kernels.instances())
+    atomic = next(instance for instance in ran if instance.atomic)
+    with pytest.raises(ValueError, match="it is atomic"):
+        kernels.sum(x, instance=atomic.name)
+
+
+def test_targets(kernels):
+    assert kernels.targets() == ["host32"]
+
+
+def writable(*shape, dtype=np.float32):
+    return np.zeros(shape, dtype)
+
+
+def transposed_onto_itself(kernels):
+    a = writable(4, 4)
+    kernels.add(a, a.T, out=a)
+
+
+MISTAKES = [
+    (lambda k: k.sum(X.astype("f2")), TypeError, "- {ops: sum, dtypes: [{in: f16}]}"),
+    (lambda k: k.copy(X, dtype="i8"), TypeError, "- {ops: copy, dtypes: [{in: f32, out: i8}]}"),
+    (lambda k: k.sum(X.astype("i2")), TypeError, "sum: 'x' has dtype int16"),
+    (lambda k: k.sum(X.astype(">f4")), TypeError, "sum: 'x' has dtype >f4"),
+    (lambda k: k.add(X, 1.0), TypeError, "add: 'b' must be an array"),
+    (lambda k: k.add(X, X, out=3), TypeError, "add: 'y' must be an array"),
+    (lambda k: k.copy(X, dtype="f33"), TypeError, "`dtype` must be one of f64, f32"),
+    (lambda k: k.copy(X, dtype=float), TypeError, "`dtype` must be one of"),
+    (lambda k: k.copy(X, dtype=bool), TypeError, "`dtype` must be one of"),
+    (lambda k: k.max_with_index(X, dtype=(None, "i32")), TypeError, "'index' is always i64"),
+    (lambda k: k.max_with_index(X, out=writable()), TypeError, "each of its 2 outputs"),
+    (lambda k: k.copy(X > 0, out=X > 0), TypeError, "output 'y' is bool"),
+    (lambda k: k.sum(X, 1.0), TypeError, "`axis` must be an integer"),
+    (lambda k: k.sum(X, True), TypeError, "`axis` must be an integer"),
+    (lambda k: k.sum(X, instance=1), TypeError, "`instance` must be an instance's name"),
+    (lambda k: k.clamp(X, lo="1"), TypeError, "clamp: `lo` must be a number, not '1'"),
+    (lambda k: k.add(X, X, axis=0), TypeError, "unexpected keyword argument 'axis'"),
+    (lambda k: k.sum(X, 3), ValueError, "axis 3 is out of range for rank 3"),
+    (lambda k: k.sum(X, 2**32), ValueError, "`axis` must be within the rank"),
+    (lambda k: k.sum(X, (0,) * 40), ValueError, "axis 0 is repeated"),
+    (lambda k: k.sum(writable(*[1] * 20)), ValueError, "has rank 20; the most is 12"),
+    (lambda k: k.add(X, writable(5)), ValueError, "input 'b' of shape (5"),
+    (lambda k: k.add(X, X, out=writable(3, 4)), ValueError, "output 'y' has shape (3, 4)"),
+    (lambda k: k.add(X, X, out=X), ValueError, "output 'y' is read-only"),
+    (lambda k: k.sum(X, 2, out=writable(2, 3, 1)), ValueError, "keepdims=False it must have 2"),
+    (lambda k: k.sum(X, 2, keepdims=True, out=writable(2, 3)), ValueError, "it must have 3"),
+    (lambda k: k.sum(X, beta=1), ValueError, "so it needs an `out`"),
+    (lambda k: k.sum(X, nan="skip"), ValueError, "`nan` must be 'propagate' or 'ignore'"),
+    (lambda k: k.sum(X, instance="best"), ValueError, "sum has no instance 'best'"),
+    (lambda k: k.sum(X, 0, batch_invariant=True), ValueError, "needs each row"),
+    (lambda k: k.sum(writable(3, dtype="f4,u1")["f0"]), ValueError, "are not whole elements"),
+    (lambda k: k.max_with_index(writable(2, 0), 1), ValueError, "no max, min or index of nothing"),
+    (lambda k: k.instances("sun"), ValueError, "no op 'sun'"),
+    (transposed_onto_itself, ValueError, "overlap"),
+]
+
+
+@pytest.mark.parametrize(("call", "error", "message"), MISTAKES, ids=[m[2] for m in MISTAKES])
+def test_a_mistake_is_named(kernels, call, error, message):
+    with pytest.raises(error, match=re.escape(message)):
+        call(kernels)
+
+
+def test_a_call_keeps_no_reference(kernels):
+    x, out = X.copy(), writable(2, 3)
+    before = sys.getrefcount(x), sys.getrefcount(out)
+    kernels.sum(x, 2, out=out)
+    with pytest.raises(ValueError):
+        kernels.sum(x, 1, out=out)
+    assert (sys.getrefcount(x), sys.getrefcount(out)) == before
+    made, plain = kernels.sum(x, 2), x.sum(2)
+    assert sys.getrefcount(made) == sys.getrefcount(plain)
+
+
+def test_signatures_and_docstrings(kernels):
+    parameters = inspect.signature(kernels.add_rms_norm).parameters
+    assert list(parameters)[:5] == ["x", "r", "w", "axis", "eps"]
+    assert (parameters["axis"].default, parameters["eps"].default) == (-1, 1e-5)
+    assert inspect.signature(kernels.clamp).parameters["lo"].default == -math.inf
+    assert "value = max(x)" in kernels.max_with_index.__doc__
+    assert 'f32 -> f32, i64, nan="ignore"' in kernels.max_with_index.__doc__
+
+
+def test_the_stub_declares_what_the_module_defines(kernels):
+    stub = {"__name__": "stub", "__package__": kernels.__name__}
+    exec((kernels_build().folder / "python/kernels/__init__.pyi").read_text(), stub)
+    assert stub["__all__"] == kernels.__all__
+    for name in {instance.op for instance in kernels.instances()}:
+        declared, defined = (inspect.signature(f) for f in (stub[name], getattr(kernels, name)))
+        assert list(declared.parameters) == list(defined.parameters)
+        for parameter in declared.parameters.values():
+            assert parameter.annotation is not parameter.empty
+            assert parameter.default in (..., defined.parameters[parameter.name].default)
+
+
+def test_the_package_can_be_copied_and_imports_no_framework(tmp_path):
+    shutil.copytree(kernels_build().folder / "python", tmp_path, dirs_exist_ok=True)
+    script = (
+        "import kernels; print(kernels.targets(), 'libkernels' in open('/proc/self/maps').read())"
+    )
+    assert run(sys.executable, "-S", "-c", script, cwd=tmp_path).stdout == "['host32'] False\n"

@@ -1,0 +1,89 @@
+"""register_torch: the custom ops, and torch.compile through the module's own functions."""
+
+import pytest
+from module_builds import DEVICES, imported, kernels_for, llm_for
+
+torch = imported("torch")
+
+pytestmark = pytest.mark.parametrize("device", DEVICES)
+
+
+@pytest.fixture(autouse=True)
+def fresh_compiler():
+    torch.compiler.reset()
+
+
+def values(*shape, device, dtype=torch.float32):
+    """Small integers, so that sums are exact in any order."""
+    generator = torch.Generator().manual_seed(sum(shape))
+    return torch.randint(-8, 9, shape, generator=generator).to(device, dtype)
+
+
+def test_opcheck(device):
+    ops = kernels_for(device).register_torch()
+    x, w = values(3, 5, 8, device=device), values(8, device=device)
+    calls = [
+        (ops.add.default, (x.transpose(0, 1), w.clone().requires_grad_()), {}),
+        (ops.sum.default, (x,), {}),
+        (ops.sum.default, (x, (0, -1)), {"keepdims": True, "alpha": 2.0}),
+        (ops.clamp.default, (x,), {"hi": 2.0}),
+        (ops.max_with_index.default, (x, 1), {"nan": "ignore"}),
+        (ops.add_rms_norm.default, (x, x, w), {"eps": 0.5}),
+        (ops.sum.out, (x, [0, 1]), {"beta": 1.0, "out": w.clone()}),
+        (ops.add_rms_norm.out, (x, x, w), {"out": [x.clone(), x.clone()]}),
+    ]
+    for op, arguments, options in calls:
+        assert set(torch.library.opcheck(op, arguments, options).values()) == {"SUCCESS"}
+
+
+def test_the_ops_compute_what_the_functions_do(device):
+    kernels = kernels_for(device)
+    ops = kernels.register_torch()
+    assert ops is kernels.register_torch() is getattr(torch.ops, kernels.__name__)
+    x = values(3, 8, device=device)
+    assert torch.equal(ops.sum(x, 1), x.sum(1))
+    assert torch.equal(ops.clamp(x, lo=0), x.relu())
+    assert torch.equal(ops.clamp(x, lo=None, hi=1), x.clamp(max=1))
+    assert ops.copy(x, dtype=torch.float8_e4m3fn).dtype == torch.float8_e4m3fn
+    y = torch.zeros_like(x)
+    ops.add(x, x, out=y)
+    assert torch.equal(y, 2 * x) and y._version == 1
+
+
+@pytest.mark.parametrize("label", [(2, 3), (3,), (2, 1, 3), ()], ids=str)
+def test_fake_shapes_follow_a_per_row_input(device, label):
+    op = llm_for(device).register_torch().cross_entropy.default
+    x = values(1, 4, 3, device=device, dtype=torch.bfloat16)
+    arguments = x, torch.zeros(label, dtype=torch.int64, device=device), 1
+    assert torch.library.opcheck(op, arguments, test_utils="test_faketensor")
+
+
+def layer(kernels, x, r, w):
+    y, _ = kernels.add_rms_norm(x + 1, r, w, eps=0.5, out=(None, r))
+    peak, place = kernels.max_with_index(r, axis=-1, keepdims=True, dtype=("f32", None))
+    total = kernels.sum(kernels.clamp(r - peak, lo=-4), 0)
+    kernels.sum(x, 0, beta=2, out=total)
+    return y, place, total, kernels.copy(x, dtype="fp8").float(), kernels.copy(x > 0)
+
+
+def test_compile_takes_the_whole_graph_and_any_shape(device):
+    kernels = kernels_for(device)
+    kernels.register_torch()
+    # Inductor's code for a CPU takes a minute to compile; aot_eager traces the very same graph.
+    backend = "aot_eager" if device == "cpu" else "inductor"
+    compiled = torch.compile(layer, fullgraph=True, dynamic=True, backend=backend)
+    for shape, stance in [((3, 8), "default"), ((5, 33), "fail_on_recompile")]:
+        x, w = values(*shape, device=device), values(shape[1], device=device)
+        r, expected_r = x.flip(0), x.flip(0)
+        with torch.compiler.set_stance(stance):
+            found = compiled(kernels, x, r, w)
+        expected = layer(kernels, x, expected_r, w)
+        torch.testing.assert_close((*found, r), (*expected, expected_r), rtol=0, atol=0)
+
+
+def test_compile_reports_a_type_that_was_not_generated(device):
+    kernels = kernels_for(device)
+    kernels.register_torch()
+    compiled = torch.compile(lambda x: kernels.sum(x), fullgraph=True, backend="eager")
+    with pytest.raises(Exception, match=r"ops: sum, dtypes: \[\{in: f64\}\]"):
+        compiled(values(4, device=device, dtype=torch.float64))
