@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Callable
 from functools import cache
+from itertools import pairwise
 
 import torch
 
@@ -33,7 +34,7 @@ def microseconds(call: Callable[[int], object], sets: int) -> float:
             mark.record()
     stream.synchronize()
     del results
-    times = (start.elapsed_time(end) for start, end in zip(marks, marks[1:], strict=False))
+    times = (start.elapsed_time(end) for start, end in pairwise(marks))
     return float(statistics.median(times)) * 1000 / sets
 
 

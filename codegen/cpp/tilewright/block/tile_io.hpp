@@ -51,7 +51,8 @@ namespace detail {
 // and then a shift, so that all of a tile's loads can start before the first is needed.
 template <class T, int V>
 struct Straddle {
-  static constexpr int kAccess = Vector<T, V>::kAccess;
+  // Wider accesses would be fewer, but take more registers and more shifting.
+  static constexpr int kAccess = lesser(Vector<T, V>::kAccess, 8);
   static constexpr int kWords = Vector<T, V>::kWords + kAccess / 4;
   u32 words[kWords];
 
@@ -64,10 +65,8 @@ struct Straddle {
 
   TW_DEVICE void shift_into(Vector<T, V>& vector, const T* from) {
     const int bytes = misalignment<kAccess>(from);
-    TW_UNROLL for (int by = kAccess / 8; by >= 1 && 4 * by >= int(sizeof(T)); by /= 2) {
-      TW_UNROLL for (int w = 0; w + by < kWords; ++w) {
-        words[w] = bytes & 4 * by ? words[w + by] : words[w];
-      }
+    if constexpr (kAccess == 8 && sizeof(T) < 8) {
+      TW_UNROLL for (int w = 0; w + 1 < kWords; ++w) words[w] = bytes & 4 ? words[w + 1] : words[w];
     }
     TW_UNROLL for (int w = 0; w < Vector<T, V>::kWords; ++w) {
       const u64 pair = u64(words[w + 1]) << 32 | words[w];
@@ -77,11 +76,6 @@ struct Straddle {
 };
 
 }  // namespace detail
-
-template <class T>
-TW_DEVICE T* element_at(const Operand& operand, i64 offset) {
-  return reinterpret_cast<T*>(operand.data) + offset;
-}
 
 // Loads run k from `from[k]`, with `step` between its elements. It wants count[k] of them; the
 // rest of the vector holds anything, and a run of none is not touched. For Even, see Runs.
@@ -104,10 +98,11 @@ TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Operand& operand, const 
 
   if constexpr (V > 1 && kAccess >= 4) {
     bool inside = step == 1;
-    TW_UNROLL for (int k = 0; k < U; ++k) {
-      const char* first = reinterpret_cast<const char*>(from[k]);
-      inside &=
-          count[k] == 0 || (first >= operand.begin && operand.end - first > V * int(sizeof(T)));
+    TW_UNROLL for (int k = 0; k < U; k += Even ? greater(U - 1, 1) : 1) {
+      const uintptr_t first = reinterpret_cast<uintptr_t>(from[k]);
+      const bool after = first >= reinterpret_cast<uintptr_t>(operand.begin);
+      const bool before = first + V * sizeof(T) < reinterpret_cast<uintptr_t>(operand.end);
+      inside &= (after & before) | (!Even && count[k] == 0);
     }
     if (inside) {
       if constexpr (platform::kUnalignedAccess) {
@@ -144,9 +139,7 @@ TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Operand& operand, const 
 
 // Stores exactly `count` elements.
 template <bool Streaming, class T, int V, class Offset>
-TW_DEVICE void store_run(const Operand& operand, Offset offset, Offset step, int count,
-                         const Vector<T, V>& run) {
-  T* to = element_at<T>(operand, offset);
+TW_DEVICE void store_run(T* to, Offset step, int count, const Vector<T, V>& run) {
   const bool whole = count == V && (V == 1 || step == 1);
   if (whole && (platform::kUnalignedAccess || misalignment<Vector<T, V>::kAccess>(to) == 0)) {
     store_vector<Streaming, !platform::kUnalignedAccess>(to, run);

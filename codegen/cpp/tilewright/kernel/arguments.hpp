@@ -70,6 +70,7 @@ struct RowWalk {
   Extent threads_n;
   int threads_m;
   int runs_per_split;
+  int last_runs;  // of the last part
   int edges_per_split;
   u32 peel_mask;  // a run's length less one: runs start at an aligned address; 0: at the segment's
   Extent segment_runs;

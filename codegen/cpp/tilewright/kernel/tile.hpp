@@ -16,6 +16,15 @@ struct Runs {
   int count[U];
   int axis;
   Offset spacing = 1;
+  Place<i64, Operands> origin = {};  // what `at` counts from, so that narrow offsets reach anywhere
+
+  template <class T, class Args>
+  TW_DEVICE T* address(const Args& args, int operand, int k) const {
+    T* base = reinterpret_cast<T*>(args.operand[operand].data) + origin.offset[operand];
+    return base + at[k].offset[operand];
+  }
+
+  TW_DEVICE i64 index(int k) const { return origin.index + at[k].index; }
 
   template <class Args>
   TW_DEVICE Offset step(const Args& args, int operand) const {
@@ -32,7 +41,7 @@ struct Runs {
   }
 
   TW_DEVICE Runs<Offset, Operands, 1, Even> only(int k) const {
-    return {{at[k]}, {count[k]}, axis, spacing};
+    return {{at[k]}, {count[k]}, axis, spacing, origin};
   }
 };
 
@@ -67,11 +76,9 @@ struct Tile<List<T...>, First, V, U> {
   template <bool Streaming, class Element, class Args, class Where>
   static TW_DEVICE void load_operand(Vector<Element, V> (&vectors)[U], const Args& args, int i,
                                      const Where& runs, const int (&count)[U]) {
-    const Operand& operand = args.operand[i];
     const Element* from[U];
-    TW_UNROLL for (int k = 0; k < U; ++k) from[k] =
-        element_at<Element>(operand, runs.at[k].offset[i]);
-    load_runs<Streaming, Where::kEven>(vectors, operand, from, runs.step(args, i), count);
+    TW_UNROLL for (int k = 0; k < U; ++k) from[k] = runs.template address<Element>(args, i, k);
+    load_runs<Streaming, Where::kEven>(vectors, args.operand[i], from, runs.step(args, i), count);
   }
 
   // function(element e of run k of each operand, widened).
@@ -97,7 +104,7 @@ TW_DEVICE void store_results(const Args& args, const R& runs, int k, Result resu
     TW_UNROLL for (int e = 0; e < V; ++e) values[e] = get<i>(results[e]);
     Vector<Nth<i, Types>, V> vector;
     vector.convert_from(values);
-    store_run<Streaming>(args.operand[First + i], runs.at[k].offset[First + i],
+    store_run<Streaming>(runs.template address<Nth<i, Types>>(args, First + i, k),
                          runs.step(args, First + i), runs.count[k], vector);
   });
 }

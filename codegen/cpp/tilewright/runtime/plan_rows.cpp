@@ -19,6 +19,8 @@ constexpr int kRegisterThreads = 512;
 constexpr int kSharedBlocks = 3;
 // The bytes of a row that each thread holds in shared memory.
 constexpr int kSharedBytesPerThread = 256;
+// A row is split at multiples of this many runs.
+constexpr i64 kSplitRuns = 16;
 // Each block takes this much shared memory beside what it asks for.
 constexpr int kReservedSharedBytes = 1024;
 
@@ -74,14 +76,41 @@ MN shape_block(const Request& request, const KernelInfo& kernel, int threads_n, 
           threads_n};
 }
 
-void set_rows(const Request& request, RowWalk walk, MN threads, int parts, Launch& launch) {
+i64 runs_per_part(const RowWalk& walk, int parts) {
+  return round_up<i64>(ceil_div<i64>(walk.runs, parts), kSplitRuns);
+}
+
+// No part may be left without a run, since the last one gives up one for a head.
+int usable_parts(const RowWalk& walk, int parts) {
+  return walk.runs == 0 ? 1 : int(ceil_div(walk.runs, runs_per_part(walk, parts)));
+}
+
+// The kernels of one segment count a slice's offsets and indices with 32 bits.
+bool is_within_reach(const Request& request, const KernelInfo& kernel, i64 runs) {
+  const Layout& layout = request.layout;
+  const i64 elements = (runs + 2 + 2 * kernel.batch * kernel.max_threads) * kernel.vector;
+  bool within = elements <= highest<i32>();
+  for (int i = 0; i < layout.full_operands(); ++i) {
+    const i64 stride = layout.reduced[0].stride[i];
+    within &=
+        greater(stride, -stride) <= 1 || greater(stride, -stride) <= highest<i32>() / elements;
+  }
+  return within;
+}
+
+Refusal set_rows(const Request& request, RowWalk walk, MN threads, int parts, Launch& launch) {
   const KernelInfo& kernel = *launch.kernel;
   walk.threads_n = Extent::of(threads.n);
   walk.threads_m = threads.m;
-  // Whole sectors of memory, and of shared memory.
-  walk.runs_per_split = int(round_up<i64>(ceil_div<i64>(walk.runs, parts), 16));
+  walk.runs_per_split = int(runs_per_part(walk, parts));
+  walk.last_runs = int(greater<i64>(walk.runs - i64(parts - 1) * walk.runs_per_split, 0));
   walk.edges_per_split = int(walk.segments.empty() ? walk.edges : ceil_div<i64>(walk.edges, parts));
+  if (kernel.method != Method::kSegments &&
+      !is_within_reach(request, kernel, walk.runs_per_split)) {
+    return "offsets along its rows have 32 bits, and the strides are too large";
+  }
   launch.args.rows = walk;
+  launch.args.split.parts = parts;
   launch.args.split.blocks = Extent::of(parts);
   set_staged_axes(request.layout, launch);
 
@@ -90,6 +119,7 @@ void set_rows(const Request& request, RowWalk walk, MN threads, int parts, Launc
   const int rows = kernel.named ? kernel.shape.block_tile.m : threads.m;
   launch.grid = {ceil_div<i64>(request.layout.rows, rows) * parts, threads.m * threads.n,
                  warps_n == 1 ? 0 : threads.m * warps_n * kernel.state_bytes};
+  return nullptr;
 }
 
 constexpr Refusal kSeveralSegments =
@@ -119,12 +149,12 @@ Refusal plan_streamed_rows(const Request& request, Launch& launch) {
                               ? ceil_div<i64>(layout.rows, kernel.shape.block_tile.m) * threads.m
                               : layout.rows;
   const bool is_small = threads.n > kRowThreads && work <= threads.n * kRunsPerThread;
-  const int parts = is_small ? 1
-                             : choose_parts(request, kernel, row_threads * threads.n,
-                                            ceil_div<i64>(work, threads.n));
-  set_rows(request, walk, threads, parts, launch);
+  int parts = is_small ? 1
+                       : choose_parts(request, kernel, row_threads * threads.n,
+                                      ceil_div<i64>(work, threads.n));
+  if (walk.segments.empty()) parts = usable_parts(walk, parts);
   set_split(request, parts, launch);
-  return nullptr;
+  return set_rows(request, walk, threads, parts, launch);
 }
 
 bool wants_registers(const Request& request, const KernelInfo& kernel) {
@@ -150,9 +180,8 @@ Refusal plan_register_rows(const Request& request, Launch& launch) {
     if (wider > most || layout.rows * wider * 2 > request.capacity(kernel)) break;
     threads_n = greater(threads_n, round_threads(request, wider));
   }
-  set_rows(request, walk, shape_block(request, kernel, threads_n, kRegisterBlockThreads), 1,
-           launch);
-  return nullptr;
+  return set_rows(request, walk, shape_block(request, kernel, threads_n, kRegisterBlockThreads), 1,
+                  launch);
 }
 
 Refusal plan_shared_rows(const Request& request, Launch& launch) {
@@ -162,8 +191,7 @@ Refusal plan_shared_rows(const Request& request, Launch& launch) {
   if (layout.reduced.count > 1) return kSeveralSegments;
   const RowWalk walk = cut_rows(request, kernel);
   const auto held = [&](int blocks) {
-    return round_up<i64>(ceil_div<i64>(walk.runs, blocks), 16) * kernel.vector *
-           greater(kernel.held_bytes, 1);
+    return runs_per_part(walk, blocks) * kernel.vector * greater(kernel.held_bytes, 1);
   };
   const int scratch = held_offset(kernel.state_bytes);
   const int comfortable = device.shared_per_unit / kSharedBlocks - kReservedSharedBytes - scratch;
@@ -182,8 +210,9 @@ Refusal plan_shared_rows(const Request& request, Launch& launch) {
   const bool few = !request.batch_invariant && layout.rows * blocks <= device.compute_units;
   const i64 wanted = few ? walk.runs / blocks / 2 : held(blocks) / kSharedBytesPerThread;
   const int threads = int(clamped<i64>(ceil_pow2(wanted), kRowThreads, kernel.max_threads));
-  set_rows(request, walk, {1, threads}, blocks, launch);
-  launch.args.split.parts = launch.grid.cluster = blocks;
+  if (usable_parts(walk, blocks) != blocks) return "the row is too short to share";
+  if (const Refusal refusal = set_rows(request, walk, {1, threads}, blocks, launch)) return refusal;
+  launch.grid.cluster = blocks;
   launch.grid.shared_bytes = scratch + int(held(blocks));
   return nullptr;
 }

@@ -76,8 +76,7 @@ class PermutePipeline {
         local.locate(args, walk.out_spans, span);
         const int span_index = local.index;
         local.move(args, kInnerN, first);
-        Runs<i64, kOperands, 1> runs{{origin}, {count}, kInnerN, spacing};
-        TW_UNROLL for (int i = 0; i < kOperands; ++i) runs.at[0].offset[i] += local.offset[i];
+        const Runs<i32, kOperands, 1> runs{{local}, {count}, kInnerN, spacing, origin};
 
         Inputs inputs;
         inputs.template each<Traits<P>::kLastReads>([&](auto at, auto& vectors) {

@@ -38,9 +38,9 @@ class RowSlice {
  public:
   using Args = typename Traits<P>::Args;
   static constexpr int kOperands = Traits<P>::kOperands;
-  // Within one segment, a thread's runs are evenly spaced.
+  // Within one segment a thread's runs are evenly spaced, and near the slice's first.
   template <int U>
-  using Where = Runs<i64, kOperands, U, !Segmented>;
+  using Where = Runs<Either<Segmented, i64, i32>, kOperands, U, !Segmented>;
 
   RowGroup<P> group;
   Share share;
@@ -50,37 +50,41 @@ class RowSlice {
   TW_DEVICE RowSlice(const Args& args, const RowSeat& seat, i64 row, int part)
       : share{row, part, seat.at.n, seat.threads.n}, args_(args), seat_(seat) {
     const RowWalk& walk = args.rows;
-    if (row >= args.split.rows) return;
-    start_.locate_from(args, kInnerM, walk.outer_kept, row);
+    const bool exists = row < args.split.rows;
+    start_.locate_from(args, kInnerM, walk.outer_kept, exists ? row : 0);
     group.rows.at[0] = start_;
-    group.rows.count[0] = 1;
-    group.leads = seat.at.n == 0;
+    group.rows.count[0] = exists;
+    group.leads = exists && seat.at.n == 0;
 
-    first_run_ = i64(part) * walk.runs_per_split;
     if constexpr (Segmented) {
-      runs = int(clamped<i64>(walk.runs - first_run_, 0, walk.runs_per_split));
-      edges = int(clamped<i64>(walk.edges - first_edge(), 0, walk.edges_per_split));
+      runs = int(clamped<i64>(walk.runs - i64(part) * walk.runs_per_split, 0, walk.runs_per_split));
+      edges =
+          int(clamped<i64>(walk.edges - i64(part) * walk.edges_per_split, 0, walk.edges_per_split));
     } else {
-      cut_ = cut(start_);
-      runs = int(clamped<i64>(cut_.runs - first_run_, 0, walk.runs_per_split));
-      edges = part == 0 ? int(length() - cut_.runs * V) : 0;
+      // The first part takes the head, and the last part the tail.
+      const bool is_last = part == args.split.parts - 1;
+      const int head = head_of(start_), tail = is_last ? int(u32(length()) % V) - head : 0;
+      head_ = part == 0 ? head : 0;
+      runs = (is_last ? walk.last_runs : walk.runs_per_split) - (tail < 0);
+      edges = head_ + (tail < 0 ? tail + V : tail);
+      start_.move(args, kInnerN, i64(part) * walk.runs_per_split * V + head);
     }
+    if (!exists) runs = edges = 0;
   }
 
   // This thread's U runs from number `next` of the slice on.
   template <int U>
   TW_DEVICE Where<U> runs_from(int next) const {
-    Where<U> found{{start_}, {}, kInnerN};
+    Where<U> found{{}, {}, kInnerN, 1, start_};
     if constexpr (Segmented) {
       TW_UNROLL for (int k = 0; k < U; ++k, next += seat_.threads.n) {
-        i64 run = first_run_ + next;
-        found.at[k] = start_;
+        i64 run = i64(share.part) * args_.rows.runs_per_split + next;
         const Cut segment = enter(found.at[k], run, args_.rows.segment_runs);
         found.at[k].move(args_, kInnerN, segment.head + run * V);
         found.count[k] = next < runs && run < segment.runs ? V : 0;
       }
     } else {
-      found.at[0].move(args_, kInnerN, cut_.head + (first_run_ + next) * V);
+      found.at[0].move(args_, kInnerN, next * V);
       found.repeat(args_, kInnerN, seat_.threads.n * V);
       TW_UNROLL for (int k = 0; k < U; ++k) found.count[k] =
           next + k * seat_.threads.n < runs ? V : 0;
@@ -89,13 +93,16 @@ class RowSlice {
   }
 
   TW_DEVICE Where<1> edge(int number) const {
-    Where<1> found{{start_}, {}, kInnerN};
-    if (number >= edges) return found;
-    i64 slot = Segmented ? first_edge() + number : number;
-    const Cut segment = enter(found.at[0], slot, args_.rows.segment_edges);
-    const i64 element = slot < segment.head ? slot : slot + segment.runs * V;
-    found.at[0].move(args_, kInnerN, element);
-    found.count[0] = !Segmented || element < length();
+    Where<1> found{{}, {number < edges}, kInnerN, 1, start_};
+    if constexpr (!Segmented) {
+      found.at[0].move(args_, kInnerN, number - head_ + (number < head_ ? 0 : runs * V));
+    } else if (number < edges) {
+      i64 slot = i64(share.part) * args_.rows.edges_per_split + number;
+      const Cut segment = enter(found.at[0], slot, args_.rows.segment_edges);
+      const i64 element = slot < segment.head ? slot : slot + segment.runs * V;
+      found.at[0].move(args_, kInnerN, element);
+      found.count[0] = element < length();
+    }
     return found;
   }
 
@@ -106,7 +113,7 @@ class RowSlice {
     using Reducer = typename StageOf<P, S>::Reducer;
     TW_UNROLL for (int k = 0; k < U; ++k) {
       if (where.count[k] == 0) continue;
-      const Ascending indices{where.at[k].index, args_.axis[kInnerN].index_stride};
+      const Ascending indices{where.index(k), args_.axis[kInnerN].index_stride};
       typename Reducer::Value values[Width];
       TW_UNROLL for (int e = 0; e < Width; ++e) values[e] =
           stage_value<S>(functor, inputs, k, e, indices[e]);
@@ -119,7 +126,7 @@ class RowSlice {
   TW_DEVICE void write_run(const typename P::Functor& functor, const InputTile<P, Width, U>& inputs,
                            const Where<U>& where, int k) const {
     if (where.count[k] == 0) return;
-    const Ascending indices{where.at[k].index, args_.axis[kInnerN].index_stride};
+    const Ascending indices{where.index(k), args_.axis[kInnerN].index_stride};
     store_outputs<P, Width, Streaming>(
         args_, where, k, [&](int e) { return output_values(functor, inputs, k, e, indices[e]); });
   }
@@ -142,38 +149,31 @@ class RowSlice {
   };
 
   TW_DEVICE i64 length() const { return args_.axis[kInnerN].extent.length; }
-  TW_DEVICE i64 first_edge() const { return i64(share.part) * args_.rows.edges_per_split; }
 
   // Runs are aligned for the first output, since a misaligned store costs more than such a load.
-  TW_DEVICE Cut cut(const Place<i64, kOperands>& segment) const {
+  TW_DEVICE int head_of(const Place<i64, kOperands>& row,
+                        const Place<i64, kOperands>& segment = {}) const {
     constexpr bool kWrites = Traits<P>::kOutputs > 0;
     constexpr int kLead = kWrites ? Traits<P>::kInputs : 0;
     using T = Nth<0, Either<kWrites, typename P::Outputs, typename P::Inputs>>;
-    const u32 element =
-        u32(reinterpret_cast<uintptr_t>(args_.operand[kLead].data)) / u32(sizeof(T)) +
-        u32(segment.offset[kLead]);
-    const int head = int((0 - element) & args_.rows.peel_mask);
-    return {head, args_.rows.segment_runs.length - (head > int(u32(length()) % V))};
+    const u32 first = u32(reinterpret_cast<uintptr_t>(args_.operand[kLead].data)) / u32(sizeof(T));
+    const u32 element = first + u32(row.offset[kLead]) + u32(segment.offset[kLead]);
+    return int((0 - element) & args_.rows.peel_mask);
   }
 
   // Moves to the segment that holds number `id` of the row, and makes `id` count within it.
-  TW_DEVICE Cut enter([[maybe_unused]] Place<i64, kOperands>& place, [[maybe_unused]] i64& id,
-                      [[maybe_unused]] const Extent& per_segment) const {
-    if constexpr (Segmented) {
-      if (!args_.rows.segments.empty()) {
-        const Division<i64> parts = per_segment.divide(id);
-        place.locate_from(args_, kNextN, args_.rows.segments.rest(), parts.quotient);
-        id = parts.remainder;
-      }
-      return cut(place);
-    } else {
-      return cut_;
+  TW_DEVICE Cut enter(Place<i64, kOperands>& place, i64& id, const Extent& per_segment) const {
+    if (!args_.rows.segments.empty()) {
+      const Division<i64> parts = per_segment.divide(id);
+      place.locate_from(args_, kNextN, args_.rows.segments.rest(), parts.quotient);
+      id = parts.remainder;
     }
+    const int head = head_of(start_, place);
+    return {head, args_.rows.segment_runs.length - (head > int(u32(length()) % V))};
   }
 
-  Place<i64, kOperands> start_{};
-  i64 first_run_ = 0;
-  Cut cut_{};
+  Place<i64, kOperands> start_{};  // of the row; with one segment, of the slice's first run
+  int head_ = 0;                   // the edges before that run
 };
 
 // Gives each of the block's rows to a Source<P, Pol, How>, and runs the stages on it.

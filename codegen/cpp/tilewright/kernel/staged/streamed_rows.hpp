@@ -66,10 +66,8 @@ class StreamedRows : public RowSlice<P, Tuning<P, Pol, How>::kVector, How == Met
   template <u32 Reads, class Body>
   TW_DEVICE void visit(Body body) const {
     // The first edge's load starts now, so that its latency hides behind the runs'.
-    int edge = seat_.at.n;
-    auto edge_place = this->edge(edge);
     InputTile<P, 1, 1> single;
-    single.template load<Reads, false>(args_, edge_place);
+    single.template load<Reads, false>(args_, this->edge(seat_.at.n));
 
     TW_ROLLED for (int next = seat_.at.n; next < this->runs; next += U * seat_.threads.n) {
       const auto where = this->template runs_from<U>(next);
@@ -83,8 +81,8 @@ class StreamedRows : public RowSlice<P, Tuning<P, Pol, How>::kVector, How == Met
       body(inputs, where);
     }
 
-    TW_ROLLED for (; edge < this->edges; edge += seat_.threads.n) {
-      edge_place = this->edge(edge);
+    TW_ROLLED for (int edge = seat_.at.n; edge < this->edges; edge += seat_.threads.n) {
+      const auto edge_place = this->edge(edge);
       if (edge != seat_.at.n) single.template load<Reads, false>(args_, edge_place);
       body(single, edge_place);
     }
@@ -105,8 +103,7 @@ class StreamedRows : public RowSlice<P, Tuning<P, Pol, How>::kVector, How == Met
       constexpr int i = decltype(at)::value;
       using T = Nth<i, typename P::Inputs>;
       const Operand& input = args_.operand[i];
-      const T* first =
-          reinterpret_cast<const T*>(input.data) + this->template runs_from<1>(0).at[0].offset[i];
+      const T* first = this->template runs_from<1>(0).template address<T>(args_, i, 0);
       if (platform::kAsyncCopies && V * sizeof(T) % kUnitBytes == 0 && input.stride[kInnerN] == 1 &&
           misalignment<kUnitBytes>(first) == 0) {
         for (int run = seat_.at.n; run < this->runs; run += seat_.threads.n) {
