@@ -40,6 +40,8 @@ struct Functor {
 
   template <class... T>
   TW_DEVICE void start(const Constants&, T...) {}
+  template <class... T>
+  TW_DEVICE void finish(T...) {}
 };
 
 // The functor that is one reducer over one input.
