@@ -46,7 +46,7 @@ struct ExpSum : ReducerOf<F, MaxAndSum<F>> {
   }
 
   // As written, the sum holds exp(inf - inf) when the maximum is infinite.
-  static TW_DEVICE State result(State state) {
+  static TW_HOST_DEVICE State result(State state) {
     return {state.max, math::abs(state.max) < highest<F>() ? state.sum : quiet_nan<F>()};
   }
 
