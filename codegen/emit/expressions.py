@@ -25,8 +25,6 @@ def expression(node: Node, args: Sequence[str]) -> str:
     kind = node.kind
     if kind in _INFIX:
         return f"i32({args[0]} {_INFIX[kind]} {args[1]})"
-    if kind == "div" and node.value != "fast":
-        return f"({args[0]} / {args[1]})"
     special = {
         "not": "i32(!{0})",
         "where": "({0} ? {1} : {2})",

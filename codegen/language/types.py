@@ -180,7 +180,11 @@ class _Typer:
             return self.add("sqrt", dtype, places[0])
         if kind in ("floor", "ceil", "round") and not dtype.is_float:
             return places[0]
-        return self.add(kind, I32 if kind in vocabulary.COMPARISONS else dtype, *places)
+        if kind not in vocabulary.COMPARISONS:
+            return self.add(kind, dtype, *places)
+        if places[0] == places[1] and not dtype.is_float:  # a compiler would warn of it
+            return self.convert(_Literal(int(kind in ("le", "ge", "eq"))), I32)
+        return self.add(kind, I32, *places)
 
     def truth(self, value: _Value) -> int:
         conditions = (*vocabulary.COMPARISONS, *vocabulary.LOGIC)

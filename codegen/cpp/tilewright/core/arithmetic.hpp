@@ -38,6 +38,11 @@ TW_HOST_DEVICE T mul(T a, T b) {
   }
 }
 
+template <class F>
+TW_HOST_DEVICE F div(F a, F b) {
+  return a / b;
+}
+
 template <class T>
 TW_HOST_DEVICE T abs(T x) {
   if constexpr (kSame<T, f32>) {
