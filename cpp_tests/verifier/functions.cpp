@@ -91,8 +91,8 @@ constexpr Function kFunctions[] = {
 
 Reals at_point(const Function& function, double x, const Format& type, bool fast) {
   const long double exact = type.size == 8 ? function.in_long_double(x) : function.in_double(x);
-  const double ulps = function.ulps + (function.inner_ulps && exact ? function.inner_ulps(x) : 0);
-  Reals result = near(exact, fast ? kFastError : ulps * type.ulp(), type);
+  const double inner = function.inner_ulps && exact ? function.inner_ulps(x) * type.ulp() : 0;
+  Reals result = near(exact, inner + (fast ? kFastError : function.ulps * type.ulp()), type);
   // A gate is a function's result too: once subnormal, it has few bits or none.
   if (function.turning_point != 0 && x < 0 && std::isfinite(x) &&
       exact / x < type.smallest_normal()) {

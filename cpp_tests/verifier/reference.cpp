@@ -185,7 +185,10 @@ class Interpreter {
       const double finite = std::isinf(end) && b.lo != 0 && std::isfinite(a.lo + a.hi)
                                 ? std::copysign(type.largest(), end)
                                 : end;
+      const double least = std::copysign(type.smallest_normal() * type.ulp(), end);
+      const bool underflows = end == 0 && (a.lo != 0 || a.hi != 0) && std::isfinite(b.lo + b.hi);
       if (end != 0) quotient.include(near(finite, node.fast ? kFastError : type.ulp(), type));
+      if (underflows) quotient.include(Reals::exactly(least));
     }
     return quotient;
   }
