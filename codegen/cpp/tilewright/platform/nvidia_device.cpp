@@ -10,6 +10,7 @@ namespace {
 // A kernel gets more than this only after asking.
 constexpr int kDefaultSharedBytes = 48 * 1024;
 constexpr int kPortableCluster = 8;
+constexpr int kBuiltFor[] = {TW_CUDA_ARCHITECTURES};
 
 Error check(cudaError_t status) {
   if (status == cudaSuccess) return {};
@@ -31,7 +32,7 @@ Error query(int ordinal, Device& device) {
   device.shared_per_unit = int(properties.sharedMemPerMultiprocessor);
   // Code built for an older architecture also runs on a newer one, but without its features.
   int running = 0;
-  for (const int built : {TW_CUDA_ARCHITECTURES}) {
+  for (const int built : kBuiltFor) {
     if (built <= properties.major * 10 + properties.minor && built > running) running = built;
   }
   device.max_cluster = running >= 90 ? kPortableCluster : 1;
