@@ -49,7 +49,7 @@ class Kind:
     def export(self, array: Any) -> object:
         """A DLPack capsule that the default stream may read, or a Description."""
         try:
-            return array.__dlpack__(max_version=(1, 1))
+            return array.__dlpack__(max_version=(1, 1), copy=False)
         except TypeError:
             return array.__dlpack__()
 
@@ -117,7 +117,11 @@ class Torch(Kind):
         return array.data_ptr(), code, array.shape, strides, *place, False
 
     def empty(self, like: Any, shape: Shape, code: int) -> Any:
-        return like.new_empty(shape, dtype=self._dtypes[code])
+        # PyTorch parses loose lengths much faster than a tuple of them.
+        lengths, dtype = shape or ((),), self._dtypes[code]
+        if dtype is like.dtype:
+            return like.new_empty(*lengths)
+        return like.new_empty(*lengths, dtype=dtype)
 
     def stream(self, device: int) -> int:
         return int(self._torch.cuda.current_stream(device).cuda_stream)

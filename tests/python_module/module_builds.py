@@ -46,16 +46,22 @@ def kernels_for(device="cpu"):
     return builds.load(kernels_build(device))
 
 
-@cache
-def llm_for(device="cpu"):
-    """Builds the module alone: under another name the tools would be compiled afresh."""
-    home, target = builds.BUILDS / "llm", resolve_target(target_of(device))
+def module_alone(key, name, matrix, target):
+    """Leaves out the tools, which ccache cannot share with another name or target."""
+    home, target = builds.BUILDS / key, resolve_target(target)
     library = builds.Library(home / "generated", home / target.folder)
     home.mkdir(parents=True, exist_ok=True)
     with FileLock(home / "lock"):
-        builds.tilewright("generate", builds.ROOT / "examples/llm.yaml", "--force", cwd=home)
+        (home / "instances.yaml").write_text(matrix)
+        builds.tilewright("generate", "--force", cwd=home)
         launcher = "ccache" if shutil.which("ccache") else None
-        Build("llm", library.source, library.folder, target, True, launcher=launcher).configure()
-        options = ["--target", "llm_python", "-j", default_jobs()]
+        Build(name, library.source, library.folder, target, True, launcher=launcher).configure()
+        options = ["--target", f"{name}_python", "-j", default_jobs()]
         builds.cmake("--build", library.folder, *options, env={"CCACHE_BASEDIR": str(home)})
-    return builds.load(library, "llm")
+    return builds.load(library, name)
+
+
+@cache
+def llm_for(device="cpu"):
+    matrix = (builds.ROOT / "examples/llm.yaml").read_text()
+    return module_alone("llm", "llm", matrix, target_of(device))

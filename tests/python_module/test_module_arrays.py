@@ -1,12 +1,15 @@
 """Each kind of array on a host build: its dtypes, its views, and what comes back."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import ml_dtypes
 import numpy as np
 import pytest
-from module_builds import imported, kernels_for, llm_for
+from module_builds import imported, kernels_for, llm_for, module_alone
 from numpy.testing import assert_array_equal
+
+from tests.builds import need
 
 torch = imported("torch")
 
@@ -156,6 +159,16 @@ def test_a_parameter_is_read_and_the_result_has_no_gradient(kernels):
 def test_an_array_that_cannot_be_read_is_refused(kernels, make, error, message):
     with pytest.raises(error, match=message):
         kernels.sum(make())
+
+
+@pytest.mark.parametrize(
+    ("target", "compiler", "memory"), [("sm_90", "nvcc", "cuda"), ("gfx90a", "hipcc", "rocm")]
+)
+def test_a_gpu_build_imports_anywhere_and_refuses_host_memory(target, compiler, memory):
+    need(compiler, shutil.which(compiler))
+    module = module_alone("python_copy", "kernels", "matrix: [{ops: copy, dtypes: u8}]", target)
+    with pytest.raises(ValueError, match=f"in cpu memory; .* {target} takes {memory} arrays"):
+        module.copy(BYTES)
 
 
 def test_four_threads(kernels):

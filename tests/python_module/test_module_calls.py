@@ -8,10 +8,10 @@ import sys
 
 import numpy as np
 import pytest
-from module_builds import kernels_build, kernels_for
+from module_builds import imported, kernels_build, kernels_for
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tests.builds import run
+from tests.builds import ROOT, run
 
 X = np.arange(24, dtype=np.float32).reshape(2, 3, 4) % 7
 X.flags.writeable = False
@@ -210,3 +210,13 @@ def test_the_package_can_be_copied_and_imports_no_framework(tmp_path):
         "import kernels; print(kernels.targets(), 'libkernels' in open('/proc/self/maps').read())"
     )
     assert run(sys.executable, "-S", "-c", script, cwd=tmp_path).stdout == "['host32'] False\n"
+
+
+def test_the_samples_in_the_docs_run(kernels, monkeypatch):
+    imported("torch")
+    monkeypatch.setitem(sys.modules, "kernels", kernels)
+    samples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    assert samples
+    names = {"__name__": __name__}
+    for sample in samples:
+        exec(sample, names)

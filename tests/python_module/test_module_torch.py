@@ -69,7 +69,7 @@ def layer(kernels, x, r, w):
 def test_compile_takes_the_whole_graph_and_any_shape(device):
     kernels = kernels_for(device)
     kernels.register_torch()
-    # Inductor's code for a CPU takes a minute to compile; aot_eager traces the very same graph.
+    # Inductor's C++ for a CPU is slow to compile; aot_eager traces the very same graph.
     backend = "aot_eager" if device == "cpu" else "inductor"
     compiled = torch.compile(layer, fullgraph=True, dynamic=True, backend=backend)
     for shape, stance in [((3, 8), "default"), ((5, 33), "fail_on_recompile")]:

@@ -2,7 +2,7 @@
 // A function's result is null, or the vendor's message.
 #pragma once
 
-#if defined(TW_HOST_WAVE_SIZE)
+#if !defined(__HIP_PLATFORM_AMD__) && !defined(TW_CUDA_ARCHITECTURES)
 
 namespace tilewright::platform {
 
