@@ -1,8 +1,8 @@
 // Tests the verifier's reference alone: its ranges hold every right result, and few wrong ones.
 #include <algorithm>
-#include <cstdio>
 #include <iterator>
 
+#include "check.h"
 #include "tools/text.hpp"
 #include "verifier/arithmetic.hpp"
 #include "verifier/data.hpp"
@@ -12,12 +12,6 @@
 namespace {
 
 using namespace tilewright::verifier;
-
-int failures = 0;
-
-#define CHECK(...)  \
-  ((__VA_ARGS__) || \
-   (++failures < 20 && std::printf("line %d: %s\n", __LINE__, #__VA_ARGS__), false))
 
 const Format &f32 = Format::named("f32"), &f16 = Format::named("f16"), &i32 = Format::named("i32");
 

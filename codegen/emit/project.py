@@ -1,5 +1,6 @@
 """The whole generated project, as text by path: the hand-written sources and the emitted ones."""
 
+import re
 from pathlib import Path
 
 from codegen import __version__
@@ -25,15 +26,19 @@ _COPIES = {
     "python": _PACKAGE / "cpp/python",
     "python/package": _PACKAGE / "python",
     "tools": _PACKAGE / "cpp/tools",
+    "examples": _PACKAGE / "cpp/examples",
     "verifier": _CPP_TESTS / "verifier",
 }
 _SOURCES = (".hpp", ".cpp", ".h", ".c", ".cmake", ".in", ".py", ".pyi")
 # These stand in for emitted files, so that the hand-written ones can be checked here.
 _STAND_INS = ("__init__.py", "_dtypes.pyi")
+_C_EXAMPLE = "examples/call_from_c.c"
 
 
 def project_files(library: Library) -> dict[str, str]:
-    return copied_files() | emitted_files(library)
+    files = copied_files() | emitted_files(library)
+    files[_C_EXAMPLE] = _renamed(files[_C_EXAMPLE], library.spec.name)
+    return files
 
 
 def copied_files() -> dict[str, str]:
@@ -61,6 +66,12 @@ def emitted_files(library: Library) -> dict[str, str]:
         **python_files(spec),
         **reference_files(spec),
     }
+
+
+def _renamed(source: str, name: str) -> str:
+    """C that calls a library of the default name, for the library of this one."""
+    names = {"kernels": name, "KERNELS": name.upper()}
+    return re.sub(r"\b(kernels|KERNELS)(?=_|\.h)", lambda found: names[found[0]], source)
 
 
 def _double(value: float) -> str:

@@ -1,4 +1,7 @@
-# The library: the kernels, the runtime that plans their launches, and the C interface.
+# The two targets that a user links:
+#
+#   <name>::<name>       the library: the kernels, the runtime that plans them, and the C interface
+#   <name>::tilewright   the kernel templates and building blocks, and that runtime to launch them
 
 include("${TW_ROOT}/src/kernels.cmake")
 add_library(${TW_NAME}_kernels OBJECT ${TW_KERNEL_SOURCES})
@@ -8,8 +11,7 @@ set(runtime_sources
   platform/${TW_PLATFORM}_device.cpp
   runtime/dispatch.cpp runtime/error.cpp runtime/job.cpp runtime/layout.cpp runtime/overlap.cpp
   runtime/plan.cpp runtime/plan_columns.cpp runtime/plan_flat.cpp runtime/plan_permute.cpp
-  runtime/plan_rows.cpp runtime/plan_short_rows.cpp runtime/plan_split.cpp runtime/registry.cpp
-  runtime/tuning.cpp)
+  runtime/plan_rows.cpp runtime/plan_short_rows.cpp runtime/plan_split.cpp runtime/registry.cpp)
 if(TW_PLATFORM STREQUAL host)
   list(APPEND runtime_sources platform/executor.cpp platform/fiber.cpp)
 endif()
@@ -22,7 +24,8 @@ if(DEFINED BUILD_SHARED_LIBS AND NOT BUILD_SHARED_LIBS)
   set(library_type STATIC)
 endif()
 add_library(${TW_NAME} ${library_type}
-  "${TW_ROOT}/include/tilewright/runtime/c_api.cpp" "${TW_ROOT}/src/registry.cpp"
+  "${TW_ROOT}/include/tilewright/runtime/c_api.cpp" "${TW_ROOT}/include/tilewright/runtime/tuning.cpp"
+  "${TW_ROOT}/src/registry.cpp"
   $<TARGET_OBJECTS:${TW_NAME}_kernels> $<TARGET_OBJECTS:${TW_NAME}_runtime>)
 add_library(${TW_NAME}::${TW_NAME} ALIAS ${TW_NAME})
 tw_host_target(${TW_NAME})
@@ -33,8 +36,37 @@ target_include_directories(${TW_NAME} INTERFACE "$<BUILD_INTERFACE:${TW_ROOT}/in
 list(JOIN TW_TARGETS "," joined_targets)
 target_compile_definitions(${TW_NAME} PRIVATE "TW_TARGETS=\"${joined_targets}\"")
 
+add_library(${TW_NAME}_tilewright STATIC
+  "${TW_ROOT}/include/tilewright/runtime/handmade.cpp" $<TARGET_OBJECTS:${TW_NAME}_runtime>)
+add_library(${TW_NAME}::tilewright ALIAS ${TW_NAME}_tilewright)
+tw_host_target(${TW_NAME}_tilewright)
+set_target_properties(${TW_NAME}_tilewright PROPERTIES
+  EXPORT_NAME tilewright ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+target_include_directories(${TW_NAME}_tilewright INTERFACE
+  "$<BUILD_INTERFACE:${TW_ROOT}/include>" "$<BUILD_INTERFACE:${TW_ROOT}/src>")
+target_compile_definitions(${TW_NAME}_tilewright INTERFACE tilewright=tilewright_${TW_NAME})
+# A vector access may alias any element. The GPUs' arithmetic resists contraction by itself.
+target_compile_options(${TW_NAME}_tilewright INTERFACE
+  $<$<COMPILE_LANGUAGE:CXX,HIP>:-fno-strict-aliasing>
+  $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
+if(TW_PLATFORM STREQUAL host)
+  target_compile_definitions(${TW_NAME}_tilewright INTERFACE ${TW_DEFINITIONS})
+  target_compile_options(${TW_NAME}_tilewright INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>)
+endif()
+
+# A project in C alone has no C++ standard to raise, and its linker does not know the C++ library.
+set(cxx_libraries ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+list(FILTER cxx_libraries INCLUDE REGEX "^(stdc\\+\\+|c\\+\\+|m)$")
+foreach(part ${TW_NAME} ${TW_NAME}_tilewright)
+  target_compile_features(${part} INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_17>)
+endforeach()
+if(library_type STREQUAL STATIC)
+  list(TRANSFORM cxx_libraries REPLACE ".+" "$<$<LINK_LANGUAGE:C>:\\0>")
+  target_link_libraries(${TW_NAME} INTERFACE ${cxx_libraries})
+endif()
+
 # Each library has a namespace of its own inside, so that two can be linked into one program.
-foreach(part ${TW_NAME} ${TW_NAME}_kernels ${TW_NAME}_runtime)
+foreach(part ${TW_NAME} ${TW_NAME}_kernels ${TW_NAME}_runtime ${TW_NAME}_tilewright)
   target_compile_definitions(${part} PRIVATE tilewright=tilewright_${TW_NAME})
 endforeach()
 

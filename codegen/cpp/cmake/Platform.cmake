@@ -1,7 +1,8 @@
 # How each platform compiles. It defines:
 #
-#   tw_kernel_target(<target>)   its sources hold kernels
-#   tw_host_target(<target>)     its sources are plain C++, and may call the vendor's runtime
+#   tw_kernel_target(<target>)          its sources hold kernels
+#   tw_program_with_kernels(<target>)   they hold kernels and ordinary host code
+#   tw_host_target(<target>)            its sources are plain C++, and may call the vendor's runtime
 #
 # Every setting goes on a target, so a parent project's flags stay as they are.
 
@@ -58,4 +59,12 @@ function(tw_host_target target)
   target_compile_options(${target} PRIVATE ${TW_HOST_OPTIONS})
   target_include_directories(${target} SYSTEM PRIVATE ${TW_VENDOR_INCLUDES})
   target_link_libraries(${target} PRIVATE ${TW_VENDOR_LIBRARIES})
+endfunction()
+
+# The C++ library's headers need the HIP headers that the library's own kernels go without.
+function(tw_program_with_kernels target)
+  list(REMOVE_ITEM TW_KERNEL_OPTIONS -nogpuinc -DTW_WITHOUT_HIP_HEADERS)
+  tw_kernel_target(${target})
+  target_include_directories(${target} SYSTEM PRIVATE ${TW_VENDOR_INCLUDES})
+  set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)
 endfunction()

@@ -2,6 +2,10 @@
 # since the targets decide the compiler, and hipcc must be told its platform before CMake tries it.
 
 if(NOT GPU_TARGETS)
+  if(CMAKE_CUDA_COMPILER_LOADED OR CMAKE_HIP_COMPILER_LOADED)
+    message(WARNING "GPU_TARGETS is not set, so ${TW_NAME} is built for the CPU executor and cannot "
+                    "read GPU memory. Set it to gfx942, sm_90, ..., or to host if that is meant.")
+  endif()
   set(GPU_TARGETS host)
 endif()
 if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)

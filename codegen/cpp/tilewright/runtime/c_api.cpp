@@ -6,6 +6,7 @@
 
 #include "tilewright/runtime/error.hpp"
 #include "tilewright/runtime/plan.hpp"
+#include "tilewright/runtime/tuning.hpp"
 
 using namespace tilewright;
 
@@ -86,7 +87,7 @@ class CurrentCall {
 c::Status prepare(const c::Call* call, bool allow_null, Plan& plan) {
   CurrentCall current;
   TW_TRY(current.read(call));
-  return plan.prepare(*current.op, current.call, allow_null);
+  return plan.prepare(*current.op, current.call, allow_null, find_winner);
 }
 
 c::Status null_argument(const char* name) {

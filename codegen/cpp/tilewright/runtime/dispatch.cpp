@@ -3,7 +3,6 @@
 #include "tilewright/runtime/dispatch.hpp"
 
 #include "tilewright/runtime/error.hpp"
-#include "tilewright/runtime/tuning.hpp"
 
 namespace tilewright {
 namespace {
@@ -146,7 +145,8 @@ c::Status dispatch(const Job& job, char* const* data, const Variant& variant,
                    : c::kOk;
   }
 
-  const Instance* winner = find_winner(request, variant, !choices.nondeterministic);
+  const Instance* winner =
+      choices.advisor ? choices.advisor(request, variant, !choices.nondeterministic) : nullptr;
   if (winner && !plan_instance(request, *winner, choices, schedule)) return c::kOk;
 
   // The cheapest that has not been tried, until one accepts. An atomic twin replaces the pick only

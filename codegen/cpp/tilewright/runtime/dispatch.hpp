@@ -5,9 +5,13 @@
 
 namespace tilewright {
 
+// Names an instance to try first, or none. The library's is find_winner, which needs its registry.
+using Advisor = const Instance* (*)(const Request&, const Variant&, bool deterministic);
+
 // What a call asks for, beside its tensors.
 struct Choices {
   const Instance* instance;  // null lets dispatch pick
+  Advisor advisor;           // or null
   bool nondeterministic;
   bool batch_invariant;
   Blend blend;

@@ -75,10 +75,11 @@ platform::Error launch_all(const platform::Device& device, const Schedule& sched
 
 }  // namespace
 
-c::Status Plan::prepare(const Op& op, const c::Call& call, bool allow_null) {
+c::Status Plan::prepare(const Op& op, const c::Call& call, bool allow_null, Advisor advisor) {
   TW_TRY(read_inputs(op, call, job_));
   TW_TRY(read_outputs(call, job_));
   TW_TRY(find_variant(op, call, variant_));
+  choices_.advisor = advisor;
   choices_.nondeterministic = call.nondeterministic != 0;
   choices_.batch_invariant = call.batch_invariant != 0;
   TW_TRY(read_scalars(call));

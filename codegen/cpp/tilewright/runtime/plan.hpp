@@ -8,7 +8,7 @@ namespace tilewright {
 class Plan {
  public:
   // `op` is the call's. With `allow_null`, tensors may have no data yet.
-  c::Status prepare(const Op& op, const c::Call& call, bool allow_null);
+  c::Status prepare(const Op& op, const c::Call& call, bool allow_null, Advisor advisor);
 
   // On the pointers that it was prepared with.
   c::Status run(void* workspace, size_t workspace_size, void* stream);

@@ -73,7 +73,9 @@ const Instance* with_key(u64 key, const Variant& variant) {
 
 }  // namespace
 
-const Instance* look_up_winner(const Request& request, const Variant& variant, bool deterministic) {
+const Instance* find_winner(const Request& request, const Variant& variant, bool deterministic) {
+  // Under batch invariance a row's bits must not follow the shape of its batch.
+  if (kWinnerCount == 0 || request.batch_invariant) return nullptr;
   [[maybe_unused]] static const bool sorted = sort_winners();
   const u64 key = key_of(request.device.architecture, variant, request.layout);
   const Instance* atomic = deterministic ? nullptr : with_key(mixed(key, false), variant);

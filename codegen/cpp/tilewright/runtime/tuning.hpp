@@ -20,14 +20,7 @@ struct Winner {
 extern Winner* const kWinners;
 extern const int kWinnerCount;
 
-const Instance* look_up_winner(const Request& request, const Variant& variant, bool deterministic);
-
 // The instance that won on this layout, or null. It is only advice: it may still refuse the call.
-// A batch-invariant call gets none, since a row's bits would then follow the shape of its batch.
-inline const Instance* find_winner(const Request& request, const Variant& variant,
-                                   bool deterministic) {
-  if (kWinnerCount == 0 || request.batch_invariant) return nullptr;
-  return look_up_winner(request, variant, deterministic);
-}
+const Instance* find_winner(const Request& request, const Variant& variant, bool deterministic);
 
 }  // namespace tilewright

@@ -1,0 +1,178 @@
+"""Other people's CMake projects find, add and link a generated library."""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from consuming import PROGRAMS, compiler, fresh, generate, installed, make
+
+from tests.builds import GPU_TARGET, cmake, need, run
+
+SMALL = "matrix: {ops: [neg, sum], dtypes: f32}"
+TINY = "matrix: {ops: neg, dtypes: f32}"
+OTHER = "name: other\nops: {neg: {inputs: x, outputs: {y: 10 - x}}}\n" + TINY
+# These tests are about linking, so they spare themselves the optimiser.
+QUICK = "-DCMAKE_CXX_FLAGS=-O0"
+
+
+def project(folder, languages, *lines):
+    folder.mkdir(parents=True, exist_ok=True)
+    head = ["cmake_minimum_required(VERSION 3.25)", f"project(app LANGUAGES {languages})"]
+    (folder / "CMakeLists.txt").write_text("\n".join([*head, *lines, ""]))
+    return folder
+
+
+def executable(name, source, *libraries):
+    return (
+        f'add_executable({name} "{PROGRAMS / source}")\n'
+        f"target_link_libraries({name} PRIVATE {' '.join(libraries)})"
+    )
+
+
+def run_installed(home, prefix, languages, source, *libraries):
+    packages = dict.fromkeys(library.split("::")[0] for library in libraries)
+    found = [f"find_package({package} REQUIRED)" for package in packages]
+    app = project(home, languages, *found, executable("app", source, *libraries))
+    run(make(app, home / "build", f"-DCMAKE_PREFIX_PATH={prefix}") / "app")
+
+
+def commands(folder):
+    """Each source's compiler flags, by its file name."""
+    listed = json.loads((folder / "compile_commands.json").read_text())
+    return {Path(entry["file"]).name: entry["command"].split() for entry in listed}
+
+
+def test_a_c_project_finds_the_shared_library(tmp_path):
+    run_installed(tmp_path, installed(), "C", "interface.c", "kernels::kernels")
+
+
+def test_the_package_holds_the_templates(tmp_path):
+    run_installed(tmp_path, installed(), "CXX", "handmade.cpp", "kernels::tilewright")
+
+
+@pytest.mark.parametrize("shared", [False, True], ids=["static", "shared"])
+def test_two_libraries_in_one_parent_and_one_prefix(shared):
+    home = fresh("consumers-two")
+    generate(SMALL, home / "app/first")
+    generate(OTHER, home / "app/second")
+    both = ("kernels::kernels", "other::other")
+    app = project(
+        home / "app",
+        "C CXX",
+        "add_subdirectory(first)",
+        "add_subdirectory(second)",
+        executable("two", "two_libraries.cpp", *both),
+        executable("from_c", "interface.c", "kernels::kernels"),
+    )
+    settings = [QUICK, f"-DBUILD_SHARED_LIBS={shared}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
+    folder = make(app, home / "build", *settings)
+    run(folder / "two")
+    run(folder / "from_c")
+    assert (folder / "first/lib" / ("libkernels.so" if shared else "libkernels.a")).exists()
+
+    # The parent keeps its flags and its empty build type, and gets no tools or tests.
+    assert "\nCMAKE_BUILD_TYPE:STRING=\n" in (folder / "CMakeCache.txt").read_text()
+    flags = commands(folder)
+    assert [f for f in flags["two_libraries.cpp"] if re.match("-[DOWf]", f)] == ["-O0"]
+    assert "-O2" in flags["plan.cpp"] and "profiler.cpp" not in flags
+
+    cmake("--install", folder, "--prefix", home / "prefix")
+    shutil.rmtree(folder)
+    run_installed(home / "cpp", home / "prefix", "CXX", "two_libraries.cpp", *both)
+    run_installed(home / "c", home / "prefix", "C", "interface.c", "kernels::kernels")
+
+
+def test_a_moved_folder_of_a_later_release_serves_an_old_c_caller_without_python():
+    """The library's structs have grown, and the caller is compiled against those of today."""
+    home = fresh("consumers-moved")
+    odd = home / "é b (ü)"
+    app = project(
+        odd,
+        "C",
+        "add_subdirectory(généré)",
+        executable("app", "interface.c", "kernels::kernels"),
+        "target_include_directories(app BEFORE PRIVATE today)",
+    )
+    header = generate(SMALL, home / "generated").rename(odd / "généré") / "include/kernels.h"
+    (odd / "today").mkdir()
+    shutil.copy(header, odd / "today")
+    grown, count = re.subn(
+        r"\} kernels_(call|tensor);", r"  int64_t added;\n\g<0>", header.read_text()
+    )
+    assert count == 2
+    header.write_text(grown)
+
+    no_python = {"PYTHONHOME": str(home)}  # no interpreter starts without its library
+    flags = f"{QUICK} -Wno-missing-field-initializers"
+    for shared in ("ON", "OFF"):
+        run(make(app, odd / "bâti", flags, f"-DBUILD_SHARED_LIBS={shared}", env=no_python) / "app")
+
+
+def hip_settings():
+    """CMake's HIP language refuses hipcc, so it gets hipcc's clang and libraries."""
+    need("hipcc", shutil.which("hipcc"))
+    probe = ["hipcc", "--offload-arch=gfx90a", "-###", "-c", "-xhip", os.devnull]
+    shown = run(*probe, env={"HIP_PLATFORM": "amd"}).stderr
+    clang = Path(re.search(r'"(\S+)" "-cc1"', shown)[1]).with_name("clang++")
+    bitcode = re.search(r'"([^"]+)/ocml.bc"', shown)[1]
+    root = Path(shutil.which("hipcc")).resolve().parent.parent
+    flags = f"--rocm-path={root} --rocm-device-lib-path={bitcode}"
+    return [
+        f"-DCMAKE_HIP_COMPILER={clang}",
+        f"-DCMAKE_HIP_FLAGS={flags}",
+        "-DCMAKE_HIP_PLATFORM=amd",
+    ]
+
+
+def gpu_parent(target, shared):
+    """Runs a g++ project with GPU code of its own. Returns the exit status."""
+    language = "HIP" if target.startswith("gfx") else "CUDA"
+    home = fresh(f"consumers-{language}")
+    generate(TINY, home / "app/generated")
+    own = [
+        executable("app", "own_kernel.cu", "kernels::kernels", "kernels::tilewright"),
+        f'set_source_files_properties("{PROGRAMS}/own_kernel.cu" PROPERTIES LANGUAGE {language})',
+    ]
+    app = project(home / "app", f"CXX {language}", "add_subdirectory(generated)", *own)
+    settings = [
+        QUICK,
+        f"-DCMAKE_CXX_COMPILER={compiler('gcc', 'c++')}",
+        f"-DCMAKE_{language}_ARCHITECTURES={target.removeprefix('sm_')}",
+        "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+        *(hip_settings() if language == "HIP" else cuda_settings()),
+    ]
+    library = [f"-DGPU_TARGETS={target}", f"-DBUILD_SHARED_LIBS={shared}"]
+    folder = make(app, home / "build", *settings, *library)
+    fast = [name for name, flags in commands(folder).items() if "--use_fast_math" in flags]
+    assert fast == ["own_kernel.cu"] * (language == "CUDA")
+
+    cmake("--install", folder, "--prefix", home / "prefix")
+    finder = project(home / "finder", f"CXX {language}", "find_package(kernels REQUIRED)", *own)
+    found = make(finder, home / "found", *settings, f"-DCMAKE_PREFIX_PATH={home / 'prefix'}")
+    return {run(each / "app", check=False).returncode for each in (folder, found)}
+
+
+def cuda_settings():
+    need("nvcc", shutil.which("nvcc"))
+    return ["-DCMAKE_CUDA_FLAGS=--use_fast_math"]
+
+
+@pytest.mark.parametrize(
+    ("target", "shared"),
+    [
+        ("sm_90", False),
+        ("gfx90a", True),
+        pytest.param("sm_90", True, marks=pytest.mark.full),
+        pytest.param("gfx90a", False, marks=pytest.mark.full),
+    ],
+)
+def test_a_gcc_parent_with_a_gpu_language(target, shared):
+    assert gpu_parent(target, shared) in ({0}, {77})
+
+
+@pytest.mark.gpu
+def test_a_gcc_parent_on_the_gpu():
+    assert gpu_parent(GPU_TARGET, shared=True) == {0}
