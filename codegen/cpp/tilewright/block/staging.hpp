@@ -38,13 +38,16 @@ TW_DEVICE void stage_in(const Operand& operand, int units, int threads, UnitAt u
   TW_ROLLED for (int next = platform::thread_id(); next < units; next += kBatch * threads) {
     Unit unit[kBatch];
     bool whole[kBatch];
-    Vector<u32, 4> held[kBatch];
+    Vector<u32, 4> held[kBatch] = {};
     TW_UNROLL for (int k = 0; k < kBatch; ++k) {
-      unit[k] = next + k * threads < units ? unit_at(next + k * threads) : Unit{};
-      whole[k] = unit[k].first < unit[k].last && unit[k].from >= operand.begin &&
-                 unit[k].from < operand.end;
+      // Never a null unit: the compiler would no longer know which memory its pointers are in.
+      unit[k] = unit_at(k == 0 ? next : lesser(next + k * threads, units - 1));
+      if (next + k * threads >= units) unit[k].last = unit[k].first;
+      whole[k] = (unit[k].first < unit[k].last) & (unit[k].from >= operand.begin) &
+                 (unit[k].from < operand.end);
       if (!platform::kAsyncCopies && whole[k]) load_vector(held[k], unit[k].from);
     }
+    if constexpr (!platform::kAsyncCopies) settle(held);  // else each load waits for the one before
     TW_UNROLL for (int k = 0; k < kBatch; ++k) {
       if (whole[k] && platform::kAsyncCopies) {
         platform::copy_async(unit[k].to, unit[k].from);

@@ -45,6 +45,14 @@ TW_DEVICE void store_vector(void* to, const Vector<T, V>& vector) {
   }
 }
 
+// Waits here for the vectors' loads, and hides where their words came from.
+template <class T, int V, int U>
+TW_DEVICE void settle(Vector<T, V> (&vectors)[U]) {
+  TW_UNROLL for (Vector<T, V>& vector : vectors) {
+    TW_UNROLL for (u32& word : vector.words) platform::forget(word);
+  }
+}
+
 namespace detail {
 
 // A vector at any address, on hardware that wants aligned ones: the aligned accesses around it,
@@ -75,6 +83,37 @@ struct Straddle {
   }
 };
 
+// Whether a whole vector at `from` lies within the memory that the operand may read.
+template <int V, class T>
+TW_DEVICE bool inside(const Operand& operand, const T* from) {
+  const uintptr_t first = reinterpret_cast<uintptr_t>(from);
+  const bool after = first >= reinterpret_cast<uintptr_t>(operand.begin);
+  const bool before = first + V * sizeof(T) < reinterpret_cast<uintptr_t>(operand.end);
+  return after & before;
+}
+
+// For runs that are broadcast, strided, or too near an end of their tensor.
+template <class T, int V, int U, class Offset>
+TW_DEVICE void load_singly(Vector<T, V> (&runs)[U], const T* const (&from)[U], Offset step,
+                           const int (&count)[U]) {
+  T values[U] = {};
+  if (step == 0) {
+    TW_UNROLL for (int k = 0; k < U; ++k) {
+      if (count[k] != 0) values[k] = load_element(from[k]);
+    }
+    TW_UNROLL for (int k = 0; k < U; ++k) runs[k].fill(values[k]);
+    return;
+  }
+  TW_UNROLL for (int k = 0; k < U; ++k) runs[k] = {};
+  // Rolled, or this path would set the size and the registers of every kernel.
+  TW_ROLLED for (int e = 0; e < V; ++e) {
+    TW_UNROLL for (int k = 0; k < U; ++k) {
+      if (e < count[k]) values[k] = load_element(from[k] + e * step);
+    }
+    TW_UNROLL for (int k = 0; k < U; ++k) runs[k].push(values[k]);
+  }
+}
+
 }  // namespace detail
 
 // Loads run k from `from[k]`, with `step` between its elements. It wants count[k] of them; the
@@ -83,6 +122,22 @@ template <bool Streaming, bool Even, class T, int V, int U, class Offset>
 TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Operand& operand, const T* const (&from)[U],
                          Offset step, const int (&count)[U]) {
   constexpr int kAccess = Vector<T, V>::kAccess;
+
+  if constexpr (platform::kUnalignedAccess && V > 1) {
+    // AMD's compiler lays both sides of a branch in a line, and makes the second wait for the
+    // first's loads. So the vector loads come first, and the rare path ends with its own wait.
+    bool whole = step == 1;
+    TW_UNROLL for (int k = 0; k < U; ++k) {
+      whole &= (count[k] % V == 0) | detail::inside<V>(operand, from[k]);
+    }
+    TW_UNROLL for (int k = 0; k < U; ++k) {
+      if (whole & (count[k] != 0)) load_vector<Streaming, false>(runs[k], from[k]);
+    }
+    if (whole) return;
+    detail::load_singly(runs, from, step, count);
+    settle(runs);
+    return;
+  }
 
   int flaws = step != 1;
   TW_UNROLL for (int k = 0; k < (Even ? lesser(U, 2) : U); ++k) {
@@ -99,42 +154,18 @@ TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Operand& operand, const 
   if constexpr (V > 1 && kAccess >= 4) {
     bool inside = step == 1;
     TW_UNROLL for (int k = 0; k < U; k += Even ? greater(U - 1, 1) : 1) {
-      const uintptr_t first = reinterpret_cast<uintptr_t>(from[k]);
-      const bool after = first >= reinterpret_cast<uintptr_t>(operand.begin);
-      const bool before = first + V * sizeof(T) < reinterpret_cast<uintptr_t>(operand.end);
-      inside &= (after & before) | (!Even && count[k] == 0);
+      inside &= detail::inside<V>(operand, from[k]) | (!Even && count[k] == 0);
     }
     if (inside) {
-      if constexpr (platform::kUnalignedAccess) {
-        TW_UNROLL for (int k = 0; k < U; ++k) {
-          if (count[k] != 0) load_vector<Streaming, false>(runs[k], from[k]);
-        }
-      } else {
-        detail::Straddle<T, V> around[U] = {};
-        TW_UNROLL for (int k = 0; k < U; ++k) {
-          if (count[k] != 0) around[k].load(from[k]);
-        }
-        TW_UNROLL for (int k = 0; k < U; ++k) around[k].shift_into(runs[k], from[k]);
+      detail::Straddle<T, V> around[U] = {};
+      TW_UNROLL for (int k = 0; k < U; ++k) {
+        if (count[k] != 0) around[k].load(from[k]);
       }
+      TW_UNROLL for (int k = 0; k < U; ++k) around[k].shift_into(runs[k], from[k]);
       return;
     }
   }
-
-  T values[U] = {};
-  if (step == 0) {
-    TW_UNROLL for (int k = 0; k < U; ++k) {
-      if (count[k] != 0) values[k] = load_element(from[k]);
-    }
-    TW_UNROLL for (int k = 0; k < U; ++k) runs[k].fill(values[k]);
-    return;
-  }
-  // Rolled, or this path would set the size and the registers of every kernel.
-  TW_ROLLED for (int e = 0; e < V; ++e) {
-    TW_UNROLL for (int k = 0; k < U; ++k) {
-      if (e < count[k]) values[k] = load_element(from[k] + e * step);
-    }
-    TW_UNROLL for (int k = 0; k < U; ++k) runs[k].push(values[k]);
-  }
+  detail::load_singly(runs, from, step, count);
 }
 
 // Stores exactly `count` elements.

@@ -100,6 +100,7 @@ class FlatPipeline {
   static TW_DEVICE void gather(Vector<T, V>& run, const Args& args, int operand, Offset offset,
                                Division<Offset> line, int count) {
     const Operand& input = args.operand[operand];
+    run = {};  // else the compiler keeps the old words for the loop, and waits for their load
     TW_ROLLED for (int e = 0; e < V; ++e) {
       run.push(load_element(reinterpret_cast<const T*>(input.data) + offset));
       if (e + 1 >= count) continue;

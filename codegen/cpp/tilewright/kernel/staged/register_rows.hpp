@@ -35,11 +35,7 @@ class RegisterRows : public RowSlice<P, Tuning<P, Pol, How>::kVector, false> {
     this->template take_runs<S>(functors[0], states[0], edge_, this->edge(seat_.at.n));
 
     // Unpacking again is cheaper than the registers that unpacked elements would take.
-    runs_.template each<Traits<P>::kHeld>([](auto, auto& vectors) {
-      TW_UNROLL for (auto& vector : vectors) {
-        TW_UNROLL for (u32& word : vector.words) platform::forget(word);
-      }
-    });
+    runs_.template each<Traits<P>::kHeld>([](auto, auto& vectors) { settle(vectors); });
   }
 
   TW_DEVICE void write(const Functors& functors) {
