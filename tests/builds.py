@@ -19,6 +19,7 @@ BUILDS = ROOT / "build" / "tests"
 
 # A GPU target, such as sm_90, for the tests marked `gpu`; `make test-gpu` sets it.
 GPU_TARGET = os.environ.get("TILEWRIGHT_TEST_GPU")
+LAUNCHER = ["--launcher", "ccache"] if shutil.which("ccache") else []
 
 
 @dataclass(frozen=True)
@@ -58,10 +59,9 @@ def build(key, matrix, target="host32", *flags, command="build"):
     home = BUILDS / key
     home.mkdir(parents=True, exist_ok=True)
     library = Library(home / "generated", home / target.replace(",", "-").replace(":", "_"))
-    launcher = ["--launcher", "ccache"] if shutil.which("ccache") else []
     with FileLock(home / "lock"):
         (home / "instances.yaml").write_text(matrix)
-        options = ["--force", "--target", target, "-B", library.folder, *launcher, *flags]
+        options = ["--force", "--target", target, "-B", library.folder, *LAUNCHER, *flags]
         done = tilewright(command, *options, cwd=home, env={"CCACHE_BASEDIR": str(home)})
     assert "warning" not in done.stderr, done.stderr
     return library

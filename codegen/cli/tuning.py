@@ -33,7 +33,7 @@ def tune(file: Path, problems: Path | None, tuning: Path | None, **options: Any)
     mistakes, saved = Mistakes(), 0
     for problem in contests:
         with mistakes.gathering():
-            winner = winner_of(time_problem(made, problem), problem.deterministic, instances)
+            winner = winner_of(time_problem(made, problem), instances)
             save_winner(tuning, winner)
             saved += 1
             click.echo(_summary(winner))

@@ -33,9 +33,7 @@ def time_problem(build: Build, problem: Problem) -> dict[str, Any]:
     return report
 
 
-def winner_of(
-    report: Mapping[str, Any], deterministic: bool, instances: Mapping[str, Instance]
-) -> Winner:
+def winner_of(report: Mapping[str, Any], instances: Mapping[str, Instance]) -> Winner:
     timed = report["problem"]
     tensors = tuple(
         Tensor(t["name"], BY_NAME[t["dtype"]], tuple(t["shape"]), tuple(t["strides"]))
@@ -43,7 +41,7 @@ def winner_of(
     )
     rank = max(len(tensor.shape) for tensor in tensors)
     axes = tuple(sorted(axis % rank for axis in timed["axes"]))
-    device = report["device"]
+    device, deterministic = report["device"], timed["deterministic"]
     contest = Contest(
         device["architecture"], timed["op"], tensors, axes, timed["nan"] == "ignore", deterministic
     )

@@ -34,7 +34,6 @@ _LARGEST = 2**48  # of a length or a stride; the profiler takes no more
 @dataclass(frozen=True)
 class Problem:
     flags: tuple[str, ...]
-    deterministic: bool  # whether atomic instances stay out of the contest
     where: Location
 
 
@@ -81,16 +80,14 @@ def _read_problem(value: Value, variants: dict[str, list[Variant]], mistakes: Mi
             "shape of its batch; remove this problem",
         )
     fields = read_fields(table, "the problem", _REQUIRED_KEYS, _OPTIONAL_KEYS, mistakes)
-    flags, deterministic = [], True
+    flags = []
     if "op" in fields:
         name = as_word(fields["op"], "op of the matrix", variants)
         flags.append(f"--op={name}")
         for key, item in fields.items():
             with mistakes.gathering():
                 flags += _flags(key, item, variants[name])
-    if "deterministic" in fields:
-        deterministic = as_flag(fields["deterministic"])
-    return Problem(tuple(flags), deterministic, table.where)
+    return Problem(tuple(flags), table.where)
 
 
 def _flags(key: str, value: Value, variants: Sequence[Variant]) -> Iterator[str]:
@@ -111,6 +108,8 @@ def _flags(key: str, value: Value, variants: Sequence[Variant]) -> Iterator[str]
         yield f"--out={as_dtype(value)}"
     elif key == "nan":
         yield f"--nan={as_word(value, 'NaN policy', NAN_POLICIES)}"
+    elif key == "deterministic" and not as_flag(value):
+        yield "--nondeterministic"
     elif key == "axes":
         every = isinstance(value, Text) and value.text == "all"
         yield f"--axes={'all' if every else _spelt(as_axes(value))}"

@@ -113,10 +113,8 @@ Call::Call(const Problem& problem, const c::InstanceInfo* instance)
   }
   call_.ignore_nan = problem.ignore_nan;
   call_.batch_invariant = problem.batch_invariant;
-  if (instance) {
-    call_.instance = instance->name;
-    call_.nondeterministic = instance->atomic;
-  }
+  call_.instance = instance ? instance->name : nullptr;
+  call_.nondeterministic = instance ? instance->atomic : problem.nondeterministic;
 }
 
 std::string Call::instance_name() const {

@@ -53,7 +53,7 @@ struct Placement {
 // A problem as the C interface takes it. It points into the problem, which must outlive it.
 class Call {
  public:
-  // With no instance, dispatch picks one that is deterministic.
+  // With no instance, dispatch picks one.
   Call(const Problem& problem, const c::InstanceInfo* instance);
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;

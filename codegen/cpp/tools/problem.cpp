@@ -98,6 +98,7 @@ std::string describe(const Problem& problem, const char* indent) {
   }
   if (problem.ignore_nan) options += ", NaN ignored";
   if (problem.batch_invariant) options += ", batch invariant";
+  if (problem.nondeterministic) options += ", nondeterministic";
   return options.empty() ? text : text + format("%s%s\n", indent, options.c_str() + 2);
 }
 

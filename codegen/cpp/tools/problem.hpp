@@ -34,6 +34,7 @@ struct Problem {
   std::vector<int> written_over;  // empty, or for each output the input that it is, else -1
   bool ignore_nan = false;
   bool batch_invariant = false;
+  bool nondeterministic = false;  // whether dispatch may pick an atomic instance
 
   int num_inputs() const { return op->num_inputs; }
   int num_operands() const { return op->num_inputs + op->num_outputs; }

@@ -22,6 +22,7 @@ The problem:
   --scalar NAME=VALUE
   --nan propagate|ignore
   --batch-invariant
+  --nondeterministic      dispatch may pick an atomic instance
 
 The measurement:
   --instance GLOB         only these instances; "dispatch" is the one that the library picks
@@ -89,7 +90,8 @@ void rank(Report& report, int warmup, int repeat) {
 }
 
 int profile(int argc, char** argv) {
-  const Arguments arguments(argc, argv, "--help -h --batch-invariant --verify --json",
+  const Arguments arguments(argc, argv,
+                            "--help -h --batch-invariant --nondeterministic --verify --json",
                             "--op --dtype --out --shape --strides --axes --scalar --nan "
                             "--instance --warmup --repeat --cache");
   if (arguments.has("--help") || arguments.has("-h")) {

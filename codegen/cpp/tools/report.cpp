@@ -1,4 +1,4 @@
-// Prints a report. The JSON form is an interface: docs/verification.md gives it.
+// Prints a report. The JSON form is an interface: docs/tuning.md gives it.
 #include "tools/report.hpp"
 
 #include <algorithm>
@@ -61,6 +61,7 @@ std::string problem_json(const Report& report) {
     "scalars": {%s},
     "nan": "%s",
     "batch_invariant": %s,
+    "deterministic": %s,
     "bytes": %lld,
     "flops": %lld
   })",
@@ -69,7 +70,8 @@ std::string problem_json(const Report& report) {
                 tensors_json(problem, problem.num_inputs(), problem.num_operands()).c_str(),
                 join(problem.axes, ", ").c_str(), scalars.c_str(),
                 problem.ignore_nan ? "ignore" : "propagate", boolean(problem.batch_invariant),
-                static_cast<long long>(report.bytes), static_cast<long long>(report.flops));
+                boolean(!problem.nondeterministic), static_cast<long long>(report.bytes),
+                static_cast<long long>(report.flops));
 }
 
 std::string reasons_json(const std::vector<Result>& results) {
@@ -84,7 +86,9 @@ std::string reasons_json(const std::vector<Result>& results) {
 std::string reasons_text(const char* title, const std::vector<Result>& results) {
   std::string text = results.empty() ? "" : format("\n%s:\n", title);
   for (const Result& result : results) {
-    text += format("  %s: %s\n", result.instance->name, result.reason.c_str());
+    const bool names_itself = result.reason.rfind(result.instance->name, 0) == 0;
+    text +=
+        "  " + (names_itself ? "" : format("%s: ", result.instance->name)) + result.reason + '\n';
   }
   return text;
 }

@@ -238,6 +238,7 @@ Request::Request(const Arguments& arguments)
   set_strides(arguments, problem);
   set_scalars(arguments, problem);
   problem.batch_invariant = arguments.has("--batch-invariant");
+  problem.nondeterministic = arguments.has("--nondeterministic");
   const c::Status status = TW_C(supports)(Call(problem, nullptr).get());
   if (status == c::kInvalidArgument) throw UsageError(TW_C(last_error)());
   require(status);
