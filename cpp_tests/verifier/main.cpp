@@ -68,6 +68,7 @@ struct Options {
 struct Candidate {
   const c::InstanceInfo* instance;
   int passed = 0, failed = 0;
+  bool worked = false;  // on a case with elements: an empty one is right with no kernel at all
   std::string refusal = "";
 
   const char* name() const { return instance ? instance->name : kDispatch; }
@@ -99,7 +100,8 @@ class VariantCheck {
     int failures = 0;
     for (const Candidate& candidate : candidates_) {
       // An instance may well refuse the cases that the user chose, so long as another takes them.
-      const bool idle = !candidate.passed && !candidate.failed;
+      const bool ran = options_.cases.empty() ? candidate.worked : candidate.passed > 0;
+      const bool idle = !ran && !candidate.failed;
       const bool failed = candidate.failed || (idle && (options_.cases.empty() || size() == 1));
       std::printf("%-6s %s: ", failed ? "FAILED" : idle ? "-" : "ok", title(candidate).c_str());
       if (idle) {
@@ -144,6 +146,7 @@ class VariantCheck {
       if (verdict.kind == Verdict::kRight && test.problem.batch_invariant) {
         verdict = check_invariance(trial, test, seed, candidate);
       }
+      candidate.worked |= verdict.kind == Verdict::kRight && tools::product(test.problem.shape) > 0;
       record(candidate, verdict, trial.instance_name(), context);
     }
   }

@@ -1,0 +1,90 @@
+"""What the verifier says of a library in which `add` is wrong and one instance refuses all."""
+
+import json
+import re
+
+import pytest
+
+from codegen.diagnostics import BuildError
+from codegen.toolchain.cmake import Build
+from codegen.toolchain.ctest import run_tests
+from codegen.toolchain.targets import resolve_target
+from tests import builds
+from tests.workbench import MATRIX, Workbench, replace_once
+
+
+@pytest.fixture(scope="module")
+def verifier():
+    bench = Workbench("verifier", "host32")
+    bench.generate(MATRIX)
+    source = bench.home / "generated/src"
+    [functor] = source.glob("functors/add_*.hpp")
+    replace_once(functor, "math::add(x0, x1)", "x0 > 0 ? math::add(x0, x1) : x1")
+    # Its kernel is atomic and its row no longer says so: every call that names it is deterministic.
+    row = 'row("sum.f32.slim.atomic"'
+    replace_once(source / "registry.cpp", f"atomic({row}", f"({row}")
+    bench.build("kernels_profiler")
+    return bench.build("kernels_verify")
+
+
+def test_a_failure_names_instance_problem_and_element_and_its_command_repeats_it(verifier):
+    done = builds.run(verifier, "--instance", "add.f16.auto.huge", "--seed", "7", check=False)
+    assert done.returncode == 1
+    report = re.search(
+        r"FAILED add\.f16\.auto\.huge: y\[[\d, ]*\] is \S+, but should be .*\n"
+        r"  input a: f16 \(.*\), strides \(.*\n  input b: .*\n  output y: .*\n"
+        r"  repeat: (.*)\n",
+        done.stdout,
+    )
+    assert report, done.stdout
+    again = builds.run("sh", "-c", report[1], check=False)
+    assert again.returncode == 1
+    assert again.stdout.startswith(report[0])
+
+
+def test_the_element_named_is_the_first_that_is_wrong(verifier):
+    flags = ("--op", "add", "--instance", "dispatch", "--case", "5x7 in=order:10 data=negative")
+    said = builds.run(verifier, *flags, check=False).stdout
+    assert re.match(
+        r"FAILED dispatch of add f16 f16 -> f16, which picked add\.\S+: y\[0, 0\]", said
+    )
+    assert builds.run(verifier, *flags[:-1], "5x7 data=positive").stdout.startswith("ok")
+
+
+def test_an_instance_that_ran_no_case_fails(verifier):
+    done = builds.run(verifier, "--instance", "sum.f32.slim.atomic", check=False)
+    assert done.returncode == 1
+    assert re.match(r"FAILED sum\.f32\.slim\.atomic: it ran no case: .*it is atomic", done.stdout)
+
+
+def test_the_summary_of_ctest_carries_the_verifiers_words(verifier):
+    folder = verifier.parent.parent
+    with pytest.raises(BuildError) as caught:
+        run_tests(Build("kernels", folder, folder, resolve_target("host32")))
+    said = str(caught.value)
+    assert "  repeat: " in said
+    assert "it ran no case" in said
+    assert said.endswith("kernels on host32: 1 passed, 2 failed, 0 skipped")
+
+
+def test_the_profiler_ranks_no_instance_that_it_found_wrong(verifier):
+    flags = ("--op", "add", "--shape", "40,30", "--verify", "--json")
+    done = builds.run(verifier.with_name("kernels_profiler"), *flags, check=False)
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["results"]) == (1, [])
+    assert report["wrong"]
+    assert all("but should be" in wrong["reason"] for wrong in report["wrong"])
+
+
+@pytest.mark.parametrize(
+    ("flags", "phrase"),
+    [
+        (("--op", "max"), "no instance fits"),
+        (("--case", "4x4 sideways"), "sideways"),
+        (("--seed", "-1"), "--seed must lie between"),
+    ],
+)
+def test_a_bad_argument_is_never_a_pass(verifier, flags, phrase):
+    done = builds.run(verifier, *flags, check=False)
+    assert done.returncode == 2
+    assert phrase in done.stderr
