@@ -1,5 +1,6 @@
 """The command line. Exit status: 0 done, 1 a build or a check failed, 2 bad input."""
 
+import gc
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -30,6 +31,8 @@ commands.add_command(tuning.tune)
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    # What the stages make lives to the end, so frequent searches for garbage only cost time.
+    gc.set_threshold(1_000_000)
     try:
         status = commands(arguments, prog_name="tilewright", standalone_mode=False)
     except click.ClickException as error:

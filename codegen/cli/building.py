@@ -7,6 +7,7 @@ import click
 
 from codegen.cli.generating import force_option, output_option, write_project
 from codegen.cli.reading import PATH, library_options, read_library, stacked
+from codegen.diagnostics import InputError
 from codegen.library import Library
 from codegen.toolchain.cmake import Build
 from codegen.toolchain.ctest import run_tests
@@ -46,12 +47,22 @@ def compile_project(
     resolved = resolve_target(target)
     if resolved.reason:
         click.echo(f"target {resolved}: {resolved.reason}", err=True)
-    write_project(library, output, force)
     folder = build_dir or Path("build") / resolved.folder
+    _check_build_folder(folder, output)
+    write_project(library, output, force)
     made = Build(library.spec.name, output, folder, resolved, python, jobs, launcher)
     made.configure()
     made.compile(None if tools else made.name)
     return made
+
+
+def _check_build_folder(folder: Path, output: Path) -> None:
+    cure = "choose another build folder"
+    for path in (folder, *folder.parents):
+        if path.exists() and not path.is_dir():
+            raise InputError.at(None, f"{path}: not a folder; {cure}")
+    if folder.resolve() == output.resolve():
+        raise InputError.at(None, f"{folder}: the generated project lies here; {cure}")
 
 
 @click.command()

@@ -7,8 +7,9 @@ import subprocess
 import sys
 import sysconfig
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+import psutil
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
@@ -28,11 +29,15 @@ def find_tool(name: str) -> str:
 
 @contextmanager
 def _ending(process: "subprocess.Popen[str]") -> Iterator[None]:
-    """Whatever interrupts us ends the tool too."""
+    """Whatever interrupts us ends the tool too, and all that it started."""
     try:
         yield
     except BaseException:
-        process.terminate()
+        with suppress(psutil.NoSuchProcess):
+            tool = psutil.Process(process.pid)
+            for member in (tool, *tool.children(recursive=True)):
+                with suppress(psutil.NoSuchProcess):
+                    member.terminate()
         process.wait()
         raise
 
