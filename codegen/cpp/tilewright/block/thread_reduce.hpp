@@ -14,10 +14,10 @@ struct Ascending {
   TW_HOST_DEVICE i64 operator[](int e) const { return first + e * step; }
 };
 
-// One element, whose index is above all that the state has taken. See WithIndex::take_later.
+// first, first + 1, ..., all above those that the state has taken. See WithIndex::take_later.
 struct Latest {
-  i64 index;
-  TW_HOST_DEVICE i64 operator[](int) const { return index; }
+  i64 first;
+  TW_HOST_DEVICE i64 operator[](int e) const { return first + e; }
 };
 
 template <class Reducer, class = void>
@@ -40,7 +40,8 @@ TW_DEVICE typename Reducer::State thread_reduce(typename Reducer::State state,
     });
     return state;
   } else if constexpr (Reducer::kIndexed && kSame<Indices, Latest>) {
-    return Reducer::take_later(state, values[0], indices[0]);
+    TW_UNROLL for (int e = 0; e < N; ++e) state = Reducer::take_later(state, values[e], indices[e]);
+    return state;
   } else if constexpr (Reducer::kIndexed && kSame<Indices, Ascending>) {
     // The winner is found by its small, constant position; only it gets a full index.
     auto best = Reducer::Compare::key(values[0]);

@@ -92,9 +92,10 @@ struct Tile<List<T...>, First, V, U> {
 template <class P, int V, int U>
 using InputTile = Tile<typename P::Inputs, 0, V, U>;
 
-// Stores result(0) ... result(V - 1), each a Tuple with a value for each of Types, as run k.
-template <class Types, int First, int V, bool Streaming, class Args, class R, class Result>
-TW_DEVICE void store_results(const Args& args, const R& runs, int k, Result result) {
+// Converts result(0) ... result(V - 1), each a Tuple with a value for each of Types, and calls
+// store(At<i>, the vector of type i).
+template <class Types, int V, class Result, class Store>
+TW_DEVICE void pack_results(Result result, Store store) {
   using Results = decltype(as_tuple(result(0)));
   Results results[V];
   TW_UNROLL for (int e = 0; e < V; ++e) results[e] = as_tuple(result(e));
@@ -104,6 +105,15 @@ TW_DEVICE void store_results(const Args& args, const R& runs, int k, Result resu
     TW_UNROLL for (int e = 0; e < V; ++e) values[e] = get<i>(results[e]);
     Vector<Nth<i, Types>, V> vector;
     vector.convert_from(values);
+    store(at, vector);
+  });
+}
+
+// Stores them as run k of the operands `First`, `First + 1`, ...
+template <class Types, int First, int V, bool Streaming, class Args, class R, class Result>
+TW_DEVICE void store_results(const Args& args, const R& runs, int k, Result result) {
+  pack_results<Types, V>(result, [&](auto at, const auto& vector) {
+    constexpr int i = decltype(at)::value;
     store_run<Streaming>(runs.template address<Nth<i, Types>>(args, First + i, k),
                          runs.step(args, First + i), runs.count[k], vector);
   });

@@ -9,8 +9,10 @@ constexpr int kUnit = platform::kMaxAccessBytes;
 constexpr int kStagedBytes = 24576;
 constexpr int kMaxSharedBytes = 48 * 1024;
 constexpr int kMaxLanes = 32;
+// Fewer threads a block give each more of a row, and so less to merge.
+constexpr int kShortThreads = 128;
 // Rows are too short for vectors below this many runs, and too odd for them below this many.
-constexpr int kShortRuns = 2;
+constexpr int kShortRuns = 5;
 constexpr int kOddRuns = 32;
 
 }  // namespace
@@ -42,8 +44,7 @@ Refusal plan_short_rows(const Request& request, Launch& launch) {
   }
 
   // As few lanes a row as let one pass of the block fit; then as many passes as do.
-  ShortWalk& walk =
-      launch.args.short_rows = {kernel.max_threads, kernel.max_threads * kernel.batch, 0, 0};
+  ShortWalk& walk = launch.args.short_rows = {kShortThreads, kShortThreads * kernel.batch, 0, 0};
   while (1 << walk.lanes_log2 < kMaxLanes &&
          walk.rows_per_block * row_bytes > kStagedBytes + kStagedBytes / 3) {
     ++walk.lanes_log2;
@@ -54,10 +55,11 @@ Refusal plan_short_rows(const Request& request, Launch& launch) {
       kStagedBytes / greater<i64>(walk.rows_per_block * row_bytes, walk.rows_per_block);
   walk.rows_per_block *= int(greater<i64>(lesser(useful_passes, fitting_passes), 1));
 
-  // Lanes that read g neighbours miss each other's banks if their rows are an odd multiple of g
-  // apart.
-  const int even = __builtin_ctzll(u64(layout.kept[0].stride[layout.lead]) | kMaxLanes);
-  if (walk.threads >> walk.lanes_log2 >= 32) walk.spread_log2 = greater(walk.lanes_log2 - even, 0);
+  // Lanes miss each other's banks if the rows of a warp lie an odd number of teams' chunks apart.
+  const int even = __builtin_ctzll(u64(layout.kept[0].stride[layout.lead]) | 32);
+  if (walk.threads >> walk.lanes_log2 >= 32) {
+    walk.spread_log2 = clamped(walk.lanes_log2 - greater(even - 2, 0), 0, 3);
+  }
 
   set_staged_axes(layout, launch);
   i64 shared = 0;

@@ -40,10 +40,10 @@ class ShortRows {
     platform::await_copies();
     platform::barrier();
 
-    // Rotating the low five bits of a team's number spreads a warp's teams over 32 rows.
+    // Rotating three bits of a team's number spreads a warp's teams over 32 rows.
     const int team = platform::thread_id() >> walk.lanes_log2;
-    const int spread = (team & 31) << walk.spread_log2;
-    const int own_row = (team & ~31) | ((spread | spread >> 5) & 31);
+    const int spread = (team & 28) << walk.spread_log2;
+    const int own_row = (team & ~28) | (spread & 28) | (spread >> 5 << 2);
     TW_ROLLED for (int row = own_row; row - own_row < rows; row += kRows * source.teams_) {
       source.row_ = row;
       source.group.rows.at[0] = {};
@@ -71,13 +71,12 @@ class ShortRows {
   TW_DEVICE void take(const typename P::Functor (&functors)[kRows],
                       StateOf<P, S> (&states)[kRows]) const {
     using Reducer = typename StageOf<P, S>::Reducer;
-    int n = lane_;
-    if constexpr (!Reducer::kIndexed && !P::Functor::kHeavy) {
-      TW_ROLLED for (; n + (kChunk - 1) * lanes_ < length_; n += kChunk * lanes_) {
-        take_from<S, kChunk>(n, functors, states);
-      }
-    }
-    TW_ROLLED for (; n < length_; n += lanes_) take_from<S, 1>(n, functors, states);
+    visit<StageOf<P, S>::kReads>([&](auto width, int r, int n, const auto& inputs) {
+      typename Reducer::Value values[decltype(width)::value];
+      TW_UNROLL for (int e = 0; e < decltype(width)::value; ++e) values[e] =
+          stage_value<S>(functors[r], inputs, 0, e, n + e);
+      states[r] = thread_reduce<Reducer>(states[r], values, Latest{n});
+    });
   }
 
   template <class Reducer>
@@ -87,27 +86,18 @@ class ShortRows {
   }
 
   TW_DEVICE void write(const typename P::Functor (&functors)[kRows]) const {
-    TW_ROLLED for (int n = lane_; n < length_; n += lanes_) {
-      const auto result = [&](int r) {
-        return as_tuple(apply(r, n, [&](auto... x) { return functors[r](i64(n), x...); }));
-      };
-      decltype(result(0)) results[kRows];
-      TW_UNROLL for (int r = 0; r < kRows; ++r) results[r] = result(r);
-      for_each<Traits<P>::kOutputs>([&](auto at) {
-        constexpr int i = decltype(at)::value;
-        TW_UNROLL for (int r = 0; r < kRows; ++r) {
-          store_element(staged<kInputs + i>(row_ + r * teams_, n),
-                        convert<Nth<i, typename P::Outputs>>(get<i>(results[r])));
-        }
-      });
-    }
+    visit<Traits<P>::kLastReads>([&](auto width, int r, int n, const auto& inputs) {
+      pack_results<typename P::Outputs, decltype(width)::value>(
+          [&](int e) { return output_values(functors[r], inputs, 0, e, n + e); },
+          [&](auto at, const auto& vector) { store<kInputs + decltype(at)::value>(r, n, vector); });
+    });
   }
 
  private:
   static constexpr int kInputs = Traits<P>::kInputs;
   static constexpr int kSpans = kInputs + Traits<P>::kOutputs;
-  // Elements of a row that are taken as one run.
-  static constexpr int kChunk = 4;
+  // The neighbouring elements that a lane takes together.
+  static constexpr int kChunk = P::Functor::kHeavy ? 1 : 4;
 
   template <int I>
   using TypeOf = Nth<(I < kInputs ? I : I - kInputs),
@@ -143,25 +133,44 @@ class ShortRows {
                                         (row * pitch(I) + n) * int(sizeof(TypeOf<I>)));
   }
 
-  template <class Function>
-  TW_DEVICE auto apply(int r, int n, Function function) const {
-    return call_with<kInputs>(function, [&](auto at) {
-      return widen(load_element(staged<decltype(at)::value>(row_ + r * teams_, n)));
-    });
+  // body(At<width>, r, n, inputs) for each of this lane's chunks, in each of its rows.
+  template <u32 Reads, class Body>
+  TW_DEVICE void visit(Body body) const {
+    const auto chunk = [&](auto width, int n) {
+      InputTile<P, decltype(width)::value, 1> inputs[kRows];
+      TW_UNROLL for (int r = 0; r < kRows; ++r) {
+        inputs[r].template each<Reads>(
+            [&](auto at, auto& vectors) { load<decltype(at)::value>(r, n, vectors[0]); });
+      }
+      TW_UNROLL for (int r = 0; r < kRows; ++r) body(width, r, n, inputs[r]);
+    };
+    int n = lane_ * kChunk;
+    TW_ROLLED for (; n + kChunk <= length_; n += lanes_ * kChunk) chunk(At<kChunk>{}, n);
+    if constexpr (kChunk > 1) {
+      if (n >= length_) return;
+      if (length_ & 2) chunk(At<2>{}, n);
+      if (length_ & 1) chunk(At<1>{}, length_ - 1);
+    }
   }
 
-  template <int S, int Count>
-  TW_DEVICE void take_from(int first, const typename P::Functor (&functors)[kRows],
-                           StateOf<P, S> (&states)[kRows]) const {
-    using Reducer = typename StageOf<P, S>::Reducer;
-    TW_UNROLL for (int r = 0; r < kRows; ++r) {
-      typename Reducer::Value values[Count];
-      TW_UNROLL for (int e = 0; e < Count; ++e) {
-        const int n = first + e * lanes_;
-        values[e] = apply(r, n, [&](auto... x) { return functors[r].take(At<S>{}, i64(n), x...); });
-      }
-      states[r] = thread_reduce<Reducer>(states[r], values, Latest{first});
-    }
+  // The same for every thread, so that a warp takes one path.
+  template <int I, class V>
+  TW_DEVICE bool is_aligned(const V&) const {
+    return (corner_[I] | pitch(I) * V::kSize) % V::kAccess == 0;
+  }
+
+  template <int I, class T, int Width>
+  TW_DEVICE void load(int r, int n, Vector<T, Width>& vector) const {
+    const T* from = staged<I>(row_ + r * teams_, n);
+    if (Width > 1 && is_aligned<I>(vector)) return load_vector(vector, from);
+    TW_UNROLL for (int e = 0; e < Width; ++e) vector.set(e, load_element(from + e));
+  }
+
+  template <int I, class T, int Width>
+  TW_DEVICE void store(int r, int n, const Vector<T, Width>& vector) const {
+    T* to = staged<I>(row_ + r * teams_, n);
+    if (Width > 1 && is_aligned<I>(vector)) return store_vector(to, vector);
+    TW_UNROLL for (int e = 0; e < Width; ++e) store_element(to + e, vector[e]);
   }
 
   const Args& args_;
