@@ -13,7 +13,10 @@ from tests.builds import BUILDS, ROOT, build, cmake, need, run, tilewright
 PROGRAMS = ROOT / "cpp_tests" / "consumers"
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror"]
 LAUNCHER = ["ccache"] if shutil.which("ccache") else []
+# Tests of linking spare themselves the optimiser.
+QUICK = "-DCMAKE_CXX_FLAGS=-O0"
 
+TINY = "matrix: {ops: neg, dtypes: f32}"
 MATRIX = """
 tiles:
   wide: {block_warps: [4, 1], block_tile: [128, 128], warp_tile: [32, 128], thread_tile: [8, 8]}
@@ -84,6 +87,13 @@ def generate(matrix, folder):
     return folder
 
 
+def project(folder, languages, *lines):
+    folder.mkdir(parents=True, exist_ok=True)
+    head = ["cmake_minimum_required(VERSION 3.25)", f"project(app LANGUAGES {languages})"]
+    (folder / "CMakeLists.txt").write_text("\n".join([*head, *lines, ""]))
+    return folder
+
+
 @cache
 def cmake_binary():
     """The one from PyPI is behind a Python script."""
@@ -93,14 +103,14 @@ def cmake_binary():
         return cmake("-P", script).stderr.strip()
 
 
-def make(source, folder, *settings, env=None):
+def make(source, folder, *settings, goals=("all",), env=None):
     """Configures and builds a CMake project, with no warning from CMake or a compiler."""
     launchers = {f"CMAKE_{each}_COMPILER_LAUNCHER": "".join(LAUNCHER) for each in ("CXX", "CUDA")}
     env = {"CCACHE_BASEDIR": str(folder.parent), **launchers, **(env or {})}
     generator = ["-GNinja", f"-DCMAKE_MAKE_PROGRAM={find_tool('ninja')}"]
     for done in (
         run(cmake_binary(), "-S", source, "-B", folder, *generator, *settings, env=env),
-        run(cmake_binary(), "--build", folder, "-j", default_jobs(), env=env),
+        run(cmake_binary(), "--build", folder, "-j", default_jobs(), "--target", *goals, env=env),
     ):
         assert "warning" not in (done.stdout + done.stderr).lower(), done.stdout + done.stderr
     return folder

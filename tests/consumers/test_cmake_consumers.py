@@ -7,22 +7,12 @@ import shutil
 from pathlib import Path
 
 import pytest
-from consuming import PROGRAMS, compiler, fresh, generate, installed, make
+from consuming import PROGRAMS, QUICK, TINY, compiler, fresh, generate, installed, make, project
 
 from tests.builds import GPU_TARGET, cmake, need, run
 
 SMALL = "matrix: {ops: [neg, sum], dtypes: f32}"
-TINY = "matrix: {ops: neg, dtypes: f32}"
 OTHER = "name: other\nops: {neg: {inputs: x, outputs: {y: 10 - x}}}\n" + TINY
-# These tests are about linking, so they spare themselves the optimiser.
-QUICK = "-DCMAKE_CXX_FLAGS=-O0"
-
-
-def project(folder, languages, *lines):
-    folder.mkdir(parents=True, exist_ok=True)
-    head = ["cmake_minimum_required(VERSION 3.25)", f"project(app LANGUAGES {languages})"]
-    (folder / "CMakeLists.txt").write_text("\n".join([*head, *lines, ""]))
-    return folder
 
 
 def executable(name, source, *libraries):
