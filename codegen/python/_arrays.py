@@ -127,9 +127,12 @@ class Torch(Kind):
         return int(self._torch.cuda.current_stream(device).cuda_stream)
 
 
-@cache
+_SOLE: dict[type[Kind], Kind] = {}
+
+
 def _kind(kind: type[Kind]) -> Kind:
-    return kind()
+    """The one object of a kind, even if threads race to make it: array.cpp compares them."""
+    return _SOLE.get(kind) or _SOLE.setdefault(kind, kind())
 
 
 def _derives(cls: type, module: str, name: str) -> bool:

@@ -1,5 +1,7 @@
 """Importing this makes each op a PyTorch custom op, with the overloads `default` and `out`."""
 
+# mypy: allow-untyped-calls
+
 import inspect
 import math
 import sys
