@@ -5,7 +5,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 CPP_FILES = $(shell git ls-files '*.hpp' '*.cpp' '*.h' '*.c' '*.cu' ':!tests/golden')
 
-.PHONY: verify test test-full test-gpu lint format help
+.PHONY: verify test test-full test-gpu test-faults golden lint format help
 
 verify: $(VENV)/has-base ## generate, build and check instances.yaml, on the GPU if there is one
 	$(BIN)/python -m codegen verify
@@ -19,6 +19,12 @@ test-full: $(VENV)/has-test ## the test suite with its exhaustive sets
 test-gpu: $(VENV)/has-test ## the tests that need a GPU: make test-gpu TARGET=gfx942
 	TILEWRIGHT_TEST_GPU=$(or $(TARGET),$(error name the GPU, as in TARGET=gfx942)) \
 	  $(BIN)/python -m pytest -m gpu --full
+
+test-faults: $(VENV)/has-test ## plant each fault in the kernels, and see the verifier find it
+	$(BIN)/python -m pytest --full tests/tools/test_faults.py
+
+golden: $(VENV)/has-base ## bring tests/golden up to date
+	$(BIN)/python -m tests.golden.update
 
 lint: $(VENV)/has-lint ## ruff, mypy and clang-format
 	$(BIN)/ruff check

@@ -68,9 +68,9 @@ def write_if_changed(path, text):
         path.write_text(text)
 
 
-def replace_once(path, old, new):
-    """`old` must stand in the file exactly once, though its blanks and line breaks may differ."""
+def replaced(path, old, new):
+    """The file's new text. `old` must stand in it exactly once, whatever its blanks."""
     pattern = r"\s*".join(map(re.escape, old.split()))
     text, count = re.subn(pattern, lambda _: new, path.read_text())
     assert count == 1, f"{path} has {old!r} {count} times; bring the test up to date with it"
-    path.write_text(text)
+    return text

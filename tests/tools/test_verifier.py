@@ -10,7 +10,7 @@ from codegen.toolchain.cmake import Build
 from codegen.toolchain.ctest import run_tests
 from codegen.toolchain.targets import resolve_target
 from tests import builds
-from tests.workbench import MATRIX, Workbench, replace_once
+from tests.workbench import MATRIX, Workbench, replaced
 
 
 @pytest.fixture(scope="module")
@@ -19,10 +19,10 @@ def verifier():
     bench.generate(MATRIX)
     source = bench.home / "generated/src"
     [functor] = source.glob("functors/add_*.hpp")
-    replace_once(functor, "math::add(x0, x1)", "x0 > 0 ? math::add(x0, x1) : x1")
+    functor.write_text(replaced(functor, "math::add(x0, x1)", "x0 > 0 ? math::add(x0, x1) : x1"))
     # Its kernel is atomic and its row no longer says so: every call that names it is deterministic.
-    row = 'row("sum.f32.slim.atomic"'
-    replace_once(source / "registry.cpp", f"atomic({row}", f"({row}")
+    registry, row = source / "registry.cpp", 'row("sum.f32.slim.atomic"'
+    registry.write_text(replaced(registry, f"atomic({row}", f"({row}"))
     bench.build("kernels_profiler")
     return bench.build("kernels_verify")
 

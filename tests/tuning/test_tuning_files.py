@@ -11,7 +11,9 @@ import pytest
 from codegen.diagnostics import BuildError
 from codegen.dtypes import F32
 from codegen.toolchain.profiler import winner_of
+from codegen.tuning.problems import read_problems
 from codegen.tuning.winners import Contest, Tensor, Winner, as_yaml, read_winners, save_winner
+from tests.builds import ROOT
 from tests.commands import contents, invoke, library_of
 
 MATRIX = """\
@@ -206,3 +208,10 @@ def test_winners_only_keeps_the_winners_of_every_architecture_and_one_general_in
 def test_a_named_tile_is_general_and_an_atomic_winner_keeps_its_twin():
     save_winner(TUNING, won("sum.f32.slim.atomic", deterministic=False))
     assert listed("sum", "--winners-only") == ["sum.f32.slim", "sum.f32.slim.atomic"]
+
+
+def test_the_manuals_problems_can_be_read():
+    page = (ROOT / "docs/tuning.md").read_text()
+    Path("problems.yaml").write_text(page.split("```yaml\n")[1].split("```")[0])
+    spec = library_of("matrix: {ops: [sum, add, rms_norm], dtypes: [f32, f16, bf16]}").spec
+    assert len(read_problems(Path("problems.yaml"), spec)) == 3

@@ -1,0 +1,139 @@
+"""Mistakes that a kernel writer could make, each as one replacement in the kernel source."""
+
+from dataclasses import dataclass
+
+SUM = "{ops: sum_squares, dtypes: {in: f16, out: f32}}"
+ARGMAX = "{ops: argmax, dtypes: f32}"
+ADD = "{ops: add, dtypes: bf16}"
+SOFTMAX = "{ops: softmax, dtypes: f32}"
+VARIANCE = "{ops: var, dtypes: f32}"
+
+
+@dataclass(frozen=True)
+class Fault:
+    entry: str  # of the matrix whose verification must fail
+    file: str
+    right: str
+    wrong: str
+    target: str = "host32"
+
+
+FAULTS = {
+    "a dropped tail element": Fault(
+        SUM,
+        "kernel/staged/streamed_rows.hpp",
+        "edge < this->edges;",
+        "edge < this->edges - 1;",
+    ),
+    "a missing barrier": Fault(
+        SUM,
+        "block/block_reduce.hpp",
+        "shared[warp_n] = state; platform::barrier();",
+        "shared[warp_n] = state;",
+    ),
+    "partials squared twice": Fault(
+        SUM,
+        "kernel/staged/stages.hpp",
+        "partials<P, S>(args.split, share, part)[r]",
+        "math::pow(partials<P, S>(args.split, share, part)[r], 2.0f)",
+    ),
+    "accumulation in f16": Fault(
+        SUM,
+        "core/reducers.hpp",
+        "return math::add(low, high);",
+        "return round_to<f16>(math::add(low, high));",
+    ),
+    "a 32-lane assumption": Fault(
+        SUM,
+        "block/warp_reduce.hpp",
+        "distance < platform::kWaveSize;",
+        "distance < 32;",
+        "host64",
+    ),
+    "a table of odd depth that loses a row": Fault(
+        SUM,
+        "block/block_reduce.hpp",
+        "i < (depth - kept) * width;",
+        "i < (depth - kept - depth % 2) * width;",
+    ),
+    "an output read although beta is 0": Fault(
+        SUM,
+        "kernel/staged/stages.hpp",
+        "if (args.blend.beta != 0)",
+        "if (true)",
+    ),
+    "partials written past the workspace": Fault(
+        SUM,
+        "kernel/staged/stages.hpp",
+        "part * split.rows + share.row;",
+        "part * split.rows + share.row + 4;",
+    ),
+    "a wrong identity": Fault(
+        ARGMAX,
+        "core/reducers.hpp",
+        "Largest ? lowest<Range>() : highest<Range>()",
+        "Largest ? Range(0) : highest<Range>()",
+    ),
+    "a tie that takes the higher index": Fault(
+        ARGMAX,
+        "core/reducers.hpp",
+        "(b.index < a.index)",
+        "(b.index > a.index)",
+    ),
+    "a NaN that loses a comparison": Fault(
+        ARGMAX,
+        "core/reducers.hpp",
+        "return !no_better & (decides == decides);",
+        "return !no_better & (decides == decides) & (rival == rival);",
+    ),
+    "a write one past the end": Fault(
+        ADD,
+        "block/tile_io.hpp",
+        "if (e < count) store_element",
+        "if (e <= count) store_element",
+    ),
+    "a misaligned vector store": Fault(
+        ADD,
+        "block/tile_io.hpp",
+        "misalignment<Vector<T, V>::kAccess>(to) == 0",
+        "misalignment<4>(to) == 0",
+    ),
+    "an output stride taken for 1": Fault(
+        ADD,
+        "block/tile_io.hpp",
+        "count == V && (V == 1 || step == 1)",
+        "count == V",
+    ),
+    "truncation in place of rounding": Fault(
+        ADD,
+        "core/convert.hpp",
+        "(bits + to_even) >> C::kDropped",
+        "bits >> C::kDropped",
+    ),
+    "shared memory read before its copy has arrived": Fault(
+        ADD,
+        "kernel/elementwise/permute_pipeline.hpp",
+        "platform::await_copies();",
+        "",
+    ),
+    "a sum that is not rescaled when the maximum grows": Fault(
+        SOFTMAX,
+        "core/exp_sum.hpp",
+        "math::mul(state.sum, exp(math::sub(state.max, shift)))",
+        "state.sum",
+    ),
+    "a missing barrier between the blocks of a cluster": Fault(
+        SOFTMAX,
+        "kernel/staged/streamed_rows.hpp",
+        "*own = states[0]; platform::cluster_barrier();",
+        "*own = states[0]; platform::barrier();",
+    ),
+    "a variance that forgets the distance between two means": Fault(
+        VARIANCE,
+        "core/moments.hpp",
+        "add(add(low.squares, high.squares), between)",
+        "add(low.squares, high.squares)",
+    ),
+}
+# Those that every run of the tests plants.
+A_FEW = ("a dropped tail element", "a missing barrier", "partials squared twice")
