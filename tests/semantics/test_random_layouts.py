@@ -1,0 +1,153 @@
+"""Seeded random ops on random shapes, strides, axes and broadcasts, against NumPy."""
+
+import math
+import random
+from functools import cache
+
+import numpy as np
+import pytest
+
+from tests.semantics.arrays import TYPES, assert_guards_intact, assert_same, placed, poisoned
+from tests.semantics.devices import as_tuple
+from tests.semantics.libraries import RANDOM_OPS, device_with, merged, random_ops
+from tests.semantics.random_ops import evaluate, matrix_of
+
+LENGTHS = (
+    1,
+    1,
+    2,
+    2,
+    3,
+    3,
+    4,
+    5,
+    7,
+    8,
+    16,
+    17,
+    31,
+    32,
+    33,
+    64,
+    65,
+    100,
+    256,
+    257,
+    1024,
+    5000,
+    40001,
+)
+MORE_OPS = random_ops(range(2, 10))
+
+
+def random_shape(rng):
+    most = rng.choice((300, 3000, 3000, 100000))
+    shape = []
+    for _ in range(rng.choice((0, 1, 1, 2, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 12))):
+        shape.append(rng.choice([n for n in LENGTHS if n * math.prod(shape) <= most]))
+    rng.shuffle(shape)
+    return tuple(shape)
+
+
+def random_axes(rng, shape):
+    """The CPU executor is slow on many rows that are not packed, so there are few."""
+    axes = rng.sample(range(len(shape)), rng.randint(0, len(shape)))
+    while math.prod(n for axis, n in enumerate(shape) if axis not in axes) > 3000:
+        axes.append(max(set(range(len(shape))) - set(axes), key=shape.__getitem__))
+    return tuple(axes)
+
+
+def random_layout(rng, shape):
+    """Strides and an offset: packed, or permuted, padded, stepped and reversed."""
+    order, strides = list(range(len(shape)))[::-1], [0] * len(shape)
+    oddness = rng.choice((0, 0.1, 0.4))
+    if rng.random() < 2 * oddness:
+        rng.shuffle(order)
+    stride = 1 + (rng.random() < oddness / 2)
+    for axis in order:
+        strides[axis] = -stride if rng.random() < oddness else stride
+        stride = stride * shape[axis] + (rng.random() < oddness) * rng.choice((1, 3, 8))
+    return strides, rng.choice((0, 0, 1, 2, 3))
+
+
+def random_input(rng, shape, dtype, broadcasts):
+    """An axis that is broadcast has a length of 1, a stride of 0, or is left out."""
+    own = [1 if broadcasts and rng.random() < 0.3 else length for length in shape]
+    generator = np.random.default_rng(rng.getrandbits(32))
+    values = generator.uniform(-2, 2, own) if dtype[0] == "f" else generator.integers(-40, 41, own)
+    x = placed(np.asarray(values, TYPES[dtype]), *random_layout(rng, own))
+    while x.shape[:1] == (1,) and rng.random() < 0.5:
+        x = x[0, ...]
+    return np.broadcast_to(x, shape) if rng.random() < 0.3 else x
+
+
+def assert_right(got, op, inputs, shape, axes, context):
+    def reference(dtype):
+        wide = {name: x.astype(dtype) for name, x in inputs.items()}
+        outputs = zip(evaluate(op, wide, shape, axes), op.definition["outputs"], strict=True)
+        one_a_row = [1 if axis in axes else length for axis, length in enumerate(shape)]
+        return [np.broadcast_to(y, shape if name == "y" else one_a_row) for y, name in outputs]
+
+    if inputs["a"].dtype.kind == "i":
+        for y, exact in zip(got, reference(np.int64), strict=True):
+            limits = np.iinfo(y.dtype)
+            wanted = np.clip(exact, limits.min, limits.max).astype(y.dtype)
+            assert_same(y, wanted.reshape(y.shape), context)
+        return
+    # NumPy's own error in f32 shows how much this op magnifies a rounding.
+    for y, exact, rough in zip(got, reference(np.float64), reference(np.float32), strict=True):
+        tolerance = 1e-5 * (1 + np.abs(exact).max()) + 8 * np.abs(rough - exact).max()
+        tolerance *= 1 if y.dtype == np.float32 else 1e-7
+        assert np.abs(y - exact.reshape(y.shape)).max() <= tolerance, context
+
+
+def check_random_call(device, op, dtype, seed):
+    rng = random.Random(f"{op.name} {seed}")
+    shape = random_shape(rng)
+    axes = random_axes(rng, shape) if op.stages else ()
+    kept = [length for axis, length in enumerate(shape) if axis not in axes]
+    inputs = {
+        name: random_input(rng, kept if op.is_per_row(name) else shape, dtype, rng.random() < 0.5)
+        for name in op.inputs
+    }
+    inputs["a"] = np.broadcast_to(inputs["a"], shape)
+    options = {"axis": axes, "keepdims": rng.random() < 0.5} if op.stages else {}
+    layouts = {name: (x.shape, x.strides) for name, x in inputs.items()}
+    context = f"seed {seed}: {op.definition} {options} on {layouts}"
+
+    results = as_tuple(getattr(device, op.name)(*inputs.values(), **options))
+    assert_right(results, op, inputs, shape, axes, context)
+
+    instances = device.instances(op.name, inputs.values(), results)
+    out = tuple(poisoned(y.shape, y.dtype, *random_layout(rng, y.shape)) for y in results)
+    shuffled = rng.sample(instances, len(instances))
+    taken = (
+        i for i in shuffled if device.attempt(i, *inputs.values(), out=out, **options) is not None
+    )
+    context += f" by {next(taken).name} into {[y.strides for y in out]}"
+    assert_right(out, op, inputs, shape, axes, context)
+    for y in out:
+        assert_guards_intact(y)
+
+
+def typed_ops(ops):
+    return pytest.mark.parametrize(("op", "dtype"), ops, ids=[op.name for op, _ in ops])
+
+
+@typed_ops(RANDOM_OPS)
+def test_a_random_op_agrees_with_numpy(device, op, dtype):
+    first = {"host32": 0, "host64": 1000}.get(device.target, 2000)
+    for seed in range(first, first + 100):
+        check_random_call(device, op, dtype, seed)
+
+
+@cache
+def device_with_more_ops():
+    return device_with("random_ops", merged(matrix_of(MORE_OPS)), "host32")
+
+
+@pytest.mark.full
+@typed_ops(MORE_OPS)
+def test_more_random_ops(op, dtype):
+    for seed in range(100):
+        check_random_call(device_with_more_ops(), op, dtype, seed)

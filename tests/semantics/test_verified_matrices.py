@@ -1,0 +1,159 @@
+"""Whatever `generate` accepts compiles without a warning, and passes the C++ verifier."""
+
+import random
+import shutil
+
+import pytest
+
+from codegen.dtypes import BY_NAME
+from codegen.matrix.ops import builtin_ops
+from tests.builds import GPU_TARGET, build, need, run, tilewright
+from tests.semantics.libraries import matrix_file, merged
+from tests.semantics.random_ops import WILD, matrix_of, random_op
+
+DTYPES = list(BY_NAME)
+
+# Composable Kernel's own: block_warps, block_tile, warp_tile and thread_tile.
+ROW_TILES = {
+    "square": ([4, 1], [128, 128], [32, 128], [8, 8]),
+    "long": ([2, 2], [2, 1024], [1, 512], [1, 8]),
+    "tall": ([1, 1], [256, 1], [256, 1], [1, 1]),
+}
+FLAT_TILES = {"scalar": (8, 2048, 64, 1), "vector": (1, 256, 256, 4)}
+
+
+def every_builtin():
+    """Each once, with the dtypes in turn."""
+    entries = []
+    for number, op in enumerate(builtin_ops()):
+        dtype = (*DTYPES, "f32", "bf16")[number % 14]
+        stated = {"in": dtype, "out": "i8"} if op == "row_quant" else dtype
+        entries.append({"ops": op, "dtypes": stated})
+    return {"matrix": entries}
+
+
+def every_dtype(ops=("sub", "sum", "rms_norm")):
+    """For each op, each dtype as its input and as its output, through each `acc` that may be."""
+    entries = []
+    for turn, op in enumerate(ops):
+        for number, dtype in enumerate(DTYPES):
+            accs = ("f32", "f64") if BY_NAME[dtype].is_float else ("i32", "i64", "f32", "f64")
+            out = DTYPES[(5 * number + 3 * turn + 1) % len(DTYPES)]
+            types = {"in": dtype, "acc": accs[(number + turn) % len(accs)], "out": out}
+            entries.append({"ops": op, "dtypes": types})
+    return {"matrix": entries}
+
+
+def named_tiles():
+    """In either order, and the second of each pair streaming."""
+    keys, tiles = ("block_warps", "block_tile", "warp_tile", "thread_tile"), {}
+    for name, numbers in (ROW_TILES | FLAT_TILES).items():
+        tiles[f"{name}_n"] = dict(zip(keys, numbers, strict=True))
+        tiles[f"{name}_m"] = {**tiles[f"{name}_n"], "order": "m_fastest", "streaming": True}
+    for_rows = [name for name in tiles if name[:-2] in ROW_TILES]
+    entries = [
+        {"ops": "sum", "dtypes": "f32", "tiles": for_rows, "atomic": True},
+        {"ops": "max", "dtypes": "f32", "tiles": for_rows, "atomic": True, "nan": "ignore"},
+        {"ops": "min_with_index", "dtypes": "bf16", "tiles": for_rows, "nan": "ignore"},
+        {"ops": "softmax", "dtypes": "f16", "tiles": for_rows},
+        {"ops": "add", "dtypes": ["f16", "f64"], "tiles": list(tiles)},
+    ]
+    return {"tiles": tiles, "matrix": entries}
+
+
+def widest_rows():
+    """The most inputs and outputs, in the families that reduce."""
+    inputs = list("abcdefghijklmnop")
+    pairs = [f"{a} + {b}" for a, b in zip(inputs[::2], inputs[1::2], strict=True)]
+    reducers = ("sum", "max", "argmin", "min") * 2
+    reduced = {f"y{i}": f"{reducers[i]}({pair})" for i, pair in enumerate(pairs)}
+    scaled = {f"y{i}": f"({pair}) * max(a)" for i, pair in enumerate(pairs)} | {"y7": "min(o + p)"}
+    types = {"in": dict(zip(inputs, DTYPES[1:] * 2, strict=False))}
+    ops = {
+        "widest_reduce": {"inputs": inputs, "outputs": reduced},
+        "widest_rowwise": {"inputs": inputs, "outputs": scaled, "per_row": ["n"]},
+    }
+    return {"ops": ops, "matrix": [{"ops": list(ops), "dtypes": types}]}
+
+
+def wild_ops(count):
+    """Random ops in the whole language, on random dtypes."""
+    kinds = [(0, True), (1, False), (0, True), (1, True), (0, True), (2, False), (3, True)]
+    ops = []
+    for seed in range(count):
+        rng, op = random.Random(seed), random_op(seed, WILD, *kinds[seed % len(kinds)])
+        ops.append((op, {"in": {name: rng.choice(DTYPES) for name in op.inputs}}))
+    return matrix_of(ops)
+
+
+def verify(key, target, *matrices):
+    """`build` fails on a warning, and on any instance that is wrong or that ran no case."""
+    library = build(key, merged(*matrices), target, command="verify")
+    assert 'status="notrun"' not in (library.folder / "ctest.xml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [
+        ("odd_ops", "host32"),
+        ("covering", "host64"),
+        pytest.param("odd_ops", "host64", marks=pytest.mark.full),
+        pytest.param("covering", "host32", marks=pytest.mark.full),
+    ],
+)
+def test_a_matrix_file(name, target):
+    verify(name, target, matrix_file(name))
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("make", "target"),
+    [
+        (every_builtin, "host32"),
+        (every_dtype, "host32"),
+        (named_tiles, "host32"),
+        (named_tiles, "host64"),
+        (widest_rows, "host32"),
+    ],
+)
+def test_an_exhaustive_matrix(make, target):
+    verify(make.__name__, target, make())
+
+
+@pytest.mark.full
+def test_random_ops_in_the_whole_language():
+    verify("wild_ops", "host32", wild_ops(14))
+
+
+@pytest.mark.gpu
+def test_on_the_gpu():
+    matrices = matrix_file("odd_ops"), matrix_file("covering"), every_dtype(["sum"])
+    verify("verified_on_gpu", GPU_TARGET, *matrices)
+
+
+@pytest.fixture(scope="module")
+def many_functors(tmp_path_factory):
+    """A source file that includes the functors of many ops. They are no templates."""
+    folder = tmp_path_factory.mktemp("functors")
+    (folder / "instances.yaml").write_text(merged(wild_ops(500), matrix_file("odd_ops")))
+    tilewright("generate", cwd=folder)
+    headers = sorted((folder / "generated/src/functors").iterdir())
+    assert len(headers) > 500
+    (folder / "all.cpp").write_text("".join(f'#include "{header}"\n' for header in headers))
+    return folder
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "g++ -fsyntax-only -Wall -Wextra",
+        "clang++-19 -fsyntax-only -Wall -Wextra",
+        "nvcc -x cu -c -arch=sm_90 --expt-relaxed-constexpr",
+    ],
+    ids=lambda command: command.split()[0],
+)
+def test_no_compiler_warns_of_a_functor(many_functors, command):
+    compiler, *flags = command.split()
+    need(compiler, shutil.which(compiler))
+    done = run(compiler, *flags, "-std=c++17", "-Igenerated/include", "all.cpp", cwd=many_functors)
+    assert not done.stderr
