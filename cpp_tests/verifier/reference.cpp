@@ -30,12 +30,13 @@ Expected expect(const Value& value, const Format& from, const Format& to) {
 class Interpreter {
  public:
   Interpreter(const Program& program, const tools::Problem& problem, const Views& views,
-              const tools::Bytes& memory)
+              const tools::Bytes& memory, bool atomic)
       : nodes_(program.nodes),
         results_(program.results),
         problem_(problem),
         views_(views),
         memory_(memory.data()),
+        atomic_(atomic),
         values_(nodes_.size()),
         passes_(nodes_.size()) {
     for (const Node& node : nodes_) {
@@ -197,8 +198,16 @@ class Interpreter {
     const int root = node.args[0];
     terms_.clear();
     for (column_ = 0; column_ < views_.columns; ++column_) terms_.push_back(at_element(root));
-    return reduce({node.kind, *nodes_[root].type, problem_.ignore_nan, rescaling_error(root)},
-                  terms_);
+    const Format& type = *nodes_[root].type;
+    const double extra_error = rescaling_error(root) + scaled_parts_error(node, type);
+    return reduce({node.kind, type, problem_.ignore_nan, extra_error}, terms_);
+  }
+
+  // The parts of an atomic mean, or of a sum with alpha, are rounded even if the terms are whole.
+  double scaled_parts_error(const Node& reducer, const Format& type) const {
+    const bool blended = problem_.op->blends && problem_.scalars.end()[-2] != 1;
+    const bool scaled = blended || &reducer != &nodes_[results_[0]];
+    return atomic_ && scaled ? (2 + std::sqrt(views_.columns)) * type.ulp() : 0;
   }
 
   // A sum of exp(v - max(v)) may be taken in one pass, and rescaled as the maximum rises.
@@ -218,6 +227,7 @@ class Interpreter {
   const tools::Problem& problem_;
   const Views& views_;
   const unsigned char* memory_;
+  bool atomic_;
   const Function& exp_ = function_named("exp");
   std::vector<Value> values_, terms_;
   std::vector<std::vector<int>> passes_;
@@ -236,8 +246,8 @@ Program program_of(const tools::Problem& problem) {
 }
 
 Expectation run_reference(const Program& program, const tools::Problem& problem, const Views& views,
-                          const tools::Bytes& memory) {
-  return Interpreter(program, problem, views, memory).run();
+                          const tools::Bytes& memory, bool atomic) {
+  return Interpreter(program, problem, views, memory, atomic).run();
 }
 
 }  // namespace tilewright::verifier

@@ -26,7 +26,8 @@ using Expectation = std::vector<std::vector<Expected>>;
 // The program that the generator wrote down for this problem's op and types.
 Program program_of(const tools::Problem& problem);
 
+// `atomic` allows for a kernel that scales each part of a sum before it adds it to the output.
 Expectation run_reference(const Program& program, const tools::Problem& problem, const Views& views,
-                          const tools::Bytes& memory);
+                          const tools::Bytes& memory, bool atomic);
 
 }  // namespace tilewright::verifier

@@ -83,12 +83,13 @@ std::string describe(const Expected& expected, const Format& type) {
 }  // namespace
 
 Trial::Trial(const Program& program, const tools::Problem& problem, Data data, std::uint64_t seed)
-    : problem_(problem),
+    : program_(program),
+      problem_(problem),
       placement_(problem),
       views_(problem, placement_),
       before_(placement_.size, kFillers[seed % sizeof kFillers]) {
   fill(before_, program, problem, views_, data, seed);
-  expected_ = run_reference(program, problem, views_, before_);
+  expected_ = run_reference(program, problem, views_, before_, false);
   if (!problem.reads_output()) poison_outputs();
 }
 
@@ -132,7 +133,10 @@ Verdict Trial::run(const c::InstanceInfo* instance, Scratch& scratch) {
   after_.resize(before_.size());
   tool_device::download(after_.data(), memory, after_.size());
 
-  std::string fault = check_outputs();
+  std::string fault = check_outputs(expected_);
+  if (!fault.empty() && call.get()->nondeterministic) {
+    fault = check_outputs(run_reference(program_, problem_, views_, before_, true));
+  }
   if (fault.empty()) fault = check_other_bytes();
   if (fault.empty() && !workspace.guards_are_intact()) {
     fault = format("it wrote outside its workspace of %zu bytes", workspace_size);
@@ -140,12 +144,12 @@ Verdict Trial::run(const c::InstanceInfo* instance, Scratch& scratch) {
   return {fault.empty() ? Verdict::kRight : Verdict::kWrong, fault};
 }
 
-std::string Trial::check_outputs() {
+std::string Trial::check_outputs(const Expectation& expectation) {
   digest_ = 0;
   for (int operand = problem_.num_inputs(); operand < problem_.num_operands(); ++operand) {
     const View& view = views_.operands[operand];
     const Format& type = *view.format;
-    const std::vector<Expected>& expected = expected_[operand - problem_.num_inputs()];
+    const std::vector<Expected>& expected = expectation[operand - problem_.num_inputs()];
     std::int64_t place = 0, wrong = 0, first = 0;
     for (const std::int64_t row : view.row_offsets) {
       for (const std::int64_t column : view.column_offsets) {

@@ -21,7 +21,7 @@ struct Scratch {
 
 class Trial {
  public:
-  // The problem must outlive the trial.
+  // The program and the problem must outlive the trial.
   Trial(const Program& program, const tools::Problem& problem, Data data, std::uint64_t seed);
 
   // Runs an instance, or with none dispatch's pick, and checks every byte that it could reach.
@@ -37,9 +37,10 @@ class Trial {
 
  private:
   void poison_outputs();
-  std::string check_outputs();
+  std::string check_outputs(const Expectation& expectation);
   std::string check_other_bytes() const;
 
+  const Program& program_;
   const tools::Problem& problem_;
   tools::Placement placement_;
   Views views_;
