@@ -12,7 +12,7 @@ from tests.builds import BUILDS, ROOT, build, cmake, need, run, tilewright
 
 PROGRAMS = ROOT / "cpp_tests" / "consumers"
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror"]
-LAUNCHER = ["ccache"] if shutil.which("ccache") else []
+CCACHE = ["ccache"] if shutil.which("ccache") else []
 # Tests of linking spare themselves the optimiser.
 QUICK = "-DCMAKE_CXX_FLAGS=-O0"
 
@@ -65,7 +65,7 @@ def program(family, standard, source, output, *flags):
     driver = compiler(family, standard.rstrip("0123456789"))
     include, lib = library().source / "include", library().folder / "lib"
     options = [f"-std={standard}", *STRICT, f"-I{include}", "-pthread", *flags]
-    run(*LAUNCHER, driver, *options, "-c", source, "-o", f"{output}.o")
+    run(*CCACHE, driver, *options, "-c", source, "-o", f"{output}.o")
     run(
         driver,
         f"{output}.o",
@@ -105,7 +105,7 @@ def cmake_binary():
 
 def make(source, folder, *settings, goals=("all",), env=None):
     """Configures and builds a CMake project, with no warning from CMake or a compiler."""
-    launchers = {f"CMAKE_{each}_COMPILER_LAUNCHER": "".join(LAUNCHER) for each in ("CXX", "CUDA")}
+    launchers = {f"CMAKE_{each}_COMPILER_LAUNCHER": "".join(CCACHE) for each in ("CXX", "CUDA")}
     env = {"CCACHE_BASEDIR": str(folder.parent), **launchers, **(env or {})}
     generator = ["-GNinja", f"-DCMAKE_MAKE_PROGRAM={find_tool('ninja')}"]
     for done in (

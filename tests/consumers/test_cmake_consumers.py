@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from consuming import PROGRAMS, QUICK, TINY, compiler, fresh, generate, installed, make, project
 
-from tests.builds import GPU_TARGET, cmake, need, run
+from tests.builds import GPU_TARGET, ROOT, cmake, need, run
 
 SMALL = "matrix: {ops: [neg, sum], dtypes: f32}"
 OTHER = "name: other\nops: {neg: {inputs: x, outputs: {y: 10 - x}}}\n" + TINY
@@ -99,6 +99,13 @@ def test_a_moved_folder_of_a_later_release_serves_an_old_c_caller_without_python
     flags = f"{QUICK} -Wno-missing-field-initializers"
     for shared in ("ON", "OFF"):
         run(make(app, odd / "bâti", flags, f"-DBUILD_SHARED_LIBS={shared}", env=no_python) / "app")
+
+
+@pytest.mark.parametrize(("targets", "warns"), [("", True), ("host", False)])
+def test_a_gpu_parent_is_warned_if_it_gets_the_executor_by_default(targets, warns):
+    parent = ["-DCMAKE_CUDA_COMPILER_LOADED=1", f"-DGPU_TARGETS={targets}"]
+    said = cmake(*parent, "-P", ROOT / "codegen/cpp/cmake/Targets.cmake").stderr
+    assert ("GPU_TARGETS is not set" in said) == warns
 
 
 def hip_settings():

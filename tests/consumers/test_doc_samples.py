@@ -1,7 +1,8 @@
 """Every C, C++, CMake and YAML sample of the README and the docs works.
 
-A C or C++ sample is statements, unless it defines a type or a kernel, which the rest of its page
-may then use. cpp_tests/consumers/sample_context.h holds the variables that samples assume.
+A C or C++ sample is statements, or else definitions that the rest of its page may use. The
+variables that samples assume are in cpp_tests/consumers/sample_context.h; a function is called with
+those that its parameters name.
 """
 
 import re
@@ -18,6 +19,8 @@ from tests.builds import ROOT, run
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^ *```(\S*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 DEFINITION = re.compile(r"^(struct|template|__global__) ", re.MULTILINE)
+FUNCTION = re.compile(r"^[\w:]+ (\w+)\((.*)\) \{$", re.MULTILINE)
+PARAMETER = re.compile(r"\w+(?=,|$)")
 INCLUDE = re.compile(r"^#include .*\n", re.MULTILINE)
 CHEVRONS = re.compile(r"(\w+)<<<(.*)>>>(\(.*\));")
 
@@ -40,9 +43,13 @@ def program_of(blocks):
     for number, block in enumerate(blocks):
         parts += INCLUDE.findall(block)
         code = CHEVRONS.sub(r"chevrons(\2, [&] { \1\3; });", INCLUDE.sub("", block))
-        if DEFINITION.search(code):
+        functions = FUNCTION.findall(code)
+        if functions or DEFINITION.search(code):
             parts.append(code)
-            continue
+            code = "".join(
+                f"(void){name}({', '.join(re.findall(PARAMETER, parameters))});\n"
+                for name, parameters in functions
+            )
         # A sample must succeed, unless it goes through instances to show why some refuse.
         strict = "instances(" not in code
         check = "if (has_failed()) return 1;" * strict

@@ -72,7 +72,7 @@ def test_a_bad_argument_is_explained(folder, argument, words):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("target", ["gfx90a", "sm_90"])
+@pytest.mark.parametrize("target", ["gfx90a", "gfx942", "sm_90"])
 def test_they_build_for_a_gpu(target):
     compiler = "hipcc" if target.startswith("gfx") else "nvcc"
     need(compiler, shutil.which(compiler))

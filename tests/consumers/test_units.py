@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from consuming import LAUNCHER, compiler, library, make
+from consuming import CCACHE, compiler, library, make
 
 from tests.builds import BUILDS, GPU_TARGET, ROOT, need, run
 
@@ -51,7 +51,7 @@ def test_the_reference(tmp_path):
         f"-I{each}" for each in (ROOT / "cpp_tests", source, source / "include", source / "src")
     ]
     flags = ["-std=c++17", "-O1", "-ffp-contract=off", *includes]
-    run(*LAUNCHER, gcc, *flags, "-c", ROOT / "cpp_tests/reference_test.cpp", "-o", objects)
+    run(*CCACHE, gcc, *flags, "-c", ROOT / "cpp_tests/reference_test.cpp", "-o", objects)
     libraries = [folder / "libkernels_tools.a", folder / "lib/libkernels.so"]
     run(gcc, objects, *libraries, f"-Wl,-rpath,{folder / 'lib'}", "-o", tmp_path / "test")
     run(tmp_path / "test")

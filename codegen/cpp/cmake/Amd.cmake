@@ -45,3 +45,9 @@ elseif(NOT CMAKE_HIP_COMPILER_LOADED)
   enable_language(HIP)
 endif()
 list(APPEND TW_KERNEL_OPTIONS -nogpuinc -DTW_WITHOUT_HIP_HEADERS)
+
+# HIP's headers before 7.0 take warpSize, which no kernel here reads, from a macro that clang 22 lacks.
+file(STRINGS "${TW_HIP_INCLUDE}/hip/hip_version.h" old_headers REGEX "define HIP_VERSION_MAJOR +[0-6]$")
+if(old_headers AND CMAKE_${TW_KERNEL_LANGUAGE}_COMPILER_VERSION VERSION_GREATER_EQUAL 22)
+  set(TW_PROGRAM_OPTIONS -D__AMDGCN_WAVEFRONT_SIZE=64)
+endif()
