@@ -101,9 +101,9 @@ def test_a_moved_folder_of_a_later_release_serves_an_old_c_caller_without_python
         run(make(app, odd / "bâti", flags, f"-DBUILD_SHARED_LIBS={shared}", env=no_python) / "app")
 
 
-@pytest.mark.parametrize(("targets", "warns"), [("", True), ("host", False)])
+@pytest.mark.parametrize(("targets", "warns"), [([], True), (["-DGPU_TARGETS=host"], False)])
 def test_a_gpu_parent_is_warned_if_it_gets_the_executor_by_default(targets, warns):
-    parent = ["-DCMAKE_CUDA_COMPILER_LOADED=1", f"-DGPU_TARGETS={targets}"]
+    parent = ["-DCMAKE_CUDA_COMPILER_LOADED=1", *targets]
     said = cmake(*parent, "-P", ROOT / "codegen/cpp/cmake/Targets.cmake").stderr
     assert ("GPU_TARGETS is not set" in said) == warns
 
