@@ -18,11 +18,12 @@ _WIDEST_WAVE = 64
 
 # The policies of `auto`, from kernel/policy.hpp, by the word that ends their instances' names.
 _ELEMENTWISE = ("flat", "huge", "permute")
+_IN_REGISTERS = ("dense_registers", "registers")
 _ANY_ROWS = ("segments", "short_rows", "columns")
 _GENERAL = ("huge", "segments")
 _POLICIES = {
     word: Policy(f"policy::{word.title().replace('_', '')}", general=word in _GENERAL)
-    for word in (*_ELEMENTWISE, *_ANY_ROWS, "rows", "registers", "shared", "finish")
+    for word in (*_ELEMENTWISE, *_ANY_ROWS, *_IN_REGISTERS, "rows", "shared", "finish")
 }
 # Those that can split a row across blocks.
 _SPLITTING = ("rows", "segments", "columns")
@@ -43,8 +44,7 @@ def _auto_policies(form: Form) -> Sequence[str]:
         return _ELEMENTWISE
     if form.is_reduction:
         return ("rows", *_ANY_ROWS)
-    on_chip = ("registers", "shared") if form.holds_inputs else ("registers",)
-    return (*on_chip, *_ANY_ROWS)
+    return (*_IN_REGISTERS, *["shared"] * form.holds_inputs, *_ANY_ROWS)
 
 
 def _merges_atomically(lowered: Lowered) -> bool:

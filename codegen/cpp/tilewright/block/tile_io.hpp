@@ -7,6 +7,13 @@
 
 namespace tilewright {
 
+// What is known of some runs at compile time.
+enum class Pattern {
+  kAny,
+  kEven,  // they lie at equal distances; those that have elements come first, and have equally many
+  kDense,  // besides, each is aligned and contiguous, and whole or empty
+};
+
 template <int Bytes>
 TW_DEVICE int misalignment(const void* address) {
   return int(reinterpret_cast<uintptr_t>(address) % Bytes);
@@ -117,13 +124,15 @@ TW_DEVICE void load_singly(Vector<T, V> (&runs)[U], const T* const (&from)[U], O
 }  // namespace detail
 
 // Loads run k from `from[k]`, with `step` between its elements. It wants count[k] of them; the
-// rest of the vector holds anything, and a run of none is not touched. For Even, see Runs.
-template <bool Streaming, bool Even, class T, int V, int U, class Offset>
+// rest of the vector holds anything, and a run of none is not touched.
+template <bool Streaming, Pattern Known, class T, int V, int U, class Offset>
 TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Operand& operand, const T* const (&from)[U],
                          Offset step, const int (&count)[U]) {
   constexpr int kAccess = Vector<T, V>::kAccess;
 
-  if constexpr (platform::kUnalignedAccess && V > 1) {
+  constexpr bool kEven = Known != Pattern::kAny, kDense = Known == Pattern::kDense;
+
+  if constexpr (platform::kUnalignedAccess && V > 1 && !kDense) {
     // AMD's compiler lays both sides of a branch in a line, and makes the second wait for the
     // first's loads. So the vector loads come first, and the rare path ends with its own wait.
     bool whole = step == 1;
@@ -140,11 +149,11 @@ TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Operand& operand, const 
   }
 
   int flaws = step != 1;
-  TW_UNROLL for (int k = 0; k < (Even ? lesser(U, 2) : U); ++k) {
+  TW_UNROLL for (int k = 0; k < (kEven ? lesser(U, 2) : U); ++k) {
     const int own = misalignment<kAccess>(from[k]) | count[k] % V;
-    flaws |= Even || count[k] != 0 ? own : 0;
+    flaws |= kEven || count[k] != 0 ? own : 0;
   }
-  if (V == 1 || flaws == 0) {
+  if (V == 1 || kDense || flaws == 0) {
     TW_UNROLL for (int k = 0; k < U; ++k) {
       if (count[k] != 0) load_vector<Streaming>(runs[k], from[k]);
     }
@@ -153,8 +162,8 @@ TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Operand& operand, const 
 
   if constexpr (V > 1 && kAccess >= 4) {
     bool inside = step == 1;
-    TW_UNROLL for (int k = 0; k < U; k += Even ? greater(U - 1, 1) : 1) {
-      inside &= detail::inside<V>(operand, from[k]) | (!Even && count[k] == 0);
+    TW_UNROLL for (int k = 0; k < U; k += kEven ? greater(U - 1, 1) : 1) {
+      inside &= detail::inside<V>(operand, from[k]) | (!kEven && count[k] == 0);
     }
     if (inside) {
       detail::Straddle<T, V> around[U] = {};
@@ -168,11 +177,14 @@ TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Operand& operand, const 
   detail::load_singly(runs, from, step, count);
 }
 
-// Stores exactly `count` elements.
-template <bool Streaming, class T, int V, class Offset>
+// Stores exactly `count` elements; of a dense run, all.
+template <bool Streaming, Pattern Known, class T, int V, class Offset>
 TW_DEVICE void store_run(T* to, Offset step, int count, const Vector<T, V>& run) {
   const bool whole = count == V && (V == 1 || step == 1);
-  if (whole && (platform::kUnalignedAccess || misalignment<Vector<T, V>::kAccess>(to) == 0)) {
+  if (Known == Pattern::kDense) {
+    store_vector<Streaming>(to, run);
+  } else if (whole &&
+             (platform::kUnalignedAccess || misalignment<Vector<T, V>::kAccess>(to) == 0)) {
     store_vector<Streaming, !platform::kUnalignedAccess>(to, run);
   } else if constexpr (V > 1) {
     TW_UNROLL for (int e = 0; e < V; ++e) {

@@ -46,7 +46,7 @@ struct MeanVariance : ReducerOf<F, Moments<F>> {
     run.offset = mul(run.offset, F(1) / N);
     TW_UNROLL for (int e = 0; e < N; ++e) {
       const F distance = sub(distances[e], run.offset);
-      run.squares = add(run.squares, mul(distance, distance));
+      run.squares = add_square(run.squares, distance);
     }
     return merge(state, run);
   }
@@ -80,6 +80,9 @@ struct MeanVariance : ReducerOf<F, Moments<F>> {
   }
 
  private:
+  static TW_HOST_DEVICE f32 add_square(f32 sum, f32 x) { return __builtin_fmaf(x, x, sum); }
+  static TW_HOST_DEVICE f64 add_square(f64 sum, f64 x) { return __builtin_fma(x, x, sum); }
+
   static TW_HOST_DEVICE f32 reciprocal(f32 count) { return platform::fast_reciprocal(count); }
   static TW_HOST_DEVICE f64 reciprocal(f64 count) { return 1 / count; }
 };

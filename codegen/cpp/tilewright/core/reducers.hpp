@@ -127,6 +127,11 @@ struct WithIndex : ReducerOf<typename Base::Value> {
   using State = Indexed<Value, Index>;
   using Compare = Base;
   static constexpr bool kIndexed = true;
+  static constexpr bool kMergesInRounds = true;
+
+  struct Lowest : ReducerOf<Index> {
+    static TW_HOST_DEVICE Index merge(Index a, Index b) { return lesser(a, b); }
+  };
 
   static TW_HOST_DEVICE State identity() { return {Base::identity(), highest<Index>()}; }
 
@@ -138,6 +143,12 @@ struct WithIndex : ReducerOf<typename Base::Value> {
     const bool better = Base::beats(b.value, a.value), worse = Base::beats(a.value, b.value);
     const bool b_wins = better | (!worse & (b.index < a.index));
     return {b_wins ? b.value : a.value, b_wins ? b.index : a.index};
+  }
+
+  template <class All>
+  static TW_DEVICE State merge_in_rounds(State own, All all) {
+    const Value best = all(Base{}, own.value);
+    return {best, all(Lowest{}, Base::beats(best, own.value) ? highest<Index>() : own.index)};
   }
 
   // A cheaper take, for indices that count from 0 and only grow. An element that equals the

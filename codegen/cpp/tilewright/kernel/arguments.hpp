@@ -55,7 +55,8 @@ struct BoxWalk {
   i8 cut[2];           // the grid axes whose last box is short, or -1
   u8 swizzle_shift;
   bool quads;        // a warp takes eight lanes of four spans
-  bool interleaved;  // the output is misaligned: neighbouring lanes take neighbouring elements
+  bool interleaved;  // neighbouring lanes take neighbouring elements, not neighbouring runs
+  u8 peel_mask;      // as in RowWalk, for the output's spans
   u32 staged;        // bit i: input i goes through shared memory
   int region_bytes;  // for each of them
   Extent units;      // 16-byte units in an input span, at most
@@ -114,7 +115,7 @@ struct ShortWalk {
   int spread_log2;  // a warp's rows lie this far apart, which keeps them in different banks
 };
 
-// Rows that are shared between blocks, whose partial states meet in the workspace.
+// Rows that are shared between blocks, whose partial states meet in a cluster or the workspace.
 struct Split {
   i64 rows;
   Extent blocks;  // the faster part of a block's number: splits for rows, row groups for columns
@@ -122,10 +123,12 @@ struct Split {
   int stage;  // this launch stops after storing the partial states of this stage; -1: it does not
   char* workspace;
   i64 stage_bytes;
+  bool in_cluster;
 };
 
 struct CommonArguments {
   i64 first_block;
+  bool admits_next;  // see platform::await_previous
   union {
     FlatWalk flat;
     BoxWalk box;
@@ -138,6 +141,8 @@ struct CommonArguments {
   Constants constants;
 
   TW_DEVICE i64 block() const { return first_block + platform::block_id(); }
+  // Comes before a thread's first access to global memory, and after all that it can work out.
+  TW_DEVICE void await_memory() const { platform::await_previous(admits_next); }
 };
 
 // The operands come last, so the planner fills one Arguments<kMaxOperands> for every kernel, and

@@ -32,6 +32,7 @@ struct Kernel {
     info.max_threads = kMaxThreads;
     info.resident_threads = Pol::kNamed ? 1024 : greater(kMaxThreads * kMinBlocks, 512);
     info.narrow_offsets = sizeof(typename Pol::Offset) == 4;
+    info.dense = Pol::kDense;
     info.named = Pol::kNamed;
     info.shape = Pol::kShape;
     info.order = Pol::kOrder;

@@ -37,6 +37,7 @@ struct KernelInfo {
   int max_threads;
   int resident_threads;  // that a compute unit has registers for
   bool narrow_offsets;
+  bool dense;  // as in Policy
   bool named;  // whether the shape is fixed; else the planner shapes the block
   TileShape shape;
   Order order;

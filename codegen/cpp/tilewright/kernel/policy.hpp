@@ -12,6 +12,7 @@ struct Policy {
   static constexpr Order kOrder = Order::kNFastest;
   static constexpr bool kStreaming = false;  // non-temporal loads and stores
   static constexpr bool kAtomic = false;     // split rows meet in the output, not in a workspace
+  static constexpr bool kDense = false;  // it takes only rows of whole, aligned, contiguous runs
   static constexpr int kMaxThreads = 256;
   // The blocks that must fit a compute unit together. More hide more latency, on fewer registers.
   static constexpr int kMinBlocks = 4;
@@ -66,6 +67,11 @@ struct Registers : Policy {
   static constexpr Method kMethod = Method::kRegisters;
   static constexpr int kMaxThreads = 1024;
   static constexpr int kMinBlocks = 1;
+};
+
+// Half the instructions, which a small call's time and a long expression's speed both follow.
+struct DenseRegisters : Registers {
+  static constexpr bool kDense = true;
 };
 
 struct Shared : Policy {

@@ -14,7 +14,8 @@ struct InRegisters : Pol {
 };
 
 template <class Pol>
-inline constexpr bool kUsesRegisters = kSame<Pol, policy::Registers>;
+inline constexpr bool kUsesRegisters =
+    kSame<Pol, policy::Registers> || kSame<Pol, policy::DenseRegisters>;
 template <class Pol>
 inline constexpr bool kUsesRegisters<InRegisters<Pol>> = true;
 

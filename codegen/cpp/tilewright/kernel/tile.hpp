@@ -6,11 +6,10 @@
 
 namespace tilewright {
 
-// U runs, whose elements are `spacing` steps apart along `axis`. If they are Even, they lie at
-// equal distances, and those that have elements come first and have equally many.
-template <class Offset, int Operands, int U, bool Even = false>
+// U runs, whose elements are `spacing` steps apart along `axis`.
+template <class Offset, int Operands, int U, Pattern Known = Pattern::kAny>
 struct Runs {
-  static constexpr bool kEven = Even;
+  static constexpr Pattern kPattern = Known;
 
   Place<Offset, Operands> at[U];
   int count[U];
@@ -28,7 +27,7 @@ struct Runs {
 
   template <class Args>
   TW_DEVICE Offset step(const Args& args, int operand) const {
-    return Offset(args.operand[operand].stride[axis]) * spacing;
+    return Known == Pattern::kDense ? 1 : Offset(args.operand[operand].stride[axis]) * spacing;
   }
 
   // Places each run `gap` steps along `across` after the one before.
@@ -40,7 +39,7 @@ struct Runs {
     }
   }
 
-  TW_DEVICE Runs<Offset, Operands, 1, Even> only(int k) const {
+  TW_DEVICE Runs<Offset, Operands, 1, Known> only(int k) const {
     return {{at[k]}, {count[k]}, axis, spacing, origin};
   }
 };
@@ -78,7 +77,8 @@ struct Tile<List<T...>, First, V, U> {
                                      const Where& runs, const int (&count)[U]) {
     const Element* from[U];
     TW_UNROLL for (int k = 0; k < U; ++k) from[k] = runs.template address<Element>(args, i, k);
-    load_runs<Streaming, Where::kEven>(vectors, args.operand[i], from, runs.step(args, i), count);
+    load_runs<Streaming, Where::kPattern>(vectors, args.operand[i], from, runs.step(args, i),
+                                          count);
   }
 
   // function(element e of run k of each operand, widened).
@@ -114,8 +114,8 @@ template <class Types, int First, int V, bool Streaming, class Args, class R, cl
 TW_DEVICE void store_results(const Args& args, const R& runs, int k, Result result) {
   pack_results<Types, V>(result, [&](auto at, const auto& vector) {
     constexpr int i = decltype(at)::value;
-    store_run<Streaming>(runs.template address<Nth<i, Types>>(args, First + i, k),
-                         runs.step(args, First + i), runs.count[k], vector);
+    store_run<Streaming, R::kPattern>(runs.template address<Nth<i, Types>>(args, First + i, k),
+                                      runs.step(args, First + i), runs.count[k], vector);
   });
 }
 

@@ -46,6 +46,8 @@ TW_DEVICE char* shared_memory() {
   return tilewright_shared;
 }
 
+TW_DEVICE void await_previous(bool) {}
+
 TW_DEVICE void barrier() {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
   __builtin_amdgcn_s_barrier();

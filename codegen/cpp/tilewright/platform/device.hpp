@@ -22,6 +22,7 @@ struct Grid {
   int threads;
   int shared_bytes = 0;
   int cluster = 1;
+  bool overlaps = false;  // the kernel calls await_previous
 };
 
 // A null message is success. A message stays valid until the thread's next call.

@@ -41,6 +41,10 @@ inline u32 block_id() { return executor::block_id(); }
 // The block's shared memory, aligned to 16 bytes. Its size is set at launch.
 inline char* shared_memory() { return executor::shared_memory(); }
 
+// A launch with Grid::overlaps may begin before the stream's previous kernel has ended, and touches
+// no global memory until this returns. With `admit_next`, the next such launch may then begin.
+inline void await_previous(bool /*admit_next*/) {}
+
 // Every thread of the block must call it, from the same place.
 inline void barrier(int line = __builtin_LINE()) { executor::barrier(line); }
 // The value of the lane whose number is this one's xor `mask`. The whole wave must call it.

@@ -27,11 +27,6 @@ inline constexpr bool kHasClusters = false;
 template <class Kernel>
 __global__ void __launch_bounds__(Kernel::kMaxThreads, Kernel::kMinBlocks)
     entry(const __grid_constant__ typename Kernel::Args args) {
-#if __CUDA_ARCH__ >= 900
-  // A launch may begin while the stream's previous kernel drains; no memory is touched until then.
-  asm volatile("griddepcontrol.wait;" ::: "memory");
-  asm volatile("griddepcontrol.launch_dependents;");
-#endif
   Kernel::run(args);
 }
 
@@ -45,6 +40,13 @@ TW_DEVICE u32 block_id() { return blockIdx.x; }
 TW_DEVICE char* shared_memory() {
   extern __shared__ __align__(16) char tilewright_shared[];
   return tilewright_shared;
+}
+
+TW_DEVICE void await_previous([[maybe_unused]] bool admit_next) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  if (admit_next) asm volatile("griddepcontrol.launch_dependents;");
+#endif
 }
 
 TW_DEVICE void barrier() { __syncthreads(); }

@@ -66,8 +66,7 @@ Error launch(KernelHandle kernel, const Grid& grid, const void* args, void* stre
   config.dynamicSmemBytes = size_t(grid.shared_bytes);
   config.stream = static_cast<cudaStream_t>(stream);
   config.attrs = attributes;
-  if (device->max_cluster > 1) {
-    // Safe after any kernel: ours wait for the previous one before they touch memory.
+  if (grid.overlaps && device->max_cluster > 1) {  // both came with sm_90
     cudaLaunchAttribute& overlap = attributes[config.numAttrs++];
     overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     overlap.val.programmaticStreamSerializationAllowed = 1;

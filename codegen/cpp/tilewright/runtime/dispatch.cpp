@@ -32,7 +32,7 @@ Rank rank_of(const Request& request, const KernelInfo& kernel) {
 // Within a rank the planner's own shapes come first, then the named tile that wastes least.
 f64 cost_of(const Request& request, const KernelInfo& kernel) {
   f64 cost = 2 * rank_of(request, kernel);
-  if (!kernel.named) return cost;
+  if (!kernel.named) return kernel.dense ? cost : cost + 0.25;
   const Layout& layout = request.layout;
   const bool flat = kernel.method == Method::kFlat;
   const i64 n = greater<i64>(flat ? layout.kept[0].length : layout.count, 1);
@@ -47,7 +47,7 @@ f64 cost_of(const Request& request, const KernelInfo& kernel) {
 Refusal plan_kernel(const Request& request, const KernelInfo& kernel, Launch& launch) {
   launch.kernel = &kernel;
   launch.workspace_bytes = 0;
-  launch.args.split = {request.layout.rows, Extent::of(1), 1, -1, nullptr, 0};
+  launch.args.split = {request.layout.rows, Extent::of(1), 1, -1, nullptr, 0, false};
   switch (kernel.method) {
     case Method::kFlat:
       return plan_flat(request, launch);

@@ -32,6 +32,8 @@ void copy_arguments(Args& to, const Args& from, int operands) {
 platform::Error launch(const platform::Device& device, const KernelInfo& kernel,
                        platform::Grid grid, Args& args, void* stream) {
   const i64 blocks = grid.blocks;
+  grid.overlaps = true;
+  args.admits_next = admits_next(device, kernel, grid);
   const i64 most =
       lesser<i64>(device.max_threads / grid.threads, highest<i32>()) / kMaxCluster * kMaxCluster;
   for (args.first_block = 0; args.first_block < blocks; args.first_block += most) {

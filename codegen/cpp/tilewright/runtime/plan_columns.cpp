@@ -5,7 +5,7 @@ namespace tilewright {
 namespace {
 
 // The threads across a block. More read longer stretches of memory; fewer make fewer partials.
-constexpr int kThreadsAcross = 32;
+constexpr int kThreadsAcross = 16;
 // A block gets fewer threads along N while each would take fewer batches than this.
 constexpr int kBatchesPerThread = 4;
 // Folding makes lines at least this long, so that a warp reads whole cache lines.
@@ -14,6 +14,8 @@ constexpr int kFoldedBytes = 128;
 constexpr int kFoldedSteps = 16;
 // Threads across a second kernel's block: one sector of partial states.
 constexpr int kFinishAcross = 8;
+// The partial states that each of its threads aims for. More leave less to merge between threads.
+constexpr int kFinishParts = 8;
 constexpr int kMaxSharedBytes = 48 * 1024;
 
 int block_threads(const KernelInfo& kernel) {
@@ -124,7 +126,7 @@ FinishLaunch plan_finish(const Request& request, const KernelInfo& kernel, int p
   const int across = request.batch_invariant
                          ? kFinishAcross
                          : int(lesser<i64>(ceil_pow2(layout.rows), kFinishAcross));
-  const int threads_n = lesser(floor_pow2(parts), most / across);
+  const int threads_n = lesser(ceil_pow2(ceil_div(parts, kFinishParts)), most / across);
   const int threads_m = int(lesser<i64>(most / threads_n, layout.rows));
   finish.grid = set_threads(finish.walk, kernel, {threads_m, threads_n},
                             ceil_div<i64>(layout.rows, threads_m));

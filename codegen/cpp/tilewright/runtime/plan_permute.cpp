@@ -6,13 +6,17 @@ namespace {
 
 constexpr int kUnit = platform::kMaxAccessBytes;
 // The bytes of a box, over all staged inputs. More makes longer spans, and fewer blocks fit.
-constexpr int kBoxBytes = 16384;
+constexpr int kBoxBytes = 32768;
+constexpr int kLeastBoxBytes = 4096;
 // Output spans are made this many times as long as input spans: a partial write costs more.
-constexpr int kOutputBias = 1;
+constexpr int kOutputBias = 2;
 // A fastest axis that input and output share is served as well without staging from this length on.
 constexpr int kLongLineBytes = 128;
+constexpr int kLongOddLineBytes = 1024;
 // Spans are cut at multiples of this, so that they hold whole sectors of memory.
 constexpr int kCutBytes = 64;
+// Misaligned elements of this size or more are stored singly; narrower ones in aligned runs.
+constexpr int kInterleavedBytes = 16;
 constexpr int kMaxSharedBytes = 48 * 1024;
 constexpr int kNoSwizzle = 24;
 
@@ -49,7 +53,7 @@ int transposed_input(const Layout& layout) {
     bool broadcast = false;
     for (int d = 0; d < layout.kept.count; ++d) broadcast |= layout.kept[d].stride[i] == 0;
     // A small broadcast input stays in the cache, however it is read.
-    if (broadcast && layout.span[i] <= kBoxBytes * 64) continue;
+    if (broadcast && layout.span[i] <= kBoxBytes * 32) continue;
     if (reordered && (found < 0 || layout.span[i] > layout.span[found])) found = i;
   }
   return found;
@@ -208,27 +212,15 @@ int lay_out(const Layout& layout, const Box& box, int lead, u32 in_span, bool al
   return int(round_up<i64>(used * layout.size[lead] + (aligned ? 0 : kUnit), 128));
 }
 
-}  // namespace
-
-bool wants_permute(const Layout& layout) {
-  if (layout.kept.count == 1) return false;
-  const int lead = transposed_input(layout);
-  const Layout::Dim& line = layout.kept[0];
-  return lead >= 0 && (line.stride[lead] != 1 || line.length * layout.size[lead] < kLongLineBytes);
-}
-
-Refusal plan_permute(const Request& request, Launch& launch) {
+Refusal plan_boxes(const Request& request, int lead, int box_bytes, Launch& launch) {
   const Layout& layout = request.layout;
   const Layout::Dims& dims = layout.kept;
   const KernelInfo& kernel = *launch.kernel;
-  const int lead = transposed_input(layout);
-  if (lead < 0) return "no input is contiguous in another order than the output";
-
   BoxWalk& walk = launch.args.box = {};
   walk.staged = twins_of(layout, lead);
   const int size = layout.size[lead], regions = __builtin_popcount(walk.staged);
   const Chain in = contiguous_dims(dims, lead), out = output_dims(layout, walk.staged);
-  const Box box = choose_box(dims, in, out, kBoxBytes / (size * regions), kCutBytes / size);
+  const Box box = choose_box(dims, in, out, box_bytes / (size * regions), kCutBytes / size);
   const u32 in_span = box.span_dims(dims, in), out_span = box.span_dims(dims, out);
   if (in_span == 0 || out_span == 0) return "too many inputs are transposed";
 
@@ -262,9 +254,12 @@ Refusal plan_permute(const Request& request, Launch& launch) {
 
   const int output = layout.lead, length = walk.size[0].out_length;
   const int run_bytes = lesser(kernel.vector * layout.size[output], kUnit);
-  walk.interleaved =
-      dims[0].stride[output] != 1 || !spans_aligned(layout, box, out_span, output, run_bytes);
-  const int runs = ceil_div(length, kernel.vector);
+  const bool contiguous = dims[0].stride[output] == 1;
+  if (!contiguous || !spans_aligned(layout, box, out_span, output, run_bytes)) {
+    walk.interleaved = !contiguous || layout.size[output] >= kInterleavedBytes;
+    walk.peel_mask = u8(walk.interleaved ? 0 : kernel.vector - 1);
+  }
+  const int runs = ceil_div(length + walk.peel_mask, kernel.vector);
   int lanes = ceil_div(runs, ceil_div(runs, kernel.max_threads));
   walk.lanes = Extent::of(lanes);
   walk.quads = !walk.interleaved && lanes % 8 == 0 && lanes <= kernel.max_threads / 4 &&
@@ -277,6 +272,32 @@ Refusal plan_permute(const Request& request, Launch& launch) {
   const int zeros = __builtin_ctzll(u64(apart));
   walk.swizzle_shift = u8(zeros <= 4 ? kNoSwizzle : greater(zeros - 4, 3));
   return nullptr;
+}
+
+}  // namespace
+
+bool wants_permute(const Layout& layout) {
+  if (layout.kept.count == 1) return false;
+  const int lead = transposed_input(layout);
+  const Layout::Dim& line = layout.kept[0];
+  if (lead < 0) return false;
+  const i64 bytes = line.length * layout.size[lead];
+  return line.stride[lead] != 1 ||
+         bytes < (bytes % kUnit == 0 ? kLongLineBytes : kLongOddLineBytes);
+}
+
+Refusal plan_permute(const Request& request, Launch& launch) {
+  const Layout& layout = request.layout;
+  const int lead = transposed_input(layout);
+  if (lead < 0) return "no input is contiguous in another order than the output";
+  // A small tensor gets smaller boxes, so that every unit has some; so does one whose padding in
+  // shared memory would be too much.
+  const i64 even_share = layout.rows * layout.size[lead] / (2 * request.device.compute_units);
+  int box_bytes = int(clamped<i64>(floor_pow2(even_share), kLeastBoxBytes, kBoxBytes));
+  Refusal refusal = plan_boxes(request, lead, box_bytes, launch);
+  while (refusal && (box_bytes /= 2) >= kLeastBoxBytes)
+    refusal = plan_boxes(request, lead, box_bytes, launch);
+  return refusal;
 }
 
 }  // namespace tilewright

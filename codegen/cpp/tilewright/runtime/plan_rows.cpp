@@ -15,12 +15,19 @@ constexpr int kRowThreads = 256;
 constexpr int kLeastLaneBytes = 32;
 // With more threads a row, too few blocks share a unit for one to load while another computes.
 constexpr int kRegisterThreads = 512;
+// The same when the rows are few: past this, the threads only queue for one unit.
+constexpr int kFewRowsThreads = 512;
 // Blocks that should fit a unit's shared memory together, for the same reason.
 constexpr int kSharedBlocks = 3;
 // The bytes of a row that each thread holds in shared memory.
 constexpr int kSharedBytesPerThread = 256;
 // A row is split at multiples of this many runs.
 constexpr i64 kSplitRuns = 16;
+// Clusters finish a reduction if that leaves a thread at most this many runs. A larger call loses
+// more to the units that they leave idle than it saves on the second kernel.
+constexpr int kClusteredRuns = 16;
+constexpr int kClusteredThreads = 512;
+constexpr int kClusteredPerUnit = 2;
 // Each block takes this much shared memory beside what it asks for.
 constexpr int kReservedSharedBytes = 1024;
 
@@ -30,6 +37,15 @@ bool starts_aligned(const Layout& layout, int i, int vector) {
   for (int d = 0; d < layout.kept.count; ++d) bits |= layout.kept[d].stride[i];
   for (int d = 1; d < layout.reduced.count; ++d) bits |= layout.reduced[d].stride[i];
   return bits % vector == 0;
+}
+
+bool is_dense(const Layout& layout, int vector) {
+  bool dense = layout.count % vector == 0;
+  for (int i = 0; i < layout.full_operands(); ++i) {
+    const int per_access = lesser(vector, platform::kMaxAccessBytes / layout.size[i]);
+    dense &= layout.reduced[0].stride[i] == 1 && starts_aligned(layout, i, per_access);
+  }
+  return dense;
 }
 
 // Cuts each segment into runs and edges. Batch invariance forbids a cut that follows the address.
@@ -122,6 +138,26 @@ Refusal set_rows(const Request& request, RowWalk walk, MN threads, int parts, La
   return nullptr;
 }
 
+void set_cluster(int blocks, Launch& launch) {
+  launch.grid.cluster = blocks;
+  launch.args.split.in_cluster = blocks > 1;
+}
+
+// The shape of a small call that clusters finish with no second kernel: a row's blocks, and their
+// threads. Zeros if the call is not one.
+MN clustered_shape(const Request& request, const KernelInfo& kernel, const RowWalk& walk) {
+  const i64 rows = request.layout.rows;
+  if (kernel.method != Method::kRows || kernel.atomic != Atomic::kNone || request.batch_invariant)
+    return {};
+  const int blocks =
+      int(lesser<i64>(floor_pow2(kClusteredPerUnit * request.device.compute_units / rows),
+                      request.device.max_cluster));
+  const int threads = int(clamped<i64>(floor_pow2(request.capacity(kernel) / (rows * blocks)),
+                                       kRowThreads, kClusteredThreads));
+  const i64 runs = walk.runs / (blocks * threads);
+  return blocks > 1 && runs >= 1 && runs <= kClusteredRuns ? MN{blocks, threads} : MN{};
+}
+
 constexpr Refusal kSeveralSegments =
     "its rows are one segment, and these reduced axes do not merge";
 
@@ -152,6 +188,12 @@ Refusal plan_streamed_rows(const Request& request, Launch& launch) {
   int parts = is_small ? 1
                        : choose_parts(request, kernel, row_threads * threads.n,
                                       ceil_div<i64>(work, threads.n));
+  if (const MN cluster = parts > 1 ? clustered_shape(request, kernel, walk) : MN{};
+      cluster.m != 0) {
+    const Refusal refusal = set_rows(request, walk, {1, cluster.n}, cluster.m, launch);
+    set_cluster(cluster.m, launch);
+    return refusal;
+  }
   if (walk.segments.empty()) parts = usable_parts(walk, parts);
   set_split(request, parts, launch);
   return set_rows(request, walk, threads, parts, launch);
@@ -166,6 +208,9 @@ Refusal plan_register_rows(const Request& request, Launch& launch) {
   const Layout& layout = request.layout;
   const KernelInfo& kernel = *launch.kernel;
   if (layout.reduced.count > 1) return kSeveralSegments;
+  if (kernel.dense && !is_dense(layout, kernel.vector)) {
+    return "its rows are contiguous, aligned, and a whole number of vectors long";
+  }
   const int most = kernel.named ? kernel.shape.threads(request.device.wave_size, Order::kNFastest).n
                                 : kernel.max_threads;
   const RowWalk walk = cut_rows(request, kernel, most);
@@ -177,7 +222,8 @@ Refusal plan_register_rows(const Request& request, Launch& launch) {
   // Few rows: the call is as slow as its slowest thread, so give each less to do.
   for (int runs = kernel.batch - 1; runs >= 1 && !request.batch_invariant; --runs) {
     const i64 wider = ceil_div<i64>(walk.runs, runs);
-    if (wider > most || layout.rows * wider * 2 > request.capacity(kernel)) break;
+    if (wider > lesser(most, kFewRowsThreads) || layout.rows * wider * 2 > request.capacity(kernel))
+      break;
     threads_n = greater(threads_n, round_threads(request, wider));
   }
   return set_rows(request, walk, shape_block(request, kernel, threads_n, kRegisterBlockThreads), 1,
@@ -212,7 +258,7 @@ Refusal plan_shared_rows(const Request& request, Launch& launch) {
   const int threads = int(clamped<i64>(ceil_pow2(wanted), kRowThreads, kernel.max_threads));
   if (usable_parts(walk, blocks) != blocks) return "the row is too short to share";
   if (const Refusal refusal = set_rows(request, walk, {1, threads}, blocks, launch)) return refusal;
-  launch.grid.cluster = blocks;
+  set_cluster(blocks, launch);
   launch.grid.shared_bytes = scratch + int(held(blocks));
   return nullptr;
 }

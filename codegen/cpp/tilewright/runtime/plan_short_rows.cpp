@@ -12,14 +12,17 @@ constexpr int kMaxLanes = 32;
 // Fewer threads a block give each more of a row, and so less to merge.
 constexpr int kShortThreads = 128;
 // Rows are too short for vectors below this many runs, and too odd for them below this many.
-constexpr int kShortRuns = 5;
-constexpr int kOddRuns = 32;
+constexpr int kShortRuns = 8;
+constexpr int kShortWrittenRuns = 4;
+constexpr int kOddRuns = 64;
 
 }  // namespace
 
 bool wants_short_rows(const Layout& layout, const KernelInfo& kernel) {
   const bool odd = (layout.count | layout.kept[0].stride[layout.lead]) % kernel.vector != 0;
-  return layout.count < kernel.vector * (odd ? kOddRuns : kShortRuns);
+  return layout.count < kernel.vector * (odd                         ? kOddRuns
+                                         : layout.counts.outputs > 0 ? kShortWrittenRuns
+                                                                     : kShortRuns);
 }
 
 Refusal plan_short_rows(const Request& request, Launch& launch) {

@@ -4,10 +4,16 @@
 namespace tilewright {
 namespace {
 
-// Rows are split when their threads fill less than this share of the device, in percent...
-constexpr int kSplitBelowPercent = 50;
-// ...into enough parts to fill this share. More parts even out the end, and cost more merging.
+// Rows are split into enough parts to fill this share of the device, in percent.
 constexpr int kSplitToPercent = 100;
+// They are split further while the waves of blocks are less full than this on average, as long as
+// a thread keeps this many steps.
+constexpr int kEvenPercent = 80;
+constexpr int kUnevenSteps = 32;
+constexpr int kMostExtraParts = 6;
+// A grid lets the next kernel in if it fills at most this share of the device, in percent.
+constexpr int kAdmitBelowPercent = 50;
+constexpr int kFinishAdmits = 1;
 // A thread keeps at least this many steps, or the second kernel costs more than the split saves.
 constexpr int kFewestSteps = 4;
 // And at most this many, so that a float sum does not outgrow what it adds.
@@ -18,6 +24,15 @@ constexpr int kInvariantSteps = 64;
 constexpr int kFreeWorkspaceBytes = 1000000;
 
 }  // namespace
+
+// Its blocks take the places that are free, so beside a grid that fills the device unevenly they
+// would crowd onto a few compute units.
+bool admits_next(const platform::Device& device, const KernelInfo& kernel,
+                 const platform::Grid& grid) {
+  const i64 capacity = i64(device.compute_units) * kernel.resident_threads;
+  return grid.blocks * grid.threads * 100 <= capacity * kAdmitBelowPercent ||
+         (kernel.operands.inputs == 0 && kFinishAdmits);
+}
 
 StagedAxes staged_axes(const Layout& layout) {
   StagedAxes axes{};
@@ -44,9 +59,19 @@ int choose_parts(const Request& request, const KernelInfo& kernel, i64 threads, 
   i64 parts = 1;
   if (request.batch_invariant) {
     parts = lesser(steps / kInvariantSteps, row_bytes / 100 / part_bytes);
-  } else if (threads * 100 < request.capacity(kernel) * kSplitBelowPercent) {
-    parts =
-        lesser(request.capacity(kernel) * kSplitToPercent / 100 / threads, steps / kFewestSteps);
+  } else {
+    const i64 capacity = request.capacity(kernel) * kSplitToPercent / 100;
+    parts = clamped<i64>(lesser(capacity / threads, steps / kFewestSteps), 1, highest<i32>());
+    // The last wave of blocks should not leave much of the device idle for long.
+    const auto is_even = [&](i64 n) {
+      return n * threads * 100 >= round_up(n * threads, capacity) * kEvenPercent;
+    };
+    for (i64 more = parts; more <= parts + kMostExtraParts && steps / more >= kUnevenSteps;
+         ++more) {
+      if (!is_even(more)) continue;
+      parts = more;
+      break;
+    }
     if (kernel.atomic == Atomic::kNone) {
       const i64 allowed =
           kFreeWorkspaceBytes + lesser(layout.rows * row_bytes, layout.span[layout.lead]) / 100;

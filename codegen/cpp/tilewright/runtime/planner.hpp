@@ -50,6 +50,10 @@ struct FinishLaunch {
 };
 FinishLaunch plan_finish(const Request& request, const KernelInfo& kernel, int parts);
 
+// Whether the stream's next kernel should be let onto the device while this one runs.
+bool admits_next(const platform::Device& device, const KernelInfo& kernel,
+                 const platform::Grid& grid);
+
 // Whether a method suits a layout, for the order in which dispatch tries them.
 bool wants_permute(const Layout& layout);
 bool wants_columns(const Layout& layout);

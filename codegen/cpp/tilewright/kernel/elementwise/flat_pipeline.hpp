@@ -71,6 +71,7 @@ class FlatPipeline {
     }
     TW_UNROLL for (int k = 0; k < U; ++k) runs.at[k].move(args, kInnerN, lines[k].remainder);
 
+    args.await_memory();
     Inputs inputs;
     inputs.template each<Traits<P>::kLastReads>([&](auto at, auto& vectors) {
       constexpr int i = decltype(at)::value;

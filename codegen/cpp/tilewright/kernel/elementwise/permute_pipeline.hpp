@@ -45,6 +45,8 @@ class PermutePipeline {
     }
     const BoxWalk::Size size = walk.size[last];
 
+    args.await_memory();
+
     // Where element 0 of each staged input lies in shared memory.
     int corner[Traits<P>::kInputs] = {};
     int region = 0;
@@ -65,18 +67,28 @@ class PermutePipeline {
     platform::barrier();
     if (seat.m >= spans_at_once) return;
 
-    const int spacing = walk.interleaved ? lanes : 1;
-    TW_ROLLED for (int first = walk.interleaved ? seat.n : seat.n * V; first < size.out_length;
-                   first += lanes * V) {
-      // A run's places within a span are the same for every span.
-      int within[V], count = 0;
-      locate_run(within, count, args, first, spacing, size.out_length);
+    const int spacing = walk.interleaved ? lanes : 1, end = size.out_length + walk.peel_mask;
+    TW_ROLLED for (int slot = walk.interleaved ? seat.n : seat.n * V; slot < end;
+                   slot += lanes * V) {
+      // A run's places within a span are the same for all spans that are aligned alike.
+      int within[V] = {}, count = 0, located = -1;
       TW_ROLLED for (int span = seat.m; span < size.out_spans; span += spans_at_once) {
-        Place<i32, kOperands> local{};
-        local.locate(args, walk.out_spans, span);
-        const int span_index = local.index;
-        local.move(args, kInnerN, first);
-        const Runs<i32, kOperands, 1> runs{{local}, {count}, kInnerN, spacing, origin};
+        Runs<i32, kOperands, 1> runs{{}, {}, kInnerN, spacing, origin};
+        runs.at[0].locate(args, walk.out_spans, span);
+        const int span_index = runs.at[0].index;
+        const auto* output =
+            runs.template address<Nth<0, typename P::Outputs>>(args, Traits<P>::kInputs, 0);
+        const int skew =
+            int(u32(reinterpret_cast<uintptr_t>(output)) / u32(sizeof *output)) & walk.peel_mask;
+        const int first = greater(slot - skew, 0);
+        if (first >= size.out_length) continue;
+        if (skew != located) {
+          const int run_end = slot - skew + V * spacing;
+          count = locate_run(within, args, first, spacing, lesser<int>(size.out_length, run_end));
+          located = skew;
+        }
+        runs.at[0].move(args, kInnerN, first);
+        runs.count[0] = count;
 
         Inputs inputs;
         inputs.template each<Traits<P>::kLastReads>([&](auto at, auto& vectors) {
@@ -117,9 +129,10 @@ class PermutePipeline {
     return corner;
   }
 
-  static TW_DEVICE void locate_run(int (&within)[V], int& count, const Args& args, int first,
-                                   int spacing, int length) {
-    int rest[V];
+  // Returns how many of the run's elements lie before `length`.
+  static TW_DEVICE int locate_run(int (&within)[V], const Args& args, int first, int spacing,
+                                  int length) {
+    int rest[V], count = 0;
     TW_UNROLL for (int e = 0; e < V; ++e) {
       const bool wanted = first + e * spacing < length;
       count += wanted;
@@ -137,6 +150,7 @@ class PermutePipeline {
     }
     TW_UNROLL for (int e = 0; e < V; ++e) within[e] +=
         rest[e] * int(args.axis[axes.front()].index_stride);
+    return count;
   }
 
   template <class T>

@@ -36,6 +36,7 @@ class Columns {
     const i64 end = lesser(run + runs, walk.runs);
     do {
       Columns source(args, seat, run + seat.at.m, int(block.quotient));
+      args.await_memory();
       run_stages<P, Pol>(args, source);
     } while (Pol::kNamed && (run += seat.threads.m) < end);
   }
@@ -106,7 +107,7 @@ class Columns {
 
  private:
   static constexpr int V = kRows, U = Sizes::kBatch;
-  using Where = Runs<i64, Traits<P>::kOperands, U, true>;
+  using Where = Runs<i64, Traits<P>::kOperands, U, Pattern::kEven>;
 
   TW_DEVICE Columns(const Args& args, const Seat& seat, i64 run, int part)
       : share{0, part, seat.at.n, seat.threads.n}, args_(args), seat_(seat) {

@@ -7,11 +7,11 @@
 namespace tilewright {
 
 template <class P, class Pol, Method How>
-class RegisterRows : public RowSlice<P, Tuning<P, Pol, How>::kVector, false> {
+class RegisterRows : public SliceOf<P, Pol, How> {
   static constexpr int V = Tuning<P, Pol, How>::kVector, U = Tuning<P, Pol, How>::kBatch;
   // The inputs that only the last pass reads, such as weights.
   static constexpr u32 kLate = Traits<P>::kLastReads & ~Traits<P>::kHeld;
-  using Slice = RowSlice<P, V, false>;
+  using Slice = SliceOf<P, Pol, How>;
   using Slice::args_;
   using Slice::seat_;
   using Functors = typename P::Functor[1];
@@ -22,17 +22,19 @@ class RegisterRows : public RowSlice<P, Tuning<P, Pol, How>::kVector, false> {
 
   TW_DEVICE RegisterRows(const typename Slice::Args& args, const RowSeat& seat, i64 row, int)
       : Slice(args, seat, row, 0), where_(this->template runs_from<U>(seat.at.n)) {
+    args.await_memory();
     runs_.template load<Traits<P>::template kReadBefore<Traits<P>::kStages>, Pol::kStreaming>(
         args, where_);
     // These are loaded a run ahead of their use, so that no thread waits for memory twice.
     ahead_.template load<kLate, false>(args, where_.only(0));
-    edge_.template load<~0u, false>(args, this->edge(seat.at.n));
+    if (has_edge()) edge_.template load<~0u, false>(args, this->edge(seat.at.n));
   }
 
   template <int S>
   TW_DEVICE void take(const Functors& functors, StateOf<P, S> (&states)[1]) {
     this->template take_runs<S>(functors[0], states[0], runs_, where_);
-    this->template take_runs<S>(functors[0], states[0], edge_, this->edge(seat_.at.n));
+    if (has_edge())
+      this->template take_runs<S>(functors[0], states[0], edge_, this->edge(seat_.at.n));
 
     // Unpacking again is cheaper than the registers that unpacked elements would take.
     runs_.template each<Traits<P>::kHeld>([](auto, auto& vectors) { settle(vectors); });
@@ -47,10 +49,12 @@ class RegisterRows : public RowSlice<P, Tuning<P, Pol, How>::kVector, false> {
       });
       this->template write_run<Pol::kStreaming>(functors[0], inputs, where_.only(k), 0);
     }
-    this->template write_run<false>(functors[0], edge_, this->edge(seat_.at.n), 0);
+    if (has_edge()) this->template write_run<false>(functors[0], edge_, this->edge(seat_.at.n), 0);
   }
 
  private:
+  TW_DEVICE bool has_edge() const { return !Pol::kDense && seat_.at.n < this->edges; }
+
   const typename Slice::template Where<U> where_;
   InputTile<P, V, U> runs_;
   InputTile<P, V, 1> ahead_;

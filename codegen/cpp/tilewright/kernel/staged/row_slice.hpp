@@ -33,14 +33,17 @@ struct RowSeat : Seat {
   }
 };
 
-template <class P, int V, bool Segmented>
+// Rows of several segments have no pattern, and dense ones have no edges.
+template <class P, int V, Pattern Known>
 class RowSlice {
+  static constexpr bool kSegmented = Known == Pattern::kAny;
+
  public:
   using Args = typename Traits<P>::Args;
   static constexpr int kOperands = Traits<P>::kOperands;
   // Within one segment a thread's runs are evenly spaced, and near the slice's first.
   template <int U>
-  using Where = Runs<Either<Segmented, i64, i32>, kOperands, U, !Segmented>;
+  using Where = Runs<Either<kSegmented, i64, i32>, kOperands, U, Known>;
 
   RowGroup<P> group;
   Share share;
@@ -56,10 +59,12 @@ class RowSlice {
     group.rows.count[0] = exists;
     group.leads = exists && seat.at.n == 0;
 
-    if constexpr (Segmented) {
+    if constexpr (kSegmented) {
       runs = int(clamped<i64>(walk.runs - i64(part) * walk.runs_per_split, 0, walk.runs_per_split));
       edges =
           int(clamped<i64>(walk.edges - i64(part) * walk.edges_per_split, 0, walk.edges_per_split));
+    } else if constexpr (Known == Pattern::kDense) {
+      runs = walk.last_runs;
     } else {
       // The first part takes the head, and the last part the tail.
       const bool is_last = part == args.split.parts - 1;
@@ -76,12 +81,18 @@ class RowSlice {
   template <int U>
   TW_DEVICE Where<U> runs_from(int next) const {
     Where<U> found{{}, {}, kInnerN, 1, start_};
-    if constexpr (Segmented) {
+    if constexpr (kSegmented) {
       TW_UNROLL for (int k = 0; k < U; ++k, next += seat_.threads.n) {
         i64 run = i64(share.part) * args_.rows.runs_per_split + next;
         const Cut segment = enter(found.at[k], run, args_.rows.segment_runs);
         found.at[k].move(args_, kInnerN, segment.head + run * V);
         found.count[k] = next < runs && run < segment.runs ? V : 0;
+      }
+    } else if constexpr (Known == Pattern::kDense) {
+      TW_UNROLL for (int k = 0; k < U; ++k, next += seat_.threads.n) {
+        TW_UNROLL for (i32& offset : found.at[k].offset) offset = next * V;
+        found.at[k].index = next * V;
+        found.count[k] = next < runs ? V : 0;
       }
     } else {
       found.at[0].move(args_, kInnerN, next * V);
@@ -94,7 +105,7 @@ class RowSlice {
 
   TW_DEVICE Where<1> edge(int number) const {
     Where<1> found{{}, {number < edges}, kInnerN, 1, start_};
-    if constexpr (!Segmented) {
+    if constexpr (!kSegmented) {
       found.at[0].move(args_, kInnerN, number - head_ + (number < head_ ? 0 : runs * V));
     } else if (number < edges) {
       i64 slot = i64(share.part) * args_.rows.edges_per_split + number;
@@ -175,6 +186,12 @@ class RowSlice {
   Place<i64, kOperands> start_{};  // of the row; with one segment, of the slice's first run
   int head_ = 0;                   // the edges before that run
 };
+
+template <class P, class Pol, Method How>
+using SliceOf = RowSlice<P, Tuning<P, Pol, How>::kVector,
+                         How == Method::kSegments ? Pattern::kAny
+                         : Pol::kDense            ? Pattern::kDense
+                                                  : Pattern::kEven>;
 
 // Gives each of the block's rows to a Source<P, Pol, How>, and runs the stages on it.
 template <class P, class Pol, Method How, template <class, class, Method> class Source>

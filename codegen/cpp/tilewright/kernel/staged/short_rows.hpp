@@ -26,7 +26,9 @@ class ShortRows {
     const int rows = int(lesser<i64>(args.split.rows - first_row, walk.rows_per_block));
     ShortRows source(args);
 
+    args.await_memory();
     int region = 0;
+
     source.each_span(first_row, [&](auto at, auto* global) {
       constexpr int i = decltype(at)::value;
       const int size = sizeof *global, skew = misalignment<kUnitBytes>(global);

@@ -127,10 +127,19 @@ TW_DEVICE bool reduce_stage(const typename Traits<P>::Args& args, Source& source
   if constexpr (kOnlyFinishes || (Source::kSplits && !Traits<P>::kIsReduction)) {
     const Share& share = source.share;
     resumed = kOnlyFinishes || S < args.split.stage;
-    for (int part = share.n; resumed && part < args.split.parts; part += share.threads_n) {
+    // A second kernel is all latency, so its loads start together.
+    constexpr int kBatch = kOnlyFinishes ? clamped<int>(64 / sizeof(StateOf<P, S>), 1, 8) : 1;
+    TW_ROLLED for (int next = share.n; resumed && next < args.split.parts;
+                   next += kBatch * share.threads_n) {
       TW_UNROLL for (int r = 0; r < R; ++r) {
-        if (r < rows)
-          states[r] = Reducer::merge(states[r], partials<P, S>(args.split, share, part)[r]);
+        StateOf<P, S> found[kBatch];
+        TW_UNROLL for (int k = 0; k < kBatch; ++k) {
+          const int part = next + k * share.threads_n;
+          found[k] = Reducer::identity();
+          if (r < rows && part < args.split.parts)
+            found[k] = partials<P, S>(args.split, share, part)[r];
+        }
+        TW_UNROLL for (const auto& state : found) states[r] = Reducer::merge(states[r], state);
       }
     }
   }

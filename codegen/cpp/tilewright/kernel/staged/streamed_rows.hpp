@@ -1,7 +1,7 @@
 // The source for rows of any length: every pass loops over the block's slice.
 //
-// With Method::kShared, the inputs that several passes read are first copied to shared memory, and
-// the blocks of a cluster share the row. Else each pass reads global memory again.
+// With Method::kShared, the inputs that several passes read are first copied to shared memory.
+// Else each pass reads global memory again.
 #pragma once
 
 #include "tilewright/block/staging.hpp"
@@ -10,11 +10,11 @@
 namespace tilewright {
 
 template <class P, class Pol, Method How>
-class StreamedRows : public RowSlice<P, Tuning<P, Pol, How>::kVector, How == Method::kSegments> {
+class StreamedRows : public SliceOf<P, Pol, How> {
   static constexpr int V = Tuning<P, Pol, How>::kVector, U = Tuning<P, Pol, How>::kBatch;
   static constexpr bool kOnChip = How == Method::kShared;
   static constexpr u32 kHeld = kOnChip ? Traits<P>::kHeld : 0;
-  using Slice = RowSlice<P, V, How == Method::kSegments>;
+  using Slice = SliceOf<P, Pol, How>;
   using Slice::args_;
   using Slice::seat_;
   using Functors = typename P::Functor[1];
@@ -27,6 +27,7 @@ class StreamedRows : public RowSlice<P, Tuning<P, Pol, How>::kVector, How == Met
       : Slice(args, seat, row, part) {
     // Every block of a split row ends up with its results; one is enough to write them.
     this->group.leads &= Pol::kAtomic || part == 0;
+    args.await_memory();
     if constexpr (kHeld != 0) hold();
   }
 
@@ -40,9 +41,9 @@ class StreamedRows : public RowSlice<P, Tuning<P, Pol, How>::kVector, How == Met
   template <class Reducer>
   TW_DEVICE void merge(typename Reducer::State (&states)[1]) const {
     Slice::template merge<Reducer>(states);
-    if constexpr (kOnChip && platform::kHasClusters) {
+    if constexpr (How != Method::kSegments && !Pol::kAtomic && platform::kHasClusters) {
+      if (!args_.split.in_cluster) return;
       const int blocks = args_.split.parts;
-      if (blocks == 1) return;
       auto* own = reinterpret_cast<typename Reducer::State*>(platform::shared_memory());
       if (seat_.at.n == 0) *own = states[0];
       platform::cluster_barrier();
