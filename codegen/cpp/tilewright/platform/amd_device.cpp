@@ -45,9 +45,21 @@ Error current_device(const Device*& device) {
 
 Error launch(KernelHandle kernel, const Grid& grid, const void* args, void* stream) {
   void* parameters[] = {const_cast<void*>(args)};
-  return check(hipLaunchKernel(reinterpret_cast<const void*>(kernel), dim3(unsigned(grid.blocks)),
-                               dim3(unsigned(grid.threads)), parameters, size_t(grid.shared_bytes),
-                               static_cast<hipStream_t>(stream)));
+  const hipError_t status =
+      hipLaunchKernel(reinterpret_cast<const void*>(kernel), dim3(unsigned(grid.blocks)),
+                      dim3(unsigned(grid.threads)), parameters, size_t(grid.shared_bytes),
+                      static_cast<hipStream_t>(stream));
+  const Error error = check(status);
+  // Releases differ in which of these they give a library that was built for other GPUs.
+  const bool lacks_code = status == hipErrorNoBinaryForGpu ||
+                          status == hipErrorInvalidDeviceFunction ||
+                          status == hipErrorSharedObjectInitFailed;
+  const Device* device = nullptr;
+  if (!lacks_code || current_device(device)) return error;
+  static thread_local char message[256];
+  snprintf(message, sizeof message, "%s; if the library lacks this GPU, add %s to its targets",
+           error.message, device->architecture);
+  return {message};
 }
 
 }  // namespace tilewright::platform
