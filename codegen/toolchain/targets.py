@@ -16,6 +16,7 @@ _PLATFORMS = {
 # Each prints the architecture of every card. gfx000 stands for the CPU.
 _AMD_LISTERS = ("rocminfo", "amdgpu-arch", "rocm_agent_enumerator")
 _AMD_GPU = re.compile(r"^\s*(?:Name:\s+)?(gfx[1-9][0-9a-f]{2,3})\b", re.MULTILINE)
+_USUAL_HOMES = ("/opt/rocm", "/usr/local/cuda")
 _PROBE_SECONDS = 20
 
 
@@ -64,7 +65,7 @@ def _present() -> Target:
 def _find_vendor_tool(name: str) -> str | None:
     """On PATH, or where ROCm or CUDA is installed."""
     homes = [os.environ.get(variable) for variable in ("ROCM_PATH", "CUDA_HOME", "CUDA_PATH")]
-    homes += ["/opt/rocm", "/usr/local/cuda"]
+    homes += _USUAL_HOMES
     folders = [*os.get_exec_path(), *(os.path.join(home, "bin") for home in homes if home)]
     return shutil.which(name, path=os.pathsep.join(folders))
 

@@ -1,8 +1,8 @@
 # Finds a GPU compiler that can build TW_TARGETS, or stops with one sentence on what to install.
 
-file(GLOB versioned_rocm /opt/rocm-*)
+file(GLOB versioned_rocm "${CMAKE_SYSROOT}/opt/rocm-*")
 list(SORT versioned_rocm COMPARE NATURAL ORDER DESCENDING)
-set(TW_ROCM_HOMES ${ROCM_PATH} $ENV{ROCM_PATH} /opt/rocm ${versioned_rocm})
+set(TW_ROCM_HOMES ${ROCM_PATH} $ENV{ROCM_PATH} "${CMAKE_SYSROOT}/opt/rocm" ${versioned_rocm})
 set(TW_UNKNOWN_TARGET "invalid target ID|unsupported [A-Z]+ gpu architecture")  # in clang's words
 
 # Every compiler that may know HIP, the most usual first.
@@ -119,7 +119,8 @@ function(tw_choose_cuda_compiler)
     return()
   endif()
   find_program(nvcc nvcc NO_CACHE HINTS ${CUDAToolkit_ROOT}
-    PATHS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES bin NO_CMAKE_SYSTEM_PATH)
+    PATHS ENV CUDA_HOME ENV CUDA_PATH "${CMAKE_SYSROOT}/usr/local/cuda" PATH_SUFFIXES bin
+    NO_CMAKE_SYSTEM_PATH NO_CMAKE_FIND_ROOT_PATH)
   if(NOT nvcc)
     message(FATAL_ERROR "nvcc was not found: install the CUDA toolkit, then put nvcc on PATH or set "
                         "CUDA_HOME.")
