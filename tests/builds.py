@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
@@ -26,6 +26,7 @@ LAUNCHER = ["--launcher", "ccache"] if shutil.which("ccache") else []
 class Library:
     source: Path  # the generated project
     folder: Path  # its build
+    output: str = ""  # what the command printed
 
 
 def need(what, present):
@@ -64,7 +65,7 @@ def build(key, matrix, target="host32", *flags, command="build"):
         options = ["--force", "--target", target, "-B", library.folder, *LAUNCHER, *flags]
         done = tilewright(command, *options, cwd=home, env={"CCACHE_BASEDIR": str(home)})
     assert "warning" not in done.stderr, done.stderr
-    return library
+    return replace(library, output=done.stdout)
 
 
 def load(library, name="kernels"):
