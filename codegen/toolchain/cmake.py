@@ -49,7 +49,6 @@ class Build:
             settings["Python_EXECUTABLE"] = sys.executable
         command = [find_tool("cmake"), "-S", str(self.source), "-B", str(self.folder), "-GNinja"]
         command += [f"-D{name}={value}" for name, value in settings.items()]
-        command += ["--no-warn-unused-cli"]
         command += ["--fresh"] if needs_fresh_start(self.source, self.folder, self.target) else []
         succeeded, lines = run("configuring", command)
         if succeeded:
