@@ -1,4 +1,4 @@
-"""Times `tilewright generate` on large matrices: python benchmarks/generator.py [INSTANCES...]"""
+"""Times `tilewright generate` on large matrices: python -m benchmarks.generator [INSTANCES...]"""
 
 import json
 import os
@@ -11,15 +11,17 @@ from itertools import cycle, islice
 from math import ceil
 from pathlib import Path
 
+from codegen.instances import choose_instances
+from codegen.matrix import parse_matrix
+
 ROOT = Path(__file__).parent.parent
 SIZES = (10_000, 100_000)
-# One of each family, and how many instances `auto` gives the three together.
+# One of each family.
 EXPRESSIONS = (
     "silu(a) * b + {}",
     "sqrt(sum((a - b) ** 2) + {})",
     "a * rsqrt(mean(a * a) + {}) * b",
 )
-AUTO_INSTANCES = 12
 
 
 def tile_sweep(instances: int) -> dict[str, object]:
@@ -38,7 +40,12 @@ def tile_sweep(instances: int) -> dict[str, object]:
 
 def many_ops(instances: int) -> dict[str, object]:
     """Ops that all differ, in one dtype, so that next to nothing is shared."""
-    count = ceil(instances / AUTO_INSTANCES * len(EXPRESSIONS))
+    one_of_each = choose_instances(parse_matrix(json.dumps(_ops(len(EXPRESSIONS)))))
+    given = sum(len(offering.instances) for offering in one_of_each)
+    return _ops(ceil(instances / given * len(EXPRESSIONS)))
+
+
+def _ops(count: int) -> dict[str, object]:
     ops = {
         f"op{n}": {"inputs": ["a", "b"], "outputs": {"y": text.format(n + 1)}}
         for n, text in enumerate(islice(cycle(EXPRESSIONS), count))

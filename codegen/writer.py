@@ -45,7 +45,7 @@ def write_tree(files: Mapping[str, str], folder: Path, *, force: bool = False) -
     """
     with _reporting(folder, "write"):
         is_idle = not any(os.path.lexists(folder / name) for name in (_LOCK, _STAGING))
-        if is_idle and (changes := _current(files, folder)):
+        if is_idle and (folder / MANIFEST).exists() and (changes := _current(files, folder)):
             return changes
         with _locked(folder):
             survey = _Survey(files, folder)

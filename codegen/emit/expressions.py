@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Sequence
+from functools import cache
 
 from codegen.dtypes import F32, I32, DType
 from codegen.language.reducers import Reducer
@@ -44,6 +45,7 @@ def expression(node: Node, args: Sequence[str]) -> str:
     return f"math::{'fast_' * (node.value == 'fast')}{kind}({', '.join(args)})"
 
 
+@cache
 def number(text: str, dtype: DType) -> str:
     if not dtype.is_float:
         if int(text) == -int(dtype.largest) - 1:

@@ -87,6 +87,9 @@ class _Writer:
 
     def __init__(self, form: Form) -> None:
         self.form = form
+        # The number of stages before the function that works out a node; -1: for each element.
+        pairs = zip(form.levels, form.depths, strict=True)
+        self.homes = [-1 if level is Level.ELEMENT else depth for level, depth in pairs]
         self.divisors: dict[int, str] = {}
         kept = {*form.outputs, *form.row_outputs}
         for place, node in enumerate(form.nodes):
@@ -94,8 +97,8 @@ class _Writer:
             if self._shares_divisor(place):
                 self.divisors.setdefault(args[1], f"divisor{len(self.divisors)}")
                 args = args[:1]
-            kept.update(arg for arg in args if self._home(arg) != self._home(place))
-        rows = [p for p in sorted(kept) if self._home(p) >= 0 and form.nodes[p].kind != "number"]
+            kept.update(arg for arg in args if self.homes[arg] != self.homes[place])
+        rows = [p for p in sorted(kept) if self.homes[p] >= 0 and form.nodes[p].kind != "number"]
         self.kept = {place: f"kept{number}" for number, place in enumerate(rows)}
 
     def members(self) -> list[str]:
@@ -135,8 +138,8 @@ class _Writer:
         return _Function(head, [*lines, _returning(results)])
 
     def _row_body(self, depth: int, given: dict[int, str]) -> list[str]:
-        places = [place for place in range(len(self.form.nodes)) if self._home(place) == depth]
-        divisors = [place for place in self.divisors if self._home(place) == depth]
+        places = [place for place in range(len(self.form.nodes)) if self.homes[place] == depth]
+        divisors = [place for place in self.divisors if self.homes[place] == depth]
         lines, texts = self._body(places, divisors, given)
         return lines + [f"{self.divisors[p]} = math::SharedDivisor({texts[p]});" for p in divisors]
 
@@ -169,11 +172,7 @@ class _Writer:
             return f"{self.divisors[node.args[1]]}.{method}({texts[node.args[0]]})"
         return expression(node, [texts.get(arg) or self.row_value(arg) for arg in node.args])
 
-    def _home(self, place: int) -> int:
-        """The number of stages before the function that works out a node; -1: for each element."""
-        return -1 if self.form.levels[place] is Level.ELEMENT else self.form.depths[place]
-
     def _shares_divisor(self, place: int) -> bool:
         node = self.form.nodes[place]
         divides = node.kind == "div" and node.dtype == F32
-        return divides and self._home(place) < 0 <= self._home(node.args[1])
+        return divides and self.homes[place] < 0 <= self.homes[node.args[1]]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 from itertools import groupby
 
 from codegen.dtypes import DTYPES, DType
@@ -42,6 +43,7 @@ class _Parameter:
         return f"{annotated} = {default}" if default else annotated
 
 
+@cache
 def _option(name: str, annotation: str) -> _Parameter:
     return _Parameter(name, annotation, _OPTIONS[name])
 
@@ -53,7 +55,7 @@ class _Function:
     op: Op
     variants: Sequence[Variant]
 
-    @property
+    @cached_property
     def parameters(self) -> list[_Parameter]:
         op = self.op
         first, *others = op.inputs
@@ -86,7 +88,7 @@ class _Function:
     def summary(self) -> str:
         return f"{self.op.family.value.capitalize()} op. Returns {', '.join(self.op.outputs)}."
 
-    @property
+    @cached_property
     def details(self) -> list[str]:
         op = self.op
         lines = [f"    {formula}" for formula in op.formulas]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum
 from functools import cached_property
+from typing import NamedTuple
 
 from codegen.diagnostics import Location
 from codegen.language.vocabulary import REDUCERS
@@ -23,8 +24,7 @@ class Level(IntEnum):
     ELEMENT = 2
 
 
-@dataclass(frozen=True)
-class Expr:
+class Expr(NamedTuple):
     """One node. `args` are the places of earlier nodes.
 
     | kind                         | value                      |

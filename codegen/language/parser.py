@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 from itertools import pairwise
 
@@ -53,7 +53,7 @@ def parse_op(definition: Definition, mistakes: Mistakes) -> Op | None:
     roots = [builder.build(output.tree) for output in outputs.values()]
     places = {old: new for new, old in enumerate(needed_by(builder.nodes, roots))}
     kept = (builder.nodes[old] for old in places)
-    nodes = tuple(replace(node, args=tuple(places[arg] for arg in node.args)) for node in kept)
+    nodes = tuple(node._replace(args=tuple(places[arg] for arg in node.args)) for node in kept)
 
     reducers = sum(node.kind in REDUCERS for node in nodes)
     for what, size, limit in ("reducers", reducers, MAX_REDUCERS), ("nodes", len(nodes), MAX_NODES):

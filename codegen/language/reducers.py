@@ -1,7 +1,8 @@
 """Maps the language's reducers onto the C++ operators, fusing the patterns that share a state."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cache
 
 from codegen.dtypes import DType
 from codegen.language.typed import Node, NodeList
@@ -18,10 +19,11 @@ class Reducer:
     skips_nan: bool = False
     fast: bool = False
 
-    @classmethod
-    def of(cls, node: Node) -> "Reducer":
+    @staticmethod
+    @cache
+    def of(node: Node) -> "Reducer":
         name, *flags = str(node.value).split()
-        return cls(name, node.dtype, *(flag in flags for flag in _FLAGS))
+        return Reducer(name, node.dtype, *(flag in flags for flag in _FLAGS))
 
     def node(self, taken: int) -> Node:
         words = [self.name, *(flag for flag in _FLAGS if getattr(self, flag))]
@@ -80,7 +82,7 @@ def rewrite(
         else:
             value = "fast" if place in fast else node.value
             args = tuple(places[arg] for arg in node.args)
-            places.append(graph.add(replace(node, args=args, value=value)))
+            places.append(graph.add(Node(node.kind, node.dtype, args, value)))
     return places
 
 

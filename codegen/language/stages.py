@@ -89,7 +89,7 @@ class Form:
     @cached_property
     def ending(self) -> "Form":
         """What is left of a reduction once its elements are taken: a split one's second pass."""
-        nodes = [replace(n, args=()) if n.kind == "reduce" else n for n in self.nodes]
+        nodes = [n._replace(args=()) if n.kind == "reduce" else n for n in self.nodes]
         kept, results = compact(nodes, self.row_outputs)
         order = [p for p in needed_by(nodes, self.row_outputs) if nodes[p].kind == "reduce"]
         assert order == list(self.stages[0]), "both passes must lay out their states alike"
@@ -124,7 +124,7 @@ def lower(op: Op, typed: TypedOp, ignore_nan: bool) -> Lowered:
     if elementwise and _only_moves(typed, results):
         types = [raw(dtype) for dtype in types]
         nodes = [
-            replace(n, dtype=types[int(n.value or 0)]) if n.kind == "input" else n for n in nodes
+            n._replace(dtype=types[int(n.value or 0)]) if n.kind == "input" else n for n in nodes
         ]
 
     graph = NodeList()

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from codegen.dtypes import DType
 from codegen.language.op import Expr
 
 
-@dataclass(frozen=True)
-class Node:
+class Node(NamedTuple):
     """One operation in one of the four arithmetic types. `args` are places of earlier nodes.
 
     The kinds are those of `Expr`, with these differences. `mean`, `clamp`, `like`, `cast` and

@@ -63,6 +63,7 @@ def _malformed(name: str) -> str | None:
     return f"start with an ASCII letter, then use letters, digits and single inner _{example}"
 
 
+@cache
 def _reserved(name: str, role: Role) -> str | None:
     for roles, is_reserved, reason in _rules():
         if role in roles and is_reserved(name):

@@ -11,6 +11,7 @@ Kernel op_mul_add_sqrt_f16_f52f198d267625f3_Segments;
 Kernel op_mul_add_sqrt_f16_f52f198d267625f3_ShortRows;
 Kernel op_mul_add_sqrt_f16_f52f198d267625f3_tile_4x1_128x128_32x128_8x8;
 Kernel softmax_bf16_f51e14168ae7b1b2_Columns;
+Kernel softmax_bf16_f51e14168ae7b1b2_DenseRegisters;
 Kernel softmax_bf16_f51e14168ae7b1b2_Registers;
 Kernel softmax_bf16_f51e14168ae7b1b2_Segments;
 Kernel softmax_bf16_f51e14168ae7b1b2_Shared;
@@ -22,7 +23,7 @@ Kernel swiglu_bf16_bc144bde636d9682_Permute;
 namespace {
 
 extern const Op kOps[3];
-extern const Instance kInstances[13];
+extern const Instance kInstances[14];
 
 // y = sqrt(sum((a - b) ** 2))
 namespace op_l2_distance {
@@ -53,7 +54,7 @@ constexpr const char* kOutputs[] = {"y"};
 constexpr Signature bf16_to_bf16{kOps[1], kTypes<KERNELS_BF16>, kTypes<KERNELS_BF16>,
     /*acc=*/KERNELS_F32, /*ignore_nan=*/false};
 constexpr Variant kVariants[] = {
-    {{kInstances + 5, 5}, kSlots<0, 1>, /*default_outputs=*/true, /*heeds_nan=*/true},
+    {{kInstances + 5, 6}, kSlots<0, 1>, /*default_outputs=*/true, /*heeds_nan=*/true},
 };
 constexpr Op kOp{
     {"softmax", "rowwise", kInputs, kOutputs, nullptr,
@@ -72,7 +73,7 @@ constexpr const char* kOutputs[] = {"y"};
 constexpr Signature bf16_to_bf16{kOps[2], kTypes<KERNELS_BF16, KERNELS_BF16>, kTypes<KERNELS_BF16>,
     /*acc=*/KERNELS_F32, /*ignore_nan=*/false};
 constexpr Variant kVariants[] = {
-    {{kInstances + 10, 3}, kSlots<0, 1, 2>, /*default_outputs=*/true, /*heeds_nan=*/false},
+    {{kInstances + 11, 3}, kSlots<0, 1, 2>, /*default_outputs=*/true, /*heeds_nan=*/false},
 };
 constexpr Op kOp{
     {"swiglu", "elementwise", kInputs, kOutputs, nullptr,
@@ -102,6 +103,8 @@ const Instance kInstances[] = {
     row("l2_distance.f16.wide", op_l2_distance::f16_to_f16, {"wide", {128, 128}},
         op_mul_add_sqrt_f16_f52f198d267625f3_tile_4x1_128x128_32x128_8x8, norm2_finish_f16_a2626974642a1616_Finish),
     // 5: softmax(bf16) -> bf16
+    row("softmax.bf16.auto.dense_registers", op_softmax::bf16_to_bf16, kAuto,
+        softmax_bf16_f51e14168ae7b1b2_DenseRegisters),
     row("softmax.bf16.auto.registers", op_softmax::bf16_to_bf16, kAuto,
         softmax_bf16_f51e14168ae7b1b2_Registers),
     row("softmax.bf16.auto.shared", op_softmax::bf16_to_bf16, kAuto,
@@ -112,7 +115,7 @@ const Instance kInstances[] = {
         softmax_bf16_f51e14168ae7b1b2_ShortRows),
     row("softmax.bf16.auto.columns", op_softmax::bf16_to_bf16, kAuto,
         softmax_bf16_f51e14168ae7b1b2_Columns),
-    // 10: swiglu(bf16, bf16) -> bf16
+    // 11: swiglu(bf16, bf16) -> bf16
     row("swiglu.bf16.auto.flat", op_swiglu::bf16_to_bf16, kAuto,
         swiglu_bf16_bc144bde636d9682_Flat),
     row("swiglu.bf16.auto.huge", op_swiglu::bf16_to_bf16, kAuto,
@@ -137,7 +140,7 @@ Winner winners[] = {
 
 namespace tilewright {
 
-const Registry kRegistry{{compiled::kOps, 3}, {compiled::kInstances, 13}};
+const Registry kRegistry{{compiled::kOps, 3}, {compiled::kInstances, 14}};
 Winner* const kWinners = compiled::winners;
 const int kWinnerCount = 1;
 

@@ -10,6 +10,10 @@ const KernelInfo& softmax_bf16_f51e14168ae7b1b2_Columns() {
   return RowwiseKernel<P, policy::Columns>::info();
 }
 
+const KernelInfo& softmax_bf16_f51e14168ae7b1b2_DenseRegisters() {
+  return RowwiseKernel<P, policy::DenseRegisters>::info();
+}
+
 const KernelInfo& softmax_bf16_f51e14168ae7b1b2_Registers() {
   return RowwiseKernel<P, policy::Registers>::info();
 }
