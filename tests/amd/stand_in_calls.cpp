@@ -1,7 +1,9 @@
 // Makes one call, first through dispatch and then on each instance that supports it. No tensor has
 // memory, so it can only run against the stand-in. It reads, with each list after its length:
 //
-//   op  output dtype or "any"  axes  inputs, each: dtype, offset, shape, strides (none if packed)
+//   op  the first output's dtype or "any"  axes  inputs
+//
+// An input is its dtype, offset, shape and strides, of which a packed one has none.
 #include <cstdio>
 #include <iostream>
 #include <string>
@@ -54,8 +56,9 @@ int main() {
   std::vector<kernels_tensor> outputs;
   const kernels_dtype wanted = read_dtype();
   for (int i = 0; const kernels_op_info* info = kernels_op_at(i); ++i) {
-    if (op == info->name) outputs.resize(info->num_outputs, {nullptr, wanted, 0, nullptr, nullptr});
+    if (op == info->name) outputs.resize(size_t(info->num_outputs));
   }
+  outputs.at(0).dtype = wanted;
 
   const std::vector<int32_t> axes = read_list<int32_t>();
   std::vector<kernels_tensor> inputs(read<size_t>());

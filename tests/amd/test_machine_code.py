@@ -12,8 +12,8 @@ from tests.builds import BUILDS, ROOT, run
 
 SEVERAL = 3
 # The instances that stream contiguous memory, by the last word of their names.
-CONTIGUOUS = {"flat", "rows", "columns", "short_rows", "registers"}
-ALONG_LANES = {"rows", "segments", "registers", "shared"}
+CONTIGUOUS = {"flat", "rows", "columns", "short_rows", "registers", "dense_registers"}
+ALONG_LANES = {"rows", "segments", "registers", "dense_registers", "shared"}
 # The other ops divide floats because their formulas do.
 WITHOUT_DIVISION = {"sum", "argmax", "add", "fma", "copy"}
 
