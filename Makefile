@@ -5,7 +5,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 CPP_FILES = $(shell git ls-files '*.hpp' '*.cpp' '*.h' '*.c' '*.cu' ':!tests/golden')
 
-.PHONY: verify test test-full test-gpu test-faults golden lint format help
+.PHONY: verify test test-full test-gpu gpu-report test-faults golden lint format help
 
 verify: $(VENV)/has-base ## generate, build and check instances.yaml, on the GPU if there is one
 	$(BIN)/python -m codegen verify
@@ -19,6 +19,9 @@ test-full: $(VENV)/has-test ## the test suite with its exhaustive sets
 test-gpu: $(VENV)/has-test ## the tests that need a GPU: make test-gpu TARGET=gfx942
 	TILEWRIGHT_TEST_GPU=$(or $(TARGET),$(error name the GPU, as in TARGET=gfx942)) \
 	  $(BIN)/python -m pytest -m gpu --full
+
+gpu-report: $(VENV)/has-bench verify test-gpu ## verify, test and time: make gpu-report TARGET=gfx942
+	$(BIN)/python -m benchmarks.speed
 
 test-faults: $(VENV)/has-test ## plant each fault in the kernels, and see the verifier find it
 	$(BIN)/python -m pytest --full tests/tools/test_faults.py
@@ -44,6 +47,6 @@ $(VENV)/has-base: pyproject.toml
 	$(BIN)/pip install --quiet --editable .
 	@touch $@
 
-$(VENV)/has-test $(VENV)/has-lint: $(VENV)/has-%: $(VENV)/has-base
+$(VENV)/has-test $(VENV)/has-lint $(VENV)/has-bench: $(VENV)/has-%: $(VENV)/has-base
 	$(BIN)/pip install --quiet --editable '.[$*]'
 	@touch $@
