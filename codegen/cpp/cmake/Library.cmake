@@ -10,7 +10,7 @@ tw_kernel_target(${TW_NAME}_kernels)
 set(runtime_sources
   platform/${TW_PLATFORM}_device.cpp
   runtime/dispatch.cpp runtime/error.cpp runtime/job.cpp runtime/layout.cpp runtime/overlap.cpp
-  runtime/plan.cpp runtime/plan_columns.cpp runtime/plan_flat.cpp runtime/plan_permute.cpp
+  runtime/plan.cpp runtime/plan_box.cpp runtime/plan_columns.cpp runtime/plan_flat.cpp runtime/plan_permute.cpp
   runtime/plan_rows.cpp runtime/plan_short_rows.cpp runtime/plan_split.cpp runtime/registry.cpp)
 if(TW_PLATFORM STREQUAL host)
   list(APPEND runtime_sources platform/executor.cpp platform/fiber.cpp)

@@ -14,7 +14,7 @@ TW_HOST_DEVICE constexpr int staged_bytes(int bytes) {
   return round_up<int>(bytes, kUnitBytes) + kUnitBytes;
 }
 
-// One aligned unit on its way in. Bytes [first, last) of it are wanted; none if they are equal.
+// One aligned unit on its way in. Bytes [first, last) of it are wanted; there may be none.
 struct Unit {
   char* to;
   const char* from;
@@ -25,14 +25,23 @@ struct Unit {
   static TW_DEVICE Unit of(int unit, const char* global, int bytes, char* to) {
     const int start = unit * kUnitBytes - misalignment<kUnitBytes>(global);
     const int first = greater(-start, 0);
-    return {to, global + start, first, clamped<int>(bytes - start, first, kUnitBytes)};
+    return {to, global + start, first, lesser<int>(bytes - start, kUnitBytes)};
   }
 };
 
 // The block's threads copy unit_at(0) ... unit_at(units - 1). They have arrived after
-// platform::await_copies() and a barrier.
+// platform::await_copies() and a barrier. With `inside`, none reaches past an end of the tensor.
 template <class T, class UnitAt>
-TW_DEVICE void stage_in(const Operand& operand, int units, int threads, UnitAt unit_at) {
+TW_DEVICE void stage_in(const Operand& operand, int units, int threads, bool inside,
+                        UnitAt unit_at) {
+  if (platform::kAsyncCopies && inside) {
+    TW_ROLLED for (int next = platform::thread_id(); next < units; next += threads) {
+      const Unit unit = unit_at(next);
+      if (unit.last > 0) platform::copy_async(unit.to, unit.from);
+    }
+    return;
+  }
+
   // Without asynchronous copies, loads overlap only if they are in registers together.
   constexpr int kBatch = platform::kAsyncCopies ? 1 : 4;
   TW_ROLLED for (int next = platform::thread_id(); next < units; next += kBatch * threads) {
@@ -70,14 +79,8 @@ TW_DEVICE void stage_span_in(const Operand& operand, const T* global, int count,
   const char* from = reinterpret_cast<const char*>(global);
   const int skew = misalignment<kUnitBytes>(from), bytes = count * int(sizeof(T));
   const int units = (skew + bytes + kUnitBytes - 1) / kUnitBytes;
-  if (platform::kAsyncCopies && from >= operand.begin && from + bytes <= operand.end) {
-    TW_ROLLED for (int unit = platform::thread_id(); unit < units; unit += threads) {
-      platform::copy_async(shared + unit * kUnitBytes, from - skew + unit * kUnitBytes);
-    }
-  } else {
-    stage_in<T>(operand, units, threads,
-                [&](int unit) { return Unit::of(unit, from, bytes, shared + unit * kUnitBytes); });
-  }
+  stage_in<T>(operand, units, threads, from >= operand.begin && from + bytes <= operand.end,
+              [&](int unit) { return Unit::of(unit, from, bytes, shared + unit * kUnitBytes); });
 }
 
 // The block's threads copy `count` elements out, and write nothing around them.

@@ -5,8 +5,8 @@
 
 namespace tilewright {
 
-// Twelve axes, and two more when a tile cuts two of them in two.
-inline constexpr int kMaxAxes = 14;
+// Twelve, and a stand-in for N or M if that has none.
+inline constexpr int kMaxAxes = 13;
 
 // The innermost axis along N and along M have fixed places, which kernels read without a search.
 inline constexpr int kInnerN = 0;
@@ -16,8 +16,7 @@ inline constexpr int kNextN = 2;
 
 struct Axis {
   Extent extent;
-  // The stride of the one operand that has no memory: an element's `index` in a reduction, or its
-  // place in shared memory in a permute.
+  // The stride of the one operand that has no memory: an element's `index`.
   i64 index_stride;
 };
 

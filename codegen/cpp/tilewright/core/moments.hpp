@@ -37,18 +37,17 @@ struct MeanVariance : ReducerOf<F, Moments<F>> {
   template <int N>
   static TW_HOST_DEVICE State take_run(State state, const F (&values)[N]) {
     using namespace math;
-    State run{F(N), values[0], 0, 0};
-    F distances[N];
+    const F pivot = state.count == 0 ? values[0] : state.pivot;
+    F sum = 0, squares = 0;  // of the distances from the mean so far
     TW_UNROLL for (int e = 0; e < N; ++e) {
-      distances[e] = sub(values[e], run.pivot);
-      run.offset = add(run.offset, distances[e]);
+      const F distance = sub(sub(values[e], pivot), state.offset);
+      sum = e == 0 ? distance : add(sum, distance);
+      squares = add_square(squares, distance);
     }
-    run.offset = mul(run.offset, F(1) / N);
-    TW_UNROLL for (int e = 0; e < N; ++e) {
-      const F distance = sub(distances[e], run.offset);
-      run.squares = add_square(run.squares, distance);
-    }
-    return merge(state, run);
+    const F count = add(state.count, F(N)), shift = mul(sum, reciprocal(count));
+    // Squares that overflow stay infinite, and an infinite element makes them NaN.
+    const F excess = mul(sum, squares < highest<F>() ? shift : 0);
+    return {count, pivot, add(state.offset, shift), add(state.squares, sub(squares, excess))};
   }
 
   static TW_HOST_DEVICE State merge(State low, State high) {

@@ -41,26 +41,66 @@ struct FlatWalk {
   Extent tiles_n;
 };
 
+// Up to three axes of a box, which has fewer than 2^16 elements. Element n lies at the dot product
+// of some factors with its digits: n, and its quotients by the first axis and by the first two.
+struct ShortAxes {
+  static constexpr int kMost = 3;
+
+  struct Digits {
+    u32 digit[kMost];
+
+    // The terms may wrap; their sum fits.
+    template <class T>
+    TW_DEVICE i32 dot(const T* factors) const {
+      return i32(digit[0] * u32(factors[0]) + digit[1] * u32(factors[1]) +
+                 digit[2] * u32(factors[2]));
+    }
+  };
+
+  u32 inverse[kMost - 1];  // 0 where no axis follows
+  i32 shared[kMost];       // the factors that give bytes of shared memory
+
+  static u32 inverse_of(int length) { return ~0u / u32(length) + 1; }
+
+  TW_DEVICE Digits digits(u32 n) const {
+    return {{n, platform::multiply_high(n, inverse[0]), platform::multiply_high(n, inverse[1])}};
+  }
+};
+
 // Elementwise through shared memory: each block moves a box that holds contiguous spans of both the
 // staged inputs and the output.
 struct BoxWalk {
+  // In the place of strides, each operand has its factors for `out_spans` from this axis on.
+  static constexpr int kFirstSpanAxis = 1;
+  // The axes that count boxes. The index stride of one whose last box is short is a bit of
+  // `size`'s.
+  static constexpr int kFirstGridAxis = kFirstSpanAxis + ShortAxes::kMost;
+  static constexpr int kNoSwizzle = 24;
+
   struct Size {
     u16 in_length, in_spans, out_length, out_spans;
   };
-  AxisList grid;
-  AxisList in_spans;   // the box's axes that count the input's spans
-  AxisList out_span;   // those along one span of the output
-  AxisList out_spans;  // and those that count them
-  Size size[4];        // bit j of the place: the box is the last along cut[j]
-  i8 cut[2];           // the grid axes whose last box is short, or -1
-  u8 swizzle_shift;
-  bool quads;        // a warp takes eight lanes of four spans
-  bool interleaved;  // neighbouring lanes take neighbouring elements, not neighbouring runs
-  u8 peel_mask;      // as in RowWalk, for the output's spans
+
+  Size size[4];
+  int grid_end;
   u32 staged;        // bit i: input i goes through shared memory
   int region_bytes;  // for each of them
-  Extent units;      // 16-byte units in an input span, at most
-  Extent lanes;      // threads along an output span
+
+  ShortAxes in_spans;  // the axes that count the input's spans
+  i32 in_steps[ShortAxes::kMost];
+  u64 in_before, in_after;  // the bytes that a box reaches from its corner
+  Extent units;             // 16-byte units in an input span, at most
+
+  ShortAxes out_span;   // the axes along one span of the output
+  ShortAxes out_spans;  // and those that count them
+  Extent lanes;         // threads along a span
+  int spans_at_once;
+  bool interleaved;  // neighbouring lanes take neighbouring elements, not neighbouring runs
+  u8 peel_mask;      // as in RowWalk
+  // Three ways to miss bank conflicts, which the pipeline explains.
+  u8 swizzle_shift;
+  bool quads;
+  bool turns;
 };
 
 // Threads step along a row. A row is one or more segments along the innermost reduced axis; each is
@@ -81,10 +121,14 @@ struct RowWalk {
 };
 
 // The most blocks that share a row through a cluster.
-inline constexpr int kMaxCluster = 8;
+inline constexpr int kMaxCluster = 16;
 
-// Where the held inputs start in a block's shared memory: after a state for each of its warps.
-TW_HOST_DEVICE constexpr int held_offset(int state_bytes) { return 32 * state_bytes; }
+// A block's shared memory has a state for each of its warps, then one for each stage, which its
+// cluster reads, and then the held inputs.
+inline constexpr int kMaxWarps = 32;
+TW_HOST_DEVICE constexpr int held_offset(int state_bytes, int stages) {
+  return round_up((kMaxWarps + stages) * round_up(state_bytes, 8), 128);
+}
 
 // Threads step across rows, a run of neighbouring rows each. A line is the innermost kept axis.
 // Along N they take turns at batches, each a few steps along the innermost reduced axis.
@@ -123,12 +167,11 @@ struct Split {
   int stage;  // this launch stops after storing the partial states of this stage; -1: it does not
   char* workspace;
   i64 stage_bytes;
-  bool in_cluster;
 };
 
 struct CommonArguments {
   i64 first_block;
-  bool admits_next;  // see platform::await_previous
+  bool is_brief;  // one wave of blocks, whose time is mostly latency
   union {
     FlatWalk flat;
     BoxWalk box;
@@ -141,8 +184,6 @@ struct CommonArguments {
   Constants constants;
 
   TW_DEVICE i64 block() const { return first_block + platform::block_id(); }
-  // Comes before a thread's first access to global memory, and after all that it can work out.
-  TW_DEVICE void await_memory() const { platform::await_previous(admits_next); }
 };
 
 // The operands come last, so the planner fills one Arguments<kMaxOperands> for every kernel, and
@@ -151,6 +192,12 @@ template <int N>
 struct Arguments : CommonArguments {
   Axis axis[kMaxAxes];
   Operand operand[N];
+
+  // Comes before a thread's first access to global memory, and after all that it can work out.
+  TW_DEVICE void await_memory() const {
+    if (is_brief) platform::warm(*this);
+    platform::await_previous();
+  }
 };
 
 static_assert(sizeof(Arguments<kMaxOperands>) <= 4096, "the limit of a kernel's parameters");

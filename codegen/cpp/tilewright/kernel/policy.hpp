@@ -76,9 +76,8 @@ struct DenseRegisters : Registers {
 
 struct Shared : Policy {
   static constexpr Method kMethod = Method::kShared;
-  static constexpr int kMaxThreads = 1024;
-  static constexpr int kMinBlocks = 1;
-  static constexpr int kMaxBatch = 2;
+  static constexpr int kMaxThreads = 512;
+  static constexpr int kMinBlocks = 2;
 };
 
 struct ShortRows : Policy {
@@ -125,7 +124,9 @@ struct Tuning {
                                 : Traits<P>::kAllInputs;
     const int bytes = greater(vector() * Traits<P>::template kInputBytes<kLoaded>, 1);
     const int most = P::Functor::kHeavy && How != Method::kRegisters ? 1 : Pol::kMaxBatch;
-    return clamped(Pol::kBatchBytes / bytes, 1, most);
+    // Some inputs are usually broadcast, so a batch may be half as large again to hold two runs.
+    const int least = How == Method::kFlat && 4 * bytes <= 3 * Pol::kBatchBytes ? 2 : 1;
+    return lesser(greater(Pol::kBatchBytes / bytes, least), most);
   }
 
   static constexpr bool kLight =
@@ -137,7 +138,11 @@ struct Tuning {
   static constexpr int kVector = vector();
   static constexpr int kBatch = batch();
   static constexpr int kMaxThreads = kLight || Pol::kNamed ? Pol::kMaxThreads : Policy::kMaxThreads;
-  static constexpr int kMinBlocks = kLight ? Pol::kMinBlocks : 1;
+  // Across rows, a thread keeps a functor for each of its rows through the last pass.
+  static constexpr int kMinBlocks = !kLight ? 1
+                                    : kAcrossRows && Traits<P>::kOutputs > 0
+                                        ? lesser(+Pol::kMinBlocks, 2)
+                                        : Pol::kMinBlocks;
 };
 
 }  // namespace tilewright

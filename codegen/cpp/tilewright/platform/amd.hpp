@@ -46,7 +46,9 @@ TW_DEVICE char* shared_memory() {
   return tilewright_shared;
 }
 
-TW_DEVICE void await_previous(bool) {}
+TW_DEVICE void await_previous() {}
+template <class Args>
+TW_DEVICE void warm(const Args&) {}
 
 TW_DEVICE void barrier() {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
@@ -55,6 +57,8 @@ TW_DEVICE void barrier() {
 }
 
 TW_DEVICE void cluster_barrier() {}
+TW_DEVICE void cluster_release() {}
+TW_DEVICE void await_cluster_release() {}
 template <class T>
 TW_DEVICE const T* cluster_peer(const T* own, int) {
   return own;

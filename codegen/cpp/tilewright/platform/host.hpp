@@ -42,14 +42,20 @@ inline u32 block_id() { return executor::block_id(); }
 inline char* shared_memory() { return executor::shared_memory(); }
 
 // A launch with Grid::overlaps may begin before the stream's previous kernel has ended, and touches
-// no global memory until this returns. With `admit_next`, the next such launch may then begin.
-inline void await_previous(bool /*admit_next*/) {}
+// no global memory until this returns. The next such launch may then begin.
+inline void await_previous() {}
+// A hint that the kernel will read all of its arguments.
+template <class Args>
+void warm(const Args&) {}
 
 // Every thread of the block must call it, from the same place.
 inline void barrier(int line = __builtin_LINE()) { executor::barrier(line); }
 // The value of the lane whose number is this one's xor `mask`. The whole wave must call it.
 inline u32 lane_xor(u32 value, int mask) { return executor::lane_xor(value, mask); }
 inline void cluster_barrier(int line = __builtin_LINE()) { executor::cluster_barrier(line); }
+// A cluster's barrier in two halves: this thread will read its peers no more; none of theirs will.
+inline void cluster_release() {}
+inline void await_cluster_release(int line = __builtin_LINE()) { executor::cluster_barrier(line); }
 // The same place in the shared memory of the cluster's block `rank`.
 template <class T>
 const T* cluster_peer(const T* own, int rank) {

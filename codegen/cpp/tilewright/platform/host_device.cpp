@@ -9,7 +9,7 @@ namespace {
 constexpr int kUnits = 4;
 constexpr int kMaxBlockThreads = 1024;
 constexpr int kKiB = 1024;
-constexpr Device kNarrow{"host32", kUnits, 32, 2048, 227 * kKiB, 228 * kKiB, 8, i64(1) << 35};
+constexpr Device kNarrow{"host32", kUnits, 32, 2048, 227 * kKiB, 228 * kKiB, 16, i64(1) << 35};
 constexpr Device kWide{"host64", kUnits, 64, 2048, 64 * kKiB, 64 * kKiB, 1, (i64(1) << 32) - 1};
 constexpr const Device& kDevice = kWaveSize == 32 ? kNarrow : kWide;
 

@@ -42,10 +42,22 @@ TW_DEVICE char* shared_memory() {
   return tilewright_shared;
 }
 
-TW_DEVICE void await_previous([[maybe_unused]] bool admit_next) {
+TW_DEVICE void await_previous() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
-  if (admit_next) asm volatile("griddepcontrol.launch_dependents;");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+template <class Args>
+TW_DEVICE void warm([[maybe_unused]] const Args& args) {
+#if __CUDA_ARCH__ >= 900
+  // Only a use brings a line of the constant cache in, so a harmless step depends on them all.
+  constexpr int kLineWords = 16;
+  u32 mix = 0;
+  TW_UNROLL for (int w = 0; w < int(sizeof args / 4); w += kLineWords) mix ^=
+      reinterpret_cast<const u32*>(&args)[w];
+  if (mix == 0x9e3779b9) __nanosleep(0);
 #endif
 }
 
@@ -55,6 +67,18 @@ TW_DEVICE u32 lane_xor(u32 value, int mask) { return __shfl_xor_sync(~0u, value,
 TW_DEVICE void cluster_barrier() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("barrier.cluster.arrive;\nbarrier.cluster.wait;" ::: "memory");
+#endif
+}
+
+TW_DEVICE void cluster_release() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
+#endif
+}
+
+TW_DEVICE void await_cluster_release() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("barrier.cluster.wait;" ::: "memory");
 #endif
 }
 

@@ -35,7 +35,11 @@ Error query(int ordinal, Device& device) {
   for (const int built : kBuiltFor) {
     if (built <= properties.major * 10 + properties.minor && built > running) running = built;
   }
-  device.max_cluster = running >= 90 ? kPortableCluster : 1;
+  // The data-centre chips allow twice the portable size. Whole, they have a group of 16 units for
+  // it.
+  const bool large =
+      (properties.major == 9 || properties.major == 10) && device.compute_units >= 128;
+  device.max_cluster = running < 90 ? 1 : large ? 2 * kPortableCluster : kPortableCluster;
   device.max_threads = i64(properties.maxGridSize[0]) * properties.warpSize;
   return {};
 }
@@ -56,6 +60,12 @@ Error launch(KernelHandle kernel, const Grid& grid, const void* args, void* stre
     // Always the device's limit, so that threads launching the same kernel cannot disagree.
     const cudaError_t status = cudaFuncSetAttribute(
         function, cudaFuncAttributeMaxDynamicSharedMemorySize, device->shared_per_block);
+    if (const Error error = check(status)) return error;
+  }
+
+  if (grid.cluster > kPortableCluster) {
+    const cudaError_t status =
+        cudaFuncSetAttribute(function, cudaFuncAttributeNonPortableClusterSizeAllowed, 1);
     if (const Error error = check(status)) return error;
   }
 

@@ -3,7 +3,7 @@
 //   TW_DEVICE, TW_HOST_DEVICE, TW_UNROLL, TW_ROLLED     function and loop attributes
 //   kWaveSize, kHasClusters, and so on                  the hardware, as device code sees it
 //   handle<Kernel>, thread_id, block_id, shared_memory  launch
-//   await_previous                                      overlap with the kernel before
+//   await_previous, warm                                overlap with the kernel before
 //   barrier, lane_xor, cluster_barrier, cluster_peer    cooperation
 //   load, store, copy_async, await_copies, atomic_*     memory
 //   add, mul, fma, max_*, min_*, the math functions     arithmetic that is never contracted

@@ -46,8 +46,9 @@ f64 cost_of(const Request& request, const KernelInfo& kernel) {
 
 Refusal plan_kernel(const Request& request, const KernelInfo& kernel, Launch& launch) {
   launch.kernel = &kernel;
+  launch.partials = 1;
   launch.workspace_bytes = 0;
-  launch.args.split = {request.layout.rows, Extent::of(1), 1, -1, nullptr, 0, false};
+  launch.args.split = {request.layout.rows, Extent::of(1), 1, -1, nullptr, 0};
   switch (kernel.method) {
     case Method::kFlat:
       return plan_flat(request, launch);
@@ -97,8 +98,7 @@ Refusal plan_instance(const Request& request, const Instance& instance, const Ch
   // Before an atomic kernel, the second one merges no parts at all, which sets the output's start.
   if (second && (atomic || schedule.launch.workspace_bytes != 0)) {
     schedule.finish = second;
-    schedule.finish_launch =
-        plan_finish(request, *second, atomic ? 0 : schedule.launch.args.split.parts);
+    schedule.finish_launch = plan_finish(request, *second, atomic ? 0 : schedule.launch.partials);
   }
   return nullptr;
 }

@@ -33,7 +33,7 @@ platform::Error launch(const platform::Device& device, const KernelInfo& kernel,
                        platform::Grid grid, Args& args, void* stream) {
   const i64 blocks = grid.blocks;
   grid.overlaps = true;
-  args.admits_next = admits_next(device, kernel, grid);
+  args.is_brief = blocks * grid.threads <= i64(device.compute_units) * kernel.resident_threads;
   const i64 most =
       lesser<i64>(device.max_threads / grid.threads, highest<i32>()) / kMaxCluster * kMaxCluster;
   for (args.first_block = 0; args.first_block < blocks; args.first_block += most) {
@@ -46,7 +46,7 @@ platform::Error launch(const platform::Device& device, const KernelInfo& kernel,
 
 // The second kernel takes the operands that have one value a row, which come last.
 platform::Error launch_finish(const platform::Device& device, const Schedule& schedule,
-                              const Args& main, int parts, void* stream) {
+                              const Args& main, void* stream) {
   const int operands = schedule.finish->operands.total();
   Args args;
   copy_arguments(args, main, 0);
@@ -54,7 +54,8 @@ platform::Error launch_finish(const platform::Device& device, const Schedule& sc
          sizeof(Operand) * size_t(operands));
   args.columns = schedule.finish_launch.walk;
   args.split.blocks = Extent::of(schedule.finish_launch.grid.blocks);
-  args.split.parts = parts;
+  args.split.rows = schedule.finish_launch.rows;
+  args.split.parts = schedule.finish_launch.parts;
   return launch(device, *schedule.finish, schedule.finish_launch.grid, args, stream);
 }
 
@@ -62,15 +63,14 @@ platform::Error launch_all(const platform::Device& device, const Schedule& sched
                            void* stream) {
   const KernelInfo& kernel = *schedule.launch.kernel;
   if (kernel.atomic != Atomic::kNone) {
-    if (const platform::Error error = launch_finish(device, schedule, args, 0, stream))
-      return error;
+    if (const platform::Error error = launch_finish(device, schedule, args, stream)) return error;
   } else if (schedule.launch.workspace_bytes != 0) {
     // A launch for each stage leaves its partial states in the workspace, and a last one uses them.
     for (args.split.stage = 0; args.split.stage < kernel.stages; ++args.split.stage) {
       if (const platform::Error error = launch(device, kernel, schedule.launch.grid, args, stream))
         return error;
     }
-    if (schedule.finish) return launch_finish(device, schedule, args, args.split.parts, stream);
+    if (schedule.finish) return launch_finish(device, schedule, args, stream);
   }
   return launch(device, kernel, schedule.launch.grid, args, stream);
 }

@@ -5,7 +5,7 @@ namespace tilewright {
 namespace {
 
 // The threads across a block. More read longer stretches of memory; fewer make fewer partials.
-constexpr int kThreadsAcross = 16;
+constexpr int kThreadsAcross = 32;
 // A block gets fewer threads along N while each would take fewer batches than this.
 constexpr int kBatchesPerThread = 4;
 // Folding makes lines at least this long, so that a warp reads whole cache lines.
@@ -37,7 +37,11 @@ int fold_factor(const Request& request, const KernelInfo& kernel) {
                line.length * factor <= block_threads(kernel) * kernel.vector;
   for (int i = 0; i < layout.counts.inputs; ++i)
     folds &= line.stride[i] == 1 && down.stride[i] == line.length;
-  return folds ? factor : 1;
+  // Nor is it worth a block that is half empty.
+  const i64 runs = line.length * factor / kernel.vector;
+  return folds && (2 * runs <= block_threads(kernel) || 3 * runs >= 2 * block_threads(kernel))
+             ? factor
+             : 1;
 }
 
 ColumnWalk walk_across(const Layout& layout, i64 columns, int vector) {
@@ -120,7 +124,7 @@ Refusal plan_columns(const Request& request, Launch& launch) {
 
 FinishLaunch plan_finish(const Request& request, const KernelInfo& kernel, int parts) {
   const Layout& layout = request.layout;
-  FinishLaunch finish{{}, walk_across(layout, layout.kept[0].length, 1)};
+  FinishLaunch finish{{}, walk_across(layout, layout.kept[0].length, 1), layout.rows, parts};
   // The threads along N set the order of summation, which batch invariance ties to the parts alone.
   const int most = block_threads(kernel);
   const int across = request.batch_invariant

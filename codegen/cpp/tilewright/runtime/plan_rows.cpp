@@ -18,25 +18,29 @@ constexpr int kRegisterThreads = 512;
 // The same when the rows are few: past this, the threads only queue for one unit.
 constexpr int kFewRowsThreads = 512;
 // Blocks that should fit a unit's shared memory together, for the same reason.
-constexpr int kSharedBlocks = 3;
+constexpr int kSharedBlocks = 2;
+// Few rows are spread over more blocks than they need, up to this many each.
+constexpr int kFewRowsCluster = 8;
 // The bytes of a row that each thread holds in shared memory.
 constexpr int kSharedBytesPerThread = 256;
+// Segments of this many runs, and this few of them, are taken as rows.
+constexpr int kLeastSegmentRuns = 32;
+constexpr int kMostPartials = 1024;
 // A row is split at multiples of this many runs.
 constexpr i64 kSplitRuns = 16;
-// Clusters finish a reduction if that leaves a thread at most this many runs. A larger call loses
-// more to the units that they leave idle than it saves on the second kernel.
-constexpr int kClusteredRuns = 16;
-constexpr int kClusteredThreads = 512;
-constexpr int kClusteredPerUnit = 2;
 // Each block takes this much shared memory beside what it asks for.
 constexpr int kReservedSharedBytes = 1024;
 
-// Whether every segment of the operand that the runs follow starts on a whole run.
-bool starts_aligned(const Layout& layout, int i, int vector) {
-  i64 bits = layout.skew[i] / layout.size[i];
+// Every segment of operand i starts a multiple of this number's lowest bit from the first.
+i64 stride_bits(const Layout& layout, int i) {
+  i64 bits = 0;
   for (int d = 0; d < layout.kept.count; ++d) bits |= layout.kept[d].stride[i];
   for (int d = 1; d < layout.reduced.count; ++d) bits |= layout.reduced[d].stride[i];
-  return bits % vector == 0;
+  return bits;
+}
+
+bool starts_aligned(const Layout& layout, int i, int vector) {
+  return (stride_bits(layout, i) | layout.skew[i] / layout.size[i]) % vector == 0;
 }
 
 bool is_dense(const Layout& layout, int vector) {
@@ -138,39 +142,56 @@ Refusal set_rows(const Request& request, RowWalk walk, MN threads, int parts, La
   return nullptr;
 }
 
-void set_cluster(int blocks, Launch& launch) {
-  launch.grid.cluster = blocks;
-  launch.args.split.in_cluster = blocks > 1;
-}
-
-// The shape of a small call that clusters finish with no second kernel: a row's blocks, and their
-// threads. Zeros if the call is not one.
-MN clustered_shape(const Request& request, const KernelInfo& kernel, const RowWalk& walk) {
-  const i64 rows = request.layout.rows;
-  if (kernel.method != Method::kRows || kernel.atomic != Atomic::kNone || request.batch_invariant)
-    return {};
-  const int blocks =
-      int(lesser<i64>(floor_pow2(kClusteredPerUnit * request.device.compute_units / rows),
-                      request.device.max_cluster));
-  const int threads = int(clamped<i64>(floor_pow2(request.capacity(kernel) / (rows * blocks)),
-                                       kRowThreads, kClusteredThreads));
-  const i64 runs = walk.runs / (blocks * threads);
-  return blocks > 1 && runs >= 1 && runs <= kClusteredRuns ? MN{blocks, threads} : MN{};
-}
-
 constexpr Refusal kSeveralSegments =
     "its rows are one segment, and these reduced axes do not merge";
+
+}  // namespace
+
+namespace {
+
+// Each segment is reduced as a row of its own, and the second kernel merges them like any parts.
+Refusal plan_segments_as_rows(const Request& request, Launch& launch) {
+  const Layout& whole = request.layout;
+  const i64 length = whole.reduced[0].length, segments = whole.count / length;
+  if (request.batch_invariant || length < launch.kernel->vector * kLeastSegmentRuns)
+    return kSeveralSegments;
+  Layout layout = whole;
+  for (int d = 1; d < whole.reduced.count; ++d)
+    layout.kept.dim[layout.kept.count++] = whole.reduced[d];
+  layout.reduced.count = 1;
+  layout.rows = launch.args.split.rows = whole.rows * segments;
+  layout.count = length;
+  if (const Refusal refusal = plan_streamed_rows({layout, request.device, false}, launch))
+    return refusal;
+
+  const int parts = launch.args.split.parts;
+  if (segments > lesser<i64>(kMostPartials,
+                             allowed_workspace(whole) / (whole.rows * launch.kernel->state_bytes)) /
+                     parts)
+    return kSeveralSegments;
+  set_split(request, int(segments * parts), launch);
+  launch.args.split.parts = parts;
+  return nullptr;
+}
 
 }  // namespace
 
 Refusal plan_streamed_rows(const Request& request, Launch& launch) {
   const Layout& layout = request.layout;
   const KernelInfo& kernel = *launch.kernel;
-  if (kernel.method == Method::kRows && layout.reduced.count > 1) return kSeveralSegments;
+  if (kernel.method == Method::kRows && layout.reduced.count > 1)
+    return plan_segments_as_rows(request, launch);
   const RowWalk walk = cut_rows(request, kernel);
-  const i64 work = greater(walk.runs, walk.edges);
+  // The shape, and so the workspace, must not follow the address: a plan runs on other pointers.
+  const bool ragged = !request.batch_invariant && stride_bits(layout, 0) % kernel.vector != 0;
+  const i64 length = layout.reduced[0].length;
+  const i64 edges = length == 0
+                        ? 0
+                        : layout.count / length *
+                              lesser<i64>(length, length % kernel.vector + ragged * kernel.vector);
+  const i64 work = greater(walk.runs, edges);
 
-  int threads_n = int(clamped<i64>(floor_pow2(walk.runs / kRunsPerThread + walk.edges / 4),
+  int threads_n = int(clamped<i64>(floor_pow2(walk.runs / kRunsPerThread + edges / 4),
                                    least_lanes(layout, kernel, work), kRowThreads));
   // Few rows: more threads for each are cheaper than a split, while each still has a batch to load.
   while (!request.batch_invariant && threads_n < kernel.max_threads &&
@@ -188,12 +209,6 @@ Refusal plan_streamed_rows(const Request& request, Launch& launch) {
   int parts = is_small ? 1
                        : choose_parts(request, kernel, row_threads * threads.n,
                                       ceil_div<i64>(work, threads.n));
-  if (const MN cluster = parts > 1 ? clustered_shape(request, kernel, walk) : MN{};
-      cluster.m != 0) {
-    const Refusal refusal = set_rows(request, walk, {1, cluster.n}, cluster.m, launch);
-    set_cluster(cluster.m, launch);
-    return refusal;
-  }
   if (walk.segments.empty()) parts = usable_parts(walk, parts);
   set_split(request, parts, launch);
   return set_rows(request, walk, threads, parts, launch);
@@ -239,15 +254,17 @@ Refusal plan_shared_rows(const Request& request, Launch& launch) {
   const auto held = [&](int blocks) {
     return runs_per_part(walk, blocks) * kernel.vector * greater(kernel.held_bytes, 1);
   };
-  const int scratch = held_offset(kernel.state_bytes);
-  const int comfortable = device.shared_per_unit / kSharedBlocks - kReservedSharedBytes - scratch;
+  const int scratch = held_offset(kernel.state_bytes, kernel.stages);
+  // A larger cluster costs more than a third block on a unit gains.
+  const auto is_comfortable = [&](int blocks) {
+    return held(blocks) + scratch + kReservedSharedBytes <= device.shared_per_unit / kSharedBlocks;
+  };
 
   int blocks = 1;
   while (blocks < device.max_cluster &&
-         (held(blocks) > comfortable ||
-          (!request.batch_invariant &&
-           layout.rows * blocks * 2 <= device.compute_units * kSharedBlocks &&
-           walk.runs >= 2 * blocks * kRowThreads))) {
+         (!is_comfortable(blocks) || (!request.batch_invariant && blocks < kFewRowsCluster &&
+                                      layout.rows * blocks * 2 <= device.compute_units * 3 &&
+                                      walk.runs >= 2 * blocks * kRowThreads))) {
     blocks *= 2;
   }
   if (scratch + held(blocks) > device.shared_per_block)
@@ -258,7 +275,7 @@ Refusal plan_shared_rows(const Request& request, Launch& launch) {
   const int threads = int(clamped<i64>(ceil_pow2(wanted), kRowThreads, kernel.max_threads));
   if (usable_parts(walk, blocks) != blocks) return "the row is too short to share";
   if (const Refusal refusal = set_rows(request, walk, {1, threads}, blocks, launch)) return refusal;
-  set_cluster(blocks, launch);
+  launch.grid.cluster = blocks;
   launch.grid.shared_bytes = scratch + int(held(blocks));
   return nullptr;
 }

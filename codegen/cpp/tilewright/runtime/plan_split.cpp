@@ -8,12 +8,9 @@ namespace {
 constexpr int kSplitToPercent = 100;
 // They are split further while the waves of blocks are less full than this on average, as long as
 // a thread keeps this many steps.
-constexpr int kEvenPercent = 80;
+constexpr int kEvenPercent = 85;
 constexpr int kUnevenSteps = 32;
 constexpr int kMostExtraParts = 6;
-// A grid lets the next kernel in if it fills at most this share of the device, in percent.
-constexpr int kAdmitBelowPercent = 50;
-constexpr int kFinishAdmits = 1;
 // A thread keeps at least this many steps, or the second kernel costs more than the split saves.
 constexpr int kFewestSteps = 4;
 // And at most this many, so that a float sum does not outgrow what it adds.
@@ -24,15 +21,6 @@ constexpr int kInvariantSteps = 64;
 constexpr int kFreeWorkspaceBytes = 1000000;
 
 }  // namespace
-
-// Its blocks take the places that are free, so beside a grid that fills the device unevenly they
-// would crowd onto a few compute units.
-bool admits_next(const platform::Device& device, const KernelInfo& kernel,
-                 const platform::Grid& grid) {
-  const i64 capacity = i64(device.compute_units) * kernel.resident_threads;
-  return grid.blocks * grid.threads * 100 <= capacity * kAdmitBelowPercent ||
-         (kernel.operands.inputs == 0 && kFinishAdmits);
-}
 
 StagedAxes staged_axes(const Layout& layout) {
   StagedAxes axes{};
@@ -50,6 +38,12 @@ void set_staged_axes(const Layout& layout, Launch& launch) {
   for (int d = 0; d < layout.kept.count; ++d) {
     launch.set_axis(d == 0 ? kInnerM : next++, layout.kept[d], layout.operands);
   }
+}
+
+i64 allowed_workspace(const Layout& layout) {
+  const i64 elements = layout.rows * layout.count;
+  return kFreeWorkspaceBytes +
+         lesser(elements * layout.size[layout.lead], layout.span[layout.lead]) / 100;
 }
 
 int choose_parts(const Request& request, const KernelInfo& kernel, i64 threads, i64 steps) {
@@ -73,9 +67,7 @@ int choose_parts(const Request& request, const KernelInfo& kernel, i64 threads, 
       break;
     }
     if (kernel.atomic == Atomic::kNone) {
-      const i64 allowed =
-          kFreeWorkspaceBytes + lesser(layout.rows * row_bytes, layout.span[layout.lead]) / 100;
-      parts = lesser(parts, allowed / (layout.rows * part_bytes));
+      parts = lesser(parts, allowed_workspace(layout) / (layout.rows * part_bytes));
     }
   }
   return int(clamped<i64>(greater(parts, ceil_div<i64>(steps, kMostSteps)), 1, highest<i32>()));
@@ -84,7 +76,7 @@ int choose_parts(const Request& request, const KernelInfo& kernel, i64 threads, 
 void set_split(const Request& request, int parts, Launch& launch) {
   const KernelInfo& kernel = *launch.kernel;
   Split& split = launch.args.split;
-  split.parts = parts;
+  split.parts = launch.partials = parts;
   if (parts > 1 && kernel.atomic == Atomic::kNone) {
     split.stage_bytes =
         round_up<i64>(request.layout.rows * parts * kernel.state_bytes, platform::kMaxAccessBytes);

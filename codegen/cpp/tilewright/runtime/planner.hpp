@@ -21,6 +21,7 @@ struct Request {
 struct Launch {
   const KernelInfo* kernel;
   platform::Grid grid;
+  int partials;  // the states that it leaves of each row
   size_t workspace_bytes;
   Arguments<kMaxOperands> args;
 
@@ -47,12 +48,10 @@ Refusal plan_columns(const Request& request, Launch& launch);
 struct FinishLaunch {
   platform::Grid grid;
   ColumnWalk walk;
+  i64 rows;
+  int parts;
 };
 FinishLaunch plan_finish(const Request& request, const KernelInfo& kernel, int parts);
-
-// Whether the stream's next kernel should be let onto the device while this one runs.
-bool admits_next(const platform::Device& device, const KernelInfo& kernel,
-                 const platform::Grid& grid);
 
 // Whether a method suits a layout, for the order in which dispatch tries them.
 bool wants_permute(const Layout& layout);
@@ -69,6 +68,7 @@ struct StagedAxes {
 StagedAxes staged_axes(const Layout& layout);
 void set_staged_axes(const Layout& layout, Launch& launch);
 
+i64 allowed_workspace(const Layout& layout);
 // Into how many parts to cut each row, when `threads` threads would work on the uncut rows and
 // each would take `steps` steps.
 int choose_parts(const Request& request, const KernelInfo& kernel, i64 threads, i64 steps);

@@ -3,7 +3,7 @@
 //
 // In shared memory the box has strides that equal the input's modulo 16 bytes. So whole aligned
 // units are copied however the spans are aligned, and an element's place stays linear in its
-// coordinates: it is the `index` of its Place.
+// coordinates.
 #pragma once
 
 #include "tilewright/block/staging.hpp"
@@ -12,17 +12,6 @@
 
 namespace tilewright {
 
-// Moves a 16-byte unit within its 128 bytes, so that lanes a power of two apart meet different
-// banks. The shift comes from the planner; a large one turns it off.
-TW_HOST_DEVICE constexpr int swizzled(int byte, int shift) { return byte ^ (byte >> shift & 0x70); }
-
-// A thread's lane along an output span, and its first span. With `quads`, a warp takes eight lanes
-// of four spans: the swizzle separates the eight, and the four are neighbours in one unit.
-TW_DEVICE MN box_seat(int thread, const Extent& lanes, bool quads) {
-  const Division<int> parts = lanes.divide(quads ? (thread >> 5) * 8 + (thread & 7) : thread);
-  return {quads ? parts.quotient * 4 + (thread >> 3 & 3) : parts.quotient, parts.remainder};
-}
-
 template <class P, class Pol>
 class PermutePipeline {
  public:
@@ -30,138 +19,169 @@ class PermutePipeline {
   using Args = typename Traits<P>::Args;
 
   static TW_DEVICE void run(const Args& args) {
-    const BoxWalk& walk = args.box;
-    Place<i64, kOperands> origin{};
+    PermutePipeline box(args);
+    args.await_memory();
+    int region = 0;
+    for_each<kInputs>([&](auto at) {
+      if (!box.is_staged(at)) return;
+      box.stage(at, region);
+      region += args.box.region_bytes;
+    });
+    box.write();
+  }
+
+ private:
+  static constexpr int V = Sizes::kVector;
+  static constexpr int kInputs = Traits<P>::kInputs, kOperands = Traits<P>::kOperands;
+  static constexpr int kThreads = Sizes::kMaxThreads;
+  using Inputs = InputTile<P, V, 1>;
+  using Where = Runs<i32, kOperands, 1>;
+
+  TW_DEVICE explicit PermutePipeline(const Args& args) : args_(args), walk_(args.box) {
     int last = 0;
     i32 block = i32(args.block());
-    TW_ROLLED for (AxisList axes = walk.grid; !axes.empty(); axes = axes.rest()) {
-      const Extent& extent = args.axis[axes.front()].extent;
+    TW_ROLLED for (int axis = BoxWalk::kFirstGridAxis; axis < walk_.grid_end; ++axis) {
+      const Extent& extent = args.axis[axis].extent;
       const Division<i32> parts = extent.divide(block);
-      origin.move(args, axes.front(), parts.remainder);
+      origin_.move(args, axis, parts.remainder);
       block = parts.quotient;
-      if (parts.remainder == i32(extent.length) - 1) {
-        last |= (axes.front() == walk.cut[0]) | (axes.front() == walk.cut[1]) << 1;
-      }
+      if (parts.remainder == i32(extent.length) - 1) last |= int(args.axis[axis].index_stride);
     }
-    const BoxWalk::Size size = walk.size[last];
+    size_ = walk_.size[last];
+  }
 
-    args.await_memory();
+  TW_DEVICE bool is_staged(int input) const { return kInputs == 1 || walk_.staged >> input & 1; }
 
-    // Where element 0 of each staged input lies in shared memory.
-    int corner[Traits<P>::kInputs] = {};
-    int region = 0;
-    for_each<Traits<P>::kInputs>([&](auto at) {
-      constexpr int i = decltype(at)::value;
-      if (!(walk.staged >> i & 1)) return;
-      corner[i] = stage<Nth<i, typename P::Inputs>, i>(args, origin.offset[i], size, region);
-      region += walk.region_bytes;
-    });
+  // Moves a 16-byte unit within its 128 bytes, so that lanes a power of two apart meet different
+  // banks.
+  TW_DEVICE char* swizzled(int byte) const {
+    return platform::shared_memory() + (byte ^ (byte >> walk_.swizzle_shift & 0x70));
+  }
 
+  template <int I>
+  TW_DEVICE void stage(At<I>, int region) {
+    using T = Nth<I, typename P::Inputs>;
+    const Operand& input = args_.operand[I];
+    const T* box = reinterpret_cast<const T*>(input.data) + origin_.offset[I];
+    corner_[I] = region + misalignment<kUnitBytes>(box);
+
+    const auto unit_at = [&](int id) {
+      const Division<int> parts = walk_.units.divide(id);
+      const ShortAxes::Digits span = walk_.in_spans.digits(parts.quotient);
+      const int start = corner_[I] + span.dot(walk_.in_spans.shared);
+      const T* global = box + span.dot(walk_.in_steps);
+      return Unit::of(parts.remainder, reinterpret_cast<const char*>(global),
+                      size_.in_length * int(sizeof(T)),
+                      swizzled((start & -kUnitBytes) + parts.remainder * kUnitBytes));
+    };
+    const uintptr_t first = reinterpret_cast<uintptr_t>(box);
+    const bool inside = first - walk_.in_before >= reinterpret_cast<uintptr_t>(input.begin) &&
+                        first + walk_.in_after <= reinterpret_cast<uintptr_t>(input.end);
+    stage_in<T>(input, size_.in_spans * int(walk_.units.length), kThreads, inside, unit_at);
+  }
+
+  TW_DEVICE void write() const {
     typename P::Functor functor{};
-    functor.start(args.constants);
-    const MN seat = box_seat(platform::thread_id(), walk.lanes, walk.quads);
-    const int lanes = int(walk.lanes.length);
-    const int spans_at_once = walk.quads ? walk.lanes.divide(kThreads / 4).quotient * 4
-                                         : walk.lanes.divide(+kThreads).quotient;
+    functor.start(args_.constants);
+
+    // With `quads`, a warp takes eight lanes of four spans: the swizzle separates the eight, and
+    // the four are neighbours in one unit.
+    const int thread = platform::thread_id(), lanes = int(walk_.lanes.length);
+    const Division<int> seat =
+        walk_.lanes.divide(walk_.quads ? (thread >> 5) * 8 + (thread & 7) : thread);
+    const int first_span = walk_.quads ? seat.quotient * 4 + (thread >> 3 & 3) : seat.quotient;
+    // Or each eight lanes start at another quarter of their runs, and so in other banks.
+    const int turn = walk_.turns ? thread >> 3 & 3 : 0;
+    const int spacing = walk_.interleaved ? lanes : 1;
+
     platform::await_copies();
     platform::barrier();
-    if (seat.m >= spans_at_once) return;
+    if (first_span >= walk_.spans_at_once) return;
 
-    const int spacing = walk.interleaved ? lanes : 1, end = size.out_length + walk.peel_mask;
-    TW_ROLLED for (int slot = walk.interleaved ? seat.n : seat.n * V; slot < end;
+    const int end = size_.out_length + walk_.peel_mask;
+    TW_ROLLED for (int slot = seat.remainder * (walk_.interleaved ? 1 : V); slot < end;
                    slot += lanes * V) {
       // A run's places within a span are the same for all spans that are aligned alike.
       int within[V] = {}, count = 0, located = -1;
-      TW_ROLLED for (int span = seat.m; span < size.out_spans; span += spans_at_once) {
-        Runs<i32, kOperands, 1> runs{{}, {}, kInnerN, spacing, origin};
-        runs.at[0].locate(args, walk.out_spans, span);
-        const int span_index = runs.at[0].index;
-        const auto* output =
-            runs.template address<Nth<0, typename P::Outputs>>(args, Traits<P>::kInputs, 0);
+      TW_ROLLED for (int span = first_span; span < size_.out_spans; span += walk_.spans_at_once) {
+        const ShortAxes::Digits digits = walk_.out_spans.digits(span);
+        Where run{{}, {}, kInnerN, spacing, origin_};
+        TW_UNROLL for (int i = 0; i < kOperands; ++i) {
+          run.at[0].offset[i] = digits.dot(args_.operand[i].stride + BoxWalk::kFirstSpanAxis);
+        }
+        const auto* output = run.template address<Nth<0, typename P::Outputs>>(args_, kInputs, 0);
         const int skew =
-            int(u32(reinterpret_cast<uintptr_t>(output)) / u32(sizeof *output)) & walk.peel_mask;
+            misalignment<V * sizeof *output>(output) / int(sizeof *output) & walk_.peel_mask;
         const int first = greater(slot - skew, 0);
-        if (first >= size.out_length) continue;
+        if (first >= size_.out_length) continue;
         if (skew != located) {
-          const int run_end = slot - skew + V * spacing;
-          count = locate_run(within, args, first, spacing, lesser<int>(size.out_length, run_end));
+          const int run_end = lesser<int>(size_.out_length, slot - skew + V * spacing);
+          count = walk_.interleaved ? walk_.lanes.divide(run_end - first - 1).quotient + 1
+                                    : run_end - first;
+          locate_run(within, first, spacing, count, turn);
           located = skew;
         }
-        runs.at[0].move(args, kInnerN, first);
-        runs.count[0] = count;
+        run.at[0].move(args_, kInnerN, first);
+        run.count[0] = count;
 
         Inputs inputs;
         inputs.template each<Traits<P>::kLastReads>([&](auto at, auto& vectors) {
-          constexpr int i = decltype(at)::value;
-          if (Traits<P>::kInputs == 1 || walk.staged >> i & 1) {
-            unstage(vectors[0], corner[i], span_index, within, walk.swizzle_shift);
+          if (is_staged(at)) {
+            unstage(vectors[0], corner_[decltype(at)::value] + digits.dot(walk_.out_spans.shared),
+                    within, turn);
           } else {
-            Inputs::template load_operand<false>(vectors, args, i, runs, runs.count);
+            Inputs::template load_operand<false>(vectors, args_, at, run, run.count);
           }
         });
-        store_outputs<P, V, false>(args, runs, 0,
+        store_outputs<P, V, false>(args_, run, 0,
                                    [&](int e) { return inputs.apply(0, e, functor); });
       }
     }
   }
 
- private:
-  static constexpr int V = Sizes::kVector;
-  static constexpr int kOperands = Traits<P>::kOperands;
-  static constexpr int kThreads = Sizes::kMaxThreads;
-  using Inputs = InputTile<P, V, 1>;
-
-  template <class T, int I>
-  static TW_DEVICE int stage(const Args& args, i64 origin, BoxWalk::Size size, int region) {
-    const BoxWalk& walk = args.box;
-    const T* box = reinterpret_cast<const T*>(args.operand[I].data) + origin;
-    const int corner = region + misalignment<kUnitBytes>(box);
-    stage_in<T>(args.operand[I], size.in_spans * int(walk.units.length), kThreads, [&](int id) {
-      const Division<int> parts = walk.units.divide(id);
-      Place<i32, kOperands> span{};
-      span.locate(args, walk.in_spans, parts.quotient);
-      const char* global = reinterpret_cast<const char*>(box + span.offset[I]);
-      const int byte = (corner + span.index * int(sizeof(T))) / kUnitBytes * kUnitBytes +
-                       parts.remainder * kUnitBytes;
-      return Unit::of(parts.remainder, global, size.in_length * int(sizeof(T)),
-                      platform::shared_memory() + swizzled(byte, walk.swizzle_shift));
-    });
-    return corner;
-  }
-
-  // Returns how many of the run's elements lie before `length`.
-  static TW_DEVICE int locate_run(int (&within)[V], const Args& args, int first, int spacing,
-                                  int length) {
-    int rest[V], count = 0;
+  // The bytes from a span's start to each element of a run, from its quarter `turn` on and round.
+  TW_DEVICE void locate_run(int (&within)[V], int first, int spacing, int count, int turn) const {
     TW_UNROLL for (int e = 0; e < V; ++e) {
-      const bool wanted = first + e * spacing < length;
-      count += wanted;
-      rest[e] = wanted ? first + e * spacing : first;
-      within[e] = 0;
+      within[e] = first + lesser((e + turn * (V / 4)) & (V - 1), count - 1) * spacing;
     }
-    AxisList axes = args.box.out_span;
-    TW_ROLLED for (; !axes.rest().empty(); axes = axes.rest()) {
-      const Axis& axis = args.axis[axes.front()];
-      TW_UNROLL for (int e = 0; e < V; ++e) {
-        const Division<int> parts = axis.extent.divide(rest[e]);
-        within[e] += parts.remainder * int(axis.index_stride);
-        rest[e] = parts.quotient;
-      }
+    if (walk_.out_span.inverse[0] == 0) {
+      TW_UNROLL for (int& place : within) place *= walk_.out_span.shared[0];
+    } else {
+      TW_UNROLL for (int& place : within) place =
+          walk_.out_span.digits(place).dot(walk_.out_span.shared);
     }
-    TW_UNROLL for (int e = 0; e < V; ++e) within[e] +=
-        rest[e] * int(args.axis[axes.front()].index_stride);
-    return count;
   }
 
   template <class T>
-  static TW_DEVICE void unstage(Vector<T, V>& run, int corner, int span, const int (&within)[V],
-                                int shift) {
-    const int start = corner + span * int(sizeof(T));
-    TW_UNROLL for (int e = 0; e < V; ++e) {
-      const int byte = swizzled(start + within[e] * int(sizeof(T)), shift);
-      run.set(e, load_element(reinterpret_cast<const T*>(platform::shared_memory() + byte)));
+  TW_DEVICE void unstage(Vector<T, V>& run, int start, const int (&within)[V], int turn) const {
+    const auto gather = [&](auto place_of) {
+      TW_UNROLL for (int e = 0; e < V; ++e) {
+        run.set(e, load_element(reinterpret_cast<const T*>(place_of(start + within[e]))));
+      }
+    };
+    if (walk_.swizzle_shift == BoxWalk::kNoSwizzle) {
+      gather([](int byte) { return platform::shared_memory() + byte; });
+    } else {
+      gather([&](int byte) { return swizzled(byte); });
+    }
+
+    constexpr int kWords = Vector<T, V>::kWords;
+    if constexpr (V >= 4 && kWords >= 4) {
+      TW_UNROLL for (int quarters = 1; quarters <= 2; ++quarters) {
+        const Vector<T, V> old = run;
+        TW_UNROLL for (int w = 0; w < kWords; ++w) {
+          run.words[w] = turn & quarters ? old.words[(w + kWords - quarters * kWords / 4) % kWords]
+                                         : old.words[w];
+        }
+      }
     }
   }
+
+  const Args& args_;
+  const BoxWalk& walk_;
+  Place<i64, kOperands> origin_{};
+  BoxWalk::Size size_;
+  int corner_[kInputs] = {};  // where element 0 of each staged input lies in shared memory
 };
 
 }  // namespace tilewright

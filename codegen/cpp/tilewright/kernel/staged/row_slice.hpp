@@ -209,6 +209,8 @@ struct RowsPipeline {
     do {
       Source<P, Pol, How> source(args, seat, row + seat.at.m, int(block.remainder));
       run_stages<P, Pol>(args, source);
+      if constexpr (How == Method::kShared) source.close();
+
     } while (Pol::kNamed && (row += seat.threads.m) < end);
   }
 

@@ -46,15 +46,14 @@ class ShortRows {
     const int team = platform::thread_id() >> walk.lanes_log2;
     const int spread = (team & 28) << walk.spread_log2;
     const int own_row = (team & ~28) | (spread & 28) | (spread >> 5 << 2);
-    TW_ROLLED for (int row = own_row; row - own_row < rows; row += kRows * source.teams_) {
-      source.row_ = row;
-      source.group.rows.at[0] = {};
-      source.group.rows.at[0].move(args, kInnerM, first_row + row);
-      source.group.rows.count[0] = 0;
-      TW_UNROLL for (int r = 0; r < kRows; ++r) source.group.rows.count[0] +=
-          row + r * source.teams_ < rows;
-      source.group.leads = source.lane_ == 0;
-      run_stages<P, Pol>(args, source);
+    // Pairs and triples are nearly all overhead, most of which a constant length folds away.
+    const bool alone = !P::Functor::kHeavy && walk.lanes_log2 == 0;
+    if (alone && source.length_ == 2) {
+      source.with_length(2).take_rows(first_row, own_row, rows);
+    } else if (alone && source.length_ == 3) {
+      source.with_length(3).take_rows(first_row, own_row, rows);
+    } else {
+      source.take_rows(first_row, own_row, rows);
     }
 
     if constexpr (Traits<P>::kOutputs > 0) {
@@ -112,6 +111,27 @@ class ShortRows {
         lane_(platform::thread_id() & (lanes_ - 1)),
         teams_(args.short_rows.threads >> args.short_rows.lanes_log2) {
     group.rows.spacing = teams_;
+  }
+
+  TW_DEVICE ShortRows with_length(int length) const {
+    ShortRows known = *this;
+    known.length_ = length;
+    known.lanes_ = 1;
+    known.lane_ = 0;
+    return known;
+  }
+
+  // This thread's share of the block's `rows`.
+  TW_DEVICE void take_rows(i64 first_row, int own_row, int rows) {
+    group.leads = lane_ == 0;
+    TW_ROLLED for (int done = 0; done < rows; done += kRows * teams_) {
+      row_ = done + own_row;
+      group.rows.at[0] = {};
+      group.rows.at[0].move(args_, kInnerM, first_row + row_);
+      group.rows.count[0] = 0;
+      TW_UNROLL for (int r = 0; r < kRows; ++r) group.rows.count[0] += row_ + r * teams_ < rows;
+      run_stages<P, Pol>(args_, *this);
+    }
   }
 
   // body(At<i>, where the block's span of operand i starts in global memory).
@@ -176,7 +196,7 @@ class ShortRows {
   }
 
   const Args& args_;
-  const int length_, lanes_, lane_, teams_;
+  int length_, lanes_, lane_, teams_;
   int row_ = 0;         // within the block
   int corner_[kSpans];  // where each operand's first element lies in shared memory
 };

@@ -1,7 +1,7 @@
 // The source for rows of any length: every pass loops over the block's slice.
 //
-// With Method::kShared, the inputs that several passes read are first copied to shared memory.
-// Else each pass reads global memory again.
+// With Method::kShared, the inputs that several passes read are first copied to shared memory, and
+// the blocks of a cluster share the row. Else each pass reads global memory again.
 #pragma once
 
 #include "tilewright/block/staging.hpp"
@@ -39,19 +39,23 @@ class StreamedRows : public SliceOf<P, Pol, How> {
   }
 
   template <class Reducer>
-  TW_DEVICE void merge(typename Reducer::State (&states)[1]) const {
+  TW_DEVICE void merge(typename Reducer::State (&states)[1]) {
     Slice::template merge<Reducer>(states);
-    if constexpr (How != Method::kSegments && !Pol::kAtomic && platform::kHasClusters) {
-      if (!args_.split.in_cluster) return;
-      const int blocks = args_.split.parts;
-      auto* own = reinterpret_cast<typename Reducer::State*>(platform::shared_memory());
-      if (seat_.at.n == 0) *own = states[0];
-      platform::cluster_barrier();
-      states[0] =
-          gather_reduce<Reducer>([&](int rank) { return *platform::cluster_peer(own, rank); },
-                                 blocks, seat_.at.n % kMaxCluster, kMaxCluster);
-      platform::cluster_barrier();
-    }
+    if (!in_cluster()) return;
+    char* slot =
+        platform::shared_memory() + (kMaxWarps + merged_) * round_up(+Traits<P>::kStateBytes, 8);
+    auto* own = reinterpret_cast<typename Reducer::State*>(slot);
+    if (seat_.at.n == 0) *own = states[0];
+    platform::cluster_barrier();
+    const int blocks = args_.split.parts;
+    states[0] = gather_reduce<Reducer>([&](int rank) { return *platform::cluster_peer(own, rank); },
+                                       blocks, seat_.at.n & (blocks - 1), blocks);
+    if (++merged_ == Traits<P>::kStages) platform::cluster_release();
+  }
+
+  // A block must outlive its peers' reads of it.
+  TW_DEVICE void close() const {
+    if (in_cluster() && merged_ != 0) platform::await_cluster_release();
   }
 
   TW_DEVICE void write(const Functors& functors) const {
@@ -63,6 +67,10 @@ class StreamedRows : public SliceOf<P, Pol, How> {
   }
 
  private:
+  TW_DEVICE bool in_cluster() const {
+    return kOnChip && platform::kHasClusters && args_.split.parts > 1;
+  }
+
   // body(inputs, where) for each batch of runs, then for each edge.
   template <u32 Reads, class Body>
   TW_DEVICE void visit(Body body) const {
@@ -93,7 +101,7 @@ class StreamedRows : public SliceOf<P, Pol, How> {
   template <int I>
   TW_DEVICE char* slot(At<I>, int run) const {
     constexpr int kBefore = V * Traits<P>::template kInputBytes<kHeld & ((1u << I) - 1)>;
-    return platform::shared_memory() + held_offset(Traits<P>::kStateBytes) +
+    return platform::shared_memory() + held_offset(Traits<P>::kStateBytes, Traits<P>::kStages) +
            kBefore * args_.rows.runs_per_split +
            run * (V * int(sizeof(Nth<I, typename P::Inputs>)));
   }
@@ -125,6 +133,8 @@ class StreamedRows : public SliceOf<P, Pol, How> {
     });
     platform::await_copies();
   }
+
+  int merged_ = 0;  // stages
 };
 
 }  // namespace tilewright
