@@ -127,8 +127,8 @@ def test_random_ops_in_the_whole_language():
 
 @pytest.mark.gpu
 def test_on_the_gpu():
-    matrices = matrix_file("odd_ops"), matrix_file("covering"), every_dtype(["sum"])
-    verify("verified_on_gpu", GPU_TARGET, *matrices)
+    files = matrix_file("odd_ops"), matrix_file("covering")
+    verify("on_gpu", GPU_TARGET, *files, every_dtype(["sum"]), named_tiles(), widest_rows())
 
 
 @pytest.fixture(scope="module")
