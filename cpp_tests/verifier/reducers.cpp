@@ -10,19 +10,21 @@ namespace tilewright::verifier {
 namespace {
 
 using Terms = std::vector<Value>;
+// Added one by one in double, a long row would be less exact than an f64 kernel must be.
+using Total = long double;
 
 // The relative error of adding up `count` terms. The worst case has each term meet count - 1
 // roundings. Those of a longer chain than this cancel in part, or the kernel is too inexact.
 double summation_error(std::size_t count, const Format& type) {
   constexpr double kLongestChain = 8192;
-  const double own_roundings = type.size == 8 ? 2 : 1.001;  // the reference adds in double
+  const double own_roundings = type.size == 8 ? 2 : 1.001;  // the reference rounds too
   return std::clamp(count - 1.0, 0.0, kLongestChain) * type.ulp() / 2 * own_roundings;
 }
 
 bool is_whole(const Reals& x) { return x.lo == x.hi && x.lo == std::rint(x.lo); }
 
 Reals sum(const Terms& terms, const Format& type, double extra_error) {
-  double lo = 0, hi = 0, rises = 0, falls = 0;
+  Total lo = 0, hi = 0, rises = 0, falls = 0;
   bool nan = false, whole = true, meets_plus_infinity = false, meets_minus_infinity = false;
   for (const Value& term : terms) {
     const Reals& x = term.real;
@@ -82,7 +84,8 @@ Reals variance(const Terms& terms, const Format& type) {
   if (terms.empty()) return Reals::only_nan();
   const auto middle = [](const Reals& x) { return x.lo / 2 + x.hi / 2; };
   const double count = static_cast<double>(terms.size()), pivot = middle(terms[0].real);
-  double shift = 0, largest = 0, blur = 0;
+  Total shift = 0;
+  double largest = 0, blur = 0;
   bool nan = false;
   for (const Value& term : terms) {
     const Reals& x = term.real;
@@ -93,13 +96,13 @@ Reals variance(const Terms& terms, const Format& type) {
     blur += (x.hi - x.lo) * (x.hi - x.lo) / 4 / count;
   }
   if (4 * largest * largest * count > type.largest()) return Reals::anything();
-  double spread = 0;
+  Total spread = 0;
   for (const Value& term : terms) {
     const double distance = middle(term.real) - pivot - shift;
     spread += distance * distance / count;
   }
   // Moving the terms moves their deviation by no more than the moves' root mean square.
-  const double least = std::max(std::sqrt(spread) - std::sqrt(blur), 0.0);
+  const double least = std::max<double>(std::sqrt(spread) - std::sqrt(blur), 0);
   const double most = std::sqrt(spread) + std::sqrt(blur);
   const double drift = (2 + std::sqrt(count)) * type.ulp() * std::fabs(pivot + shift);
   const double slack = (2 * summation_error(terms.size(), type) + 8 * type.ulp()) * most * most +

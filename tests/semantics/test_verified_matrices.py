@@ -8,6 +8,7 @@ import pytest
 from codegen.dtypes import BY_NAME
 from codegen.matrix.ops import builtin_ops
 from tests.builds import GPU_TARGET, build, need, run, tilewright
+from tests.consumers.consuming import compiler
 from tests.semantics.libraries import matrix_file, merged
 from tests.semantics.random_ops import WILD, matrix_of, random_op
 
@@ -143,17 +144,12 @@ def many_functors(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        "g++ -fsyntax-only -Wall -Wextra",
-        "clang++-19 -fsyntax-only -Wall -Wextra",
-        "nvcc -x cu -c -arch=sm_90 --expt-relaxed-constexpr",
-    ],
-    ids=lambda command: command.split()[0],
-)
-def test_no_compiler_warns_of_a_functor(many_functors, command):
-    compiler, *flags = command.split()
-    need(compiler, shutil.which(compiler))
-    done = run(compiler, *flags, "-std=c++17", "-Igenerated/include", "all.cpp", cwd=many_functors)
+@pytest.mark.parametrize("family", ["gcc", "clang", "nvcc"])
+def test_no_compiler_warns_of_a_functor(many_functors, family):
+    if family == "nvcc":
+        need("nvcc", shutil.which("nvcc"))
+        command = ["nvcc", "-x", "cu", "-c", "-arch=sm_90", "--expt-relaxed-constexpr"]
+    else:
+        command = [compiler(family, "c++"), "-fsyntax-only", "-Wall", "-Wextra"]
+    done = run(*command, "-std=c++17", "-Igenerated/include", "all.cpp", cwd=many_functors)
     assert not done.stderr
