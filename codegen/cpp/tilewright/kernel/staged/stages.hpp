@@ -175,8 +175,9 @@ TW_DEVICE void run_stages(const typename Traits<P>::Args& args, Source& source) 
   bool complete = true;
   for_each<Traits<P>::kStages>([&](auto stage) {
     constexpr int S = decltype(stage)::value;
+    if (!complete) return;
     StateOf<P, S> states[R];
-    complete = complete && detail::reduce_stage<P, Pol, S>(args, source, functors, states);
+    complete = detail::reduce_stage<P, Pol, S>(args, source, functors, states);
     if (!complete) return;
     TW_UNROLL for (int r = 0; r < R; ++r) {
       functors[r].finish(stage, StageOf<P, S>::Reducer::result(states[r]));
