@@ -24,6 +24,7 @@ inline constexpr const char* kReducing[] = {
     "6x35x48 axes=1", "5x130x7 axes=1 inplace", "2x3x4 axes=1 out=order:210", "40x3x9x9 axes=1",
     // Reduced axes on both sides of a kept one, and permuted.
     "9x12x64 axes=02", "16x5x7x7 axes=023 keepdims", "300x3x33 axes=20", "4x5x6x7 axes=13",
+    "2x3x3x520 axes=13", "3x2x2x3x515 axes=024",
     "6x10x12 axes=12 in=order:021", "3x4x5x6x7 axes=413 in=order:30241 out=order:43210",
     "2x1x2x2x3x2x1x2x2x2x3x2 axes=01479b in=order:1032547698ba",
     // Negative, zero and wide strides.

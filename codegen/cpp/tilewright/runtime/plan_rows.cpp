@@ -171,6 +171,13 @@ Refusal plan_segments_as_rows(const Request& request, Launch& launch) {
     return kSeveralSegments;
   set_split(request, int(segments * parts), launch);
   launch.args.split.parts = parts;
+
+  // The second kernel shares these arguments, and finds the kept axes where the whole has them.
+  set_staged_axes(whole, launch);
+  const StagedAxes axes = staged_axes(whole);
+  AxisList& outer = launch.args.rows.outer_kept = axes.outer_kept;
+  for (AxisList rest = axes.outer_reduced; !rest.empty(); rest = rest.rest())
+    outer.push_back(rest.front());
   return nullptr;
 }
 
