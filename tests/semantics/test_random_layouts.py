@@ -134,10 +134,15 @@ def typed_ops(ops):
     return pytest.mark.parametrize(("op", "dtype"), ops, ids=[op.name for op, _ in ops])
 
 
+def calls_for(op):
+    """Fewer where the CPU executor is slow: on an op of several passes."""
+    return 100 if op.stages > 1 else 600
+
+
 @typed_ops(RANDOM_OPS)
 def test_a_random_op_agrees_with_numpy(device, op, dtype):
     first = {"host32": 0, "host64": 1000}.get(device.target, 2000)
-    for seed in range(first, first + 100):
+    for seed in range(first, first + calls_for(op)):
         check_random_call(device, op, dtype, seed)
 
 
@@ -149,5 +154,5 @@ def device_with_more_ops():
 @pytest.mark.full
 @typed_ops(MORE_OPS)
 def test_more_random_ops(op, dtype):
-    for seed in range(100):
+    for seed in range(calls_for(op)):
         check_random_call(device_with_more_ops(), op, dtype, seed)
