@@ -104,6 +104,7 @@ inline constexpr const char* kElementwise[] = {
     "33x5x47 in=order:210",
     // Images: a very short fast axis, on either side.
     "2x3x31x40 in=order:0231", "2x31x40x3 in=order:0312", "4x2048 in=order:10", "2051x2 in=order:10",
+    "70x259 in=order:10", "66x45x7 in=order:120 out=start:1", "130x385 in=order:10,start:3",
     // Permutes.
     "6x10x64 in=order:102", "5x9x3x12 in=order:0213", "8x2x3x4x5x8 in=order:543210",
     "8x2x3x4x5x8 in=order:205314", "6x7x5x8x4 in=order:31402 out=order:10243",

@@ -21,7 +21,8 @@ TW_DEVICE typename Reducer::State gather_reduce(States states, int count, int la
 
 // For threads that neighbour along N: lane exchange, then one state a warp through `shared`,
 // which holds threads.m * threads.n / lanes_n states.
-template <class Reducer>
+// Without `UsedAgain` it spares the closing barrier.
+template <class Reducer, bool UsedAgain = true>
 TW_DEVICE typename Reducer::State reduce_along_lanes(typename Reducer::State state,
                                                      const Seat& seat, int warp_n, int warps_n,
                                                      typename Reducer::State* shared) {
@@ -32,7 +33,7 @@ TW_DEVICE typename Reducer::State reduce_along_lanes(typename Reducer::State sta
   if (lane == 0) shared[warp_n] = state;
   platform::barrier();
   state = gather_reduce<Reducer>([&](int i) { return shared[i]; }, warps_n, lane, seat.lanes_n);
-  platform::barrier();
+  if constexpr (UsedAgain) platform::barrier();
   return state;
 }
 

@@ -37,6 +37,16 @@ struct Vector {
 
   TW_HOST_DEVICE void fill(T value) { TW_UNROLL for (int e = 0; e < N; ++e) set(e, value); }
 
+  // Sets the elements from `first` on, which need not be a constant.
+  TW_HOST_DEVICE void fill_from(int first, T value) {
+    Vector all;
+    all.fill(value);
+    TW_UNROLL for (int w = 0; w < kWords; ++w) {
+      const u32 fresh = u32(~u64(0) << 8 * clamped(first * kSize - 4 * w, 0, 4));
+      words[w] = (words[w] & ~fresh) | (all.words[w] & fresh);
+    }
+  }
+
   // Drops the first element and appends one. It needs no index, so a rolled loop can use it.
   TW_HOST_DEVICE void push(T value) {
     Vector old = *this;

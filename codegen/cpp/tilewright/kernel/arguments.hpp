@@ -72,17 +72,21 @@ struct ShortAxes {
 struct BoxWalk {
   // In the place of strides, each operand has its factors for `out_spans` from this axis on.
   static constexpr int kFirstSpanAxis = 1;
-  // The axes that count boxes. The index stride of one whose last box is short is a bit of
-  // `size`'s.
+  // The axes that count boxes. One that cuts a dimension has a bit as its index stride.
   static constexpr int kFirstGridAxis = kFirstSpanAxis + ShortAxes::kMost;
+  static constexpr int kBeforeLast = 4;
   static constexpr int kNoSwizzle = 24;
 
   struct Size {
     u16 in_length, in_spans, out_length, out_spans;
+    u16 out_loaded;  // the output span's length with its halo
   };
 
-  Size size[4];
+  // By the bits of the axes along which the box is the last; kBeforeLast is along `halo_axis`.
+  Size size[8];
   int grid_end;
+  // Along this axis, boxes also load the start of the next, and meet where the output is aligned.
+  int halo_axis;
   u32 staged;        // bit i: input i goes through shared memory
   int region_bytes;  // for each of them
 
@@ -96,7 +100,7 @@ struct BoxWalk {
   Extent lanes;         // threads along a span
   int spans_at_once;
   bool interleaved;  // neighbouring lanes take neighbouring elements, not neighbouring runs
-  u8 peel_mask;      // as in RowWalk
+  u8 peel_mask;      // runs start where these bits of the element's address are 0
   // Three ways to miss bank conflicts, which the pipeline explains.
   u8 swizzle_shift;
   bool quads;

@@ -76,8 +76,8 @@ struct DenseRegisters : Registers {
 
 struct Shared : Policy {
   static constexpr Method kMethod = Method::kShared;
-  static constexpr int kMaxThreads = 512;
-  static constexpr int kMinBlocks = 2;
+  static constexpr int kMaxThreads = 1024;
+  static constexpr int kMinBlocks = 1;
 };
 
 struct ShortRows : Policy {

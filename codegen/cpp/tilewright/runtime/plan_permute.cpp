@@ -1,4 +1,6 @@
 // Plans a permute: lays its box out in shared memory, and deals the box to a block's threads.
+#include <initializer_list>
+
 #include "tilewright/runtime/box.hpp"
 #include "tilewright/runtime/planner.hpp"
 
@@ -9,8 +11,13 @@ constexpr int kUnit = platform::kMaxAccessBytes;
 // The bytes of a box, over all staged inputs. More makes longer spans, and fewer blocks fit.
 constexpr int kBoxBytes = 32768;
 constexpr int kLeastBoxBytes = 4096;
-// Output spans are made up to this many times as long as input spans: a partial write costs more.
-constexpr int kOutputBias = 2;
+// Misaligned output spans get a halo up to the next sector, if it adds at most this share in
+// percent. Else they are made this many times as long as the input's, so that fewer sectors are
+// shared.
+constexpr int kSectorBytes = 32;
+constexpr int kMostHaloPercent = 34;
+constexpr int kSharedSectorBias = 4;
+constexpr int kOutputBias = 1;
 // Spans are cut at multiples of this, so that they hold whole sectors of memory.
 constexpr int kCutBytes = 64;
 // A fastest axis that input and output share is served as well without staging from this length on.
@@ -18,10 +25,10 @@ constexpr int kLongLineBytes = 128;
 constexpr int kLongOddLineBytes = 1024;
 // A broadcast input of up to this size stays in the cache, however it is read.
 constexpr int kCachedBytes = 1 << 20;
-constexpr int kInterleavedBytes = 16;
+
 // More lanes along a span than this may leave many of the block's threads with none.
 constexpr int kMostLanes = 64;
-constexpr int kTurns = 1;
+
 constexpr int kMaxSharedBytes = 48 * 1024;
 
 // The largest input that is contiguous in another order than the output, or -1.
@@ -77,8 +84,10 @@ class BoxPlanner {
     walk_.staged = twins_of(layout, lead);
     in_ = contiguous_dims(dims_, lead);
     out_ = output_dims(layout, walk_.staged);
-    box_ = choose_box(dims_, in_, out_, box_bytes / (size_ * regions()), kCutBytes / size_,
-                      kOutputBias);
+    for (const int bias : {kOutputBias, kSharedSectorBias}) {
+      box_ = choose_box(dims_, in_, out_, box_bytes / (size_ * regions()), kCutBytes / size_, bias);
+      if (!shares_sectors() || add_halo()) break;
+    }
   }
 
   Refusal plan() {
@@ -101,11 +110,36 @@ class BoxPlanner {
  private:
   int regions() const { return __builtin_popcount(walk_.staged); }
 
+  bool is_contiguous() const { return dims_[0].stride[layout_.lead] == 1; }
+  int per_sector() const {
+    return greater(kSectorBytes / layout_.size[layout_.lead], launch_.kernel->vector);
+  }
+  int loaded(int d) const { return box_.extent[d] + (d == halo_dim_ ? halo_ : 0); }
+
+  // Planning knows an address modulo 16 only, so that much of it stands for the sector's.
+  bool shares_sectors() const {
+    return is_contiguous() && box_.out_span.count > 0 &&
+           !spans_aligned(box_.out_span, layout_.lead, kSectorBytes);
+  }
+
+  bool add_halo() {
+    const int d = box_.out_span.dim[box_.out_span.count - 1];
+    int inner = 1;
+    for (const int before : box_.out_span) inner *= before == d ? 1 : box_.extent[before];
+    const int halo = ceil_div(per_sector() - 1, inner);
+    if (box_.extent[d] == dims_[d].length || box_.in_span.has(d) ||
+        halo * 100 > box_.extent[d] * kMostHaloPercent)
+      return false;
+    halo_dim_ = d;
+    halo_ = halo;
+    return true;
+  }
+
   // How many elements the box extends from its corner in operand i, forwards or backwards.
   i64 reach(int i, int direction) const {
     i64 elements = 0;
     for (int d = 0; d < dims_.count; ++d)
-      elements += greater<i64>(dims_[d].stride[i] * direction, 0) * (box_.extent[d] - 1);
+      elements += greater<i64>(dims_[d].stride[i] * direction, 0) * (loaded(d) - 1);
     return elements;
   }
 
@@ -129,6 +163,7 @@ class BoxPlanner {
     for (const int d : order) {
       const int extent = box_.extent[d];
       if (extent > 1) cut_bit[d] = 1 << cuts++;
+      if (d == halo_dim_) walk_.halo_axis = axis;
       launch_.args.axis[axis] = {Extent::of(ceil_div<i64>(dims_[d].length, extent)), cut_bit[d]};
       for (int i = 0; i < layout_.operands; ++i)
         launch_.args.operand[i].stride[axis] = dims_[d].stride[i] * extent;
@@ -136,13 +171,19 @@ class BoxPlanner {
     }
     walk_.grid_end = axis;
 
-    for (int last = 0; last < 4; ++last) {
-      BoxWalk::Size& size = walk_.size[last] = {1, 1, 1, 1};
+    for (int last = 0; last < 8; ++last) {
+      BoxWalk::Size& size = walk_.size[last] = {1, 1, 1, 1, 1};
       for (int d = 0; d < dims_.count; ++d) {
-        const u16 extent =
-            u16(last & cut_bit[d] ? (dims_[d].length - 1) % box_.extent[d] + 1 : box_.extent[d]);
-        (box_.in_span.has(d) ? size.in_length : size.in_spans) *= extent;
-        (box_.out_span.has(d) ? size.out_length : size.out_spans) *= extent;
+        if (box_.extent[d] == 1) continue;
+        const int rest = int((dims_[d].length - 1) % box_.extent[d] + 1);
+        const int own = last & cut_bit[d] ? rest : box_.extent[d];
+        const int left = last & cut_bit[d]             ? rest
+                         : last & BoxWalk::kBeforeLast ? own + rest
+                                                       : loaded(d);
+        const u16 with_halo = u16(lesser(loaded(d), left));
+        (box_.in_span.has(d) ? size.in_length : size.in_spans) *= with_halo;
+        (box_.out_span.has(d) ? size.out_length : size.out_spans) *= u16(own);
+        if (box_.out_span.has(d)) size.out_loaded *= with_halo;
       }
     }
     return launch_.grid.blocks < highest<i32>() ? nullptr : "it counts boxes with 32 bits";
@@ -181,7 +222,7 @@ class BoxPlanner {
     for (const int d : box_.in_span) shared_[d] = dims_[d].stride[lead_];
     for (const int d : box_.in_spans) {
       shared_[d] = used + ((dims_[d].stride[lead_] - used) & (per_unit - 1));
-      used = shared_[d] * box_.extent[d];
+      used = shared_[d] * loaded(d);
     }
     walk_.region_bytes = int(round_up<i64>(used * size_ + (aligned ? 0 : kUnit), 128));
 
@@ -203,13 +244,15 @@ class BoxPlanner {
     const int output = layout_.lead, vector = launch_.kernel->vector,
               threads = launch_.grid.threads;
     const BoxWalk::Size size = walk_.size[0];
-    const bool contiguous = dims_[0].stride[output] == 1;
-    if (!contiguous ||
-        !spans_aligned(box_.out_span, output, lesser(vector * layout_.size[output], kUnit))) {
-      walk_.interleaved = !contiguous || layout_.size[output] >= kInterleavedBytes;
-      walk_.peel_mask = u8(walk_.interleaved ? 0 : vector - 1);
-    }
-    const int runs = ceil_div(size.out_length + walk_.peel_mask, vector);
+    const bool aligned =
+        spans_aligned(box_.out_span, output, lesser(vector * layout_.size[output], kUnit));
+    walk_.interleaved = !is_contiguous();
+    walk_.peel_mask = u8(halo_ != 0                    ? per_sector() - 1
+                         : is_contiguous() && !aligned ? vector - 1
+                                                       : 0);
+    const int runs = ceil_div(halo_ != 0 ? round_up<int>(size.out_length, per_sector())
+                                         : size.out_length + walk_.peel_mask,
+                              vector);
     const int lanes = ceil_div(runs, ceil_div(runs, greater(threads / size.out_spans, kMostLanes)));
     walk_.lanes = Extent::of(lanes);
 
@@ -219,8 +262,7 @@ class BoxPlanner {
     walk_.swizzle_shift = u8(zeros <= 4 ? BoxWalk::kNoSwizzle : greater(zeros - 4, 3));
     walk_.quads = !walk_.interleaved && zeros > 4 && lanes % 8 == 0 && lanes <= threads / 4 &&
                   size.out_spans >= 4;
-    walk_.turns =
-        kTurns && !walk_.interleaved && !walk_.quads && vector >= 4 && vector * size_ >= kUnit;
+    walk_.turns = !walk_.interleaved && !walk_.quads && vector >= 4 && vector * size_ >= kUnit;
     walk_.spans_at_once = walk_.quads ? threads / 4 / lanes * 4 : threads / lanes;
   }
 
@@ -231,6 +273,8 @@ class BoxPlanner {
   BoxWalk& walk_;
   Chain in_, out_;
   Box box_;
+  int halo_dim_ = -1, halo_ = 0;
+
   i64 shared_[kMaxRank] = {};  // each dimension's stride in shared memory
 };
 

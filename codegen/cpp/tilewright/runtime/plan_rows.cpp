@@ -9,6 +9,9 @@ constexpr int kBlockThreads = 256;
 constexpr int kRegisterBlockThreads = 128;
 // The runs that a thread streams. More spread its set-up and merge; fewer end the grid more evenly.
 constexpr int kRunsPerThread = 8;
+// A state of several values costs more to merge, so beyond a few lanes its threads take more runs.
+constexpr int kWideStateRuns = 32;
+constexpr int kWideStateLanes = 8;
 // A row gets more threads than this only when the rows are too few to fill the device.
 constexpr int kRowThreads = 256;
 // A row's lanes cover at least this many bytes together, so that they use whole sectors.
@@ -109,7 +112,7 @@ int usable_parts(const RowWalk& walk, int parts) {
 bool is_within_reach(const Request& request, const KernelInfo& kernel, i64 runs) {
   const Layout& layout = request.layout;
   const i64 elements = (runs + 2 + 2 * kernel.batch * kernel.max_threads) * kernel.vector;
-  bool within = elements <= highest<i32>();
+  bool within = greater<i64>(layout.reduced[0].index_stride, 1) <= highest<i32>() / elements;
   for (int i = 0; i < layout.full_operands(); ++i) {
     const i64 stride = layout.reduced[0].stride[i];
     within &=
@@ -198,8 +201,12 @@ Refusal plan_streamed_rows(const Request& request, Launch& launch) {
                               lesser<i64>(length, length % kernel.vector + ragged * kernel.vector);
   const i64 work = greater(walk.runs, edges);
 
-  int threads_n = int(clamped<i64>(floor_pow2(walk.runs / kRunsPerThread + edges / 4),
-                                   least_lanes(layout, kernel, work), kRowThreads));
+  const int runs_per_thread = kernel.state_bytes > 8 ? kWideStateRuns : kRunsPerThread;
+  int threads_n = int(
+      clamped<i64>(floor_pow2(greater(walk.runs / runs_per_thread,
+                                      lesser<i64>(walk.runs / kRunsPerThread, kWideStateLanes)) +
+                              edges / 4),
+                   least_lanes(layout, kernel, work), kRowThreads));
   // Few rows: more threads for each are cheaper than a split, while each still has a batch to load.
   while (!request.batch_invariant && threads_n < kernel.max_threads &&
          threads_n * kernel.batch < work &&
@@ -258,11 +265,12 @@ Refusal plan_shared_rows(const Request& request, Launch& launch) {
   const platform::Device& device = request.device;
   if (layout.reduced.count > 1) return kSeveralSegments;
   const RowWalk walk = cut_rows(request, kernel);
+  if (walk.runs < request.device.wave_size) return "the row is too short to need a block";
   const auto held = [&](int blocks) {
     return runs_per_part(walk, blocks) * kernel.vector * greater(kernel.held_bytes, 1);
   };
   const int scratch = held_offset(kernel.state_bytes, kernel.stages);
-  // A larger cluster costs more than a third block on a unit gains.
+
   const auto is_comfortable = [&](int blocks) {
     return held(blocks) + scratch + kReservedSharedBytes <= device.shared_per_unit / kSharedBlocks;
   };
@@ -279,7 +287,10 @@ Refusal plan_shared_rows(const Request& request, Launch& launch) {
 
   const bool few = !request.batch_invariant && layout.rows * blocks <= device.compute_units;
   const i64 wanted = few ? walk.runs / blocks / 2 : held(blocks) / kSharedBytesPerThread;
-  const int threads = int(clamped<i64>(ceil_pow2(wanted), kRowThreads, kernel.max_threads));
+  // A block that has its unit to itself needs all the threads that it can get.
+  const i64 sharing = clamped<i64>(ceil_pow2(wanted), kRowThreads, kFewRowsThreads);
+  const int threads =
+      int(is_comfortable(blocks) ? lesser<i64>(sharing, kernel.max_threads) : kernel.max_threads);
   if (usable_parts(walk, blocks) != blocks) return "the row is too short to share";
   if (const Refusal refusal = set_rows(request, walk, {1, threads}, blocks, launch)) return refusal;
   launch.grid.cluster = blocks;

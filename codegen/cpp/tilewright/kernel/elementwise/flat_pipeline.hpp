@@ -95,20 +95,28 @@ class FlatPipeline {
     }
   }
 
-  // Loads a run that crosses lines, an element at a time. The loop stays rolled, to keep this rare
-  // path small, so each element enters at the top of the vector and the others move down.
+  // Loads a run that crosses lines. The loop stays rolled, to keep this rare path small, so each
+  // element enters at the top of the vector and the others move down; but a value that is broadcast
+  // along its line fills the rest of the vector at once.
   template <class T>
   static TW_DEVICE void gather(Vector<T, V>& run, const Args& args, int operand, Offset offset,
                                Division<Offset> line, int count) {
     const Operand& input = args.operand[operand];
+    const Offset step = Offset(input.stride[kInnerN]), pitch = Offset(args.flat.pitch.length);
     run = {};  // else the compiler keeps the old words for the loop, and waits for their load
-    TW_ROLLED for (int e = 0; e < V; ++e) {
-      run.push(load_element(reinterpret_cast<const T*>(input.data) + offset));
-      if (e + 1 >= count) continue;
-      offset += Offset(input.stride[kInnerN]);
-      if (++line.remainder == Offset(args.flat.pitch.length)) {
+    TW_ROLLED for (int e = 0; e < V;) {
+      const T value = load_element(reinterpret_cast<const T*>(input.data) + offset);
+      const int taken = step == 0 ? int(lesser<Offset>(pitch - line.remainder, V)) : 1;
+      if (step == 0) {
+        run.fill_from(e, value);
+      } else {
+        run.push(value);
+      }
+      if ((e += taken) >= count) continue;
+      offset += step;
+      if ((line.remainder += taken) == pitch) {
         Where next{};
-        next.locate(args, args.flat.outer, ++line.quotient);
+        next.locate_from(args, kInnerM, args.flat.outer.rest(), ++line.quotient);
         offset = next.offset[operand];
         line.remainder = 0;
       }

@@ -4,6 +4,10 @@
 // In shared memory the box has strides that equal the input's modulo 16 bytes. So whole aligned
 // units are copied however the spans are aligned, and an element's place stays linear in its
 // coordinates.
+//
+// A sector of memory that two blocks each write part of costs as much as several whole ones. So
+// where the output is misaligned, a box loads a halo and writes up to the next sector.
+
 #pragma once
 
 #include "tilewright/block/staging.hpp"
@@ -46,6 +50,9 @@ class PermutePipeline {
       origin_.move(args, axis, parts.remainder);
       block = parts.quotient;
       if (parts.remainder == i32(extent.length) - 1) last |= int(args.axis[axis].index_stride);
+      if (axis != walk_.halo_axis) continue;
+      follows_ = parts.remainder != 0;
+      if (parts.remainder == i32(extent.length) - 2) last |= BoxWalk::kBeforeLast;
     }
     size_ = walk_.size[last];
   }
@@ -98,7 +105,9 @@ class PermutePipeline {
     platform::barrier();
     if (first_span >= walk_.spans_at_once) return;
 
-    const int end = size_.out_length + walk_.peel_mask;
+    // A span begins and ends less than `mask` + 1 elements from where the box does.
+    const int mask = walk_.peel_mask;
+    const int end = (size_.out_length + (follows_ ? 0 : mask) + mask) & ~mask;
     TW_ROLLED for (int slot = seat.remainder * (walk_.interleaved ? 1 : V); slot < end;
                    slot += lanes * V) {
       // A run's places within a span are the same for all spans that are aligned alike.
@@ -110,12 +119,13 @@ class PermutePipeline {
           run.at[0].offset[i] = digits.dot(args_.operand[i].stride + BoxWalk::kFirstSpanAxis);
         }
         const auto* output = run.template address<Nth<0, typename P::Outputs>>(args_, kInputs, 0);
-        const int skew =
-            misalignment<V * sizeof *output>(output) / int(sizeof *output) & walk_.peel_mask;
-        const int first = greater(slot - skew, 0);
-        if (first >= size_.out_length) continue;
+        const int skew = int(u32(reinterpret_cast<uintptr_t>(output)) / u32(sizeof *output)) & mask;
+        const int start = slot + (follows_ ? -skew & mask : -skew), first = greater(start, 0);
+        const int span_end =
+            lesser<int>(size_.out_length + (-(skew + size_.out_length) & mask), size_.out_loaded);
+        const int run_end = lesser(span_end, start + V * spacing);
+        if (first >= run_end) continue;
         if (skew != located) {
-          const int run_end = lesser<int>(size_.out_length, slot - skew + V * spacing);
           count = walk_.interleaved ? walk_.lanes.divide(run_end - first - 1).quotient + 1
                                     : run_end - first;
           locate_run(within, first, spacing, count, turn);
@@ -181,6 +191,7 @@ class PermutePipeline {
   const BoxWalk& walk_;
   Place<i64, kOperands> origin_{};
   BoxWalk::Size size_;
+  bool follows_ = false;      // whether the box before has written the start of each span
   int corner_[kInputs] = {};  // where element 0 of each staged input lies in shared memory
 };
 

@@ -34,7 +34,7 @@ struct RowSeat : Seat {
 };
 
 // Rows of several segments have no pattern, and dense ones have no edges.
-template <class P, int V, Pattern Known>
+template <class P, class Pol, int V, Pattern Known>
 class RowSlice {
   static constexpr bool kSegmented = Known == Pattern::kAny;
 
@@ -145,7 +145,9 @@ class RowSlice {
   template <class Reducer>
   TW_DEVICE void merge(typename Reducer::State (&states)[1]) const {
     auto* shared = reinterpret_cast<typename Reducer::State*>(platform::shared_memory());
-    states[0] = reduce_along_lanes<Reducer>(states[0], seat_, seat_.warp_n, seat_.warps_n, shared);
+    constexpr bool kUsedAgain = Pol::kNamed || Traits<P>::kStages > 1;
+    states[0] = reduce_along_lanes<Reducer, kUsedAgain>(states[0], seat_, seat_.warp_n,
+                                                        seat_.warps_n, shared);
   }
 
  protected:
@@ -188,7 +190,7 @@ class RowSlice {
 };
 
 template <class P, class Pol, Method How>
-using SliceOf = RowSlice<P, Tuning<P, Pol, How>::kVector,
+using SliceOf = RowSlice<P, Pol, Tuning<P, Pol, How>::kVector,
                          How == Method::kSegments ? Pattern::kAny
                          : Pol::kDense            ? Pattern::kDense
                                                   : Pattern::kEven>;

@@ -46,15 +46,15 @@ class ShortRows {
     const int team = platform::thread_id() >> walk.lanes_log2;
     const int spread = (team & 28) << walk.spread_log2;
     const int own_row = (team & ~28) | (spread & 28) | (spread >> 5 << 2);
-    // Pairs and triples are nearly all overhead, most of which a constant length folds away.
-    const bool alone = !P::Functor::kHeavy && walk.lanes_log2 == 0;
-    if (alone && source.length_ == 2) {
-      source.with_length(2).take_rows(first_row, own_row, rows);
-    } else if (alone && source.length_ == 3) {
-      source.with_length(3).take_rows(first_row, own_row, rows);
-    } else {
-      source.take_rows(first_row, own_row, rows);
-    }
+    // The shortest rows are nearly all overhead, most of which a constant length folds away.
+    bool taken = false;
+    for_each<kLongestConstant - 1>([&](auto at) {
+      constexpr int kLength = decltype(at)::value + 2;
+      if (kLength == kChunk || source.length_ != kLength || walk.lanes_log2 != 0) return;
+      source.with_length(kLength).take_rows(first_row, own_row, rows);
+      taken = true;
+    });
+    if (!taken) source.take_rows(first_row, own_row, rows);
 
     if constexpr (Traits<P>::kOutputs > 0) {
       platform::barrier();
@@ -99,6 +99,7 @@ class ShortRows {
   static constexpr int kSpans = kInputs + Traits<P>::kOutputs;
   // The neighbouring elements that a lane takes together.
   static constexpr int kChunk = P::Functor::kHeavy ? 1 : 4;
+  static constexpr int kLongestConstant = P::Functor::kHeavy ? 1 : Traits<P>::kOutputs > 0 ? 5 : 3;
 
   template <int I>
   using TypeOf = Nth<(I < kInputs ? I : I - kInputs),

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "tilewright/block/staging.hpp"
+#include "tilewright/kernel/staged/best_run.hpp"
 #include "tilewright/kernel/staged/row_slice.hpp"
 
 namespace tilewright {
@@ -33,9 +34,24 @@ class StreamedRows : public SliceOf<P, Pol, How> {
 
   template <int S>
   TW_DEVICE void take(const Functors& functors, StateOf<P, S> (&states)[1]) const {
-    visit<StageOf<P, S>::kReads>([&](const auto& inputs, const auto& where) {
+    using Reducer = typename StageOf<P, S>::Reducer;
+    const auto take_all = [&](const auto& inputs, const auto& where) {
       this->template take_runs<S>(functors[0], states[0], inputs, where);
-    });
+    };
+    if constexpr (Reducer::kIndexed && !kIsFused<Reducer> && How != Method::kSegments && V > 1) {
+      BestRun<P, S, V> best;
+      visit<StageOf<P, S>::kReads>(
+          [&](const auto& inputs, const auto& where) {
+            best.offer(functors[0], inputs, where, args_.axis[kInnerN].index_stride);
+          },
+          take_all);
+      auto where = this->template runs_from<1>(0);
+      where.at[0].index = greater(best.index, 0);
+      where.count[0] = best.index < 0 ? 0 : V;
+      take_all(best.inputs, where);
+    } else {
+      visit<StageOf<P, S>::kReads>(take_all, take_all);
+    }
   }
 
   template <class Reducer>
@@ -59,11 +75,12 @@ class StreamedRows : public SliceOf<P, Pol, How> {
   }
 
   TW_DEVICE void write(const Functors& functors) const {
-    visit<Traits<P>::kLastReads>([&](const auto& inputs, const auto& where) {
+    const auto write_all = [&](const auto& inputs, const auto& where) {
       TW_UNROLL for (int k = 0; k < int(sizeof where.count / sizeof(int)); ++k) {
         this->template write_run<Pol::kStreaming>(functors[0], inputs, where, k);
       }
-    });
+    };
+    visit<Traits<P>::kLastReads>(write_all, write_all);
   }
 
  private:
@@ -71,9 +88,9 @@ class StreamedRows : public SliceOf<P, Pol, How> {
     return kOnChip && platform::kHasClusters && args_.split.parts > 1;
   }
 
-  // body(inputs, where) for each batch of runs, then for each edge.
-  template <u32 Reads, class Body>
-  TW_DEVICE void visit(Body body) const {
+  // on_runs(inputs, where) for each batch of runs, then on_edge likewise for each edge.
+  template <u32 Reads, class OnRuns, class OnEdge>
+  TW_DEVICE void visit(OnRuns on_runs, OnEdge on_edge) const {
     // The first edge's load starts now, so that its latency hides behind the runs'.
     InputTile<P, 1, 1> single;
     single.template load<Reads, false>(args_, this->edge(seat_.at.n));
@@ -87,13 +104,13 @@ class StreamedRows : public SliceOf<P, Pol, How> {
           if (where.count[k] != 0) load_vector(vectors[k], slot(at, next + k * seat_.threads.n));
         }
       });
-      body(inputs, where);
+      on_runs(inputs, where);
     }
 
     TW_ROLLED for (int edge = seat_.at.n; edge < this->edges; edge += seat_.threads.n) {
       const auto edge_place = this->edge(edge);
       if (edge != seat_.at.n) single.template load<Reads, false>(args_, edge_place);
-      body(single, edge_place);
+      on_edge(single, edge_place);
     }
   }
 
