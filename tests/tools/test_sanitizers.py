@@ -45,7 +45,7 @@ matrix:
   - {ops: picked, dtypes: {in: {x: f32, at: i64}}}
 """
 BUILDS = [
-    pytest.param((SMALL, "host32", 300), id="small"),
+    pytest.param((SMALL, "host32", 120), id="small"),
     pytest.param((LARGE, "host64", 5000), id="large", marks=pytest.mark.full),
 ]
 
