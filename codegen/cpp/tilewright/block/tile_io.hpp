@@ -166,11 +166,17 @@ TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Operand& operand, const 
       inside &= detail::inside<V>(operand, from[k]) | (!kEven && count[k] == 0);
     }
     if (inside) {
-      detail::Straddle<T, V> around[U] = {};
-      TW_UNROLL for (int k = 0; k < U; ++k) {
-        if (count[k] != 0) around[k].load(from[k]);
+      // Along a row this is rare, since runs start aligned, and must not set the kernel's
+      // registers.
+      constexpr int kTogether = kEven && sizeof(Offset) == 4 && U % 2 == 0 ? 2 : U;
+      TW_UNROLL for (int first = 0; first < U; first += kTogether) {
+        detail::Straddle<T, V> around[kTogether] = {};
+        TW_UNROLL for (int k = 0; k < kTogether; ++k) {
+          if (count[first + k] != 0) around[k].load(from[first + k]);
+        }
+        TW_UNROLL for (int k = 0; k < kTogether; ++k) around[k].shift_into(runs[first + k],
+                                                                           from[first + k]);
       }
-      TW_UNROLL for (int k = 0; k < U; ++k) around[k].shift_into(runs[k], from[k]);
       return;
     }
   }

@@ -77,6 +77,9 @@ void store(void* to, const u32* words) {
   __builtin_memcpy(to, words, Bytes);
 }
 
+// A hint that this address will be loaded soon.
+inline void prefetch(const void*) {}
+
 // Starts a copy of 16 aligned bytes into shared memory. It is there after this thread's await.
 inline void copy_async(void* shared, const void* global) { executor::copy_async(shared, global); }
 inline void await_copies() { executor::await_copies(); }
@@ -92,6 +95,12 @@ void atomic_add(T* to, T value) {
   } else {
     *to = T(u64(*to) + u64(value));
   }
+}
+
+// As on NVIDIA, this one flushes subnormals.
+inline void atomic_add(f32* to, f32 value) {
+  const auto flushed = [](f32 x) { return __builtin_fabsf(x) < 0x1p-126f ? x * 0 : x; };
+  *to = flushed(flushed(*to) + flushed(value));
 }
 
 template <class Word>

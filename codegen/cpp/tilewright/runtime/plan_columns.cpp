@@ -12,8 +12,8 @@ constexpr int kBatchesPerThread = 4;
 constexpr int kFoldedBytes = 128;
 // Lines are folded only when a block has this many folded ones to load.
 constexpr int kFoldedSteps = 16;
-// Threads across a second kernel's block: one sector of partial states.
-constexpr int kFinishAcross = 8;
+// Threads across a second kernel's block. Fewer leave more for each row's partial states.
+constexpr int kFinishAcross = 4;
 // The partial states that each of its threads aims for. More leave less to merge between threads.
 constexpr int kFinishParts = 8;
 constexpr int kMaxSharedBytes = 48 * 1024;

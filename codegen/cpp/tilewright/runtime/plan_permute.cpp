@@ -1,5 +1,4 @@
 // Plans a permute: lays its box out in shared memory, and deals the box to a block's threads.
-#include <initializer_list>
 
 #include "tilewright/runtime/box.hpp"
 #include "tilewright/runtime/planner.hpp"
@@ -10,14 +9,15 @@ namespace {
 constexpr int kUnit = platform::kMaxAccessBytes;
 // The bytes of a box, over all staged inputs. More makes longer spans, and fewer blocks fit.
 constexpr int kBoxBytes = 32768;
+constexpr int kPlainBoxBytes = 16384;  // of an aligned transpose, which has little to set up
 constexpr int kLeastBoxBytes = 4096;
 // Misaligned output spans get a halo up to the next sector, if it adds at most this share in
 // percent. Else they are made this many times as long as the input's, so that fewer sectors are
 // shared.
 constexpr int kSectorBytes = 32;
-constexpr int kMostHaloPercent = 34;
+constexpr int kMostHaloPercent = 50;
 constexpr int kSharedSectorBias = 4;
-constexpr int kOutputBias = 1;
+
 // Spans are cut at multiples of this, so that they hold whole sectors of memory.
 constexpr int kCutBytes = 64;
 // A fastest axis that input and output share is served as well without staging from this length on.
@@ -84,9 +84,17 @@ class BoxPlanner {
     walk_.staged = twins_of(layout, lead);
     in_ = contiguous_dims(dims_, lead);
     out_ = output_dims(layout, walk_.staged);
-    for (const int bias : {kOutputBias, kSharedSectorBias}) {
-      box_ = choose_box(dims_, in_, out_, box_bytes / (size_ * regions()), kCutBytes / size_, bias);
-      if (!shares_sectors() || add_halo()) break;
+    const auto choose = [&](int bytes, int bias) {
+      box_ = choose_box(dims_, in_, out_, bytes / (size_ * regions()), kCutBytes / size_, bias);
+    };
+    choose(box_bytes, size_ >= 4 ? 2 : 1);
+    if (shares_sectors()) {
+      if (add_halo()) return;
+      choose(box_bytes, kSharedSectorBias);
+      if (shares_sectors()) add_halo();
+    } else if (size_ > 1 && box_.in_span.count == 1 && box_.out_span.count == 1 &&
+               spans_aligned(box_.in_span, lead, kSectorBytes)) {
+      choose(lesser(box_bytes, +kPlainBoxBytes), 1);
     }
   }
 

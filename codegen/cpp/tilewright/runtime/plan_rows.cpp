@@ -201,7 +201,8 @@ Refusal plan_streamed_rows(const Request& request, Launch& launch) {
                               lesser<i64>(length, length % kernel.vector + ragged * kernel.vector);
   const i64 work = greater(walk.runs, edges);
 
-  const int runs_per_thread = kernel.state_bytes > 8 ? kWideStateRuns : kRunsPerThread;
+  const bool is_wide = kernel.state_bytes > (layout.reduced[0].index_stride != 0 ? 16 : 8);
+  const int runs_per_thread = is_wide ? kWideStateRuns : kRunsPerThread;
   int threads_n = int(
       clamped<i64>(floor_pow2(greater(walk.runs / runs_per_thread,
                                       lesser<i64>(walk.runs / kRunsPerThread, kWideStateLanes)) +

@@ -6,6 +6,8 @@ namespace {
 
 // Rows are split into enough parts to fill this share of the device, in percent.
 constexpr int kSplitToPercent = 100;
+// With less work than this many steps a thread, merging costs more than half the threads gain.
+constexpr int kBriefSteps = 12;
 // They are split further while the waves of blocks are less full than this on average, as long as
 // a thread keeps this many steps.
 constexpr int kEvenPercent = 85;
@@ -55,7 +57,9 @@ int choose_parts(const Request& request, const KernelInfo& kernel, i64 threads, 
     parts = lesser(steps / kInvariantSteps, row_bytes / 100 / part_bytes);
   } else {
     const i64 capacity = request.capacity(kernel) * kSplitToPercent / 100;
-    parts = clamped<i64>(lesser(capacity / threads, steps / kFewestSteps), 1, highest<i32>());
+    const bool brief = steps * threads < capacity * kBriefSteps;
+    parts = clamped<i64>(lesser(capacity / (brief ? 2 : 1) / threads, steps / kFewestSteps), 1,
+                         highest<i32>());
     // The last wave of blocks should not leave much of the device idle for long.
     const auto is_even = [&](i64 n) {
       return n * threads * 100 >= round_up(n * threads, capacity) * kEvenPercent;

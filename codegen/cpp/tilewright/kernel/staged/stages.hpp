@@ -57,17 +57,18 @@ template <class Reducer>
 TW_DEVICE void merge_atomically(typename Reducer::State* to, typename Reducer::State value) {
   using T = typename Reducer::State;
   if constexpr (Reducer::kAtomic == Atomic::kAdd) {
-    platform::atomic_add(to, value);
-  } else {
-    using Word = Unsigned<sizeof(T)>;
-    Word expected, found = bit_cast<Word>(Reducer::identity());
-    do {
-      expected = found;
-      const Word merged = bit_cast<Word>(Reducer::merge(bit_cast<T>(expected), value));
-      if (merged == expected) return;
-      found = platform::atomic_compare_swap(reinterpret_cast<Word*>(to), expected, merged);
-    } while (found != expected);
+    // The hardware's f32 addition may flush subnormals, which only a tiny value can show.
+    if (!kSame<T, f32> || !(math::abs(f32(value)) < 0x1p-100f))
+      return platform::atomic_add(to, value);
   }
+  using Word = Unsigned<sizeof(T)>;
+  Word expected, found = bit_cast<Word>(Reducer::identity());
+  do {
+    expected = found;
+    const Word merged = bit_cast<Word>(Reducer::merge(bit_cast<T>(expected), value));
+    if (merged == expected) return;
+    found = platform::atomic_compare_swap(reinterpret_cast<Word*>(to), expected, merged);
+  } while (found != expected);
 }
 
 template <class P, class Pol, int R>
