@@ -11,7 +11,7 @@ struct Policy {
   static constexpr TileShape kShape{};
   static constexpr Order kOrder = Order::kNFastest;
   static constexpr bool kStreaming = false;  // non-temporal loads and stores
-  static constexpr bool kPrefetches = false;
+
   static constexpr bool kAtomic = false;  // split rows meet in the output, not in a workspace
   static constexpr bool kDense = false;   // it takes only rows of whole, aligned, contiguous runs
   static constexpr int kMaxThreads = 256;
@@ -39,6 +39,9 @@ namespace policy {
 
 struct Flat : Policy {
   static constexpr Method kMethod = Method::kFlat;
+  // A run that crosses lines holds its whole block up, so blocks are small.
+  static constexpr int kMaxThreads = 128;
+  static constexpr int kMinBlocks = 8;
   using Offset = i32;
 };
 
@@ -138,7 +141,8 @@ struct Tuning {
   static constexpr Method kMethod = How;
   static constexpr int kVector = vector();
   static constexpr int kBatch = batch();
-  static constexpr int kMaxThreads = kLight || Pol::kNamed ? Pol::kMaxThreads : Policy::kMaxThreads;
+  static constexpr int kMaxThreads =
+      kLight || Pol::kNamed ? Pol::kMaxThreads : lesser(+Pol::kMaxThreads, +Policy::kMaxThreads);
   // Across rows, a thread keeps a functor for each of its rows through the last pass.
   static constexpr int kMinBlocks = !kLight ? 1
                                     : kAcrossRows && Traits<P>::kOutputs > 0

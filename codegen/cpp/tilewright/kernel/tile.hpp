@@ -81,17 +81,6 @@ struct Tile<List<T...>, First, V, U> {
                                           count);
   }
 
-  template <u32 Mask, class Args, class Where>
-  static TW_DEVICE void prefetch(const Args& args, const Where& runs) {
-    for_each<sizeof...(T)>([&](auto at) {
-      constexpr int i = decltype(at)::value;
-      TW_UNROLL for (int k = 0; k < U; ++k) {
-        if (Mask >> i & 1 && runs.count[k] != 0)
-          platform::prefetch(runs.template address<Nth<i, List<T...>>>(args, First + i, k));
-      }
-    });
-  }
-
   // function(element e of run k of each operand, widened).
   template <class Function>
   TW_DEVICE auto apply(int k, int e, Function function) const {

@@ -116,7 +116,6 @@ TW_DEVICE void store(void* to, const u32* words) {
 inline constexpr bool kAsyncCopies = false;
 TW_DEVICE void copy_async(void*, const void*) {}
 TW_DEVICE void await_copies() {}
-TW_DEVICE void prefetch(const void*) {}
 
 TW_DEVICE void forget([[maybe_unused]] u32& word) {
 #ifdef __HIP_DEVICE_COMPILE__

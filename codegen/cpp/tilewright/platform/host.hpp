@@ -77,9 +77,6 @@ void store(void* to, const u32* words) {
   __builtin_memcpy(to, words, Bytes);
 }
 
-// A hint that this address will be loaded soon.
-inline void prefetch(const void*) {}
-
 // Starts a copy of 16 aligned bytes into shared memory. It is there after this thread's await.
 inline void copy_async(void* shared, const void* global) { executor::copy_async(shared, global); }
 inline void await_copies() { executor::await_copies(); }

@@ -30,7 +30,7 @@ constexpr int kSharedBytesPerThread = 256;
 constexpr int kLeastSegmentRuns = 32;
 constexpr int kMostPartials = 1024;
 // A row is split at multiples of this many runs.
-constexpr i64 kSplitRuns = 16;
+constexpr int kSplitRuns = 16;
 // Each block takes this much shared memory beside what it asks for.
 constexpr int kReservedSharedBytes = 1024;
 

@@ -49,8 +49,6 @@ class Columns {
       Where where = batch(next);
       InputTile<P, V, U> inputs;
       inputs.template load<StageOf<P, S>::kReads, Pol::kStreaming>(args_, where);
-      if (Pol::kPrefetches && next + seat_.threads.n < batches_)
-        inputs.template prefetch<StageOf<P, S>::kReads>(args_, batch(next + seat_.threads.n));
       Ascending indices{where.at[0].index, args_.axis[kInnerN].index_stride};
       if (where.count[U - 1] != 0 && where.count[0] == count_) {
         TW_UNROLL for (int r = 0; r < V; ++r) {

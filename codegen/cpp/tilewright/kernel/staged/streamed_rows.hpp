@@ -99,10 +99,6 @@ class StreamedRows : public SliceOf<P, Pol, How> {
       const auto where = this->template runs_from<U>(next);
       InputTile<P, V, U> inputs;
       inputs.template load<Reads & ~kHeld, Pol::kStreaming>(args_, where);
-      if constexpr (Pol::kPrefetches && How != Method::kSegments) {
-        inputs.template prefetch<Reads & ~kHeld>(
-            args_, this->template runs_from<U>(next + U * seat_.threads.n));
-      }
       inputs.template each<Reads & kHeld>([&](auto at, auto& vectors) {
         TW_UNROLL for (int k = 0; k < U; ++k) {
           if (where.count[k] != 0) load_vector(vectors[k], slot(at, next + k * seat_.threads.n));
