@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from codegen.dtypes import DType
 from codegen.language.stages import Form, Lowered, lower
+from codegen.language.vocabulary import EXTREMES
 from codegen.mistakes import Mistakes
 from codegen.naming import fingerprint, title, type_names
 from codegen.parts import Functor, Instance, Kernel, Offering, Policy, Problem, Shape
@@ -118,9 +119,8 @@ class _Workshop:
                     twin = self.kernel(problem, policy, "Atomically")
                     instances.append(Instance(f"{name}.atomic", variant, tile, twin, second))
 
-        compares = ("max", "min", "argmax", "argmin")
         nodes = typed.nodes
-        heeds_nan = any(n.kind in compares and nodes[n.args[0]].dtype.is_float for n in nodes)
+        heeds_nan = any(n.kind in EXTREMES and nodes[n.args[0]].dtype.is_float for n in nodes)
         return Offering(variant, lowered.slots, heeds_nan, tuple(instances))
 
     def policies(self, choice: Choice, form: Form) -> Iterator[tuple[str, Policy, bool]]:

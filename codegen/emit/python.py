@@ -1,13 +1,13 @@
 """Writes the ops of the Python package: a function for each, with a signature and a docstring."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import groupby
 
 from codegen.dtypes import DTYPES, DType
-from codegen.emit.render import render
+from codegen.emit.render import listed, render
 from codegen.language.op import Family, Op
 from codegen.spec import Spec, Variant
 
@@ -95,20 +95,18 @@ class _Function:
         lines += ["", *(f"{name} has one value a row." for name in op.inputs if name in op.per_row)]
         lines.append("Generated for:")
         for variant in self.variants:
-            inputs, outputs = _join(variant.typed.inputs), _join(variant.typed.outputs)
+            inputs, outputs = listed(variant.typed.inputs), listed(variant.typed.outputs)
             lines.append(f"    {inputs} -> {outputs}" + ', nan="ignore"' * variant.ignore_nan)
         return lines
 
     def _default_axis(self) -> str:
-        axes = self.op.axis
-        if axes is None:
-            return "-1" if self.op.family is Family.ROWWISE else "None"
-        return repr(axes[0] if len(axes) == 1 else axes)
+        axes = self.op.default_axes
+        return repr(axes[0] if axes and len(axes) == 1 else axes)
 
     def _each_output(self, annotation: str, suffix: str = "") -> str:
         count = len(self.op.outputs)
         return (
-            f"_builtins.tuple[{_join([annotation] * count)}]{suffix}" if count > 1 else annotation
+            f"_builtins.tuple[{listed([annotation] * count)}]{suffix}" if count > 1 else annotation
         )
 
 
@@ -126,10 +124,6 @@ def python_files(spec: Spec) -> dict[str, str]:
 
 def _array_name(dtype: DType) -> str:
     return next(spelling for spelling in dtype.spellings if _ARRAY_NAME.fullmatch(spelling))
-
-
-def _join(values: Iterable[object]) -> str:
-    return ", ".join(map(str, values))
 
 
 def _number(value: float) -> str:

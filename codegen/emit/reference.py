@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from codegen.dtypes import DTYPES
 from codegen.emit.render import render
-from codegen.language.op import Family
 from codegen.language.precision import fast_nodes
 from codegen.language.typed import Node
 from codegen.spec import Spec, Variant
@@ -35,10 +34,7 @@ def _program(variant: Variant) -> _Program:
     words = [op.name, *(t.name for t in typed.inputs), "->", *(t.name for t in typed.outputs)]
     if variant.ignore_nan:
         words.append("ignoring NaN")
-    if op.axis is not None:
-        axes = ",".join(map(str, op.axis))
-    else:
-        axes = {Family.ELEMENTWISE: "", Family.REDUCE: "all", Family.ROWWISE: "-1"}[op.family]
+    axes = "all" if op.default_axes is None else ",".join(map(str, op.default_axes))
     fast = fast_nodes(typed)
     nodes = tuple(_node(node, place in fast) for place, node in enumerate(typed.nodes))
     return _Program(" ".join(words), axes, " ".join(map(str, typed.results)), nodes)

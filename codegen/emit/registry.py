@@ -1,12 +1,13 @@
 """Writes the registry: the tables in which the runtime finds ops, instances and tuned winners."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from codegen.dtypes import F64, DType
 from codegen.emit.expressions import number
-from codegen.emit.render import braced, render
+from codegen.emit.render import braced, listed, render
 from codegen.language.op import Family
+from codegen.language.vocabulary import EXTREMES, INDICES
 from codegen.library import Library
 from codegen.naming import type_names
 from codegen.parts import Instance, Offering
@@ -40,16 +41,16 @@ class _VariantRow:
         self.ignore_nan = offering.variant.ignore_nan
         self.name = f"{type_names(typed.inputs)}_to_{type_names(typed.outputs)}"
         self.name += "_ignore_nan" * self.ignore_nan
-        self.title = f"{op.name}({_listed(typed.inputs)}) -> {_listed(typed.outputs)}"
+        self.title = f"{op.name}({listed(typed.inputs)}) -> {listed(typed.outputs)}"
         self.title += ", ignoring NaN" * self.ignore_nan
         self.inputs, self.outputs = (
-            f"kTypes<{_listed(_constant(dtype, prefix) for dtype in dtypes)}>"
+            f"kTypes<{listed(_constant(dtype, prefix) for dtype in dtypes)}>"
             for dtypes in (typed.inputs, typed.outputs)
         )
         self.acc = _constant(typed.acc, prefix)
         self.fields = (
             braced((f"kInstances + {first}", len(offering.instances))),
-            f"kSlots<{_listed(offering.slots)}>",
+            f"kSlots<{listed(offering.slots)}>",
             f"/*default_outputs=*/{str(typed.default_outputs).lower()}",
             f"/*heeds_nan=*/{str(offering.heeds_nan).lower()}",
         )
@@ -60,7 +61,7 @@ class _VariantRow:
         for instance in self.offering.instances:
             opening, closing = ("atomic(row(", "))") if instance.atomic else ("row(", ")")
             yield f'{opening}"{instance.name}", {signature}, {_tile(instance)},'
-            yield f"    {_listed(kernel.name for kernel in instance.needs)}{closing},"
+            yield f"    {listed(kernel.name for kernel in instance.needs)}{closing},"
 
 
 class _OpRow:
@@ -71,24 +72,24 @@ class _OpRow:
             braced((f'"{name}"', number(repr(value), F64))) for name, value in op.call_scalars
         ]
         self.row_inputs = [name in op.per_row for name in op.inputs]
-        axes = (-1,) if op.axis is None and op.family is Family.ROWWISE else op.axis
-        self.axes = "{}" if axes is None else f"axes<{_listed(axes)}>()"
         self.elementwise = op.family is Family.ELEMENTWISE
-        self.uses_index = op.uses("index", "argmax", "argmin")
-        self.needs_elements = op.uses("max", "min", "argmax", "argmin")
+        axes = None if self.elementwise else op.default_axes
+        self.axes = "{}" if axes is None else f"axes<{listed(axes)}>()"
+        self.uses_index = op.uses(*INDICES)
+        self.needs_elements = op.uses(*EXTREMES)
 
 
 class _WinnerRow:
     def __init__(self, tuned: Tuned, op: int, instance: int, prefix: str) -> None:
         self.contest, self.name = tuned.contest, tuned.instance.name
         self.op, self.instance = op, instance  # places in the tables
-        self.axes = f"axes<{_listed(tuned.contest.axes)}>()"
+        self.axes = f"axes<{listed(tuned.contest.axes)}>()"
         self.tensors = [
             (
                 "nullptr",
                 _constant(tensor.dtype, prefix),
                 len(tensor.shape),
-                *(f"kLengths<{_listed(numbers)}>" for numbers in (tensor.shape, tensor.strides)),
+                *(f"kLengths<{listed(numbers)}>" for numbers in (tensor.shape, tensor.strides)),
             )
             for tensor in tuned.contest.tensors
         ]
@@ -101,7 +102,3 @@ def _tile(instance: Instance) -> str:
 
 def _constant(dtype: DType, prefix: str) -> str:
     return f"{prefix}_{dtype.name.upper()}"
-
-
-def _listed(values: Iterable[object]) -> str:
-    return ", ".join(map(str, values))

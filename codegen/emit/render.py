@@ -14,8 +14,12 @@ _ENVIRONMENT = Environment(
 )
 
 
+def listed(values: Iterable[object]) -> str:
+    return ", ".join(map(str, values))
+
+
 def braced(values: Iterable[object]) -> str:
-    return f"{{{', '.join(map(str, values))}}}"
+    return f"{{{listed(values)}}}"
 
 
 _ENVIRONMENT.filters.update(

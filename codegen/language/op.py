@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from codegen.diagnostics import Location
-from codegen.language.vocabulary import REDUCERS
+from codegen.language.vocabulary import INDICES, REDUCERS
 
 
 class Family(str, Enum):
@@ -53,7 +53,7 @@ class Op:
     outputs: tuple[str, ...]
     nodes: tuple[Expr, ...]
     results: tuple[int, ...]  # the node of each output
-    axis: tuple[int, ...] | None  # the axes of a call that names none; None: the family's
+    axis: tuple[int, ...] | None  # as written; None leaves it to the family
     formulas: tuple[str, ...]  # "name = expression" for each let and output, normalised
     where: Location = field(compare=False)
 
@@ -85,6 +85,13 @@ class Op:
             return Family.REDUCE
         return Family.ROWWISE
 
+    @property
+    def default_axes(self) -> tuple[int, ...] | None:
+        """The reduced axes of a call that names none. None is all of them."""
+        if self.axis is not None:
+            return self.axis
+        return {Family.ELEMENTWISE: (), Family.REDUCE: None, Family.ROWWISE: (-1,)}[self.family]
+
     @cached_property
     def row_outputs(self) -> tuple[bool, ...]:
         """For each output, whether it has the kept axes rather than the full shape."""
@@ -94,7 +101,7 @@ class Op:
     @cached_property
     def free_outputs(self) -> tuple[bool, ...]:
         """For each output, whether the matrix's `out` sets its type: it is no cast and no index."""
-        fixed = ("cast", "like", "index", "argmax", "argmin")
+        fixed = ("cast", "like", *INDICES)
         return tuple(self.nodes[result].kind not in fixed for result in self.results)
 
     @cached_property

@@ -77,7 +77,7 @@ def _fixed_type(expr: Expr, inputs: Sequence[DType]) -> DType | None:
     if expr.kind == "like":
         assert isinstance(expr.value, int)
         return inputs[expr.value]
-    return I64 if expr.kind in ("index", "argmax", "argmin") else None
+    return I64 if expr.kind in vocabulary.INDICES else None
 
 
 def _default_type(first: DType, nodes: Sequence[Node], result: int) -> DType:

@@ -2,7 +2,6 @@
 
 import math
 
-ARITHMETIC = ("add", "sub", "mul", "div", "floordiv", "mod", "pow")
 COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
 LOGIC = ("and", "or", "not")
 
@@ -17,6 +16,10 @@ FRACTIONAL = (
 EXACT = ("abs", "floor", "ceil", "round", "sign", "relu")
 
 REDUCERS = ("sum", "prod", "max", "min", "mean", "var", "argmax", "argmin")
+# The reducers that pick one element: they need one, and follow the NaN policy.
+EXTREMES = ("max", "min", "argmax", "argmin")
+# What gives a place along the reduced axes.
+INDICES = ("index", "argmax", "argmin")
 
 # What can be called, apart from the casts, and with how many arguments.
 ARITY = {
