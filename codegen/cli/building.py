@@ -19,7 +19,12 @@ compile_options = stacked(
     click.option("-B", "--build-dir", type=PATH, help="The build folder.  [default: build/TARGET]"),
     click.option("--target", default="auto", help="gfx90a,gfx942,...; sm_90,...; host32; host64."),
     click.option("--python", is_flag=True, help="Build the Python module too."),
-    click.option("-j", "--jobs", type=click.IntRange(1), help="[default: what the machine holds]"),
+    click.option(
+        "-j",
+        "--jobs",
+        type=click.IntRange(1),
+        help="Jobs at once; by default one for each core, as far as memory allows.",
+    ),
     click.option("--launcher", help="A compiler launcher, such as ccache."),
 )
 build_options = stacked(library_options, compile_options)

@@ -35,7 +35,10 @@ def inspect(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Build, then show each kernel's registers, scratch, occupancy and size. Needs no GPU."""
+    """Show each kernel's registers, occupancy and size.
+
+    Builds the library for a GPU target, and reads its machine code. Needs no GPU.
+    """
     library = read_library(file, tuning, untuned, winners_only)
     if resolve_target(options["target"]).platform == "host":
         raise InputError.at(

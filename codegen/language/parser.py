@@ -36,11 +36,11 @@ class Definition:
     where: Location
 
 
-def parse_op(definition: Definition, mistakes: Mistakes) -> Op | None:
-    """The op, or None if it added to `mistakes`."""
+def parse_op(definition: Definition, builtins: Mapping[str, Op], mistakes: Mistakes) -> Op | None:
+    """The op, or None if it added to `mistakes`. `builtins` serve only to word a cure."""
     before = mistakes.count
-    lets = _read_all(definition.lets, definition, mistakes)
-    outputs = _read_all(definition.outputs, definition, mistakes)
+    lets = _read_all(definition.lets, definition, builtins, mistakes)
+    outputs = _read_all(definition.outputs, definition, builtins, mistakes)
     _lets_in_order(lets, lets, mistakes)  # an unused let may hold no cycle either
     if mistakes.count > before:
         return None
@@ -77,7 +77,10 @@ def parse_op(definition: Definition, mistakes: Mistakes) -> Op | None:
 
 
 def _read_all(
-    sources: Mapping[str, Source], definition: Definition, mistakes: Mistakes
+    sources: Mapping[str, Source],
+    definition: Definition,
+    builtins: Mapping[str, Op],
+    mistakes: Mistakes,
 ) -> dict[str, Expression]:
     known = dict.fromkeys(
         (*definition.inputs, *dict(definition.scalars), *definition.lets, *CONSTANTS, *CONTEXT)
@@ -85,7 +88,7 @@ def _read_all(
     expressions = {}
     for name, source in sources.items():
         with mistakes.gathering():
-            expression = expressions[name] = read_expression(source, mistakes)
+            expression = expressions[name] = read_expression(source, builtins, mistakes)
             for use in expression.names:
                 if use.id not in known:
                     cure = _cure_for_name(use.id, list(known), definition)

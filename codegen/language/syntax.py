@@ -7,11 +7,12 @@ import ast
 import math
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from codegen.diagnostics import InputError, Location
 from codegen.dtypes import BY_NAME, find_dtype
+from codegen.language.op import Op
 from codegen.language.vocabulary import ARITY, MAX_EXPRESSION_DEPTH, MAX_EXPRESSION_LENGTH
 from codegen.mistakes import Mistakes, quoted, suggestion
 
@@ -71,7 +72,6 @@ _FOREIGN_TOKENS = {
 _FOREIGN_FUNCTIONS = {
     **dict.fromkeys(("pow", "power"), "write a ** b"),
     "ln": "write log(x)",
-    "square": "write x * x",
     **dict.fromkeys(("avg", "average"), "write mean(x)"),
     "std": "write sqrt(var(x))",
     "clip": "write clamp(x, lo, hi)",
@@ -97,13 +97,13 @@ class Expression:
     locate: Callable[[int], Location]  # from a node's col_offset
 
 
-def read_expression(source: Source, mistakes: Mistakes) -> Expression:
+def read_expression(source: Source, builtins: Mapping[str, Op], mistakes: Mistakes) -> Expression:
     """Raises InputError if the text has no tree, and notes what is wrong within one."""
     text = re.sub(r"#.*|[\t\n\r]", lambda match: " " * len(match[0]), source.text)
     start = len(text) - len(text.lstrip(" "))
     source = Source(text.strip(" "), _shifted(source.locate, start))
     tree = _parse(source)
-    checker = _Checker(source, mistakes)
+    checker = _Checker(source, builtins, mistakes)
     checker.check(tree, 1)
     return Expression(tree, tuple(checker.names), source.locate)
 
@@ -162,8 +162,8 @@ def _too_deep(where: Location) -> InputError:
 
 
 class _Checker:
-    def __init__(self, source: Source, mistakes: Mistakes) -> None:
-        self.source, self.mistakes = source, mistakes
+    def __init__(self, source: Source, builtins: Mapping[str, Op], mistakes: Mistakes) -> None:
+        self.source, self.builtins, self.mistakes = source, builtins, mistakes
         self.names: list[ast.Name] = []
 
     def check(self, node: ast.expr, depth: int) -> None:
@@ -216,10 +216,7 @@ class _Checker:
         name, given = function.id, len(node.args)
         wanted = 1 if dtype else ARITY.get(name)
         if wanted is None:
-            cure = _FOREIGN_FUNCTIONS.get(name) or suggestion(
-                name, [*ARITY, *BY_NAME], "docs/language.md lists the functions"
-            )
-            self.refuse(node.col_offset, f"unknown function {quoted(name)}; {cure}")
+            self.refuse(node.col_offset, f"unknown function {quoted(name)}; {self.cure(name)}")
         elif node.keywords:
             cure = "give them in order; a call of the op names the axes"
             self.refuse(node.keywords[0].col_offset, f"{name} takes no named arguments; {cure}")
@@ -230,6 +227,13 @@ class _Checker:
                 cure = f"it reduces a row, and {name}imum(a, b) compares two values"
             takes = f"{wanted} argument{'s' * (wanted > 1)}"
             self.refuse(node.col_offset, f"{name} takes {takes}, not {given}; {cure}")
+
+    def cure(self, function: str) -> str:
+        if op := self.builtins.get(function):
+            return f"it is an op, so write out its formula: {'; '.join(op.formulas)}"
+        return _FOREIGN_FUNCTIONS.get(function) or suggestion(
+            function, [*ARITY, *BY_NAME], "docs/language.md lists the functions"
+        )
 
     def refuse(self, offset: int, message: str) -> None:
         self.mistakes.add(self.source.locate(offset), message)

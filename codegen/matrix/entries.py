@@ -25,6 +25,17 @@ from codegen.spec import Tile
 REQUIRED_KEYS = ("ops", "dtypes")
 OPTIONAL_KEYS = ("tiles", "nan", "atomic", "exclude")
 
+# Other libraries' ops, for which the closest name of ours would be a bad guess.
+_FOREIGN_OPS = {
+    **dict.fromkeys(("transpose", "permute"), "use copy, and give its tensors different strides"),
+    **dict.fromkeys(("cast", "convert"), "use copy, with dtypes such as {in: f32, out: f16}"),
+    "amax": "use absmax for the largest size, or max for the largest value",
+    **dict.fromkeys(
+        ("matmul", "gemm", "conv", "conv2d", "cumsum", "cumprod", "scan", "gather", "sort", "topk"),
+        "there are only reductions, elementwise ops and rowwise ops",
+    ),
+}
+
 
 @dataclass(frozen=True)
 class Operands:
@@ -109,7 +120,8 @@ class EntryReader:
         name = as_text(value, "an op's name (definitions go under the top-level `ops`)").text
         if name not in self.ops:
             otherwise = "define it under `ops`, or pick a built-in op from docs/language.md"
-            raise _unknown("op", value, name, suggestion(name, self.ops, otherwise))
+            cure = _FOREIGN_OPS.get(name.lower()) or suggestion(name, self.ops, otherwise)
+            raise _unknown("op", value, name, cure)
         return name
 
     def tile_name(self, value: Value) -> str:

@@ -39,19 +39,19 @@ _EXAMPLES = {
 def builtin_ops() -> Mapping[str, Op]:
     mistakes = Mistakes()
     content = files("codegen.language").joinpath("builtins.yaml").read_bytes()
-    ops = read_ops(load(content, "builtins.yaml", mistakes), mistakes)
+    ops = read_ops(load(content, "builtins.yaml", mistakes), {}, mistakes)
     if mistakes.count:
         raise mistakes.error()
     return MappingProxyType({name: op for name, op in ops.items() if op})
 
 
-def read_ops(value: Value, mistakes: Mistakes) -> dict[str, Op | None]:
+def read_ops(value: Value, builtins: Mapping[str, Op], mistakes: Mistakes) -> dict[str, Op | None]:
     """The ops by name. One with a mistake is None, so that its uses add no further mistakes."""
     table = as_table(value, "ops by name, as in {twice: {inputs: x, outputs: {y: 2 * x}}}")
     ops: dict[str, Op | None] = dict.fromkeys(table.pairs)
     for name, (key, body) in table.pairs.items():
         with mistakes.gathering():
-            ops[name] = _OpReader(key, body, mistakes).read()
+            ops[name] = _OpReader(key, body, mistakes).read(builtins)
     return ops
 
 
@@ -65,7 +65,7 @@ class _OpReader:
         self.fields = read_fields(table, self.owner, REQUIRED_KEYS, OPTIONAL_KEYS, mistakes)
         self.roles: dict[str, Role] = {}
 
-    def read(self) -> Op | None:
+    def read(self, builtins: Mapping[str, Op]) -> Op | None:
         if "inputs" not in self.fields or "outputs" not in self.fields:
             return None
         inputs = self.inputs()
@@ -79,7 +79,7 @@ class _OpReader:
             axis=self.axis(),
             where=self.key.where,
         )
-        op = parse_op(definition, self.mistakes)
+        op = parse_op(definition, builtins, self.mistakes)
         if op and op.axis is not None and op.family is Family.ELEMENTWISE:
             problem = f"{self.owner} is elementwise, so it has no axis to reduce"
             self.mistakes.add(self.fields["axis"].where, f"{problem}; remove `axis`")

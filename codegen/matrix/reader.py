@@ -40,7 +40,7 @@ def _read_spec(document: Value, mistakes: Mistakes) -> Spec:
             name = as_name(fields["name"], Role.LIBRARY)
     if "ops" in fields:
         with mistakes.gathering():
-            ops |= read_ops(fields["ops"], mistakes)
+            ops |= read_ops(fields["ops"], builtin_ops(), mistakes)
     if "tiles" in fields:
         with mistakes.gathering():
             tiles = read_tiles(fields["tiles"], mistakes)

@@ -13,6 +13,8 @@ from codegen.mistakes import Mistakes, closest, either, quoted, suggestion
 T = TypeVar("T")
 
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+# Real types that we lack, and so no slips for one of ours.
+_FOREIGN_DTYPE = re.compile(r"(u?int|[isu])(4|16|32|64)(_t)?|(f|fp|float)[46]|tf32", re.IGNORECASE)
 
 
 def expected(what: str, value: Value) -> InputError:
@@ -78,7 +80,10 @@ def as_dtype(value: Value) -> DType:
     spelling = as_text(value, "a dtype, such as f32").text
     if dtype := find_dtype(spelling):
         return dtype
-    match = closest(spelling, (name for known in DTYPES for name in (known.name, *known.spellings)))
+    if spelling.lower() == "bool":
+        raise InputError.at(value.where, "there is no dtype bool; use u8, which reads a bool array")
+    spellings = (name for known in DTYPES for name in (known.name, *known.spellings))
+    match = None if _FOREIGN_DTYPE.fullmatch(spelling) else closest(spelling, spellings)
     guess = f"did you mean '{find_dtype(match)}'? Use" if match else "use"
     raise InputError.at(value.where, f"unknown dtype {quoted(spelling)}; {guess} {either(BY_NAME)}")
 

@@ -52,6 +52,7 @@ def test_init_overwrites_nothing(matrix):
 
 def test_version_and_help():
     assert __version__ in invoke("--version").out
+    assert "...\n" not in invoke("--help").out.partition("Commands:")[2], "a summary is cut short"
     for name in commands.commands:
         assert name in invoke("--help").out
         assert f"tilewright {name}" in invoke(name, "-h").out
