@@ -76,6 +76,8 @@ def build(**options: Any) -> None:
     """Generate, configure and compile."""
     made = build_project(**options)
     click.echo(f"built {made.name} for {made.target} in {made.folder}")
+    if made.python:
+        click.echo(f"to import {made.name}, put {made.folder / 'python'} on PYTHONPATH")
 
 
 @click.command()

@@ -204,6 +204,11 @@ def test_the_stub_declares_what_the_module_defines(kernels):
             assert parameter.default in (..., defined.parameters[parameter.name].default)
 
 
+def test_build_says_where_the_package_is():
+    built = kernels_build()
+    assert f"put {built.folder / 'python'} on PYTHONPATH" in built.output
+
+
 def test_the_package_can_be_copied_and_imports_no_framework(tmp_path):
     shutil.copytree(kernels_build().folder / "python", tmp_path, dirs_exist_ok=True)
     script = (
