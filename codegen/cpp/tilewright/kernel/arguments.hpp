@@ -84,6 +84,7 @@ struct BoxWalk {
 
   // By the bits of the axes along which the box is the last; kBeforeLast is along `halo_axis`.
   Size size[8];
+  int threads;
   int grid_end;
   // Along this axis, boxes also load the start of the next, and meet where the output is aligned.
   int halo_axis;

@@ -54,6 +54,8 @@ struct Huge : Policy {
 
 struct Permute : Policy {
   static constexpr Method kMethod = Method::kPermute;
+  static constexpr int kMaxThreads = 512;
+  static constexpr int kMinBlocks = 2;
 };
 
 struct Rows : Policy {
@@ -91,7 +93,9 @@ struct ShortRows : Policy {
 
 struct Columns : Policy {
   static constexpr Method kMethod = Method::kColumns;
-  static constexpr int kMinBlocks = 3;
+  static constexpr int kMinBlocks = 2;
+  static constexpr int kBatchBytes = 128;
+  static constexpr int kMaxBatch = 8;
 };
 
 // The second kernel of a split reduction.
@@ -112,6 +116,8 @@ struct Tuning {
   static constexpr bool kAcrossRows = How == Method::kColumns;
   // What a thread may keep in reducer states, and so what a block needs of shared memory.
   static constexpr int kStateBudget = 64;
+  // The elements that such a thread's loops take at once, which set the size of its code.
+  static constexpr int kUnrolledElements = Traits<P>::kIsReduction ? 64 : 32;
   // An op with more input or state than this for each thread gets all the registers it wants.
   static constexpr int kLightBytes = 64;
 
@@ -127,7 +133,8 @@ struct Tuning {
                                 ? Traits<P>::template kReadBefore<Traits<P>::kStages>
                                 : Traits<P>::kAllInputs;
     const int bytes = greater(vector() * Traits<P>::template kInputBytes<kLoaded>, 1);
-    const int most = P::Functor::kHeavy && How != Method::kRegisters ? 1 : Pol::kMaxBatch;
+    int most = P::Functor::kHeavy && How != Method::kRegisters ? 1 : Pol::kMaxBatch;
+    if (kAcrossRows) most = lesser(most, greater(kUnrolledElements / vector(), 1));
     // Some inputs are usually broadcast, so a batch may be half as large again to hold two runs.
     const int least = How == Method::kFlat && 4 * bytes <= 3 * Pol::kBatchBytes ? 2 : 1;
     return lesser(greater(Pol::kBatchBytes / bytes, least), most);
@@ -143,11 +150,7 @@ struct Tuning {
   static constexpr int kBatch = batch();
   static constexpr int kMaxThreads =
       kLight || Pol::kNamed ? Pol::kMaxThreads : lesser(+Pol::kMaxThreads, +Policy::kMaxThreads);
-  // Across rows, a thread keeps a functor for each of its rows through the last pass.
-  static constexpr int kMinBlocks = !kLight ? 1
-                                    : kAcrossRows && Traits<P>::kOutputs > 0
-                                        ? lesser(+Pol::kMinBlocks, 2)
-                                        : Pol::kMinBlocks;
+  static constexpr int kMinBlocks = kLight ? Pol::kMinBlocks : 1;
 };
 
 }  // namespace tilewright

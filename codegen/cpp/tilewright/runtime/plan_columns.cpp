@@ -9,7 +9,7 @@ constexpr int kThreadsAcross = 32;
 // A block gets fewer threads along N while each would take fewer batches than this.
 constexpr int kBatchesPerThread = 4;
 // Folding makes lines at least this long, so that a warp reads whole cache lines.
-constexpr int kFoldedBytes = 128;
+constexpr int kFoldedBytes = 512;
 // Lines are folded only when a block has this many folded ones to load.
 constexpr int kFoldedSteps = 16;
 // Threads across a second kernel's block. Fewer leave more for each row's partial states.
@@ -28,7 +28,10 @@ int fold_factor(const Request& request, const KernelInfo& kernel) {
   const Layout& layout = request.layout;
   const Layout::Dim &line = layout.kept[0], &down = layout.reduced[0];
   int factor = int(kernel.vector / lesser<i64>(line.length & -line.length, kernel.vector));
-  while (line.length * factor * layout.size[layout.lead] < kFoldedBytes) factor *= 2;
+  while (line.length * factor * layout.size[layout.lead] < kFoldedBytes &&
+         down.length >= 2 * factor * kFoldedSteps) {
+    factor *= 2;
+  }
   // A folded column holds elements of several places, so nothing may depend on the place.
   bool folds = factor > 1 && !kernel.named && !request.batch_invariant && kernel.stages == 1 &&
                layout.counts.outputs == 0 && layout.counts.row_inputs == 0 &&

@@ -9,8 +9,10 @@ namespace {
 constexpr int kUnit = platform::kMaxAccessBytes;
 // The bytes of a box, over all staged inputs. More makes longer spans, and fewer blocks fit.
 constexpr int kBoxBytes = 32768;
-constexpr int kPlainBoxBytes = 16384;  // of an aligned transpose, which has little to set up
+constexpr int kPlainBoxBytes = 16384;  // of an aligned one, whose spans need not be as long
 constexpr int kLeastBoxBytes = 4096;
+// A block's threads. A run of wide elements costs less to set up, so they get more; bytes, fewer.
+constexpr int kBoxThreads = 256;
 // Misaligned output spans get a halo up to the next sector, if it adds at most this share in
 // percent. Else they are made this many times as long as the input's, so that fewer sectors are
 // shared.
@@ -87,6 +89,7 @@ class BoxPlanner {
     const auto choose = [&](int bytes, int bias) {
       box_ = choose_box(dims_, in_, out_, bytes / (size_ * regions()), kCutBytes / size_, bias);
     };
+    walk_.threads = lesser(size_ >= 4 ? 2 * kBoxThreads : kBoxThreads, launch.kernel->max_threads);
     choose(box_bytes, size_ >= 4 ? 2 : 1);
     if (shares_sectors()) {
       if (add_halo()) return;
@@ -94,6 +97,10 @@ class BoxPlanner {
       if (shares_sectors()) add_halo();
     } else if (size_ > 1 && box_.in_span.count == 1 && box_.out_span.count == 1 &&
                spans_aligned(box_.in_span, lead, kSectorBytes)) {
+      walk_.threads = kBoxThreads;
+      choose(lesser(box_bytes, +kPlainBoxBytes), 1);
+    } else if (size_ == 1) {
+      walk_.threads = kBoxThreads / 2;
       choose(lesser(box_bytes, +kPlainBoxBytes), 1);
     }
   }
@@ -167,7 +174,7 @@ class BoxPlanner {
     if (BoxWalk::kFirstGridAxis + order.count > kMaxAxes)
       return "too many axes lie outside its box";
     int axis = BoxWalk::kFirstGridAxis, cuts = 0, cut_bit[kMaxRank] = {};
-    launch_.grid = {1, launch_.kernel->max_threads};
+    launch_.grid = {1, walk_.threads};
     for (const int d : order) {
       const int extent = box_.extent[d];
       if (extent > 1) cut_bit[d] = 1 << cuts++;

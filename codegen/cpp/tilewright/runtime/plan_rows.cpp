@@ -5,8 +5,7 @@ namespace tilewright {
 namespace {
 
 // Rows are put side by side until a block has this many threads.
-constexpr int kBlockThreads = 256;
-constexpr int kRegisterBlockThreads = 128;
+constexpr int kBlockThreads = 128;
 // The runs that a thread streams. More spread its set-up and merge; fewer end the grid more evenly.
 constexpr int kRunsPerThread = 8;
 // A state of several values costs more to merge, so beyond a few lanes its threads take more runs.
@@ -91,11 +90,11 @@ int least_lanes(const Layout& layout, const KernelInfo& kernel, i64 runs) {
 }
 
 // Puts rows side by side, in whole waves.
-MN shape_block(const Request& request, const KernelInfo& kernel, int threads_n, int block_threads) {
+MN shape_block(const Request& request, const KernelInfo& kernel, int threads_n) {
   if (kernel.named) return kernel.shape.threads(request.device.wave_size, Order::kNFastest);
   const int least = greater(request.device.wave_size / threads_n, 1);
   const i64 wanted = ceil_div<i64>(request.layout.rows, request.device.compute_units);
-  return {int(clamped<i64>(ceil_pow2(wanted), least, greater(block_threads / threads_n, least))),
+  return {int(clamped<i64>(ceil_pow2(wanted), least, greater(kBlockThreads / threads_n, least))),
           threads_n};
 }
 
@@ -216,7 +215,7 @@ Refusal plan_streamed_rows(const Request& request, Launch& launch) {
           layout.rows >= request.device.compute_units)) {
     threads_n *= 2;
   }
-  const MN threads = shape_block(request, kernel, threads_n, kBlockThreads);
+  const MN threads = shape_block(request, kernel, threads_n);
   const i64 row_threads = kernel.named
                               ? ceil_div<i64>(layout.rows, kernel.shape.block_tile.m) * threads.m
                               : layout.rows;
@@ -256,8 +255,7 @@ Refusal plan_register_rows(const Request& request, Launch& launch) {
       break;
     threads_n = greater(threads_n, round_threads(request, wider));
   }
-  return set_rows(request, walk, shape_block(request, kernel, threads_n, kRegisterBlockThreads), 1,
-                  launch);
+  return set_rows(request, walk, shape_block(request, kernel, threads_n), 1, launch);
 }
 
 Refusal plan_shared_rows(const Request& request, Launch& launch) {

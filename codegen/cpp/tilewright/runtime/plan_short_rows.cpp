@@ -46,16 +46,20 @@ Refusal plan_short_rows(const Request& request, Launch& launch) {
     row_bytes += (layout.is_input(i) ? pitch : length) * layout.size[i];
   }
 
+  // A plain reduction does so little with a row that smaller blocks serve it better.
+  const bool plain = layout.counts.outputs == 0 && kernel.state_bytes <= 8;
+  const int staged = plain ? kStagedBytes / 2 : kStagedBytes;
+
   // As few lanes a row as let one pass of the block fit; then as many passes as do.
   ShortWalk& walk = launch.args.short_rows = {kShortThreads, kShortThreads * kernel.batch, 0, 0};
   while (1 << walk.lanes_log2 < kMaxLanes &&
-         walk.rows_per_block * row_bytes > kStagedBytes + kStagedBytes / 3) {
+         walk.rows_per_block * row_bytes > staged + staged / 3) {
     ++walk.lanes_log2;
     walk.rows_per_block /= 2;
   }
   const i64 useful_passes = layout.rows / walk.rows_per_block / request.device.compute_units;
   const i64 fitting_passes =
-      kStagedBytes / greater<i64>(walk.rows_per_block * row_bytes, walk.rows_per_block);
+      staged / greater<i64>(walk.rows_per_block * row_bytes, walk.rows_per_block);
   walk.rows_per_block *= int(greater<i64>(lesser(useful_passes, fitting_passes), 1));
 
   // Lanes miss each other's banks if the rows of a warp lie an odd number of teams' chunks apart.

@@ -37,7 +37,7 @@ class PermutePipeline {
  private:
   static constexpr int V = Sizes::kVector;
   static constexpr int kInputs = Traits<P>::kInputs, kOperands = Traits<P>::kOperands;
-  static constexpr int kThreads = Sizes::kMaxThreads;
+
   using Inputs = InputTile<P, V, 1>;
   using Where = Runs<i32, kOperands, 1>;
 
@@ -84,7 +84,7 @@ class PermutePipeline {
     const uintptr_t first = reinterpret_cast<uintptr_t>(box);
     const bool inside = first - walk_.in_before >= reinterpret_cast<uintptr_t>(input.begin) &&
                         first + walk_.in_after <= reinterpret_cast<uintptr_t>(input.end);
-    stage_in<T>(input, size_.in_spans * int(walk_.units.length), kThreads, inside, unit_at);
+    stage_in<T>(input, size_.in_spans * int(walk_.units.length), walk_.threads, inside, unit_at);
   }
 
   TW_DEVICE void write() const {
