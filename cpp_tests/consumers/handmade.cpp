@@ -73,6 +73,18 @@ void a_rowwise_kernel_takes_row_inputs_and_scalars() {
   CHECK(y == std::vector<f64>{92, 96, 94, 82, 80, 78} && totals == Floats{9, 12});
 }
 
+// A row's last pass needs all of its segments, so they cannot be taken as rows of their own.
+void a_rowwise_kernel_for_one_segment_refuses_several() {
+  const i32 weights[] = {1, 2};
+  const Floats x(2 * 2 * 512, 1);
+  std::vector<f64> y(x.size());
+  Floats totals(2);
+  CHECK(says(launch<RowwiseKernel<Centre, policy::Rows>>({x.data(), {2, 2, 512}}, {weights, {2}},
+                                                         {y.data(), {2, 2, 512}},
+                                                         {totals.data(), {2}}, {{0, 2}}),
+             "its rows are one segment"));
+}
+
 struct Root : Problem {
   struct Functor : tilewright::Functor {
     TW_DEVICE f32 operator()(f32 x) const { return math::sqrt(x * x); }
@@ -96,6 +108,7 @@ void a_refusal_says_why() {
 int main() {
   a_reduction_takes_any_axes_and_splits_long_rows();
   a_rowwise_kernel_takes_row_inputs_and_scalars();
+  a_rowwise_kernel_for_one_segment_refuses_several();
   a_refusal_says_why();
   return failures != 0;
 }

@@ -147,15 +147,13 @@ Refusal set_rows(const Request& request, RowWalk walk, MN threads, int parts, La
 constexpr Refusal kSeveralSegments =
     "its rows are one segment, and these reduced axes do not merge";
 
-}  // namespace
-
-namespace {
-
 // Each segment is reduced as a row of its own, and the second kernel merges them like any parts.
 Refusal plan_segments_as_rows(const Request& request, Launch& launch) {
   const Layout& whole = request.layout;
   const i64 length = whole.reduced[0].length, segments = whole.count / length;
-  if (request.batch_invariant || length < launch.kernel->vector * kLeastSegmentRuns)
+  const bool is_reduction = launch.kernel->stages == 1 && whole.counts.outputs == 0;
+  if (!is_reduction || request.batch_invariant ||
+      length < launch.kernel->vector * kLeastSegmentRuns)
     return kSeveralSegments;
   Layout layout = whole;
   for (int d = 1; d < whole.reduced.count; ++d)
