@@ -50,6 +50,7 @@ inline constexpr const char* kReducingBroadcasts[] = {
     "12x64 rest=ones:0", "12x65 last=ones:0 inplace", "12x64 last=ones:1", "20x9 rest=ones:01",
     "40x32 axes=0 rest=ones:1", "40x33 axes=0 last=ones:0", "4x6x16 axes=1 rest=ones:02",
     "4x6x16 axes=12 last=ones:1", "9x128 rest=start:1", "24x40 last=order:10", "9x64 rest=flip:1",
+    "7x16 invariant data=random in=zero:0 rest=pad:0",
 };
 
 // For ops that have a value for an empty row.

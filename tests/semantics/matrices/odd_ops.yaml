@@ -81,6 +81,9 @@ ops:
       lowest: "maximum(x, -9223372036854775807 - 1) + maximum(x, -2147483648)"
       cast: "i32(1e30) + u8(-5) + f8e4m3(1e9) + i64(0 / 0)"
       negative: "x - -1 - (-0.0) * -inf ** -2"
+  weights_first:
+    inputs: [w, x]
+    outputs: {y: "sum(w * x)"}
   self_compared:
     inputs: [x]
     outputs: {a: "x == x", b: "x != x", c: "where(1, x, 0)", d: "(x < x) / (x >= x)", e: "not not x"}
@@ -90,5 +93,6 @@ matrix:
     dtypes: f32
   - {ops: [spread, sum_of_sum, handover, shifted_and_indexed, divisors], dtypes: f32}
   - {ops: second, dtypes: {in: {unused: f64, x: u8}}}
+  - {ops: weights_first, dtypes: {in: {w: f32, x: bf16}}}
   - {ops: integers, dtypes: [i8, i64]}
   - {ops: [huge_literals, self_compared], dtypes: [f32, i32]}

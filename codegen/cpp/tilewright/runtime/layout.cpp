@@ -75,10 +75,11 @@ void collect(const Job& job, const u8* slots, bool reduced, bool keep_order, Lay
 }  // namespace
 
 void simplify(const Job& job, char* const* data, const u8* slots, OperandCounts counts,
-              bool keep_order, Layout& layout) {
+              bool invariant, Layout& layout) {
   layout.counts = counts;
   layout.operands = counts.total();
-  layout.lead = pick_lead(job, slots, counts);
+  // Which input is the largest follows the number of rows, and its size shapes the block.
+  layout.lead = invariant ? 0 : pick_lead(job, slots, counts);
   layout.rows = job.rows;
   layout.count = job.count;
   for (int i = 0; i < layout.operands; ++i) {
@@ -87,7 +88,7 @@ void simplify(const Job& job, char* const* data, const u8* slots, OperandCounts 
     layout.span[i] = tensor.end_byte - tensor.first_byte;
     layout.origin[i] = 0;
   }
-  collect(job, slots, true, keep_order, layout);
+  collect(job, slots, true, invariant, layout);
   collect(job, slots, false, false, layout);
   for (int i = 0; i < layout.operands; ++i) {
     const uintptr_t address =

@@ -37,8 +37,9 @@ struct Layout {
   int full_operands() const { return counts.inputs + counts.outputs; }
 };
 
-// With `keep_order`, the reduced axes stay in their logical order and direction.
+// With `invariant`, the reduced axes stay in their logical order and direction, and the first input
+// leads.
 void simplify(const Job& job, char* const* data, const u8* slots, OperandCounts counts,
-              bool keep_order, Layout& layout);
+              bool invariant, Layout& layout);
 
 }  // namespace tilewright
