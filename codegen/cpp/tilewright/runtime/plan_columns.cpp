@@ -29,7 +29,8 @@ int fold_factor(const Request& request, const KernelInfo& kernel) {
   const Layout::Dim &line = layout.kept[0], &down = layout.reduced[0];
   int factor = int(kernel.vector / lesser<i64>(line.length & -line.length, kernel.vector));
   while (line.length * factor * layout.size[layout.lead] < kFoldedBytes &&
-         down.length >= 2 * factor * kFoldedSteps) {
+         down.length >= 2 * factor * kFoldedSteps &&
+         2 * factor * line.length <= block_threads(kernel) / 2 * kernel.vector) {
     factor *= 2;
   }
   // A folded column holds elements of several places, so nothing may depend on the place.
