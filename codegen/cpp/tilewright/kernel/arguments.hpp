@@ -36,7 +36,7 @@ struct FlatWalk {
   Extent pitch;
   i64 size;
   int skew;        // positions before 0, so that runs start where the first output is aligned
-  u32 unbroken;    // bit i: input i has no gap between lines
+  u32 unbroken;    // bit i: operand i has no gap between lines
   i64 tile_pitch;  // named tiles: the positions in one row of tiles
   Extent tiles_n;
 };

@@ -35,7 +35,6 @@ struct Kernel {
     info.dense = Pol::kDense;
     info.named = Pol::kNamed;
     info.shape = Pol::kShape;
-    info.order = Pol::kOrder;
     info.stages = Traits<P>::kStages;
     info.state_bytes = Traits<P>::kStateBytes;
     info.held_bytes = Traits<P>::template kInputBytes<Traits<P>::kHeld>;

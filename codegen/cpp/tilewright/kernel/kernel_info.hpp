@@ -40,7 +40,6 @@ struct KernelInfo {
   bool dense;  // as in Policy
   bool named;  // whether the shape is fixed; else the planner shapes the block
   TileShape shape;
-  Order order;
   int stages;
   int state_bytes;  // the largest of any stage
   int held_bytes;   // for each element, of the inputs that several passes read

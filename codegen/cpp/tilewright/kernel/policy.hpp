@@ -11,9 +11,8 @@ struct Policy {
   static constexpr TileShape kShape{};
   static constexpr Order kOrder = Order::kNFastest;
   static constexpr bool kStreaming = false;  // non-temporal loads and stores
-
-  static constexpr bool kAtomic = false;  // split rows meet in the output, not in a workspace
-  static constexpr bool kDense = false;   // it takes only rows of whole, aligned, contiguous runs
+  static constexpr bool kAtomic = false;     // split rows meet in the output, not in a workspace
+  static constexpr bool kDense = false;  // it takes only rows of whole, aligned, contiguous runs
   static constexpr int kMaxThreads = 256;
   // The blocks that must fit a compute unit together. More hide more latency, on fewer registers.
   static constexpr int kMinBlocks = 4;

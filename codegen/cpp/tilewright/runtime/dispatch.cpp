@@ -8,7 +8,7 @@ namespace tilewright {
 namespace {
 
 // Lower is tried first.
-enum Rank { kTailored, kSuited, kFallback, kGeneral, kUnsuited, kRanks };
+enum Rank { kTailored, kSuited, kFallback, kGeneral, kUnsuited };
 
 Rank rank_of(const Request& request, const KernelInfo& kernel) {
   const Layout& layout = request.layout;
@@ -29,7 +29,8 @@ Rank rank_of(const Request& request, const KernelInfo& kernel) {
   }
 }
 
-// Within a rank the planner's own shapes come first, then the named tile that wastes least.
+// Within a rank come the planner's own shapes, a dense one first, and then the named tile that
+// wastes least.
 f64 cost_of(const Request& request, const KernelInfo& kernel) {
   f64 cost = 2 * rank_of(request, kernel);
   if (!kernel.named) return kernel.dense ? cost : cost + 0.25;

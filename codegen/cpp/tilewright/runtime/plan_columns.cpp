@@ -8,7 +8,7 @@ namespace {
 constexpr int kThreadsAcross = 32;
 // A block gets fewer threads along N while each would take fewer batches than this.
 constexpr int kBatchesPerThread = 4;
-// Folding makes lines at least this long, so that a warp reads whole cache lines.
+// Folding makes lines this long if it can, so that a warp reads whole cache lines.
 constexpr int kFoldedBytes = 512;
 // Lines are folded only when a block has this many folded ones to load.
 constexpr int kFoldedSteps = 16;
@@ -70,9 +70,9 @@ platform::Grid set_threads(ColumnWalk& walk, const KernelInfo& kernel, MN thread
 }  // namespace
 
 bool wants_columns(const Layout& layout) {
+  // Zero, which wraps, counts as the largest.
   const auto step = [&](const Layout::Dim& dim) {
-    return u64(greater(dim.stride[layout.lead], -dim.stride[layout.lead])) -
-           1;  // zero wraps: it is last
+    return u64(greater(dim.stride[layout.lead], -dim.stride[layout.lead])) - 1;
   };
   return step(layout.kept[0]) < step(layout.reduced[0]);
 }

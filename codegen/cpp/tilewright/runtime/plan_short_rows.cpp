@@ -11,10 +11,10 @@ constexpr int kMaxSharedBytes = 48 * 1024;
 constexpr int kMaxLanes = 32;
 // Fewer threads a block give each more of a row, and so less to merge.
 constexpr int kShortThreads = 128;
-// Rows are too short for vectors below this many runs, and too odd for them below this many.
+// Vectors serve a row better from this many runs on.
 constexpr int kShortRuns = 8;
-constexpr int kShortWrittenRuns = 4;
-constexpr int kOddRuns = 64;
+constexpr int kShortWrittenRuns = 4;  // with a full-shape output
+constexpr int kOddRuns = 64;          // if its length or pitch is no multiple of a run
 
 }  // namespace
 

@@ -61,7 +61,7 @@ bool wants_registers(const Request& request, const KernelInfo& kernel);
 
 // Shared by the reduce and rowwise methods.
 
-// The layout's axes but for the innermost two, as set_staged_axes places them.
+// The layout's axes but for the innermost kept and reduced ones, as set_staged_axes places them.
 struct StagedAxes {
   AxisList outer_kept, outer_reduced;
 };

@@ -212,7 +212,6 @@ struct RowsPipeline {
       Source<P, Pol, How> source(args, seat, row + seat.at.m, int(block.remainder));
       run_stages<P, Pol>(args, source);
       if constexpr (How == Method::kShared) source.close();
-
     } while (Pol::kNamed && (row += seat.threads.m) < end);
   }
 
