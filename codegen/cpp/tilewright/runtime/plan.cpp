@@ -137,7 +137,8 @@ c::Status Plan::find_instance(const char* name) {
                         name);
     }
   }
-  return fail(c::kInvalidArgument, "%s has no instance '%.200s'", job_.op->info.name, name);
+  return fail(c::kInvalidArgument, "%s has no instance '%.200s'; `tilewright list` names them",
+              job_.op->info.name, name);
 }
 
 c::Status Plan::run(void* workspace, size_t workspace_size, void* stream) {
@@ -174,7 +175,8 @@ c::Status Plan::start(const Schedule& schedule, Args& args, char* const* data, v
   const char* op = job_.op->info.name;
   const size_t needed = schedule.launch.workspace_bytes;
   if (needed > (workspace ? workspace_size : 0)) {
-    return fail(c::kWorkspaceTooSmall, "%s: the call needs a workspace of %zu bytes, and has %zu",
+    return fail(c::kWorkspaceTooSmall,
+                "%s: the call needs a workspace of %zu bytes, and has %zu; pass one as `workspace`",
                 op, needed, workspace ? workspace_size : 0);
   }
   if (needed != 0 && address(workspace) % kUnit != 0) {

@@ -57,12 +57,12 @@ class FlatPipeline {
       const Offset start = greater<Offset>(starts[k], 0);
       runs.count[k] = int(clamped<Offset>(Offset(walk.size) - start, 0, starts[k] + V - start));
       in_one_line[k] = runs.count[k];
-      lines[k].remainder = start;
+      lines[k].remainder = runs.count[k] != 0 ? start : 0;
     }
     if (!walk.outer.empty()) {
       const bool padded = Offset(walk.pitch.length) != length;
       TW_UNROLL for (int k = 0; k < U; ++k) {
-        lines[k] = walk.pitch.divide(runs.count[k] != 0 ? lines[k].remainder : 0);
+        lines[k] = walk.pitch.divide(lines[k].remainder);
         runs.at[k].locate_from(args, kInnerM, walk.outer.rest(), lines[k].quotient);
         const Offset room = length - lines[k].remainder;
         if (padded) runs.count[k] = int(lesser<Offset>(runs.count[k], room));
