@@ -61,6 +61,7 @@ inline constexpr const char* kEmptyRows[] = {
 // The largest are CK's own.
 inline constexpr const char* kReducingFull[] = {
     "65536x33 axes=0", "100000x3 axes=0", "70000x2", "20001x13", "3x50000x2 axes=1",
+    "1x1000003 inplace", "1x1048576 invariant data=random",
     "64x8x4096 axes=02", "4096x256 invariant data=random", "3x300001 invariant data=random",
     "64x4x280x82 axes=0123", "64x4x280x82 axes=012", "64x4x280x82 axes=013", "64x4x280x82 axes=023",
     "64x4x280x82 axes=123", "64x4x280x82 axes=0", "64x4x280x82 axes=1", "64x4x280x82 axes=2",

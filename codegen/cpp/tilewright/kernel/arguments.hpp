@@ -117,6 +117,7 @@ struct RowWalk {
   int threads_m;
   int runs_per_split;
   int last_runs;  // of the last part
+  int held_runs;  // in shared memory: all of a part, or whole batches of the block's threads
   int edges_per_split;
   u32 peel_mask;  // a run's length less one: runs start at an aligned address; 0: at the segment's
   Extent segment_runs;

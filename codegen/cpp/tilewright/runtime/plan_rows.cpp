@@ -263,35 +263,37 @@ Refusal plan_shared_rows(const Request& request, Launch& launch) {
   if (layout.reduced.count > 1) return kSeveralSegments;
   const RowWalk walk = cut_rows(request, kernel);
   if (walk.runs < request.device.wave_size) return "the row is too short to need a block";
-  const auto held = [&](int blocks) {
-    return runs_per_part(walk, blocks) * kernel.vector * greater(kernel.held_bytes, 1);
-  };
+  const int run_bytes = kernel.vector * greater(kernel.held_bytes, 1);
+  const auto held = [&](int blocks) { return runs_per_part(walk, blocks) * run_bytes; };
   const int scratch = held_offset(kernel.state_bytes, kernel.stages);
-
-  const auto is_comfortable = [&](int blocks) {
-    return held(blocks) + scratch + kReservedSharedBytes <= device.shared_per_unit / kSharedBlocks;
-  };
+  const int comfortable = device.shared_per_unit / kSharedBlocks - kReservedSharedBytes - scratch;
 
   int blocks = 1;
   while (blocks < device.max_cluster &&
-         (!is_comfortable(blocks) || (!request.batch_invariant && blocks < kFewRowsCluster &&
-                                      layout.rows * blocks * 2 <= device.compute_units * 3 &&
-                                      walk.runs >= 2 * blocks * kRowThreads))) {
+         (held(blocks) > comfortable || (!request.batch_invariant && blocks < kFewRowsCluster &&
+                                         layout.rows * blocks * 2 <= device.compute_units * 3 &&
+                                         walk.runs >= 2 * blocks * kRowThreads))) {
     blocks *= 2;
   }
   if (scratch + held(blocks) > device.shared_per_block)
     return "the row does not fit in shared memory";
+  if (usable_parts(walk, blocks) != blocks) return "the row is too short to share";
 
   const bool few = !request.batch_invariant && layout.rows * blocks <= device.compute_units;
   const i64 wanted = few ? walk.runs / blocks / 2 : held(blocks) / kSharedBytesPerThread;
-  // A block that has its unit to itself needs all the threads that it can get.
-  const i64 sharing = clamped<i64>(ceil_pow2(wanted), kRowThreads, kFewRowsThreads);
-  const int threads =
-      int(is_comfortable(blocks) ? lesser<i64>(sharing, kernel.max_threads) : kernel.max_threads);
-  if (usable_parts(walk, blocks) != blocks) return "the row is too short to share";
+  int threads = int(
+      clamped<i64>(ceil_pow2(wanted), kRowThreads, lesser(+kFewRowsThreads, kernel.max_threads)));
+  i64 held_runs = runs_per_part(walk, blocks);
+  if (held(blocks) > comfortable && device.max_cluster > 1) {
+    // Past the largest cluster, the end of each part is read again, soon enough to be in the cache.
+    held_runs = comfortable / run_bytes / (threads * kernel.batch) * (threads * kernel.batch);
+  } else if (held(blocks) > comfortable) {
+    threads = kernel.max_threads;  // the block has its unit to itself
+  }
   if (const Refusal refusal = set_rows(request, walk, {1, threads}, blocks, launch)) return refusal;
+  launch.args.rows.held_runs = int(held_runs);
   launch.grid.cluster = blocks;
-  launch.grid.shared_bytes = scratch + int(held(blocks));
+  launch.grid.shared_bytes = scratch + int(held_runs * run_bytes);
   return nullptr;
 }
 

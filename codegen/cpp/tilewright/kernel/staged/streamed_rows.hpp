@@ -99,11 +99,15 @@ class StreamedRows : public SliceOf<P, Pol, How> {
       const auto where = this->template runs_from<U>(next);
       InputTile<P, V, U> inputs;
       inputs.template load<Reads & ~kHeld, Pol::kStreaming>(args_, where);
-      inputs.template each<Reads & kHeld>([&](auto at, auto& vectors) {
-        TW_UNROLL for (int k = 0; k < U; ++k) {
-          if (where.count[k] != 0) load_vector(vectors[k], slot(at, next + k * seat_.threads.n));
-        }
-      });
+      if (!platform::kHasClusters || next < args_.rows.held_runs) {
+        inputs.template each<Reads & kHeld>([&](auto at, auto& vectors) {
+          TW_UNROLL for (int k = 0; k < U; ++k) {
+            if (where.count[k] != 0) load_vector(vectors[k], slot(at, next + k * seat_.threads.n));
+          }
+        });
+      } else {
+        inputs.template load<Reads & kHeld, Pol::kStreaming>(args_, where);
+      }
       on_runs(inputs, where);
     }
 
@@ -119,11 +123,11 @@ class StreamedRows : public SliceOf<P, Pol, How> {
   TW_DEVICE char* slot(At<I>, int run) const {
     constexpr int kBefore = V * Traits<P>::template kInputBytes<kHeld & ((1u << I) - 1)>;
     return platform::shared_memory() + held_offset(Traits<P>::kStateBytes, Traits<P>::kStages) +
-           kBefore * args_.rows.runs_per_split +
-           run * (V * int(sizeof(Nth<I, typename P::Inputs>)));
+           kBefore * args_.rows.held_runs + run * (V * int(sizeof(Nth<I, typename P::Inputs>)));
   }
 
   TW_DEVICE void hold() const {
+    const int held = lesser(this->runs, args_.rows.held_runs);
     InputTile<P, V, U> inputs;
     inputs.template each<kHeld>([&](auto at, auto& vectors) {
       constexpr int i = decltype(at)::value;
@@ -132,7 +136,7 @@ class StreamedRows : public SliceOf<P, Pol, How> {
       const T* first = this->template runs_from<1>(0).template address<T>(args_, i, 0);
       if (platform::kAsyncCopies && V * sizeof(T) % kUnitBytes == 0 && input.stride[kInnerN] == 1 &&
           misalignment<kUnitBytes>(first) == 0) {
-        for (int run = seat_.at.n; run < this->runs; run += seat_.threads.n) {
+        for (int run = seat_.at.n; run < held; run += seat_.threads.n) {
           TW_UNROLL for (int byte = 0; byte < V * int(sizeof(T)); byte += kUnitBytes) {
             platform::copy_async(slot(at, run) + byte,
                                  reinterpret_cast<const char*>(first + run * V) + byte);
@@ -140,7 +144,7 @@ class StreamedRows : public SliceOf<P, Pol, How> {
         }
         return;
       }
-      TW_ROLLED for (int next = seat_.at.n; next < this->runs; next += U * seat_.threads.n) {
+      TW_ROLLED for (int next = seat_.at.n; next < held; next += U * seat_.threads.n) {
         const auto where = this->template runs_from<U>(next);
         inputs.template load_operand<Pol::kStreaming>(vectors, args_, i, where, where.count);
         TW_UNROLL for (int k = 0; k < U; ++k) {
