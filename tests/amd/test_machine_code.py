@@ -128,7 +128,8 @@ def test_float_atomics_are_native_only_where_any_memory_takes_them(target):
     code = covering(target)["sum.f32.hinted.atomic"]
     native = target in ("gfx942", "gfx950", "gfx1201")
     assert bool(code.count("global_atomic_add_f32")) == native
-    assert bool(code.count("global_atomic_cmpswap")) != native
+    # One such loop takes the tiny values, whose subnormals the hardware might flush.
+    assert code.count("global_atomic_cmpswap") == (1 if native else 2)
 
 
 @pytest.mark.parametrize("target", SIX.split(","))

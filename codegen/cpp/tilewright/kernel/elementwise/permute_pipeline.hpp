@@ -180,8 +180,8 @@ class PermutePipeline {
       TW_UNROLL for (int quarters = 1; quarters <= 2; ++quarters) {
         const Vector<T, V> old = run;
         TW_UNROLL for (int w = 0; w < kWords; ++w) {
-          run.words[w] = turn & quarters ? old.words[(w + kWords - quarters * kWords / 4) % kWords]
-                                         : old.words[w];
+          const u32 turned = old.words[(w + kWords - quarters * kWords / 4) % kWords];
+          if (turn & quarters) run.words[w] = turned;
         }
       }
     }
