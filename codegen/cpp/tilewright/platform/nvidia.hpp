@@ -65,7 +65,14 @@ TW_DEVICE void barrier() { __syncthreads(); }
 TW_DEVICE u32 lane_xor(u32 value, int mask) { return __shfl_xor_sync(~0u, value, mask); }
 
 TW_DEVICE void cluster_barrier() {
-#if __CUDA_ARCH__ >= 900
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ >= 13
+  // A fence for shared memory alone: the barrier's own would wait for global memory too.
+  asm volatile(
+      "fence.release.sync_restrict::shared::cta.cluster;\n"
+      "barrier.cluster.arrive.relaxed;\n"
+      "barrier.cluster.wait;" ::
+          : "memory");
+#elif __CUDA_ARCH__ >= 900
   asm volatile("barrier.cluster.arrive;\nbarrier.cluster.wait;" ::: "memory");
 #endif
 }

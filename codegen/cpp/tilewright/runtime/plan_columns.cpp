@@ -105,7 +105,7 @@ Refusal plan_columns(const Request& request, Launch& launch) {
     threads = kernel.shape.threads(request.device.wave_size, Order::kMFastest);
     blocks = ceil_div<i64>(walk.runs, kernel.shape.block_tile.m / kernel.vector);
   } else {
-    const bool plenty = walk.runs >= i64(4) * most * request.device.compute_units;
+    const bool plenty = walk.runs >= request.capacity(kernel);
     while (threads.m < most && walk.batches * threads.m < most * (plenty ? kBatchesPerThread : 1)) {
       threads.m *= 2;
     }

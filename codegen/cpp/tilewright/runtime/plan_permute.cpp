@@ -89,15 +89,16 @@ class BoxPlanner {
     const auto choose = [&](int bytes, int bias) {
       box_ = choose_box(dims_, in_, out_, bytes / (size_ * regions()), kCutBytes / size_, bias);
     };
-    walk_.threads = lesser(size_ >= 4 ? 2 * kBoxThreads : kBoxThreads, launch.kernel->max_threads);
+    walk_.threads = kBoxThreads;
     choose(box_bytes, size_ >= 4 ? 2 : 1);
+    const bool is_transpose = box_.in_span.count == 1 && box_.out_span.count == 1;
     if (shares_sectors()) {
+      if (size_ >= 4 && is_transpose)
+        walk_.threads = lesser(2 * kBoxThreads, launch.kernel->max_threads);
       if (add_halo()) return;
       choose(box_bytes, kSharedSectorBias);
       if (shares_sectors()) add_halo();
-    } else if (size_ > 1 && box_.in_span.count == 1 && box_.out_span.count == 1 &&
-               spans_aligned(box_.in_span, lead, kSectorBytes)) {
-      walk_.threads = kBoxThreads;
+    } else if (size_ > 1 && is_transpose && spans_aligned(box_.in_span, lead, kSectorBytes)) {
       choose(lesser(box_bytes, +kPlainBoxBytes), 1);
     } else if (size_ == 1) {
       walk_.threads = kBoxThreads / 2;

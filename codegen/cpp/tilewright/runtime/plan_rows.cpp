@@ -25,6 +25,8 @@ constexpr int kSharedBlocks = 2;
 constexpr int kFewRowsCluster = 8;
 // The bytes of a row that each thread holds in shared memory.
 constexpr int kSharedBytesPerThread = 256;
+// A thread of a brief call has at most this many whole batches.
+constexpr int kBriefBatches = 2;
 // Segments of this many runs, and this few of them, are taken as rows.
 constexpr int kLeastSegmentRuns = 32;
 constexpr int kMostPartials = 1024;
@@ -213,7 +215,7 @@ Refusal plan_streamed_rows(const Request& request, Launch& launch) {
           layout.rows >= request.device.compute_units)) {
     threads_n *= 2;
   }
-  const MN threads = shape_block(request, kernel, threads_n);
+  MN threads = shape_block(request, kernel, threads_n);
   const i64 row_threads = kernel.named
                               ? ceil_div<i64>(layout.rows, kernel.shape.block_tile.m) * threads.m
                               : layout.rows;
@@ -222,6 +224,15 @@ Refusal plan_streamed_rows(const Request& request, Launch& launch) {
                        : choose_parts(request, kernel, row_threads * threads.n,
                                       ceil_div<i64>(work, threads.n));
   if (walk.segments.empty()) parts = usable_parts(walk, parts);
+  if (parts > 1 && threads.m == 1 && !kernel.named && !request.batch_invariant) {
+    // Each batch of a brief call is a wait for memory, so a few more threads take a last, short
+    // one.
+    const i64 runs = runs_per_part(walk, parts), batches = runs / (threads.n * kernel.batch);
+    if (batches >= 1 && batches <= kBriefBatches) {
+      const int wider = round_threads(request, ceil_div(runs, batches * kernel.batch));
+      if (wider <= lesser(kernel.max_threads, threads.n * 3 / 2)) threads.n = wider;
+    }
+  }
   set_split(request, parts, launch);
   return set_rows(request, walk, threads, parts, launch);
 }

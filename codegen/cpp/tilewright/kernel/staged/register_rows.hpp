@@ -20,7 +20,7 @@ class RegisterRows : public SliceOf<P, Pol, How> {
   static constexpr int kRows = 1;
   static constexpr bool kSplits = false;
 
-  TW_DEVICE RegisterRows(const typename Slice::Args& args, const RowSeat& seat, i64 row, int)
+  TW_DEVICE RegisterRows(const typename Slice::Args& args, const Seat& seat, i64 row, int)
       : Slice(args, seat, row, 0), where_(this->template runs_from<U>(seat.at.n)) {
     args.await_memory();
     runs_.template load<Traits<P>::template kReadBefore<Traits<P>::kStages>, Pol::kStreaming>(

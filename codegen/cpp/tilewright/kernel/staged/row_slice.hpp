@@ -10,28 +10,20 @@
 namespace tilewright {
 
 // A thread's seat, from the policy's tile or from the planner.
-struct RowSeat : Seat {
-  int warp_n;
-  int warps_n;
-
-  template <class Pol>
-  static TW_DEVICE RowSeat of(const RowWalk& walk) {
-    Seat seat;
-    if constexpr (Pol::kNamed) {
-      constexpr TileShape kShape = Pol::kShape;
-      seat = kShape.seat(platform::thread_id(), platform::kWaveSize, Order::kNFastest);
-      return {seat, seat.at.n / seat.lanes_n, kShape.block_warps.n};
-    } else {
-      // Along N there is a power of two of lanes, or a whole number of waves.
-      constexpr u32 kWave = platform::kWaveSize;
-      const Division<int> at = walk.threads_n.divide(platform::thread_id());
-      const int threads_n = int(walk.threads_n.length);
-      seat = {
-          {at.quotient, at.remainder}, {walk.threads_m, threads_n}, lesser<int>(threads_n, kWave)};
-      return {seat, int(at.remainder / kWave), int((threads_n + kWave - 1) / kWave)};
-    }
+template <class Pol>
+TW_DEVICE Seat row_seat(const RowWalk& walk) {
+  if constexpr (Pol::kNamed) {
+    constexpr TileShape kShape = Pol::kShape;
+    return kShape.seat(platform::thread_id(), platform::kWaveSize, Order::kNFastest);
+  } else {
+    // Along N there is a power of two of lanes, or a whole number of waves.
+    const Division<int> at = walk.threads_n.divide(platform::thread_id());
+    const int threads_n = int(walk.threads_n.length);
+    return {{at.quotient, at.remainder},
+            {walk.threads_m, threads_n},
+            lesser(threads_n, +platform::kWaveSize)};
   }
-};
+}
 
 // Rows of several segments have no pattern, and dense ones have no edges.
 template <class P, class Pol, int V, Pattern Known>
@@ -50,7 +42,7 @@ class RowSlice {
   int runs = 0;   // in this slice
   int edges = 0;  // likewise
 
-  TW_DEVICE RowSlice(const Args& args, const RowSeat& seat, i64 row, int part)
+  TW_DEVICE RowSlice(const Args& args, const Seat& seat, i64 row, int part)
       : share{row, part, seat.at.n, seat.threads.n}, args_(args), seat_(seat) {
     const RowWalk& walk = args.rows;
     const bool exists = row < args.split.rows;
@@ -146,13 +138,21 @@ class RowSlice {
   TW_DEVICE void merge(typename Reducer::State (&states)[1]) const {
     auto* shared = reinterpret_cast<typename Reducer::State*>(platform::shared_memory());
     constexpr bool kUsedAgain = Pol::kNamed || Traits<P>::kStages > 1;
-    states[0] = reduce_along_lanes<Reducer, kUsedAgain>(states[0], seat_, seat_.warp_n,
-                                                        seat_.warps_n, shared);
+    const u32 lanes = Pol::kNamed ? seat_.lanes_n : platform::kWaveSize;
+    const int warp_n = int(seat_.at.n / lanes),
+              warps_n = int((seat_.threads.n + lanes - 1) / lanes);
+    Seat seat = seat_;
+    if constexpr (!Pol::kNamed) {
+      // The row's first warp follows from the thread's number, which takes no register to keep.
+      shared += platform::thread_id() / lanes - warp_n;
+      seat.at.m = 0;
+    }
+    states[0] = reduce_along_lanes<Reducer, kUsedAgain>(states[0], seat, warp_n, warps_n, shared);
   }
 
  protected:
   const Args& args_;
-  const RowSeat seat_;
+  const Seat seat_;
 
  private:
   // A segment is `head` elements, then whole runs, then the rest.
@@ -201,7 +201,7 @@ struct RowsPipeline {
   using Sizes = Tuning<P, Pol, How>;
 
   static TW_DEVICE void run(const typename Traits<P>::Args& args) {
-    const RowSeat seat = RowSeat::of<Pol>(args.rows);
+    const Seat seat = row_seat<Pol>(args.rows);
     const int rows = Pol::kNamed ? tile_rows() : seat.threads.m;
     Division<i64> block{args.block(), 0};
     if (How != Method::kRegisters && args.split.parts > 1)

@@ -129,7 +129,7 @@ TW_DEVICE bool reduce_stage(const typename Traits<P>::Args& args, Source& source
     const Share& share = source.share;
     resumed = kOnlyFinishes || S < args.split.stage;
     // A second kernel is all latency, so its loads start together.
-    constexpr int kBatch = kOnlyFinishes ? clamped<int>(64 / sizeof(StateOf<P, S>), 1, 8) : 1;
+    constexpr int kBatch = kOnlyFinishes ? clamped<int>(160 / sizeof(StateOf<P, S>), 1, 8) : 1;
     TW_ROLLED for (int next = share.n; resumed && next < args.split.parts;
                    next += kBatch * share.threads_n) {
       TW_UNROLL for (int r = 0; r < R; ++r) {

@@ -24,7 +24,7 @@ class StreamedRows : public SliceOf<P, Pol, How> {
   static constexpr int kRows = 1;
   static constexpr bool kSplits = !kOnChip;
 
-  TW_DEVICE StreamedRows(const typename Slice::Args& args, const RowSeat& seat, i64 row, int part)
+  TW_DEVICE StreamedRows(const typename Slice::Args& args, const Seat& seat, i64 row, int part)
       : Slice(args, seat, row, part) {
     // Every block of a split row ends up with its results; one is enough to write them.
     this->group.leads &= Pol::kAtomic || part == 0;
@@ -102,7 +102,8 @@ class StreamedRows : public SliceOf<P, Pol, How> {
       if (!platform::kHasClusters || next < args_.rows.held_runs) {
         inputs.template each<Reads & kHeld>([&](auto at, auto& vectors) {
           TW_UNROLL for (int k = 0; k < U; ++k) {
-            if (where.count[k] != 0) load_vector(vectors[k], slot(at, next + k * seat_.threads.n));
+            load_vector(vectors[k],
+                        slot(at, next + (where.count[k] != 0 ? k * seat_.threads.n : 0)));
           }
         });
       } else {
