@@ -61,9 +61,15 @@ def either(words: Iterable[object]) -> str:
     return f"{', '.join(others)} or {last}" if others else last
 
 
+def _fit_to_suggest(names: Iterable[str]) -> list[str]:
+    """A name that was itself refused may hold anything."""
+    fit = (name for name in names if name.isprintable() and len(name) <= _LONGEST_QUOTE)
+    return list(islice(fit, _MOST_COMPARED))
+
+
 def closest(word: str, known: Iterable[str]) -> str | None:
     """The known word that `word` is likeliest a slip for."""
-    by_lower_case = {name.lower(): name for name in islice(known, _MOST_COMPARED)}
+    by_lower_case = {name.lower(): name for name in _fit_to_suggest(known)}
     matches = difflib.get_close_matches(word[:_LONGEST_QUOTE].lower(), by_lower_case, n=1)
     return by_lower_case[matches[0]] if matches else None
 
@@ -74,5 +80,5 @@ def suggestion(word: str, known: Collection[str], otherwise: str = "") -> str:
         return f"did you mean '{match}'?"
     if otherwise:
         return otherwise
-    shown = list(known)[:_LONGEST_LIST]
+    shown = _fit_to_suggest(known)[:_LONGEST_LIST]
     return f"use {either(shown if len(shown) == len(known) else [*shown, 'another'])}"

@@ -91,7 +91,7 @@ def _sweeps(timings: Sequence[Timing]) -> Iterator[list[str]]:
         points = of_groups(timings, group)
         shares = [point.share for point in points]
         cliffs = [
-            f"{point.name if 'permute' in group else point.length} ({point.share:.2f})"
+            f"{point.name if 'permute' in group else point.length} ({point.share:.3f})"
             for point in points
             if point.share < _CLIFF
         ]

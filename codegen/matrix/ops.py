@@ -80,7 +80,7 @@ class _OpReader:
             where=self.key.where,
         )
         op = parse_op(definition, builtins, self.mistakes)
-        if op and op.axis is not None and op.family is Family.ELEMENTWISE:
+        if op and op.outputs and op.axis is not None and op.family is Family.ELEMENTWISE:
             problem = f"{self.owner} is elementwise, so it has no axis to reduce"
             self.mistakes.add(self.fields["axis"].where, f"{problem}; remove `axis`")
         return op if self.mistakes.count == self.before else None

@@ -173,3 +173,15 @@ def test_a_message_quotes_no_control_character_and_no_long_text():
     [mistake] = mistakes_in('matrix: {ops: "\\e[2J\\n' + "x" * 5000 + '", dtypes: f32}')
     assert mistake.message.isprintable()
     assert len(mistake.message) < 200
+
+
+def test_an_op_with_an_axis_and_no_output_that_can_be_read():
+    body = "inputs: [x, n], per_row: n, axis: 0, outputs: §7"
+    assert_one_mistake(with_op(body), "expected")
+
+
+def test_a_refused_name_is_never_suggested():
+    text = with_op('inputs: x, scalars: {"e\\ufeffps": 1}, outputs: {y: "x * eps"}')
+    messages = [mistake.message for mistake in mistakes_in(text)]
+    assert any("unknown name 'eps'" in message for message in messages)
+    assert all(message.isprintable() for message in messages)
