@@ -16,7 +16,6 @@ constexpr int kFoldedSteps = 16;
 constexpr int kFinishAcross = 4;
 // The partial states that each of its threads aims for. More leave less to merge between threads.
 constexpr int kFinishParts = 8;
-constexpr int kMaxSharedBytes = 48 * 1024;
 
 int block_threads(const KernelInfo& kernel) {
   return lesser(kernel.max_threads,

@@ -31,8 +31,6 @@ constexpr int kCachedBytes = 1 << 20;
 // More lanes along a span than this may leave many of the block's threads with none.
 constexpr int kMostLanes = 64;
 
-constexpr int kMaxSharedBytes = 48 * 1024;
-
 // The largest input that is contiguous in another order than the output, or -1.
 int transposed_input(const Layout& layout) {
   int found = -1;

@@ -7,7 +7,6 @@ namespace {
 constexpr int kUnit = platform::kMaxAccessBytes;
 // The shared memory that a block aims for. More spreads its set-up; less lets more blocks fit.
 constexpr int kStagedBytes = 24576;
-constexpr int kMaxSharedBytes = 48 * 1024;
 constexpr int kMaxLanes = 32;
 // Fewer threads a block give each more of a row, and so less to merge.
 constexpr int kShortThreads = 128;

@@ -4,8 +4,7 @@
 namespace tilewright {
 namespace {
 
-// Rows are split into enough parts to fill this share of the device, in percent.
-constexpr int kSplitToPercent = 100;
+// Rows are split into enough parts to fill the device.
 // With less work than this many steps a thread, merging costs more than half the threads gain.
 constexpr int kBriefSteps = 12;
 // They are split further while the waves of blocks are less full than this on average, as long as
@@ -56,7 +55,7 @@ int choose_parts(const Request& request, const KernelInfo& kernel, i64 threads, 
   if (request.batch_invariant) {
     parts = lesser(steps / kInvariantSteps, row_bytes / 100 / part_bytes);
   } else {
-    const i64 capacity = request.capacity(kernel) * kSplitToPercent / 100;
+    const i64 capacity = request.capacity(kernel);
     const bool brief = steps * threads < capacity * kBriefSteps;
     parts = clamped<i64>(lesser(capacity / (brief ? 2 : 1) / threads, steps / kFewestSteps), 1,
                          highest<i32>());

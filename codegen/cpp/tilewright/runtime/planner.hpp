@@ -6,6 +6,9 @@
 
 namespace tilewright {
 
+// The shared memory that a block has on every GPU without asking for more.
+inline constexpr int kMaxSharedBytes = 48 * 1024;
+
 struct Request {
   const Layout& layout;
   const platform::Device& device;
