@@ -94,7 +94,7 @@ TEST(a_launch_past_the_hardwares_limits_fails) {
   CHECK(says(outcome(nothing, {0, 64}), "grid"));
   CHECK(says(outcome(nothing, {device->max_threads / 64 + 1, 64}), "grid"));
   CHECK(says(outcome(nothing, {1, 64, device->shared_per_block + 1}), "shared memory"));
-  CHECK(says(outcome(nothing, {16, 64, 0, device->max_cluster * 2}), "cluster"));
+  CHECK(says(outcome(nothing, {32, 64, 0, platform::largest_cluster(nullptr) * 2}), "cluster"));
 }
 
 TEST(every_thread_runs_once_in_an_order_that_follows_the_seed) {

@@ -126,9 +126,6 @@ struct RowWalk {
   i64 edges;
 };
 
-// The most blocks that share a row through a cluster.
-inline constexpr int kMaxCluster = 16;
-
 // A block's shared memory has a state for each of its warps, then one for each stage, which its
 // cluster reads, and then the held inputs.
 inline constexpr int kMaxWarps = 32;

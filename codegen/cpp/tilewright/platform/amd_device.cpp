@@ -25,7 +25,6 @@ Error query(int ordinal, Device& device) {
   device.threads_per_unit = properties.maxThreadsPerMultiProcessor;
   device.shared_per_block = int(properties.sharedMemPerBlock);
   device.shared_per_unit = device.shared_per_block;
-  device.max_cluster = 1;
   device.max_threads = (i64(1) << 32) - 1;
   return {};
 }
@@ -43,6 +42,8 @@ Error current_device(const Device*& device) {
   return cached_device(ordinal, device, query);
 }
 
+int largest_cluster(KernelHandle) { return 1; }
+
 Error launch(KernelHandle kernel, const Grid& grid, const void* args, void* stream) {
   void* parameters[] = {const_cast<void*>(args)};
   const hipError_t status =
@@ -53,13 +54,9 @@ Error launch(KernelHandle kernel, const Grid& grid, const void* args, void* stre
   // Releases differ in which of these they give a library that was built for other GPUs.
   const bool lacks_code = status == hipErrorNoBinaryForGpu ||
                           status == hipErrorInvalidDeviceFunction ||
+                          status == hipErrorInvalidImage || status == hipErrorInvalidKernelFile ||
                           status == hipErrorSharedObjectInitFailed;
-  const Device* device = nullptr;
-  if (!lacks_code || current_device(device)) return error;
-  static thread_local char message[256];
-  snprintf(message, sizeof message, "%s; if the library lacks this GPU, add %s to its targets",
-           error.message, device->architecture);
-  return {message};
+  return lacks_code ? with_target_hint(error) : error;
 }
 
 }  // namespace tilewright::platform

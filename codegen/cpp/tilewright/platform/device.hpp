@@ -13,9 +13,11 @@ struct Device {
   int threads_per_unit;  // resident at once
   int shared_per_block;  // bytes
   int shared_per_unit;
-  int max_cluster;  // blocks; 1 where there are no clusters
   i64 max_threads;  // in one launch; a larger grid is started in several
 };
+
+// The most blocks that the planner puts in a cluster.
+inline constexpr int kMaxCluster = 16;
 
 struct Grid {
   i64 blocks;
@@ -34,6 +36,10 @@ struct Error {
 
 // The calling thread's current device. Properties are asked for once a device.
 Error current_device(const Device*& device);
+
+// The most blocks of `kernel` that form a cluster on the current device, a power of two. It is 1
+// where the device has no clusters, or the kernel was compiled for one that has none.
+int largest_cluster(KernelHandle kernel);
 
 // Starts `kernel` with the bytes at `args`, of which it reads sizeof(Kernel::Args).
 Error launch(KernelHandle kernel, const Grid& grid, const void* args, void* stream);

@@ -1,5 +1,7 @@
-// Keeps each GPU's properties after the first time that they are asked for.
+// What both vendors' device files need: each GPU's properties, kept once asked for, and one hint.
 #pragma once
+
+#include <stdio.h>
 
 #include <atomic>
 #include <mutex>
@@ -26,6 +28,16 @@ Error cached_device(int ordinal, const Device*& device, Query query) {
   }
   device = &devices[ordinal];
   return {};
+}
+
+// For an error that may mean that the library holds no code for the current GPU.
+inline Error with_target_hint(Error error) {
+  const Device* device = nullptr;
+  if (current_device(device)) return error;
+  static thread_local char message[256];
+  snprintf(message, sizeof message, "%s; if the library lacks this GPU, add %s to its targets",
+           error.message, device->architecture);
+  return {message};
 }
 
 }  // namespace tilewright::platform

@@ -9,8 +9,8 @@ namespace {
 constexpr int kUnits = 4;
 constexpr int kMaxBlockThreads = 1024;
 constexpr int kKiB = 1024;
-constexpr Device kNarrow{"host32", kUnits, 32, 2048, 227 * kKiB, 228 * kKiB, 16, i64(1) << 35};
-constexpr Device kWide{"host64", kUnits, 64, 2048, 64 * kKiB, 64 * kKiB, 1, (i64(1) << 32) - 1};
+constexpr Device kNarrow{"host32", kUnits, 32, 2048, 227 * kKiB, 228 * kKiB, i64(1) << 35};
+constexpr Device kWide{"host64", kUnits, 64, 2048, 64 * kKiB, 64 * kKiB, (i64(1) << 32) - 1};
 constexpr const Device& kDevice = kWaveSize == 32 ? kNarrow : kWide;
 
 }  // namespace
@@ -19,6 +19,8 @@ Error current_device(const Device*& device) {
   device = &kDevice;
   return {};
 }
+
+int largest_cluster(KernelHandle) { return kHasClusters ? kMaxCluster : 1; }
 
 Error launch(KernelHandle kernel, const Grid& grid, const void* args, void*) {
   if (grid.threads < 1 || grid.threads > kMaxBlockThreads) {
@@ -30,7 +32,8 @@ Error launch(KernelHandle kernel, const Grid& grid, const void* args, void*) {
   if (grid.shared_bytes < 0 || grid.shared_bytes > kDevice.shared_per_block) {
     return {"the block asks for more shared memory than the device has"};
   }
-  if (grid.cluster < 1 || grid.cluster > kDevice.max_cluster || grid.blocks % grid.cluster != 0) {
+  if (grid.cluster < 1 || grid.cluster > largest_cluster(kernel) ||
+      grid.blocks % grid.cluster != 0) {
     return {"the cluster is too large, or does not divide the grid"};
   }
   return {executor::run(reinterpret_cast<void (*)(const void*)>(kernel), args, grid, kWaveSize)};

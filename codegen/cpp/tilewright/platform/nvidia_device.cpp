@@ -2,6 +2,8 @@
 #include <cuda_runtime_api.h>
 #include <stdio.h>
 
+#include <map>
+
 #include "tilewright/platform/device_cache.hpp"
 
 namespace tilewright::platform {
@@ -10,7 +12,8 @@ namespace {
 // A kernel gets more than this only after asking.
 constexpr int kDefaultSharedBytes = 48 * 1024;
 constexpr int kPortableCluster = 8;
-constexpr int kBuiltFor[] = {TW_CUDA_ARCHITECTURES};
+// The virtual architecture that brought clusters and dependent launch.
+constexpr int kHopper = 90;
 
 Error check(cudaError_t status) {
   if (status == cudaSuccess) return {};
@@ -30,17 +33,57 @@ Error query(int ordinal, Device& device) {
   device.threads_per_unit = properties.maxThreadsPerMultiProcessor;
   device.shared_per_block = int(properties.sharedMemPerBlockOptin);
   device.shared_per_unit = int(properties.sharedMemPerMultiprocessor);
-  // Code built for an older architecture also runs on a newer one, but without its features.
-  int running = 0;
-  for (const int built : kBuiltFor) {
-    if (built <= properties.major * 10 + properties.minor && built > running) running = built;
-  }
-  // The data-centre chips allow twice the portable size. Whole, they have a group of 16 units for
-  // it.
-  const bool large =
-      (properties.major == 9 || properties.major == 10) && device.compute_units >= 128;
-  device.max_cluster = running < 90 ? 1 : large ? 2 * kPortableCluster : kPortableCluster;
   device.max_threads = i64(properties.maxGridSize[0]) * properties.warpSize;
+  return {};
+}
+
+// What a kernel can do on a device. Code for an older architecture also runs on a newer GPU, but
+// lacks the instructions behind these, and one program may mix code for several.
+struct Abilities {
+  bool awaits_previous;
+  int largest_cluster;
+};
+
+// Asks with the largest block, so that the answer holds for any launch. A MIG slice allows fewer.
+int ask_largest_cluster(const void* function, int threads, int shared_bytes) {
+  if (check(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                 shared_bytes)))
+    return 1;
+  // If this is refused, the answer is a portable size.
+  check(cudaFuncSetAttribute(function, cudaFuncAttributeNonPortableClusterSizeAllowed, 1));
+  cudaLaunchConfig_t config{};
+  config.gridDim = dim3(kMaxCluster);
+  config.blockDim = dim3(unsigned(threads));
+  config.dynamicSmemBytes = size_t(shared_bytes);
+  int allowed = 0, blocks = kMaxCluster;
+  if (check(cudaOccupancyMaxPotentialClusterSize(&allowed, function, &config))) return 1;
+  while (blocks > 1 && blocks > allowed) blocks /= 2;
+  return blocks;
+}
+
+// Of the current device, which comes with them. Each kernel is asked once for each device.
+Error find_abilities(const void* function, const Device*& device, Abilities& abilities) {
+  // Never destroyed: a call may come from another static object's destructor.
+  static auto& known = *new std::map<std::pair<const void*, const Device*>, Abilities>;
+  static std::mutex guard;
+  if (const Error error = current_device(device)) return error;
+  const std::lock_guard<std::mutex> lock(guard);
+  auto found = known.find({function, device});
+  if (found == known.end()) {
+    cudaFuncAttributes attributes;
+    const cudaError_t status = cudaFuncGetAttributes(&attributes, function);
+    if (const Error error = check(status)) {
+      const bool lacks_code =
+          status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction;
+      return lacks_code ? with_target_hint(error) : error;
+    }
+    const bool recent = attributes.ptxVersion >= kHopper;
+    const int shared_bytes = device->shared_per_block - int(attributes.sharedSizeBytes);
+    const int cluster =
+        recent ? ask_largest_cluster(function, attributes.maxThreadsPerBlock, shared_bytes) : 1;
+    found = known.insert({{function, device}, {recent, cluster}}).first;
+  }
+  abilities = found->second;
   return {};
 }
 
@@ -52,10 +95,21 @@ Error current_device(const Device*& device) {
   return cached_device(ordinal, device, query);
 }
 
+int largest_cluster(KernelHandle kernel) {
+  const Device* device = nullptr;
+  Abilities abilities;
+  // The launch meets the same error, and reports it.
+  return find_abilities(reinterpret_cast<const void*>(kernel), device, abilities)
+             ? 1
+             : abilities.largest_cluster;
+}
+
 Error launch(KernelHandle kernel, const Grid& grid, const void* args, void* stream) {
   const void* function = reinterpret_cast<const void*>(kernel);
   const Device* device = nullptr;
-  if (const Error error = current_device(device)) return error;
+  Abilities abilities;
+  if (const Error error = find_abilities(function, device, abilities)) return error;
+  // A device forgets these two when it is reset, so each launch that needs them sets them.
   if (grid.shared_bytes > kDefaultSharedBytes) {
     // Always the device's limit, so that threads launching the same kernel cannot disagree.
     const cudaError_t status = cudaFuncSetAttribute(
@@ -76,7 +130,7 @@ Error launch(KernelHandle kernel, const Grid& grid, const void* args, void* stre
   config.dynamicSmemBytes = size_t(grid.shared_bytes);
   config.stream = static_cast<cudaStream_t>(stream);
   config.attrs = attributes;
-  if (grid.overlaps && device->max_cluster > 1) {  // both came with sm_90
+  if (grid.overlaps && abilities.awaits_previous) {
     cudaLaunchAttribute& overlap = attributes[config.numAttrs++];
     overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     overlap.val.programmaticStreamSerializationAllowed = 1;

@@ -239,7 +239,7 @@ Refusal plan_streamed_rows(const Request& request, Launch& launch) {
 
 bool wants_registers(const Request& request, const KernelInfo& kernel) {
   return request.layout.count <= i64(kernel.vector) * kernel.batch * kRegisterThreads ||
-         request.device.max_cluster == 1;
+         platform::largest_cluster(kernel.handle()) == 1;
 }
 
 Refusal plan_register_rows(const Request& request, Launch& launch) {
@@ -279,8 +279,9 @@ Refusal plan_shared_rows(const Request& request, Launch& launch) {
   const int scratch = held_offset(kernel.state_bytes, kernel.stages);
   const int comfortable = device.shared_per_unit / kSharedBlocks - kReservedSharedBytes - scratch;
 
+  const int largest_cluster = platform::largest_cluster(kernel.handle());
   int blocks = 1;
-  while (blocks < device.max_cluster &&
+  while (blocks < largest_cluster &&
          (held(blocks) > comfortable || (!request.batch_invariant && blocks < kFewRowsCluster &&
                                          layout.rows * blocks * 2 <= device.compute_units * 3 &&
                                          walk.runs >= 2 * blocks * kRowThreads))) {
@@ -295,7 +296,7 @@ Refusal plan_shared_rows(const Request& request, Launch& launch) {
   int threads = int(
       clamped<i64>(ceil_pow2(wanted), kRowThreads, lesser(+kFewRowsThreads, kernel.max_threads)));
   i64 held_runs = runs_per_part(walk, blocks);
-  if (held(blocks) > comfortable && device.max_cluster > 1) {
+  if (held(blocks) > comfortable && largest_cluster > 1) {
     // Past the largest cluster, the end of each part is read again, soon enough to be in the cache.
     held_runs = comfortable / run_bytes / (threads * kernel.batch) * (threads * kernel.batch);
   } else if (held(blocks) > comfortable) {
