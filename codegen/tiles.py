@@ -12,6 +12,8 @@ from codegen.spec import Dropped, Pair, Tile, TileShape
 SHAPE_KEYS = ("block_warps", "block_tile", "warp_tile", "thread_tile")
 
 MAX_TILE_NUMBER = 65536
+# A block steps over its whole tile however small the tensor is, so this bounds the time of a call.
+MAX_BLOCK_ELEMENTS = 2**24
 MAX_WARPS = 16
 MIN_THREADS_PER_WARP = 32
 
@@ -75,6 +77,11 @@ def find_flaws(shape: TileShape) -> list[Flaw]:
     if m * n > MAX_WARPS:
         reason = f"block_warps gives {m} x {n} = {m * n} warps, and a block holds at most"
         flaws.append(Flaw("block_warps", f"{reason} {MAX_WARPS}; use fewer warps"))
+
+    m, n = shape.block_tile
+    if m * n > MAX_BLOCK_ELEMENTS:
+        reason = f"block_tile gives {m} x {n} = {m * n:,} elements, and the limit is"
+        flaws.append(Flaw("block_tile", f"{reason} {MAX_BLOCK_ELEMENTS:,}; use a smaller tile"))
     return flaws
 
 

@@ -70,6 +70,7 @@ def _limits() -> str:
         "ops x dtypes x tiles x nan of all entries, before excludes": limits.MAX_INSTANCES,
         "members of all sweeps": limits.MAX_SWEEP_MEMBERS,
         "a number in a tile": tiles.MAX_TILE_NUMBER,
+        "elements of a `block_tile`": tiles.MAX_BLOCK_ELEMENTS,
         "excludes of an entry": limits.MAX_EXCLUDES,
         "characters of a name": limits.MAX_NAME_LENGTH,
         "characters of an expression": vocabulary.MAX_EXPRESSION_LENGTH,

@@ -30,6 +30,7 @@ def family(is_sweep=True, **alternatives):
         (TileShape((1, 1), (1, 256), (1, 256), (1, 4)), (1, 64)),
         (TileShape((1, 3), (5, 288), (1, 96), (1, 3)), (1, 32)),
         (TileShape((4, 4), (4, 128), (1, 32), (1, 1)), (1, 32)),
+        (replace(WIDE, block_tile=(4096, 4096)), (4, 16)),
     ],
 )
 def test_valid_shapes(shape, threads):
@@ -45,6 +46,7 @@ def test_valid_shapes(shape, threads):
         ({"thread_tile": (16, 16)}, "warp_tile", "2 x 8 = 16 threads per warp"),
         ({"warp_tile": (32, 96), "block_tile": (128, 96)}, "warp_tile", "4 x 12 = 48 threads"),
         ({"block_warps": (1, 17), "block_tile": (32, 2176)}, "block_warps", "1 x 17 = 17 warps"),
+        ({"block_tile": (65536, 65536)}, "block_tile", "4,294,967,296 elements"),
     ],
 )
 def test_invalid_shapes(change, key, reason):

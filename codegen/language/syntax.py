@@ -104,7 +104,7 @@ def read_expression(source: Source, builtins: Mapping[str, Op], mistakes: Mistak
     source = Source(text.strip(" "), _shifted(source.locate, start))
     tree = _parse(source)
     checker = _Checker(source, builtins, mistakes)
-    checker.check(tree, 1)
+    checker.check(tree, 0)
     return Expression(tree, tuple(checker.names), source.locate)
 
 
@@ -167,6 +167,7 @@ class _Checker:
         self.names: list[ast.Name] = []
 
     def check(self, node: ast.expr, depth: int) -> None:
+        """`depth` counts the operations around the node."""
         if depth > MAX_EXPRESSION_DEPTH:
             raise _too_deep(self.source.locate(0))
         for part in self.parts(node):

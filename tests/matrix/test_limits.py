@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from matrix_samples import with_op
 
+from codegen.diagnostics import InputError
 from codegen.language import vocabulary
 from codegen.matrix import builtin_ops, limits, parse_matrix
 
@@ -95,10 +96,12 @@ def test_too_much_is_refused_under_caps_on_time_and_memory(case, tmp_path):
 @pytest.mark.parametrize("form", ["exp(@)", "-@", "@ + x", "x ** @", "not @", "(x < @)"])
 def test_the_deepest_expression_is_read(form):
     text = "x"
-    for _ in range(vocabulary.MAX_EXPRESSION_DEPTH - 1):
+    for _ in range(vocabulary.MAX_EXPRESSION_DEPTH):
         text = form.replace("@", text)
     [variant] = parse_matrix(expression(text)).variants
-    assert len(variant.op.nodes) == vocabulary.MAX_EXPRESSION_DEPTH
+    assert len(variant.op.nodes) == vocabulary.MAX_EXPRESSION_DEPTH + 1
+    with pytest.raises(InputError, match="nests deeper than the limit"):
+        parse_matrix(expression(form.replace("@", text)))
 
 
 def test_lets_that_double_at_each_step_stay_shared():
