@@ -2,6 +2,7 @@
 
 # mypy: allow-untyped-calls
 
+import contextlib
 import inspect
 import math
 import sys
@@ -15,8 +16,18 @@ from ._arrays import BOOL, CODES, array_code
 from ._dtypes import ARRAY_NAMES
 
 _PACKAGE = __name__.rpartition(".")[0]
-_NAME = _PACKAGE.rpartition(".")[2]
-_LIBRARY = torch.library.Library(_NAME, "DEF")
+
+
+def _claim(name: str) -> torch.library.Library:
+    """The namespace of that name, or tilewright_<name> if it is taken, as `quantized` is."""
+    if isinstance(getattr(torch.ops, name), type(torch.ops.aten)):
+        with contextlib.suppress(RuntimeError, ValueError):
+            return torch.library.Library(name, "DEF")
+    return torch.library.Library(f"tilewright_{name}", "DEF")
+
+
+_LIBRARY = _claim(_PACKAGE.rpartition(".")[2])
+_NAME = _LIBRARY.ns
 NAMESPACE = getattr(torch.ops, _NAME)
 
 # In the order in which _native.run takes them. Any other keyword parameter is a scalar.
@@ -97,14 +108,16 @@ class _Op:
                 words.append("Tensor(a!) out" if self.outputs == 1 else "Tensor(a!)[] out")
             elif name != "out" and not (name == "dtype" and overload):
                 words.append(_declared(parameter))
-        name = self.name + overload
+        # A namespace has an attribute `name`, which would hide an op of that name.
+        packet = "_name" if self.name == "name" else self.name
+        name = packet + overload
         _LIBRARY.define(
             f"{name}({', '.join(words)}) -> {returns}", tags=torch.Tag.pt2_compliant_tag
         )
         _LIBRARY.impl(name, run, "CompositeExplicitAutograd")
         _LIBRARY.impl(name, torch.library.fallthrough_kernel, "Autograd")
         torch.library.register_fake(f"{_NAME}::{name}", fake, lib=_LIBRARY)
-        return getattr(getattr(NAMESPACE, self.name), overload[1:] or "default")
+        return getattr(getattr(NAMESPACE, packet), overload[1:] or "default")
 
     def _run_into(self, *arguments: Any, out: Any, **options: Any) -> None:
         self.function(*arguments, out=out, **options)

@@ -18,8 +18,10 @@ MATRIX = """
 ops:
   # Its name hides a built-in that the stub needs.
   tuple: {inputs: [a, b], outputs: {y: "a + b"}}
+  # Its name is an attribute of a PyTorch namespace.
+  name: {inputs: [a, b], outputs: {y: "a + b"}}
 matrix:
-  - {ops: [add, tuple, clamp, add_rms_norm], dtypes: f32}
+  - {ops: [add, tuple, name, clamp, add_rms_norm], dtypes: f32}
   - {ops: sum, dtypes: f32, atomic: true}
   - {ops: max_with_index, dtypes: f32, nan: [propagate, ignore]}
   - ops: copy

@@ -1,7 +1,10 @@
 """register_torch: the custom ops, and torch.compile through the module's own functions."""
 
+import importlib
+import shutil
+
 import pytest
-from module_builds import DEVICES, imported, kernels_for, llm_for
+from module_builds import DEVICES, imported, kernels_build, kernels_for, llm_for
 
 torch = imported("torch")
 
@@ -87,3 +90,16 @@ def test_compile_reports_a_type_that_was_not_generated(device):
     compiled = torch.compile(lambda x: kernels.sum(x), fullgraph=True, backend="eager")
     with pytest.raises(Exception, match=r"ops: sum, dtypes: \[\{in: f64\}\]"):
         compiled(values(4, device=device, dtype=torch.float64))
+
+
+@pytest.mark.parametrize("library", ["quantized", "prim", "load_library"])
+def test_names_that_pytorch_uses_itself(device, library, tmp_path, monkeypatch):
+    shutil.copytree(kernels_build(device).folder / "python/kernels", tmp_path / library)
+    monkeypatch.syspath_prepend(tmp_path)
+    kernels = importlib.import_module(library)
+    ops = kernels.register_torch()
+    assert ops is getattr(torch.ops, f"tilewright_{library}")
+    x = values(3, 8, device=device)
+    assert torch.equal(ops._name(x, x), 2 * x)
+    compiled = torch.compile(lambda x: kernels.name(x, x), fullgraph=True, backend="aot_eager")
+    assert torch.equal(compiled(x), 2 * x)
