@@ -1,6 +1,9 @@
 """Runs the command line inside the test's own process, which spares each call Python's start."""
 
 import io
+import os
+import subprocess
+import sys
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 
@@ -11,6 +14,7 @@ from codegen.emit.project import emitted_files
 from codegen.instances import choose_instances
 from codegen.library import Library
 from codegen.matrix import parse_matrix
+from tests.builds import ROOT
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,13 @@ def invoke(*arguments, status=0):
         main([str(word) for word in arguments])
     assert exited.value.code == status, out.getvalue() + err.getvalue()
     return Outcome(out.getvalue(), err.getvalue())
+
+
+def start(*arguments, **options):
+    """In a process of its own, for a test of signals or pipes."""
+    command = [sys.executable, "-m", "codegen", *map(str, arguments)]
+    environment = {**os.environ, "PYTHONPATH": str(ROOT)}
+    return subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True, **options)
 
 
 def library_of(matrix):

@@ -1,6 +1,7 @@
 """The command line. Exit status: 0 done, 1 a build or a check failed, 2 bad input."""
 
 import gc
+import signal
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -11,7 +12,7 @@ from codegen import __version__
 from codegen.cli import building, generating, inspecting, listing, tuning
 from codegen.diagnostics import BuildError, InputError
 
-_INTERRUPTED = 130  # as a shell reports Ctrl-C
+_SIGNALLED = 128  # plus the signal's number, as a shell reports it
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
@@ -33,13 +34,17 @@ commands.add_command(tuning.tune)
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     # What the stages make lives to the end, so frequent searches for garbage only cost time.
     gc.set_threshold(1_000_000)
+    # Leaving by an exception ends the tools that we started. Under nohup, SIGHUP stays ignored.
+    for ending in signal.SIGTERM, signal.SIGHUP:
+        if signal.getsignal(ending) is signal.SIG_DFL:
+            signal.signal(ending, lambda number, _: sys.exit(_SIGNALLED + number))
     try:
         status = commands(arguments, prog_name="tilewright", standalone_mode=False)
     except click.ClickException as error:
         error.show()
         status = error.exit_code
     except click.Abort:
-        status = _stop("interrupted", _INTERRUPTED)
+        status = _stop("interrupted", _SIGNALLED + signal.SIGINT)
     except InputError as error:
         status = _stop(error, 2)
     except (BuildError, OSError) as error:

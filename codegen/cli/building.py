@@ -1,5 +1,7 @@
 """The commands that run the toolchain: build and verify."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -7,10 +9,12 @@ import click
 
 from codegen.cli.generating import force_option, output_option, write_project
 from codegen.cli.reading import PATH, library_options, read_library, stacked
-from codegen.diagnostics import InputError
+from codegen.diagnostics import BuildError
 from codegen.library import Library
+from codegen.manifest import MANIFEST
 from codegen.toolchain.cmake import Build
 from codegen.toolchain.ctest import run_tests
+from codegen.toolchain.folder import claimed
 from codegen.toolchain.targets import resolve_target
 
 compile_options = stacked(
@@ -30,14 +34,8 @@ compile_options = stacked(
 build_options = stacked(library_options, compile_options)
 
 
-def build_project(
-    file: Path, tuning: Path | None, untuned: bool, winners_only: bool, **options: Any
-) -> Build:
-    """Takes the values of `build_options`."""
-    return compile_project(read_library(file, tuning, untuned, winners_only), **options)
-
-
-def compile_project(
+@contextmanager
+def built(
     library: Library,
     output: Path,
     force: bool,
@@ -46,42 +44,45 @@ def compile_project(
     python: bool,
     jobs: int | None,
     launcher: str | None,
-    tools: bool = True,
-) -> Build:
-    """Generates, configures and compiles: without `tools`, the library alone."""
-    resolved = resolve_target(target)
+    needs_tools: bool = False,
+    library_alone: bool = False,
+) -> Iterator[Build]:
+    """Generates, configures and compiles. No other command uses the folder until the block ends."""
+    name, resolved = library.spec.name, resolve_target(target)
     if resolved.reason:
         click.echo(f"target {resolved}: {resolved.reason}", err=True)
     folder = build_dir or Path("build") / resolved.folder
-    _check_build_folder(folder, output)
-    write_project(library, output, force)
-    made = Build(library.spec.name, output, folder, resolved, python, jobs, launcher)
-    made.configure()
-    made.compile(None if tools else made.name)
-    return made
+    with claimed(folder, output):
+        python |= (folder / "python" / name / "_native.pyi").exists()  # a module is kept current
+        made = Build(name, output, folder, resolved, python, jobs, launcher)
+        write_project(library, output, force)
+        manifest = (output / MANIFEST).read_bytes()
+        made.configure(needs_tools)
+        made.compile(name if library_alone else None)
+        if (output / MANIFEST).read_bytes() != manifest:
+            made.configure()  # which removes a module that may be part old and part new
+            raise BuildError(f"{output} was generated anew during the build; run it again")
+        yield made
 
 
-def _check_build_folder(folder: Path, output: Path) -> None:
-    cure = "choose another build folder"
-    for path in (folder, *folder.parents):
-        if path.exists() and not path.is_dir():
-            raise InputError.at(None, f"{path}: not a folder; {cure}")
-    if folder.resolve() == output.resolve():
-        raise InputError.at(None, f"{folder}: the generated project lies here; {cure}")
+def _library_of(options: dict[str, Any]) -> Library:
+    """Takes the values of `library_options` out of `options`."""
+    return read_library(*map(options.pop, ("file", "tuning", "untuned", "winners_only")))
 
 
 @click.command()
 @build_options
 def build(**options: Any) -> None:
     """Generate, configure and compile."""
-    made = build_project(**options)
-    click.echo(f"built {made.name} for {made.target} in {made.folder}")
-    if made.python:
-        click.echo(f"to import {made.name}, put {made.folder / 'python'} on PYTHONPATH")
+    with built(_library_of(options), **options) as made:
+        click.echo(f"built {made.name} for {made.target} in {made.folder}")
+        if made.python:
+            click.echo(f"to import {made.name}, put {made.folder / 'python'} on PYTHONPATH")
 
 
 @click.command()
 @build_options
 def verify(**options: Any) -> None:
     """Build, then check every instance against the reference."""
-    click.echo(run_tests(build_project(**options)))
+    with built(_library_of(options), needs_tools=True, **options) as made:
+        click.echo(run_tests(made))

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from codegen.cli.building import build_options, compile_project
+from codegen.cli.building import build_options, built
 from codegen.cli.listing import table
 from codegen.cli.reading import read_library
 from codegen.diagnostics import BuildError, InputError
@@ -44,8 +44,8 @@ def inspect(
         raise InputError.at(
             None, "inspect reads GPU code: give a --target such as gfx90a or sm_90; it needs no GPU"
         )
-    made = compile_project(library, tools=False, **options)
-    found = _kernels(library, made.folder / "lib" / f"lib{made.name}.so")
+    with built(library, library_alone=True, **options) as made:
+        found = _kernels(library, made.folder / "lib" / f"lib{made.name}.so")
     if as_json:
         click.echo(json.dumps([_record(*entry) for entry in found], indent=2))
     else:

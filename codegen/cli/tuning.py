@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
-from codegen.cli.building import compile_options, compile_project
+from codegen.cli.building import built, compile_options
 from codegen.cli.reading import PATH, matrix_argument, read_library
+from codegen.diagnostics import BuildError
 from codegen.mistakes import Mistakes
 from codegen.toolchain.profiler import time_problem, winner_of
 from codegen.tuning.problems import read_problems
@@ -25,22 +26,28 @@ def tune(file: Path, problems: Path | None, tuning: Path | None, **options: Any)
     tuning = tuning or default_path(file)
     if tuning.exists():
         read_winners(tuning)  # a file that could not be merged stops the work before it starts
-    made = compile_project(library, **options)
-    if made.target.platform == "host":
-        click.echo("these are the CPU executor's times, which mean nothing for a GPU", err=True)
-
     instances = {instance.name: instance for instance in library.instances}
     mistakes, saved = Mistakes(), 0
-    for problem in contests:
-        with mistakes.gathering():
-            winner = winner_of(time_problem(made, problem), instances)
-            save_winner(tuning, winner)
-            saved += 1
-            click.echo(_summary(winner))
+    with built(library, needs_tools=True, **options) as made:
+        if made.target.platform == "host":
+            click.echo("these are the CPU executor's times, which mean nothing for a GPU", err=True)
+        for problem in contests:
+            with mistakes.gathering():
+                try:
+                    report = time_problem(made, problem)
+                except BuildError as error:
+                    click.echo(error, err=True)
+                    continue
+                winner = winner_of(report, instances)
+                save_winner(tuning, winner)
+                saved += 1
+                click.echo(_summary(winner))
     if saved:
         click.echo(f"{tuning}: {saved} of {len(contests)} saved; `tilewright build` bakes them in")
     if mistakes.count:
         raise mistakes.error()
+    if missed := len(contests) - saved:
+        raise BuildError(f"{missed} of {len(contests)} problems could not be timed")
 
 
 def _summary(winner: Winner) -> str:

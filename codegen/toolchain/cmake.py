@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,12 +10,14 @@ from pathlib import Path
 import psutil
 
 from codegen.diagnostics import BuildError
-from codegen.toolchain.compilers import needs_fresh_start, toolchain_settings
+from codegen.toolchain.folder import needs_fresh_start, toolchain_settings
 from codegen.toolchain.process import find_tool, run
 from codegen.toolchain.targets import Target
 
 # What a compiler may take for one translation unit.
 _JOB_BYTES = 700 * 2**20
+# With less free than this a disk counts as full, since a tool that fails removes what it wrote.
+_FULL_DISK_BYTES = 8 * 2**20
 _NINJA_STEP = re.compile(r"\[(\d+)/(\d+)\] ")
 # An error that the generated project raises itself. It says what to do, so it is shown alone.
 _PROJECT_ERROR = re.compile(r"CMake Error at cmake/\S+ \(message\):((?:\n  .*)+)")
@@ -36,7 +39,8 @@ class Build:
     jobs: int | None = None
     launcher: str | None = None
 
-    def configure(self) -> None:
+    def configure(self, needs_tools: bool = False) -> None:
+        """Unless it `needs_tools`, a folder whose verifier and profiler are off keeps them off."""
         launcher = find_tool(self.launcher) if self.launcher else ""
         settings = {
             "CMAKE_MAKE_PROGRAM": find_tool("ninja"),
@@ -45,6 +49,8 @@ class Build:
             f"{self.name.upper()}_PYTHON": "ON" if self.python else "OFF",
             **toolchain_settings(self.target),
         }
+        if needs_tools:
+            settings[f"{self.name.upper()}_TOOLS"] = "ON"
         if self.python:
             settings["Python_EXECUTABLE"] = sys.executable
         command = [find_tool("cmake"), "-S", str(self.source), "-B", str(self.folder), "-GNinja"]
@@ -53,6 +59,9 @@ class Build:
         succeeded, lines = run("configuring", command)
         if succeeded:
             return
+        if full := self._full_disk():
+            (self.folder / "CMakeCache.txt").unlink(missing_ok=True)  # it holds failed trials
+            raise BuildError("\n".join([*lines, f"CMake could not configure {self.folder}{full}"]))
         if advice := _PROJECT_ERROR.search("\n".join(lines)):
             raise BuildError(" ".join(advice[1].split()))
         raise BuildError("\n".join([*lines, f"CMake could not configure {self.folder}"]))
@@ -64,6 +73,14 @@ class Build:
         command += ["--target", only] if only else []
         succeeded, lines = run("compiling", command, _NINJA_STEP, {"NINJA_STATUS": "[%f/%t] "})
         if not succeeded:
-            raise BuildError("\n".join([*lines, f"the build in {self.folder} failed"]))
+            failure = f"the build in {self.folder} failed{self._full_disk()}"
+            raise BuildError("\n".join([*lines, failure]))
         if any("warning" in line for line in lines):
             print(*lines, sep="\n", file=sys.stderr)
+
+    def _full_disk(self) -> str:
+        """The end of a failure's sentence, if that is the cause: CMake does not name it."""
+        for place in self.folder, Path(os.environ.get("TMPDIR", "/tmp")):
+            if place.is_dir() and shutil.disk_usage(place).free < _FULL_DISK_BYTES:
+                return f": the disk that holds {place} is full; make room, and run again"
+        return ""

@@ -38,7 +38,7 @@ def _ending(process: "subprocess.Popen[str]") -> Iterator[None]:
             for member in (tool, *tool.children(recursive=True)):
                 with suppress(psutil.NoSuchProcess):
                     member.terminate()
-        process.wait()
+        process.communicate()  # ninja holds the pipe until its compilers have ended
         raise
 
 

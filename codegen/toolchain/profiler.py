@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 import subprocess
 from collections.abc import Mapping
 from typing import Any
@@ -28,7 +29,9 @@ def time_problem(build: Build, problem: Problem) -> dict[str, Any]:
     if done.returncode == _BAD_ARGUMENTS:
         raise InputError.at(problem.where, re.sub(r"--(\w+)", r"`\1`", said))
     if done.returncode != 0:
-        raise BuildError(f"{problem.where}: cannot time it: {said or 'the profiler crashed'}")
+        killed = done.returncode == -signal.SIGKILL
+        silent = "was killed, perhaps for lack of memory" if killed else "crashed"
+        raise BuildError(f"{problem.where}: cannot time it: {said or f'the profiler {silent}'}")
     report: dict[str, Any] = json.loads(done.stdout)
     return report
 

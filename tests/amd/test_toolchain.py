@@ -137,6 +137,8 @@ def project(tmp_path):
         ("gfx90a", "gfx9999", "does not know gfx9999: check the name"),
         ("gfx90a", "gfx90a,gfx90a:xnack-", "cannot share a library"),
         ("sm_90", "sm_11", "does not know sm_11"),
+        ("sm_90", "sm_80a", "does not know sm_80a"),
+        ("sm_100f", "sm_100,sm_100f", "cannot share a library"),
     ],
 )
 def test_the_command_line_gives_the_advice_in_one_line(project, known, target, advice):
@@ -169,3 +171,20 @@ def test_a_folder_follows_its_target_and_its_compiler(project, monkeypatch):
     other = script(project / "other++", f'exec {plain} "$@"')
     monkeypatch.setenv("CXX", str(other))
     assert configure("host32") == (other, False)
+
+
+@pytest.mark.parametrize("parts", [["headers"], ["library"], ["headers", "library"]], ids="+".join)
+def test_hips_headers_and_library_come_from_one_install(project, parts, monkeypatch):
+    need_compiler("gfx90a")
+    other = project / "other"
+    files = {
+        "headers": ["include/hip/hip_runtime_api.h", "include/hip/hip_version.h"],
+        "library": ["lib/libamdhip64.so"],
+    }
+    for file in (file for part in parts for file in files[part]):
+        script(other / file, "")
+    monkeypatch.setenv("CMAKE_PREFIX_PATH", str(other))
+    Build("kernels", project / "generated", project / "build", resolve_target("gfx90a")).configure()
+    rules = (project / "build/build.ninja").read_text()
+    is_whole = len(parts) == 2
+    assert [f"{other}/{folder}" in rules for folder in ("include", "lib")] == [is_whole, is_whole]

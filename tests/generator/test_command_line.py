@@ -4,18 +4,13 @@ import json
 import os
 import re
 import shutil
-import signal
-import subprocess
-import sys
-import time
 
-import psutil
 import pytest
 
 from codegen import __version__
 from codegen.cli import commands
 from tests.builds import ROOT, tilewright
-from tests.commands import contents, invoke
+from tests.commands import contents, invoke, start
 
 MATRIX = """\
 tiles:
@@ -31,12 +26,6 @@ def matrix(here):
     path = here / "instances.yaml"
     path.write_text(MATRIX)
     return path
-
-
-def start(*arguments, **options):
-    command = [sys.executable, "-m", "codegen", *arguments]
-    environment = {**os.environ, "PYTHONPATH": str(ROOT)}
-    return subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True, **options)
 
 
 def test_init_writes_a_matrix_that_generates(here):
@@ -175,13 +164,6 @@ def test_a_mistake_gets_a_message_and_a_status(line, status, phrase):
     assert phrase in invoke(*line.split(), status=status).err
 
 
-def test_a_failed_build_shows_what_the_tool_said(monkeypatch):
-    monkeypatch.setenv("CXXFLAGS", "--no-such-flag")
-    said = invoke("build", "--target", "host", status=1).err
-    assert "--no-such-flag" in said
-    assert "could not configure" in said
-
-
 def test_the_module_exits_with_the_status():
     done = tilewright("list", "missing.yaml", check=False)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
@@ -193,36 +175,3 @@ def test_a_closed_pipe_is_no_error_to_report():
     process = start("list", stdout=writing)
     os.close(writing)
     assert process.communicate()[1] == ""
-
-
-def test_ctrl_c_ends_the_command_and_its_tools(here):
-    slow = here / "slow-launcher"
-    slow.write_text(
-        f"#!/bin/sh\necho $$ > {here}/pid.new\nmv {here}/pid.new {here}/pid\nexec sleep 300\n"
-    )
-    slow.chmod(0o755)
-    process = start(
-        *("build", "--target", "host", "-j1", "--launcher", str(slow)),
-        # A test run in the background would hand down "ignore".
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
-    while not (here / "pid").exists():
-        assert process.poll() is None, process.communicate()[1]
-        time.sleep(0.05)
-    compiler = psutil.Process(int((here / "pid").read_text()))
-    process.send_signal(signal.SIGINT)
-    said = process.communicate(timeout=120)[1]
-    assert process.returncode == 130
-    assert said.endswith("interrupted\n")
-    assert "Traceback" not in said
-    deadline = time.monotonic() + 60
-    while is_running(compiler):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def is_running(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False

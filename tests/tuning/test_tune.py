@@ -62,16 +62,24 @@ def test_tune_saves_winners_that_dispatch_then_picks(target, tmp_path):
         assert pick(library, AS_FLAGS[winner.contest.op]) == winner.instance
 
 
-def test_a_problem_that_the_library_refuses_costs_no_other_its_result(tmp_path):
+@pytest.mark.parametrize(
+    ("bad", "status", "message"),
+    [
+        ("{op: sum, shape: 8, axes: 1}", 2, "`axes`: the shape (8) has no axis 1"),
+        (f"{{op: sum, shape: [{2**23}, {2**23}]}}", 1, "cannot time it: out of host memory"),
+    ],
+    ids=["refused", "too_large"],
+)
+def test_a_problem_that_fails_costs_no_other_its_result(bad, status, message, tmp_path):
     library = builds.build("tune", MATRIX)
     problems, tuning = tmp_path / "problems.yaml", tmp_path / "winners.yaml"
-    problems.write_text("problems:\n- {op: sum, shape: 8, axes: 1}\n- {op: sum, shape: 8}\n")
+    problems.write_text(f"problems:\n- {bad}\n- {{op: sum, shape: 8}}\n")
     flags = ("--target", "host32", "-B", library.folder, "--problems", problems, "--tuning", tuning)
     done = builds.tilewright(
         "tune", *flags, *builds.LAUNCHER, cwd=library.source.parent, check=False
     )
-    assert done.returncode == 2
-    assert f"{problems}:2:3: `axes`: the shape (8) has no axis 1" in done.stderr
+    assert done.returncode == status
+    assert f"{problems}:2:3: {message}" in done.stderr
     assert "mean nothing for a GPU" in done.stderr
     assert len(read_winners(tuning)) == 1
 

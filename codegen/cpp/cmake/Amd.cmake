@@ -20,14 +20,30 @@ endif()
 
 get_filename_component(compiler_folder "${compiler}" DIRECTORY)
 set(rocm_folders "${compiler_folder}/.." "${compiler_folder}/../.." ${TW_ROCM_HOMES})
-find_path(TW_HIP_INCLUDE hip/hip_runtime_api.h HINTS ${rocm_folders} PATH_SUFFIXES include)
-find_library(TW_HIP_LIBRARY amdhip64 HINTS ${rocm_folders} PATH_SUFFIXES lib)
-if(NOT TW_HIP_INCLUDE OR NOT TW_HIP_LIBRARY)
-  message(FATAL_ERROR "The HIP runtime was not found: install ROCm (Debian: apt install "
-                      "libamdhip64-dev), or set ROCM_PATH.")
+
+# HIP's structs differ among releases, so the library must be the one that lies beside the headers.
+function(tw_hip_library_beside result headers)
+  get_filename_component(home "${headers}/.." ABSOLUTE)
+  find_library(tw_beside amdhip64 NO_CACHE NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH
+    PATHS "${home}" PATH_SUFFIXES lib lib64 "lib/${CMAKE_LIBRARY_ARCHITECTURE}")
+  set(${result} "${tw_beside}" PARENT_SCOPE)
+endfunction()
+
+function(tw_is_whole_hip result headers)
+  tw_hip_library_beside(library "${headers}")
+  if(NOT library)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+
+find_path(TW_HIP_INCLUDE hip/hip_runtime_api.h HINTS ${rocm_folders} PATH_SUFFIXES include
+  VALIDATOR tw_is_whole_hip)
+tw_hip_library_beside(TW_VENDOR_LIBRARIES "${TW_HIP_INCLUDE}")
+if(NOT TW_HIP_INCLUDE OR NOT TW_VENDOR_LIBRARIES)
+  message(FATAL_ERROR "No HIP runtime with both its headers and its library was found: install ROCm "
+                      "(Debian: apt install libamdhip64-dev), or set ROCM_PATH.")
 endif()
 set(TW_VENDOR_INCLUDES "${TW_HIP_INCLUDE}")
-set(TW_VENDOR_LIBRARIES "${TW_HIP_LIBRARY}")
 set(TW_DEFINITIONS __HIP_PLATFORM_AMD__)
 
 set(TW_ARCHITECTURES ${TW_TARGETS})

@@ -18,7 +18,7 @@ endforeach()
 
 add_executable(tile_example_c EXCLUDE_FROM_ALL "${TW_ROOT}/examples/call_from_c.c")
 set_target_properties(tile_example_c PROPERTIES
-  C_STANDARD 99 RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+  C_STANDARD 99 BUILD_RPATH_USE_ORIGIN ON RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 target_compile_options(tile_example_c PRIVATE ${TW_WARNINGS})
 target_link_libraries(tile_example_c PRIVATE ${TW_NAME} ${TW_NAME}_example_support)
 

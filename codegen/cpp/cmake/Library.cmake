@@ -3,6 +3,10 @@
 #   <name>::<name>       the library: the kernels, the runtime that plans them, and the C interface
 #   <name>::tilewright   the kernel templates and building blocks, and that runtime to launch them
 
+if(TARGET ${TW_NAME} OR TARGET ${TW_NAME}::${TW_NAME})
+  message(FATAL_ERROR "This build has another CMake target named ${TW_NAME}: give the matrix another `name:`.")
+endif()
+
 include("${TW_ROOT}/src/kernels.cmake")
 add_library(${TW_NAME}_kernels OBJECT ${TW_KERNEL_SOURCES})
 tw_kernel_target(${TW_NAME}_kernels)
@@ -70,8 +74,6 @@ foreach(part ${TW_NAME} ${TW_NAME}_kernels ${TW_NAME}_runtime ${TW_NAME}_tilewri
   target_compile_definitions(${part} PRIVATE tilewright=tilewright_${TW_NAME})
 endforeach()
 
-if(library_type STREQUAL SHARED AND NOT APPLE)
-  set(exports "${PROJECT_BINARY_DIR}/${TW_NAME}_exports.map")
-  file(CONFIGURE OUTPUT "${exports}" CONTENT "{ global: ${TW_NAME}_*; local: *; };\n")
-  target_link_options(${TW_NAME} PRIVATE "LINKER:--version-script=${exports}")
+if(library_type STREQUAL SHARED)
+  tw_export_only(${TW_NAME} "${TW_NAME}_*")
 endif()

@@ -3,6 +3,7 @@
 #   tw_kernel_target(<target>)          its sources hold kernels
 #   tw_program_with_kernels(<target>)   they hold kernels and ordinary host code
 #   tw_host_target(<target>)            its sources are plain C++, and may call the vendor's runtime
+#   tw_export_only(<target> <symbols>)  a shared object shows no other symbols
 #
 # Every setting goes on a target, so a parent project's flags stay as they are.
 
@@ -40,6 +41,7 @@ function(tw_common_settings target)
     CXX_STANDARD 17 CUDA_STANDARD 17 HIP_STANDARD 17 CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF
     CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden HIP_VISIBILITY_PRESET hidden
     VISIBILITY_INLINES_HIDDEN ON POSITION_INDEPENDENT_CODE ON
+    BUILD_RPATH_USE_ORIGIN ON  # a full path would be split at its commas and colons
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
   target_include_directories(${target} PRIVATE "${TW_ROOT}/include" "${TW_ROOT}/src")
   target_compile_definitions(${target} PRIVATE ${TW_DEFINITIONS})
@@ -69,4 +71,13 @@ function(tw_program_with_kernels target)
   tw_kernel_target(${target})
   target_include_directories(${target} SYSTEM PRIVATE ${TW_VENDOR_INCLUDES})
   set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)
+endfunction()
+
+function(tw_export_only target symbols)
+  if(NOT APPLE)
+    set(exports "${PROJECT_BINARY_DIR}/${target}_exports.map")
+    file(CONFIGURE OUTPUT "${exports}" CONTENT "{ global: ${symbols}; local: *; };\n")
+    # LINKER: would split the path at its commas.
+    target_link_options(${target} PRIVATE "SHELL:-Xlinker \"--version-script=${exports}\"")
+  endif()
 endfunction()

@@ -28,6 +28,8 @@ if(${TW_PREFIX}_TOOLS)
   enable_testing()
   include("${TW_ROOT}/cmake/Tools.cmake")
   include("${TW_ROOT}/cmake/Verify.cmake")
+else()
+  tw_remove_tools(${TW_NAME})
 endif()
 
 if(${TW_PREFIX}_PYTHON)

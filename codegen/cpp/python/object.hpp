@@ -2,7 +2,7 @@
 #pragma once
 
 #define Py_LIMITED_API 0x030A0000
-#include <Python.h>
+#include TW_PYTHON_HEADER
 
 #include <utility>
 

@@ -6,6 +6,7 @@ cmake_minimum_required(VERSION 3.25)
 
 set(TW_NAME kernels)
 set(TW_ROOT "${CMAKE_CURRENT_LIST_DIR}")
+include(cmake/Leftovers.cmake)
 include(cmake/Targets.cmake)
 
 project(kernels VERSION 0.1.0 LANGUAGES CXX)

@@ -1,0 +1,34 @@
+"""Several NVIDIA architectures share a library."""
+
+import json
+import shutil
+
+from tests import builds
+from tests.commands import invoke
+
+MATRIX = """
+tiles:
+  slim: {block_warps: 1, block_tile: 256, warp_tile: 256, thread_tile: 4}
+matrix:
+  - {ops: sum, dtypes: bf16, tiles: slim, atomic: true}
+  - {ops: copy, dtypes: {in: f16, out: f8e4m3}, tiles: slim}
+"""
+
+
+def test_four_generations_in_one_library():
+    """The folder has a comma, at which nvcc splits its arguments."""
+    builds.need("nvcc", shutil.which("nvcc"))
+    targets = ["sm_75", "sm_80", "sm_90", "sm_120"]
+    library = builds.build("nvidia,four", MATRIX, ",".join(targets), "--json", command="inspect")
+    assert {kernel["target"] for kernel in json.loads(library.output)} == set(targets)
+
+
+def test_the_oldest_cmake_takes_a_suffix(here):
+    """Debian 12's CMake is 3.25, which knows no family such as sm_100f."""
+    builds.need("nvcc and Debian's cmake", shutil.which("nvcc") and shutil.which("/usr/bin/cmake"))
+    (here / "instances.yaml").write_text(MATRIX)
+    invoke("generate")
+    targets = "-DGPU_TARGETS=sm_90a,sm_100f"
+    builds.run("/usr/bin/cmake", "generated", targets, "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
+    commands = (here / "compile_commands.json").read_text()
+    assert "sm_90a]" in commands and "sm_100f]" in commands
