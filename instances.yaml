@@ -16,8 +16,9 @@ ops:
     inputs: [x, label]
     per_row: [label] # one value a row
     axis: -1
-    let: {m: "max(x)"}
-    outputs: {loss: "f32(log(sum(exp(x - m))) + (m - sum(where(index == label, x, 0))))"}
+    let: {m: "max(x)", picked: "sum(where(index == label, x, 0))"}
+    # A negative label marks padding.
+    outputs: {loss: "f32(where(label < 0, 0, log(sum(exp(x - m))) + (m - picked)))"}
 
 # Tiles of your own, each value [M, N]. Most matrices need none: `auto` is fast on every layout.
 tiles:

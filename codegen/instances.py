@@ -4,9 +4,10 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from math import prod
 from typing import Any, TypeVar
 
-from codegen.dtypes import DType
+from codegen.language import primitives as p
+from codegen.language import reducers
+from codegen.language.operands import Extent, Port
 from codegen.language.stages import Form, Lowered, lower
-from codegen.language.vocabulary import EXTREMES
 from codegen.mistakes import Mistakes
 from codegen.naming import fingerprint, title, type_names
 from codegen.parts import Functor, Instance, Kernel, Offering, Policy, Problem, Shape
@@ -28,6 +29,9 @@ _POLICIES = {
 }
 # Those that can split a row across blocks.
 _SPLITTING = ("rows", "segments", "columns")
+
+_ATOMIC = (reducers.ADD.name, reducers.MAX.name, reducers.MIN.name)
+_INDEX_BYTES = 8
 
 T = TypeVar("T")
 
@@ -51,15 +55,15 @@ def _auto_policies(form: Form) -> Sequence[str]:
 def _merges_atomically(lowered: Lowered) -> bool:
     """Whether the one output is a state that the hardware merges, or a float sum's mean."""
     form = lowered.form
-    if not form.is_reduction or len(form.row_outputs) != 1 or len(form.stages[0]) != 1:
+    if not form.is_reduction or len(form.results) != 1 or len(form.stages[0]) != 1:
         return False
-    (state,), (result,) = form.stages[0], form.row_outputs
-    reducer, node = form.reducer(state), form.nodes[result]
-    if reducer.name not in ("Add", "Max", "Min") or lowered.row_outputs != (reducer.dtype,):
+    (state,), (result,) = form.stages[0], form.results
+    reducer, node = form.nodes[state].reducer, form.nodes[result]
+    if reducer.name not in _ATOMIC or lowered.ports[-1].dtype != form.nodes[state].dtype:
         return False
-    if reducer.name == "Add" and node.kind == "div" and node.args[0] == state:
+    if reducer == reducers.ADD and node.kind is p.DIV and node.args[0] == state:
         divisor = form.nodes[node.args[1]]
-        return divisor.kind == "convert" and form.nodes[divisor.args[0]].kind == "count"
+        return divisor.kind is p.CONVERT and form.nodes[divisor.args[0]].kind is p.COUNT
     return result == state
 
 
@@ -79,9 +83,9 @@ def _shared_memory_flaw(tile: Tile, form: Form) -> str | None:
 
 def _state_bytes(form: Form, stage: Sequence[int]) -> int:
     size, widest = 0, 1
-    for reducer in map(form.reducer, stage):
-        alignment = 8 if reducer.indexed else reducer.dtype.size
-        size += -size % alignment + reducer.state_bytes
+    for node in (form.nodes[place] for place in stage):
+        alignment = _INDEX_BYTES if node.reducer.indexed else node.dtype.size
+        size += -size % alignment + (node.reducer.values + node.reducer.indexed) * alignment
         widest = max(widest, alignment)
     return size + -size % widest
 
@@ -94,10 +98,10 @@ class _Workshop:
         op, typed = variant.op, variant.typed
         lowered = lower(op, typed, variant.ignore_nan)
         form = lowered.form
-        types = (lowered.inputs, lowered.outputs, lowered.row_inputs, lowered.row_outputs)
-        problem, finish = self.problem(form, *types), None
+        problem, finish = self.problem(form, lowered.ports), None
         if form.is_reduction:
-            ending = self.problem(form.ending, (), *types[1:])
+            per_row = tuple(port for port in lowered.ports if port.extent is Extent.ROW)
+            ending = self.problem(form.ending, per_row)
             finish = self.kernel(ending, _POLICIES["finish"])
 
         prefix = f"{op.name}.{type_names(typed.inputs)}"
@@ -120,7 +124,7 @@ class _Workshop:
                     instances.append(Instance(f"{name}.atomic", variant, tile, twin, second))
 
         nodes = typed.nodes
-        heeds_nan = any(n.kind in EXTREMES and nodes[n.args[0]].dtype.is_float for n in nodes)
+        heeds_nan = any(n.kind in p.EXTREMES and nodes[n.args[0]].dtype.is_float for n in nodes)
         return Offering(variant, lowered.slots, heeds_nan, tuple(instances))
 
     def policies(self, choice: Choice, form: Form) -> Iterator[tuple[str, Policy, bool]]:
@@ -131,18 +135,17 @@ class _Workshop:
             for word in _auto_policies(form):
                 yield f"auto.{word}", _POLICIES[word], word in _SPLITTING
 
-    def problem(self, form: Form, *types: tuple[DType, ...]) -> Problem:
+    def problem(self, form: Form, ports: tuple[Port, ...]) -> Problem:
         def new_functor() -> Functor:
             words = title(form)
             return Functor(f"{words}_{fingerprint(form)}", words, form)
 
         def new_problem() -> Problem:
-            first = next(dtype for group in types for dtype in group)
-            name = f"{functor.title}_{first}_{fingerprint(functor.name, types)}"
-            return Problem(name, functor, *types)
+            name = f"{functor.title}_{ports[0].dtype}_{fingerprint(functor.name, ports)}"
+            return Problem(name, functor, ports)
 
         functor = self.once(form, new_functor)
-        return self.once((functor, types), new_problem)
+        return self.once((functor, ports), new_problem)
 
     def policy(self, tile: Tile) -> Policy:
         def new_policy() -> Policy:

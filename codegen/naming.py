@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from functools import cache
 
 from codegen.dtypes import F32, DType
+from codegen.language import primitives as p
 from codegen.language.stages import Form, lower
 from codegen.language.types import assign_types
 from codegen.matrix import builtin_ops
 
 _DIGITS = 16  # hexadecimal: a million parts collide once in 30 million libraries
-_CONVERSIONS = ("convert", "round_to")
-_MUTE = ("input", "row_input", "number", "scalar", "count", "field", *_CONVERSIONS)
+_CONVERSIONS = (p.CONVERT, p.ROUND_TO)
+_MUTE = (p.INPUT, p.NUMBER, p.SCALAR, p.COUNT, p.FIELD, *_CONVERSIONS)
 _MOST_WORDS = 3
 
 
@@ -27,26 +28,22 @@ def title(form: Form) -> str:
     """A few words for a reader: the built-in op that has this outline, else its last operations."""
     if known := _builtin_outlines().get(_outline(form)):
         return known
-    words = [
-        form.reducer(place).name.lower() if node.kind == "reduce" else node.kind
-        for place, node in enumerate(form.nodes)
-        if node.kind not in _MUTE
-    ]
+    words = [n.reducer.name.lower() or n.kind.name for n in form.nodes if n.kind not in _MUTE]
     return "op_" + "_".join(list(dict.fromkeys(words))[-_MOST_WORDS:] or ["move"])
 
 
 def _outline(form: Form) -> tuple[int, ...]:
     """The form's structure, without its types and numbers."""
     keys: list[int] = []
-    for place, node in enumerate(form.nodes):
+    for node in form.nodes:
         args = tuple(keys[arg] for arg in node.args)
         if node.kind in _CONVERSIONS:
             keys.append(args[0])
-        elif node.kind == "reduce":
-            keys.append(hash((form.reducer(place).name, args)))
         else:
-            keys.append(hash((node.kind, args, node.kind in ("input", "field") and node.value)))
-    return tuple(keys[root] for root in (*form.outputs, *form.row_outputs))
+            keys.append(
+                hash((node.kind, args, node.reducer.name, node.field, node.slot, node.level))
+            )
+    return tuple(keys[root] for root in form.results)
 
 
 @cache

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from codegen.dtypes import DType
+from codegen.language.operands import Port
 from codegen.language.stages import Form
 from codegen.spec import Tile, TileShape, Variant
 
@@ -27,10 +27,7 @@ class Problem(Part):
     """A functor with the types of its operands."""
 
     functor: Functor
-    inputs: tuple[DType, ...]
-    outputs: tuple[DType, ...]
-    row_inputs: tuple[DType, ...]
-    row_outputs: tuple[DType, ...]
+    ports: tuple[Port, ...]
 
     @property
     def needs(self) -> tuple[Part, ...]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from codegen.diagnostics import Location
 from codegen.language.op import Op
-from codegen.language.typed import TypedOp
+from codegen.language.types import TypedOp
 
 Pair = tuple[int, int]  # [M, N]
 

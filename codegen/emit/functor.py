@@ -7,18 +7,21 @@ from dataclasses import dataclass
 from codegen.dtypes import F32, F64
 from codegen.emit.expressions import expression, reducer_type
 from codegen.emit.render import render
-from codegen.language.op import Level
+from codegen.language import primitives as p
+from codegen.language.nodes import Node
+from codegen.language.operands import Extent
+from codegen.language.primitives import Level
 from codegen.language.stages import Form
-from codegen.language.vocabulary import FRACTIONAL
 from codegen.parts import Functor
 
 # A value that is used once stands in its user's expression, up to this many characters.
 _LONGEST_INLINE = 40
-_LEAVES = ("input", "row_input", "index", "number")
+_LEAVES = (p.INPUT, p.INDEX, p.NUMBER)
 
-# Rough instruction counts. A functor over the limit is unrolled little, to keep its code small.
+# A functor of more instructions an element than this is unrolled little, to keep its code small.
 _HEAVY = 56
-_LONG = ("pow", "mod", "floordiv", "sin", "cos", "tan", "asinh", "acosh", "atanh", "gelu")
+# An f64 operation counts as this many f32 ones.
+_F64_WEIGHT = 3
 
 
 @dataclass(frozen=True)
@@ -32,31 +35,29 @@ def functor_header(functor: Functor) -> str:
     writer = _Writer(form)
     functions = [writer.start()]
     for number, stage in enumerate(form.stages):
-        if form.inputs:
+        if form.input_types(Extent.FULL):
             functions.append(writer.each_element(f"take(At<{number}>, ", form.taken(stage)))
         functions.append(writer.finish(number))
-    if form.row_outputs:
-        results = [writer.row_value(place) for place in form.row_outputs]
+    if results := [writer.row_value(place) for place in form.outputs(Extent.ROW)]:
         functions.append(_Function("auto row_outputs() const", [_returning(results)]))
-    if form.outputs:
-        functions.append(writer.each_element("operator()(", form.outputs))
+    if outputs := form.outputs(Extent.FULL):
+        functions.append(writer.each_element("operator()(", outputs))
 
-    names = {form.reducer(place).name for stage in form.stages for place in stage}
     return render(
         "functor.hpp.j2",
         name=functor.name,
         form=form,
-        headers=[h for n, h in (("ExpSum", "exp_sum"), ("MeanVariance", "moments")) if n in names],
+        headers=sorted({node.reducer.header for node in form.nodes} - {"reducers"}),
         stages=[_stage_type(form, stage) for stage in form.stages],
-        last_reads=_mask(form, form.outputs),
-        heavy=_cost(form) > _HEAVY,
+        last_reads=outputs and _mask(form, outputs),
+        heavy=sum(_cost(node) for node in form.nodes if node.level is Level.ELEMENT) > _HEAVY,
         members=writer.members(),
         functions=[function for function in functions if function.body],
     )
 
 
 def _stage_type(form: Form, stage: Sequence[int]) -> str:
-    types = ", ".join(reducer_type(form.reducer(place)) for place in stage)
+    types = ", ".join(reducer_type(form.nodes[place]) for place in stage)
     reducer = f"Fused<{types}>" if len(stage) > 1 else types
     reads = _mask(form, form.taken(stage))
     return f"Stage<{reducer}, /*Reads=*/{reads}>" if reads else f"Stage<{reducer}>"
@@ -65,17 +66,16 @@ def _stage_type(form: Form, stage: Sequence[int]) -> str:
 def _mask(form: Form, roots: Sequence[int]) -> str | None:
     """A bit for each input that a pass reads; None if it reads them all."""
     reads = form.reads(roots)
-    return None if len(reads) == len(form.inputs) else bin(sum(1 << i for i in reads))
+    return (
+        None
+        if len(reads) == len(form.input_types(Extent.FULL))
+        else bin(sum(1 << i for i in reads))
+    )
 
 
-def _cost(form: Form) -> int:
-    cost = 0
-    for node, level in zip(form.nodes, form.levels, strict=True):
-        if level is Level.ELEMENT and node.kind not in _LEAVES:
-            curved = node.kind in FRACTIONAL or node.kind == "div"
-            own = 60 if node.kind in _LONG else 6 if node.value == "fast" else 20 if curved else 1
-            cost += own * (3 if node.dtype == F64 else 1)
-    return cost
+def _cost(node: Node) -> int:
+    own = node.kind.fast_cost if node.fast and node.kind.fast_cost else node.kind.cost
+    return own * (_F64_WEIGHT if node.dtype == F64 else 1)
 
 
 def _returning(values: Sequence[str]) -> str:
@@ -88,17 +88,18 @@ class _Writer:
     def __init__(self, form: Form) -> None:
         self.form = form
         # The number of stages before the function that works out a node; -1: for each element.
-        pairs = zip(form.levels, form.depths, strict=True)
-        self.homes = [-1 if level is Level.ELEMENT else depth for level, depth in pairs]
+        self.homes = [-1 if node.level is Level.ELEMENT else node.depth for node in form.nodes]
         self.divisors: dict[int, str] = {}
-        kept = {*form.outputs, *form.row_outputs}
+        kept = set(form.results)
         for place, node in enumerate(form.nodes):
             args = node.args
             if self._shares_divisor(place):
                 self.divisors.setdefault(args[1], f"divisor{len(self.divisors)}")
                 args = args[:1]
             kept.update(arg for arg in args if self.homes[arg] != self.homes[place])
-        rows = [p for p in sorted(kept) if self.homes[p] >= 0 and form.nodes[p].kind != "number"]
+        rows = [
+            k for k in sorted(kept) if self.homes[k] >= 0 and form.nodes[k].kind is not p.NUMBER
+        ]
         self.kept = {place: f"kept{number}" for number, place in enumerate(rows)}
 
     def members(self) -> list[str]:
@@ -110,17 +111,18 @@ class _Writer:
 
     def start(self) -> _Function:
         nodes = self.form.nodes
-        named = any(node.kind in ("scalar", "count") for node in nodes)
-        used = {node.value for node in nodes if node.kind == "row_input"}
+        named = any(node.kind in (p.SCALAR, p.COUNT) for node in nodes)
+        used = {node.slot for node in nodes if node.kind is p.INPUT and node.level is Level.ROW}
         parameters = ["const Constants&" + " constants" * named]
         parameters += [
-            f"{t}" + f" row{i}" * (i in used) for i, t in enumerate(self.form.row_inputs)
+            f"{t}" + f" row{i}" * (i in used)
+            for i, t in enumerate(self.form.input_types(Extent.ROW))
         ]
         return _Function(f"void start({', '.join(parameters)})", self._row_body(0, {}))
 
     def finish(self, number: int) -> _Function:
         stage = self.form.stages[number]
-        results = {p: f"get<{i}>(found)" if stage[1:] else "found" for i, p in enumerate(stage)}
+        results = {s: f"get<{i}>(found)" if stage[1:] else "found" for i, s in enumerate(stage)}
         head = f"void finish(At<{number}>, const ResultOf<Stages, {number}>& found)"
         return _Function(head, self._row_body(number + 1, results))
 
@@ -129,9 +131,11 @@ class _Writer:
         places = form.per_element(roots)
         lines, texts = self._body(places, roots, {})
         reads = form.reads(roots)
-        parameters = [f"{t}" + f" x{i}" * (i in reads) for i, t in enumerate(form.inputs)]
+        parameters = [
+            f"{t}" + f" x{i}" * (i in reads) for i, t in enumerate(form.input_types(Extent.FULL))
+        ]
         if not form.elementwise:
-            indexed = any(form.nodes[place].kind == "index" for place in places)
+            indexed = any(form.nodes[place].kind is p.INDEX for place in places)
             parameters.insert(0, "i64" + " index" * indexed)
         results = [texts.get(root) or self.row_value(root) for root in roots]
         head = f"auto {opening}{', '.join(parameters)}) const"
@@ -141,14 +145,14 @@ class _Writer:
         places = [place for place in range(len(self.form.nodes)) if self.homes[place] == depth]
         divisors = [place for place in self.divisors if self.homes[place] == depth]
         lines, texts = self._body(places, divisors, given)
-        return lines + [f"{self.divisors[p]} = math::SharedDivisor({texts[p]});" for p in divisors]
+        return lines + [f"{self.divisors[d]} = math::SharedDivisor({texts[d]});" for d in divisors]
 
     def _body(
         self, places: Sequence[int], roots: Sequence[int], given: dict[int, str]
     ) -> tuple[list[str], dict[int, str]]:
         """The statements that work out `places`, and how each is then written."""
         nodes = self.form.nodes
-        uses = Counter([*roots, *(arg for p in places if p not in given for arg in nodes[p].args)])
+        uses = Counter([*roots, *(arg for n in places if n not in given for arg in nodes[n].args)])
         lines: list[str] = []
         texts: dict[int, str] = {}
         for place in places:
@@ -168,11 +172,11 @@ class _Writer:
     def _expression(self, place: int, texts: dict[int, str]) -> str:
         node = self.form.nodes[place]
         if self._shares_divisor(place):
-            method = "fast_quotient" if node.value == "fast" else "quotient"
+            method = "fast_quotient" if node.fast else "quotient"
             return f"{self.divisors[node.args[1]]}.{method}({texts[node.args[0]]})"
         return expression(node, [texts.get(arg) or self.row_value(arg) for arg in node.args])
 
     def _shares_divisor(self, place: int) -> bool:
         node = self.form.nodes[place]
-        divides = node.kind == "div" and node.dtype == F32
+        divides = node.kind is p.DIV and node.dtype == F32
         return divides and self.homes[place] < 0 <= self.homes[node.args[1]]

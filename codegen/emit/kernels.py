@@ -1,8 +1,11 @@
 """Writes each part of the graph once: a header for each type, and units that hold the kernels."""
 
+from itertools import groupby
+
 from codegen.emit.functor import functor_header
 from codegen.emit.render import render
 from codegen.graph import PartGraph, Unit
+from codegen.language.operands import Extent
 from codegen.parts import Functor, Kernel, Policy, Problem, Shape
 
 
@@ -16,12 +19,21 @@ def kernel_files(graph: PartGraph) -> dict[str, str]:
         elif isinstance(part, Policy) and part.shape:
             files[f"src/policies/{part.name}.hpp"] = render("policy.hpp.j2", policy=part)
         elif isinstance(part, Problem):
-            files[f"src/problems/{part.name}.hpp"] = render("problem.hpp.j2", problem=part)
+            files[f"src/problems/{part.name}.hpp"] = _problem_header(part)
             for unit in graph.units(part):
                 units.append(f"src/kernels/{unit.name}.cpp")
                 files[units[-1]] = _unit_source(unit)
     files["src/kernels.cmake"] = render("kernels.cmake.j2", units=sorted(units))
     return files
+
+
+def _problem_header(problem: Problem) -> str:
+    """The operands of each extent and role are a list: Inputs, Outputs, RowInputs, RowOutputs."""
+    lists = [
+        (f"{'Row' * (extent is Extent.ROW)}{role.name.title()}s", [port.dtype for port in ports])
+        for (extent, role), ports in groupby(problem.ports, lambda port: (port.extent, port.role))
+    ]
+    return render("problem.hpp.j2", problem=problem, lists=lists)
 
 
 def _unit_source(unit: Unit) -> str:

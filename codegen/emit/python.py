@@ -9,6 +9,7 @@ from itertools import groupby
 from codegen.dtypes import DTYPES, DType
 from codegen.emit.render import listed, render
 from codegen.language.op import Family, Op
+from codegen.language.operands import Extent, Role
 from codegen.spec import Spec, Variant
 
 _ARRAY_NAME = re.compile(r"(b?float|u?int)\d+(_e\w+)?")
@@ -64,7 +65,7 @@ class _Function:
             found.append(_Parameter("axis", "_Axis", self._default_axis()))
         found.append(_Parameter("*"))
         found += [_Parameter(name, "float", _number(value)) for name, value in op.call_scalars]
-        if any(op.row_outputs):
+        if op.names(Role.OUTPUT, Extent.ROW):
             found.append(_option("keepdims", "bool"))
         found.append(_option("out", self._each_output("_Array | None", " | None")))
         found.append(_option("dtype", "_DType"))
@@ -92,7 +93,10 @@ class _Function:
     def details(self) -> list[str]:
         op = self.op
         lines = [f"    {formula}" for formula in op.formulas]
-        lines += ["", *(f"{name} has one value a row." for name in op.inputs if name in op.per_row)]
+        lines += [
+            "",
+            *(f"{name} has one value a row." for name in op.names(Role.INPUT, Extent.ROW)),
+        ]
         lines.append("Generated for:")
         for variant in self.variants:
             inputs, outputs = listed(variant.typed.inputs), listed(variant.typed.outputs)

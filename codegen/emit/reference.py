@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from codegen.dtypes import DTYPES
 from codegen.emit.render import render
-from codegen.language.precision import fast_nodes
-from codegen.language.typed import Node
+from codegen.language import primitives as p
+from codegen.language.nodes import Node
 from codegen.spec import Spec, Variant
 
 
@@ -35,15 +35,18 @@ def _program(variant: Variant) -> _Program:
     if variant.ignore_nan:
         words.append("ignoring NaN")
     axes = "all" if op.default_axes is None else ",".join(map(str, op.default_axes))
-    fast = fast_nodes(typed)
-    nodes = tuple(_node(node, place in fast) for place, node in enumerate(typed.nodes))
+    nodes = tuple(map(_node, typed.nodes))
     return _Program(" ".join(words), axes, " ".join(map(str, typed.results)), nodes)
 
 
-def _node(node: Node, fast: bool) -> str:
-    words = [node.kind, node.dtype.name, *map(str, node.args)]
-    if node.value is not None:
-        words.append(f"={node.value}")
-    if fast:
-        words.append("fast")
-    return " ".join(words)
+def _node(node: Node) -> str:
+    words = [node.kind.name, node.dtype.name, *map(str, node.args)]
+    values = {
+        p.INPUT: node.slot,
+        p.SCALAR: node.slot,
+        p.NUMBER: node.constant.value,
+        p.ROUND_TO: node.target,
+    }
+    if node.kind in values:
+        words.append(f"={values[node.kind]}")
+    return " ".join(words + ["fast"] * node.fast)

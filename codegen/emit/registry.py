@@ -7,7 +7,7 @@ from codegen.dtypes import F64, DType
 from codegen.emit.expressions import number
 from codegen.emit.render import braced, listed, render
 from codegen.language.op import Family
-from codegen.language.vocabulary import EXTREMES, INDICES
+from codegen.language.primitives import INDICES
 from codegen.library import Library
 from codegen.naming import type_names
 from codegen.parts import Instance, Offering
@@ -69,14 +69,23 @@ class _OpRow:
         self.place, self.variants = place, variants
         self.op = op = variants[0].offering.variant.op
         self.scalars = [
-            braced((f'"{name}"', number(repr(value), F64))) for name, value in op.call_scalars
+            braced((f'"{name}"', number(value, F64))) for name, value in op.call_scalars
         ]
-        self.row_inputs = [name in op.per_row for name in op.inputs]
+        self.operands = [
+            braced(
+                (
+                    f'"{o.name}"',
+                    f"c::k{o.role.name.title()}",
+                    f"c::k{o.extent.name.title()}",
+                    f"/*fixed_type=*/{str(o.fixed_type).lower()}",
+                )
+            )
+            for o in op.operands
+        ]
         self.elementwise = op.family is Family.ELEMENTWISE
         axes = None if self.elementwise else op.default_axes
         self.axes = "{}" if axes is None else f"axes<{listed(axes)}>()"
         self.uses_index = op.uses(*INDICES)
-        self.needs_elements = op.uses(*EXTREMES)
 
 
 class _WinnerRow:

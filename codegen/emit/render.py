@@ -22,11 +22,7 @@ def braced(values: Iterable[object]) -> str:
     return f"{{{listed(values)}}}"
 
 
-_ENVIRONMENT.filters.update(
-    braced=braced,
-    strings=lambda names: braced(f'"{name}"' for name in names),
-    mask=lambda bits: bin(sum(bit << place for place, bit in enumerate(bits))),
-)
+_ENVIRONMENT.filters.update(braced=braced)
 
 
 def render(template: str, **values: object) -> str:

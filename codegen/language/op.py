@@ -1,13 +1,14 @@
 """An op as it was written: names, and its expressions as one flat, untyped list of nodes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from enum import Enum, IntEnum
+from enum import Enum
 from functools import cached_property
-from typing import NamedTuple
 
 from codegen.diagnostics import Location
-from codegen.language.vocabulary import INDICES, REDUCERS
+from codegen.language import primitives as p
+from codegen.language.nodes import Node, shift_of
+from codegen.language.operands import Extent, Operand, Role
+from codegen.language.primitives import Level, Primitive
 
 
 class Family(str, Enum):
@@ -16,74 +17,30 @@ class Family(str, Enum):
     ROWWISE = "rowwise"
 
 
-class Level(IntEnum):
-    """How often a value changes."""
-
-    CALL = 0
-    ROW = 1
-    ELEMENT = 2
-
-
-class Expr(NamedTuple):
-    """One node. `args` are the places of earlier nodes.
-
-    | kind                         | value                      |
-    |------------------------------|----------------------------|
-    | input, scalar                | its place in the op's list |
-    | number                       | an int or a float          |
-    | index, count, out_max        | None                       |
-    | cast (one argument)          | the dtype's name           |
-    | like (one argument)          | the input's place          |
-    | neg, and the vocabulary      | None                       |
-    """
-
-    kind: str
-    args: tuple[int, ...] = ()
-    value: int | float | str | None = None
-
-
 @dataclass(frozen=True)
 class Op:
     """A parsed op. `nodes` holds only what the outputs need, with every `let` resolved."""
 
     name: str
-    inputs: tuple[str, ...]
-    per_row: frozenset[str]
+    family: Family
+    operands: tuple[Operand, ...]  # the inputs, then the outputs
     scalars: tuple[tuple[str, float], ...]
-    outputs: tuple[str, ...]
-    nodes: tuple[Expr, ...]
+    nodes: tuple[Node, ...]
     results: tuple[int, ...]  # the node of each output
     axis: tuple[int, ...] | None  # as written; None leaves it to the family
     formulas: tuple[str, ...]  # "name = expression" for each let and output, normalised
     where: Location = field(compare=False)
 
     @cached_property
-    def levels(self) -> Sequence[Level]:
-        """The level of each node."""
-        levels: list[Level] = []
-        for node in self.nodes:
-            if node.kind == "input":
-                assert isinstance(node.value, int)
-                level = Level.ROW if self.inputs[node.value] in self.per_row else Level.ELEMENT
-            elif node.kind == "index":
-                level = Level.ELEMENT
-            elif node.kind in REDUCERS:
-                level = Level.ROW
-            else:
-                level = max((levels[arg] for arg in node.args), default=Level.CALL)
-            levels.append(level)
-        return levels
+    def inputs(self) -> tuple[str, ...]:
+        return self.names(Role.INPUT)
 
     @cached_property
-    def family(self) -> Family:
-        if not self.per_row and not self.uses("index", "count", *REDUCERS):
-            return Family.ELEMENTWISE
-        depths: list[int] = []
-        for node in self.nodes:
-            depths.append(max((depths[a] for a in node.args), default=0) + (node.kind in REDUCERS))
-        if max(depths) <= 1 and all(self.levels[r] < Level.ELEMENT for r in self.results):
-            return Family.REDUCE
-        return Family.ROWWISE
+    def outputs(self) -> tuple[str, ...]:
+        return self.names(Role.OUTPUT)
+
+    def names(self, role: Role, extent: Extent | None = None) -> tuple[str, ...]:
+        return tuple(o.name for o in self.operands if o.role is role and extent in (None, o.extent))
 
     @property
     def default_axes(self) -> tuple[int, ...] | None:
@@ -93,25 +50,13 @@ class Op:
         return {Family.ELEMENTWISE: (), Family.REDUCE: None, Family.ROWWISE: (-1,)}[self.family]
 
     @cached_property
-    def row_outputs(self) -> tuple[bool, ...]:
-        """For each output, whether it has the kept axes rather than the full shape."""
-        reduces = self.family is not Family.ELEMENTWISE
-        return tuple(reduces and self.levels[result] < Level.ELEMENT for result in self.results)
-
-    @cached_property
-    def free_outputs(self) -> tuple[bool, ...]:
-        """For each output, whether the matrix's `out` sets its type: it is no cast and no index."""
-        fixed = ("cast", "like", *INDICES)
-        return tuple(self.nodes[result].kind not in fixed for result in self.results)
-
-    @cached_property
     def blends(self) -> bool:
         """Whether calls take the implicit `alpha` and `beta`."""
         names = {*self.inputs, *dict(self.scalars)}
         return (
             self.family is Family.REDUCE
             and len(self.outputs) == 1
-            and self.nodes[self.results[0]].kind not in ("argmax", "argmin")
+            and self.nodes[self.results[0]].kind not in p.INDICES
             and not names & {"alpha", "beta"}
         )
 
@@ -120,5 +65,26 @@ class Op:
         """Every scalar that a call may name, with its default."""
         return (*self.scalars, ("alpha", 1.0), ("beta", 0.0)) if self.blends else self.scalars
 
-    def uses(self, *kinds: str) -> bool:
+    @cached_property
+    def needs_elements(self) -> bool:
+        """Whether it has no value for an empty row. A max that shifts exponentials has: -inf."""
+        shifts = {shift_of(self.nodes, place) for place in range(len(self.nodes))}
+        return any(n.kind in p.EXTREMES and at not in shifts for at, n in enumerate(self.nodes))
+
+    def uses(self, *kinds: Primitive) -> bool:
         return any(node.kind in kinds for node in self.nodes)
+
+
+def family_of(nodes: tuple[Node, ...], results: tuple[int, ...], inputs: list[Operand]) -> Family:
+    refers_to_rows = any(node.reduces or node.kind in (p.INDEX, p.COUNT) for node in nodes)
+    if not refers_to_rows and all(operand.extent is Extent.FULL for operand in inputs):
+        return Family.ELEMENTWISE
+    if all(nodes[result].depth <= 1 and nodes[result].level < Level.ELEMENT for result in results):
+        return Family.REDUCE
+    return Family.ROWWISE
+
+
+def output_of(name: str, result: Node, family: Family) -> Operand:
+    full = family is Family.ELEMENTWISE or result.level is Level.ELEMENT
+    fixed_type = result.kind in (p.CAST, p.LIKE, *p.INDICES)
+    return Operand(name, Role.OUTPUT, Extent.FULL if full else Extent.ROW, fixed_type)

@@ -8,17 +8,13 @@ from itertools import pairwise
 
 from codegen.diagnostics import Location
 from codegen.dtypes import BY_NAME
-from codegen.language.op import Expr, Op
+from codegen.language import primitives as p
+from codegen.language.nodes import Node, NodeList, compact
+from codegen.language.op import Op, family_of, output_of
+from codegen.language.operands import Extent, Operand, Role
+from codegen.language.primitives import PRIMITIVES, Level, Primitive
 from codegen.language.syntax import OPERATORS, Expression, Source, read_expression
-from codegen.language.typed import needed_by
-from codegen.language.vocabulary import (
-    ARITY,
-    CONSTANTS,
-    CONTEXT,
-    MAX_NODES,
-    MAX_REDUCERS,
-    REDUCERS,
-)
+from codegen.language.vocabulary import ARITY, CONSTANTS, CONTEXT, MAX_NODES, MAX_REDUCERS
 from codegen.mistakes import Mistakes, quoted, suggestion
 
 
@@ -47,29 +43,32 @@ def parse_op(definition: Definition, builtins: Mapping[str, Op], mistakes: Mista
     used = (name.id for output in outputs.values() for name in output.names)
     needed = _lets_in_order(lets, used, mistakes)
 
-    builder = _Builder(definition)
+    inputs = [
+        Operand(name, Role.INPUT, Extent.ROW if name in definition.per_row else Extent.FULL)
+        for name in definition.inputs
+    ]
+    builder = _Builder(inputs, dict(definition.scalars))
     for name in needed:
         builder.meanings[name] = builder.build(lets[name].tree)
     roots = [builder.build(output.tree) for output in outputs.values()]
-    places = {old: new for new, old in enumerate(needed_by(builder.nodes, roots))}
-    kept = (builder.nodes[old] for old in places)
-    nodes = tuple(node._replace(args=tuple(places[arg] for arg in node.args)) for node in kept)
+    nodes, results = compact(builder.graph.nodes, roots)
 
-    reducers = sum(node.kind in REDUCERS for node in nodes)
+    reducers = sum(node.reduces for node in nodes)
     for what, size, limit in ("reducers", reducers, MAX_REDUCERS), ("nodes", len(nodes), MAX_NODES):
         if size > limit:
             problem = f"op '{definition.name}' has {size} {what} and the limit is {limit}"
             mistakes.add(definition.where, f"{problem}; split it into several ops")
             return None
     written = [*((name, lets[name]) for name in needed), *outputs.items()]
+    family = family_of(nodes, results, inputs)
+    named = zip(outputs, results, strict=True)
     return Op(
         name=definition.name,
-        inputs=definition.inputs,
-        per_row=definition.per_row,
+        family=family,
+        operands=(*inputs, *(output_of(name, nodes[result], family) for name, result in named)),
         scalars=definition.scalars,
-        outputs=tuple(outputs),
         nodes=nodes,
-        results=tuple(places[root] for root in roots),
+        results=results,
         axis=definition.axis,
         formulas=tuple(f"{name} = {ast.unparse(expression.tree)}" for name, expression in written),
         where=definition.where,
@@ -142,18 +141,17 @@ def _lets_in_order(
 
 
 class _Builder:
-    """Turns checked trees into nodes, and gives an equal node its earlier place."""
+    """Turns checked trees into nodes."""
 
-    def __init__(self, definition: Definition) -> None:
-        self.inputs = definition.inputs
-        self.nodes: list[Expr] = []
-        self._places: dict[tuple[object, ...], int] = {}
-        self.meanings = {
-            **{name: self.add("number", value=number) for name, number in CONSTANTS.items()},
-            **{name: self.add(name) for name in CONTEXT},
-            **{name: self.add("input", value=n) for n, name in enumerate(definition.inputs)},
-            **{name: self.add("scalar", value=n) for n, (name, _) in enumerate(definition.scalars)},
-        }
+    def __init__(self, inputs: list[Operand], scalars: Iterable[str]) -> None:
+        self.graph = NodeList()
+        self.meanings = {name: self.number(number) for name, number in CONSTANTS.items()}
+        self.meanings |= {name: self.add(PRIMITIVES[name]) for name in CONTEXT}
+        for slot, operand in enumerate(inputs):
+            level = Level.ROW if operand.extent is Extent.ROW else Level.ELEMENT
+            self.meanings[operand.name] = self.graph.add(Node(p.INPUT, slot=slot, level=level))
+        for slot, name in enumerate(scalars):
+            self.meanings[name] = self.graph.add(Node(p.SCALAR, slot=slot))
 
     def build(self, tree: ast.expr) -> int:
         match tree:
@@ -163,6 +161,8 @@ class _Builder:
                 return self.number(number)
             case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() as number)):
                 return self.number(-number)
+            case ast.UnaryOp(op=ast.UAdd()):
+                return self.build(tree.operand)
             case ast.UnaryOp():
                 return self.unary(OPERATORS[type(tree.op)], self.build(tree.operand))
             case ast.BinOp():
@@ -173,31 +173,26 @@ class _Builder:
             case ast.Compare():
                 pairs = pairwise([*map(self.build, [tree.left, *tree.comparators])])
                 links = zip(tree.ops, pairs, strict=True)
-                return self.chain("and", [self.add(OPERATORS[type(op)], *ab) for op, ab in links])
-            case ast.Call(func=ast.Name(id="like"), args=[value, ast.Name(id=model)]):
-                return self.add("like", self.build(value), value=self.inputs.index(model))
-            case ast.Call(func=ast.Name(id=name)) if name in BY_NAME:
-                return self.add("cast", self.build(tree.args[0]), value=name)
+                return self.chain(p.AND, [self.add(OPERATORS[type(op)], *ab) for op, ab in links])
+            case ast.Call(func=ast.Name(id="like"), args=[value, model]):
+                slot = self.graph[self.build(model)].slot
+                return self.graph.add(Node(p.LIKE, (self.build(value),), slot=slot))
+            case ast.Call(func=ast.Name(id=name), args=[value]) if name in BY_NAME:
+                return self.graph.add(Node(p.CAST, (self.build(value),), target=BY_NAME[name]))
             case ast.Call(func=ast.Name(id=name)):
-                return self.add(name, *map(self.build, tree.args))
+                return self.add(PRIMITIVES[name], *map(self.build, tree.args))
         raise AssertionError(f"read_expression let {type(tree).__name__} through")
 
-    def unary(self, kind: str, operand: int) -> int:
-        node = self.nodes[operand]
-        if kind == "neg" and node.kind == "number":
-            assert isinstance(node.value, int | float)
-            return self.number(-node.value)
-        return operand if kind == "pos" else self.add(kind, operand)
+    def unary(self, kind: Primitive, operand: int) -> int:
+        if kind is p.NEG and self.graph[operand].kind is p.NUMBER:
+            return self.number(-self.graph[operand].constant.value)
+        return self.add(kind, operand)
 
     def number(self, number: int | float) -> int:
-        return self.add("number", value=number if number < 2**63 else float(number))
+        return self.graph.number(number if number < 2**63 else float(number))
 
-    def chain(self, kind: str, operands: list[int]) -> int:
+    def chain(self, kind: Primitive, operands: list[int]) -> int:
         return reduce(lambda left, right: self.add(kind, left, right), operands)
 
-    def add(self, kind: str, *args: int, value: int | float | str | None = None) -> int:
-        key = (kind, args, repr(value))  # as text, 1 is not 1.0 and 0.0 is not -0.0
-        if key not in self._places:
-            self._places[key] = len(self.nodes)
-            self.nodes.append(Expr(kind, args, value))
-        return self._places[key]
+    def add(self, kind: Primitive, *args: int) -> int:
+        return self.graph.add(Node(kind, args))

@@ -8,66 +8,56 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from codegen.dtypes import DType, raw, widened
-from codegen.language.op import Family, Level, Op
-from codegen.language.precision import fast_nodes
-from codegen.language.reducers import Reducer, rewrite
-from codegen.language.typed import Node, NodeList, TypedOp, compact, needed_by
+from codegen.language import primitives as p
+from codegen.language.nodes import Node, compact, needed_by
+from codegen.language.op import Family, Op
+from codegen.language.operands import Extent, Port, Role
+from codegen.language.primitives import Level
+from codegen.language.reducers import Fuser
+from codegen.language.types import TypedOp
 
 
 @dataclass(frozen=True)
 class Form:
-    """What a functor computes. Its nodes are those of `Node`, and those that `rewrite` makes."""
+    """What a functor computes. An input's `slot` counts among those of its extent."""
 
-    inputs: tuple[DType, ...]  # as the functor gets them
-    row_inputs: tuple[DType, ...]
+    inputs: tuple[Port, ...]  # widened, as the functor gets them
     nodes: tuple[Node, ...]
-    outputs: tuple[int, ...]  # the node of each full-shape output
-    row_outputs: tuple[int, ...]
+    results: tuple[int, ...]  # the node of each output
+    extents: tuple[Extent, ...]  # and its extent
     elementwise: bool
     blends: bool
 
-    @cached_property
-    def levels(self) -> Sequence[Level]:
-        levels: list[Level] = []
-        for node in self.nodes:
-            if node.kind in ("input", "index"):
-                levels.append(Level.ELEMENT)
-            elif node.kind in ("row_input", "reduce"):
-                levels.append(Level.ROW)
-            else:
-                levels.append(max((levels[arg] for arg in node.args), default=Level.CALL))
-        return levels
+    def input_types(self, extent: Extent) -> list[DType]:
+        return [port.dtype for port in self.inputs if port.extent is extent]
 
-    @cached_property
-    def depths(self) -> Sequence[int]:
-        """For each node, how many stages must have ended before it has a value."""
-        depths: list[int] = []
-        for node in self.nodes:
-            depths.append(max((depths[a] for a in node.args), default=0) + (node.kind == "reduce"))
-        return depths
+    def outputs(self, extent: Extent) -> list[int]:
+        return [r for r, own in zip(self.results, self.extents, strict=True) if own is extent]
 
     @cached_property
     def stages(self) -> tuple[tuple[int, ...], ...]:
         """The reducers of each pass: each runs as soon as all that it depends on is known."""
-        reducers = [place for place, node in enumerate(self.nodes) if node.kind == "reduce"]
+        reducers = [place for place, node in enumerate(self.nodes) if node.reduces]
         return tuple(
-            tuple(place for place in reducers if self.depths[place] == depth + 1)
-            for depth in range(max(self.depths))
+            tuple(place for place in reducers if self.nodes[place].depth == depth + 1)
+            for depth in range(max(node.depth for node in self.nodes))
         )
+
+    @property
+    def passes(self) -> list[list[int]]:
+        """What each pass over a row works out for each element: the stages', then the outputs."""
+        return [*map(self.taken, self.stages), self.outputs(Extent.FULL)]
 
     @property
     def is_reduction(self) -> bool:
         """One pass, and a result for each row."""
-        return len(self.stages) == 1 and not self.outputs
+        return len(self.stages) == 1 and Extent.FULL not in self.extents
 
     @cached_property
     def holds_inputs(self) -> bool:
         """Whether more than one pass reads some input."""
-        passes = [self.reads(roots) for roots in (*map(self.taken, self.stages), self.outputs)]
-        return sum(map(len, passes)) > len(set().union(*passes))
-
-    def reducer(self, place: int) -> Reducer:
-        return Reducer.of(self.nodes[place])
+        reads = [self.reads(roots) for roots in self.passes]
+        return sum(map(len, reads)) > len(set().union(*reads))
 
     def taken(self, stage: Sequence[int]) -> list[int]:
         """The nodes that a stage reduces."""
@@ -75,79 +65,70 @@ class Form:
 
     def per_element(self, roots: Sequence[int]) -> list[int]:
         """The nodes that a pass works out for each element, in order, to get `roots`."""
-        found = {root for root in roots if self.levels[root] is Level.ELEMENT}
+        found = set(roots)
         for place in reversed(range(max(found, default=0) + 1)):
-            if place in found:
-                found.update(a for a in self.nodes[place].args if self.levels[a] is Level.ELEMENT)
-        return sorted(found)
+            if place in found and self.nodes[place].level is Level.ELEMENT:
+                found.update(self.nodes[place].args)
+        return sorted(place for place in found if self.nodes[place].level is Level.ELEMENT)
 
     def reads(self, roots: Sequence[int]) -> set[int]:
         """The inputs that such a pass loads."""
         nodes = (self.nodes[place] for place in self.per_element(roots))
-        return {int(node.value or 0) for node in nodes if node.kind == "input"}
+        return {node.slot for node in nodes if node.kind is p.INPUT}
 
     @cached_property
     def ending(self) -> "Form":
         """What is left of a reduction once its elements are taken: a split one's second pass."""
-        nodes = [n._replace(args=()) if n.kind == "reduce" else n for n in self.nodes]
-        kept, results = compact(nodes, self.row_outputs)
-        order = [p for p in needed_by(nodes, self.row_outputs) if nodes[p].kind == "reduce"]
+        nodes = [node._replace(args=()) if node.reduces else node for node in self.nodes]
+        kept, results = compact(nodes, self.results)
+        order = [place for place in needed_by(nodes, self.results) if nodes[place].reduces]
         assert order == list(self.stages[0]), "both passes must lay out their states alike"
-        return replace(self, inputs=(), nodes=kept, row_outputs=results)
+        inputs = tuple(port for port in self.inputs if port.extent is Extent.ROW)
+        return replace(self, inputs=inputs, nodes=kept, results=results)
 
 
 @dataclass(frozen=True)
 class Lowered:
-    """A form with the types that its operands have in memory, in the order of `slots`."""
-
     form: Form
-    inputs: tuple[DType, ...]
-    outputs: tuple[DType, ...]
-    row_inputs: tuple[DType, ...]
-    row_outputs: tuple[DType, ...]
-    slots: tuple[int, ...]  # each operand's place among the op's inputs, then its outputs
+    ports: tuple[Port, ...]  # the kernels' operands, with the types that they have in memory
+    slots: tuple[int, ...]  # the place of each among the op's
 
 
 def lower(op: Op, typed: TypedOp, ignore_nan: bool) -> Lowered:
     elementwise = op.family is Family.ELEMENTWISE
-    used = {node.value for node in typed.nodes if node.kind == "input"}
-    full = [i for i, name in enumerate(op.inputs) if name not in op.per_row]
-    # A kernel follows the layout of an input, so it has one even if it reads none.
-    inputs = [i for i in full if i in used] or full[:1]
-    row_inputs = [i for i in range(len(op.inputs)) if i not in full and i in used]
-    outputs = [i for i, per_row in enumerate(op.row_outputs) if not per_row]
-    row_outputs = [i for i, per_row in enumerate(op.row_outputs) if per_row]
+    slots = _kernel_slots(op, typed)
+    operands = [op.operands[slot] for slot in slots]
+    inputs = [slot for slot in slots if op.operands[slot].role is Role.INPUT]
+    outputs = [(s - len(op.inputs), op.operands[s].extent) for s in slots if s not in inputs]
+    results = [_stored(typed, i) if e is Extent.FULL else typed.results[i] for i, e in outputs]
 
-    results = [_stored(typed, i) for i in outputs] + [typed.results[i] for i in row_outputs]
     types = [*typed.inputs, *typed.outputs]
-    nodes = list(typed.nodes)
     if elementwise and _only_moves(typed, results):
         types = [raw(dtype) for dtype in types]
-        nodes = [
-            n._replace(dtype=types[int(n.value or 0)]) if n.kind == "input" else n for n in nodes
+    ports = tuple(Port(o.extent, o.role, types[s]) for o, s in zip(operands, slots, strict=True))
+
+    def renumbered(node: Node) -> Node:
+        peers = [
+            slot for slot in inputs if op.operands[slot].extent is op.operands[node.slot].extent
         ]
+        return node._replace(slot=peers.index(node.slot), dtype=widened(types[node.slot]))
 
-    graph = NodeList()
-    operands = {i: ("input", n) for n, i in enumerate(inputs)}
-    operands |= {i: ("row_input", n) for n, i in enumerate(row_inputs)}
-    places = rewrite(nodes, graph, operands, fast_nodes(typed), ignore_nan)
-    kept, roots = compact(graph.nodes, [places[result] for result in results])
+    extents = tuple(extent for _, extent in outputs)
+    nodes = [renumbered(node) if node.kind is p.INPUT else node for node in typed.nodes]
+    fuser = Fuser(nodes, ignore_nan, empty_rows=Extent.ROW in extents and not op.needs_elements)
+    kept, roots = compact(fuser.graph.nodes, [fuser.places[result] for result in results])
+    given = tuple(q._replace(dtype=widened(q.dtype)) for q in ports if q.role is Role.INPUT)
+    return Lowered(Form(given, kept, roots, extents, elementwise, op.blends), ports, slots)
 
-    first_output = len(op.inputs)
-    groups = [inputs, [first_output + i for i in outputs]]
-    groups += [row_inputs, [first_output + i for i in row_outputs]]
-    stored = [tuple(types[slot] for slot in group) for group in groups]
-    form = Form(
-        inputs=tuple(map(widened, stored[0])),
-        row_inputs=tuple(map(widened, stored[2])),
-        nodes=kept,
-        outputs=roots[: len(outputs)],
-        row_outputs=roots[len(outputs) :],
-        elementwise=elementwise,
-        blends=op.blends,
-    )
-    slots = tuple(slot for group in groups for slot in group)
-    return Lowered(form, stored[0], stored[1], stored[2], stored[3], slots)
+
+def _kernel_slots(op: Op, typed: TypedOp) -> tuple[int, ...]:
+    """The operands that the kernels take, in their order."""
+    read = {node.slot for node in typed.nodes if node.kind is p.INPUT}
+    full = [slot for slot in range(len(op.inputs)) if op.operands[slot].extent is Extent.FULL]
+    if read.isdisjoint(full):  # a kernel follows the layout of an input, even if it reads none
+        read.add(full[0])
+    slots = (*sorted(read), *range(len(op.inputs), len(op.operands)))
+    return tuple(sorted(slots, key=lambda slot: op.operands[slot].extent))
 
 
 def _stored(typed: TypedOp, output: int) -> int:
@@ -157,8 +138,8 @@ def _stored(typed: TypedOp, output: int) -> int:
         node = typed.nodes[place]
         source = typed.nodes[node.args[0]].dtype
         widens = source.is_float == node.dtype.is_float and source.size < node.dtype.size
-        repeats = node.kind == "round_to" and node.value == typed.outputs[output].name
-        if not (repeats or (node.kind == "convert" and widens)):
+        repeats = node.kind is p.ROUND_TO and node.target == typed.outputs[output]
+        if not (repeats or (node.kind is p.CONVERT and widens)):
             break
         place = node.args[0]
         if repeats:
@@ -170,6 +151,6 @@ def _only_moves(typed: TypedOp, results: Sequence[int]) -> bool:
     """Whether each output is an input of its own type, whose bits are then kept."""
     nodes = (typed.nodes[result] for result in results)
     return all(
-        node.kind == "input" and typed.inputs[int(node.value or 0)] == dtype
+        node.kind is p.INPUT and typed.inputs[node.slot] == dtype
         for node, dtype in zip(nodes, typed.outputs, strict=True)
     )

@@ -12,36 +12,36 @@ from dataclasses import dataclass
 
 from codegen.diagnostics import InputError, Location
 from codegen.dtypes import BY_NAME, find_dtype
+from codegen.language import primitives as p
 from codegen.language.op import Op
 from codegen.language.vocabulary import ARITY, MAX_EXPRESSION_DEPTH, MAX_EXPRESSION_LENGTH
 from codegen.mistakes import Mistakes, quoted, suggestion
 
-OPERATORS: dict[type[ast.AST], str] = {
-    ast.Add: "add",
-    ast.Sub: "sub",
-    ast.Mult: "mul",
-    ast.Div: "div",
-    ast.FloorDiv: "floordiv",
-    ast.Mod: "mod",
-    ast.Pow: "pow",
-    ast.Lt: "lt",
-    ast.LtE: "le",
-    ast.Gt: "gt",
-    ast.GtE: "ge",
-    ast.Eq: "eq",
-    ast.NotEq: "ne",
-    ast.And: "and",
-    ast.Or: "or",
-    ast.Not: "not",
-    ast.USub: "neg",
-    ast.UAdd: "pos",
+OPERATORS: dict[type[ast.AST], p.Primitive] = {
+    ast.Add: p.ADD,
+    ast.Sub: p.SUB,
+    ast.Mult: p.MUL,
+    ast.Div: p.DIV,
+    ast.FloorDiv: p.FLOORDIV,
+    ast.Mod: p.MOD,
+    ast.Pow: p.POW,
+    ast.Lt: p.LT,
+    ast.LtE: p.LE,
+    ast.Gt: p.GT,
+    ast.GtE: p.GE,
+    ast.Eq: p.EQ,
+    ast.NotEq: p.NE,
+    ast.And: p.AND,
+    ast.Or: p.OR,
+    ast.Not: p.NOT,
+    ast.USub: p.NEG,
 }
 
 _FOREIGN_OPERATORS: dict[type[ast.AST], tuple[str, str]] = {
-    ast.BitXor: ("^", "write ** for a power"),
-    ast.BitAnd: ("&", "write 'and'"),
-    ast.BitOr: ("|", "write 'or'"),
-    ast.Invert: ("~", "write 'not'"),
+    ast.BitXor: ("^", "write ** for a power, or != between two conditions"),
+    ast.BitAnd: ("&", "take low bits with %, as in q % 16 for q & 15; join conditions with 'and'"),
+    ast.BitOr: ("|", "add integers that share no bit; join conditions with 'or'"),
+    ast.Invert: ("~", "write -1 - q for an integer, or 'not' for a condition"),
     ast.LShift: ("<<", "multiply by a power of two"),
     ast.RShift: (">>", "divide by a power of two with //"),
     ast.MatMult: ("@", "write sum(a * b) for a dot product"),
@@ -206,7 +206,7 @@ class _Checker:
         return []
 
     def operator(self, operator: ast.AST, after: int | None) -> None:
-        if type(operator) not in OPERATORS:
+        if type(operator) in _FOREIGN_OPERATORS:
             sign, cure = _FOREIGN_OPERATORS[type(operator)]
             offset = self.source.text.find(sign, after)
             self.refuse(offset, f"the op language has no operator '{sign}'; {cure}")

@@ -5,11 +5,32 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from codegen.diagnostics import InputError, Location
-from codegen.dtypes import ACCUMULATORS, BY_NAME, F32, F64, I32, I64, DType, widened
-from codegen.language import vocabulary
+from codegen.dtypes import ACCUMULATORS, F32, F64, I32, I64, DType, widened
+from codegen.language import primitives as p
+from codegen.language.choices import keep_integers_whole
 from codegen.language.literals import Number, fold
-from codegen.language.op import Expr, Op
-from codegen.language.typed import Node, NodeList, TypedOp, compact, needed_by
+from codegen.language.nodes import Node, NodeList, compact, needed_by
+from codegen.language.op import Op
+from codegen.language.precision import mark_fast
+from codegen.language.primitives import Primitive, Typing
+
+# A mean is taken from the variance's state where its square is this many times the variance.
+_NARROW_ROW = 256
+
+
+@dataclass(frozen=True)
+class TypedOp:
+    """An op's expressions for one choice of dtypes, each node in one of the arithmetic types.
+
+    `mean`, `clamp`, casts and `out_max` are spelt out, and conditions are 0 or 1.
+    """
+
+    inputs: tuple[DType, ...]
+    acc: DType
+    outputs: tuple[DType, ...]
+    nodes: tuple[Node, ...]
+    results: tuple[int, ...]  # the node of each output, before its conversion to the output's type
+    default_outputs: bool  # whether the outputs have the types that they have with no `out`
 
 
 @dataclass(frozen=True)
@@ -38,7 +59,7 @@ def assign_types(
     acc = acc or _default_acc(inputs)
     fixed = [_fixed_type(op.nodes[result], inputs) for result in op.results]
     out_max: Number = 0
-    if op.uses("out_max"):
+    if op.uses(p.OUT_MAX):
         first = fixed[0] or outs[0]
         if first is None:
             example = f"{{in: {inputs[0]}, out: f8e4m3}}"
@@ -46,7 +67,7 @@ def assign_types(
         out_max = first.largest
 
     # Only `like` tells the narrow floats from f32, so without it they share their nodes.
-    alike = inputs if op.uses("like") else (widened(d) if d.is_float else d for d in inputs)
+    alike = inputs if op.uses(p.LIKE) else (widened(d) if d.is_float else d for d in inputs)
     nodes, results = _typed_nodes(op, tuple(alike), acc, out_max)
     defaults = tuple(
         dtype or _default_type(inputs[0], nodes, result)
@@ -55,6 +76,10 @@ def assign_types(
     outputs = tuple(
         dtype or out or default for dtype, out, default in zip(fixed, outs, defaults, strict=True)
     )
+    if not all(dtype.is_float for dtype in inputs) or op.uses(p.COUNT, *p.INDICES):
+        nodes, results = keep_integers_whole(op, inputs, outputs, nodes, results)
+    # With `beta`, a result feeds a sum.
+    nodes = nodes if op.blends else mark_fast(nodes, results, outputs)
     return TypedOp(tuple(inputs), acc, outputs, nodes, results, outputs == defaults)
 
 
@@ -63,28 +88,28 @@ def _typed_nodes(
     op: Op, inputs: tuple[DType, ...], acc: DType, out_max: Number
 ) -> tuple[tuple[Node, ...], tuple[int, ...]]:
     typer = _Typer(inputs, acc, out_max)
+    spread = {node.args for node in op.nodes if node.kind is p.VAR}
     values: list[_Value] = []
-    for expr in op.nodes:
-        values.append(typer.visit(expr, [values[arg] for arg in expr.args]))
+    for node in op.nodes:
+        args = [values[arg] for arg in node.args]
+        beside_var = node.kind is p.MEAN and node.args in spread
+        values.append(typer.mean_beside_var(args[0]) if beside_var else typer.visit(node, args))
     results = [typer.typed(values[result]) for result in op.results]
     return compact(typer.graph.nodes, results)
 
 
-def _fixed_type(expr: Expr, inputs: Sequence[DType]) -> DType | None:
+def _fixed_type(node: Node, inputs: Sequence[DType]) -> DType | None:
     """The type of an expression that is a cast or an index."""
-    if expr.kind == "cast":
-        return BY_NAME[str(expr.value)]
-    if expr.kind == "like":
-        assert isinstance(expr.value, int)
-        return inputs[expr.value]
-    return I64 if expr.kind in vocabulary.INDICES else None
+    if node.kind in (p.CAST, p.LIKE):
+        return node.target if node.kind is p.CAST else inputs[node.slot]
+    return I64 if node.kind in p.INDICES else None
 
 
 def _default_type(first: DType, nodes: Sequence[Node], result: int) -> DType:
     if first.is_float and first.size > 1:
         return first
     computed = nodes[result].dtype
-    grows = any(nodes[n].kind in ("sum", "prod", "var") for n in needed_by(nodes, [result]))
+    grows = any(nodes[n].kind in (p.SUM, p.PROD, p.VAR) for n in needed_by(nodes, [result]))
     return computed if grows or (computed.is_float and not first.is_float) else first
 
 
@@ -104,35 +129,31 @@ class _Typer:
         # The type of a fraction made from integers.
         self.fraction = acc if acc.is_float else F64 if wide_inputs else F32
 
-    def visit(self, expr: Expr, args: list[_Value]) -> _Value:
-        kind = expr.kind
-        if kind in ("number", "out_max"):
-            number = self.out_max if kind == "out_max" else expr.value
-            assert isinstance(number, int | float)
-            return _Literal(number)
-        if kind == "input":
-            assert isinstance(expr.value, int)
-            return self.input(expr.value)
-        if kind == "scalar":
-            assert isinstance(expr.value, int)
-            return self.add(kind, F64 if self.acc.size == 8 else F32, value=expr.value)
-        if kind in ("index", "count"):
+    def visit(self, node: Node, args: list[_Value]) -> _Value:
+        kind = node.kind
+        if kind in (p.NUMBER, p.OUT_MAX):
+            return _Literal(self.out_max if kind is p.OUT_MAX else node.constant.value)
+        if kind is p.INPUT:
+            return self.input(node)
+        if kind is p.SCALAR:
+            return self.graph.add(node._replace(dtype=F64 if self.acc.size == 8 else F32))
+        if kind in (p.INDEX, p.COUNT):
             return self.add(kind, I64)
-        if kind in vocabulary.REDUCERS:
+        if node.reduces:
             return self.reduce(kind, self.typed(args[0]))
-        if target := _fixed_type(expr, self.inputs):
+        if target := _fixed_type(node, self.inputs):
             return self.cast(args[0], target)
         literals = [arg for arg in args if isinstance(arg, _Literal)]
         if len(literals) < len(args):
             return self.apply(kind, args)
         numbers = [literal.number for literal in literals if literal.number is not None]
-        if len(numbers) == len(args) and (folded := fold(kind, numbers)) is not None:
-            return _Literal(folded)
+        if kind.fold and len(numbers) == len(args) and (n := fold(kind.fold, numbers)) is not None:
+            return _Literal(n)
         return _Literal(None, self.apply(kind, [self.convert(arg, F64) for arg in args]))
 
-    def input(self, place: int) -> int:
-        dtype = self.inputs[place]
-        value = self.add("input", widened(dtype), value=place)
+    def input(self, node: Node) -> int:
+        dtype = self.inputs[node.slot]
+        value = self.graph.add(node._replace(dtype=widened(dtype)))
         stays_exact = not dtype.is_float and any(other.is_float for other in self.inputs)
         return self.convert(value, _default_acc([dtype]) if stays_exact else self.acc)
 
@@ -141,56 +162,65 @@ class _Typer:
             value = self.convert(value, I64 if isinstance(value.number, int) else F64)
         if target in ACCUMULATORS:
             return self.convert(value, target)
-        return self.add("round_to", widened(target), value, value=target.name)
+        return self.graph.add(Node(p.ROUND_TO, (value,), widened(target), target=target))
 
-    def reduce(self, kind: str, value: int) -> int:
+    def reduce(self, kind: Primitive, value: int) -> int:
         dtype = self.common([value])
-        if kind in ("argmax", "argmin"):
+        if kind in p.INDICES:
             return self.add(kind, I64, value)
-        if kind == "var":
+        if kind in (p.VAR, p.CENTRE):
             dtype = self.fractional(dtype)
-        elif kind == "mean":
+        elif kind is p.MEAN:
             # 32-bit integers add up exactly in 64 bits; wider ones could wrap there.
             exact = I64 if dtype == I32 else dtype if dtype.is_float else F64
-            total = self.add("sum", exact, self.convert(value, exact))
+            total = self.add(p.SUM, exact, self.convert(value, exact))
             result = self.fractional(dtype)
-            count = self.add("count", I64)
-            return self.add("div", result, self.convert(total, result), self.convert(count, result))
-        elif kind in ("sum", "prod") and self.acc.is_float and not dtype.is_float:
+            count = self.add(p.COUNT, I64)
+            return self.add(p.DIV, result, self.convert(total, result), self.convert(count, result))
+        elif kind in (p.SUM, p.PROD) and self.acc.is_float and not dtype.is_float:
             dtype = I64
         return self.add(kind, dtype, self.convert(value, dtype))
 
-    def apply(self, kind: str, args: Sequence[_Value]) -> int:
-        if kind in vocabulary.LOGIC:
+    def mean_beside_var(self, value: _Value) -> int:
+        """A sum's rounding can exceed the spread of a narrow row, and dividing by that spread then
+        magnifies it. The variance's own centre is the better mean there; elsewhere the sum is."""
+        place = self.typed(value)
+        plain, centre, variance = (self.reduce(kind, place) for kind in (p.MEAN, p.CENTRE, p.VAR))
+        scaled = self.apply(p.MUL, [variance, _Literal(_NARROW_ROW)])
+        excess = self.apply(p.SUB, [scaled, self.apply(p.MUL, [centre, centre])])  # NaN if infinite
+        return self.apply(p.WHERE, [self.apply(p.LE, [excess, _Literal(0)]), centre, plain])
+
+    def apply(self, kind: Primitive, args: Sequence[_Value]) -> int:
+        if kind.typing is Typing.LOGIC:
             return self.add(kind, I32, *map(self.truth, args))
-        if kind == "clamp":
-            return self.apply("minimum", [self.apply("maximum", args[:2]), args[2]])
-        if kind == "where":
+        if kind is p.CLAMP:
+            return self.apply(p.MINIMUM, [self.apply(p.MAXIMUM, args[:2]), args[2]])
+        if kind is p.WHERE:
             dtype = self.common(args[1:])
             choices = (self.convert(arg, dtype) for arg in args[1:])
             return self.add(kind, dtype, self.truth(args[0]), *choices)
         dtype = self.common(args)
-        exponent = args[1].number if kind == "pow" and isinstance(args[1], _Literal) else None
-        if kind == "div" or kind in vocabulary.FRACTIONAL or (exponent or 0) < 0:
+        exponent = args[1].number if kind is p.POW and isinstance(args[1], _Literal) else None
+        if kind.typing is Typing.FRACTION or (exponent or 0) < 0:
             dtype = self.fractional(dtype)
         places = [self.convert(arg, dtype) for arg in args]
         if exponent == 2:
-            return self.add("mul", dtype, places[0], places[0])
+            return self.add(p.MUL, dtype, places[0], places[0])
         if exponent == 0.5:
-            return self.add("sqrt", dtype, places[0])
-        if kind in ("floor", "ceil", "round") and not dtype.is_float:
+            return self.add(p.SQRT, dtype, places[0])
+        if kind.typing is Typing.ROUNDING and not dtype.is_float:
             return places[0]
-        if kind not in vocabulary.COMPARISONS:
+        if kind.typing is not Typing.COMPARISON:
             return self.add(kind, dtype, *places)
         if places[0] == places[1] and not dtype.is_float:  # a compiler would warn of it
-            return self.convert(_Literal(int(kind in ("le", "ge", "eq"))), I32)
+            return self.graph.number(kind in (p.LE, p.GE, p.EQ), I32)
         return self.add(kind, I32, *places)
 
     def truth(self, value: _Value) -> int:
-        conditions = (*vocabulary.COMPARISONS, *vocabulary.LOGIC)
-        if isinstance(value, int) and self.graph.nodes[value].kind in conditions:
+        conditions = (Typing.COMPARISON, Typing.LOGIC)
+        if isinstance(value, int) and self.graph[value].kind.typing in conditions:
             return value
-        return self.apply("ne", [value, _Literal(0)])
+        return self.apply(p.NE, [value, _Literal(0)])
 
     def common(self, values: Sequence[_Value]) -> DType:
         """The type in which these values meet: never narrower than `acc` of the same kind."""
@@ -211,13 +241,12 @@ class _Typer:
 
     def convert(self, value: _Value, dtype: DType) -> int:
         if isinstance(value, _Literal) and value.number is not None:
-            number = float(value.number) if dtype.is_float else int(value.number)
-            return self.add("number", dtype, value=repr(number))
+            return self.graph.number(value.number, dtype)
         place = value if isinstance(value, int) else value.place
-        return place if self.type_of(place) == dtype else self.add("convert", dtype, place)
+        return place if self.type_of(place) == dtype else self.add(p.CONVERT, dtype, place)
 
     def type_of(self, place: int) -> DType:
-        return self.graph.nodes[place].dtype
+        return self.graph[place].dtype
 
-    def add(self, kind: str, dtype: DType, *args: int, value: int | str | None = None) -> int:
-        return self.graph.add(Node(kind, dtype, args, value))
+    def add(self, kind: Primitive, dtype: DType, *args: int) -> int:
+        return self.graph.add(Node(kind, args, dtype))

@@ -1,36 +1,24 @@
-"""The operators, functions and reducers of the op language."""
+"""The words that an op's text may use, and the language's limits."""
 
 import math
 
-COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
-LOGIC = ("and", "or", "not")
-
-# One-argument functions whose result is fractional, also from an integer.
-FRACTIONAL = (
-    *("sqrt", "rsqrt", "exp", "exp2", "expm1", "log", "log2", "log1p"),
-    *("sin", "cos", "tan", "asin", "acos", "atan"),
-    *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
-    *("erf", "sigmoid", "silu", "gelu", "gelu_tanh", "softplus"),
-)
-# One-argument functions that keep their argument's type and never round.
-EXACT = ("abs", "floor", "ceil", "round", "sign", "relu")
-
-REDUCERS = ("sum", "prod", "max", "min", "mean", "var", "argmax", "argmin")
-# The reducers that pick one element: they need one, and follow the NaN policy.
-EXTREMES = ("max", "min", "argmax", "argmin")
-# What gives a place along the reduced axes.
-INDICES = ("index", "argmax", "argmin")
+from codegen.language.primitives import PRIMITIVES, Typing, Written
 
 # What can be called, apart from the casts, and with how many arguments.
-ARITY = {
-    **dict.fromkeys((*FRACTIONAL, *EXACT, *REDUCERS), 1),
-    **dict.fromkeys(("maximum", "minimum", "like"), 2),
-    **dict.fromkeys(("clamp", "where"), 3),
-}
+ARITY = {name: row.arity for name, row in PRIMITIVES.items() if row.written is Written.CALL}
+
+
+def _of_one_argument(*typings: Typing) -> tuple[str, ...]:
+    return tuple(n for n in ARITY if ARITY[n] == 1 and PRIMITIVES[n].typing in typings)
+
+
+FRACTIONAL = _of_one_argument(Typing.FRACTION)
+EXACT = _of_one_argument(Typing.SAME, Typing.ROUNDING)
+REDUCERS = _of_one_argument(Typing.REDUCER)
 
 # The names that every expression knows.
 CONSTANTS = {"inf": math.inf, "pi": math.pi}
-CONTEXT = ("index", "count", "out_max")
+CONTEXT = tuple(name for name, row in PRIMITIVES.items() if row.written is Written.NAME)
 
 MAX_INPUTS = 16
 MAX_OUTPUTS = 8

@@ -7,8 +7,7 @@ from itertools import product
 from codegen.diagnostics import InputError, Location
 from codegen.dtypes import DType
 from codegen.language.op import Op
-from codegen.language.typed import TypedOp
-from codegen.language.types import assign_types
+from codegen.language.types import TypedOp, assign_types
 from codegen.matrix.entries import Entry, Types
 from codegen.matrix.limits import MAX_INSTANCES
 from codegen.mistakes import Mistakes

@@ -13,7 +13,7 @@ namespace {
 constexpr const char* kKindNames =
     "input scalar number index count convert round_to where lt le gt ge eq ne and or not "
     "add sub mul div floordiv mod pow maximum minimum neg abs sign relu floor ceil round sqrt "
-    "(function) sum prod max min var argmax argmin";
+    "(function) sum prod max min var centre argmax argmin";
 
 Node parse_node(const std::string& text) {
   static const std::vector<std::string> names = tools::split(kKindNames, ' ');

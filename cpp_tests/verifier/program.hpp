@@ -28,7 +28,7 @@ enum class Kind {
   kLt, kLe, kGt, kGe, kEq, kNe, kAnd, kOr, kNot,
   kAdd, kSub, kMul, kDiv, kFloorDiv, kMod, kPow, kMaximum, kMinimum,
   kNeg, kAbs, kSign, kRelu, kFloor, kCeil, kRound, kSqrt, kFunction,
-  kSum, kProd, kMax, kMin, kVar, kArgMax, kArgMin,
+  kSum, kProd, kMax, kMin, kVar, kCentre, kArgMax, kArgMin,
 };
 // clang-format on
 

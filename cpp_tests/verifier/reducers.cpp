@@ -91,14 +91,14 @@ Reals variance(const Terms& terms, const Format& type) {
     const Reals& x = term.real;
     if (x.lo == HUGE_VAL || x.hi == -HUGE_VAL) return Reals::only_nan();
     nan |= x.nan;
-    shift += (middle(x) - pivot) / count;
+    shift += (Total(middle(x)) - pivot) / count;
     largest = std::max({largest, -x.lo, x.hi});
     blur += (x.hi - x.lo) * (x.hi - x.lo) / 4 / count;
   }
-  if (4 * largest * largest * count > type.largest()) return Reals::anything();
+  if (std::isinf(largest)) return Reals::anything();
   Total spread = 0;
   for (const Value& term : terms) {
-    const double distance = middle(term.real) - pivot - shift;
+    const Total distance = Total(middle(term.real)) - pivot - shift;
     spread += distance * distance / count;
   }
   // Moving the terms moves their deviation by no more than the moves' root mean square.
@@ -107,8 +107,29 @@ Reals variance(const Terms& terms, const Format& type) {
   const double drift = (2 + std::sqrt(count)) * type.ulp() * std::fabs(pivot + shift);
   const double slack = (2 * summation_error(terms.size(), type) + 8 * type.ulp()) * most * most +
                        drift * (most + drift) + (largest > 0 ? type.smallest_normal() : 0);
+  // It may overflow only where the squared distances add up to more than the type holds.
+  if (!((most * most + slack) * count < type.largest())) return Reals::anything();
   return Reals{type.round(std::max(least * least - slack, 0.0)), type.round(most * most + slack),
                nan}
+      .with_either_zero();
+}
+
+// The mean that a variance measures from. Its error follows the terms' spread, not their size.
+Reals centre(const Terms& terms, const Format& type) {
+  Reals all = Reals::none();
+  for (const Value& term : terms) all.include(term.real);
+  const double count = static_cast<double>(terms.size()), width = all.hi - all.lo;
+  if (all.nan || terms.empty() || !(width * count < type.largest())) return Reals::anything();
+  Total lo = 0, hi = 0;
+  for (const Value& term : terms) {
+    lo += Total(term.real.lo) - all.lo;
+    hi += Total(term.real.hi) - all.lo;
+  }
+  const double least = type.smallest_normal() * type.ulp() * count;
+  const double slack =
+      (summation_error(terms.size(), type) + 8 * type.ulp()) * width + (width > 0 ? least : 0);
+  return Reals{type.round(all.lo + (lo / count - slack)), type.round(all.lo + (hi / count + slack)),
+               false}
       .with_either_zero();
 }
 
@@ -172,7 +193,9 @@ Integers fold(Kind pairwise, std::int64_t identity, const Terms& terms, const Fo
 
 Value reduce(const Reduction& reduction, const Terms& terms) {
   const auto& [kind, type, ignore_nan, extra_error] = reduction;
-  if (terms.empty() && (kind == Kind::kMax || kind == Kind::kMin)) return {};
+  if (terms.empty() && kind == Kind::kMax) {  // one that shifts exponentials
+    return type.is_float() ? Value(Reals::exactly(-HUGE_VAL)) : Integers::exactly(type.lowest());
+  }
   if (kind == Kind::kArgMax || kind == Kind::kArgMin) {
     const bool wants_max = kind == Kind::kArgMax;
     return type.is_float() ? first_extreme(terms, &Value::real, wants_max, ignore_nan)
@@ -187,6 +210,7 @@ Value reduce(const Reduction& reduction, const Terms& terms) {
   if (kind == Kind::kSum) return sum(terms, type, extra_error);
   if (kind == Kind::kProd) return product(terms, type);
   if (kind == Kind::kVar) return variance(terms, type);
+  if (kind == Kind::kCentre) return centre(terms, type);
   return extreme(pairwise, terms, type, ignore_nan);
 }
 

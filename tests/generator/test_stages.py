@@ -6,6 +6,7 @@ import pytest
 
 from codegen.diagnostics import InputError
 from codegen.dtypes import F32, I64
+from codegen.language.operands import Extent, Role
 from tests.commands import library_of
 
 
@@ -27,7 +28,11 @@ def form_of(*arguments, **options):
 
 
 def reducers(form):
-    return [[form.nodes[place].value for place in stage] for stage in form.stages]
+    def words(reducer):
+        flags = (flag for flag in ("indexed", "skips_nan", "fast") if getattr(reducer, flag))
+        return " ".join([reducer.name, *flags])
+
+    return [[words(form.nodes[place].reducer) for place in stage] for stage in form.stages]
 
 
 @pytest.mark.parametrize(
@@ -77,14 +82,14 @@ def test_only_16_bit_results_get_fast_exponentials():
 )
 def test_a_pass_loads_only_the_inputs_that_it_needs(op, reads, holds):
     form = form_of(op)
-    assert [form.reads(roots) for roots in (*map(form.taken, form.stages), form.outputs)] == reads
+    assert [form.reads(roots) for roots in form.passes] == reads
     assert form.holds_inputs == holds
 
 
 def test_a_second_pass_keeps_the_states_and_the_ending_and_nothing_of_the_elements():
     form = form_of(["sqrt(sum(exp(x))) + max(w)"])
     assert reducers(form.ending) == reducers(form)
-    assert [node.kind for node in form.ending.nodes] == ["reduce", "sqrt", "reduce", "add"]
+    assert [node.kind.name for node in form.ending.nodes] == ["reduce", "sqrt", "reduce", "add"]
     assert form.ending == form_of(["sqrt(sum(w * x)) + max(abs(x))"]).ending
 
 
@@ -98,9 +103,12 @@ def test_operands_are_sorted_by_kind_and_an_unread_input_is_left_out():
         matrix: {ops: f, dtypes: f32}
     """)
     assert library.offerings[0].slots == (2, 4, 0, 3)
-    problem = library.instances[0].kernel.problem
-    types = (problem.inputs, problem.outputs, problem.row_inputs, problem.row_outputs)
-    assert types == ((F32,), (F32,), (F32,), (I64,))
+    assert library.instances[0].kernel.problem.ports == (
+        (Extent.FULL, Role.INPUT, F32),
+        (Extent.FULL, Role.OUTPUT, F32),
+        (Extent.ROW, Role.INPUT, F32),
+        (Extent.ROW, Role.OUTPUT, I64),
+    )
 
 
 @pytest.mark.parametrize(

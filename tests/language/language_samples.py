@@ -3,6 +3,8 @@
 import json
 
 from codegen.dtypes import BY_NAME
+from codegen.language import primitives as p
+from codegen.language.nodes import UNTYPED
 from codegen.language.types import assign_types
 from codegen.matrix import builtin_ops, parse_matrix
 
@@ -30,8 +32,10 @@ def make_typed(text, dtypes, acc=None, out=None):
 def spelt(op, place=None):
     """The first result as nested calls, with each node's type if it has one."""
     node = op.nodes[op.results[0] if place is None else place]
-    dtype = f":{node.dtype}" if hasattr(node, "dtype") else ""
-    if node.kind in ("number", "input"):
-        return f"{'xw'[node.value] if node.kind == 'input' else node.value}{dtype}"
-    parts = [spelt(op, arg) for arg in node.args] + [str(node.value)] * (node.value is not None)
-    return node.kind + dtype + (f"({', '.join(parts)})" if parts else "")
+    dtype = f":{node.dtype}" * (node.dtype is not UNTYPED)
+    if node.kind in (p.NUMBER, p.INPUT):
+        return f"{'xw'[node.slot] if node.kind is p.INPUT else node.constant.value}{dtype}"
+    parts = [spelt(op, arg) for arg in node.args]
+    parts += [str(node.slot)] * (node.kind in (p.SCALAR, p.LIKE))
+    parts += [node.target.name] * (node.target is not UNTYPED)
+    return node.kind.name + dtype + (f"({', '.join(parts)})" if parts else "")

@@ -4,6 +4,7 @@ import pytest
 from language_samples import make_op, spelt
 
 from codegen.language.op import Family
+from codegen.language.operands import Extent
 from codegen.language.vocabulary import EXACT, FRACTIONAL
 from codegen.matrix import builtin_ops
 
@@ -39,7 +40,7 @@ def test_a_name_is_a_function_only_where_it_is_called():
 
 def test_equal_subexpressions_stand_once():
     op = make_op("exp(x) / sum(exp(x))", "sum(exp((x)))")
-    assert [node.kind for node in op.nodes] == ["input", "exp", "sum", "div"]
+    assert [node.kind.name for node in op.nodes] == ["input", "exp", "sum", "div"]
     assert op.results == (3, 2)
 
 
@@ -71,7 +72,8 @@ def test_a_comment_never_reaches_the_formulas():
 )
 def test_families(outputs, family, row_outputs):
     op = make_op(*outputs)
-    assert (op.family, op.row_outputs) == (family, row_outputs)
+    per_row = tuple(operand.extent is Extent.ROW for operand in op.operands[len(op.inputs) :])
+    assert (op.family, per_row) == (family, row_outputs)
 
 
 def test_a_per_row_input_refers_to_the_reduced_axes():

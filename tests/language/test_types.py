@@ -8,9 +8,9 @@ from language_samples import make_op, make_typed, spelt
 from codegen.diagnostics import InputError
 from codegen.dtypes import DTYPES
 from codegen.language.literals import fold
-from codegen.language.precision import fast_nodes
+from codegen.language.primitives import PRIMITIVES
 from codegen.language.types import assign_types
-from codegen.language.vocabulary import ARITY, COMPARISONS, REDUCERS
+from codegen.language.vocabulary import ARITY, REDUCERS
 from codegen.matrix import builtin_ops
 
 
@@ -117,14 +117,14 @@ def test_refusals():
 
 
 def test_arguments_have_their_nodes_type_in_every_built_in_op():
-    own_types = ("convert", "round_to", "argmax", "argmin", *COMPARISONS)
+    own_types = ("convert", "round_to", "argmax", "argmin", "lt", "le", "gt", "ge", "eq", "ne")
     for op in builtin_ops().values():
         for dtype in DTYPES:
             nodes = assign_types(
                 op, [dtype] * len(op.inputs), None, [dtype] * len(op.outputs)
             ).nodes
-            for node in (node for node in nodes if node.kind not in own_types):
-                operands = node.args[1:] if node.kind == "where" else node.args
+            for node in (node for node in nodes if node.kind.name not in own_types):
+                operands = node.args[1:] if node.kind.name == "where" else node.args
                 assert all(nodes[arg].dtype == node.dtype for arg in operands), (op.name, dtype)
 
 
@@ -141,12 +141,13 @@ def test_arguments_have_their_nodes_type_in_every_built_in_op():
     ],
 )
 def test_literals(kind, values, result):
-    assert repr(fold(kind, values)) == repr(result)
+    assert repr(fold(PRIMITIVES[kind].fold, values)) == repr(result)
 
 
 def test_every_function_of_literals_is_worked_out():
     for name in ARITY.keys() - {"like", *REDUCERS}:
-        assert fold(name, [1.5 if name == "acosh" else 0.5] * ARITY[name]) is not None, name
+        values = [1.5 if name == "acosh" else 0.5] * ARITY[name]
+        assert fold(PRIMITIVES[name].fold, values) is not None, name
 
 
 @pytest.mark.parametrize(
@@ -162,13 +163,15 @@ def test_every_function_of_literals_is_worked_out():
         ("sum(exp(x) * w)", "f16 f16", []),
         ("exp(x / w)", "f16 f16", ["exp"]),
         ("log_softmax", "f16", []),
+        ("sum(exp(x))", "f16", []),  # beta may subtract from it
     ],
 )
 def test_fast_forms_stand_only_where_no_output_can_show_them(text, dtypes, fast):
     typed = make_typed(text, dtypes)
-    assert sorted(typed.nodes[place].kind for place in fast_nodes(typed)) == fast
+    assert sorted(node.kind.name for node in typed.nodes if node.fast) == fast
 
 
 def test_a_value_that_a_wide_output_shares_is_not_fast():
     f16 = make_typed("x", "f16").inputs
-    assert not fast_nodes(assign_types(make_op("exp(x)", "f32(exp(x))"), f16, None, [None, None]))
+    typed = assign_types(make_op("exp(x)", "f32(exp(x))"), f16, None, [None, None])
+    assert not any(node.fast for node in typed.nodes)

@@ -65,7 +65,6 @@ EDITS = [
 EXPRESSIONS = [
     ("x §^ 2", "write ** for a power"),
     ("(x + 1) §^ (2)", "write ** for a power"),
-    ("§~x", "write 'not'"),
     ("x §is x", "write =="),
     ("1 + §sqr(x)", "did you mean 'sqrt'?"),
     ("§softmax(x * alpha)", "its formula: e = exp(x - max(x)); y = e / sum(e)"),
@@ -89,6 +88,9 @@ EXPRESSIONS = [
     ("x + §1j", "not part of the op language"),
     ("§(lambda: 1)()", "not part of the op language"),
     ("x > 0 §&& x < 1", "write 'and'"),
+    ("x §& 15", "q % 16 for q & 15"),
+    ("x §| 16", "add integers that share no bit"),
+    ("§~x", "write -1 - q"),
     ("x > 0 §? x : 0", "where(condition, a, b)"),
     ("x * §0.5f", "no suffix"),
     ("exp§(x", "never closed"),

@@ -85,6 +85,7 @@ def test_temperature_softmax(llm, normal, device, shape):
 def test_cross_entropy(llm, normal, device, shape):
     x = normal(*shape)
     label = torch.linspace(0, shape[1] - 1, shape[0], device=device).long()
+    label[1::3] = -100
     exact = F.cross_entropy(x.double(), label, reduction="none")
     check(llm.cross_entropy(x, label), exact, torch.float32)
 

@@ -31,6 +31,8 @@ def from_bytes(dtype):
     return array([0x80, 0x38], "u8").view(array(0, dtype).dtype)
 
 
+LARGE = 1700000000123456789  # no f64
+
 # fmt: off
 EXACT = [
     case("max of -inf", "max", [array([-inf, -inf])], array(-inf)),
@@ -61,6 +63,16 @@ EXACT = [
     case("softmax masked", "softmax", [array([-inf, 0])], array([0, 1])),
     case("softmax all masked", "softmax", [array([-inf, -inf])], array([nan, nan])),
     case("logsumexp all masked", "logsumexp", [array([-inf, -inf])], array(-inf)),
+    case("logsumexp of nothing", "logsumexp", [ones((2, 0))], array([-inf, -inf])),
+    case("one value", "layer_norm", [1000.1 * ones(768), ones(1), ones(1)], ones(768)),
+    case("one large value", "layer_norm", [1e10 * ones(5120), ones(1), ones(1)], ones(5120)),
+    case("a user's mean and var", "centred", [1000.1 * ones((777, 3))], 0 * ones((777, 3)), axis=0),
+    case("an infinite mean", "centred", [array([inf, 1])], array([nan, -inf])),
+    case("squares that just fit", "var", [array([2**63, -(2**63)])], array(2**126)),
+    case("no bounds", "clamp", [array(LARGE, "i64")], array(LARGE, "i64")),
+    case("one bound", "clamp", [array([LARGE, 1], "i64")], array([LARGE, 2], "i64"), lo=1.5),
+    case("a NaN bound", "clamp", [array(LARGE, "i64")], array(0, "i64"), lo=nan),
+    case("a masked max", "largest_odd", [array([LARGE, LARGE + 1], "i64")], array(LARGE, "i64")),
     case("a product in two passes", "scaled_softmax", [array([1e10] * 2)], array([0.5] * 2), s=3),
 ]
 # fmt: on
@@ -74,6 +86,14 @@ def test_exact_result(device, op, inputs, wanted, options):
 
 def test_the_byte_0x80_is_minus_zero_in_the_ocp_format(device):
     assert_same_bits(device.copy(from_bytes("f8e4m3"), dtype="f32"), array([-0.0, 1]))
+
+
+@pytest.mark.parametrize("op", ["mul", "scale"])
+def test_a_16_bit_product_keeps_the_sign_of_zero(device, op):
+    x, zeros = array([-1, 1] * 20, "f16"), array([0] * 40, "f16")
+    inputs, options = ([x, zeros], {}) if op == "mul" else ([x], {"alpha": 0})
+    for name, got in device.every(op, *inputs, **options):
+        assert_same_bits(got, x * zeros, name)
 
 
 def test_variance_under_a_large_mean(device):

@@ -13,6 +13,12 @@ ops:
     per_row: [label]
     axis: -1
     outputs: {y: "sum(where(index == label, x, 0))"}
+  centred:
+    inputs: [x]
+    outputs: {y: "where(var(x) > 0, 1, x - mean(x))"}
+  largest_odd:
+    inputs: [x]
+    outputs: {y: "i64(max(where(x % 2, x, -inf)))"}
   as_written:
     inputs: [a, b, c]
     scalars: {s: 0}
@@ -47,7 +53,9 @@ matrix:
 
   - {ops: [add, maximum, relu, gelu_tanh, as_written], dtypes: f32}
   - {ops: add, dtypes: [bf16, i8]}
-  - {ops: scale, dtypes: f16}
+  - {ops: [scale, mul], dtypes: f16}
+  - {ops: clamp, dtypes: {in: i64, out: i64}}
+  - {ops: largest_odd, dtypes: i64}
   - {ops: floor_divide, dtypes: i32}
   - {ops: stays_whole, dtypes: {in: {x: f32, n: i64}}}
   - {ops: wrapping, dtypes: [i8, i32]}
@@ -60,5 +68,6 @@ matrix:
       - {in: f8e4m3fnuz, out: f32}
 
   - {ops: [softmax, log_softmax, logsumexp, scaled_softmax, add_rms_norm, layer_norm], dtypes: f32}
+  - {ops: centred, dtypes: f32}
   - {ops: softmax, dtypes: bf16}
   - {ops: row_quant, dtypes: {in: f32, out: f8e4m3}}

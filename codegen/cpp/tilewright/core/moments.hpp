@@ -38,16 +38,19 @@ struct MeanVariance : ReducerOf<F, Moments<F>> {
   static TW_HOST_DEVICE State take_run(State state, const F (&values)[N]) {
     using namespace math;
     const F pivot = state.count == 0 ? values[0] : state.pivot;
-    F sum = 0, squares = 0;  // of the distances from the mean so far
+    F distances[N], sum = 0;
     TW_UNROLL for (int e = 0; e < N; ++e) {
-      const F distance = sub(sub(values[e], pivot), state.offset);
-      sum = e == 0 ? distance : add(sum, distance);
-      squares = add_square(squares, distance);
+      distances[e] = sub(values[e], pivot);
+      sum = e == 0 ? distances[e] : add(sum, distances[e]);
     }
-    const F count = add(state.count, F(N)), shift = mul(sum, reciprocal(count));
-    // Squares that overflow stay infinite, and an infinite element makes them NaN.
-    const F excess = mul(sum, squares < highest<F>() ? shift : 0);
-    return {count, pivot, add(state.offset, shift), add(state.squares, sub(squares, excess))};
+    const F count = add(state.count, F(N));
+    const F shift = mul(sub(sum, mul(state.offset, F(N))), reciprocal(count));
+    const F offset = add(state.offset, shift);
+    // Squares are taken from the new mean, so none overflows unless their true total does.
+    F squares = mul(mul(shift, state.count), shift);
+    TW_UNROLL for (const F distance : distances) squares =
+        add_square(squares, sub(distance, offset));
+    return {count, pivot, offset, add(state.squares, squares)};
   }
 
   static TW_HOST_DEVICE State merge(State low, State high) {

@@ -17,7 +17,16 @@ template <>
 struct Conversion<f16> {
   static constexpr bool kNative = true;
   static TW_DEVICE f32 decode(u32 bits) { return __builtin_bit_cast(_Float16, u16(bits)); }
-  static TW_DEVICE u32 encode(f32 low, f32 high) { return encode_halves<_Float16>(low, high); }
+  static TW_DEVICE u32 encode(f32 low, f32 high) {
+    return encode_halves<_Float16>(opaque(low), opaque(high));
+  }
+
+ private:
+  // Else clang rounds a product as fma(a, b, 0), which turns -0 into +0.
+  static TW_DEVICE f32 opaque(f32 value) {
+    asm("" : "+v"(value));
+    return value;
+  }
 };
 
 #ifdef __gfx950__

@@ -13,6 +13,9 @@ using Scalar = TW_C(scalar);
 using Call = TW_C(call);
 using Plan = TW_C(plan);
 using OutputInfo = TW_C(output_info);
+using Role = TW_C(role);
+using Extent = TW_C(extent);
+using OperandInfo = TW_C(operand_info);
 using OpInfo = TW_C(op_info);
 using InstanceInfo = TW_C(instance_info);
 
@@ -26,5 +29,10 @@ inline constexpr Status kNoDevice = TW_C_CONSTANT(NO_DEVICE);
 inline constexpr Status kOutOfMemory = TW_C_CONSTANT(OUT_OF_MEMORY);
 
 inline constexpr DType kAnyDType = TW_C_CONSTANT(ANY_DTYPE);
+
+inline constexpr Role kInput = TW_C_CONSTANT(ROLE_INPUT);
+inline constexpr Role kOutput = TW_C_CONSTANT(ROLE_OUTPUT);
+inline constexpr Extent kFull = TW_C_CONSTANT(EXTENT_FULL);
+inline constexpr Extent kRow = TW_C_CONSTANT(EXTENT_ROW);
 
 }  // namespace tilewright::c

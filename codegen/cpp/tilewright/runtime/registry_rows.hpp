@@ -22,6 +22,38 @@ constexpr Span<int32_t> axes() {
   return {kAxes<kItems...>, sizeof...(kItems)};
 }
 
+// The C interface's lists of an op's operands.
+template <const auto& kOperands, class = CountTo<sizeof kOperands / sizeof *kOperands>>
+struct Listed;
+template <const auto& kOperands, int... I>
+struct Listed<kOperands, Sequence<I...>> {
+  static constexpr const c::OperandInfo* kPointers[] = {&kOperands[I]...};
+  static constexpr const char* kNames[] = {kOperands[I].name...};
+};
+
+template <const auto& kOperands>
+constexpr c::OpInfo op_info(const char* name, const char* family, Span<c::Scalar> scalars,
+                            bool blends) {
+  c::OpInfo info{};
+  for (const c::OperandInfo& operand : kOperands) {
+    if (operand.role == c::kInput) {
+      info.row_inputs |= u32(operand.extent == c::kRow) << info.num_inputs++;
+    } else {
+      info.free_outputs |= u32(!operand.fixed_type) << info.num_outputs;
+      info.row_outputs |= u32(operand.extent == c::kRow) << info.num_outputs++;
+    }
+  }
+  info.name = name;
+  info.family = family;
+  info.operands = Listed<kOperands>::kPointers;
+  info.inputs = Listed<kOperands>::kNames;
+  info.outputs = info.inputs + info.num_inputs;
+  info.scalars = scalars.data;
+  info.num_scalars = scalars.size;
+  info.blends = blends;
+  return info;
+}
+
 // What the instances of a variant share.
 struct Signature {
   const Op& op;

@@ -143,6 +143,22 @@ kernels_status kernels_describe_outputs(const kernels_call* call, int32_t keepdi
 
 /* ---- The registry. The library owns these structs; later releases add fields at the end ---- */
 
+typedef int32_t kernels_role;
+enum { KERNELS_ROLE_INPUT = 0, KERNELS_ROLE_OUTPUT = 1 };
+
+typedef int32_t kernels_extent;
+enum {
+  KERNELS_EXTENT_FULL = 0, /* the call's whole shape */
+  KERNELS_EXTENT_ROW = 1   /* its kept axes: one value a row */
+};
+
+typedef struct kernels_operand_info {
+  const char* name;
+  kernels_role role;
+  kernels_extent extent;
+  int32_t fixed_type; /* an output that is a cast or an index: the matrix's `out` leaves its type */
+} kernels_operand_info;
+
 typedef struct kernels_op_info {
   const char* name;
   const char* family; /* "elementwise", "reduce" or "rowwise" */
@@ -153,9 +169,11 @@ typedef struct kernels_op_info {
   int32_t num_outputs;
   int32_t num_scalars;
   int32_t blends;        /* the last two scalars are the implicit alpha and beta */
-  uint32_t row_inputs;   /* bit i: input i has one value a row */
-  uint32_t row_outputs;  /* bit i: output i has one value a row */
-  uint32_t free_outputs; /* bit i: the matrix's `out` sets the type of output i */
+  /* What `operands` says, as a bit for each input or output. */
+  uint32_t row_inputs;   /* it has one value a row */
+  uint32_t row_outputs;  /* likewise */
+  uint32_t free_outputs; /* it has no fixed type */
+  const kernels_operand_info* const* operands; /* the inputs, then the outputs */
 } kernels_op_info;
 
 typedef struct kernels_instance_info {

@@ -4,21 +4,21 @@
 namespace tilewright::compiled {
 
 // Each is defined in a file of kernels/.
-Kernel norm2_finish_f16_a2626974642a1616_Finish;
-Kernel op_mul_add_sqrt_f16_f52f198d267625f3_Columns;
-Kernel op_mul_add_sqrt_f16_f52f198d267625f3_Rows;
-Kernel op_mul_add_sqrt_f16_f52f198d267625f3_Segments;
-Kernel op_mul_add_sqrt_f16_f52f198d267625f3_ShortRows;
-Kernel op_mul_add_sqrt_f16_f52f198d267625f3_tile_4x1_128x128_32x128_8x8;
-Kernel softmax_bf16_f51e14168ae7b1b2_Columns;
-Kernel softmax_bf16_f51e14168ae7b1b2_DenseRegisters;
-Kernel softmax_bf16_f51e14168ae7b1b2_Registers;
-Kernel softmax_bf16_f51e14168ae7b1b2_Segments;
-Kernel softmax_bf16_f51e14168ae7b1b2_Shared;
-Kernel softmax_bf16_f51e14168ae7b1b2_ShortRows;
-Kernel swiglu_bf16_bc144bde636d9682_Flat;
-Kernel swiglu_bf16_bc144bde636d9682_Huge;
-Kernel swiglu_bf16_bc144bde636d9682_Permute;
+Kernel norm2_finish_f16_b34589e191f2f5a1_Finish;
+Kernel op_mul_add_sqrt_f16_2a338bb90af4556a_Columns;
+Kernel op_mul_add_sqrt_f16_2a338bb90af4556a_Rows;
+Kernel op_mul_add_sqrt_f16_2a338bb90af4556a_Segments;
+Kernel op_mul_add_sqrt_f16_2a338bb90af4556a_ShortRows;
+Kernel op_mul_add_sqrt_f16_2a338bb90af4556a_tile_4x1_128x128_32x128_8x8;
+Kernel softmax_bf16_0637995411eee275_Columns;
+Kernel softmax_bf16_0637995411eee275_DenseRegisters;
+Kernel softmax_bf16_0637995411eee275_Registers;
+Kernel softmax_bf16_0637995411eee275_Segments;
+Kernel softmax_bf16_0637995411eee275_Shared;
+Kernel softmax_bf16_0637995411eee275_ShortRows;
+Kernel swiglu_bf16_cfaf784803f61e46_Flat;
+Kernel swiglu_bf16_cfaf784803f61e46_Huge;
+Kernel swiglu_bf16_cfaf784803f61e46_Permute;
 
 namespace {
 
@@ -28,8 +28,11 @@ extern const Instance kInstances[14];
 // y = sqrt(sum((a - b) ** 2))
 namespace op_l2_distance {
 
-constexpr const char* kInputs[] = {"a", "b"};
-constexpr const char* kOutputs[] = {"y"};
+constexpr c::OperandInfo kOperands[] = {
+    {"a", c::kInput, c::kFull, /*fixed_type=*/false},
+    {"b", c::kInput, c::kFull, /*fixed_type=*/false},
+    {"y", c::kOutput, c::kRow, /*fixed_type=*/false},
+};
 constexpr c::Scalar kScalars[] = {{"alpha", 1.0}, {"beta", 0.0}};
 constexpr Signature f16_to_f16{kOps[0], kTypes<KERNELS_F16, KERNELS_F16>, kTypes<KERNELS_F16>,
     /*acc=*/KERNELS_F32, /*ignore_nan=*/false};
@@ -37,9 +40,7 @@ constexpr Variant kVariants[] = {
     {{kInstances + 0, 5}, kSlots<0, 1, 2>, /*default_outputs=*/true, /*heeds_nan=*/false},
 };
 constexpr Op kOp{
-    {"l2_distance", "reduce", kInputs, kOutputs, kScalars,
-     /*num_inputs=*/2, /*num_outputs=*/1, /*num_scalars=*/2, /*blends=*/true,
-     /*row_inputs=*/0b0, /*row_outputs=*/0b1, /*free_outputs=*/0b1},
+    op_info<kOperands>("l2_distance", "reduce", {kScalars, 2}, /*blends=*/true),
     {kVariants, 1}, /*default_axes=*/{},
     /*elementwise=*/false, /*uses_index=*/false, /*needs_elements=*/false};
 
@@ -49,36 +50,37 @@ constexpr Op kOp{
 // y = e / sum(e)
 namespace op_softmax {
 
-constexpr const char* kInputs[] = {"x"};
-constexpr const char* kOutputs[] = {"y"};
+constexpr c::OperandInfo kOperands[] = {
+    {"x", c::kInput, c::kFull, /*fixed_type=*/false},
+    {"y", c::kOutput, c::kFull, /*fixed_type=*/false},
+};
 constexpr Signature bf16_to_bf16{kOps[1], kTypes<KERNELS_BF16>, kTypes<KERNELS_BF16>,
     /*acc=*/KERNELS_F32, /*ignore_nan=*/false};
 constexpr Variant kVariants[] = {
     {{kInstances + 5, 6}, kSlots<0, 1>, /*default_outputs=*/true, /*heeds_nan=*/true},
 };
 constexpr Op kOp{
-    {"softmax", "rowwise", kInputs, kOutputs, nullptr,
-     /*num_inputs=*/1, /*num_outputs=*/1, /*num_scalars=*/0, /*blends=*/false,
-     /*row_inputs=*/0b0, /*row_outputs=*/0b0, /*free_outputs=*/0b1},
+    op_info<kOperands>("softmax", "rowwise", {}, /*blends=*/false),
     {kVariants, 1}, /*default_axes=*/axes<-1>(),
-    /*elementwise=*/false, /*uses_index=*/false, /*needs_elements=*/true};
+    /*elementwise=*/false, /*uses_index=*/false, /*needs_elements=*/false};
 
 }  // namespace op_softmax
 
 // y = silu(a) * b
 namespace op_swiglu {
 
-constexpr const char* kInputs[] = {"a", "b"};
-constexpr const char* kOutputs[] = {"y"};
+constexpr c::OperandInfo kOperands[] = {
+    {"a", c::kInput, c::kFull, /*fixed_type=*/false},
+    {"b", c::kInput, c::kFull, /*fixed_type=*/false},
+    {"y", c::kOutput, c::kFull, /*fixed_type=*/false},
+};
 constexpr Signature bf16_to_bf16{kOps[2], kTypes<KERNELS_BF16, KERNELS_BF16>, kTypes<KERNELS_BF16>,
     /*acc=*/KERNELS_F32, /*ignore_nan=*/false};
 constexpr Variant kVariants[] = {
     {{kInstances + 11, 3}, kSlots<0, 1, 2>, /*default_outputs=*/true, /*heeds_nan=*/false},
 };
 constexpr Op kOp{
-    {"swiglu", "elementwise", kInputs, kOutputs, nullptr,
-     /*num_inputs=*/2, /*num_outputs=*/1, /*num_scalars=*/0, /*blends=*/false,
-     /*row_inputs=*/0b0, /*row_outputs=*/0b0, /*free_outputs=*/0b1},
+    op_info<kOperands>("swiglu", "elementwise", {}, /*blends=*/false),
     {kVariants, 1}, /*default_axes=*/{},
     /*elementwise=*/true, /*uses_index=*/false, /*needs_elements=*/false};
 
@@ -93,35 +95,35 @@ const Op kOps[] = {
 const Instance kInstances[] = {
     // 0: l2_distance(f16, f16) -> f16
     row("l2_distance.f16.auto.rows", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_f52f198d267625f3_Rows, norm2_finish_f16_a2626974642a1616_Finish),
+        op_mul_add_sqrt_f16_2a338bb90af4556a_Rows, norm2_finish_f16_b34589e191f2f5a1_Finish),
     row("l2_distance.f16.auto.segments", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_f52f198d267625f3_Segments, norm2_finish_f16_a2626974642a1616_Finish),
+        op_mul_add_sqrt_f16_2a338bb90af4556a_Segments, norm2_finish_f16_b34589e191f2f5a1_Finish),
     row("l2_distance.f16.auto.short_rows", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_f52f198d267625f3_ShortRows),
+        op_mul_add_sqrt_f16_2a338bb90af4556a_ShortRows),
     row("l2_distance.f16.auto.columns", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_f52f198d267625f3_Columns, norm2_finish_f16_a2626974642a1616_Finish),
+        op_mul_add_sqrt_f16_2a338bb90af4556a_Columns, norm2_finish_f16_b34589e191f2f5a1_Finish),
     row("l2_distance.f16.wide", op_l2_distance::f16_to_f16, {"wide", {128, 128}},
-        op_mul_add_sqrt_f16_f52f198d267625f3_tile_4x1_128x128_32x128_8x8, norm2_finish_f16_a2626974642a1616_Finish),
+        op_mul_add_sqrt_f16_2a338bb90af4556a_tile_4x1_128x128_32x128_8x8, norm2_finish_f16_b34589e191f2f5a1_Finish),
     // 5: softmax(bf16) -> bf16
     row("softmax.bf16.auto.dense_registers", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_f51e14168ae7b1b2_DenseRegisters),
+        softmax_bf16_0637995411eee275_DenseRegisters),
     row("softmax.bf16.auto.registers", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_f51e14168ae7b1b2_Registers),
+        softmax_bf16_0637995411eee275_Registers),
     row("softmax.bf16.auto.shared", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_f51e14168ae7b1b2_Shared),
+        softmax_bf16_0637995411eee275_Shared),
     row("softmax.bf16.auto.segments", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_f51e14168ae7b1b2_Segments),
+        softmax_bf16_0637995411eee275_Segments),
     row("softmax.bf16.auto.short_rows", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_f51e14168ae7b1b2_ShortRows),
+        softmax_bf16_0637995411eee275_ShortRows),
     row("softmax.bf16.auto.columns", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_f51e14168ae7b1b2_Columns),
+        softmax_bf16_0637995411eee275_Columns),
     // 11: swiglu(bf16, bf16) -> bf16
     row("swiglu.bf16.auto.flat", op_swiglu::bf16_to_bf16, kAuto,
-        swiglu_bf16_bc144bde636d9682_Flat),
+        swiglu_bf16_cfaf784803f61e46_Flat),
     row("swiglu.bf16.auto.huge", op_swiglu::bf16_to_bf16, kAuto,
-        swiglu_bf16_bc144bde636d9682_Huge),
+        swiglu_bf16_cfaf784803f61e46_Huge),
     row("swiglu.bf16.auto.permute", op_swiglu::bf16_to_bf16, kAuto,
-        swiglu_bf16_bc144bde636d9682_Permute),
+        swiglu_bf16_cfaf784803f61e46_Permute),
 };
 
 // l2_distance.f16.wide won this on gfx942.

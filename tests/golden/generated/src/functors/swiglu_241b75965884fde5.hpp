@@ -6,7 +6,7 @@
 
 namespace tilewright::functors {
 
-struct swiglu_6cd20c13bf1a3c5f : Functor {
+struct swiglu_241b75965884fde5 : Functor {
   TW_DEVICE auto operator()(f32 x0, f32 x1) const {
     return math::mul(math::fast_silu(x0), x1);
   }

@@ -6,7 +6,7 @@
 
 namespace tilewright::functors {
 
-struct norm2_finish_448f26fe73292cf0 : Functor {
+struct norm2_finish_a2fd2cc574322c2a : Functor {
   using Stages = List<Stage<Add<f32>>>;
   static constexpr bool kBlends = true;
   f32 kept0;

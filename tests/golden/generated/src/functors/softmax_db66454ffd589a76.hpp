@@ -7,7 +7,7 @@
 
 namespace tilewright::functors {
 
-struct softmax_8b0c2694dfe6cfb8 : Functor {
+struct softmax_db66454ffd589a76 : Functor {
   using Stages = List<Stage<ExpSum<f32, Nan::kPropagate, /*Fast=*/true>>>;
   f32 kept0;
   math::SharedDivisor divisor0;

@@ -6,7 +6,7 @@
 
 namespace tilewright::functors {
 
-struct op_mul_add_sqrt_5a44e1308e484a0d : Functor {
+struct op_mul_add_sqrt_af3e1d610ef63baf : Functor {
   using Stages = List<Stage<Add<f32>>>;
   static constexpr bool kBlends = true;
   f32 kept0;

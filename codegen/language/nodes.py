@@ -1,0 +1,133 @@
+"""Expressions as a flat list of nodes, in which equal subexpressions stand once."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from codegen.dtypes import DType
+from codegen.language import primitives as p
+from codegen.language.literals import Number
+from codegen.language.primitives import Level, Primitive, Typing
+
+# The type of a node that has only been parsed.
+UNTYPED = DType("untyped", 0, False, 0, ())
+
+
+@dataclass(frozen=True)
+class Constant:
+    """A number that equals only itself: 1 is not 1.0, and 0.0 is not -0.0."""
+
+    value: Number = field(compare=False)
+    _text: str = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_text", repr(self.value))
+
+
+@dataclass(frozen=True)
+class Reducer:
+    """One of the C++ reduce operators of core/."""
+
+    name: str
+    header: str = "reducers"
+    values: int = 1  # in its state
+    indexed: bool = False
+    skips_nan: bool = False
+    fast: bool = False
+
+
+class Node(NamedTuple):
+    """One operation. `args` are the places of earlier nodes.
+
+    Once typed, the arguments have the node's own type, except for conversions, `argmax`, `argmin`,
+    comparisons (which give an i32), and the condition of `where`.
+    """
+
+    kind: Primitive
+    args: tuple[int, ...] = ()
+    dtype: DType = UNTYPED
+    slot: int = 0  # the place of an input or a scalar; for `like`, of the input that it names
+    constant: Constant = Constant(0)  # of a number
+    target: DType = UNTYPED  # of `cast` and `round_to`
+    reducer: Reducer = Reducer("")  # of `reduce`
+    field: str = ""  # of `field`
+    fast: bool = False  # it is computed in its fast form
+    # NodeList works these two out, except for an input's level.
+    level: Level = Level.CALL
+    depth: int = 0  # how many passes over the row must have ended before it has a value
+
+    @property
+    def reduces(self) -> bool:
+        return self.kind.typing is Typing.REDUCER
+
+
+class NodeList:
+    """A growing list of nodes that gives an equal node its earlier place."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Node] = []
+        self._places: dict[Node, int] = {}
+
+    def __getitem__(self, place: int) -> Node:
+        return self.nodes[place]
+
+    def add(self, node: Node) -> int:
+        args = [self.nodes[arg] for arg in node.args]
+        level = node.kind.level
+        if level is None:
+            level = max((arg.level for arg in args), default=node.level)
+        depth = max((arg.depth for arg in args), default=0) + node.reduces
+        node = node._replace(level=level, depth=depth)
+        place = self._places.setdefault(node, len(self.nodes))
+        if place == len(self.nodes):
+            self.nodes.append(node)
+        return place
+
+    def copy(self, node: Node, places: Sequence[int]) -> int:
+        """Adds a node of another list, whose earlier nodes have these places here."""
+        return self.add(node._replace(args=tuple(places[arg] for arg in node.args)))
+
+    def number(self, value: Number, dtype: DType = UNTYPED) -> int:
+        if dtype is not UNTYPED:
+            value = float(value) if dtype.is_float else int(value)
+        return self.add(Node(p.NUMBER, (), dtype, constant=Constant(value)))
+
+
+def needed_by(nodes: Sequence[Node], roots: Iterable[int]) -> list[int]:
+    """The places that `roots` need, each after its arguments.
+
+    The order follows from the expressions alone, not from how they were written down.
+    """
+    done: dict[int, None] = {}
+    stack = list(roots)[::-1]
+    while stack:
+        missing = [arg for arg in nodes[stack[-1]].args if arg not in done]
+        if missing:
+            stack += missing[::-1]
+        else:
+            done[stack.pop()] = None
+    return list(done)
+
+
+def compact(
+    nodes: Sequence[Node], roots: Sequence[int]
+) -> tuple[tuple[Node, ...], tuple[int, ...]]:
+    """What `roots` need, renumbered in canonical order, and the roots' new places."""
+    places = {old: new for new, old in enumerate(needed_by(nodes, roots))}
+    kept = (nodes[old] for old in places)
+    return (
+        tuple(node._replace(args=tuple(places[arg] for arg in node.args)) for node in kept),
+        tuple(places[root] for root in roots),
+    )
+
+
+def shift_of(nodes: Sequence[Node], place: int) -> int | None:
+    """The place of max(v), if this node is sum(exp(v - max(v)))."""
+    for kind in (p.SUM, p.EXP):
+        if nodes[place].kind is not kind:
+            return None
+        place = nodes[place].args[0]
+    if nodes[place].kind is not p.SUB:
+        return None
+    value, shift = nodes[place].args
+    return shift if (nodes[shift].kind, nodes[shift].args) == (p.MAX, (value,)) else None

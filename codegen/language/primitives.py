@@ -1,0 +1,169 @@
+"""The one table of primitives: all that the generator knows about an operation is in its row.
+
+A new function takes a row here, `math::NAME` in core/functions.hpp, and a row of the verifier's.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, IntEnum, auto
+
+from codegen.language.literals import Number, chosen, floored, gelu_tanh, power, sigmoid, whole
+
+
+class Level(IntEnum):
+    """How often a value changes."""
+
+    CALL = 0
+    ROW = 1
+    ELEMENT = 2
+
+
+class Typing(Enum):
+    """How a result's type follows from the type in which the arguments meet."""
+
+    SAME = auto()
+    FRACTION = auto()  # a float, also from integers
+    ROUNDING = auto()  # the same type, and an integer is left as it is
+    COMPARISON = auto()  # the integer 0 or 1
+    LOGIC = auto()  # likewise, and so are its arguments
+    REDUCER = auto()
+    OWN = auto()  # the typer has a rule for it alone
+
+
+class Written(Enum):
+    """How it stands in an op's text."""
+
+    CALL = auto()
+    NAME = auto()
+    OTHERWISE = auto()  # as an operator or an operand, or only the generator makes it
+
+
+PRIMITIVES: dict[str, "Primitive"] = {}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Primitive:
+    name: str
+    arity: int
+    typing: Typing
+    fold: Callable[..., Number] | None = None  # its value for literals
+    cost: int = 1  # in f32 instructions, roughly
+    fast_cost: int | None = None  # of math::fast_NAME, which is within 2**-16, if there is one
+    keeps_error: bool = False  # a relative error leaves it no larger than it came
+    level: Level | None = None  # None: the highest of its arguments'
+    written: Written = Written.CALL
+    cpp: str = ""  # a format of the arguments and the `node`; by default, a call of math::NAME
+
+    def __post_init__(self) -> None:
+        PRIMITIVES[self.name] = self
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+_SAME, _FRACTION, _OWN, _OTHERWISE = Typing.SAME, Typing.FRACTION, Typing.OWN, Written.OTHERWISE
+
+
+def _leaf(name: str, cpp: str, level: Level | None, written: Written = _OTHERWISE) -> Primitive:
+    return Primitive(name, 0, _OWN, cost=0, level=level, written=written, cpp=cpp)
+
+
+def _test(name: str, typing: Typing, fold: Callable[..., Number], sign: str) -> Primitive:
+    return Primitive(name, 2, typing, fold, written=_OTHERWISE, cpp=f"i32({{0}} {sign} {{1}})")
+
+
+def _curve(
+    name: str, fold: Callable[[float], float], cost: int = 20, fast_cost: int | None = None
+) -> Primitive:
+    return Primitive(name, 1, _FRACTION, fold, cost, fast_cost)
+
+
+def _reducer(name: str, written: Written = Written.CALL) -> Primitive:
+    return Primitive(name, 1, Typing.REDUCER, level=Level.ROW, written=written)
+
+
+# fmt: off
+INPUT = _leaf("input", "x{node.slot}", None)  # its level follows its operand's extent
+SCALAR = _leaf("scalar", "constants.scalar<{node.dtype}>({node.slot})", Level.CALL)
+NUMBER = _leaf("number", "", Level.CALL)
+INDEX = _leaf("index", "index", Level.ELEMENT, Written.NAME)
+COUNT = _leaf("count", "constants.count", Level.CALL, Written.NAME)
+OUT_MAX = _leaf("out_max", "", Level.CALL, Written.NAME)
+
+NEG = Primitive("neg", 1, _SAME, operator.neg, keeps_error=True, written=_OTHERWISE)
+ADD = Primitive("add", 2, _SAME, operator.add, written=_OTHERWISE)
+SUB = Primitive("sub", 2, _SAME, operator.sub, written=_OTHERWISE)
+MUL = Primitive("mul", 2, _SAME, operator.mul, keeps_error=True, written=_OTHERWISE)
+DIV = Primitive("div", 2, _FRACTION, operator.truediv, 20, 6, keeps_error=True, written=_OTHERWISE)
+FLOORDIV = Primitive("floordiv", 2, _SAME, floored(operator.floordiv), 60, written=_OTHERWISE)
+MOD = Primitive("mod", 2, _SAME, floored(operator.mod), 60, written=_OTHERWISE)
+POW = Primitive("pow", 2, _SAME, power, 60, written=_OTHERWISE)
+
+LT = _test("lt", Typing.COMPARISON, operator.lt, "<")
+LE = _test("le", Typing.COMPARISON, operator.le, "<=")
+GT = _test("gt", Typing.COMPARISON, operator.gt, ">")
+GE = _test("ge", Typing.COMPARISON, operator.ge, ">=")
+EQ = _test("eq", Typing.COMPARISON, operator.eq, "==")
+NE = _test("ne", Typing.COMPARISON, operator.ne, "!=")
+AND = _test("and", Typing.LOGIC, lambda a, b: bool(a and b), "&")
+OR = _test("or", Typing.LOGIC, lambda a, b: bool(a or b), "|")
+NOT = Primitive("not", 1, Typing.LOGIC, operator.not_, written=_OTHERWISE, cpp="i32(!{0})")
+
+SQRT = Primitive("sqrt", 1, _FRACTION, math.sqrt, 20, keeps_error=True)
+Primitive("rsqrt", 1, _FRACTION, lambda x: 1 / math.sqrt(x), 20, keeps_error=True)
+EXP = _curve("exp", math.exp, fast_cost=6)
+EXP2 = _curve("exp2", lambda x: math.pow(2, x), fast_cost=6)
+_curve("expm1", math.expm1)
+_curve("log", math.log)
+_curve("log2", math.log2)
+_curve("log1p", math.log1p)
+_curve("sin", math.sin, 60)
+_curve("cos", math.cos, 60)
+_curve("tan", math.tan, 60)
+_curve("asin", math.asin)
+_curve("acos", math.acos)
+_curve("atan", math.atan)
+_curve("sinh", math.sinh)
+_curve("cosh", math.cosh)
+_curve("tanh", math.tanh)
+_curve("asinh", math.asinh, 60)
+_curve("acosh", math.acosh, 60)
+_curve("atanh", math.atanh, 60)
+_curve("erf", math.erf)
+_curve("sigmoid", sigmoid, fast_cost=6)
+_curve("silu", lambda x: x * sigmoid(x), fast_cost=6)
+_curve("gelu", lambda x: x * math.erfc(-x / math.sqrt(2)) / 2, 60)
+_curve("gelu_tanh", gelu_tanh, fast_cost=6)
+_curve("softplus", lambda x: max(x, 0) + math.log1p(math.exp(-abs(x))))
+
+Primitive("abs", 1, _SAME, abs, keeps_error=True)
+Primitive("floor", 1, Typing.ROUNDING, whole(math.floor))
+Primitive("ceil", 1, Typing.ROUNDING, whole(math.ceil))
+Primitive("round", 1, Typing.ROUNDING, whole(round))
+Primitive("sign", 1, _SAME, lambda x: chosen((x > 0) - (x < 0), x))
+RELU = Primitive("relu", 1, _SAME, lambda x: chosen(max(x, 0), x))
+MAXIMUM = Primitive("maximum", 2, _SAME, lambda *ab: chosen(max(ab), *ab))
+MINIMUM = Primitive("minimum", 2, _SAME, lambda *ab: chosen(min(ab), *ab))
+LIKE = Primitive("like", 2, _OWN)  # its second argument becomes the node's `slot`
+CLAMP = Primitive("clamp", 3, _OWN, lambda x, lo, hi: chosen(min(max(x, lo), hi), x, lo, hi))
+WHERE = Primitive("where", 3, _OWN, lambda c, *ab: chosen(ab[not c], *ab), cpp="({0} ? {1} : {2})")
+
+SUM, PROD, MAX, MIN = map(_reducer, ("sum", "prod", "max", "min"))
+MEAN, VAR, ARGMAX, ARGMIN = map(_reducer, ("mean", "var", "argmax", "argmin"))
+CENTRE = _reducer("centre", _OTHERWISE)  # the mean that `var` measures from
+
+# The typer turns a cast into a change of arithmetic type, or a rounding to a narrow `target`.
+CAST = Primitive("cast", 1, _OWN, written=_OTHERWISE)
+CONVERT = Primitive("convert", 1, _OWN, written=_OTHERWISE, cpp="convert<{node.dtype}>({0})")
+ROUND_TO = Primitive("round_to", 1, _OWN, written=_OTHERWISE, cpp="round_to<{node.target}>({0})")
+# Lowering turns a reducer into a C++ operator, and a `field` of its result if that has several.
+REDUCE = _reducer("reduce", _OTHERWISE)
+FIELD = Primitive("field", 1, _OWN, cost=0, written=_OTHERWISE, cpp="{0}.{node.field}")
+# fmt: on
+
+# The reducers that pick one element, and so follow the NaN policy.
+EXTREMES = (MAX, MIN, ARGMAX, ARGMIN)
+# What gives a place along the reduced axes.
+INDICES = (INDEX, ARGMAX, ARGMIN)
