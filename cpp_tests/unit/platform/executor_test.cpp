@@ -1,8 +1,11 @@
 // The CPU executor fails the launches that a GPU would get wrong in silence.
 #include <stdlib.h>
 
+#include <atomic>
+#include <future>
 #include <set>
 #include <string>
+#include <thread>
 
 #include "unit/harness.hpp"
 
@@ -95,6 +98,28 @@ TEST(a_launch_past_the_hardwares_limits_fails) {
   CHECK(says(outcome(nothing, {device->max_threads / 64 + 1, 64}), "grid"));
   CHECK(says(outcome(nothing, {1, 64, device->shared_per_block + 1}), "shared memory"));
   CHECK(says(outcome(nothing, {32, 64, 0, platform::largest_cluster(nullptr) * 2}), "cluster"));
+}
+
+TEST(many_host_threads_launch_at_once_and_then_stay_idle) {
+  constexpr int kHostThreads = 256;
+  static thread_local int arrivals;
+  const Body count = [] {
+    platform::barrier();
+    ++arrivals;
+  };
+  std::atomic<int> right{0}, ended{0};
+  std::promise<void> all_ended;
+  const std::shared_future<void> leave = all_ended.get_future();
+  std::vector<std::thread> threads;
+  for (int i = 0; i < kHostThreads; ++i) {
+    threads.emplace_back([&, leave] {
+      right += outcome(count, {1, 1024}) == "ok" && arrivals == 1024;
+      if (++ended == kHostThreads) all_ended.set_value();
+      leave.wait();
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  CHECK(right == kHostThreads);
 }
 
 TEST(every_thread_runs_once_in_an_order_that_follows_the_seed) {

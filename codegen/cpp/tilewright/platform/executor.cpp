@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include <algorithm>
-#include <memory>
 #include <new>
 #include <numeric>
 #include <vector>
@@ -51,7 +50,7 @@ struct Thread {
   std::vector<Copy> copies;
 };
 
-// One for each host thread that launches. It keeps its fibers from launch to launch.
+// One for each host thread that launches. Its fibers are borrowed for one launch.
 struct Machine {
   void (*kernel)(const void*) = nullptr;
   const void* args = nullptr;
@@ -66,7 +65,6 @@ struct Machine {
   Thread* current = nullptr;
 
   Fiber host;
-  std::vector<std::unique_ptr<Fiber>> fibers;
   std::vector<Fiber*> idle;
   char error[160] = "";
 
@@ -99,18 +97,21 @@ void run_next(Machine& machine, Fiber& from) {
   if (next != &from) from.switch_to(*next);
 }
 
+// Not inlined, so that `active` is found anew: an idle fiber may wake on another host thread.
+__attribute__((noinline)) void serve_thread(Fiber& self) {
+  Machine& machine = *active;
+  machine.kernel(machine.args);
+  if (!machine.current->copies.empty()) fail("a copy that was never awaited");
+  --machine.current->block->running;
+  machine.idle.push_back(&self);
+  run_next(machine, self);
+}
+
 // A fiber serves one thread after another, so a kernel with no barrier never switches.
 [[noreturn]] void serve() {
-  Machine& machine = *active;
-  Fiber& self = *machine.current->fiber;
+  Fiber& self = *active->current->fiber;
   self.entered();
-  for (;;) {
-    machine.kernel(machine.args);
-    if (!machine.current->copies.empty()) fail("a copy that was never awaited");
-    --machine.current->block->running;
-    machine.idle.push_back(&self);
-    run_next(machine, self);
-  }
+  for (;;) serve_thread(self);
 }
 
 void meet(Meeting& meeting, int line) {
@@ -134,18 +135,13 @@ void expect(Meeting& meeting, int threads) {
   meeting.waiting.reserve(meeting.expected);
 }
 
-void prepare(Machine& machine) {
+void prepare(Machine& machine, const FiberLoan& loan) {
   const platform::Grid& grid = machine.grid;
-  const size_t count = size_t(grid.threads) * size_t(grid.cluster);
+  const size_t count = loan.fibers().size();
   machine.threads.resize(count);
   machine.ready.reserve(count);
-  while (machine.fibers.size() < count) {
-    auto fiber = std::make_unique<Fiber>();
-    fiber->restart(serve);
-    machine.idle.reserve(count);
-    machine.fibers.push_back(std::move(fiber));
-    machine.idle.push_back(machine.fibers.back().get());
-  }
+  machine.idle.clear();
+  for (const auto& fiber : loan.fibers()) machine.idle.push_back(fiber.get());
   expect(machine.cluster, int(count));
   machine.blocks.resize(size_t(grid.cluster));
   for (Block& block : machine.blocks) {
@@ -199,18 +195,15 @@ const char* run(void (*kernel)(const void*), const void* args, const platform::G
                 int wave_size) try {
   thread_local Machine machine;
   active = &machine;
-  if (machine.error[0] != 0) {  // a failed launch left fibers in the middle of its kernel
-    machine.idle.clear();
-    machine.fibers.clear();
-    machine.error[0] = 0;
-  }
+  machine.error[0] = 0;
   const char* seed = getenv("TILEWRIGHT_SEED");
   machine.random = seed ? strtoull(seed, nullptr, 10) : 0;
   machine.kernel = kernel;
   machine.args = args;
   machine.grid = grid;
   machine.wave_size = wave_size;
-  prepare(machine);
+  FiberLoan loan(size_t(grid.threads) * size_t(grid.cluster), serve);
+  prepare(machine, loan);
 
   // A step that shares no factor with the count visits every cluster once.
   const size_t clusters = size_t(grid.blocks / grid.cluster);
@@ -221,7 +214,9 @@ const char* run(void (*kernel)(const void*), const void* args, const platform::G
     run_cluster(machine, i64(next) * grid.cluster);
     next = (next + step) % clusters;
   }
-  return machine.error[0] != 0 ? machine.error : nullptr;
+  if (machine.error[0] == 0) return nullptr;
+  loan.discard();  // some are in the middle of the kernel
+  return machine.error;
 } catch (const std::bad_alloc&) {
   return "the CPU executor is out of memory";
 }
