@@ -12,7 +12,28 @@ from codegen.language.op import Family, Op
 from codegen.language.operands import Extent, Role
 from codegen.spec import Spec, Variant
 
-_ARRAY_NAME = re.compile(r"(b?float|u?int)\d+(_e\w+)?")
+# How array libraries name a dtype: its family, its bits, and a narrow float's format.
+_ARRAY_NAME = re.compile(r"bool|(?P<family>b?float|u?int)(?P<bits>\d+)(?:_(?P<format>e\w+))?")
+
+# Every type code of DLPack 1.1 for a real number, so that a new dtype finds its own.
+_DLPACK_CODES = {
+    "int": 0,
+    "uint": 1,
+    "float": 2,
+    "bfloat": 4,
+    "bool": 6,
+    "e3m4": 7,
+    "e4m3": 8,
+    "e4m3b11fnuz": 9,
+    "e4m3fn": 10,
+    "e4m3fnuz": 11,
+    "e5m2": 12,
+    "e5m2fnuz": 13,
+    "e8m0fnu": 14,
+    "e2m3fn": 15,
+    "e3m2fn": 16,
+    "e2m1fn": 17,
+}
 
 # What cpp/python/call.cpp takes before the inputs, and the value of each where an op lacks it.
 _OPTIONS = {
@@ -122,12 +143,24 @@ def python_files(spec: Spec) -> dict[str, str]:
     return {
         "python/package/__init__.py": render("module.py.j2", stub=False, **values),
         "python/package/__init__.pyi": render("module.py.j2", stub=True, **values),
-        "python/package/_dtypes.py": render("dtypes.py.j2", dtypes=DTYPES, array_name=_array_name),
+        "python/package/_dtypes.py": dtypes_module(DTYPES),
     }
 
 
+def dtypes_module(dtypes: Sequence[DType]) -> str:
+    """A bool array can be read whether or not bool is a dtype."""
+    types = {name: _dlpack_type(name) for name in ("bool", *map(_array_name, dtypes))}
+    return render("dtypes.py.j2", dtypes=dtypes, array_name=_array_name, dlpack_types=types)
+
+
 def _array_name(dtype: DType) -> str:
-    return next(spelling for spelling in dtype.spellings if _ARRAY_NAME.fullmatch(spelling))
+    return next(filter(_ARRAY_NAME.fullmatch, (*dtype.spellings, dtype.name)))
+
+
+def _dlpack_type(array_name: str) -> tuple[int, int]:
+    parts = _ARRAY_NAME.fullmatch(array_name)
+    assert parts
+    return _DLPACK_CODES[parts["format"] or parts["family"] or "bool"], int(parts["bits"] or 8)
 
 
 def _number(value: float) -> str:

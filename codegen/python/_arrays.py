@@ -1,6 +1,7 @@
 """What differs between kinds of array: how one is read, how one is made, and whose stream it is on.
 
-array.cpp calls these. No framework is imported until one of its arrays arrives.
+array.cpp calls these. No framework is imported until one of its arrays arrives; PyTorch's kind is
+in _tensors.py.
 """
 
 import sys
@@ -8,7 +9,8 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from ._dtypes import ARRAY_NAMES, SPELLINGS
+from ._dtypes import ARRAY_NAMES, DLPACK_TYPES, SPELLINGS
+from ._hip import check_one_runtime
 
 Shape = tuple[int, ...]
 
@@ -17,8 +19,11 @@ BOOL = -1
 _ARRAY_CODES = {"bool": BOOL} | {name: code for code, name in ARRAY_NAMES.items()}
 _TEXT_CODES = {word.replace("_", ""): code for code, words in SPELLINGS.items() for word in words}
 
+# For array.cpp: the code of each of DLPack's types that can be read.
+DLPACK_CODES = tuple((*DLPACK_TYPES[name], code) for name, code in _ARRAY_CODES.items())
+
 # DLPack's device types.
-_CPU, _CUDA, _ROCM = 1, 2, 10
+CPU, CUDA, ROCM = 1, 2, 10
 
 # An array, for where DLPack would refuse it or wait for a stream: its address, dtype (0 if the
 # library has none such), shape, strides in bytes, device type and number, and a read-only flag.
@@ -47,7 +52,10 @@ class Kind:
     """Any array with `__dlpack__`, such as JAX's."""
 
     def export(self, array: Any) -> object:
-        """A DLPack capsule that the default stream may read, or a Description."""
+        """A DLPack capsule that the default stream may read, a Description, or a refusal.
+
+        A refusal is an exception whose message goes on from the array's name.
+        """
         try:
             return array.__dlpack__(max_version=(1, 1), copy=False)
         except TypeError:
@@ -57,7 +65,7 @@ class Kind:
         if hasattr(like, "__array_namespace__"):
             namespace = like.__array_namespace__()
             return namespace.empty(shape, dtype=_dtype_in(namespace, code), device=like.device)
-        if like.__dlpack_device__()[0] == _CPU:
+        if like.__dlpack_device__()[0] == CPU:
             return _kind(NumPy).empty(like, shape, code)
         raise TypeError(
             f"the call needs an output or a workspace, and {type(like).__name__} has no "
@@ -73,10 +81,12 @@ class NumPy(Kind):
     def __init__(self) -> None:
         self._numpy = import_module("numpy")
 
-    def export(self, array: Any) -> Description:
+    def export(self, array: Any) -> Description | Exception:
         address, read_only = array.__array_interface__["data"]
         code = array_code(array.dtype)
-        return address, code, array.shape, array.strides, _CPU, 0, read_only
+        if code and hasattr(array, "mask") and self._numpy.any(array.mask):
+            return ValueError("has masked elements, and no op reads a mask; pass its filled(value)")
+        return address, code, array.shape, array.strides, CPU, 0, read_only
 
     def empty(self, like: Any, shape: Shape, code: int) -> Any:
         return self._numpy.empty(shape, _dtype_in(self._numpy, code))
@@ -85,7 +95,7 @@ class NumPy(Kind):
 class CuPy(Kind):
     def __init__(self) -> None:
         self._cupy = import_module("cupy")
-        self._memory = _ROCM if self._cupy.cuda.runtime.is_hip else _CUDA
+        self._memory = ROCM if self._cupy.cuda.runtime.is_hip else CUDA
 
     def export(self, array: Any) -> Description:
         data, code = array.data, array_code(array.dtype)
@@ -96,35 +106,6 @@ class CuPy(Kind):
 
     def stream(self, device: int) -> int:
         return int(self._cupy.cuda.get_current_stream(device).ptr)
-
-
-class Torch(Kind):
-    """`export` and `stream` serve where DLPack's C exchange API is missing, or refuses."""
-
-    def __init__(self) -> None:
-        self._torch = torch = import_module("torch")
-        self._dtypes = {code: getattr(torch, name, None) for code, name in ARRAY_NAMES.items()}
-        self._memories = {"cpu": _CPU, "cuda": _ROCM if torch.version.hip else _CUDA}
-
-    def export(self, array: Any) -> Description:
-        if array.layout != self._torch.strided or array.is_nested:
-            raise TypeError("a sparse or nested tensor has no strides; make it dense")
-        if array.is_neg():
-            raise ValueError("the tensor is a lazily negated view; call resolve_neg() on it")
-        strides = tuple(stride * array.element_size() for stride in array.stride())
-        place = self._memories.get(array.device.type, 0), array.device.index or 0
-        code = array_code(array.dtype)
-        return array.data_ptr(), code, array.shape, strides, *place, False
-
-    def empty(self, like: Any, shape: Shape, code: int) -> Any:
-        # PyTorch parses loose lengths much faster than a tuple of them.
-        lengths, dtype = shape or ((),), self._dtypes[code]
-        if dtype is like.dtype:
-            return like.new_empty(*lengths)
-        return like.new_empty(*lengths, dtype=dtype)
-
-    def stream(self, device: int) -> int:
-        return int(self._torch.cuda.current_stream(device).cuda_stream)
 
 
 _SOLE: dict[type[Kind], Kind] = {}
@@ -139,22 +120,26 @@ def _derives(cls: type, module: str, name: str) -> bool:
     return issubclass(cls, getattr(sys.modules.get(module), name, ()))
 
 
-class _Kinds(dict[type, tuple[Kind, object] | None]):
-    """For each type its kind and its exchange API, or None if it is no array."""
+# A type's kind, its DLPack exchange API, and for a tensor the HOOKS of _tensors.py.
+Entry = tuple[Kind, object, object]
 
-    def __missing__(self, cls: type) -> tuple[Kind, object] | None:
-        entry: tuple[Kind, object]
-        if _derives(cls, "torch", "Tensor"):
-            entry = _kind(Torch), getattr(cls, "__dlpack_c_exchange_api__", None)
-        elif _derives(cls, "numpy", "ndarray"):
-            entry = _kind(NumPy), None
-        elif _derives(cls, "cupy", "ndarray"):
-            entry = _kind(CuPy), None
-        elif hasattr(cls, "__dlpack__"):
-            entry = _kind(Kind), None
-        else:
+
+class _Kinds(dict[type, Entry | None]):
+    """The entry for each type, or None if it is no array."""
+
+    def __missing__(self, cls: type) -> Entry | None:
+        if _derives(cls, "numpy", "ndarray"):
+            return self.setdefault(cls, (_kind(NumPy), None, None))
+        if not hasattr(cls, "__dlpack__"):
             return None
-        return self.setdefault(cls, entry)
+        check_one_runtime()
+        if _derives(cls, "torch", "Tensor"):
+            from ._tensors import HOOKS, Torch
+
+            api = getattr(cls, "__dlpack_c_exchange_api__", None)
+            return self.setdefault(cls, (_kind(Torch), api, HOOKS))
+        kind = CuPy if _derives(cls, "cupy", "ndarray") else Kind
+        return self.setdefault(cls, (_kind(kind), None, None))
 
 
 class _Codes(dict[object, int]):

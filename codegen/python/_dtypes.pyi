@@ -1,4 +1,5 @@
 """Stands for the generated _dtypes.py."""
 
 ARRAY_NAMES: dict[int, str]
+DLPACK_TYPES: dict[str, tuple[int, int]]
 SPELLINGS: dict[int, tuple[str, ...]]

@@ -5,15 +5,15 @@
 import contextlib
 import inspect
 import math
+import operator
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 
-from . import _native
-from ._arrays import BOOL, CODES, array_code
-from ._dtypes import ARRAY_NAMES
+from . import _native, _outputs
+from ._tensors import warn_of_lost_gradient
 
 _PACKAGE = __name__.rpartition(".")[0]
 
@@ -58,35 +58,18 @@ def _declared(parameter: inspect.Parameter) -> str:
 def _axes(axis: Any, rank: int) -> list[int]:
     if axis is None:
         return list(range(rank))
-    return list(axis) if isinstance(axis, (tuple, list)) else [axis]
+    return [operator.index(a) for a in (axis if isinstance(axis, (tuple, list)) else [axis])]
 
 
-def _torch_dtype(code: int) -> Any:
-    return getattr(torch, ARRAY_NAMES[code])
-
-
-def _as_torch_dtype(dtype: object) -> Any:
-    return None if dtype is None else _torch_dtype(CODES[dtype])
-
-
-def _output_dtypes(index: int, inputs: Any, dtype: Any, axis: Any, nan: str, scalars: int) -> Any:
-    """`inputs` holds each one's dtype and rank. This checks the axes too."""
-    codes = [(array_code(given), rank) for given, rank in inputs]
-    codes = [(CODES["u8"] if code == BOOL else code, rank) for code, rank in codes]
-    options = None, dtype, axis, False, nan, None, True, False
-    return tuple(map(_torch_dtype, _native.output_dtypes(index, *options, *codes, *[0] * scalars)))
-
-
-# Dynamo calls these rather than trace into the extension.
-torch.compiler.assume_constant_result(_as_torch_dtype)
-torch.compiler.assume_constant_result(_output_dtypes)
+def _dtypes(out: Any) -> Any:
+    if isinstance(out, (tuple, list)):
+        return tuple(None if y is None else y.dtype for y in out)
+    return None if out is None else out.dtype
 
 
 class _Op:
-    def __init__(self, index: int, row: tuple[str, int, int, int, int, int]) -> None:
-        self.index = index
-        self.name, self.inputs, self.outputs = row[:3]
-        self.row_inputs, self.row_outputs, self.free_outputs = row[3:]  # a bit for each
+    def __init__(self, index: int, name: str, inputs: int, outputs: int) -> None:
+        self.index, self.name, self.inputs, self.outputs = index, name, inputs, outputs
         self.function: Callable[..., Any] = getattr(sys.modules[_PACKAGE], self.name)
         self.signature = inspect.signature(self.function)
         names = list(self.signature.parameters)[self.inputs :]
@@ -96,7 +79,9 @@ class _Op:
         # The dispatcher leaves out an argument that has its default, so the function's applies.
         returns = ", ".join(["Tensor"] * self.outputs)
         self.default = self._define("", f"({returns})", self.function, self._fake)
-        self.out = self._define(".out", "()", self._run_into, lambda *_, **__: None)
+        self.out = self._define(".out", "()", self._run_into, self._fake_into)
+        if self.outputs > 1:
+            _LIBRARY.impl(self.out, self._refuse_jit, "Tracer")
 
     def _define(self, overload: str, returns: str, run: Any, fake: Any) -> Any:
         """The `out` overload takes `out` in the place of `dtype`."""
@@ -119,46 +104,38 @@ class _Op:
         torch.library.register_fake(f"{_NAME}::{name}", fake, lib=_LIBRARY)
         return getattr(getattr(NAMESPACE, packet), overload[1:] or "default")
 
-    def _run_into(self, *arguments: Any, out: Any, **options: Any) -> None:
-        self.function(*arguments, out=out, **options)
-        torch.autograd.graph.increment_version(out)
+    def _run_into(self, *arguments: Any, **options: Any) -> None:
+        self.function(*arguments, **options)
+
+    def _refuse_jit(self, *_: Any, **__: Any) -> None:
+        raise RuntimeError(
+            f"{self.name}: torch.jit.trace would drop a write to several outputs as dead code; "
+            "pass no `out` and no tuple for `dtype`, or use torch.export"
+        )
+
+    def _fake_into(self, *arguments: Any, out: Any, **_: Any) -> None:
+        outputs = out if self.outputs > 1 else [out]
+        warn_of_lost_gradient(self.name, [*arguments[: self.inputs], *outputs])
 
     def _fake(self, *arguments: Any, **options: Any) -> Any:
+        inputs = arguments[: self.inputs]
+        warn_of_lost_gradient(self.name, inputs)
         bound = self.signature.bind(*arguments, **options)
         bound.apply_defaults()
-        given = {"axis": (), "keepdims": False, **bound.arguments}
-        return self._result(self._empty(arguments[: self.inputs], given["dtype"], given))
+        return self._result(
+            [_outputs.empty(y, inputs) for y in self._describe(inputs, bound.arguments)]
+        )
 
     def _result(self, outputs: Sequence[Any]) -> Any:
         return outputs[0] if self.outputs == 1 else tuple(outputs)
 
-    def _rank(self, inputs: Sequence[Any]) -> int:
-        return max([0, *(x.ndim for i, x in enumerate(inputs) if not self.row_inputs & 1 << i)])
-
-    def _empty(self, inputs: Sequence[Any], dtype: Any, options: dict[str, Any]) -> list[Any]:
-        """The outputs, by the library's rules but with lengths that may be symbolic."""
-        axis, described = options["axis"], tuple((x.dtype, x.ndim) for x in inputs)
-        dtypes = _output_dtypes(
-            self.index, described, dtype, axis, options["nan"], len(self.scalars)
-        )
-
-        shapes = [x.shape for i, x in enumerate(inputs) if not self.row_inputs & 1 << i]
-        rank = self._rank(inputs)
-        reduced = [a % rank for a in _axes(axis, rank) if rank]
-        for i, x in enumerate(inputs):
-            if self.row_inputs & 1 << i:
-                lengths = [1] * (rank - len(reduced) - x.ndim) + list(x.shape)
-                for a in sorted(reduced) if x.ndim != rank else ():
-                    lengths.insert(a, 1)
-                shapes.append(lengths)
-        full = list(torch.broadcast_shapes(*shapes))
-        row = [1 if a in reduced else length for a, length in enumerate(full)]
-        if not options["keepdims"]:
-            row = [length for a, length in enumerate(full) if a not in reduced]
-        return [
-            inputs[0].new_empty(row if self.row_outputs & 1 << o else full, dtype=dtypes[o])
-            for o in range(self.outputs)
-        ]
+    def _describe(self, inputs: Sequence[Any], given: dict[str, Any]) -> Sequence[_outputs.Output]:
+        """A scalar may be a symbol, and all that counts here is whether beta is 0."""
+        described = tuple((x.dtype, x.ndim) for x in inputs)
+        axis, keepdims = given.get("axis", ()), given.get("keepdims", False)
+        options = given["dtype"], axis, keepdims, given["nan"], None, True, False
+        scalars = tuple(1 if name == "beta" and given[name] else 0 for name in self.scalars)
+        return _outputs.describe(self.index, described, _dtypes(given["out"]), options, scalars)
 
     def trace(self, arguments: Sequence[Any]) -> Any:
         """What _native.run does, as a call of the custom op."""
@@ -167,31 +144,25 @@ class _Op:
         options = dict(zip(self.scalars, arguments[len(_OPTIONS) + self.inputs :], strict=True))
         options.update({name: given[name] for name in self.options})
         if "axis" in options:
-            options["axis"] = _axes(options["axis"], self._rank(inputs))
+            options["axis"] = _axes(options["axis"], max([x.ndim for x in inputs]))
 
         out, dtype = given["out"], given["dtype"]
         if out is None and not isinstance(dtype, (tuple, list)):
-            return self.default(*inputs, dtype=_as_torch_dtype(dtype), **options)
-        outputs = list(out) if isinstance(out, (tuple, list)) else [out] * self.outputs
-        if any(y is None for y in outputs):
-            wanted = self._wanted(outputs, dtype)
-            made = self._empty(inputs, wanted, given)
-            outputs = [made[o] if y is None else y for o, y in enumerate(outputs)]
+            return self.default(*inputs, dtype=_outputs.torch_dtype(dtype), **options)
+        described = self._describe(inputs, {**given, **options})
+        outputs = out if isinstance(out, (tuple, list)) else [out] * self.outputs
+        outputs = [
+            _outputs.empty(described[o], inputs) if y is None else y for o, y in enumerate(outputs)
+        ]
         self.out(*inputs, out=outputs[0] if self.outputs == 1 else outputs, **options)
         return self._result(outputs)
 
-    def _wanted(self, outputs: Sequence[Any], dtype: Any) -> tuple[Any, ...]:
-        """Each output's dtype: that of its array, else the one that `dtype` has for it."""
-        if not isinstance(dtype, (tuple, list)):
-            dtype = [dtype if self.free_outputs & 1 << o else None for o in range(self.outputs)]
-        return tuple(dtype[o] if y is None else y.dtype for o, y in enumerate(outputs))
+
+_OPS = [_Op(index, *row) for index, row in enumerate(_native.ops())]
 
 
-_OPS = [_Op(index, row) for index, row in enumerate(_native.ops())]
-
-
-def _traced_run(index: int, /, *arguments: Any) -> Any:
+def traced_run(index: int, /, *arguments: Any) -> Any:
     return _OPS[index].trace(arguments)
 
 
-torch.compiler.substitute_in_graph(_native.run, skip_signature_check=True)(_traced_run)
+torch.compiler.substitute_in_graph(_native.run, skip_signature_check=True)(traced_run)

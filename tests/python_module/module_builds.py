@@ -31,7 +31,7 @@ matrix:
 
 
 def imported(name):
-    builds.need(name, importlib.util.find_spec(name))
+    builds.need(name, importlib.util.find_spec(name.partition(".")[0]))
     return importlib.import_module(name)
 
 
@@ -61,6 +61,11 @@ def module_alone(key, name, matrix, target):
         options = ["--target", f"{name}_python", "-j", default_jobs()]
         builds.cmake("--build", library.folder, *options, env={"CCACHE_BASEDIR": str(home)})
     return builds.load(library, name)
+
+
+@cache
+def copy_module(target):
+    return module_alone("python_copy", "kernels", "matrix: [{ops: copy, dtypes: u8}]", target)
 
 
 @cache

@@ -1,14 +1,17 @@
 """Each kind of array on a host build: its dtypes, its views, and what comes back."""
 
+import ctypes
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import ml_dtypes
 import numpy as np
 import pytest
-from module_builds import imported, kernels_for, llm_for, module_alone
+from module_builds import copy_module, imported, kernels_for, llm_for
 from numpy.testing import assert_array_equal
 
+from codegen.dtypes import DType
+from codegen.emit.python import dtypes_module
 from tests.builds import need
 
 torch = imported("torch")
@@ -39,6 +42,25 @@ class OlderTensor(torch.Tensor):
     """As in a PyTorch without DLPack's C exchange API."""
 
     __dlpack_c_exchange_api__ = None
+
+
+class Hollow(torch.Tensor):
+    """A wrapper, as DTensor is: it has a shape and an offset, and no storage."""
+
+    @classmethod
+    def sliced(cls):
+        return torch.Tensor._make_wrapper_subclass(cls, (4,), (1,), storage_offset=1 << 20)
+
+    @classmethod
+    def __torch_dispatch__(cls, op, types, arguments=(), options=None):
+        return NotImplemented
+
+
+def freed():
+    x = torch.ones(8)
+    view = x[4:]
+    x.untyped_storage().resize_(0)
+    return view
 
 
 class Foreign:
@@ -138,6 +160,7 @@ def test_the_workspace_comes_from_the_callers_allocator(kernels, monkeypatch):
     assert asked == [np.uint8]
 
 
+@pytest.mark.filterwarnings("ignore:.*has no gradient")
 def test_a_parameter_is_read_and_the_result_has_no_gradient(kernels):
     w = torch.nn.Parameter(torch.arange(4.0))
     y = kernels.add(w, w.expand(2, 4))
@@ -152,6 +175,12 @@ def test_a_parameter_is_read_and_the_result_has_no_gradient(kernels):
         (lambda: torch.ones(2).to_sparse(), TypeError, "make it dense"),
         (lambda: torch.tensor([1j, 2j]).conj().imag, ValueError, "resolve_neg"),
         (lambda: torch.tensor(1j).conj().imag, ValueError, "resolve_neg"),
+        (lambda: torch._neg_view(torch.ones(2)), ValueError, "sum: 'x' is a lazily negated"),
+        (lambda: torch.tensor([1j, 2j]).conj(), TypeError, "has dtype torch.complex64"),
+        (Hollow.sliced, TypeError, "sum: 'x' is a Hollow with no memory"),
+        (freed, TypeError, "no memory of its own"),
+        (lambda: torch._efficientzerotensor(8)[4:], TypeError, "no memory of its own"),
+        (lambda: np.ma.masked_less(np.arange(4, dtype="f4"), 2), ValueError, "'x' has masked"),
         (lambda: torch.ones(2, dtype=torch.int16), TypeError, "has dtype torch.int16"),
         (lambda: Foreign(np.ones(2, np.complex64)), TypeError, "'x' has"),
     ],
@@ -162,11 +191,39 @@ def test_an_array_that_cannot_be_read_is_refused(kernels, make, error, message):
 
 
 @pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: torch._neg_view(torch.ones(4)), "'y' is a lazily negated"),
+        (Hollow.sliced, "'y' is a Hollow with no memory"),
+        (lambda: np.ma.masked_all(4, "f4"), "'y' has masked"),
+    ],
+)
+def test_nor_is_it_written(kernels, make, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        kernels.copy(torch.ones(4), out=make())
+
+
+def test_a_mask_that_hides_nothing_is_no_obstacle(kernels):
+    assert kernels.sum(np.ma.masked_less(np.arange(4, dtype="f4"), 0)) == 6
+
+
+@pytest.mark.parametrize("name", ["bool", "int16", "uint32", "float8_e8m0fnu"])
+def test_a_new_dtypes_row_gives_its_dlpack_type(name):
+    tables = {}
+    exec(dtypes_module([DType("new", 1, False, 1, (name,))]), tables)
+    capsule = torch.empty(1, dtype=getattr(torch, name)).__dlpack__()
+    pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    tensor = pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+    # A DLTensor's type code and bits follow its address, device and rank.
+    assert tables["DLPACK_TYPES"][name] == tuple(ctypes.string_at(tensor + 20, 2))
+
+
+@pytest.mark.parametrize(
     ("target", "compiler", "memory"), [("sm_90", "nvcc", "cuda"), ("gfx90a", "hipcc", "rocm")]
 )
 def test_a_gpu_build_imports_anywhere_and_refuses_host_memory(target, compiler, memory):
     need(compiler, shutil.which(compiler))
-    module = module_alone("python_copy", "kernels", "matrix: [{ops: copy, dtypes: u8}]", target)
+    module = copy_module(target)
     with pytest.raises(ValueError, match=f"in cpu memory; .* {target} takes {memory} arrays"):
         module.copy(BYTES)
 

@@ -136,6 +136,8 @@ MISTAKES = [
     (lambda k: k.add(X, 1.0), TypeError, "add: 'b' must be an array"),
     (lambda k: k.add(X, X, out=3), TypeError, "add: 'y' must be an array"),
     (lambda k: k.copy(X, dtype="f33"), TypeError, "`dtype` must be one of f64, f32"),
+    (lambda k: k.copy(X, out=X.copy(), dtype="nonsense"), TypeError, "not 'nonsense'"),
+    (lambda k: k.copy(X, out=X.copy(), dtype=("f32",) * 2), TypeError, "each of its 1 outputs"),
     (lambda k: k.copy(X, dtype=float), TypeError, "`dtype` must be one of"),
     (lambda k: k.copy(X, dtype=bool), TypeError, "`dtype` must be one of"),
     (lambda k: k.max_with_index(X, dtype=(None, "i32")), TypeError, "'index' is always i64"),

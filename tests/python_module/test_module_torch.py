@@ -1,6 +1,7 @@
 """register_torch: the custom ops, and torch.compile through the module's own functions."""
 
 import importlib
+import re
 import shutil
 
 import pytest
@@ -22,6 +23,7 @@ def values(*shape, device, dtype=torch.float32):
     return torch.randint(-8, 9, shape, generator=generator).to(device, dtype)
 
 
+@pytest.mark.filterwarnings("ignore:.*has no gradient")
 def test_opcheck(device):
     ops = kernels_for(device).register_torch()
     x, w = values(3, 5, 8, device=device), values(8, device=device)
@@ -84,12 +86,35 @@ def test_compile_takes_the_whole_graph_and_any_shape(device):
         torch.testing.assert_close((*found, r), (*expected, expected_r), rtol=0, atol=0)
 
 
-def test_compile_reports_a_type_that_was_not_generated(device):
+def test_compile_takes_an_axis_and_a_scalar_that_vary(device):
     kernels = kernels_for(device)
     kernels.register_torch()
-    compiled = torch.compile(lambda x: kernels.sum(x), fullgraph=True, backend="eager")
-    with pytest.raises(Exception, match=r"ops: sum, dtypes: \[\{in: f64\}\]"):
-        compiled(values(4, device=device, dtype=torch.float64))
+
+    @torch.compile(fullgraph=True, dynamic=True, backend="aot_eager")
+    def blend(x, y, axis, beta):
+        return kernels.sum(x, axis, beta=beta, out=y)
+
+    x = values(4, 4, device=device)
+    for axis, beta in [(0, 2.0), (1, 3.0), (1, 0.0)]:
+        assert torch.equal(blend(x, x[0].clone(), axis, beta), x.sum(axis) + beta * x[0])
+
+
+MISTAKES = {
+    "ops: sum, dtypes: [{in: f64}]": lambda k, x: k.sum(x.double()),
+    "so it needs an `out`": lambda k, x: k.sum(x, out=(None,), beta=1),
+    "not 'nonsense'": lambda k, x: k.copy(x, out=x.clone(), dtype="nonsense"),
+    "each of its 2 outputs": lambda k, x: k.max_with_index(x, out=x.sum()),
+}
+
+
+@pytest.mark.parametrize("message", MISTAKES)
+def test_compile_refuses_what_an_eager_call_does(device, message):
+    kernels = kernels_for(device)
+    kernels.register_torch()
+    call = MISTAKES[message]
+    for function in (call, torch.compile(call, fullgraph=True, backend="eager")):
+        with pytest.raises(Exception, match=re.escape(message)):
+            function(kernels, values(4, device=device))
 
 
 @pytest.mark.parametrize("library", ["quantized", "prim", "load_library"])

@@ -31,7 +31,8 @@ set_target_properties(${TW_NAME}_python PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "$<1:${package}>")
 tw_export_only(${TW_NAME}_python PyInit__native)
 
-foreach(file __init__.pyi _arrays.py _dtypes.py _library.py _native.pyi _torch.py)
+foreach(file __init__.pyi _arrays.py _dtypes.py _hip.py _library.py _native.pyi _outputs.py
+             _tensors.py _torch.py)
   configure_file("${TW_ROOT}/python/package/${file}" "${package}/${file}" COPYONLY)
 endforeach()
 file(TOUCH "${package}/py.typed")

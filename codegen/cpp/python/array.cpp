@@ -1,6 +1,9 @@
 // Reads an array's address, shape and strides, with no copy and no synchronisation.
 #include "python/array.hpp"
 
+#include <vector>
+
+#include "python/torch.hpp"
 #include "tilewright/platform/device_control.hpp"
 
 namespace tilewright::python {
@@ -13,29 +16,14 @@ PyObject* codes = nullptr;
 constexpr c::DType kBool = -1;
 
 struct DTypeRow {
-  dlpack::TypeCode code;
-  int bits;
+  unsigned char code, bits;
   c::DType dtype;
 };
 
-constexpr DTypeRow kDTypes[] = {
-    {dlpack::kFloat, 32, TW_C_CONSTANT(F32)},
-    {dlpack::kBFloat, 16, TW_C_CONSTANT(BF16)},
-    {dlpack::kFloat, 16, TW_C_CONSTANT(F16)},
-    {dlpack::kFloat, 64, TW_C_CONSTANT(F64)},
-    {dlpack::kE4M3Fn, 8, TW_C_CONSTANT(F8E4M3)},
-    {dlpack::kE5M2, 8, TW_C_CONSTANT(F8E5M2)},
-    {dlpack::kE4M3Fnuz, 8, TW_C_CONSTANT(F8E4M3FNUZ)},
-    {dlpack::kE5M2Fnuz, 8, TW_C_CONSTANT(F8E5M2FNUZ)},
-    {dlpack::kInt, 8, TW_C_CONSTANT(I8)},
-    {dlpack::kUInt, 8, TW_C_CONSTANT(U8)},
-    {dlpack::kInt, 32, TW_C_CONSTANT(I32)},
-    {dlpack::kInt, 64, TW_C_CONSTANT(I64)},
-    {dlpack::kBool, 8, kBool},
-};
+std::vector<DTypeRow> dlpack_dtypes;
 
 c::DType dtype_of(dlpack::DataType type) {
-  for (const DTypeRow& row : kDTypes) {
+  for (const DTypeRow& row : dlpack_dtypes) {
     if (row.code == type.code && row.bits == type.bits && type.lanes == 1) return row.dtype;
   }
   return c::kAnyDType;
@@ -66,22 +54,27 @@ const dlpack::ExchangeApi* usable_api(PyObject* capsule) {
 
 }  // namespace
 
-void bind_tables(PyObject* kind_table, PyObject* code_table) {
+void bind_tables(PyObject* kind_table, PyObject* code_table, PyObject* dlpack_codes) {
   kinds = Py_NewRef(kind_table);
   codes = Py_NewRef(code_table);
+  dlpack_dtypes.resize(size_t(checked(PyTuple_Size(dlpack_codes))));
+  Py_ssize_t index = 0;
+  for (DTypeRow& row : dlpack_dtypes) {
+    PyObject* given = PyTuple_GetItem(dlpack_codes, index++);
+    if (!PyArg_ParseTuple(given, "bbi", &row.code, &row.bits, &row.dtype)) throw Raised{};
+  }
 }
 
 c::DType dtype_code(PyObject* dtype) {
   return c::DType(as_integer(Ref(PyObject_GetItem(codes, dtype)).get()));
 }
 
-void Array::read(const char* op, const char* name, PyObject* object, c::Tensor& tensor) {
+void Array::hold(const char* op, const char* name, Ref object) {
   op_ = op;
   name_ = name;
-  object_ = Ref::share(object);
-  read_only_ = false;
+  object_ = std::move(object);
 
-  PyObject* type = reinterpret_cast<PyObject*>(Py_TYPE(object));
+  PyObject* type = reinterpret_cast<PyObject*>(Py_TYPE(object_.get()));
   const Ref entry(PyObject_GetItem(kinds, type));
   if (entry.get() == Py_None) {
     raise(PyExc_TypeError, "%s: '%s' must be an array that supports DLPack, not %R", op, name,
@@ -89,23 +82,31 @@ void Array::read(const char* op, const char* name, PyObject* object, c::Tensor& 
   }
   kind_ = PyTuple_GetItem(entry.get(), 0);
   api_ = usable_api(PyTuple_GetItem(entry.get(), 1));
+  if (PyObject* hooks = PyTuple_GetItem(entry.get(), 2); hooks != Py_None) torch_hooks_ = hooks;
+}
+
+void Array::read(c::Tensor& tensor) {
   if (api_ == nullptr || !borrow(tensor)) {
-    exported_ = Ref(PyObject_CallMethod(kind_, "export", "(O)", object));
-    PyTuple_Check(exported_.get()) ? read_description(tensor) : read_capsule(tensor);
+    exported_ = Ref(PyObject_CallMethod(kind_, "export", "(O)", object()));
+    PyObject* exported = exported_.get();
+    if (PyExceptionInstance_Check(exported))
+      raise(PyExceptionInstance_Class(exported), "%s: '%s' %S", op_, name_, exported);
+    PyTuple_Check(exported) ? read_description(tensor) : read_capsule(tensor);
   }
 
   is_bool_ = tensor.dtype == kBool;
   if (is_bool_) tensor.dtype = TW_C_CONSTANT(U8);
   if (tensor.dtype == c::kAnyDType) {
-    PyObject* const named = PyObject_HasAttrString(object, "dtype")
-                                ? PyObject_GetAttrString(object, "dtype")
+    PyObject* const named = PyObject_HasAttrString(object(), "dtype")
+                                ? PyObject_GetAttrString(object(), "dtype")
                                 : PyUnicode_FromString("unknown");
-    raise(PyExc_TypeError, "%s: '%s' has dtype %S, which no library supports; convert it", op, name,
-          Ref(named).get());
+    raise(PyExc_TypeError, "%s: '%s' has dtype %S, which no library supports; convert it", op_,
+          name_, Ref(named).get());
   }
 }
 
-// False leaves the tensor to `export`, which says plainly what is wrong with it.
+// Only PyTorch has an exchange API here. False leaves the tensor to `export`, which says plainly
+// what is wrong with it.
 bool Array::borrow(c::Tensor& tensor) {
   dlpack::Tensor borrowed;
   if (api_->borrow(object(), &borrowed) != 0) {
@@ -113,13 +114,10 @@ bool Array::borrow(c::Tensor& tensor) {
     return false;
   }
   read_dlpack(borrowed, tensor);
-  // PyTorch negates z.conj().imag by a flag that DLPack drops. Such a view has no odd stride.
-  for (int axis = 0; axis < borrowed.rank; ++axis) {
-    if (borrowed.strides == nullptr || (borrowed.strides[axis] % 2 && borrowed.shape[axis] > 1))
-      return true;
-  }
-  static PyObject* const is_neg = PyUnicode_InternFromString("is_neg");
-  return !is_true(Ref(PyObject_CallMethodObjArgs(object(), is_neg, nullptr)).get());
+  bool is_empty = false;
+  for (int axis = 0; axis < borrowed.rank; ++axis) is_empty |= borrowed.shape[axis] == 0;
+  if (!is_empty && Torch::may_lack_storage(tensor.data)) return false;
+  return is_new_ || !Torch(torch_hooks_).is_negated(object());
 }
 
 // The capsule stays unconsumed, so its producer's destructor frees it.
@@ -199,12 +197,15 @@ void Array::check_writable() const {
   }
 }
 
-Ref Array::empty(c::DType dtype, int rank, const int64_t* shape) const {
+void Array::allocate(const Array& like, const char* name, c::DType dtype, int rank,
+                     const int64_t* shape) {
   static PyObject* const method = PyUnicode_InternFromString("empty");
-  const Ref lengths = make_tuple(rank, [&](int axis) { return PyLong_FromLongLong(shape[axis]); });
+  const Ref lengths = make_shape(rank, shape);
   const Ref code(PyLong_FromLong(dtype));
-  return Ref(
-      PyObject_CallMethodObjArgs(kind_, method, object(), lengths.get(), code.get(), nullptr));
+  hold(like.op_, name,
+       Ref(PyObject_CallMethodObjArgs(like.kind_, method, like.object(), lengths.get(), code.get(),
+                                      nullptr)));
+  is_new_ = true;
 }
 
 void* Array::current_stream(bool& waits) const {

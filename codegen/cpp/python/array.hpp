@@ -7,29 +7,35 @@
 
 namespace tilewright::python {
 
-// Takes KINDS and CODES of _arrays.py.
-void bind_tables(PyObject* kinds, PyObject* codes);
+// Takes KINDS, CODES and DLPACK_CODES of _arrays.py.
+void bind_tables(PyObject* kinds, PyObject* codes, PyObject* dlpack_codes);
 
 // The library's code for a dtype's name, or for a framework's dtype.
 c::DType dtype_code(PyObject* dtype);
 
 class Array {
  public:
-  // `op` and `name` are for messages. `tensor` points into this object from then on.
-  void read(const char* op, const char* name, PyObject* object, c::Tensor& tensor);
+  // Finds the object's kind, and reads nothing. `op` and `name` are for messages.
+  void hold(const char* op, const char* name, Ref object);
+  // `tensor` points into this object from then on.
+  void read(c::Tensor& tensor);
 
   // Raises unless the library can reach this array in the same call as `first`.
   void check_beside(const Array& first) const;
   void check_writable() const;
 
-  // A new packed array of this one's kind, on its device.
-  Ref empty(c::DType dtype, int rank, const int64_t* shape) const;
+  // Holds a new packed array of `like`'s kind, on its device.
+  void allocate(const Array& like, const char* name, c::DType dtype, int rank,
+                const int64_t* shape);
 
   // Null for a kind that does not tell its stream: `waits` is then true on a GPU.
   void* current_stream(bool& waits) const;
 
   int device() const { return device_.id; }
   PyObject* object() const { return object_.get(); }
+  // Null unless it is a tensor of PyTorch's.
+  PyObject* torch_hooks() const { return torch_hooks_; }
+  bool is_new() const { return is_new_; }
 
  private:
   bool borrow(c::Tensor& tensor);
@@ -41,10 +47,12 @@ class Array {
   const char* name_;
   Ref object_;
   Ref exported_;    // keeps a capsule's memory alive
-  PyObject* kind_;  // KINDS holds it for good
+  PyObject* kind_;  // KINDS holds it for good, and the hooks
+  PyObject* torch_hooks_ = nullptr;
   const dlpack::ExchangeApi* api_;
   dlpack::Device device_;
-  bool read_only_;
+  bool is_new_ = false;
+  bool read_only_ = false;
   bool is_bool_;
   int64_t shape_[kMaxRank];
   int64_t strides_[kMaxRank];

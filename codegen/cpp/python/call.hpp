@@ -9,7 +9,8 @@ namespace tilewright::python {
 // *inputs, *scalars), which is what each function of the generated __init__.py passes.
 Ref run_op(PyObject* const* arguments, Py_ssize_t count);
 
-// The code of each output's dtype. An input is a pair: the code of its dtype, and its rank.
-Ref output_dtypes(PyObject* const* arguments, Py_ssize_t count);
+// Checks the call and runs nothing. An input is a pair, the code of its dtype and its shape, and
+// an entry of `out` is a code. Gives such a pair for each output.
+Ref describe_op(PyObject* const* arguments, Py_ssize_t count);
 
 }  // namespace tilewright::python

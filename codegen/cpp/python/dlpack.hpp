@@ -9,18 +9,6 @@ inline constexpr uint32_t kMajorVersion = 1;
 
 enum DeviceType : int32_t { kCpu = 1, kCuda = 2, kRocm = 10, kCudaManaged = 13 };
 
-enum TypeCode : uint8_t {
-  kInt = 0,
-  kUInt = 1,
-  kFloat = 2,
-  kBFloat = 4,
-  kBool = 6,
-  kE4M3Fn = 10,
-  kE4M3Fnuz = 11,
-  kE5M2 = 12,
-  kE5M2Fnuz = 13,
-};
-
 struct Device {
   int32_t type;
   int32_t id;

@@ -8,8 +8,8 @@ namespace {
 using Function = Ref (*)(PyObject* const*, Py_ssize_t);
 
 Ref bind(PyObject* const* arguments, Py_ssize_t count) {
-  if (count != 2) raise(PyExc_TypeError, "%s", "bind takes two tables");
-  bind_tables(arguments[0], arguments[1]);
+  if (count != 3) raise(PyExc_TypeError, "%s", "bind takes three tables");
+  bind_tables(arguments[0], arguments[1], arguments[2]);
   return Ref::share(Py_None);
 }
 
@@ -30,12 +30,11 @@ Ref instances(PyObject* const*, Py_ssize_t) {
   });
 }
 
-// Each op's name, numbers of inputs and outputs, and its three masks.
+// Each op's name, and its numbers of inputs and outputs.
 Ref ops(PyObject* const*, Py_ssize_t) {
   return make_tuple(TW_C(op_count)(), [](int index) {
     const c::OpInfo& op = *TW_C(op_at)(index);
-    return Py_BuildValue("siiIII", op.name, op.num_inputs, op.num_outputs, op.row_inputs,
-                         op.row_outputs, op.free_outputs);
+    return Py_BuildValue("sii", op.name, op.num_inputs, op.num_outputs);
   });
 }
 
@@ -57,7 +56,7 @@ PyMethodDef method(const char* name) {
 }
 
 PyMethodDef methods[] = {method<run_op>("run"),
-                         method<output_dtypes>("output_dtypes"),
+                         method<describe_op>("describe"),
                          method<ops>("ops"),
                          method<bind>("bind"),
                          method<instances>("instances"),

@@ -47,6 +47,10 @@ Ref make_tuple(int size, Item item) {
   return tuple;
 }
 
+inline Ref make_shape(int rank, const int64_t* lengths) {
+  return make_tuple(rank, [&](int axis) { return PyLong_FromLongLong(lengths[axis]); });
+}
+
 template <class T>
 T checked(T value) {
   if (value == T(-1) && PyErr_Occurred()) throw Raised{};

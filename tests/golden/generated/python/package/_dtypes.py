@@ -16,6 +16,23 @@ ARRAY_NAMES = {
     12: "int64",
 }
 
+# DLPack's type code and bits.
+DLPACK_TYPES = {
+    "bool": (6, 8),
+    "float64": (2, 64),
+    "float32": (2, 32),
+    "float16": (2, 16),
+    "bfloat16": (4, 16),
+    "float8_e4m3fn": (10, 8),
+    "float8_e5m2": (12, 8),
+    "float8_e4m3fnuz": (11, 8),
+    "float8_e5m2fnuz": (13, 8),
+    "int8": (0, 8),
+    "uint8": (1, 8),
+    "int32": (0, 32),
+    "int64": (0, 64),
+}
+
 SPELLINGS = {
     1: ("f64", "fp64", "float64", "double"),
     2: ("f32", "fp32", "float32", "float", "single"),

@@ -1,0 +1,154 @@
+// The arguments that a function of the generated __init__.py passes, as the C interface's call.
+#pragma once
+
+#include "python/array.hpp"
+
+namespace tilewright::python {
+
+// Checks and converts every argument but the arrays.
+class Arguments {
+ public:
+  Arguments(PyObject* const* given, Py_ssize_t count)
+      : op(find_op(given, count)), call(TW_C(call_init)(op.name)), given_(given) {
+    read_options();
+    read_scalars();
+    for (int o = 0; o < op.num_outputs; ++o) dtypes[o] = wanted_dtype(o);
+  }
+  Arguments(const Arguments&) = delete;
+
+  Ref as_tuple() const {
+    return make_tuple(kInputs + op.num_inputs + op.num_scalars,
+                      [&](int i) { return Py_NewRef(given_[i]); });
+  }
+
+  PyObject* input(int i) const { return given_[kInputs + i]; }
+
+  // What `out` has for output `o`, or None.
+  Ref output(int o) const {
+    PyObject* out = given_[kOut];
+    const bool bare = out == Py_None || (op.num_outputs == 1 && !is_sequence(out));
+    return bare ? Ref::share(out) : entry(kOut, "out", o);
+  }
+
+  bool reads_output() const { return op.blends && scalars_[op.num_scalars - 1].value != 0; }
+
+  // None is every axis, as in NumPy: an op's own default is in its signature.
+  void read_axes(int rank) {
+    PyObject* axis = given_[kAxis];
+    call.axes = axes_;
+    if (axis == Py_None) {
+      for (; call.num_axes < lesser(rank, kMaxRank); ++call.num_axes)
+        axes_[call.num_axes] = call.num_axes;
+    } else if (is_sequence(axis)) {
+      // One more than any rank is enough for the library to find one repeated or out of range.
+      const Py_ssize_t count = lesser<Py_ssize_t>(PySequence_Size(axis), kMaxRank + 1);
+      for (int a = 0; a < count; ++a) add_axis(Ref(PySequence_GetItem(axis, a)).get());
+    } else {
+      add_axis(axis);
+    }
+    // NumPy and PyTorch let a single value be reduced along axis 0 or -1.
+    if (rank == 0 && call.num_axes == 1 && (axes_[0] == 0 || axes_[0] == -1)) call.num_axes = 0;
+  }
+
+  const c::OpInfo& op;
+  c::Call call;  // its tensors are left to the user of this class
+  bool keepdims;
+  c::DType dtypes[kMaxOperands];  // what `dtype` asks of each output
+
+ private:
+  enum Place {
+    kOp,
+    kOut,
+    kDType,
+    kAxis,
+    kKeepdims,
+    kNan,
+    kInstance,
+    kDeterministic,
+    kInvariant,
+    kInputs
+  };
+
+  static bool is_sequence(PyObject* object) {
+    return PyTuple_Check(object) || PyList_Check(object);
+  }
+
+  static bool equals(PyObject* object, const char* text) {
+    return PyUnicode_Check(object) && PyUnicode_CompareWithASCIIString(object, text) == 0;
+  }
+
+  static const c::OpInfo& find_op(PyObject* const* arguments, Py_ssize_t count) {
+    const c::OpInfo* op = count > kOp ? TW_C(op_at)(int32_t(as_integer(arguments[kOp]))) : nullptr;
+    if (op == nullptr || count != kInputs + op->num_inputs + op->num_scalars) {
+      raise(PyExc_RuntimeError, "%s",
+            "the module's files are from different builds; build it again");
+    }
+    return *op;
+  }
+
+  void read_options() {
+    keepdims = is_true(given_[kKeepdims]);
+    call.nondeterministic = !is_true(given_[kDeterministic]);
+    call.batch_invariant = is_true(given_[kInvariant]);
+    if (!equals(given_[kNan], "propagate")) {
+      if (!equals(given_[kNan], "ignore"))
+        refuse(PyExc_ValueError, kNan, "nan", "'propagate' or 'ignore'");
+      call.ignore_nan = 1;
+    }
+    if (given_[kInstance] != Py_None) {
+      call.instance = PyUnicode_AsUTF8AndSize(given_[kInstance], nullptr);
+      if (call.instance == nullptr)
+        refuse(PyExc_TypeError, kInstance, "instance", "an instance's name");
+    }
+  }
+
+  void read_scalars() {
+    call.scalars = scalars_;
+    for (int s = 0; s < op.num_scalars; ++s) {
+      const int place = kInputs + op.num_inputs + s;
+      const double value = PyFloat_AsDouble(given_[place]);
+      if (value == -1 && PyErr_Occurred())
+        refuse(PyExc_TypeError, place, op.scalars[s].name, "a number");
+      scalars_[call.num_scalars++] = {op.scalars[s].name, value};
+    }
+  }
+
+  void add_axis(PyObject* axis) {
+    if (!PyIndex_Check(axis) || PyBool_Check(axis))
+      refuse(PyExc_TypeError, kAxis, "axis", "an integer, a tuple of integers or None");
+    const Py_ssize_t value = checked(PyNumber_AsSsize_t(axis, nullptr));
+    if (value != int32_t(value)) refuse(PyExc_ValueError, kAxis, "axis", "within the rank");
+    axes_[call.num_axes++] = int32_t(value);
+  }
+
+  // The entry for output `o` of `out` or `dtype`, given as a sequence.
+  Ref entry(int place, const char* name, int o) const {
+    if (!is_sequence(given_[place]) || PySequence_Size(given_[place]) != op.num_outputs) {
+      raise(PyExc_TypeError, "%s: `%s` must be a tuple with an entry for each of its %d outputs",
+            op.name, name, op.num_outputs);
+    }
+    return Ref(PySequence_GetItem(given_[place], o));
+  }
+
+  // One dtype is for the outputs whose type the matrix sets, if there are any.
+  c::DType wanted_dtype(int o) const {
+    PyObject* dtype = given_[kDType];
+    if (dtype == Py_None) return c::kAnyDType;
+    if (is_sequence(dtype)) {
+      const Ref own = entry(kDType, "dtype", o);
+      return own.get() == Py_None ? c::kAnyDType : dtype_code(own.get());
+    }
+    return op.free_outputs == 0 || op.free_outputs >> o & 1 ? dtype_code(dtype) : c::kAnyDType;
+  }
+
+  [[noreturn]] void refuse(PyObject* type, int place, const char* name, const char* wanted) const {
+    PyErr_Clear();
+    raise(type, "%s: `%s` must be %s, not %R", op.name, name, wanted, given_[place]);
+  }
+
+  PyObject* const* given_;
+  c::Scalar scalars_[kMaxScalars + 2];
+  int32_t axes_[kMaxRank + 1];
+};
+
+}  // namespace tilewright::python
