@@ -11,7 +11,7 @@ from itertools import cycle, islice
 from math import ceil
 from pathlib import Path
 
-from codegen.instances import choose_instances
+from codegen.instances.choosing import choose_instances
 from codegen.matrix import parse_matrix
 
 ROOT = Path(__file__).parent.parent

@@ -58,8 +58,9 @@ std::string random_case(bool may_be_empty) {
 
 // A valid call with its own copy of everything that it points to, ready to be spoilt.
 struct Victim {
-  Victim(const Problem& problem, const c::Call& valid) : call(valid), operands(problem.operands) {
-    for (int place = 0; place < problem.num_operands(); ++place) {
+  Victim(const Workload& workload, const c::Call& valid)
+      : call(valid), operands(workload.operands) {
+    for (int place = 0; place < workload.num_operands(); ++place) {
       tensors.push_back(valid.inputs[place]);  // the driver keeps the outputs behind the inputs
       tensors.back().shape = operands[place].shape.data();
       tensors.back().strides = operands[place].strides.data();
@@ -150,15 +151,15 @@ struct Victim {
   std::int32_t axes[2] = {};
 };
 
-// What went wrong when a spoilt copy of this problem's call was made, if anything.
-std::string try_mistake(const Problem& problem, int& refused) {
-  const Placement placement(problem);
-  const Bytes contents = verifier::memory_for_timing(problem);
+// What went wrong when a spoilt copy of this workload's call was made, if anything.
+std::string try_mistake(const Workload& workload, int& refused) {
+  const Placement placement(workload);
+  const Bytes contents = verifier::memory_for_timing(workload);
   Bytes memory = contents;
-  Call valid(problem, nullptr);
+  Call valid(workload, nullptr);
   valid.bind(memory.data(), placement);
   Bytes workspace(valid.workspace_size());
-  Victim victim(problem, *valid.get());
+  Victim victim(workload, *valid.get());
   victim.call.workspace = workspace.data();
   victim.call.workspace_size = workspace.size();
   const char* mistake = victim.spoil();
@@ -188,19 +189,19 @@ int make_calls(int argc, char** argv) {
   int right = 0, refused = 0, failures = 0;
   for (std::int64_t turn = 0; turn < calls && failures < 10; ++turn) {
     const Variant& variant = all[below(all.size())];
-    const verifier::Program program = verifier::program_of(blank_problem(variant));
+    const verifier::Program program = verifier::program_of(blank_workload(variant));
     const std::string text = random_case(program.takes_empty_rows());
     const verifier::Case test(text, variant);
-    verifier::Trial trial(program, test.problem, test.data, ++counter);
+    verifier::Trial trial(program, test.workload, test.data, ++counter);
     const c::InstanceInfo* instance = below(2) ? nullptr : variant[below(variant.size())];
     const verifier::Verdict verdict = trial.run(instance, scratch);
     right += verdict.kind == verifier::Verdict::kRight;
     const bool wrong = verdict.kind == verifier::Verdict::kWrong;
-    const std::string fault = wrong ? verdict.reason : try_mistake(test.problem, refused);
+    const std::string fault = wrong ? verdict.reason : try_mistake(test.workload, refused);
     if (fault.empty()) continue;
     ++failures;
     std::printf("FAILED %s on '%s': %s\n%s", trial.instance_name().c_str(), text.c_str(),
-                fault.c_str(), describe(test.problem, "  ").c_str());
+                fault.c_str(), describe(test.workload, "  ").c_str());
   }
   std::printf("%d right, %d refused\n", right, refused);
   return failures ? kFailed : kDone;

@@ -11,8 +11,8 @@ import pytest
 
 from codegen.cli import main
 from codegen.emit.project import emitted_files
-from codegen.instances import choose_instances
-from codegen.library import Library
+from codegen.instances.choosing import choose_instances
+from codegen.instances.library import Library
 from codegen.matrix import parse_matrix
 from tests.builds import ROOT
 

@@ -10,8 +10,8 @@ import click
 from codegen.cli.generating import force_option, output_option, write_project
 from codegen.cli.reading import PATH, library_options, read_library, stacked
 from codegen.diagnostics import BuildError
-from codegen.library import Library
-from codegen.manifest import MANIFEST
+from codegen.instances.library import Library
+from codegen.output.manifest import MANIFEST
 from codegen.toolchain.cmake import Build
 from codegen.toolchain.ctest import run_tests
 from codegen.toolchain.folder import claimed

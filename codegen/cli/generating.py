@@ -9,8 +9,8 @@ import click
 from codegen.cli.reading import PATH, library_options, matrix_argument, read_library
 from codegen.diagnostics import BuildError, InputError
 from codegen.emit.project import project_files
-from codegen.library import Library
-from codegen.writer import check_tree, write_tree
+from codegen.instances.library import Library
+from codegen.output.writer import check_tree, write_tree
 
 output_option = click.option(
     "-o", "--output", type=PATH, default="generated", help="The folder of the CMake project."

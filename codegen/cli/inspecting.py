@@ -14,8 +14,8 @@ from codegen.cli.reading import read_library
 from codegen.diagnostics import BuildError, InputError
 from codegen.inspection.resources import Resources
 from codegen.inspection.symbols import KernelFinder
-from codegen.library import Library
-from codegen.parts import Instance, Kernel
+from codegen.instances.library import Library
+from codegen.instances.parts import Instance, Kernel
 from codegen.toolchain.targets import resolve_target
 
 _LEGEND = (

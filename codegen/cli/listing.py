@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from codegen.cli.reading import library_options, read_library
-from codegen.graph import PartGraph
-from codegen.parts import Instance
+from codegen.instances.graph import PartGraph
+from codegen.instances.parts import Instance
 
 
 @click.command("list")

@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from codegen.diagnostics import InputError
-from codegen.instances import choose_instances
-from codegen.library import Library
+from codegen.instances.choosing import choose_instances
+from codegen.instances.library import Library
 from codegen.matrix import read_matrix
 from codegen.tuning.baking import match_winners, without_losers
 from codegen.tuning.winners import default_path, read_winners

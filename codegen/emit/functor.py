@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from codegen.dtypes import F32, F64
 from codegen.emit.expressions import expression, reducer_type
 from codegen.emit.render import render
+from codegen.instances.parts import Functor
 from codegen.language import primitives as p
 from codegen.language.nodes import Node
 from codegen.language.operands import Extent
 from codegen.language.primitives import Level
 from codegen.language.stages import Form
-from codegen.parts import Functor
 
 # A value that is used once stands in its user's expression, up to this many characters.
 _LONGEST_INLINE = 40

@@ -4,9 +4,9 @@ from itertools import groupby
 
 from codegen.emit.functor import functor_header
 from codegen.emit.render import render
-from codegen.graph import PartGraph, Unit
+from codegen.instances.graph import PartGraph, Unit
+from codegen.instances.parts import Functor, Kernel, Policy, Problem, Shape
 from codegen.language.operands import Extent
-from codegen.parts import Functor, Kernel, Policy, Problem, Shape
 
 
 def kernel_files(graph: PartGraph) -> dict[str, str]:

@@ -10,14 +10,10 @@ from codegen.emit.python import python_files
 from codegen.emit.reference import reference_files
 from codegen.emit.registry import registry_source
 from codegen.emit.render import render
-from codegen.graph import PartGraph
-from codegen.library import Library
+from codegen.instances.graph import PartGraph
+from codegen.instances.library import Library
 
 _PACKAGE = Path(__file__).parent.parent
-# A wheel holds the verifier inside the package; a checkout, beside it.
-_CPP_TESTS = next(
-    p / "cpp_tests" for p in (_PACKAGE, _PACKAGE.parent) if (p / "cpp_tests").is_dir()
-)
 
 # Each folder of the project that is a copy.
 _COPIES = {
@@ -26,8 +22,9 @@ _COPIES = {
     "python": _PACKAGE / "cpp/python",
     "python/package": _PACKAGE / "python",
     "tools": _PACKAGE / "cpp/tools",
+    "verifier": _PACKAGE / "cpp/verifier",
+    "profiler": _PACKAGE / "cpp/profiler",
     "examples": _PACKAGE / "cpp/examples",
-    "verifier": _CPP_TESTS / "verifier",
 }
 _SOURCES = (".hpp", ".cpp", ".h", ".c", ".cmake", ".in", ".py", ".pyi")
 # These stand in for emitted files, so that the hand-written ones can be checked here.

@@ -10,7 +10,7 @@ from codegen.dtypes import DTYPES, DType
 from codegen.emit.render import listed, render
 from codegen.language.op import Family, Op
 from codegen.language.operands import Extent, Role
-from codegen.spec import Spec, Variant
+from codegen.matrix.spec import Spec, Variant
 
 # How array libraries name a dtype: its family, its bits, and a narrow float's format.
 _ARRAY_NAME = re.compile(r"bool|(?P<family>b?float|u?int)(?P<bits>\d+)(?:_(?P<format>e\w+))?")

@@ -6,12 +6,12 @@ from codegen.dtypes import DTYPES
 from codegen.emit.render import render
 from codegen.language import primitives as p
 from codegen.language.nodes import Node
-from codegen.spec import Spec, Variant
+from codegen.matrix.spec import Spec, Variant
 
 
 @dataclass(frozen=True)
 class _Program:
-    """A row of the table, in the form that cpp_tests/verifier/program.hpp gives."""
+    """A row of the table, in the form that codegen/cpp/verifier/program.hpp gives."""
 
     signature: str
     axes: str

@@ -6,11 +6,11 @@ from itertools import groupby
 from codegen.dtypes import F64, DType
 from codegen.emit.expressions import number
 from codegen.emit.render import braced, listed, render
+from codegen.instances.library import Library
+from codegen.instances.naming import type_names
+from codegen.instances.parts import Instance, Offering
 from codegen.language.op import Family
 from codegen.language.primitives import INDICES
-from codegen.library import Library
-from codegen.naming import type_names
-from codegen.parts import Instance, Offering
 from codegen.tuning.baking import Tuned
 
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from codegen.parts import Kernel
+from codegen.instances.parts import Kernel
 
 # A symbol spells entry<Kernel<problem, manner<policy>, ...>>, each name after its length.
 _PROBLEM = re.compile(r"8problems(\d+)")

@@ -9,6 +9,7 @@ from codegen.dtypes import ACCUMULATORS, DType
 from codegen.language.op import Op
 from codegen.matrix.document import Table, Text, Value
 from codegen.matrix.excludes import AUTO, NAN_POLICIES, ExcludeReader, Excludes
+from codegen.matrix.spec import Tile
 from codegen.matrix.values import (
     as_dtype,
     as_flag,
@@ -20,7 +21,6 @@ from codegen.matrix.values import (
     read_fields,
 )
 from codegen.mistakes import Mistakes, either, quoted, suggestion
-from codegen.spec import Tile
 
 REQUIRED_KEYS = ("ops", "dtypes")
 OPTIONAL_KEYS = ("tiles", "nan", "atomic", "exclude")

@@ -8,9 +8,9 @@ from codegen.diagnostics import InputError
 from codegen.dtypes import BY_NAME, DTYPES, find_dtype
 from codegen.matrix.document import Value, is_null
 from codegen.matrix.limits import MAX_EXCLUDES
+from codegen.matrix.spec import Tile
 from codegen.matrix.values import as_list, as_table, as_text, read_each, read_fields
 from codegen.mistakes import Mistakes, either, quoted, suggestion
-from codegen.spec import Tile
 
 AUTO = "auto"
 NAN_POLICIES = ("propagate", "ignore")

@@ -8,11 +8,11 @@ from codegen.matrix.entries import EntryReader
 from codegen.matrix.files import read_document, read_file, top_level_fields
 from codegen.matrix.names import Role, as_name
 from codegen.matrix.ops import builtin_ops, read_ops
+from codegen.matrix.spec import Spec
 from codegen.matrix.tiles import NamedTiles, read_tiles
 from codegen.matrix.values import read_each
 from codegen.matrix.variants import expand_entries
 from codegen.mistakes import Mistakes
-from codegen.spec import Spec
 
 VERSION = 1
 DEFAULT_NAME = "kernels"

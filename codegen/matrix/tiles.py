@@ -6,10 +6,10 @@ from codegen.diagnostics import InputError
 from codegen.matrix.document import List, Text, Value
 from codegen.matrix.limits import MAX_SWEEP_MEMBERS
 from codegen.matrix.names import Role, as_name
+from codegen.matrix.spec import Dropped, Pair, Tile
+from codegen.matrix.tile_shapes import MAX_TILE_NUMBER, SHAPE_KEYS, TileFamily, expand
 from codegen.matrix.values import as_flag, as_integer, as_table, as_word, read_each, read_fields
 from codegen.mistakes import Mistakes, quoted
-from codegen.spec import Dropped, Pair, Tile
-from codegen.tiles import MAX_TILE_NUMBER, SHAPE_KEYS, TileFamily, expand
 
 OPTIONAL_KEYS = ("order", "streaming")
 ORDERS = ("n_fastest", "m_fastest")

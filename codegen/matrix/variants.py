@@ -10,8 +10,8 @@ from codegen.language.op import Op
 from codegen.language.types import TypedOp, assign_types
 from codegen.matrix.entries import Entry, Types
 from codegen.matrix.limits import MAX_INSTANCES
+from codegen.matrix.spec import Choice, Tile, Variant
 from codegen.mistakes import Mistakes
-from codegen.spec import Choice, Tile, Variant
 
 _Identity = tuple[str, tuple[str, ...], tuple[str, ...], bool]  # op, inputs, outputs, ignore_nan
 

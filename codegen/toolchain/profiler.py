@@ -9,7 +9,7 @@ from typing import Any
 
 from codegen.diagnostics import BuildError, InputError
 from codegen.dtypes import BY_NAME
-from codegen.parts import Instance
+from codegen.instances.parts import Instance
 from codegen.toolchain.cmake import Build
 from codegen.tuning.baking import tile_of
 from codegen.tuning.problems import Problem

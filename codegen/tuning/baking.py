@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from codegen.diagnostics import Mistake
+from codegen.instances.parts import Instance, Offering
 from codegen.mistakes import quoted
-from codegen.parts import Instance, Offering
 from codegen.tuning.winners import Contest, Winner
 
 

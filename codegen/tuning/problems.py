@@ -10,6 +10,7 @@ from codegen.language.vocabulary import MAX_RANK
 from codegen.matrix.document import Table, Text, Value
 from codegen.matrix.excludes import NAN_POLICIES
 from codegen.matrix.files import read_document, read_file, top_level_fields
+from codegen.matrix.spec import Spec, Variant
 from codegen.matrix.values import (
     as_dtype,
     as_flag,
@@ -22,7 +23,6 @@ from codegen.matrix.values import (
     read_fields,
 )
 from codegen.mistakes import Mistakes, either
-from codegen.spec import Spec, Variant
 
 VERSION = 1
 _EXAMPLE = "{op: sum, dtype: f16, shape: [3328, 4096], axes: 1}"

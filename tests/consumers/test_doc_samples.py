@@ -12,7 +12,7 @@ import pytest
 import yaml
 from consuming import PROGRAMS, QUICK, TINY, fresh, generate, installed, make, project
 
-from codegen.instances import choose_instances
+from codegen.instances.choosing import choose_instances
 from codegen.matrix import parse_matrix
 from tests.builds import ROOT, run
 

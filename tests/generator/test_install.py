@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from zipfile import ZipFile
 
 import pytest
 
@@ -46,6 +47,7 @@ def test_init_and_verify(origin, repository, programs, project, tmp_path):
     if origin == "wheel":
         builds.run(programs / "pip", "wheel", "--no-deps", "-w", tmp_path, repository, env=ALONE)
         [package] = tmp_path.glob("*.whl")
+        assert not [name for name in ZipFile(package).namelist() if "tests/" in name]
     builds.run(programs / "pip", "uninstall", "--yes", "tilewright", env=ALONE)
     builds.run(programs / "pip", "install", "--no-compile", package, env=ALONE)
 

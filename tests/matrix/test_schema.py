@@ -10,8 +10,8 @@ from matrix_samples import CLEAN, mistakes_in
 
 from codegen.dtypes import DTYPES
 from codegen.matrix import entries, ops, parse_matrix, reader, tiles
-from codegen.tiles import SHAPE_KEYS
-from docs.update import PAGES, ROOT, SCHEMA, current_texts
+from codegen.matrix.tile_shapes import SHAPE_KEYS
+from scripts.update_docs import PAGES, ROOT, SCHEMA, current_texts
 
 SCHEMA_DATA = json.loads((ROOT / SCHEMA).read_text())
 VALIDATOR = Draft7Validator(SCHEMA_DATA)
@@ -97,4 +97,4 @@ def test_the_manuals_example(page):
 
 def test_generated_files_are_current():
     for path, text in current_texts().items():
-        assert (ROOT / path).read_text() == text, f"{path} is stale: run python -m docs.update"
+        assert (ROOT / path).read_text() == text, f"{path} is stale: python -m scripts.update_docs"

@@ -3,7 +3,7 @@
 add_library(${TW_NAME}_tools STATIC
   "${TW_ROOT}/include/tilewright/platform/${TW_PLATFORM}_tool_device.cpp"
   "${TW_ROOT}/tools/driver.cpp"
-  "${TW_ROOT}/tools/problem.cpp"
+  "${TW_ROOT}/tools/workload.cpp"
   "${TW_ROOT}/tools/text.cpp"
   "${TW_ROOT}/verifier/arithmetic.cpp"
   "${TW_ROOT}/verifier/data.cpp"
@@ -22,8 +22,8 @@ target_link_libraries(${TW_NAME}_tools PUBLIC ${TW_NAME})
 target_compile_options(${TW_NAME}_tools PRIVATE -fno-fast-math -ffp-contract=off)
 
 add_executable(${TW_NAME}_profiler
-  "${TW_ROOT}/tools/profiler.cpp"
-  "${TW_ROOT}/tools/report.cpp"
-  "${TW_ROOT}/tools/request.cpp")
+  "${TW_ROOT}/profiler/main.cpp"
+  "${TW_ROOT}/profiler/report.cpp"
+  "${TW_ROOT}/profiler/selection.cpp")
 tw_host_target(${TW_NAME}_profiler)
 target_link_libraries(${TW_NAME}_profiler PRIVATE ${TW_NAME}_tools)

@@ -1,4 +1,4 @@
-// Runs and times problems through the C interface.
+// Runs and times workloads through the C interface.
 #include "tools/driver.hpp"
 
 #include <algorithm>
@@ -38,20 +38,20 @@ std::vector<Variant> variants() {
   return found;
 }
 
-Problem blank_problem(const Variant& variant) {
+Workload blank_workload(const Variant& variant) {
   const c::InstanceInfo& instance = *variant.front();
-  Problem problem;
-  problem.op = instance.op;
-  problem.ignore_nan = instance.ignore_nan;
-  problem.operands.resize(problem.num_operands());
-  for (int place = 0; place < problem.num_operands(); ++place) {
-    const int output = place - problem.num_inputs();
-    problem.operands[place].dtype = output < 0 ? instance.inputs[place] : instance.outputs[output];
+  Workload workload;
+  workload.op = instance.op;
+  workload.ignore_nan = instance.ignore_nan;
+  workload.operands.resize(workload.num_operands());
+  for (int place = 0; place < workload.num_operands(); ++place) {
+    const int output = place - workload.num_inputs();
+    workload.operands[place].dtype = output < 0 ? instance.inputs[place] : instance.outputs[output];
   }
   for (int place = 0; place < instance.op->num_scalars; ++place) {
-    problem.scalars.push_back(instance.op->scalars[place].value);
+    workload.scalars.push_back(instance.op->scalars[place].value);
   }
-  return problem;
+  return workload;
 }
 
 void require_device() {
@@ -78,43 +78,43 @@ unsigned char* DeviceBuffer::reserve(std::size_t bytes) {
   return static_cast<unsigned char*>(memory_);
 }
 
-Placement::Placement(const Problem& problem) : size(kGuardBytes) {
-  for (int place = 0; place < problem.num_operands(); ++place) {
-    const Operand& operand = problem.operands[place];
-    const int owner = problem.owner_of(place);
+Placement::Placement(const Workload& workload) : size(kGuardBytes) {
+  for (int place = 0; place < workload.num_operands(); ++place) {
+    const Operand& operand = workload.operands[place];
+    const int owner = workload.owner_of(place);
     origins.push_back(owner == place ? size + operand.origin() : origins[owner]);
     if (owner == place) size += aligned(operand.end()) + kGuardBytes;
   }
 }
 
-Call::Call(const Problem& problem, const c::InstanceInfo* instance)
-    : axes_(problem.axes.begin(), problem.axes.end()), call_(TW_C(call_init)(problem.op->name)) {
-  for (const Operand& operand : problem.operands) {
+Call::Call(const Workload& workload, const c::InstanceInfo* instance)
+    : axes_(workload.axes.begin(), workload.axes.end()), call_(TW_C(call_init)(workload.op->name)) {
+  for (const Operand& operand : workload.operands) {
     tensors_.push_back({nullptr, operand.dtype, static_cast<std::int32_t>(operand.shape.size()),
                         operand.shape.data(), operand.strides.data()});
   }
-  for (int place = 0; place < problem.op->num_scalars; ++place) {
-    const c::Scalar& scalar = problem.op->scalars[place];
+  for (int place = 0; place < workload.op->num_scalars; ++place) {
+    const c::Scalar& scalar = workload.op->scalars[place];
     // A scalar at its default is left out, which checks that the library knows the default.
-    if (problem.scalars[place] != scalar.value) {
-      scalars_.push_back({scalar.name, problem.scalars[place]});
+    if (workload.scalars[place] != scalar.value) {
+      scalars_.push_back({scalar.name, workload.scalars[place]});
     }
   }
   call_.inputs = tensors_.data();
-  call_.num_inputs = problem.op->num_inputs;
+  call_.num_inputs = workload.op->num_inputs;
   call_.outputs = tensors_.data() + call_.num_inputs;
-  call_.num_outputs = problem.op->num_outputs;
+  call_.num_outputs = workload.op->num_outputs;
   call_.scalars = scalars_.data();
   call_.num_scalars = static_cast<std::int32_t>(scalars_.size());
-  if (!is_elementwise(*problem.op)) {
+  if (!is_elementwise(*workload.op)) {
     call_.num_axes = static_cast<std::int32_t>(axes_.size());
     axes_.push_back(0);  // an empty list must not be NULL, which means the op's default
     call_.axes = axes_.data();
   }
-  call_.ignore_nan = problem.ignore_nan;
-  call_.batch_invariant = problem.batch_invariant;
+  call_.ignore_nan = workload.ignore_nan;
+  call_.batch_invariant = workload.batch_invariant;
   call_.instance = instance ? instance->name : nullptr;
-  call_.nondeterministic = instance ? instance->atomic : problem.nondeterministic;
+  call_.nondeterministic = instance ? instance->atomic : workload.nondeterministic;
 }
 
 std::string Call::instance_name() const {
@@ -144,14 +144,14 @@ c::Status Call::run(void* workspace, std::size_t workspace_size) {
   return TW_C(run)(&call_);
 }
 
-Stopwatch::Stopwatch(const Problem& problem, const Bytes& contents, bool cold)
-    : problem_(problem), placement_(problem) {
+Stopwatch::Stopwatch(const Workload& workload, const Bytes& contents, bool cold)
+    : workload_(workload), placement_(workload) {
   // Caches do not evict strictly the oldest line, so they are overrun several times. The limits
-  // bound the graph for tiny problems, and the memory for those that touch little of their span.
+  // bound the graph for tiny workloads, and the memory for those that touch little of their span.
   constexpr std::int64_t kOverrun = 4, kMostCopies = 8192, kMostBytes = std::int64_t{4} << 30;
   if (cold) {
     const std::int64_t wanted = kOverrun * tool_device::properties().cache_bytes;
-    const std::int64_t touched = std::max<std::int64_t>(bytes_moved(problem), 1);
+    const std::int64_t touched = std::max<std::int64_t>(bytes_moved(workload), 1);
     copies_ =
         std::min({(wanted + touched - 1) / touched, kMostCopies, kMostBytes / placement_.size});
     copies_ = std::max<std::int64_t>(copies_, 1);
@@ -164,7 +164,7 @@ Stopwatch::Stopwatch(const Problem& problem, const Bytes& contents, bool cold)
 
 double Stopwatch::time(const c::InstanceInfo* instance, int warmup, int repeat) {
   constexpr int kSamples = 5;
-  Call call(problem_, instance);
+  Call call(workload_, instance);
   call.bind(memory_, placement_);
   const std::size_t workspace_size = call.workspace_size();
   void* workspace = workspace_.reserve(workspace_size);
@@ -181,15 +181,15 @@ double Stopwatch::time(const c::InstanceInfo* instance, int warmup, int repeat) 
   return seconds[kSamples / 2] / static_cast<double>(calls);
 }
 
-std::int64_t bytes_moved(const Problem& problem) {
+std::int64_t bytes_moved(const Workload& workload) {
   std::int64_t total = 0;
-  for (int place = 0; place < problem.num_operands(); ++place) {
-    const Operand& operand = problem.operands[place];
+  for (int place = 0; place < workload.num_operands(); ++place) {
+    const Operand& operand = workload.operands[place];
     std::int64_t bytes = operand.element_size();
     for (std::size_t axis = 0; axis < operand.shape.size(); ++axis) {
       if (operand.strides[axis] != 0 || operand.shape[axis] == 0) bytes *= operand.shape[axis];
     }
-    total += place >= problem.num_inputs() && problem.reads_output() ? 2 * bytes : bytes;
+    total += place >= workload.num_inputs() && workload.reads_output() ? 2 * bytes : bytes;
   }
   return total;
 }

@@ -1,10 +1,10 @@
-// Runs and times problems through the C interface, for the verifier and the profiler alike.
+// Runs and times workloads through the C interface, for the verifier and the profiler alike.
 #pragma once
 
 #include <cstddef>
 #include <vector>
 
-#include "tools/problem.hpp"
+#include "tools/workload.hpp"
 
 namespace tilewright::tools {
 
@@ -16,8 +16,8 @@ using Variant = std::vector<const c::InstanceInfo*>;
 // The library's variants, in the registry's order.
 std::vector<Variant> variants();
 
-// A problem of this variant, with its types and default scalars but no shapes yet.
-Problem blank_problem(const Variant& variant);
+// A workload of this variant, with its types and default scalars but no shapes yet.
+Workload blank_workload(const Variant& variant);
 
 // Throws NoDevice unless there is one to run on.
 void require_device();
@@ -41,20 +41,20 @@ class DeviceBuffer {
   std::size_t size_ = 0;
 };
 
-// Where a problem's tensors lie in one block of memory, with a guard band on both sides of each.
+// Where a workload's tensors lie in one block of memory, with a guard band on both sides of each.
 struct Placement {
-  explicit Placement(const Problem& problem);
+  explicit Placement(const Workload& workload);
 
   static constexpr std::int64_t kGuardBytes = 1024;
   Lengths origins;    // of each operand's element at index 0, in bytes
   std::int64_t size;  // a multiple of the device's alignment
 };
 
-// A problem as the C interface takes it. It points into the problem, which must outlive it.
+// A workload as the C interface takes it. It points into the workload, which must outlive it.
 class Call {
  public:
   // With no instance, dispatch picks one.
-  Call(const Problem& problem, const c::InstanceInfo* instance);
+  Call(const Workload& workload, const c::InstanceInfo* instance);
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
 
@@ -72,17 +72,17 @@ class Call {
   c::Call call_;
 };
 
-// Times instances on copies of one problem's memory, taken in turn.
+// Times instances on copies of one workload's memory, taken in turn.
 class Stopwatch {
  public:
   // With `cold`, there are enough copies that each has left the caches when its turn comes again.
-  Stopwatch(const Problem& problem, const Bytes& contents, bool cold);
+  Stopwatch(const Workload& workload, const Bytes& contents, bool cold);
 
   // The seconds of one call: the median of several samples, each of at least `repeat` calls.
   double time(const c::InstanceInfo* instance, int warmup, int repeat);
 
  private:
-  const Problem& problem_;
+  const Workload& workload_;
   Placement placement_;
   std::int64_t copies_ = 1;
   DeviceBuffer buffer_, workspace_;
@@ -90,6 +90,6 @@ class Stopwatch {
 };
 
 // The bytes that a call must move at least: each distinct element of each tensor, once.
-std::int64_t bytes_moved(const Problem& problem);
+std::int64_t bytes_moved(const Workload& workload);
 
 }  // namespace tilewright::tools

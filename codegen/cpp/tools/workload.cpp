@@ -1,0 +1,105 @@
+// The arithmetic of a workload's tensors, and its description.
+#include "tools/workload.hpp"
+
+#include <cinttypes>
+#include <cstring>
+
+#include "tools/text.hpp"
+
+namespace tilewright::tools {
+namespace {
+
+// How many elements the tensor reaches from index 0, towards higher (1) or lower (-1) addresses.
+std::int64_t reach(const Operand& operand, int direction) {
+  if (product(operand.shape) == 0) return 0;
+  std::int64_t elements = 0;
+  for (std::size_t axis = 0; axis < operand.shape.size(); ++axis) {
+    const std::int64_t stride = operand.strides[axis] * direction;
+    if (stride > 0) elements += stride * (operand.shape[axis] - 1);
+  }
+  return elements;
+}
+
+}  // namespace
+
+std::int64_t product(const Lengths& lengths) {
+  std::int64_t total = 1;
+  for (const std::int64_t length : lengths) total *= length;
+  return total;
+}
+
+Lengths packed_strides(const Lengths& shape) {
+  Lengths strides(shape.size(), 1);
+  for (std::size_t axis = shape.size(); axis-- > 1;) {
+    strides[axis - 1] = strides[axis] * shape[axis];
+  }
+  return strides;
+}
+
+std::int64_t Operand::origin() const { return (start + reach(*this, -1)) * element_size(); }
+
+std::int64_t Operand::end() const {
+  return origin() + (reach(*this, 1) + (product(shape) > 0)) * element_size();
+}
+
+const char* Workload::name_of(int operand) const {
+  return operand < num_inputs() ? op->inputs[operand] : op->outputs[operand - num_inputs()];
+}
+
+bool Workload::has_one_value_a_row(int operand) const {
+  return 1 & (operand < num_inputs() ? op->row_inputs >> operand
+                                     : op->row_outputs >> (operand - num_inputs()));
+}
+
+bool Workload::reduces(int axis) const {
+  for (const std::int64_t reduced : axes) {
+    if (reduced == axis || reduced + static_cast<std::int64_t>(shape.size()) == axis) return true;
+  }
+  return false;
+}
+
+int Workload::owner_of(int operand) const {
+  if (operand < num_inputs() || written_over.empty()) return operand;
+  const int input = written_over[operand - num_inputs()];
+  return input < 0 ? operand : input;
+}
+
+bool is_elementwise(const c::OpInfo& op) { return std::strcmp(op.family, "elementwise") == 0; }
+
+std::string signature_of(const Workload& workload) {
+  std::string signature = workload.op->name;
+  for (int place = 0; place < workload.num_operands(); ++place) {
+    signature += place == workload.num_inputs() ? " -> " : " ";
+    signature += TW_C(dtype_name)(workload.operands[place].dtype);
+  }
+  return workload.ignore_nan ? signature + " ignoring NaN" : signature;
+}
+
+std::string describe(const Workload& workload, const char* indent) {
+  std::string text;
+  for (int place = 0; place < workload.num_operands(); ++place) {
+    const Operand& operand = workload.operands[place];
+    text += format("%s%s %s: %s (%s), strides (%s)", indent,
+                   place < workload.num_inputs() ? "input" : "output", workload.name_of(place),
+                   TW_C(dtype_name)(operand.dtype), join(operand.shape, ", ").c_str(),
+                   join(operand.strides, ", ").c_str());
+    if (operand.start) text += format(", %" PRId64 " past an aligned address", operand.start);
+    if (const int owner = workload.owner_of(place); owner != place) {
+      text += format(", in place on %s", workload.name_of(owner));
+    }
+    text += '\n';
+  }
+  std::string options;
+  if (!is_elementwise(*workload.op)) {
+    options += format(", axes (%s)", join(workload.axes, ", ").c_str());
+  }
+  for (int place = 0; place < workload.op->num_scalars; ++place) {
+    options += format(", %s = %g", workload.op->scalars[place].name, workload.scalars[place]);
+  }
+  if (workload.ignore_nan) options += ", NaN ignored";
+  if (workload.batch_invariant) options += ", batch invariant";
+  if (workload.nondeterministic) options += ", nondeterministic";
+  return options.empty() ? text : text + format("%s%s\n", indent, options.c_str() + 2);
+}
+
+}  // namespace tilewright::tools

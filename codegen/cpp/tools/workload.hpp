@@ -1,0 +1,58 @@
+// A workload is a call as the tools hold it: everything but its memory and its instance.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "tilewright/runtime/c_api.hpp"
+
+namespace tilewright::tools {
+
+using Lengths = std::vector<std::int64_t>;
+
+std::int64_t product(const Lengths& lengths);
+Lengths packed_strides(const Lengths& shape);
+
+struct Operand {
+  c::DType dtype = c::kAnyDType;
+  Lengths shape, strides;
+  std::int64_t start = 0;  // elements between an aligned address and the lowest one of the tensor
+
+  std::int64_t element_size() const { return TW_C(dtype_size)(dtype); }
+  // Both in bytes from that aligned address: the element at index 0, and the end of the highest.
+  std::int64_t origin() const;
+  std::int64_t end() const;
+};
+
+struct Workload {
+  const c::OpInfo* op = nullptr;
+  std::vector<Operand> operands;  // the inputs, then the outputs
+  Lengths shape;                  // what the inputs broadcast to
+  Lengths axes;                   // the reduced ones, as the call spells them
+  std::vector<double> scalars;    // one for each of the op's
+  std::vector<int> written_over;  // empty, or for each output the input that it is, else -1
+  bool ignore_nan = false;
+  bool batch_invariant = false;
+  bool nondeterministic = false;  // whether dispatch may pick an atomic instance
+
+  int num_inputs() const { return op->num_inputs; }
+  int num_operands() const { return op->num_inputs + op->num_outputs; }
+  const char* name_of(int operand) const;
+  bool has_one_value_a_row(int operand) const;
+  bool reduces(int axis) const;
+  // The operand whose memory this one uses: itself, unless it is written in place.
+  int owner_of(int operand) const;
+  // Whether the implicit beta makes the call read its output.
+  bool reads_output() const { return op->blends && scalars.back() != 0; }
+};
+
+bool is_elementwise(const c::OpInfo& op);
+
+// The op, its types and its NaN policy: "max f16 -> f32 ignoring NaN".
+std::string signature_of(const Workload& workload);
+
+// A line for each operand and one for the options, each after `indent`.
+std::string describe(const Workload& workload, const char* indent);
+
+}  // namespace tilewright::tools

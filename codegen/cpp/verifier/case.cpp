@@ -1,0 +1,204 @@
+// Reads a case and lays out its tensors.
+#include "verifier/case.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "tools/text.hpp"
+
+namespace tilewright::verifier {
+namespace {
+
+using tools::format;
+using tools::Operand;
+using tools::Setting;
+using tools::UsageError;
+using tools::Workload;
+
+std::int64_t parse_count(const std::string& text, const std::string& what) {
+  constexpr std::int64_t kMost = std::int64_t{1} << 40;
+  const std::int64_t count = tools::parse_integer(text, "--case: " + what);
+  if (count < 0 || count > kMost)
+    throw UsageError(format("--case: %s is out of range", what.c_str()));
+  return count;
+}
+
+Lengths parse_shape(const std::string& text) {
+  Lengths shape;
+  double elements = 1;
+  for (const std::string& length : tools::split(text == "scalar" ? "" : text, 'x')) {
+    shape.push_back(parse_count(length, "the shape"));
+    elements *= std::max<double>(shape.back(), 1);
+  }
+  if (elements > 0x1p40 || shape.size() > TW_C_CONSTANT(MAX_RANK)) {
+    throw UsageError("--case: the shape has too many elements or axes");
+  }
+  return shape;
+}
+
+Lengths parse_axes(const std::string& digits, std::size_t rank) {
+  Lengths axes;
+  for (const char digit : digits) {
+    const std::size_t axis = std::string_view("0123456789ab").find(digit);
+    if (axis >= rank || std::count(digits.begin(), digits.end(), digit) > 1) {
+      throw UsageError(format("--case: '%s' must name distinct axes of a shape of rank %zu",
+                              digits.c_str(), rank));
+    }
+    axes.push_back(axis);
+  }
+  return axes;
+}
+
+// Gives a tensor its shape and strides. One that `sets_shape` has zero strides in place of 1s.
+void lay_out(Operand& tensor, const Lengths& shape, const std::string& layout, bool sets_shape) {
+  const std::size_t rank = shape.size();
+  Lengths order, flipped, repeated;
+  for (std::size_t axis = 0; axis < rank; ++axis) order.push_back(axis);
+  std::int64_t pad = 0, stride = 1;
+  tensor.shape = shape;
+  for (const std::string& word : tools::split(layout, ',')) {
+    const auto [name, value] = Setting(word, ':');
+    if (name == "pad" || name == "step" || name == "start") {
+      (name == "pad" ? pad : name == "step" ? stride : tensor.start) = parse_count(value, name);
+    } else if (name == "order" || name == "flip") {
+      (name == "order" ? order : flipped) = parse_axes(value, rank);
+    } else if (name == "zero" || name == "ones") {
+      for (const std::int64_t axis : parse_axes(value, rank)) {
+        tensor.shape[axis] = 1;
+        if (name == "zero" || sets_shape) repeated.push_back(axis);
+      }
+    } else {
+      throw UsageError(format("--case: no layout has '%s'; see --help", name.c_str()));
+    }
+  }
+  if (order.size() != rank) throw UsageError("--case: an order must name every axis");
+  tensor.strides.resize(rank);
+  for (auto axis = order.rbegin(); axis != order.rend(); ++axis, pad = 0) {
+    tensor.strides[*axis] = stride;
+    stride = stride * std::max<std::int64_t>(tensor.shape[*axis], 1) + pad;
+  }
+  for (const std::int64_t axis : flipped) tensor.strides[axis] *= -1;
+  for (const std::int64_t axis : repeated) {
+    tensor.shape[axis] = shape[axis];
+    tensor.strides[axis] = 0;
+  }
+}
+
+void drop_axis(Operand& tensor, int axis) {
+  tensor.shape.erase(tensor.shape.begin() + axis);
+  tensor.strides.erase(tensor.strides.begin() + axis);
+}
+
+struct Layouts {
+  std::string in, rest, last, out;
+  bool keepdims = false;
+};
+
+void lay_out_operands(Workload& workload, const Layouts& layouts) {
+  const int rank = static_cast<int>(workload.shape.size());
+  Lengths kept = workload.shape, full_inputs;
+  for (int axis = 0; axis < rank; ++axis) {
+    if (workload.reduces(axis)) kept[axis] = 1;
+  }
+  for (int input = 0; input < workload.num_inputs(); ++input) {
+    if (!workload.has_one_value_a_row(input)) full_inputs.push_back(input);
+  }
+  for (int place = 0; place < workload.num_operands(); ++place) {
+    Operand& tensor = workload.operands[place];
+    const bool input = place < workload.num_inputs(), per_row = workload.has_one_value_a_row(place);
+    const bool first = !full_inputs.empty() && place == full_inputs.front();
+    const bool last = !full_inputs.empty() && place == full_inputs.back();
+    const std::string& layout = !input                            ? layouts.out
+                                : last && !layouts.last.empty()   ? layouts.last
+                                : !first && !layouts.rest.empty() ? layouts.rest
+                                                                  : layouts.in;
+    lay_out(tensor, per_row ? kept : workload.shape, layout, first || !input);
+    for (int axis = rank - 1; per_row && (input || !layouts.keepdims) && axis >= 0; --axis) {
+      if (workload.reduces(axis)) drop_axis(tensor, axis);
+    }
+    while (input && !first && !tensor.shape.empty() && tensor.shape[0] == 1) drop_axis(tensor, 0);
+  }
+}
+
+// Puts each full-shape output onto an input of its type and shape, where one is left.
+void write_in_place(Workload& workload) {
+  for (int place = workload.num_inputs(); place < workload.num_operands(); ++place) {
+    Operand& output = workload.operands[place];
+    int chosen = -1;
+    for (int input = 0; input < workload.num_inputs() && chosen < 0; ++input) {
+      const Operand& tensor = workload.operands[input];
+      const std::vector<int>& taken = workload.written_over;
+      if (tensor.dtype == output.dtype && tensor.shape == output.shape &&
+          !workload.has_one_value_a_row(input) && !workload.has_one_value_a_row(place) &&
+          !std::count(tensor.strides.begin(), tensor.strides.end(), 0) &&
+          !std::count(taken.begin(), taken.end(), input)) {
+        output = tensor;
+        chosen = input;
+      }
+    }
+    workload.written_over.push_back(chosen);
+  }
+}
+
+// Values near enough to the defaults to keep their sense: an epsilon stays positive, a lower bound
+// stays below an upper one. The implicit pair gets powers of two, which add no rounding.
+void vary_scalars(Workload& workload) {
+  for (double& scalar : workload.scalars) {
+    scalar = std::isinf(scalar) ? std::copysign(1.25, scalar) : scalar * 1.5 + 0.3;
+  }
+  if (workload.op->blends) {
+    workload.scalars.end()[-2] = -0.5;
+    workload.scalars.back() = 2;
+  }
+}
+
+Data parse_data(const std::string& name) {
+  const std::vector<std::string> names = tools::split(kDataNames, ' ');
+  const auto found = std::find(names.begin(), names.end(), name);
+  if (found == names.end()) {
+    throw UsageError(
+        format("--case: no data is called '%s'; use one of: %s", name.c_str(), kDataNames));
+  }
+  return static_cast<Data>(found - names.begin());
+}
+
+}  // namespace
+
+Case::Case(const std::string& text, const tools::Variant& variant)
+    : workload(tools::blank_workload(variant)) {
+  const std::vector<std::string> words = tools::split(text, ' ');
+  if (words.empty()) throw UsageError("--case: it must start with a shape, such as 64x130");
+  workload.shape = parse_shape(words[0]);
+  if (!workload.shape.empty()) workload.axes = {-1};
+  Layouts layouts;
+  bool in_place = false;
+  for (auto word = words.begin() + 1; word != words.end(); ++word) {
+    const auto [name, value] = Setting(*word, '=');
+    if (name == "axes") {
+      workload.axes = parse_axes(value, workload.shape.size());
+    } else if (name == "data") {
+      data = parse_data(value);
+    } else if (name == "in" || name == "out") {
+      (name == "in" ? layouts.in : layouts.out) = value;
+    } else if (name == "rest" || name == "last") {
+      (name == "rest" ? layouts.rest : layouts.last) = value;
+    } else if (name == "keepdims") {
+      layouts.keepdims = true;
+    } else if (name == "inplace") {
+      in_place = true;
+    } else if (name == "invariant") {
+      workload.batch_invariant = true;
+    } else if (name == "scalars") {
+      vary_scalars(workload);
+    } else if (name == "alpha") {
+      if (workload.op->blends) workload.scalars.end()[-2] = 4;
+    } else {
+      throw UsageError(format("--case: unknown word '%s'; see --help", name.c_str()));
+    }
+  }
+  if (tools::is_elementwise(*workload.op)) workload.axes.clear();
+  lay_out_operands(workload, layouts);
+  if (in_place) write_in_place(workload);
+}
+
+}  // namespace tilewright::verifier

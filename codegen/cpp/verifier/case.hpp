@@ -1,0 +1,35 @@
+// A test case: one line of text that makes a workload for any op of a family.
+#pragma once
+
+#include <string>
+
+#include "tools/driver.hpp"
+#include "verifier/data.hpp"
+
+namespace tilewright::verifier {
+
+inline constexpr const char* kCaseHelp =
+    R"(A case is a shape (64x130, or "scalar") and any of these words:
+  axes=AXES     the reduced axes, a hexadecimal digit each; the default is the last
+  data=KIND     integers, spikes, negative, positive, random, offset, wide or special
+  in=LAYOUT     of every input; also rest= (all but the first), last=, and out= (every output)
+  keepdims, inplace, scalars (not their defaults), alpha (with beta 0), invariant
+A layout is packed, but for any of these, separated by commas:
+  order:AXES    from the slowest axis to the fastest
+  pad:N         N unused elements after each run of the fastest axis
+  step:N        the stride of the fastest axis
+  start:N       N elements past an aligned address
+  flip:AXES     negative strides
+  zero:AXES     zero strides
+  ones:AXES     length 1, to be broadcast
+)";
+
+struct Case {
+  // Throws UsageError for text that is no case.
+  Case(const std::string& text, const tools::Variant& variant);
+
+  tools::Workload workload;
+  Data data = Data::kRandom;
+};
+
+}  // namespace tilewright::verifier

@@ -1,0 +1,253 @@
+// Interprets a program a row at a time, with one pass over the row for each reducer and output.
+#include "verifier/reference.hpp"
+
+#include <stdexcept>
+
+#include "verifier/arithmetic.hpp"
+#include "verifier/functions.hpp"
+#include "verifier/reducers.hpp"
+
+namespace tilewright::verifier {
+namespace {
+
+Value value_of(Bits bits, const Format& format) {
+  if (format.is_float()) return Reals::exactly(format.decode(bits));
+  return Integers::exactly(format.wrap(bits));
+}
+
+Expected expect(const Value& value, const Format& from, const Format& to) {
+  if (from.is_float() && to.is_float()) {
+    const Reals& x = value.real;
+    if (!x.has_numbers()) return {1, 0, true};
+    const std::int64_t lo = to.ordinal(to.encode(x.lo));
+    return {lo, x.is_one_number() ? lo : to.ordinal(to.encode(x.hi)), x.nan};
+  }
+  const Value converted = convert(value, from, to);
+  if (to.is_float()) return expect(converted, to, to);
+  return {converted.whole.lo, converted.whole.hi, false};
+}
+
+class Interpreter {
+ public:
+  Interpreter(const Program& program, const tools::Workload& workload, const Views& views,
+              const tools::Bytes& memory, bool atomic)
+      : nodes_(program.nodes),
+        results_(program.results),
+        workload_(workload),
+        views_(views),
+        memory_(memory.data()),
+        atomic_(atomic),
+        values_(nodes_.size()),
+        passes_(nodes_.size()) {
+    for (const Node& node : nodes_) {
+      if (node.is_reducer()) plan_pass(node.args[0]);
+    }
+    for (const int result : results_) plan_pass(result);
+  }
+
+  Expectation run() {
+    Expectation expected(results_.size());
+    for (std::size_t output = 0; output < results_.size(); ++output) {
+      expected[output].reserve(views_.rows * view_of(output).columns());
+    }
+    for (row_ = 0; row_ < views_.rows; ++row_) {
+      for (std::size_t place = 0; place < nodes_.size(); ++place) {
+        column_ = 0;
+        if (nodes_[place].level != Level::kElement) values_[place] = compute(nodes_[place]);
+      }
+      for (std::size_t output = 0; output < results_.size(); ++output) {
+        const View& view = view_of(output);
+        for (column_ = 0; column_ < view.columns(); ++column_) {
+          expected[output].push_back(finish(results_[output], view));
+        }
+      }
+    }
+    return expected;
+  }
+
+ private:
+  const View& view_of(std::size_t output) const {
+    return views_.operands[workload_.num_inputs() + output];
+  }
+
+  Bits load(const View& view) const {
+    return view.format->load(memory_ + view.offset(row_, column_));
+  }
+
+  // Lists the nodes that must be worked out anew for each element to get `root`.
+  void plan_pass(int root) {
+    std::vector<char> needed(root + 1, false);
+    needed[root] = true;
+    passes_[root].clear();
+    for (int place = root; place >= 0; --place) {
+      if (!needed[place] || nodes_[place].level != Level::kElement) continue;
+      passes_[root].insert(passes_[root].begin(), place);
+      for (const int arg : nodes_[place].args) needed[arg] = true;
+    }
+  }
+
+  const Value& at_element(int root) {
+    for (const int place : passes_[root]) values_[place] = compute(nodes_[place]);
+    return values_[root];
+  }
+
+  Expected finish(int result, const View& output) {
+    const Format &type = *nodes_[result].type, &format = *output.format;
+    if (nodes_.size() == 1 && nodes_[0].kind == Kind::kInput) {
+      if (const View& input = views_.operands[nodes_[0].whole]; input.format == &format) {
+        const std::int64_t same = format.ordinal(load(input));  // a copy keeps every bit
+        return {same, same, false};
+      }
+    }
+    const Value& value = at_element(result);
+    if (!workload_.op->blends) return expect(value, type, format);
+    const double alpha = workload_.scalars.end()[-2], beta = workload_.scalars.back();
+    if (alpha == 1 && beta == 0) return expect(value, type, format);
+
+    const Format& blend = type.is_float() ? type : Format::named("f64");
+    const auto scaled = [&](double factor, const Value& x, const Format& from) {
+      return apply(Kind::kMul, Reals::exactly(blend.round(factor)), convert(x, from, blend).real,
+                   blend);
+    };
+    Reals total = scaled(alpha, value, type);
+    if (beta != 0) {
+      total = apply(Kind::kAdd, total, scaled(beta, value_of(load(output), format), format), blend);
+    }
+    return expect(total.with_either_zero(), blend, format);
+  }
+
+  Value compute(const Node& node) {
+    const Format& type = *node.type;
+    switch (node.kind) {
+      case Kind::kInput: {
+        const View& view = views_.operands[node.whole];
+        return value_of(load(view), *view.format);
+      }
+      case Kind::kScalar:
+        return Reals::exactly(type.round(workload_.scalars[node.whole]));
+      case Kind::kIndex:
+        return Integers::exactly(column_);
+      case Kind::kCount:
+        return Integers::exactly(views_.columns);
+      case Kind::kNumber:
+        if (type.is_float()) return Reals::exactly(type.round(node.real));
+        return Integers::exactly(type.wrap(node.whole));
+      default:
+        return node.is_reducer() ? reduce_row(node) : operate(node);
+    }
+  }
+
+  Value operate(const Node& node) const {
+    const Format &type = *node.type, &first_type = *nodes_[node.args[0]].type;
+    const Value &a = values_[node.args[0]], &b = values_[node.args.back()];
+    switch (node.kind) {
+      case Kind::kConvert:
+        return convert(a, first_type, type);
+      case Kind::kRoundTo:
+        return convert(a, first_type, *node.target);
+      case Kind::kWhere:
+        return choose(a.whole, values_[node.args[1]], b, type);
+      case Kind::kAnd:
+        return Integers{a.whole.lo & b.whole.lo, a.whole.hi & b.whole.hi};
+      case Kind::kOr:
+        return Integers{a.whole.lo | b.whole.lo, a.whole.hi | b.whole.hi};
+      case Kind::kNot:
+        return Integers{!a.whole.hi, !a.whole.lo};
+      case Kind::kFunction:
+        return evaluate(*node.function, a.real, type, node.fast);
+      case Kind::kDiv:
+        return divide(node, a.real, b.real);
+      default:
+        break;
+    }
+    if (node.kind <= Kind::kNe) return compare(node.kind, a, b, first_type);
+    if (!type.is_float()) return apply(node.kind, a.whole, b.whole, type);
+    if (node.kind == Kind::kMul && &a == &b && !a.real.is_one_number()) {
+      const Reals size = apply(Kind::kAbs, a.real, a.real, type);  // a square is never negative
+      return apply(Kind::kMul, size, size, type);
+    }
+    return apply(node.kind, a.real, b.real, type);
+  }
+
+  static Value choose(const Integers& condition, Value a, const Value& b, const Format& type) {
+    if (condition.is_one_number()) return condition.lo ? a : b;
+    type.is_float() ? a.real.include(b.real) : a.whole.include(b.whole);
+    return a;
+  }
+
+  // Elements that share a divisor may be multiplied by its reciprocal.
+  Reals divide(const Node& node, const Reals& a, const Reals& b) const {
+    const Format& type = *node.type;
+    Reals quotient = apply(Kind::kDiv, a, b, type);
+    const bool shared = node.level == Level::kElement && nodes_[node.args[1]].level != node.level;
+    if (!quotient.has_numbers() || !(shared || node.fast)) return quotient;
+    for (const double end : {quotient.lo, quotient.hi}) {
+      // What lies next to infinity is the largest number.
+      const double finite = std::isinf(end) && b.lo != 0 && std::isfinite(a.lo + a.hi)
+                                ? std::copysign(type.largest(), end)
+                                : end;
+      const double least = std::copysign(type.smallest_normal() * type.ulp(), end);
+      const bool underflows = end == 0 && (a.lo != 0 || a.hi != 0) && std::isfinite(b.lo + b.hi);
+      if (end != 0) quotient.include(near(finite, node.fast ? kFastError : type.ulp(), type));
+      if (underflows) quotient.include(Reals::exactly(least));
+    }
+    return quotient;
+  }
+
+  Value reduce_row(const Node& node) {
+    const int root = node.args[0];
+    terms_.clear();
+    for (column_ = 0; column_ < views_.columns; ++column_) terms_.push_back(at_element(root));
+    const Format& type = *nodes_[root].type;
+    const double extra_error = rescaling_error(root) + scaled_parts_error(node, type);
+    return reduce({node.kind, type, workload_.ignore_nan, extra_error}, terms_);
+  }
+
+  // The parts of an atomic mean, or of a sum with alpha, are rounded even if the terms are whole.
+  double scaled_parts_error(const Node& reducer, const Format& type) const {
+    const bool blended = workload_.op->blends && workload_.scalars.end()[-2] != 1;
+    const bool scaled = blended || &reducer != &nodes_[results_[0]];
+    return atomic_ && scaled ? (2 + std::sqrt(views_.columns)) * type.ulp() : 0;
+  }
+
+  // A sum of exp(v - max(v)) may be taken in one pass, and rescaled as the maximum rises.
+  double rescaling_error(int term) const {
+    constexpr double kUlps = 16, kFastRescalings = 4;
+    const Node& exponential = nodes_[term];
+    if (exponential.kind != Kind::kFunction || exponential.function != &exp_) return 0;
+    const Node& shifted = nodes_[exponential.args[0]];
+    if (shifted.kind != Kind::kSub) return 0;
+    const Node& shift = nodes_[shifted.args[1]];
+    if (shift.kind != Kind::kMax || shift.args[0] != shifted.args[0]) return 0;
+    return exponential.fast ? kFastRescalings * kFastError : kUlps * exponential.type->ulp();
+  }
+
+  const std::vector<Node>& nodes_;
+  const std::vector<int>& results_;
+  const tools::Workload& workload_;
+  const Views& views_;
+  const unsigned char* memory_;
+  bool atomic_;
+  const Function& exp_ = function_named("exp");
+  std::vector<Value> values_, terms_;
+  std::vector<std::vector<int>> passes_;
+  std::int64_t row_ = 0, column_ = 0;
+};
+
+}  // namespace
+
+Program program_of(const tools::Workload& workload) {
+  const std::string signature = tools::signature_of(workload);
+  for (const ProgramText* text = kPrograms; text->signature; ++text) {
+    if (signature == text->signature) return Program(*text, workload.op->row_inputs);
+  }
+  throw std::runtime_error("the reference has no program for " + signature +
+                           "; the library comes from another matrix");
+}
+
+Expectation run_reference(const Program& program, const tools::Workload& workload,
+                          const Views& views, const tools::Bytes& memory, bool atomic) {
+  return Interpreter(program, workload, views, memory, atomic).run();
+}
+
+}  // namespace tilewright::verifier

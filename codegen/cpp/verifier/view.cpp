@@ -1,0 +1,73 @@
+// Spells out where each row and column of a tensor lies.
+#include "verifier/view.hpp"
+
+namespace tilewright::verifier {
+namespace {
+
+bool is_column_axis(const tools::Workload& workload, int axis) {
+  const int last = static_cast<int>(workload.shape.size()) - 1;
+  return tools::is_elementwise(*workload.op) ? axis == last : workload.reduces(axis);
+}
+
+// For each axis of the workload, the operand's own axis, or -1 where it has none.
+std::vector<int> own_axes(const tools::Workload& workload, int operand) {
+  const int rank = static_cast<int>(workload.shape.size());
+  int own = static_cast<int>(workload.operands[operand].shape.size());
+  const bool kept_only = workload.has_one_value_a_row(operand) && own != rank;
+  std::vector<int> axes(rank, -1);
+  for (int axis = rank - 1; axis >= 0 && own > 0; --axis) {
+    if (!kept_only || !workload.reduces(axis)) axes[axis] = --own;
+  }
+  return axes;
+}
+
+// Adds a faster axis to a list of offsets.
+void extend(Lengths& offsets, std::int64_t length, std::int64_t stride) {
+  Lengths longer;
+  longer.reserve(offsets.size() * length);
+  for (const std::int64_t offset : offsets) {
+    for (std::int64_t step = 0; step < length; ++step) longer.push_back(offset + step * stride);
+  }
+  offsets.swap(longer);
+}
+
+}  // namespace
+
+View::View(const tools::Workload& workload, const tools::Placement& placement, int operand)
+    : format(&Format::named(TW_C(dtype_name)(workload.operands[operand].dtype))),
+      row_offsets{placement.origins[operand]},
+      column_offsets{0} {
+  const tools::Operand& tensor = workload.operands[operand];
+  const std::vector<int> axes = own_axes(workload, operand);
+  for (int axis = 0; axis < static_cast<int>(axes.size()); ++axis) {
+    const bool column = is_column_axis(workload, axis);
+    if (column && workload.has_one_value_a_row(operand)) continue;
+    const bool broadcast = axes[axis] < 0 || tensor.shape[axes[axis]] == 1;
+    extend(column ? column_offsets : row_offsets, workload.shape[axis],
+           broadcast ? 0 : tensor.strides[axes[axis]] * format->size);
+  }
+}
+
+Views::Views(const tools::Workload& workload, const tools::Placement& placement) {
+  for (int operand = 0; operand < workload.num_operands(); ++operand) {
+    operands.emplace_back(workload, placement, operand);
+  }
+  for (int axis = 0; axis < static_cast<int>(workload.shape.size()); ++axis) {
+    (is_column_axis(workload, axis) ? columns : rows) *= workload.shape[axis];
+  }
+}
+
+Lengths index_of(const tools::Workload& workload, int operand, std::int64_t row,
+                 std::int64_t column) {
+  const std::vector<int> axes = own_axes(workload, operand);
+  Lengths index(workload.operands[operand].shape.size(), 0);
+  for (int axis = static_cast<int>(axes.size()) - 1; axis >= 0; --axis) {
+    std::int64_t& rest = is_column_axis(workload, axis) ? column : row;
+    if (rest == 0) continue;
+    if (axes[axis] >= 0) index[axes[axis]] = rest % workload.shape[axis];
+    rest /= workload.shape[axis];
+  }
+  return index;
+}
+
+}  // namespace tilewright::verifier

@@ -1,0 +1,40 @@
+// A workload's tensors as rows and columns, so that the rest of the verifier need not know strides.
+#pragma once
+
+#include <vector>
+
+#include "tools/driver.hpp"
+#include "verifier/format.hpp"
+
+namespace tilewright::verifier {
+
+using tools::Lengths;
+
+// One tensor. Columns run over the reduced axes (the last axis of an elementwise op) and rows over
+// the others, both in row-major order. A tensor with one value a row has one column.
+struct View {
+  View(const tools::Workload& workload, const tools::Placement& placement, int operand);
+
+  std::int64_t rows() const { return row_offsets.size(); }
+  std::int64_t columns() const { return column_offsets.size(); }
+  // In bytes, from the start of the workload's memory.
+  std::int64_t offset(std::int64_t row, std::int64_t column) const {
+    return row_offsets[row] + column_offsets[column];
+  }
+
+  const Format* format;
+  Lengths row_offsets, column_offsets;
+};
+
+struct Views {
+  Views(const tools::Workload& workload, const tools::Placement& placement);
+
+  std::vector<View> operands;
+  std::int64_t rows = 1, columns = 1;  // of the full shape
+};
+
+// An element's index along each of its tensor's axes.
+Lengths index_of(const tools::Workload& workload, int operand, std::int64_t row,
+                 std::int64_t column);
+
+}  // namespace tilewright::verifier

@@ -1,0 +1,177 @@
+"""Chooses the kernels of each variant, and builds each part once however many need it."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from math import prod
+from typing import Any, TypeVar
+
+from codegen.instances.naming import fingerprint, title, type_names
+from codegen.instances.parts import Functor, Instance, Kernel, Offering, Policy, Problem, Shape
+from codegen.language import primitives as p
+from codegen.language import reducers
+from codegen.language.operands import Extent, Port
+from codegen.language.stages import Form, Lowered, lower
+from codegen.matrix.spec import Choice, Spec, Tile, Variant
+from codegen.matrix.tile_shapes import threads_per_warp
+from codegen.mistakes import Mistakes
+
+# What a block has on every GPU.
+MAX_SHARED_BYTES = 65536
+_WIDEST_WAVE = 64
+
+# The policies of `auto`, from kernel/policy.hpp, by the word that ends their instances' names.
+_ELEMENTWISE = ("flat", "huge", "permute")
+_IN_REGISTERS = ("dense_registers", "registers")
+_ANY_ROWS = ("segments", "short_rows", "columns")
+_GENERAL = ("huge", "segments")
+_POLICIES = {
+    word: Policy(f"policy::{word.title().replace('_', '')}", general=word in _GENERAL)
+    for word in (*_ELEMENTWISE, *_ANY_ROWS, *_IN_REGISTERS, "rows", "shared", "finish")
+}
+# Those that can split a row across blocks.
+_SPLITTING = ("rows", "segments", "columns")
+
+_ATOMIC = (reducers.ADD.name, reducers.MAX.name, reducers.MIN.name)
+_INDEX_BYTES = 8
+
+T = TypeVar("T")
+
+
+def choose_instances(spec: Spec) -> tuple[Offering, ...]:
+    workshop, mistakes = _Workshop(), Mistakes()
+    offerings = tuple(workshop.offer(variant, mistakes) for variant in spec.variants)
+    if mistakes.count:
+        raise mistakes.error()
+    return offerings
+
+
+def _auto_policies(form: Form) -> Sequence[str]:
+    if form.elementwise:
+        return _ELEMENTWISE
+    if form.is_reduction:
+        return ("rows", *_ANY_ROWS)
+    return (*_IN_REGISTERS, *["shared"] * form.holds_inputs, *_ANY_ROWS)
+
+
+def _merges_atomically(lowered: Lowered) -> bool:
+    """Whether the one output is a state that the hardware merges, or a float sum's mean."""
+    form = lowered.form
+    if not form.is_reduction or len(form.results) != 1 or len(form.stages[0]) != 1:
+        return False
+    (state,), (result,) = form.stages[0], form.results
+    reducer, node = form.nodes[state].reducer, form.nodes[result]
+    if reducer.name not in _ATOMIC or lowered.ports[-1].dtype != form.nodes[state].dtype:
+        return False
+    if reducer == reducers.ADD and node.kind is p.DIV and node.args[0] == state:
+        divisor = form.nodes[node.args[1]]
+        return divisor.kind is p.CONVERT and form.nodes[divisor.args[0]].kind is p.COUNT
+    return result == state
+
+
+def _shared_memory_flaw(tile: Tile, form: Form) -> str | None:
+    """Threads that step across rows merge through a state each in shared memory."""
+    if not tile.m_fastest or not form.stages:
+        return None
+    threads = prod(tile.shape.block_warps) * min(prod(threads_per_warp(tile.shape)), _WIDEST_WAVE)
+    state = max(_state_bytes(form, stage) for stage in form.stages)
+    if threads * state <= MAX_SHARED_BYTES:
+        return None
+    return (
+        f"{threads} threads x {state} bytes of reducer state = {threads * state} bytes of shared "
+        f"memory, and a block has {MAX_SHARED_BYTES}; use fewer warps, or `order: n_fastest`"
+    )
+
+
+def _state_bytes(form: Form, stage: Sequence[int]) -> int:
+    size, widest = 0, 1
+    for node in (form.nodes[place] for place in stage):
+        alignment = _INDEX_BYTES if node.reducer.indexed else node.dtype.size
+        size += -size % alignment + (node.reducer.values + node.reducer.indexed) * alignment
+        widest = max(widest, alignment)
+    return size + -size % widest
+
+
+class _Workshop:
+    def __init__(self) -> None:
+        self._made: dict[Hashable, Any] = {}
+
+    def offer(self, variant: Variant, mistakes: Mistakes) -> Offering:
+        op, typed = variant.op, variant.typed
+        lowered = lower(op, typed, variant.ignore_nan)
+        form = lowered.form
+        problem, finish = self.problem(form, lowered.ports), None
+        if form.is_reduction:
+            per_row = tuple(port for port in lowered.ports if port.extent is Extent.ROW)
+            ending = self.problem(form.ending, per_row)
+            finish = self.kernel(ending, _POLICIES["finish"])
+
+        prefix = f"{op.name}.{type_names(typed.inputs)}"
+        prefix += "" if typed.default_outputs else f"_to_{type_names(typed.outputs)}"
+        suffix = ".ignore_nan" if variant.ignore_nan else ""
+        can_be_atomic = _merges_atomically(lowered)
+        instances = []
+        for choice in variant.choices:
+            tile = choice.tile
+            if tile and (flaw := _shared_memory_flaw(tile, form)):
+                mistakes.add(tile.where, f"tile '{tile.label}' with op '{op.name}': {flaw}")
+            for label, policy, splits in self.policies(choice, form):
+                second = finish if splits else None
+                if tile and not (form.elementwise or form.is_reduction or tile.m_fastest):
+                    second = self.kernel(problem, policy, "InRegisters")
+                name, kernel = f"{prefix}.{label}{suffix}", self.kernel(problem, policy)
+                instances.append(Instance(name, variant, tile, kernel, second))
+                if choice.atomic and can_be_atomic and splits:
+                    twin = self.kernel(problem, policy, "Atomically")
+                    instances.append(Instance(f"{name}.atomic", variant, tile, twin, second))
+
+        nodes = typed.nodes
+        heeds_nan = any(n.kind in p.EXTREMES and nodes[n.args[0]].dtype.is_float for n in nodes)
+        return Offering(variant, lowered.slots, heeds_nan, tuple(instances))
+
+    def policies(self, choice: Choice, form: Form) -> Iterator[tuple[str, Policy, bool]]:
+        """Each with its part of the instance's name, and whether it can split rows."""
+        if choice.tile:
+            yield choice.tile.label, self.policy(choice.tile), True
+        else:
+            for word in _auto_policies(form):
+                yield f"auto.{word}", _POLICIES[word], word in _SPLITTING
+
+    def problem(self, form: Form, ports: tuple[Port, ...]) -> Problem:
+        def new_functor() -> Functor:
+            words = title(form)
+            return Functor(f"{words}_{fingerprint(form)}", words, form)
+
+        def new_problem() -> Problem:
+            name = f"{functor.title}_{ports[0].dtype}_{fingerprint(functor.name, ports)}"
+            return Problem(name, functor, ports)
+
+        functor = self.once(form, new_functor)
+        return self.once((functor, ports), new_problem)
+
+    def policy(self, tile: Tile) -> Policy:
+        def new_policy() -> Policy:
+            numbers = tile.shape
+            pairs = (
+                numbers.block_warps,
+                numbers.block_tile,
+                numbers.warp_tile,
+                numbers.thread_tile,
+            )
+            words = "_".join(f"{m}x{n}" for m, n in pairs)
+            shape = self.once(numbers, lambda: Shape(f"shape_{words}", numbers))
+            words += "_m_fastest" * tile.m_fastest + "_streaming" * tile.streaming
+            return Policy(f"tile_{words}", shape, tile.m_fastest, tile.streaming, general=True)
+
+        return self.once((tile.shape, tile.m_fastest, tile.streaming), new_policy)
+
+    def kernel(self, problem: Problem, policy: Policy, manner: str = "") -> Kernel:
+        def new_kernel() -> Kernel:
+            words = (problem.name, policy.name.removeprefix("policy::"), manner)
+            return Kernel("_".join(filter(None, words)), problem, policy, manner)
+
+        return self.once((problem, policy, manner), new_kernel)
+
+    def once(self, key: Hashable, make: Callable[[], T]) -> T:
+        made: T | None = self._made.get(key)
+        if made is None:
+            made = self._made[key] = make()
+        return made

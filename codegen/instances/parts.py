@@ -1,0 +1,92 @@
+"""What instances are made of. Each meaning is made once, so a part equals only itself."""
+
+from dataclasses import dataclass
+
+from codegen.language.operands import Port
+from codegen.language.stages import Form
+from codegen.matrix.spec import Tile, TileShape, Variant
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    name: str
+
+    @property
+    def needs(self) -> tuple["Part", ...]:
+        return ()
+
+
+@dataclass(frozen=True, eq=False)
+class Functor(Part):
+    title: str
+    form: Form
+
+
+@dataclass(frozen=True, eq=False)
+class Problem(Part):
+    """A functor with the types of its operands."""
+
+    functor: Functor
+    ports: tuple[Port, ...]
+
+    @property
+    def needs(self) -> tuple[Part, ...]:
+        return (self.functor,)
+
+
+@dataclass(frozen=True, eq=False)
+class Shape(Part):
+    numbers: TileShape
+
+
+@dataclass(frozen=True, eq=False)
+class Policy(Part):
+    """A named tile's, or with no shape one of those in kernel/policy.hpp."""
+
+    shape: Shape | None = None
+    m_fastest: bool = False
+    streaming: bool = False
+    general: bool = False  # whether it runs every valid call
+
+    @property
+    def needs(self) -> tuple[Part, ...]:
+        return (self.shape,) if self.shape else ()
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel(Part):
+    problem: Problem
+    policy: Policy
+    manner: str  # "", or the template that adapts the policy: "Atomically" or "InRegisters"
+
+    @property
+    def needs(self) -> tuple[Part, ...]:
+        return (self.problem, self.policy)
+
+
+@dataclass(frozen=True, eq=False)
+class Instance(Part):
+    """A row of the registry."""
+
+    variant: Variant
+    tile: Tile | None  # None for one that the generator chose
+    kernel: Kernel
+    second: Kernel | None  # finishes a split reduction, or takes the rows that fit in registers
+
+    @property
+    def needs(self) -> tuple[Part, ...]:
+        return (self.kernel, self.second) if self.second else (self.kernel,)
+
+    @property
+    def atomic(self) -> bool:
+        return self.kernel.manner == "Atomically"
+
+
+@dataclass(frozen=True)
+class Offering:
+    """A variant's instances. An atomic one directly follows its deterministic twin."""
+
+    variant: Variant
+    slots: tuple[int, ...]  # as in Lowered
+    heeds_nan: bool
+    instances: tuple[Instance, ...]

@@ -1,0 +1,1 @@
+"""Puts the emitted text on disk, and keeps a record of it."""
