@@ -46,8 +46,8 @@ class Workbench:
         (self.home / "instances.yaml").write_text(matrix)
         invoke("generate", self.home / "instances.yaml", "-o", self.home / "generated", "--force")
 
-    def build(self, program):
-        """The path of an executable of the library's or the parent's."""
+    def build(self, program, file=None):
+        """The path of an executable of the library's or the parent's, or of another `file`."""
         folder, environment = self.home / self.target, {"CCACHE_BASEDIR": str(self.home)}
         if not (folder / "build.ninja").exists():
             settings = {
@@ -59,7 +59,7 @@ class Workbench:
             flags = (f"-D{name}={value}" for name, value in settings.items())
             builds.cmake("-S", self.home, "-B", folder, "-GNinja", *flags, env=environment)
         builds.cmake("--build", folder, "-t", program, "-j", default_jobs(), env=environment)
-        return next(folder.glob(f"**/bin/{program}"))
+        return next(folder.glob(f"**/{file}" if file else f"**/bin/{program}"))
 
 
 def write_if_changed(path, text):

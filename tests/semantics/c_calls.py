@@ -34,6 +34,18 @@ def described(shape, dtype, strides=None, address=None):
     return _Tensor(address, code, len(shape), as_int64s(shape), strides and as_int64s(strides))
 
 
+def make_call(op, inputs, outputs, axes, fields):
+    return _Call(
+        *(ctypes.sizeof(_Call), ctypes.sizeof(_Tensor), op.encode()),
+        *((_Tensor * len(tensors))(*tensors) for tensors in (inputs, outputs)),
+        axes=(c_int32 * (len(axes) + 1))(*axes),
+        num_inputs=len(inputs),
+        num_outputs=len(outputs),
+        num_axes=len(axes),
+        **fields,
+    )
+
+
 class CInterface:
     def __init__(self, device):
         (path,) = device.library.folder.glob("lib/libkernels.so")
@@ -42,7 +54,7 @@ class CInterface:
 
     def workspace_size(self, op, inputs, outputs, axes=(), **fields):
         """None if the instance that `fields` name cannot run the call."""
-        size, call = c_size_t(), self._call(op, inputs, outputs, axes, fields)
+        size, call = c_size_t(), make_call(op, inputs, outputs, axes, fields)
         if self._library.kernels_workspace_size(byref(call), byref(size)) == OK:
             return size.value
         assert b"cannot run this call" in self._library.kernels_last_error()
@@ -57,17 +69,5 @@ class CInterface:
                 return described(view.shape, NAMES[view.dtype], strides, mirror.twin(view).address)
 
             fields = {"workspace": mirror.twin(workspace).address, "workspace_size": workspace.size}
-            call = self._call(op, [tensor(x)], [tensor(y)], axes, fields)
+            call = make_call(op, [tensor(x)], [tensor(y)], axes, fields)
             return self._library.kernels_run(byref(call))
-
-    @staticmethod
-    def _call(op, inputs, outputs, axes, fields):
-        return _Call(
-            *(ctypes.sizeof(_Call), ctypes.sizeof(_Tensor), op.encode()),
-            *((_Tensor * len(tensors))(*tensors) for tensors in (inputs, outputs)),
-            axes=(c_int32 * (len(axes) + 1))(*axes),
-            num_inputs=len(inputs),
-            num_outputs=len(outputs),
-            num_axes=len(axes),
-            **fields,
-        )
