@@ -10,7 +10,7 @@ CPP_FILES = $(shell git ls-files '*.hpp' '*.cpp' '*.h' '*.c' '*.cu' ':!tests/gol
 verify: $(VENV)/has-base ## generate, build and check instances.yaml, on the GPU if there is one
 	$(BIN)/python -m codegen verify
 
-test: $(VENV)/has-test ## the test suite
+test: $(VENV)/has-test ## the test suite, without its exhaustive sets and its GPU tests
 	$(BIN)/python -m pytest -n auto --dist loadfile
 
 test-full: $(VENV)/has-test ## the test suite with its exhaustive sets

@@ -1,4 +1,4 @@
-"""Leaves out the exhaustive sets unless asked, and skips what needs a GPU unless there is one."""
+"""Leaves out the exhaustive sets unless asked, and what needs a GPU unless one is named."""
 
 import pytest
 
@@ -9,13 +9,24 @@ def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="run the exhaustive sets too")
 
 
+def left_out(config):
+    """By marker, the tests that this run leaves out and how to run them."""
+    kinds = {
+        "full": (config.getoption("--full"), "the exhaustive tests (make test-full)"),
+        "gpu": (GPU_TARGET, "the GPU tests (make test-gpu TARGET=...)"),
+    }
+    return {marker: words for marker, (wanted, words) in kinds.items() if not wanted}
+
+
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--full"):
-        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("full")])
-        items[:] = [item for item in items if not item.get_closest_marker("full")]
-    for item in items:
-        if item.get_closest_marker("gpu") and not GPU_TARGET:
-            item.add_marker(pytest.mark.skip(reason="needs a GPU; see `make test-gpu`"))
+    for marker in left_out(config):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker(marker)])
+        items[:] = [item for item in items if not item.get_closest_marker(marker)]
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if kinds := left_out(config):
+        terminalreporter.write_line(f"left out: {' and '.join(kinds.values())}")
 
 
 @pytest.fixture
