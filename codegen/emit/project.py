@@ -29,7 +29,9 @@ _COPIES = {
 _SOURCES = (".hpp", ".cpp", ".h", ".c", ".cmake", ".in", ".py", ".pyi")
 # These stand in for emitted files, so that the hand-written ones can be checked here.
 _STAND_INS = ("__init__.py", "_dtypes.pyi")
+# These two are written for a library of the default name, and are renamed for any other.
 _C_EXAMPLE = "examples/call_from_c.c"
+_TYPES = _PACKAGE / "cpp/interface/kernels_types.hpp"
 
 
 def project_files(library: Library) -> dict[str, str]:
@@ -56,7 +58,7 @@ def emitted_files(library: Library) -> dict[str, str]:
         f"include/{name}.hpp": render(
             "library.hpp.j2", name=name, dtypes=DTYPES, ops=ops, double=_double
         ),
-        f"include/{name}_types.hpp": render("types.hpp.j2", name=name, dtypes=DTYPES),
+        f"include/{name}_types.hpp": _renamed(_TYPES.read_text("utf-8"), name),
         "src/library_names.hpp": render("library_names.hpp.j2", name=name, dtypes=DTYPES),
         "src/registry.cpp": registry_source(library),
         **kernel_files(PartGraph(library.offerings)),
@@ -66,9 +68,9 @@ def emitted_files(library: Library) -> dict[str, str]:
 
 
 def _renamed(source: str, name: str) -> str:
-    """C that calls a library of the default name, for the library of this one."""
     names = {"kernels": name, "KERNELS": name.upper()}
-    return re.sub(r"\b(kernels|KERNELS)(?=_|\.h)", lambda found: names[found[0]], source)
+    uses = r"\b(kernels|KERNELS)(?=_|\.h)|(?<=namespace )kernels\b"
+    return re.sub(uses, lambda found: names[found[0]], source)
 
 
 def _double(value: float) -> str:

@@ -51,6 +51,21 @@ enum {
   KERNELS_I64 = 12
 };
 
+/* Calls X(name, code) for each dtype. */
+#define KERNELS_FOR_EACH_DTYPE(X) \
+  X(f64, KERNELS_F64) \
+  X(f32, KERNELS_F32) \
+  X(f16, KERNELS_F16) \
+  X(bf16, KERNELS_BF16) \
+  X(f8e4m3, KERNELS_F8E4M3) \
+  X(f8e5m2, KERNELS_F8E5M2) \
+  X(f8e4m3fnuz, KERNELS_F8E4M3FNUZ) \
+  X(f8e5m2fnuz, KERNELS_F8E5M2FNUZ) \
+  X(i8, KERNELS_I8) \
+  X(u8, KERNELS_U8) \
+  X(i32, KERNELS_I32) \
+  X(i64, KERNELS_I64)
+
 /* "f16", and so on; NULL for a code that is no dtype. */
 const char* kernels_dtype_name(kernels_dtype dtype);
 /* Bytes an element; 0 for a code that is no dtype. */
