@@ -62,7 +62,7 @@ def _kernels(library: Library, binary: Path) -> list[tuple[Kernel, list[Instance
 
     users: dict[Kernel, list[Instance]] = defaultdict(list)
     for instance in library.instances:
-        for kernel in filter(None, (instance.kernel, instance.second)):
+        for kernel in instance.needs:
             users[kernel].append(instance)
     finder, compiled = KernelFinder(users), defaultdict(list)
     for needs in read_resources(binary):

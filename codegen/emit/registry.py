@@ -1,6 +1,6 @@
 """Writes the registry: the tables in which the runtime finds ops, instances and tuned winners."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from codegen.dtypes import F64, DType
@@ -18,7 +18,7 @@ def registry_source(library: Library) -> str:
     prefix = library.spec.name.upper()
     instances = library.instances
     places = {instance: place for place, instance in enumerate(instances)}
-    variants = [_VariantRow(o, places[o.instances[0]], prefix) for o in library.offerings]
+    variants = [_VariantRow(offering, places, prefix) for offering in library.offerings]
     groups = groupby(variants, lambda row: row.offering.variant.op.name)
     ops = {name: _OpRow(place, list(rows)) for place, (name, rows) in enumerate(groups)}
     winners = [
@@ -35,8 +35,9 @@ def registry_source(library: Library) -> str:
 
 
 class _VariantRow:
-    def __init__(self, offering: Offering, first: int, prefix: str) -> None:
-        self.offering, self.first = offering, first  # its first instance's place in the table
+    def __init__(self, offering: Offering, places: Mapping[Instance, int], prefix: str) -> None:
+        self.offering, self.places = offering, places  # of all instances, in their table
+        self.first = places[offering.instances[0]]
         op, typed = offering.variant.op, offering.variant.typed
         self.ignore_nan = offering.variant.ignore_nan
         self.name = f"{type_names(typed.inputs)}_to_{type_names(typed.outputs)}"
@@ -49,7 +50,7 @@ class _VariantRow:
         )
         self.acc = _constant(typed.acc, prefix)
         self.fields = (
-            braced((f"kInstances + {first}", len(offering.instances))),
+            braced((f"kInstances + {self.first}", len(offering.instances))),
             f"kSlots<{listed(offering.slots)}>",
             f"/*default_outputs=*/{str(typed.default_outputs).lower()}",
             f"/*heeds_nan=*/{str(offering.heeds_nan).lower()}",
@@ -59,9 +60,17 @@ class _VariantRow:
     def lines(self) -> Iterator[str]:
         signature = f"op_{self.offering.variant.op.name}::{self.name}"
         for instance in self.offering.instances:
-            opening, closing = ("atomic(row(", "))") if instance.atomic else ("row(", ")")
-            yield f'{opening}"{instance.name}", {signature}, {_tile(instance)},'
-            yield f"    {listed(kernel.name for kernel in instance.needs)}{closing},"
+            lines = [f'row("{instance.name}", {signature}, {_tile(instance)},']
+            lines.append(f"    {instance.kernel.name})" + ".atomic()" * instance.atomic)
+            if instance.finish:
+                lines.append(f"    .with_finish({instance.finish.name})")
+            if instance.in_registers:
+                lines.append(f"    .with_in_registers({instance.in_registers.name})")
+            if instance.atomic_twin:
+                lines.append(
+                    f"    .with_atomic_twin(kInstances + {self.places[instance.atomic_twin]})"
+                )
+            yield from (*lines[:-1], f"{lines[-1]},")
 
 
 class _OpRow:

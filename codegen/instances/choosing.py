@@ -114,14 +114,16 @@ class _Workshop:
             if tile and (flaw := _shared_memory_flaw(tile, form)):
                 mistakes.add(tile.where, f"tile '{tile.label}' with op '{op.name}': {flaw}")
             for label, policy, splits in self.policies(choice, form):
-                second = finish if splits else None
+                name, merger = f"{prefix}.{label}{suffix}", finish if splits else None
+                in_registers = twin = None
                 if tile and not (form.elementwise or form.is_reduction or tile.m_fastest):
-                    second = self.kernel(problem, policy, "InRegisters")
-                name, kernel = f"{prefix}.{label}{suffix}", self.kernel(problem, policy)
-                instances.append(Instance(name, variant, tile, kernel, second))
+                    in_registers = self.kernel(problem, policy, "InRegisters")
                 if choice.atomic and can_be_atomic and splits:
-                    twin = self.kernel(problem, policy, "Atomically")
-                    instances.append(Instance(f"{name}.atomic", variant, tile, twin, second))
+                    atomically = self.kernel(problem, policy, "Atomically")
+                    twin = Instance(f"{name}.atomic", variant, tile, atomically, merger)
+                kernel = self.kernel(problem, policy)
+                instances.append(Instance(name, variant, tile, kernel, merger, in_registers, twin))
+                instances += filter(None, [twin])
 
         nodes = typed.nodes
         heeds_nan = any(n.kind in p.EXTREMES and nodes[n.args[0]].dtype.is_float for n in nodes)

@@ -71,11 +71,13 @@ class Instance(Part):
     variant: Variant
     tile: Tile | None  # None for one that the generator chose
     kernel: Kernel
-    second: Kernel | None  # finishes a split reduction, or takes the rows that fit in registers
+    finish: Kernel | None = None  # merges the parts of a split reduction
+    in_registers: Kernel | None = None  # a named tile's, for the rows that fit its registers
+    atomic_twin: "Instance | None" = None
 
     @property
-    def needs(self) -> tuple[Part, ...]:
-        return (self.kernel, self.second) if self.second else (self.kernel,)
+    def needs(self) -> tuple[Kernel, ...]:
+        return tuple(filter(None, (self.kernel, self.finish, self.in_registers)))
 
     @property
     def atomic(self) -> bool:
@@ -84,7 +86,7 @@ class Instance(Part):
 
 @dataclass(frozen=True)
 class Offering:
-    """A variant's instances. An atomic one directly follows its deterministic twin."""
+    """A variant's instances."""
 
     variant: Variant
     slots: tuple[int, ...]  # as in Lowered

@@ -21,7 +21,7 @@ static void set_up(void) {
 #include <kernels.hpp>
 #include <tilewright/platform/device.hpp>
 #include <tilewright/platform/platform.hpp>
-#include <tilewright/runtime/error.hpp>
+#include <tilewright/runtime/interface/error.hpp>
 
 /* Enough of CUDA and HIP for a plain kernel. One block runs at a time, so it can share a static. */
 #define __global__

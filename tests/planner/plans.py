@@ -86,7 +86,8 @@ def planned(problem):
         assert library.kernels_workspace_size(byref(call), byref(size)) == OK
         assert library.kernels_run(byref(call)) == OK
         workspace = f"; workspace {size.value} B" * (size.value > 0)
-        yield f"    {device:7} {instance:21} {library.kernels_launches().decode() or 'nothing'}{workspace}"
+        launches = library.kernels_launches().decode() or "nothing"
+        yield f"    {device:7} {instance:21} {launches}{workspace}"
 
 
 def is_problem(line):

@@ -11,11 +11,16 @@ include("${TW_ROOT}/src/kernels.cmake")
 add_library(${TW_NAME}_kernels OBJECT ${TW_KERNEL_SOURCES})
 tw_kernel_target(${TW_NAME}_kernels)
 
-set(runtime_sources
-  platform/${TW_PLATFORM}_device.cpp
-  runtime/dispatch.cpp runtime/error.cpp runtime/job.cpp runtime/layout.cpp runtime/overlap.cpp
-  runtime/plan.cpp runtime/plan_box.cpp runtime/plan_columns.cpp runtime/plan_flat.cpp runtime/plan_permute.cpp
-  runtime/plan_rows.cpp runtime/plan_short_rows.cpp runtime/plan_split.cpp runtime/registry.cpp)
+set(checks job overlap)
+set(dispatch dispatch layout layout_kind schedule)
+set(interface error prepared_call)
+set(planners columns flat held_rows permute permute_box row_cuts short_rows split streamed_rows)
+set(registry registry)
+set(runtime_sources platform/${TW_PLATFORM}_device.cpp)
+foreach(folder checks dispatch interface planners registry)
+  list(TRANSFORM ${folder} REPLACE ".+" "runtime/${folder}/\\0.cpp")
+  list(APPEND runtime_sources ${${folder}})
+endforeach()
 if(TW_PLATFORM STREQUAL host)
   list(APPEND runtime_sources platform/executor.cpp platform/fiber.cpp)
 endif()
@@ -28,7 +33,7 @@ if(DEFINED BUILD_SHARED_LIBS AND NOT BUILD_SHARED_LIBS)
   set(library_type STATIC)
 endif()
 add_library(${TW_NAME} ${library_type}
-  "${TW_ROOT}/include/tilewright/runtime/c_api.cpp" "${TW_ROOT}/include/tilewright/runtime/tuning.cpp"
+  "${TW_ROOT}/include/tilewright/runtime/interface/c_api.cpp" "${TW_ROOT}/include/tilewright/runtime/registry/winners.cpp"
   "${TW_ROOT}/src/registry.cpp"
   $<TARGET_OBJECTS:${TW_NAME}_kernels> $<TARGET_OBJECTS:${TW_NAME}_runtime>)
 add_library(${TW_NAME}::${TW_NAME} ALIAS ${TW_NAME})
@@ -41,7 +46,7 @@ list(JOIN TW_TARGETS "," joined_targets)
 target_compile_definitions(${TW_NAME} PRIVATE "TW_TARGETS=\"${joined_targets}\"")
 
 add_library(${TW_NAME}_tilewright STATIC
-  "${TW_ROOT}/include/tilewright/runtime/handmade.cpp" $<TARGET_OBJECTS:${TW_NAME}_runtime>)
+  "${TW_ROOT}/include/tilewright/runtime/interface/handmade.cpp" $<TARGET_OBJECTS:${TW_NAME}_runtime>)
 add_library(${TW_NAME}::tilewright ALIAS ${TW_NAME}_tilewright)
 tw_host_target(${TW_NAME}_tilewright)
 set_target_properties(${TW_NAME}_tilewright PROPERTIES

@@ -3,7 +3,7 @@
 
 #include "python/dlpack.hpp"
 #include "python/object.hpp"
-#include "tilewright/runtime/job.hpp"
+#include "tilewright/runtime/checks/job.hpp"
 
 namespace tilewright::python {
 

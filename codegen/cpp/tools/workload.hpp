@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "tilewright/runtime/c_api.hpp"
+#include "tilewright/runtime/interface/c_api.hpp"
 
 namespace tilewright::tools {
 

@@ -32,7 +32,7 @@ struct Unit {
 // The block's threads copy unit_at(0) ... unit_at(units - 1). They have arrived after
 // platform::await_copies() and a barrier. With `inside`, none reaches past an end of the tensor.
 template <class T, class UnitAt>
-TW_DEVICE void stage_in(const Operand& operand, int units, int threads, bool inside,
+TW_DEVICE void stage_in(const Memory& operand, int units, int threads, bool inside,
                         UnitAt unit_at) {
   if (platform::kAsyncCopies && inside) {
     TW_ROLLED for (int next = platform::thread_id(); next < units; next += threads) {
@@ -74,7 +74,7 @@ TW_DEVICE void stage_in(const Operand& operand, int units, int threads, bool ins
 
 // The same for one span, which goes to `shared` plus its own misalignment.
 template <class T>
-TW_DEVICE void stage_span_in(const Operand& operand, const T* global, int count, char* shared,
+TW_DEVICE void stage_span_in(const Memory& operand, const T* global, int count, char* shared,
                              int threads) {
   const char* from = reinterpret_cast<const char*>(global);
   const int skew = misalignment<kUnitBytes>(from), bytes = count * int(sizeof(T));

@@ -2,7 +2,7 @@
 // vector, broadcast or strided access by what its step and addresses are at run time.
 #pragma once
 
-#include "tilewright/core/layout.hpp"
+#include "tilewright/core/axes.hpp"
 #include "tilewright/core/vector.hpp"
 
 namespace tilewright {
@@ -92,7 +92,7 @@ struct Straddle {
 
 // Whether a whole vector at `from` lies within the memory that the operand may read.
 template <int V, class T>
-TW_DEVICE bool inside(const Operand& operand, const T* from) {
+TW_DEVICE bool inside(const Memory& operand, const T* from) {
   const uintptr_t first = reinterpret_cast<uintptr_t>(from);
   const bool after = first >= reinterpret_cast<uintptr_t>(operand.begin);
   const bool before = first + V * sizeof(T) < reinterpret_cast<uintptr_t>(operand.end);
@@ -126,7 +126,7 @@ TW_DEVICE void load_singly(Vector<T, V> (&runs)[U], const T* const (&from)[U], O
 // Loads run k from `from[k]`, with `step` between its elements. It wants count[k] of them; the
 // rest of the vector holds anything, and a run of none is not touched.
 template <bool Streaming, Pattern Known, class T, int V, int U, class Offset>
-TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Operand& operand, const T* const (&from)[U],
+TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Memory& operand, const T* const (&from)[U],
                          Offset step, const int (&count)[U]) {
   constexpr int kAccess = Vector<T, V>::kAccess;
 

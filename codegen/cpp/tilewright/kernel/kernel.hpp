@@ -5,10 +5,11 @@
 
 namespace tilewright {
 
-// A pipeline has a Tuning named Sizes, and a static run(args).
+// A pipeline has its KernelSizes as Sizes, its Args, and a static run(args).
 template <class P, class Pol, class Pipeline>
 struct Kernel {
-  using Args = typename Traits<P>::Args;
+  using Args = typename Pipeline::Args;
+  static_assert(sizeof(Args) <= kMaxArgumentBytes);
   using Sizes = typename Pipeline::Sizes;
   static constexpr int kMaxThreads = Sizes::kMaxThreads;
   static constexpr int kMinBlocks = Sizes::kMinBlocks;
@@ -30,7 +31,9 @@ struct Kernel {
     info.vector = Sizes::kVector;
     info.batch = Sizes::kBatch;
     info.max_threads = kMaxThreads;
-    info.resident_threads = Pol::kNamed ? 1024 : greater(kMaxThreads * kMinBlocks, 512);
+    // Launch bounds promise some; a compiler that was promised nothing leaves room for these.
+    constexpr int kUsualThreads = Pol::kNamed ? 1024 : 512;
+    info.resident_threads = greater(kMaxThreads * kMinBlocks, kUsualThreads);
     info.narrow_offsets = sizeof(typename Pol::Offset) == 4;
     info.dense = Pol::kDense;
     info.named = Pol::kNamed;

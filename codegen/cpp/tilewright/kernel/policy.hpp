@@ -74,7 +74,8 @@ struct Registers : Policy {
   static constexpr int kMinBlocks = 1;
 };
 
-// Half the instructions, which a small call's time and a long expression's speed both follow.
+// With no code for edges or strides, it runs half the instructions of Registers. That shows in
+// small calls, and in ops that are bound by arithmetic.
 struct DenseRegisters : Registers {
   static constexpr bool kDense = true;
 };
@@ -110,7 +111,7 @@ struct Atomically : Base {
 
 // The sizes that a problem and a policy give together.
 template <class P, class Pol, Method How>
-struct Tuning {
+struct KernelSizes {
  private:
   static constexpr bool kAcrossRows = How == Method::kColumns;
   // What a thread may keep in reducer states, and so what a block needs of shared memory.

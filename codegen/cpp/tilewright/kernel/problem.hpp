@@ -107,7 +107,6 @@ struct Traits {
   static constexpr int kFirstRowInput = kInputs + kOutputs;
   static constexpr int kFirstRowOutput = kFirstRowInput + P::RowInputs::kSize;
   static constexpr int kOperands = kFirstRowOutput + P::RowOutputs::kSize;
-  using Args = Arguments<kOperands>;
 
   static constexpr u32 kAllInputs = (1u << kInputs) - 1;
   static constexpr u32 kLastReads = kOutputs == 0 ? 0 : P::Functor::kLastReads & kAllInputs;
@@ -129,5 +128,8 @@ struct Traits {
                                                   detail::widest(typename P::Outputs{})),
                                           detail::widest(typename P::Inputs{}) / 2);
 };
+
+template <class P, class Walk>
+using ArgumentsOf = Arguments<Walk, Traits<P>::kOperands>;
 
 }  // namespace tilewright

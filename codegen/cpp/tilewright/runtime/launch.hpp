@@ -8,7 +8,7 @@
 
 #include "library_names.hpp"
 #include "tilewright/kernel/reduce_kernel.hpp"
-#include "tilewright/runtime/handmade.hpp"
+#include "tilewright/runtime/interface/handmade.hpp"
 #include TW_LIBRARY_TYPES
 
 namespace tilewright {

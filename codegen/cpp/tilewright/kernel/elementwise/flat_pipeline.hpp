@@ -1,6 +1,7 @@
 // Elementwise along the output's fastest axis: load a few runs of every input, compute, store.
 #pragma once
 
+#include "tilewright/kernel/elementwise/walks.hpp"
 #include "tilewright/kernel/policy.hpp"
 #include "tilewright/kernel/tile.hpp"
 
@@ -9,11 +10,11 @@ namespace tilewright {
 template <class P, class Pol>
 class FlatPipeline {
  public:
-  using Sizes = Tuning<P, Pol, Method::kFlat>;
-  using Args = typename Traits<P>::Args;
+  using Sizes = KernelSizes<P, Pol, Method::kFlat>;
+  using Args = ArgumentsOf<P, FlatWalk>;
 
   static TW_DEVICE void run(const Args& args) {
-    const FlatWalk& walk = args.flat;
+    const FlatWalk& walk = args.walk;
     Offset starts[U];
     if constexpr (Pol::kNamed) {
       // The block's threads repeat over the tile until it is covered.
@@ -36,7 +37,7 @@ class FlatPipeline {
     } else {
       const Offset first = Offset(args.block()) * (U * Sizes::kMaxThreads) + platform::thread_id();
       TW_UNROLL for (int k = 0; k < U; ++k) starts[k] =
-          (first + k * Sizes::kMaxThreads) * V - walk.skew;
+          (first + k * Sizes::kMaxThreads) * V - walk.lead_in;
       process(args, starts);
     }
   }
@@ -48,7 +49,7 @@ class FlatPipeline {
   using Inputs = InputTile<P, V, U>;
 
   static TW_DEVICE void process(const Args& args, const Offset (&starts)[U]) {
-    const FlatWalk& walk = args.flat;
+    const FlatWalk& walk = args.walk;
     const Offset length = Offset(args.axis[kInnerN].extent.length);
     Runs<Offset, Traits<P>::kOperands, U> runs{{}, {}, kInnerN};
     Division<Offset> lines[U] = {};
@@ -101,8 +102,8 @@ class FlatPipeline {
   template <class T>
   static TW_DEVICE void gather(Vector<T, V>& run, const Args& args, int operand, Offset offset,
                                Division<Offset> line, int count) {
-    const Operand& input = args.operand[operand];
-    const Offset step = Offset(input.stride[kInnerN]), pitch = Offset(args.flat.pitch.length);
+    const auto& input = args.operand[operand];
+    const Offset step = Offset(input.stride[kInnerN]), pitch = Offset(args.walk.pitch.length);
     run = {};  // else the compiler keeps the old words for the loop, and waits for their load
     TW_ROLLED for (int e = 0; e < V;) {
       const T value = load_element(reinterpret_cast<const T*>(input.data) + offset);
@@ -116,7 +117,7 @@ class FlatPipeline {
       offset += step;
       if ((line.remainder += taken) == pitch) {
         Where next{};
-        next.locate_from(args, kInnerM, args.flat.outer.rest(), ++line.quotient);
+        next.locate_from(args, kInnerM, args.walk.outer.rest(), ++line.quotient);
         offset = next.offset[operand];
         line.remainder = 0;
       }

@@ -11,6 +11,7 @@
 #pragma once
 
 #include "tilewright/block/staging.hpp"
+#include "tilewright/kernel/elementwise/walks.hpp"
 #include "tilewright/kernel/policy.hpp"
 #include "tilewright/kernel/tile.hpp"
 
@@ -19,8 +20,8 @@ namespace tilewright {
 template <class P, class Pol>
 class PermutePipeline {
  public:
-  using Sizes = Tuning<P, Pol, Method::kPermute>;
-  using Args = typename Traits<P>::Args;
+  using Sizes = KernelSizes<P, Pol, Method::kPermute>;
+  using Args = ArgumentsOf<P, PermuteWalk>;
 
   static TW_DEVICE void run(const Args& args) {
     PermutePipeline box(args);
@@ -29,7 +30,7 @@ class PermutePipeline {
     for_each<kInputs>([&](auto at) {
       if (!box.is_staged(at)) return;
       box.stage(at, region);
-      region += args.box.region_bytes;
+      region += args.walk.region_bytes;
     });
     box.write();
   }
@@ -41,18 +42,18 @@ class PermutePipeline {
   using Inputs = InputTile<P, V, 1>;
   using Where = Runs<i32, kOperands, 1>;
 
-  TW_DEVICE explicit PermutePipeline(const Args& args) : args_(args), walk_(args.box) {
+  TW_DEVICE explicit PermutePipeline(const Args& args) : args_(args), walk_(args.walk) {
     int last = 0;
     i32 block = i32(args.block());
-    TW_ROLLED for (int axis = BoxWalk::kFirstGridAxis; axis < walk_.grid_end; ++axis) {
+    TW_ROLLED for (int axis = PermuteWalk::kFirstGridAxis; axis < walk_.grid_end; ++axis) {
       const Extent& extent = args.axis[axis].extent;
       const Division<i32> parts = extent.divide(block);
       origin_.move(args, axis, parts.remainder);
       block = parts.quotient;
-      if (parts.remainder == i32(extent.length) - 1) last |= int(args.axis[axis].index_stride);
+      if (parts.remainder == i32(extent.length) - 1) last |= walk_.cut_bit[axis];
       if (axis != walk_.halo_axis) continue;
       follows_ = parts.remainder != 0;
-      if (parts.remainder == i32(extent.length) - 2) last |= BoxWalk::kBeforeLast;
+      if (parts.remainder == i32(extent.length) - 2) last |= PermuteWalk::kBeforeLast;
     }
     size_ = walk_.size[last];
   }
@@ -68,7 +69,7 @@ class PermutePipeline {
   template <int I>
   TW_DEVICE void stage(At<I>, int region) {
     using T = Nth<I, typename P::Inputs>;
-    const Operand& input = args_.operand[I];
+    const auto& input = args_.operand[I];
     const T* box = reinterpret_cast<const T*>(input.data) + origin_.offset[I];
     corner_[I] = region + misalignment<kUnitBytes>(box);
 
@@ -116,7 +117,7 @@ class PermutePipeline {
         const ShortAxes::Digits digits = walk_.out_spans.digits(span);
         Where run{{}, {}, kInnerN, spacing, origin_};
         TW_UNROLL for (int i = 0; i < kOperands; ++i) {
-          run.at[0].offset[i] = digits.dot(args_.operand[i].stride + BoxWalk::kFirstSpanAxis);
+          run.at[0].offset[i] = digits.dot(args_.operand[i].span_factors);
         }
         const auto* output = run.template address<Nth<0, typename P::Outputs>>(args_, kInputs, 0);
         const int skew = int(u32(reinterpret_cast<uintptr_t>(output)) / u32(sizeof *output)) & mask;
@@ -169,7 +170,7 @@ class PermutePipeline {
         run.set(e, load_element(reinterpret_cast<const T*>(place_of(start + within[e]))));
       }
     };
-    if (walk_.swizzle_shift == BoxWalk::kNoSwizzle) {
+    if (walk_.swizzle_shift == PermuteWalk::kNoSwizzle) {
       gather([](int byte) { return platform::shared_memory() + byte; });
     } else {
       gather([&](int byte) { return swizzled(byte); });
@@ -188,9 +189,9 @@ class PermutePipeline {
   }
 
   const Args& args_;
-  const BoxWalk& walk_;
+  const PermuteWalk& walk_;
   Place<i64, kOperands> origin_{};
-  BoxWalk::Size size_;
+  PermuteWalk::Size size_;
   bool follows_ = false;      // whether the box before has written the start of each span
   int corner_[kInputs] = {};  // where element 0 of each staged input lies in shared memory
 };

@@ -4,14 +4,15 @@
 
 #include "tilewright/block/block_reduce.hpp"
 #include "tilewright/kernel/staged/stages.hpp"
+#include "tilewright/kernel/staged/walks.hpp"
 
 namespace tilewright {
 
 template <class P, class Pol>
 class Columns {
  public:
-  using Sizes = Tuning<P, Pol, Method::kColumns>;
-  using Args = typename Traits<P>::Args;
+  using Sizes = KernelSizes<P, Pol, Method::kColumns>;
+  using Args = ArgumentsOf<P, ColumnWalk>;
   static constexpr int kRows = Sizes::kVector;
   static constexpr bool kSplits = true;
 
@@ -19,7 +20,7 @@ class Columns {
   Share share;
 
   static TW_DEVICE void run(const Args& args) {
-    const ColumnWalk& walk = args.columns;
+    const ColumnWalk& walk = args.walk;
     const Division<i64> block = args.split.blocks.divide(args.block());
     Seat seat;
     int runs;  // of the block, along M
@@ -78,15 +79,14 @@ class Columns {
   // The states form a table with a column for each row of the problem.
   template <class Reducer>
   TW_DEVICE void merge(typename Reducer::State (&states)[kRows]) const {
-    const int folded_from = Pol::kNamed ? 0 : args_.columns.folded_from;
+    const int folded_from = Pol::kNamed ? 0 : args_.walk.folded_from;
     if (seat_.threads.n == 1 && folded_from == 0) return;
     auto* table = reinterpret_cast<typename Reducer::State*>(platform::shared_memory());
     const int threads = seat_.threads.m * seat_.threads.n;
     TW_UNROLL for (int r = 0; r < V; ++r)
         table[(seat_.at.n * seat_.threads.m + seat_.at.m) * V + r] = states[r];
     const int width = folded_from != 0 ? folded_from : seat_.threads.m * V;
-    reduce_table<Reducer>(table, Pol::kNamed ? seat_.threads.n : args_.columns.depth, width,
-                          threads);
+    reduce_table<Reducer>(table, Pol::kNamed ? seat_.threads.n : args_.walk.depth, width, threads);
     TW_UNROLL for (int r = 0; r < V; ++r) states[r] = table[seat_.at.m * V + r];
     platform::barrier();
   }
@@ -111,7 +111,7 @@ class Columns {
 
   TW_DEVICE Columns(const Args& args, const Seat& seat, i64 run, int part)
       : share{0, part, seat.at.n, seat.threads.n}, args_(args), seat_(seat) {
-    const ColumnWalk& walk = args.columns;
+    const ColumnWalk& walk = args.walk;
     if (run >= walk.runs) return;
     const Division<i64> line = walk.line_runs.divide(run);
     const i64 column = line.remainder * V, length = args.axis[kInnerM].extent.length;
@@ -129,7 +129,7 @@ class Columns {
 
   // Batch number `next` of the block's: U steps along the innermost reduced axis.
   TW_DEVICE Where batch(int next) const {
-    const ColumnWalk& walk = args_.columns;
+    const ColumnWalk& walk = args_.walk;
     Where found{{group.rows.at[0]}, {}, kInnerM};
     i64 number = first_ + next;
     if (!walk.segments.empty()) {

@@ -8,7 +8,7 @@ namespace tilewright {
 
 template <class P, class Pol, Method How>
 class RegisterRows : public SliceOf<P, Pol, How> {
-  static constexpr int V = Tuning<P, Pol, How>::kVector, U = Tuning<P, Pol, How>::kBatch;
+  static constexpr int V = KernelSizes<P, Pol, How>::kVector, U = KernelSizes<P, Pol, How>::kBatch;
   // The inputs that only the last pass reads, such as weights.
   static constexpr u32 kLate = Traits<P>::kLastReads & ~Traits<P>::kHeld;
   using Slice = SliceOf<P, Pol, How>;

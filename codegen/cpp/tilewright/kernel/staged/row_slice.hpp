@@ -6,6 +6,7 @@
 
 #include "tilewright/block/block_reduce.hpp"
 #include "tilewright/kernel/staged/stages.hpp"
+#include "tilewright/kernel/staged/walks.hpp"
 
 namespace tilewright {
 
@@ -31,7 +32,7 @@ class RowSlice {
   static constexpr bool kSegmented = Known == Pattern::kAny;
 
  public:
-  using Args = typename Traits<P>::Args;
+  using Args = ArgumentsOf<P, RowWalk>;
   static constexpr int kOperands = Traits<P>::kOperands;
   // Within one segment a thread's runs are evenly spaced, and near the slice's first.
   template <int U>
@@ -44,7 +45,7 @@ class RowSlice {
 
   TW_DEVICE RowSlice(const Args& args, const Seat& seat, i64 row, int part)
       : share{row, part, seat.at.n, seat.threads.n}, args_(args), seat_(seat) {
-    const RowWalk& walk = args.rows;
+    const RowWalk& walk = args.walk;
     const bool exists = row < args.split.rows;
     start_.locate_from(args, kInnerM, walk.outer_kept, exists ? row : 0);
     group.rows.at[0] = start_;
@@ -75,8 +76,8 @@ class RowSlice {
     Where<U> found{{}, {}, kInnerN, 1, start_};
     if constexpr (kSegmented) {
       TW_UNROLL for (int k = 0; k < U; ++k, next += seat_.threads.n) {
-        i64 run = i64(share.part) * args_.rows.runs_per_split + next;
-        const Cut segment = enter(found.at[k], run, args_.rows.segment_runs);
+        i64 run = i64(share.part) * args_.walk.runs_per_split + next;
+        const Cut segment = enter(found.at[k], run, args_.walk.segment_runs);
         found.at[k].move(args_, kInnerN, segment.head + run * V);
         found.count[k] = next < runs && run < segment.runs ? V : 0;
       }
@@ -100,8 +101,8 @@ class RowSlice {
     if constexpr (!kSegmented) {
       found.at[0].move(args_, kInnerN, number - head_ + (number < head_ ? 0 : runs * V));
     } else if (number < edges) {
-      i64 slot = i64(share.part) * args_.rows.edges_per_split + number;
-      const Cut segment = enter(found.at[0], slot, args_.rows.segment_edges);
+      i64 slot = i64(share.part) * args_.walk.edges_per_split + number;
+      const Cut segment = enter(found.at[0], slot, args_.walk.segment_edges);
       const i64 element = slot < segment.head ? slot : slot + segment.runs * V;
       found.at[0].move(args_, kInnerN, element);
       found.count[0] = element < length();
@@ -171,18 +172,18 @@ class RowSlice {
     using T = Nth<0, Either<kWrites, typename P::Outputs, typename P::Inputs>>;
     const u32 first = u32(reinterpret_cast<uintptr_t>(args_.operand[kLead].data)) / u32(sizeof(T));
     const u32 element = first + u32(row.offset[kLead]) + u32(segment.offset[kLead]);
-    return int((0 - element) & args_.rows.peel_mask);
+    return int((0 - element) & args_.walk.peel_mask);
   }
 
   // Moves to the segment that holds number `id` of the row, and makes `id` count within it.
   TW_DEVICE Cut enter(Place<i64, kOperands>& place, i64& id, const Extent& per_segment) const {
-    if (!args_.rows.segments.empty()) {
+    if (!args_.walk.segments.empty()) {
       const Division<i64> parts = per_segment.divide(id);
-      place.locate_from(args_, kNextN, args_.rows.segments.rest(), parts.quotient);
+      place.locate_from(args_, kNextN, args_.walk.segments.rest(), parts.quotient);
       id = parts.remainder;
     }
     const int head = head_of(start_, place);
-    return {head, args_.rows.segment_runs.length - (head > int(u32(length()) % V))};
+    return {head, args_.walk.segment_runs.length - (head > int(u32(length()) % V))};
   }
 
   Place<i64, kOperands> start_{};  // of the row; with one segment, of the slice's first run
@@ -190,7 +191,7 @@ class RowSlice {
 };
 
 template <class P, class Pol, Method How>
-using SliceOf = RowSlice<P, Pol, Tuning<P, Pol, How>::kVector,
+using SliceOf = RowSlice<P, Pol, KernelSizes<P, Pol, How>::kVector,
                          How == Method::kSegments ? Pattern::kAny
                          : Pol::kDense            ? Pattern::kDense
                                                   : Pattern::kEven>;
@@ -198,10 +199,11 @@ using SliceOf = RowSlice<P, Pol, Tuning<P, Pol, How>::kVector,
 // Gives each of the block's rows to a Source<P, Pol, How>, and runs the stages on it.
 template <class P, class Pol, Method How, template <class, class, Method> class Source>
 struct RowsPipeline {
-  using Sizes = Tuning<P, Pol, How>;
+  using Sizes = KernelSizes<P, Pol, How>;
+  using Args = ArgumentsOf<P, RowWalk>;
 
-  static TW_DEVICE void run(const typename Traits<P>::Args& args) {
-    const Seat seat = row_seat<Pol>(args.rows);
+  static TW_DEVICE void run(const Args& args) {
+    const Seat seat = row_seat<Pol>(args.walk);
     const int rows = Pol::kNamed ? tile_rows() : seat.threads.m;
     Division<i64> block{args.block(), 0};
     if (How != Method::kRegisters && args.split.parts > 1)

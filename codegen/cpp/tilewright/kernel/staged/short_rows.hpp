@@ -6,14 +6,15 @@
 #include "tilewright/block/staging.hpp"
 #include "tilewright/block/warp_reduce.hpp"
 #include "tilewright/kernel/staged/stages.hpp"
+#include "tilewright/kernel/staged/walks.hpp"
 
 namespace tilewright {
 
 template <class P, class Pol>
 class ShortRows {
  public:
-  using Sizes = Tuning<P, Pol, Method::kShortRows>;
-  using Args = typename Traits<P>::Args;
+  using Sizes = KernelSizes<P, Pol, Method::kShortRows>;
+  using Args = ArgumentsOf<P, ShortWalk>;
   // Rows taken together share the cost of the loop.
   static constexpr int kRows = Sizes::kBatch;
   static constexpr bool kSplits = false;
@@ -21,7 +22,7 @@ class ShortRows {
   RowGroup<P> group;
 
   static TW_DEVICE void run(const Args& args) {
-    const ShortWalk& walk = args.short_rows;
+    const ShortWalk& walk = args.walk;
     const i64 first_row = args.block() * walk.rows_per_block;
     const int rows = int(lesser<i64>(args.split.rows - first_row, walk.rows_per_block));
     ShortRows source(args);
@@ -42,10 +43,7 @@ class ShortRows {
     platform::await_copies();
     platform::barrier();
 
-    // Rotating three bits of a team's number spreads a warp's teams over 32 rows.
-    const int team = platform::thread_id() >> walk.lanes_log2;
-    const int spread = (team & 28) << walk.spread_log2;
-    const int own_row = (team & ~28) | (spread & 28) | (spread >> 5 << 2);
+    const int own_row = spread(platform::thread_id() >> walk.lanes_log2, walk.spread_log2);
     // The shortest rows are nearly all overhead, most of which a constant length folds away.
     bool taken = false;
     for_each<kLongestConstant - 1>([&](auto at) {
@@ -108,10 +106,18 @@ class ShortRows {
   TW_DEVICE explicit ShortRows(const Args& args)
       : args_(args),
         length_(int(args.axis[kInnerN].extent.length)),
-        lanes_(1 << args.short_rows.lanes_log2),
+        lanes_(1 << args.walk.lanes_log2),
         lane_(platform::thread_id() & (lanes_ - 1)),
-        teams_(args.short_rows.threads >> args.short_rows.lanes_log2) {
+        teams_(args.walk.threads >> args.walk.lanes_log2) {
     group.rows.spacing = teams_;
+  }
+
+  // A team is the lanes of one row. Rotating bits 2 to 4 of its number `by` places gives its row,
+  // so that the teams of a warp take rows that lie further apart, in different banks.
+  static TW_DEVICE int spread(int team, int by) {
+    constexpr int kBits = 3, kRotated = 0b11100;
+    const int moved = (team & kRotated) << by;
+    return (team & ~kRotated) | ((moved | moved >> kBits) & kRotated);
   }
 
   TW_DEVICE ShortRows with_length(int length) const {
@@ -139,7 +145,7 @@ class ShortRows {
   template <class Body>
   TW_DEVICE void each_span(i64 first_row, Body body) const {
     for_each<kSpans>([&](auto at) {
-      const Operand& operand = args_.operand[decltype(at)::value];
+      const auto& operand = args_.operand[decltype(at)::value];
       body(at, reinterpret_cast<TypeOf<decltype(at)::value>*>(operand.data) +
                    first_row * operand.stride[kInnerM]);
     });

@@ -53,12 +53,17 @@ TW_DEVICE auto output_values(const F& functor, const Inputs& inputs, int k, int 
 
 namespace detail {
 
+// The partial states that a thread of a second kernel loads at once, and the registers for them.
+inline constexpr int kFinishLoads = 8, kFinishBytes = 160;
+// Added to a value of this size, a subnormal is lost to rounding anyway.
+inline constexpr f32 kHidesSubnormals = 0x1p-100f;
+
 template <class Reducer>
 TW_DEVICE void merge_atomically(typename Reducer::State* to, typename Reducer::State value) {
   using T = typename Reducer::State;
   if constexpr (Reducer::kAtomic == Atomic::kAdd) {
     // The hardware's f32 addition may flush subnormals, which only a tiny value can show.
-    if (!kSame<T, f32> || !(math::abs(f32(value)) < 0x1p-100f))
+    if (!kSame<T, f32> || !(math::abs(f32(value)) < kHidesSubnormals))
       return platform::atomic_add(to, value);
   }
   using Word = Unsigned<sizeof(T)>;
@@ -71,8 +76,8 @@ TW_DEVICE void merge_atomically(typename Reducer::State* to, typename Reducer::S
   } while (found != expected);
 }
 
-template <class P, class Pol, int R>
-TW_DEVICE void write_row_outputs(const typename Traits<P>::Args& args, const RowGroup<P>& group,
+template <class P, class Pol, class Args, int R>
+TW_DEVICE void write_row_outputs(const Args& args, const RowGroup<P>& group,
                                  const typename P::Functor (&functors)[R]) {
   using Outputs = typename P::RowOutputs;
   constexpr int kFirst = Traits<P>::kFirstRowOutput;
@@ -116,8 +121,8 @@ TW_DEVICE StateOf<P, S>* partials(const Split& split, const Share& share, int pa
 }
 
 // Leaves each row's state in `states`. Returns false if they went to the workspace instead.
-template <class P, class Pol, int S, class Source, int R>
-TW_DEVICE bool reduce_stage(const typename Traits<P>::Args& args, Source& source,
+template <class P, class Pol, int S, class Args, class Source, int R>
+TW_DEVICE bool reduce_stage(const Args& args, Source& source,
                             const typename P::Functor (&functors)[R], StateOf<P, S> (&states)[R]) {
   using Reducer = typename StageOf<P, S>::Reducer;
   constexpr bool kOnlyFinishes = Traits<P>::kInputs == 0;
@@ -129,7 +134,8 @@ TW_DEVICE bool reduce_stage(const typename Traits<P>::Args& args, Source& source
     const Share& share = source.share;
     resumed = kOnlyFinishes || S < args.split.stage;
     // A second kernel is all latency, so its loads start together.
-    constexpr int kBatch = kOnlyFinishes ? clamped<int>(160 / sizeof(StateOf<P, S>), 1, 8) : 1;
+    constexpr int kBatch =
+        kOnlyFinishes ? clamped<int>(kFinishBytes / sizeof(StateOf<P, S>), 1, kFinishLoads) : 1;
     TW_ROLLED for (int next = share.n; resumed && next < args.split.parts;
                    next += kBatch * share.threads_n) {
       TW_UNROLL for (int r = 0; r < R; ++r) {
@@ -163,8 +169,8 @@ TW_DEVICE bool reduce_stage(const typename Traits<P>::Args& args, Source& source
 
 }  // namespace detail
 
-template <class P, class Pol, class Source>
-TW_DEVICE void run_stages(const typename Traits<P>::Args& args, Source& source) {
+template <class P, class Pol, class Args, class Source>
+TW_DEVICE void run_stages(const Args& args, Source& source) {
   constexpr int R = Source::kRows;
   typename P::Functor functors[R] = {};
   Tile<typename P::RowInputs, Traits<P>::kFirstRowInput, R, 1> row_inputs;

@@ -12,7 +12,7 @@ namespace tilewright {
 
 template <class P, class Pol, Method How>
 class StreamedRows : public SliceOf<P, Pol, How> {
-  static constexpr int V = Tuning<P, Pol, How>::kVector, U = Tuning<P, Pol, How>::kBatch;
+  static constexpr int V = KernelSizes<P, Pol, How>::kVector, U = KernelSizes<P, Pol, How>::kBatch;
   static constexpr bool kOnChip = How == Method::kShared;
   static constexpr u32 kHeld = kOnChip ? Traits<P>::kHeld : 0;
   using Slice = SliceOf<P, Pol, How>;
@@ -99,7 +99,7 @@ class StreamedRows : public SliceOf<P, Pol, How> {
       const auto where = this->template runs_from<U>(next);
       InputTile<P, V, U> inputs;
       inputs.template load<Reads & ~kHeld, Pol::kStreaming>(args_, where);
-      if (!platform::kHasClusters || next < args_.rows.held_runs) {
+      if (!platform::kHasClusters || next < args_.walk.held_runs) {
         inputs.template each<Reads & kHeld>([&](auto at, auto& vectors) {
           TW_UNROLL for (int k = 0; k < U; ++k) {
             load_vector(vectors[k],
@@ -124,16 +124,16 @@ class StreamedRows : public SliceOf<P, Pol, How> {
   TW_DEVICE char* slot(At<I>, int run) const {
     constexpr int kBefore = V * Traits<P>::template kInputBytes<kHeld & ((1u << I) - 1)>;
     return platform::shared_memory() + held_offset(Traits<P>::kStateBytes, Traits<P>::kStages) +
-           kBefore * args_.rows.held_runs + run * (V * int(sizeof(Nth<I, typename P::Inputs>)));
+           kBefore * args_.walk.held_runs + run * (V * int(sizeof(Nth<I, typename P::Inputs>)));
   }
 
   TW_DEVICE void hold() const {
-    const int held = lesser(this->runs, args_.rows.held_runs);
+    const int held = lesser(this->runs, args_.walk.held_runs);
     InputTile<P, V, U> inputs;
     inputs.template each<kHeld>([&](auto at, auto& vectors) {
       constexpr int i = decltype(at)::value;
       using T = Nth<i, typename P::Inputs>;
-      const Operand& input = args_.operand[i];
+      const auto& input = args_.operand[i];
       const T* first = this->template runs_from<1>(0).template address<T>(args_, i, 0);
       if (platform::kAsyncCopies && V * sizeof(T) % kUnitBytes == 0 && input.stride[kInnerN] == 1 &&
           misalignment<kUnitBytes>(first) == 0) {

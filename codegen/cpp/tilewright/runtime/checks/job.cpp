@@ -1,0 +1,227 @@
+// Checks a call's shapes and axes, and broadcasts its tensors to one shape.
+#include "tilewright/runtime/checks/job.hpp"
+
+#include <initializer_list>
+
+#include "tilewright/runtime/interface/error.hpp"
+
+namespace tilewright {
+namespace {
+
+// Elements in a shape, and bytes in a span: far above any memory, and safe to add a few of.
+constexpr i64 kLimit = i64(1) << 58;
+
+// False if the product is over the limit.
+bool multiply(i64 a, i64 b, i64& product) {
+  return !__builtin_mul_overflow(a, b, &product) && product <= kLimit && product >= -kLimit;
+}
+
+Text shape_of(const c::Tensor& tensor) { return Text().add_list(tensor.shape, tensor.rank); }
+
+#define TW_REFUSE(job, i, format, ...)                                                          \
+  fail(c::kInvalidArgument, "%s: %s '%s' " format, (job).op->info.name, (job).tensor[i].role(), \
+       (job).tensor[i].info->name, __VA_ARGS__)
+
+c::Status check_header(const Job& job, int i, const c::Tensor& tensor) {
+  if (dtype_size(tensor.dtype) == 0)
+    return TW_REFUSE(job, i, "has no dtype: its code is %d", tensor.dtype);
+  if (tensor.rank < 0 || tensor.rank > kMaxRank) {
+    return TW_REFUSE(job, i, "has rank %d; the most is %d", tensor.rank, kMaxRank);
+  }
+  if (tensor.rank > 0 && tensor.shape == nullptr) {
+    return TW_REFUSE(job, i, "has rank %d and a null shape", tensor.rank);
+  }
+  for (int axis = 0; axis < tensor.rank; ++axis) {
+    if (tensor.shape[axis] < 0) {
+      return TW_REFUSE(job, i, "has a negative length: %s", shape_of(tensor).c_str());
+    }
+  }
+  return c::kOk;
+}
+
+// The job's axis for each of a tensor's, matched from the last. A tensor with one value a row has
+// the kept axes, or all of them. Returns false if it has too many.
+bool match_axes(const Job& job, bool per_row, int rank, int* axes) {
+  const bool skips = per_row && rank != job.rank;
+  int axis = job.rank;
+  for (int own = rank - 1; own >= 0; --own) {
+    do --axis;
+    while (axis >= 0 && skips && job.is_reduced(axis));
+    if (axis < 0) return false;
+    axes[own] = axis;
+  }
+  return true;
+}
+
+c::Status place(Job& job, int i, const c::Tensor& tensor, const int* axes) {
+  Job::Tensor& placed = job.tensor[i];
+  placed.data = static_cast<char*>(tensor.data);
+  placed.size = dtype_size(tensor.dtype);
+  placed.first_byte = 0;
+  placed.end_byte = placed.size;
+  placed.empty = false;
+  for (int axis = 0; axis < job.rank; ++axis) placed.stride[axis] = 0;
+  for (int own = 0; own < tensor.rank; ++own) placed.empty |= tensor.shape[own] == 0;
+  if (placed.empty) return c::kOk;
+
+  i64 packed = 1;
+  for (int own = tensor.rank - 1; own >= 0; --own) {
+    const i64 length = tensor.shape[own], stride = tensor.strides ? tensor.strides[own] : packed;
+    i64 reach = 0;
+    if (!multiply(packed, length, packed) || !multiply(stride, length - 1, reach) ||
+        !multiply(reach, placed.size, reach)) {
+      return TW_REFUSE(job, i, "of shape %s is larger than any memory", shape_of(tensor).c_str());
+    }
+    (reach < 0 ? placed.first_byte : placed.end_byte) += reach;
+    if (length > 1) placed.stride[axes[own]] = stride;
+  }
+  return c::kOk;
+}
+
+c::Status broadcast(Job& job, int i, const c::Tensor& tensor) {
+  const bool per_row = job.tensor[i].per_row();
+  int axes[kMaxRank];
+  bool fits = match_axes(job, per_row, tensor.rank, axes);
+  for (int own = 0; fits && own < tensor.rank; ++own) {
+    const i64 length = job.length[axes[own]];
+    fits = tensor.shape[own] == 1 || ((length == 1 || length == tensor.shape[own]) &&
+                                      !(per_row && job.is_reduced(axes[own])));
+  }
+  if (!fits) {
+    i64 shape[kMaxRank];
+    int rank = 0;
+    for (int axis = 0; axis < job.rank; ++axis) {
+      if (!per_row || !job.is_reduced(axis)) shape[rank++] = job.length[axis];
+    }
+    return TW_REFUSE(job, i, "of shape %s does not broadcast against %s%s",
+                     shape_of(tensor).c_str(), per_row ? "the kept axes " : "",
+                     Text().add_list(shape, rank).c_str());
+  }
+  for (int own = 0; own < tensor.rank; ++own) {
+    if (tensor.shape[own] != 1) job.length[axes[own]] = tensor.shape[own];
+  }
+  return place(job, i, tensor, axes);
+}
+
+c::Status read_axes(const c::Call& call, Job& job) {
+  const Op& op = *job.op;
+  const char* name = op.info.name;
+  job.reduced = 0;
+  if (call.num_axes < 0 || (call.axes == nullptr && call.num_axes != 0)) {
+    return fail(c::kInvalidArgument, "%s: num_axes is %d, and axes is%s null", name, call.num_axes,
+                call.axes ? " not" : "");
+  }
+  if (op.elementwise) {
+    return call.num_axes == 0
+               ? c::kOk
+               : fail(c::kInvalidArgument, "%s is elementwise: it takes no axes", name);
+  }
+  const Span<int32_t> axes = call.axes ? Span<int32_t>{call.axes, call.num_axes} : op.default_axes;
+  if (axes.data == nullptr || (call.axes == nullptr && job.rank == 0)) {
+    job.reduced = (1u << job.rank) - 1;
+    return c::kOk;
+  }
+  for (const int axis : axes) {
+    if (axis < -job.rank || axis >= job.rank) {
+      return fail(c::kInvalidArgument, "%s: axis %d is out of range for rank %d", name, axis,
+                  job.rank);
+    }
+    const int counted = axis < 0 ? axis + job.rank : axis;
+    if (job.is_reduced(counted))
+      return fail(c::kInvalidArgument, "%s: axis %d is repeated", name, counted);
+    job.reduced |= 1u << counted;
+  }
+  return c::kOk;
+}
+
+c::Status check_count(const Op& op, const char* what, const void* array, int given, int wanted) {
+  if (given == wanted && array != nullptr) return c::kOk;
+  return fail(c::kInvalidArgument, "%s takes %d %s, but the call has %d", op.info.name, wanted,
+              what, array != nullptr ? given : 0);
+}
+
+}  // namespace
+
+bool Job::is_empty() const {
+  if (rows == 0 || count != 0) return rows == 0;
+  for (int o = 0; o < op->info.num_outputs; ++o) {
+    if (op->info.operands[inputs + o]->extent == c::kRow) return false;
+  }
+  return true;
+}
+
+c::Status read_inputs(const Op& op, const c::Call& call, Job& job) {
+  TW_TRY(check_count(op, "inputs", call.inputs, call.num_inputs, op.info.num_inputs));
+  job.op = &op;
+  job.tensors = job.inputs = call.num_inputs;
+  job.rank = 0;
+  for (int i = 0; i < job.inputs; ++i) {
+    job.tensor[i].info = op.info.operands[i];
+    TW_TRY(check_header(job, i, call.inputs[i]));
+    if (!job.tensor[i].per_row()) job.rank = greater(job.rank, call.inputs[i].rank);
+  }
+  TW_TRY(read_axes(call, job));
+
+  for (int axis = 0; axis < job.rank; ++axis) job.length[axis] = 1;
+  for (const bool per_row : {false, true}) {
+    for (int i = 0; i < job.inputs; ++i) {
+      if (job.tensor[i].per_row() == per_row) TW_TRY(broadcast(job, i, call.inputs[i]));
+    }
+  }
+
+  i64 size = 1;
+  job.rows = job.count = 1;
+  for (int axis = 0; axis < job.rank; ++axis) {
+    if (!multiply(size, greater<i64>(job.length[axis], 1), size)) {
+      return fail(c::kInvalidArgument, "%s: the shape %s has too many elements", op.info.name,
+                  Text().add_list(job.length, job.rank).c_str());
+    }
+    (job.is_reduced(axis) ? job.count : job.rows) *= job.length[axis];
+  }
+  if (job.count == 0 && op.needs_elements && !job.is_empty()) {
+    return fail(c::kInvalidArgument,
+                "%s: a reduced axis of %s is empty, and there is no max, min or index of nothing",
+                op.info.name, Text().add_list(job.length, job.rank).c_str());
+  }
+  return c::kOk;
+}
+
+int output_shape(const Job& job, int i, bool keepdims, i64* shape) {
+  const bool per_row = job.op->info.operands[job.inputs + i]->extent == c::kRow;
+  int rank = 0;
+  for (int axis = 0; axis < job.rank; ++axis) {
+    if (!per_row || !job.is_reduced(axis)) {
+      shape[rank++] = job.length[axis];
+    } else if (keepdims) {
+      shape[rank++] = 1;
+    }
+  }
+  return rank;
+}
+
+c::Status read_outputs(const c::Call& call, Job& job) {
+  const c::OpInfo& op = job.op->info;
+  TW_TRY(check_count(*job.op, "outputs", call.outputs, call.num_outputs, op.num_outputs));
+  for (int o = 0; o < op.num_outputs; ++o) {
+    const c::Tensor& tensor = call.outputs[o];
+    const int i = job.tensors++;
+    job.tensor[i].info = op.operands[i];
+    TW_TRY(check_header(job, i, tensor));
+
+    i64 shape[kMaxRank];
+    const int rank = output_shape(job, o, tensor.rank == job.rank, shape);
+    bool fits = rank == tensor.rank;
+    for (int axis = 0; fits && axis < rank; ++axis) fits = shape[axis] == tensor.shape[axis];
+    if (!fits) {
+      return TW_REFUSE(job, i, "has shape %s; it must be %s", shape_of(tensor).c_str(),
+                       Text().add_list(shape, rank).c_str());
+    }
+    int axes[kMaxRank];
+    match_axes(job, job.tensor[i].per_row(), rank, axes);
+    TW_TRY(place(job, i, tensor, axes));
+    TW_TRY(check_distinct(job, i));
+  }
+  return c::kOk;
+}
+
+}  // namespace tilewright

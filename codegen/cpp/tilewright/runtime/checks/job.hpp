@@ -1,0 +1,52 @@
+// A call's tensors, checked and brought onto one set of axes.
+#pragma once
+
+#include "tilewright/kernel/arguments.hpp"
+#include "tilewright/runtime/registry/registry.hpp"
+
+namespace tilewright {
+
+inline constexpr int kMaxRank = TW_C_CONSTANT(MAX_RANK);
+
+struct Job {
+  struct Tensor {
+    const c::OperandInfo* info;
+    char* data;
+    int size;  // of an element
+    bool empty;
+    i64 first_byte, end_byte;  // its span, from `data`
+    i64 stride[kMaxRank];      // 0 along the axes that it is broadcast over, and those of length 1
+
+    bool per_row() const { return info->extent == c::kRow; }
+    const char* role() const { return info->role == c::kInput ? "input" : "output"; }
+  };
+
+  const Op* op;
+  int rank;
+  u32 reduced;  // a bit for each axis
+  i64 length[kMaxRank];
+  i64 rows;   // the product of the kept lengths
+  i64 count;  // and of the reduced ones
+  int inputs;
+  int tensors;
+  Tensor tensor[kMaxOperands];  // the inputs, then the outputs
+
+  bool is_reduced(int axis) const { return reduced >> axis & 1; }
+  // Whether there is no output element to write.
+  bool is_empty() const;
+};
+
+// Fills in the shape and the inputs.
+c::Status read_inputs(const Op& op, const c::Call& call, Job& job);
+// Then the outputs.
+c::Status read_outputs(const c::Call& call, Job& job);
+// The shape that output `i` must have. Returns its rank.
+int output_shape(const Job& job, int i, bool keepdims, i64* shape);
+
+// Checks each pointer's alignment, and that no output overlaps what it must not. With
+// `allow_null`, a tensor with no data yet is passed over.
+c::Status check_pointers(const Job& job, char* const* data, bool allow_null);
+// Checks that no two elements of output tensor `i` share an address.
+c::Status check_distinct(const Job& job, int i);
+
+}  // namespace tilewright

@@ -1,0 +1,114 @@
+// Tries a variant's instances in the order that the layout's kind gives, until one can run it.
+#include "tilewright/runtime/dispatch/dispatch.hpp"
+
+#include "tilewright/runtime/dispatch/layout_kind.hpp"
+#include "tilewright/runtime/interface/error.hpp"
+
+namespace tilewright {
+namespace {
+
+// The share of a named tile's accesses that would carry elements.
+f64 efficiency(const Request& request, const KernelInfo& kernel) {
+  const Layout& layout = request.layout;
+  const MN tile = kernel.shape.block_tile;
+  const i64 n = greater<i64>(layout.elementwise ? layout.kept[0].length : layout.count, 1);
+  const i64 m = request.batch_invariant ? tile.m
+                : layout.elementwise    ? layout.rows / n
+                                        : layout.rows;
+  const f64 used = f64(m) / f64(round_up<i64>(m, tile.m)) * f64(n) / f64(round_up<i64>(n, tile.n));
+  return used * kernel.vector / platform::kMaxAccessBytes;
+}
+
+Refusal check_atomic(const Instance& instance, const Choices& choices) {
+  if (!choices.nondeterministic || choices.batch_invariant) {
+    return "it is atomic, and the call asks for deterministic results";
+  }
+  const bool float_output = instance.info.outputs[0] == TW_C_CONSTANT(F32) ||
+                            instance.info.outputs[0] == TW_C_CONSTANT(F64);
+  if (choices.blend.active && !(float_output && instance.kernel().atomic == Atomic::kAdd)) {
+    return "it is atomic, and only an atomic float sum takes alpha and beta";
+  }
+  return nullptr;
+}
+
+Refusal try_instance(const Request& request, const Instance& instance, const Choices& choices,
+                     Schedule& schedule) {
+  const bool atomic = instance.kernel().atomic != Atomic::kNone;
+  if (const Refusal refusal = atomic ? check_atomic(instance, choices) : nullptr) return refusal;
+  return make_schedule(request, instance, schedule);
+}
+
+// The kernels that the planner shapes come first, in the registry's order. Then comes the most
+// efficient named tile; any of them runs every call.
+bool try_method(const Request& request, const Variant& variant, Method method,
+                const Choices& choices, Schedule& schedule) {
+  const Instance* best_tile = nullptr;
+  f64 best = -1;
+  for (const Instance& instance : variant.instances) {
+    const KernelInfo& kernel = instance.kernel();
+    if (instance.info.atomic || kernel.method != method) continue;
+    if (!kernel.named) {
+      if (!try_instance(request, instance, choices, schedule)) return true;
+    } else if (const f64 own = efficiency(request, kernel); own > best) {
+      best_tile = &instance, best = own;
+    }
+  }
+  return best_tile && !try_instance(request, *best_tile, choices, schedule);
+}
+
+c::Status check_invariance(const Job& job, const Variant& variant, const Layout& layout) {
+  if (job.count <= 1) return c::kOk;
+  for (int i = 0; i < layout.counts.inputs; ++i) {
+    i64 packed = 1;
+    bool contiguous = true;
+    for (int d = 0; d < layout.reduced.count; ++d) {
+      const i64 stride = layout.reduced[d].stride[i];
+      contiguous &= stride == packed || stride == 0;
+      if (stride != 0) packed *= layout.reduced[d].length;
+    }
+    if (!contiguous) {
+      return fail(c::kInvalidArgument,
+                  "%s: batch_invariant needs each row of input '%s' contiguous in memory",
+                  job.op->info.name, job.tensor[variant.slots[i]].info->name);
+    }
+  }
+  return c::kOk;
+}
+
+}  // namespace
+
+c::Status dispatch(const Job& job, char* const* data, const Variant& variant,
+                   const Choices& choices, const platform::Device& device, Schedule& schedule) {
+  schedule.instance = choices.instance ? choices.instance : variant.instances.data;
+  schedule.count = 0;
+  if (job.is_empty()) return c::kOk;
+
+  Layout layout;
+  const bool invariant = choices.batch_invariant && !job.op->elementwise;
+  simplify(job, data, variant.slots, schedule.instance->kernel().operands, invariant, layout);
+  if (invariant) TW_TRY(check_invariance(job, variant, layout));
+  for (int i = 0; i < layout.operands; ++i) schedule.origin[i] = layout.origin[i];
+  const Request request{layout, device, invariant};
+
+  if (choices.instance) {
+    const Refusal refusal = try_instance(request, *choices.instance, choices, schedule);
+    return refusal ? fail(c::kUnsupported, "%s cannot run this call: %s",
+                          choices.instance->info.name, refusal)
+                   : c::kOk;
+  }
+
+  const Instance* winner =
+      choices.advisor ? choices.advisor(request, variant, !choices.nondeterministic) : nullptr;
+  if (winner && !try_instance(request, *winner, choices, schedule)) return c::kOk;
+
+  for (const Method method : methods_for(kind_of(request, variant))) {
+    if (!try_method(request, variant, method, choices, schedule)) continue;
+    // An atomic twin replaces the pick only if that one splits, since it then saves the workspace.
+    const Instance* twin = schedule.instance->atomic_twin;
+    if (twin && schedule.workspace_bytes() != 0) try_instance(request, *twin, choices, schedule);
+    return c::kOk;
+  }
+  return fail(c::kUnsupported, "%s: no instance can run this call", job.op->info.name);
+}
+
+}  // namespace tilewright

@@ -1,0 +1,23 @@
+// Picks the instance for a layout, and works out all of its launches.
+#pragma once
+
+#include "tilewright/runtime/dispatch/schedule.hpp"
+
+namespace tilewright {
+
+// Names an instance to try first, or none. The library's is find_winner, which needs its registry.
+using Advisor = const Instance* (*)(const Request&, const Variant&, bool deterministic);
+
+// What a call asks for, beside its tensors.
+struct Choices {
+  const Instance* instance;  // null lets dispatch pick
+  Advisor advisor;           // or null
+  bool nondeterministic;
+  bool batch_invariant;
+  Blend blend;
+};
+
+c::Status dispatch(const Job& job, char* const* data, const Variant& variant,
+                   const Choices& choices, const platform::Device& device, Schedule& schedule);
+
+}  // namespace tilewright

@@ -1,0 +1,100 @@
+// Sorts, flips and merges a job's axes.
+#include "tilewright/runtime/dispatch/layout.hpp"
+
+namespace tilewright {
+namespace {
+
+int pick_lead(const Job& job, const u8* slots, OperandCounts counts) {
+  if (job.op->elementwise) return counts.inputs;
+  int lead = 0;
+  i64 most = 0;
+  for (int i = 0; counts.inputs > 1 && i < counts.inputs; ++i) {
+    i64 elements = 1;
+    for (int axis = 0; axis < job.rank; ++axis) {
+      if (job.tensor[slots[i]].stride[axis] != 0) elements *= job.length[axis];
+    }
+    if (elements > most) most = elements, lead = i;
+  }
+  return lead;
+}
+
+bool continues(const Layout::Dim& inner, const Layout::Dim& outer, int operands) {
+  // Unsigned, since a product that wraps is merely unequal.
+  bool joins = outer.index_stride == inner.index_stride * inner.length;
+  for (int i = 0; i < operands; ++i)
+    joins &= u64(outer.stride[i]) == u64(inner.stride[i]) * u64(inner.length);
+  return joins;
+}
+
+void collect(const Job& job, const u8* slots, bool reduced, bool keep_order, Layout& layout) {
+  const i64* lead = job.tensor[slots[layout.lead]].stride;
+  const auto key = [&](int axis) { return stride_rank(lead[axis]); };
+
+  int order[kMaxRank], count = 0;
+  i64 index_stride[kMaxRank], index = reduced && job.op->uses_index;
+  for (int axis = job.rank - 1; axis >= 0; --axis) {
+    if (job.is_reduced(axis) != reduced || job.length[axis] == 1) continue;
+    index_stride[axis] = index;
+    index *= job.length[axis];
+    int at = count++;
+    for (; at > 0 && !keep_order && key(order[at - 1]) > key(axis); --at) order[at] = order[at - 1];
+    order[at] = axis;
+  }
+  const bool no_elements = reduced && job.count == 0;
+
+  Layout::Dims& dims = reduced ? layout.reduced : layout.kept;
+  dims.count = 0;
+  for (int n = 0; n < count && !no_elements; ++n) {
+    const int axis = order[n];
+    Layout::Dim& dim = dims.dim[dims.count];
+    dim.length = job.length[axis];
+    dim.index_stride = index_stride[axis];
+    // Kernels count on indices that grow along a run, so an axis that has them is not flipped.
+    const bool flip = lead[axis] < 0 && dim.index_stride == 0 && !keep_order;
+    for (int i = 0; i < layout.operands; ++i) {
+      const i64 stride = job.tensor[slots[i]].stride[axis];
+      dim.stride[i] = flip ? -stride : stride;
+      if (flip) layout.origin[i] += stride * (dim.length - 1) * layout.size[i];
+    }
+    if (dims.count > 0 && continues(dims[dims.count - 1], dim, layout.operands)) {
+      dims.dim[dims.count - 1].length *= dim.length;
+    } else {
+      ++dims.count;
+    }
+  }
+
+  if (dims.count == 0) {
+    Layout::Dim& dim = dims.dim[dims.count++];
+    dim.length = no_elements ? 0 : 1;
+    dim.index_stride = 0;
+    for (int i = 0; i < layout.operands; ++i) dim.stride[i] = 0;
+  }
+}
+
+}  // namespace
+
+void simplify(const Job& job, char* const* data, const u8* slots, OperandCounts counts,
+              bool invariant, Layout& layout) {
+  layout.elementwise = job.op->elementwise;
+  layout.counts = counts;
+  layout.operands = counts.total();
+  // Which input is the largest follows the number of rows, and its size shapes the block.
+  layout.lead = invariant ? 0 : pick_lead(job, slots, counts);
+  layout.rows = job.rows;
+  layout.count = job.count;
+  for (int i = 0; i < layout.operands; ++i) {
+    const Job::Tensor& tensor = job.tensor[slots[i]];
+    layout.size[i] = tensor.size;
+    layout.span[i] = tensor.end_byte - tensor.first_byte;
+    layout.origin[i] = 0;
+  }
+  collect(job, slots, true, invariant, layout);
+  collect(job, slots, false, false, layout);
+  for (int i = 0; i < layout.operands; ++i) {
+    const uintptr_t address =
+        reinterpret_cast<uintptr_t>(data[slots[i]]) + uintptr_t(layout.origin[i]);
+    layout.misalignment[i] = int(address % platform::kMaxAccessBytes);
+  }
+}
+
+}  // namespace tilewright

@@ -1,0 +1,49 @@
+// A job in its simplest form: axes of length 1 dropped, the rest sorted by stride and merged.
+#pragma once
+
+#include "tilewright/runtime/checks/job.hpp"
+
+namespace tilewright {
+
+// Orders strides by size, with 0, which stays in place, as the largest.
+inline u64 stride_rank(i64 stride) { return u64(greater(stride, -stride)) - 1; }
+
+// Its operands are those of the kernels, in their order.
+struct Layout {
+  struct Dim {
+    i64 length;
+    i64 index_stride;
+    i64 stride[kMaxOperands];
+  };
+
+  // Fastest first, and never empty: a dimension of length 1 stands in for none.
+  struct Dims {
+    int count;
+    Dim dim[kMaxRank];
+
+    const Dim& operator[](int i) const { return dim[i]; }
+  };
+
+  bool elementwise;
+  OperandCounts counts;
+  int operands;
+  int lead;  // the operand whose strides set the order: an elementwise output, or the largest input
+  int size[kMaxOperands];    // of an element
+  i64 span[kMaxOperands];    // in bytes
+  i64 origin[kMaxOperands];  // bytes from the tensor's data to element 0, which flipping moves
+  int misalignment[kMaxOperands];  // element 0's address modulo 16
+  Dims reduced;
+  Dims kept;  // all of an elementwise job's
+  i64 rows;
+  i64 count;
+
+  bool is_input(int operand) const { return operand < counts.inputs; }
+  int full_operands() const { return counts.inputs + counts.outputs; }
+};
+
+// With `invariant`, the reduced axes stay in their logical order and direction, and the first input
+// leads.
+void simplify(const Job& job, char* const* data, const u8* slots, OperandCounts counts,
+              bool invariant, Layout& layout);
+
+}  // namespace tilewright

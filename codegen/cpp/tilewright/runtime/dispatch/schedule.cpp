@@ -1,0 +1,71 @@
+// Plans an instance's kernels, and lists their launches.
+#include "tilewright/runtime/dispatch/schedule.hpp"
+
+namespace tilewright {
+namespace {
+
+Refusal plan_method(const Request& request, Setup& setup) {
+  switch (setup.kernel->method) {
+    case Method::kFlat:
+      return plan_flat(request, setup);
+    case Method::kPermute:
+      return plan_permute(request, setup);
+    case Method::kRows:
+    case Method::kSegments:
+      return plan_streamed_rows(request, setup);
+    case Method::kRegisters:
+      return plan_register_rows(request, setup);
+    case Method::kShared:
+      return plan_shared_rows(request, setup);
+    case Method::kShortRows:
+      return plan_short_rows(request, setup);
+    case Method::kColumns:
+      return plan_columns(request, setup);
+  }
+  return "its method is unknown";
+}
+
+Refusal plan_kernel(const Request& request, const KernelInfo& kernel, Setup& setup) {
+  setup.kernel = &kernel;
+  setup.partials = 1;
+  setup.workspace_bytes = 0;
+  setup.split() = {request.layout.rows, Extent::of(1), 1, -1, nullptr, 0};
+  if (const Refusal refusal = plan_method(request, setup)) return refusal;
+  const bool fits = setup.grid.shared_bytes <= request.device.shared_per_block;
+  return fits ? nullptr : "it needs more shared memory than the device has";
+}
+
+}  // namespace
+
+Refusal make_schedule(const Request& request, const Instance& instance, Schedule& schedule) {
+  Setup& main = schedule.setups[Schedule::kMain];
+  if (!instance.in_registers || plan_kernel(request, instance.in_registers(), main)) {
+    if (const Refusal refusal = plan_kernel(request, instance.kernel(), main)) return refusal;
+  }
+  schedule.instance = &instance;
+  schedule.count = 0;
+  const auto add = [&](Schedule::Which setup, int stage = -1) {
+    schedule.launches[schedule.count++] = {setup, stage};
+  };
+  const auto add_finish = [&](int parts) {
+    schedule.setups[Schedule::kFinish].kernel = &instance.finish();
+    plan_finish(request, parts, schedule.setups[Schedule::kFinish]);
+    add(Schedule::kFinish);
+  };
+
+  if (main.kernel->atomic != Atomic::kNone) {
+    add_finish(0);  // merging no parts at all sets the output's start
+    add(Schedule::kMain);
+  } else if (main.workspace_bytes == 0) {
+    add(Schedule::kMain);
+  } else {
+    if (main.kernel->stages > kMaxStages)
+      return "it splits its rows, and has too many stages for that";
+    // A launch for each stage leaves its partial states in the workspace, and a last one uses them.
+    for (int stage = 0; stage < main.kernel->stages; ++stage) add(Schedule::kMain, stage);
+    instance.finish ? add_finish(main.partials) : add(Schedule::kMain, main.kernel->stages);
+  }
+  return nullptr;
+}
+
+}  // namespace tilewright

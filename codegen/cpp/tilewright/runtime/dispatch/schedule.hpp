@@ -1,0 +1,31 @@
+// All that an instance starts for one call: a short list of launches.
+#pragma once
+
+#include "tilewright/runtime/planners/planners.hpp"
+
+namespace tilewright {
+
+// An op has at most this many reducers, and so stages.
+inline constexpr int kMaxStages = 16;
+
+struct Schedule {
+  enum Which { kMain, kFinish };
+
+  struct Launch {
+    Which setup;
+    int stage;  // as in Split
+  };
+
+  const Instance* instance;
+  Setup setups[2];
+  Launch launches[kMaxStages + 1];
+  int count;                 // of launches; 0 when there is nothing to write
+  i64 origin[kMaxOperands];  // as in Layout
+
+  size_t workspace_bytes() const { return count == 0 ? 0 : setups[kMain].workspace_bytes; }
+};
+
+// Fills in all but the origin.
+Refusal make_schedule(const Request& request, const Instance& instance, Schedule& schedule);
+
+}  // namespace tilewright

@@ -1,0 +1,196 @@
+// Prepares a call, and starts its kernels.
+#include "tilewright/runtime/interface/prepared_call.hpp"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tilewright/runtime/interface/error.hpp"
+
+namespace tilewright {
+namespace {
+
+constexpr uintptr_t kUnit = platform::kMaxAccessBytes;
+
+uintptr_t address(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+
+c::Status check(const char* op, platform::Error error) {
+  if (!error) return c::kOk;
+  return error.no_device
+             ? fail(c::kNoDevice, "%s: there is no GPU to run on (%s)", op, error.message)
+             : fail(c::kDeviceError, "%s: %s", op, error.message);
+}
+
+// A grid that is larger than the device starts at once goes in several pieces.
+platform::Error launch_grid(const platform::Device& device, const KernelInfo& kernel,
+                            platform::Grid grid, CommonArguments& args, void* stream) {
+  const i64 blocks = grid.blocks;
+  grid.overlaps = true;
+  args.is_one_wave = blocks * grid.threads <= i64(device.compute_units) * kernel.resident_threads;
+  const i64 most = lesser<i64>(device.max_threads / grid.threads, highest<i32>()) /
+                   platform::kMaxCluster * platform::kMaxCluster;
+  for (args.first_block = 0; args.first_block < blocks; args.first_block += most) {
+    grid.blocks = lesser(blocks - args.first_block, most);
+    if (const platform::Error error = platform::launch(kernel.handle(), grid, &args, stream))
+      return error;
+  }
+  return {};
+}
+
+}  // namespace
+
+c::Status PreparedCall::prepare(const Op& op, const c::Call& call, bool allow_null,
+                                Advisor advisor) {
+  TW_TRY(read_inputs(op, call, job_));
+  TW_TRY(read_outputs(call, job_));
+  TW_TRY(find_variant(op, call, variant_));
+  choices_.advisor = advisor;
+  choices_.nondeterministic = call.nondeterministic != 0;
+  choices_.batch_invariant = call.batch_invariant != 0;
+  TW_TRY(read_scalars(call));
+  TW_TRY(find_instance(call.instance));
+  for (int i = 0; i < job_.tensors; ++i) data_[i] = job_.tensor[i].data;
+  TW_TRY(check_pointers(job_, data_, allow_null));
+  TW_TRY(check(op.info.name, platform::current_device(device_)));
+  return dispatch(job_, data_, *variant_, choices_, *device_, schedule_);
+}
+
+c::Status PreparedCall::read_scalars(const c::Call& call) {
+  const c::OpInfo& op = job_.op->info;
+  if (call.num_scalars < 0 || (call.num_scalars > 0 && call.scalars == nullptr)) {
+    return fail(c::kInvalidArgument, "%s: num_scalars is %d, and scalars is%s null", op.name,
+                call.num_scalars, call.scalars ? " not" : "");
+  }
+  f64 values[kMaxScalars + 2];
+  for (int s = 0; s < op.num_scalars; ++s) values[s] = op.scalars[s].value;
+  for (const c::Scalar& given : Span<c::Scalar>{call.scalars, call.num_scalars}) {
+    const char* name = given.name ? given.name : "";
+    int s = 0;
+    while (s < op.num_scalars && strcmp(op.scalars[s].name, name) != 0) ++s;
+    if (s == op.num_scalars)
+      return fail(c::kInvalidArgument, "%s has no scalar '%.100s'", op.name, name);
+    values[s] = given.value;
+  }
+
+  const int own = op.num_scalars - (op.blends ? 2 : 0);
+  choices_.blend = {op.blends ? values[own] : 1, op.blends ? values[own + 1] : 0, false};
+  choices_.blend.active = choices_.blend.alpha != 1 || choices_.blend.beta != 0;
+  constants_.count = job_.count;
+  for (int s = 0; s < own; ++s) {
+    if (dtype_size(variant_->types().acc) == 8) {
+      constants_.scalars[s].wide = values[s];
+    } else {
+      constants_.scalars[s].narrow = f32(values[s]);
+    }
+  }
+  return c::kOk;
+}
+
+c::Status PreparedCall::find_instance(const char* name) {
+  choices_.instance = nullptr;
+  if (name == nullptr) return c::kOk;
+  for (const Variant& variant : job_.op->variants) {
+    for (const Instance& instance : variant.instances) {
+      if (strcmp(instance.info.name, name) != 0) continue;
+      choices_.instance = &instance;
+      return &variant == variant_
+                 ? c::kOk
+                 : fail(c::kUnsupported,
+                        "%s cannot run this call: it is for other dtypes or another NaN policy",
+                        name);
+    }
+  }
+  return fail(c::kInvalidArgument, "%s has no instance '%.200s'; `tilewright list` names them",
+              job_.op->info.name, name);
+}
+
+c::Status PreparedCall::run(void* workspace, size_t workspace_size, void* stream) const {
+  return start(schedule_, data_, workspace, workspace_size, stream);
+}
+
+c::Status PreparedCall::run_on(const void* const* pointers, int count, void* workspace,
+                               size_t workspace_size, void* stream) const {
+  if (pointers == nullptr || count != job_.tensors) {
+    return fail(c::kInvalidArgument,
+                "%s: the plan takes %d pointers, the inputs' and then the outputs', not %d",
+                job_.op->info.name, job_.tensors, pointers ? count : 0);
+  }
+  char* const* data = reinterpret_cast<char* const*>(const_cast<void* const*>(pointers));
+  TW_TRY(check_pointers(job_, data, false));
+
+  bool aligned_alike = true;
+  for (int i = 0; i < count; ++i)
+    aligned_alike &= (address(data[i]) ^ address(data_[i])) % kUnit == 0;
+  if (!aligned_alike) {
+    // Where runs start is part of the schedule. Its workspace does not depend on that.
+    Schedule schedule;
+    TW_TRY(dispatch(job_, data, *variant_, choices_, *device_, schedule));
+    return start(schedule, data, workspace, workspace_size, stream);
+  }
+  return start(schedule_, data, workspace, workspace_size, stream);
+}
+
+c::Status PreparedCall::start(const Schedule& schedule, char* const* data, void* workspace,
+                              size_t workspace_size, void* stream) const {
+  const char* op = job_.op->info.name;
+  const size_t needed = schedule.workspace_bytes();
+  if (needed > (workspace ? workspace_size : 0)) {
+    return fail(c::kWorkspaceTooSmall,
+                "%s: the call needs a workspace of %zu bytes, and has %zu; pass one as `workspace`",
+                op, needed, workspace ? workspace_size : 0);
+  }
+  if (needed != 0 && address(workspace) % kUnit != 0) {
+    return fail(c::kInvalidArgument, "%s: the workspace is not aligned to 16 bytes", op);
+  }
+  static const char* const logging = getenv(TW_LOG_VARIABLE);
+  if (logging && *logging && strcmp(logging, "0") != 0) log(schedule);
+  for (const Schedule::Launch& next : Span<Schedule::Launch>{schedule.launches, schedule.count}) {
+    TW_TRY(check(op, launch(schedule, next, data, workspace, stream)));
+  }
+  return c::kOk;
+}
+
+platform::Error PreparedCall::launch(const Schedule& schedule, Schedule::Launch which,
+                                     char* const* data, void* workspace, void* stream) const {
+  const Setup& setup = schedule.setups[which.setup];
+  const int operands = setup.kernel->operands.total();
+  ArgumentBytes args;
+  args.copy(setup.args, operands);
+  args.common().constants = constants_;
+  args.common().blend = choices_.blend;
+  args.common().split.workspace = static_cast<char*>(workspace);
+  args.common().split.stage = which.stage;
+
+  // A finishing kernel takes the operands that have one value a row, which come last.
+  const int first = schedule.setups[Schedule::kMain].kernel->operands.total() - operands;
+  for (int i = 0; i < operands; ++i) {
+    const int slot = variant_->slots[first + i];
+    const Job::Tensor& tensor = job_.tensor[slot];
+    const uintptr_t base = address(data[slot]);
+    args.memory(i) = {reinterpret_cast<char*>(base + uintptr_t(schedule.origin[first + i])),
+                      reinterpret_cast<char*>(round_up(base + uintptr_t(tensor.first_byte), kUnit)),
+                      reinterpret_cast<char*>((base + uintptr_t(tensor.end_byte)) / kUnit * kUnit)};
+  }
+  return launch_grid(*device_, *setup.kernel, setup.grid, args.common(), stream);
+}
+
+void PreparedCall::log(const Schedule& schedule) const {
+  Text line;
+  line.add("%s: %s shape ", TW_LIBRARY_NAME, job_.op->info.name).add_list(job_.length, job_.rank);
+  i64 axes[kMaxRank];
+  int count = 0;
+  for (int axis = 0; axis < job_.rank; ++axis) {
+    if (job_.is_reduced(axis)) axes[count++] = axis;
+  }
+  if (!job_.op->elementwise) line.add(" axes ").add_list(axes, count);
+  line.add(" -> %s", schedule.instance->info.name);
+  if (schedule.count != 0) {
+    const platform::Grid& grid = schedule.setups[Schedule::kMain].grid;
+    line.add(", %lld blocks of %d threads, %d bytes shared, %zu bytes of workspace",
+             static_cast<long long>(grid.blocks), grid.threads, grid.shared_bytes,
+             schedule.workspace_bytes());
+  }
+  fprintf(stderr, "%s\n", line.c_str());
+}
+
+}  // namespace tilewright

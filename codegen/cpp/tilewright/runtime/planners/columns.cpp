@@ -1,0 +1,139 @@
+// Plans the kernels whose threads step across rows: reductions over columns, and second kernels.
+#include "tilewright/runtime/planners/split.hpp"
+
+namespace tilewright {
+namespace {
+
+// The threads across a block. More read longer stretches of memory; fewer make fewer partials.
+constexpr int kThreadsAcross = 32;
+// A block gets fewer threads along N while each would take fewer batches than this.
+constexpr int kBatchesPerThread = 4;
+// Folding makes lines this long if it can, so that a warp reads whole cache lines.
+constexpr int kFoldedBytes = 512;
+// Lines are folded only when a block has this many folded ones to load.
+constexpr int kFoldedSteps = 16;
+// Threads across a second kernel's block. Fewer leave more for each row's partial states.
+constexpr int kFinishAcross = 4;
+// The partial states that each of its threads aims for. More leave less to merge between threads.
+constexpr int kFinishParts = 8;
+
+int block_threads(const KernelInfo& kernel) {
+  return lesser(kernel.max_threads,
+                floor_pow2(kMaxSharedBytes / (kernel.vector * kernel.state_bytes)));
+}
+
+// How many lines of a packed matrix to load as one, so that they make whole aligned runs.
+int fold_factor(const Request& request, const KernelInfo& kernel) {
+  const Layout& layout = request.layout;
+  const Layout::Dim &line = layout.kept[0], &down = layout.reduced[0];
+  int factor = int(kernel.vector / lesser<i64>(line.length & -line.length, kernel.vector));
+  while (line.length * factor * layout.size[layout.lead] < kFoldedBytes &&
+         down.length >= 2 * factor * kFoldedSteps &&
+         2 * factor * line.length <= block_threads(kernel) / 2 * kernel.vector) {
+    factor *= 2;
+  }
+  // A folded column holds elements of several places, so nothing may depend on the place.
+  bool folds = factor > 1 && !kernel.named && !request.batch_invariant && kernel.stages == 1 &&
+               layout.counts.outputs == 0 && layout.counts.row_inputs == 0 &&
+               down.index_stride == 0 && layout.reduced.count == 1 &&
+               down.length >= factor * kFoldedSteps &&
+               line.length * factor <= block_threads(kernel) * kernel.vector;
+  for (int i = 0; i < layout.counts.inputs; ++i)
+    folds &= line.stride[i] == 1 && down.stride[i] == line.length;
+  // Nor is it worth a block that is half empty.
+  const i64 runs = line.length * factor / kernel.vector;
+  return folds && (2 * runs <= block_threads(kernel) || 3 * runs >= 2 * block_threads(kernel))
+             ? factor
+             : 1;
+}
+
+ColumnWalk walk_across(const Layout& layout, i64 columns, int vector) {
+  const StagedAxes axes = staged_axes(layout);
+  ColumnWalk walk{};
+  walk.lines = axes.outer_kept;
+  walk.segments = axes.outer_reduced;
+  walk.columns = columns;
+  walk.line_runs = Extent::of(ceil_div<i64>(columns, vector));
+  walk.runs = layout.rows / layout.kept[0].length * walk.line_runs.length;
+  return walk;
+}
+
+platform::Grid set_threads(ColumnWalk& walk, const KernelInfo& kernel, MN threads, i64 blocks) {
+  walk.threads_m = Extent::of(threads.m);
+  walk.depth = walk.threads_n = threads.n;
+  const int states = threads.m * threads.n * kernel.vector;
+  if (walk.folded_from != 0) walk.depth = states / walk.folded_from;
+  return {blocks, threads.m * threads.n, walk.depth == 1 ? 0 : states * kernel.state_bytes};
+}
+
+}  // namespace
+
+Refusal plan_columns(const Request& request, Setup& setup) {
+  const Layout& layout = request.layout;
+  const KernelInfo& kernel = *setup.kernel;
+  if (request.batch_invariant && !kernel.named)
+    return "it is not batch-invariant: its shape follows the number of rows";
+  set_staged_axes<ColumnWalk>(layout, setup);
+  Arguments<ColumnWalk>& args = setup.args.as<ColumnWalk>();
+
+  const int fold = fold_factor(request, kernel);
+  const i64 length = layout.kept[0].length;
+  ColumnWalk& walk = args.walk = walk_across(layout, length * fold, kernel.vector);
+  const i64 segment = layout.reduced[0].length;
+  walk.steps = segment / fold;
+  walk.last_columns = segment % fold * length;
+  walk.segment_batches =
+      Extent::of(ceil_div<i64>(walk.steps, kernel.batch) + (walk.last_columns != 0));
+  walk.batches = segment == 0 ? 0 : layout.count / segment * walk.segment_batches.length;
+  if (fold > 1) {
+    walk.folded_from = int(length);
+    for (int i = 0; i < layout.counts.inputs; ++i) args.operand[i].stride[kInnerN] *= fold;
+  }
+
+  const int most = block_threads(kernel);
+  MN threads = {lesser(kThreadsAcross, most), 0};
+  i64 blocks = 0;
+  if (kernel.named) {
+    threads = kernel.shape.threads(request.device.wave_size, Order::kMFastest);
+    blocks = ceil_div<i64>(walk.runs, kernel.shape.block_tile.m / kernel.vector);
+  } else {
+    const bool plenty = walk.runs >= request.capacity(kernel);
+    while (threads.m < most && walk.batches * threads.m < most * (plenty ? kBatchesPerThread : 1)) {
+      threads.m *= 2;
+    }
+    blocks = fold > 1 ? walk.runs / walk.line_runs.length : ceil_div<i64>(walk.runs, threads.m);
+    if (walk.runs < 8 * threads.m || fold > 1) threads.m = int(ceil_div(walk.runs, blocks));
+    threads.n = int(clamped<i64>(walk.batches, 1, most / threads.m));
+  }
+
+  const i64 turns = ceil_div<i64>(walk.batches, threads.n);
+  const int parts = choose_parts(request, kernel,
+                                 blocks * round_up(threads.m * threads.n, kernel.named ? 1 : most),
+                                 turns * kernel.batch);
+  walk.batches_per_split = int(ceil_div<i64>(walk.batches, parts));
+  const int used = int(walk.batches == 0 ? 1 : ceil_div<i64>(walk.batches, walk.batches_per_split));
+  setup.split().blocks = Extent::of(blocks);
+  setup.grid = set_threads(walk, kernel, threads, blocks * used);
+  set_split(request, used, setup);
+  return nullptr;
+}
+
+void plan_finish(const Request& request, int parts, Setup& setup) {
+  const Layout& layout = request.layout;
+  const KernelInfo& kernel = *setup.kernel;
+  set_staged_axes<ColumnWalk>(layout, setup);
+  ColumnWalk& walk = setup.args.as<ColumnWalk>().walk =
+      walk_across(layout, layout.kept[0].length, 1);
+  // The threads along N set the order of summation, which batch invariance ties to the parts alone.
+  const int most = block_threads(kernel);
+  const int across = request.batch_invariant
+                         ? kFinishAcross
+                         : int(lesser<i64>(ceil_pow2(layout.rows), kFinishAcross));
+  const int threads_n = lesser(ceil_pow2(ceil_div(parts, kFinishParts)), most / across);
+  const int threads_m = int(lesser<i64>(most / threads_n, layout.rows));
+  setup.grid =
+      set_threads(walk, kernel, {threads_m, threads_n}, ceil_div<i64>(layout.rows, threads_m));
+  setup.split() = {layout.rows, Extent::of(setup.grid.blocks), parts, -1, nullptr, 0};
+}
+
+}  // namespace tilewright

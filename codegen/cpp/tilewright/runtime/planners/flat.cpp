@@ -1,0 +1,67 @@
+// Plans an elementwise kernel that steps along the output's fastest axis.
+#include "tilewright/runtime/planners/planners.hpp"
+
+namespace tilewright {
+namespace {
+
+// Leaves room for a block's worth of positions past the end.
+constexpr i64 kNarrowLimit = (i64(1) << 31) - (1 << 20);
+
+// Whether operand i steps from the end of each line to the start of the next as it does along one.
+bool is_unbroken(const Layout::Dims& dims, int i) {
+  bool unbroken = true;
+  for (int d = 1; d < dims.count; ++d) {
+    unbroken &= u64(dims[d].stride[i]) == u64(dims[d - 1].stride[i]) * u64(dims[d - 1].length);
+  }
+  return unbroken;
+}
+
+}  // namespace
+
+Refusal plan_flat(const Request& request, Setup& setup) {
+  const Layout& layout = request.layout;
+  const Layout::Dims& dims = layout.kept;
+  const KernelInfo& kernel = *setup.kernel;
+  FlatWalk& walk = setup.args.as<FlatWalk>().walk = {};
+  for (int d = 0; d < dims.count; ++d) {
+    setup.set_axis<FlatWalk>(d, layout, dims[d]);
+    if (d > 0) walk.outer.push_back(d);
+  }
+
+  // Runs cross lines only where every output lets them; so an odd length costs no partial stores.
+  bool crosses = !kernel.named || dims.count == 1;
+  for (int i = 0; i < layout.operands; ++i) {
+    const bool unbroken = is_unbroken(dims, i);
+    walk.unbroken |= u32(unbroken) << i;
+    crosses &= unbroken || layout.is_input(i);
+  }
+  const i64 length = dims[0].length, lines = layout.rows / length;
+  const i64 pitch = crosses ? length : round_up<i64>(length, kernel.vector);
+  walk.pitch = Extent::of(pitch);
+  walk.size = pitch * lines;
+
+  if (kernel.named) {
+    // One line is wrapped into rows of one tile each, so that the tile's M has work.
+    const MN tile = kernel.shape.block_tile;
+    walk.tile_pitch = lines == 1 ? tile.n : pitch;
+    walk.tiles_n = Extent::of(ceil_div<i64>(walk.tile_pitch, tile.n));
+    setup.grid = {ceil_div<i64>(ceil_div(walk.size, walk.tile_pitch), tile.m) * walk.tiles_n.length,
+                  kernel.shape.block_size(request.device.wave_size)};
+    return nullptr;
+  }
+
+  if (kernel.narrow_offsets) {
+    bool fits = walk.size <= kNarrowLimit;
+    for (int i = 0; i < layout.operands; ++i)
+      fits &= layout.span[i] <= kNarrowLimit * layout.size[i];
+    if (!fits) return "its offsets have 32 bits, and a tensor spans 2^31 elements or more";
+  }
+  const int out = layout.lead;
+  if (crosses && dims[0].stride[out] == 1)
+    walk.lead_in = layout.misalignment[out] / layout.size[out] % kernel.vector;
+  const int per_block = kernel.max_threads * kernel.batch * kernel.vector;
+  setup.grid = {ceil_div<i64>(walk.size + walk.lead_in, per_block), kernel.max_threads};
+  return nullptr;
+}
+
+}  // namespace tilewright

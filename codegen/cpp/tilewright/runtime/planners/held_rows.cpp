@@ -1,0 +1,87 @@
+// Plans the kernels that keep a row on the chip between passes: in registers, or in shared memory.
+#include "tilewright/runtime/planners/row_cuts.hpp"
+
+namespace tilewright {
+namespace {
+
+// When rows are few, more threads than this for each only queue for one unit.
+constexpr int kFewRowsThreads = 512;
+// Blocks that should fit a unit's shared memory together, so that one loads while another computes.
+constexpr int kSharedBlocks = 2;
+// Few rows are spread over more blocks than they need, up to this many each.
+constexpr int kFewRowsCluster = 8;
+// The bytes of a row that each thread holds in shared memory.
+constexpr int kSharedBytesPerThread = 256;
+// Each block takes this much shared memory beside what it asks for.
+constexpr int kReservedSharedBytes = 1024;
+
+}  // namespace
+
+Refusal plan_register_rows(const Request& request, Setup& setup) {
+  const Layout& layout = request.layout;
+  const KernelInfo& kernel = *setup.kernel;
+  if (layout.reduced.count > 1) return kSeveralSegments;
+  if (kernel.dense && !is_dense(layout, kernel.vector)) {
+    return "its rows are contiguous, aligned, and a whole number of vectors long";
+  }
+  const int most = kernel.named ? kernel.shape.threads(request.device.wave_size, Order::kNFastest).n
+                                : kernel.max_threads;
+  const RowWalk walk = cut_rows(request, kernel, most);
+  const i64 needed = greater(ceil_div<i64>(walk.runs, kernel.batch), walk.edges);
+  if (needed > most) return "the row does not fit the registers of a block";
+
+  int threads_n =
+      round_threads(request, greater<i64>(needed, least_lanes(layout, kernel, walk.runs)));
+  // Few rows: the call is as slow as its slowest thread, so give each less to do.
+  for (int runs = kernel.batch - 1; runs >= 1 && !request.batch_invariant; --runs) {
+    const i64 wider = ceil_div<i64>(walk.runs, runs);
+    if (wider > lesser(most, kFewRowsThreads) || layout.rows * wider * 2 > request.capacity(kernel))
+      break;
+    threads_n = greater(threads_n, round_threads(request, wider));
+  }
+  return set_rows(request, walk, shape_block(request, kernel, threads_n), 1, setup);
+}
+
+Refusal plan_shared_rows(const Request& request, Setup& setup) {
+  const Layout& layout = request.layout;
+  const KernelInfo& kernel = *setup.kernel;
+  const platform::Device& device = request.device;
+  if (layout.reduced.count > 1) return kSeveralSegments;
+  const RowWalk walk = cut_rows(request, kernel);
+  if (walk.runs < request.device.wave_size) return "the row is too short to need a block";
+  const int run_bytes = kernel.vector * greater(kernel.held_bytes, 1);
+  const auto held = [&](int blocks) { return runs_per_part(walk, blocks) * run_bytes; };
+  const int scratch = held_offset(kernel.state_bytes, kernel.stages);
+  const int comfortable = device.shared_per_unit / kSharedBlocks - kReservedSharedBytes - scratch;
+
+  const int largest_cluster = platform::largest_cluster(kernel.handle());
+  int blocks = 1;
+  while (blocks < largest_cluster &&
+         (held(blocks) > comfortable || (!request.batch_invariant && blocks < kFewRowsCluster &&
+                                         layout.rows * blocks * 2 <= device.compute_units * 3 &&
+                                         walk.runs >= 2 * blocks * kRowThreads))) {
+    blocks *= 2;
+  }
+  if (scratch + held(blocks) > device.shared_per_block)
+    return "the row does not fit in shared memory";
+  if (usable_parts(walk, blocks) != blocks) return "the row is too short to share";
+
+  const bool few = !request.batch_invariant && layout.rows * blocks <= device.compute_units;
+  const i64 wanted = few ? walk.runs / blocks / 2 : held(blocks) / kSharedBytesPerThread;
+  int threads = int(
+      clamped<i64>(ceil_pow2(wanted), kRowThreads, lesser(+kFewRowsThreads, kernel.max_threads)));
+  i64 held_runs = runs_per_part(walk, blocks);
+  if (held(blocks) > comfortable && largest_cluster > 1) {
+    // Past the largest cluster, the end of each part is read again, soon enough to be in the cache.
+    held_runs = comfortable / run_bytes / (threads * kernel.batch) * (threads * kernel.batch);
+  } else if (held(blocks) > comfortable) {
+    threads = kernel.max_threads;  // the block has its unit to itself
+  }
+  if (const Refusal refusal = set_rows(request, walk, {1, threads}, blocks, setup)) return refusal;
+  setup.args.as<RowWalk>().walk.held_runs = int(held_runs);
+  setup.grid.cluster = blocks;
+  setup.grid.shared_bytes = scratch + int(held_runs * run_bytes);
+  return nullptr;
+}
+
+}  // namespace tilewright

@@ -1,0 +1,95 @@
+// A planner fits one method's kernel to a layout, from lengths, strides, alignment and the device.
+#pragma once
+
+#include "tilewright/kernel/elementwise/walks.hpp"
+#include "tilewright/kernel/staged/walks.hpp"
+#include "tilewright/platform/device.hpp"
+#include "tilewright/runtime/dispatch/layout.hpp"
+
+namespace tilewright {
+
+// The shared memory that a block has on every GPU without asking for more.
+inline constexpr int kMaxSharedBytes = 48 * 1024;
+
+struct Request {
+  const Layout& layout;
+  const platform::Device& device;
+  bool batch_invariant;
+
+  // The threads of this kernel that the device is sure to hold at once.
+  i64 capacity(const KernelInfo& kernel) const {
+    return i64(device.compute_units) * lesser(device.threads_per_unit, kernel.resident_threads);
+  }
+};
+
+// The Arguments of any Walk.
+class ArgumentBytes {
+ public:
+  // Nothing but the common part is set yet. A later call with the same Walk keeps what was.
+  template <class Walk>
+  Arguments<Walk>& as() {
+    using Args = Arguments<Walk>;
+    static_assert(sizeof(Args) <= sizeof bytes_);
+    operand_bytes_ = sizeof(typename Walk::Operand);
+    first_operand_ = sizeof(Args) - kMaxOperands * operand_bytes_;
+    return *reinterpret_cast<Args*>(bytes_);
+  }
+
+  CommonArguments& common() { return *reinterpret_cast<CommonArguments*>(bytes_); }
+  Memory& memory(int operand) { return *reinterpret_cast<Memory*>(bytes_ + offset_of(operand)); }
+
+  // Copies only what a kernel with this many operands reads.
+  void copy(const ArgumentBytes& from, int operands) {
+    first_operand_ = from.first_operand_;
+    operand_bytes_ = from.operand_bytes_;
+    __builtin_memcpy(bytes_, from.bytes_, offset_of(operands));
+  }
+
+ private:
+  size_t offset_of(int operand) const { return first_operand_ + size_t(operand) * operand_bytes_; }
+
+  size_t first_operand_, operand_bytes_;
+  alignas(8) char bytes_[kMaxArgumentBytes];
+};
+
+// A kernel, its grid and its arguments, less the pointers and the scalars.
+struct Setup {
+  const KernelInfo* kernel;
+  platform::Grid grid;
+  int partials;  // the states that it leaves of each row
+  size_t workspace_bytes;
+  ArgumentBytes args;
+
+  Split& split() { return args.common().split; }
+
+  // Puts a dimension of the layout at this place among the axes. A kernel with fewer operands than
+  // the layout has its last ones.
+  template <class Walk>
+  void set_axis(int axis, const Layout& layout, const Layout::Dim& dim) {
+    Arguments<Walk>& own = args.as<Walk>();
+    const int operands = kernel->operands.total();
+    own.axis[axis] = {Extent::of(dim.length), dim.index_stride};
+    for (int i = 0; i < operands; ++i)
+      own.operand[i].stride[axis] = dim.stride[layout.operands - operands + i];
+  }
+};
+
+// Null if the kernel can run the request; else why it cannot.
+using Refusal = const char*;
+
+// Each fills in the setup of setup.kernel, which has the method that it is named for.
+Refusal plan_flat(const Request& request, Setup& setup);
+Refusal plan_permute(const Request& request, Setup& setup);
+Refusal plan_streamed_rows(const Request& request, Setup& setup);
+Refusal plan_register_rows(const Request& request, Setup& setup);
+Refusal plan_shared_rows(const Request& request, Setup& setup);
+Refusal plan_short_rows(const Request& request, Setup& setup);
+Refusal plan_columns(const Request& request, Setup& setup);
+// For the kernel that merges `parts` partial states of each row.
+void plan_finish(const Request& request, int parts, Setup& setup);
+
+// The largest input of an elementwise layout that is contiguous in another order than the output,
+// or -1.
+int transposed_input(const Layout& layout);
+
+}  // namespace tilewright

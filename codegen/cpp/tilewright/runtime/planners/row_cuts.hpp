@@ -1,0 +1,33 @@
+// What the methods whose threads step along rows share: cutting rows, and shaping blocks.
+#pragma once
+
+#include "tilewright/runtime/planners/split.hpp"
+
+namespace tilewright {
+
+// A row gets more threads than this only when the rows are too few to fill the device.
+inline constexpr int kRowThreads = 256;
+
+inline constexpr Refusal kSeveralSegments =
+    "its rows are one segment, and these reduced axes do not merge";
+
+// Every segment of operand i starts a multiple of this number's lowest bit from the first.
+i64 stride_bits(const Layout& layout, int i);
+// Whether all rows are whole, aligned, contiguous runs.
+bool is_dense(const Layout& layout, int vector);
+
+// Cuts each segment into runs and edges. Batch invariance forbids a cut that follows the address.
+RowWalk cut_rows(const Request& request, const KernelInfo& kernel, int most_edges = highest<i32>());
+i64 runs_per_part(const RowWalk& walk, int parts);
+// No part may be left without a run, since the last one gives up one for a head.
+int usable_parts(const RowWalk& walk, int parts);
+
+// A power of two of lanes, or whole waves.
+int round_threads(const Request& request, i64 threads);
+int least_lanes(const Layout& layout, const KernelInfo& kernel, i64 runs);
+// Puts rows side by side, in whole waves.
+MN shape_block(const Request& request, const KernelInfo& kernel, int threads_n);
+
+Refusal set_rows(const Request& request, RowWalk walk, MN threads, int parts, Setup& setup);
+
+}  // namespace tilewright

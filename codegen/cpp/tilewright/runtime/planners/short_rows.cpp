@@ -1,0 +1,73 @@
+// Plans the kernel that stages many short rows in shared memory.
+#include "tilewright/runtime/planners/split.hpp"
+
+namespace tilewright {
+namespace {
+
+constexpr int kUnit = platform::kMaxAccessBytes;
+// The shared memory that a block aims for. More spreads its set-up; less lets more blocks fit.
+constexpr int kStagedBytes = 24576;
+constexpr int kMaxLanes = 32;
+// Fewer threads a block give each more of a row, and so less to merge.
+constexpr int kShortThreads = 128;
+
+}  // namespace
+
+Refusal plan_short_rows(const Request& request, Setup& setup) {
+  const Layout& layout = request.layout;
+  const KernelInfo& kernel = *setup.kernel;
+  if (request.batch_invariant)
+    return "it is not batch-invariant: its order of summation follows the pitch";
+  if (layout.reduced.count > 1 || layout.kept.count > 1)
+    return "its layout is one kept and one reduced axis";
+  const i64 length = layout.count;
+  if (length < 2 || length > kMaxSharedBytes)
+    return "it takes rows of two elements or more, and short ones";
+
+  i64 row_bytes = 0;
+  for (int i = 0; i < layout.full_operands(); ++i) {
+    const i64 pitch = layout.kept[0].stride[i];
+    const bool packed = layout.is_input(i) ? pitch >= 0 && pitch <= 2 * length
+                                           : pitch == length || layout.rows == 1;
+    if (layout.reduced[0].stride[i] != 1 || !packed)
+      return "its rows are contiguous and follow each other";
+    row_bytes += (layout.is_input(i) ? pitch : length) * layout.size[i];
+  }
+
+  // A plain reduction does so little with a row that smaller blocks serve it better.
+  const bool plain = layout.counts.outputs == 0 && kernel.state_bytes <= 8;
+  const int staged = plain ? kStagedBytes / 2 : kStagedBytes;
+
+  // As few lanes a row as let one pass of the block fit; then as many passes as do.
+  Arguments<ShortWalk>& args = setup.args.as<ShortWalk>();
+  ShortWalk& walk = args.walk = {kShortThreads, kShortThreads * kernel.batch, 0, 0};
+  while (1 << walk.lanes_log2 < kMaxLanes &&
+         walk.rows_per_block * row_bytes > staged + staged / 3) {
+    ++walk.lanes_log2;
+    walk.rows_per_block /= 2;
+  }
+  const i64 useful_passes = layout.rows / walk.rows_per_block / request.device.compute_units;
+  const i64 fitting_passes =
+      staged / greater<i64>(walk.rows_per_block * row_bytes, walk.rows_per_block);
+  walk.rows_per_block *= int(greater<i64>(lesser(useful_passes, fitting_passes), 1));
+
+  // Lanes miss each other's banks if the rows of a warp lie an odd number of teams' chunks apart.
+  const int even = __builtin_ctzll(u64(layout.kept[0].stride[layout.lead]) | 32);
+  if (walk.threads >> walk.lanes_log2 >= 32) {
+    walk.spread_log2 = clamped(walk.lanes_log2 - greater(even - 2, 0), 0, 3);
+  }
+
+  set_staged_axes<ShortWalk>(layout, setup);
+  i64 shared = 0;
+  for (int i = 0; i < layout.full_operands(); ++i) {
+    i64& pitch = args.operand[i].stride[kInnerM];
+    if (!layout.is_input(i)) pitch = length;
+    shared +=
+        round_up<i64>(((walk.rows_per_block - 1) * pitch + length) * layout.size[i], kUnit) + kUnit;
+  }
+  if (shared > kMaxSharedBytes) return "a block's rows do not fit in shared memory";
+  setup.grid = {ceil_div<i64>(layout.rows, walk.rows_per_block), walk.threads, int(shared)};
+  return nullptr;
+}
+
+}  // namespace tilewright

@@ -1,0 +1,60 @@
+// The tables of what the library holds. The generated registry.cpp fills them.
+#pragma once
+
+#include "tilewright/kernel/kernel_info.hpp"
+#include "tilewright/runtime/interface/c_api.hpp"
+
+namespace tilewright {
+
+template <class T>
+struct Span {
+  const T* data;
+  int size;
+
+  const T* begin() const { return data; }
+  const T* end() const { return data + size; }
+};
+
+struct Instance {
+  c::InstanceInfo info;
+  KernelRef kernel;
+  // Each of these may be null.
+  KernelRef finish;             // merges the parts of a split reduction
+  KernelRef in_registers;       // a named rowwise tile's kernel for the rows that fit its registers
+  const Instance* atomic_twin;  // the same, but its parts meet in the output
+};
+
+// An op with its dtypes and NaN policy.
+struct Variant {
+  Span<Instance> instances;
+  // For each operand of its kernels, the place of that tensor among the inputs, then the outputs.
+  const u8* slots;
+  bool default_outputs;  // whether its outputs have the types that they have with no `out`
+  bool heeds_nan;        // whether the NaN policy makes a difference
+
+  const c::InstanceInfo& types() const { return instances.data->info; }
+};
+
+struct Op {
+  c::OpInfo info;
+  Span<Variant> variants;
+  Span<int32_t> default_axes;  // of a call that names none; null data: all of them
+  bool elementwise;
+  bool uses_index;      // `index`, argmax or argmin
+  bool needs_elements;  // a max, min or index: there is none over an empty row
+};
+
+struct Registry {
+  Span<Op> ops;  // sorted by name
+  Span<Instance> instances;
+};
+
+extern const Registry kRegistry;
+
+const char* dtype_name(c::DType dtype);  // null for a code that is no dtype
+int dtype_size(c::DType dtype);          // 0 likewise
+
+// The variant for a call's dtypes. Outputs that are absent, or kAnyDType, may have any type.
+c::Status find_variant(const Op& op, const c::Call& call, const Variant*& variant);
+
+}  // namespace tilewright

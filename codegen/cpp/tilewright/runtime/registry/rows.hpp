@@ -1,0 +1,95 @@
+// The words in which the generated registry.cpp writes its tables.
+#pragma once
+
+#include "tilewright/runtime/registry/winners.hpp"
+
+namespace tilewright::compiled {
+
+using Kernel = const KernelInfo&();
+
+// Arrays that are named by their contents, so that each exists once.
+template <c::DType... kItems>
+constexpr c::DType kTypes[] = {kItems...};
+template <u8... kItems>
+constexpr u8 kSlots[] = {kItems...};
+template <int32_t... kItems>
+constexpr int32_t kAxes[sizeof...(kItems) + 1] = {kItems...};
+template <int64_t... kItems>
+constexpr int64_t kLengths[sizeof...(kItems) + 1] = {kItems...};
+
+template <int32_t... kItems>
+constexpr Span<int32_t> axes() {
+  return {kAxes<kItems...>, sizeof...(kItems)};
+}
+
+// The C interface's lists of an op's operands.
+template <const auto& kOperands, class = CountTo<sizeof kOperands / sizeof *kOperands>>
+struct Listed;
+template <const auto& kOperands, int... I>
+struct Listed<kOperands, Sequence<I...>> {
+  static constexpr const c::OperandInfo* kPointers[] = {&kOperands[I]...};
+  static constexpr const char* kNames[] = {kOperands[I].name...};
+};
+
+template <const auto& kOperands>
+constexpr c::OpInfo op_info(const char* name, const char* family, Span<c::Scalar> scalars,
+                            bool blends) {
+  c::OpInfo info{};
+  for (const c::OperandInfo& operand : kOperands) {
+    if (operand.role == c::kInput) {
+      info.row_inputs |= u32(operand.extent == c::kRow) << info.num_inputs++;
+    } else {
+      info.free_outputs |= u32(!operand.fixed_type) << info.num_outputs;
+      info.row_outputs |= u32(operand.extent == c::kRow) << info.num_outputs++;
+    }
+  }
+  info.name = name;
+  info.family = family;
+  info.operands = Listed<kOperands>::kPointers;
+  info.inputs = Listed<kOperands>::kNames;
+  info.outputs = info.inputs + info.num_inputs;
+  info.scalars = scalars.data;
+  info.num_scalars = scalars.size;
+  info.blends = blends;
+  return info;
+}
+
+// What the instances of a variant share.
+struct Signature {
+  const Op& op;
+  const c::DType* inputs;
+  const c::DType* outputs;
+  c::DType acc;
+  bool ignore_nan;
+};
+
+struct NamedTile {
+  const char* name;
+  MN block_tile;
+};
+inline constexpr NamedTile kAuto{"auto", {0, 0}};
+
+// The rest of an instance is set by name, as in row(...).with_finish(kernel).
+struct Row : Instance {
+  constexpr Row with_finish(KernelRef other) { return finish = other, *this; }
+  constexpr Row with_in_registers(KernelRef other) { return in_registers = other, *this; }
+  constexpr Row with_atomic_twin(const Instance* other) { return atomic_twin = other, *this; }
+  constexpr Row atomic() { return info.atomic = true, *this; }
+};
+
+constexpr Row row(const char* name, const Signature& types, NamedTile tile, KernelRef kernel) {
+  Row row{};
+  row.info = {name,
+              &types.op.info,
+              tile.name,
+              types.inputs,
+              types.outputs,
+              types.acc,
+              types.ignore_nan,
+              /*atomic=*/false,
+              {tile.block_tile.m, tile.block_tile.n}};
+  row.kernel = kernel;
+  return row;
+}
+
+}  // namespace tilewright::compiled
