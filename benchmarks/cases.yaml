@@ -1,5 +1,6 @@
-# Jobs from real models. An input is [dtype, shape], or [dtype, shape, strides, offset] in elements;
-# outputs are packed. `torch` is the same job as a PyTorch user writes it.
+# Jobs for the built-in ops. An input is [dtype, shape], or [dtype, shape, strides, offset] in
+# elements; outputs are packed. `torch` is the same job as a PyTorch user writes it, and `out` the
+# output type where it is not the default.
 reduce:
   - {name: sum_all_f32, op: sum, axes: [0], inputs: {x: [f32, [134217728]]}, torch: "x.sum()"}
   - {name: sum_rows_bf16, op: sum, axes: [1], inputs: {x: [bf16, [16384, 4096]]}, torch: "x.sum(1)"}

@@ -1,87 +1,129 @@
 """Builds the library, checks each result, and times it beside the floor and the peers."""
 
-import importlib
-import json
-import subprocess
-import sys
+import time
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
+from fnmatch import fnmatchcase
 from pathlib import Path
-from types import ModuleType
-from typing import Any
 
 import click
-import torch
-from rich.progress import track
 
 from benchmarks.speed import cases
-from benchmarks.speed.buffers import Buffers
-from benchmarks.speed.chart import draw_chart
-from benchmarks.speed.report import Timing, write_report
-from benchmarks.speed.rivals import Rivals
-from benchmarks.speed.timing import microseconds
-from codegen.toolchain.targets import resolve_target
+from benchmarks.speed.building import build
+from benchmarks.speed.layouts import random_layouts
+from benchmarks.speed.report import write_digest, write_report
+from benchmarks.speed.results import Timing, read_results
 
-_SETS: dict[str, Callable[[], Iterable[cases.Case]]] = {
-    "models": cases.model_cases,
-    "decode": cases.decode_cases,
-    "invariant": cases.invariant_cases,
-    "lengths": cases.length_sweeps,
-    "permutes": cases.permute_sweep,
+# Each is given the seed and the count of the random layouts.
+_SETS: dict[str, Callable[[int, int], Iterable[cases.Case]]] = {
+    "cases": lambda *_: cases.listed_cases("cases"),
+    "models": lambda *_: cases.listed_cases("models"),
+    "layouts": random_layouts,
+    "decode": lambda *_: cases.decode_cases(),
+    "invariant": lambda *_: cases.invariant_cases(),
+    "lengths": lambda *_: cases.length_sweeps(),
+    "permutes": lambda *_: cases.permute_sweep(),
 }
-_WITH_PEERS = ("models", "decode")
+_WITH_PEERS = ("cases", "models", "layouts", "decode")
+_EXISTING = click.Path(exists=True, path_type=Path)
+
+Work = list[tuple[str, cases.Case]]  # each case with the name of its set
 
 
-@click.command(help=__doc__)
+@click.command(help=__doc__, context_settings={"show_default": True})
 @click.option("--only", multiple=True, type=click.Choice(list(_SETS)), help="Time only this set.")
+@click.option("--match", multiple=True, metavar="GLOB", help="Time only the cases of this name.")
+@click.option("--seed", default=0, help="Of the random layouts.")
+@click.option("--count", default=200, help="How many random layouts.")
+@click.option("--no-peers", is_flag=True, help="Leave out PyTorch, torch.compile and CUB.")
+@click.option("--peers-from", type=_EXISTING, help="Take their times from this results.jsonl.")
+@click.option("--instances", is_flag=True, help="Also check and time each instance that can run.")
+@click.option("--library", "folder", type=_EXISTING, help="Time this build folder; build nothing.")
+@click.option("--build-only", is_flag=True, help="Build OUTPUT/library, and stop.")
+@click.option("--target", default="auto", help="What to build for.")
 @click.option("-o", "--output", type=click.Path(path_type=Path), default="build/speed")
-def main(only: tuple[str, ...], output: Path) -> None:
-    target = resolve_target("auto")
-    if target.platform == "host" or not torch.cuda.is_available():
+def main(
+    only: tuple[str, ...],
+    match: tuple[str, ...],
+    seed: int,
+    count: int,
+    no_peers: bool,
+    peers_from: Path | None,
+    instances: bool,
+    folder: Path | None,
+    build_only: bool,
+    target: str,
+    output: Path,
+) -> None:
+    work = [
+        (name, case)
+        for name in dict.fromkeys(only or _SETS)
+        for case in _SETS[name](seed, count)
+        if any(fnmatchcase(case.name, pattern) for pattern in match or ["*"])
+    ]
+    if not work:
+        raise click.ClickException("no case of the chosen sets has a name that --match matches")
+    earlier = {row.name: row.peers for row in read_results(peers_from)} if peers_from else {}
+    if not build_only:
+        _require_gpu()
+    output.mkdir(parents=True, exist_ok=True)
+    folder = folder or build([case for _, case in work], output, target)
+    if build_only:
+        return
+
+    timings = _time(work, folder, output, not (no_peers or peers_from), earlier, instances)
+    notes = [f"The layouts are those of seed {seed}."] * any(name == "layouts" for name, _ in work)
+    if peers_from:
+        notes.append(f"The peers' times are those of an earlier run, {peers_from}.")
+    (output / "results.md").write_text(write_report(timings, " ".join(notes)), "utf-8")
+    click.echo("\n".join([write_digest(timings), *notes, f"The results are in {output}."]))
+    if failed := sum(bool(timing.errors) for timing in timings):
+        raise click.ClickException(f"{failed} of {len(timings)} cases failed")
+    if not (only or match):
+        from benchmarks.speed.chart import draw_chart  # alone needs matplotlib
+
+        draw_chart(timings, output / "chart.png")
+
+
+def _require_gpu() -> None:
+    import torch  # here and below, so that --build-only needs no PyTorch
+
+    if not torch.cuda.is_available():
         raise click.ClickException("this needs a GPU, and a PyTorch that was built for it")
-    rivals = Rivals(output / "rivals", target.names[0])
-    library = _build(output)
-    work = [(case, name in _WITH_PEERS) for name in only or _SETS for case in _SETS[name]()]
-    timings = [_time(library, rivals, *item) for item in track(work, "timing")]
 
+
+def _time(
+    work: Work,
+    folder: Path,
+    output: Path,
+    with_peers: bool,
+    earlier_peers: dict[str, dict[str, float]],
+    instances: bool,
+) -> list[Timing]:
+    import torch
+
+    from benchmarks.speed.library import Library
+    from benchmarks.speed.measuring import measure
+    from benchmarks.speed.rivals import Rivals
+
+    library = Library(folder)
+    rivalled = [case for name, case in work if with_peers and name in _WITH_PEERS]
+    began = time.monotonic()
+    rivals = Rivals(output / "rivals", library.target, rivalled)
+    prepared = time.monotonic()
     machine = f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}"
-    results = {"machine": machine, "timings": [asdict(timing) for timing in timings]}
-    (output / "results.json").write_text(json.dumps(results, indent=1), "utf-8")
-    (output / "results.md").write_text(write_report(machine, timings), "utf-8")
-    draw_chart(machine, timings, output / "chart.png")
-    click.echo(f"wrote results.md, results.json and chart.png in {output}")
+    results, timings = output / "results.jsonl", []
+    if results.exists():  # which may be the only record of the peers' times
+        results.replace(output / "results.previous.jsonl")
+    for name, case in work:
+        row = Timing(name, case.group, case.name, case.first.shape[-1], machine)
+        row.peers = earlier_peers.get(case.name, {})
+        measure(library, rivals, case, row, peers=case in rivalled, instances=instances)
+        row.append_to(results)
+        timings.append(row)
+    seconds = prepared - began, time.monotonic() - prepared
+    click.echo("{:.0f} s to compile the rivals, {:.0f} s to check and time\n".format(*seconds))
+    return timings
 
 
-def _build(output: Path) -> ModuleType:
-    matrix = Path(__file__).parent.parent / "matrix.yaml"
-    folders = ["-o", output / "generated", "-B", output / "library"]
-    command = [sys.executable, "-m", "codegen", "build", matrix, "--python", *folders]
-    if subprocess.run(list(map(str, command)), check=False).returncode:
-        raise click.ClickException("the library did not build")
-    sys.path.insert(0, str(output / "library" / "python"))
-    return importlib.import_module("kernels")
-
-
-def _time(library: ModuleType, rivals: Rivals, case: cases.Case, with_peers: bool) -> Timing:
-    op = getattr(library, case.op)
-    options: dict[str, Any] = {}
-    if case.axes is not None:
-        options = {"axis": tuple(case.axes), "batch_invariant": case.batch_invariant}
-    buffers = Buffers(case, lambda *inputs: op(*inputs, **options, dtype=case.out))
-
-    def call(number: int) -> None:
-        outputs = buffers.outputs[number]
-        op(*buffers.inputs[number], **options, out=outputs if outputs[1:] else outputs[0])
-
-    return Timing(
-        group=case.group,
-        name=case.name,
-        length=next(iter(case.inputs.values())).shape[-1],
-        megabytes=(buffers.read + buffers.written) / 1e6,
-        ours=microseconds(call, buffers.count),
-        floor=rivals.floor(buffers),
-        peers=rivals.peers(case, buffers) if with_peers else {},
-    )
-
-
-main()
+if __name__ == "__main__":
+    main()

@@ -1,4 +1,4 @@
-"""The jobs that are timed: the models' cases, decode sizes, and sweeps that look for cliffs."""
+"""The jobs that are timed: those of the YAML files, decode sizes, and sweeps."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -33,7 +33,21 @@ class View:
 
     @property
     def bytes(self) -> int:
-        return prod(self.shape) * BY_NAME[self.dtype].size
+        """What it shows of its buffer. An element that it shows twice counts once."""
+        runs: list[tuple[int, int]] = []  # (step, length) of axes that do not overlap
+        for step, length in sorted(zip(self.steps, self.shape, strict=True)):
+            if step == 0:
+                continue
+            inner_step, inner_length = runs[-1] if runs else (1, 0)
+            if step % inner_step == 0 and step <= inner_step * inner_length:
+                runs[-1] = inner_step, inner_length + (length - 1) * step // inner_step
+            else:
+                runs.append((step, length))
+        return prod(length for _, length in runs) * BY_NAME[self.dtype].size
+
+    def permuted(self, order: Sequence[int]) -> "View":
+        shape, steps = [self.shape[a] for a in order], [self.steps[a] for a in order]
+        return replace(self, shape=shape, strides=steps)
 
 
 @dataclass(frozen=True)
@@ -47,9 +61,17 @@ class Case:
     out: str | None = None
     batch_invariant: bool = False
 
+    @property
+    def first(self) -> View:
+        return next(iter(self.inputs.values()))
 
-def model_cases() -> list[Case]:
-    groups = yaml.safe_load((Path(__file__).parent.parent / "cases.yaml").read_text("utf-8"))
+    @property
+    def row_length(self) -> int:
+        return prod(self.first.shape[axis] for axis in self.axes or ())
+
+
+def listed_cases(name: str) -> list[Case]:
+    groups = yaml.safe_load((Path(__file__).parent.parent / f"{name}.yaml").read_text("utf-8"))
     return [
         Case(group, **row | {"inputs": {name: View(*view) for name, view in row["inputs"].items()}})
         for group, rows in groups.items()
@@ -95,17 +117,23 @@ def permute_sweep() -> Iterator[Case]:
         weights = [draw.uniform(0.5, 1.5) for _ in range(rank)]
         elements = _SWEPT_BYTES // 2 // BY_NAME[dtype].size
         stored = View(dtype, [round(elements ** (weight / sum(weights))) for weight in weights])
-        order = list(range(rank))
-        while order == sorted(order):
-            draw.shuffle(order)
-        x = View(dtype, [stored.shape[a] for a in order], [stored.steps[a] for a in order])
+        order = shuffled_axes(draw, rank)
+        x = stored.permuted(order)
         name = f"{dtype}_{'x'.join(map(str, stored.shape))}_as_{''.join(map(str, order))}"
         yield Case("sweep permute", name, "copy", {"x": x}, "x.contiguous()")
 
 
+def shuffled_axes(draw: random.Random, rank: int) -> list[int]:
+    """Any order but the usual one."""
+    order = list(range(rank))
+    while order == sorted(order):
+        draw.shuffle(order)
+    return order
+
+
 def _along_rows(group: str, op: str, rows: int, length: int) -> Case:
-    """A model's case of this op, in bf16 and with another shape."""
-    model = next(case for case in _MODELS if case.op == op and case.axes == [1])
+    """A listed case of this op, in bf16 and with another shape."""
+    model = next(case for case in _CASES if case.op == op and case.axes == [1])
     inputs = {
         name: View("bf16", (rows, length)[-len(view.shape) :])
         for name, view in model.inputs.items()
@@ -113,4 +141,4 @@ def _along_rows(group: str, op: str, rows: int, length: int) -> Case:
     return replace(model, group=group, name=f"{op}_{rows}x{length}", inputs=inputs)
 
 
-_MODELS = model_cases()
+_CASES = listed_cases("cases")

@@ -10,12 +10,30 @@ using Stream = cudaStream_t;
 
 constexpr int kThreads = 256;
 
+// With `overlap`, the kernel may start while the stream's previous one drains. Returns an error
+// code.
+template <class... Args>
+int start(void (*kernel)(Args...), unsigned blocks, bool overlap, Stream stream, Args... args) {
+#ifdef __HIP__
+  kernel<<<blocks, kThreads, 0, stream>>>(args...);
+  return hipGetLastError();
+#else
+  cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config = {blocks, kThreads, 0, stream, &early, overlap ? 1u : 0u};
+  return cudaLaunchKernelEx(&config, kernel, args...);
+#endif
+}
+
 // A block reads up to Accesses units a thread, and writes its share of the output.
-template <int Accesses>
+template <int Accesses, bool Overlap>
 __global__ void __launch_bounds__(kThreads)
     stream_bytes(const uint4* in, int64_t reads, int block_reads, uint4* out, int64_t writes,
                  int block_writes) {
   uint4 loaded[Accesses] = {}, all = {};
+#if __CUDA_ARCH__ >= 900
+  if (Overlap) asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+#endif
 #pragma unroll
   for (int k = 0; k < Accesses; ++k) {
     const int own = k * kThreads + threadIdx.x;
@@ -37,22 +55,23 @@ __global__ void __launch_bounds__(kThreads)
 }
 
 template <int Accesses>
-void launch(const uint4* in, int64_t reads, uint4* out, int64_t writes, Stream stream) {
+int launch(bool overlap, const uint4* in, int64_t reads, uint4* out, int64_t writes,
+           Stream stream) {
   const auto share = [](int64_t units, int64_t parts) { return (units + parts - 1) / parts; };
   const int64_t blocks = share(reads > writes ? reads : writes, Accesses * kThreads);
   // Whole lines of 128 bytes.
   const int block_reads = 8 * share(reads, 8 * blocks),
             block_writes = 8 * share(writes, 8 * blocks);
-  stream_bytes<Accesses>
-      <<<blocks, kThreads, 0, stream>>>(in, reads, block_reads, out, writes, block_writes);
+  const auto kernel = overlap ? stream_bytes<Accesses, true> : stream_bytes<Accesses, false>;
+  return start(kernel, blocks, overlap, stream, in, reads, block_reads, out, writes, block_writes);
 }
 
 // Sizes are in units of 16 bytes; `accesses` is 1, 2, 4 or 8.
-extern "C" void run_floor(int accesses, const uint4* in, int64_t reads, uint4* out, int64_t writes,
-                          Stream stream) {
+extern "C" int run_floor(int accesses, int overlap, const uint4* in, int64_t reads, uint4* out,
+                         int64_t writes, Stream stream) {
   const auto chosen = accesses == 1   ? launch<1>
                       : accesses == 2 ? launch<2>
                       : accesses == 4 ? launch<4>
                                       : launch<8>;
-  chosen(in, reads, out, writes, stream);
+  return chosen(overlap, in, reads, out, writes, stream);
 }

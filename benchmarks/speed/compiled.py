@@ -1,0 +1,37 @@
+"""The torch.compile peer. Compiling takes seconds a case, so all cores first fill its cache."""
+
+import multiprocessing
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+
+import torch
+
+from benchmarks.speed.buffers import random_inputs
+from benchmarks.speed.cases import Case
+from benchmarks.speed.reference import formula
+
+# A worker holds one case on the GPU, and takes about as long to start as a few cases to compile.
+_MOST_WORKERS, _FEWEST_CASES_EACH = 16, 2
+
+
+def compiled(case: Case) -> Callable[..., Any]:
+    torch.compiler.reset()
+    function: Callable[..., Any] = torch.compile(formula(case), dynamic=False)
+    return function
+
+
+def fill_cache(cases: Sequence[Case]) -> None:
+    # Else each worker starts a pool of its own.
+    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+    workers = min(len(os.sched_getaffinity(0)), _MOST_WORKERS, len(cases) // _FEWEST_CASES_EACH)
+    if workers > 1:
+        with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
+            for case in cases:
+                pool.submit(_compile, case)  # a failure comes again when the case is timed
+
+
+def _compile(case: Case) -> None:
+    compiled(case)(*random_inputs(case))
+    torch.cuda.empty_cache()

@@ -1,0 +1,99 @@
+"""A built library: its Python module runs a case, and its C interface says which instance does."""
+
+import ctypes
+import importlib
+import sys
+from collections.abc import Sequence
+from ctypes import POINTER, byref, c_char_p, c_int32, c_int64, c_size_t, c_uint32, c_void_p, sizeof
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from benchmarks.speed.buffers import DTYPES
+from benchmarks.speed.cases import Case
+
+_NAMES = {dtype: name for name, dtype in DTYPES.items()}
+_UNSUPPORTED = 3
+
+Tensors = Sequence[torch.Tensor]
+
+
+class _Tensor(ctypes.Structure):
+    _fields_ = (
+        ("data", c_void_p),
+        *((name, c_int32) for name in ("dtype", "rank")),
+        *((name, POINTER(c_int64)) for name in ("shape", "strides")),
+    )
+
+
+class _Call(ctypes.Structure):
+    _fields_ = (
+        *((name, c_uint32) for name in ("size", "tensor_size")),
+        ("op", c_char_p),
+        *((name, POINTER(_Tensor)) for name in ("inputs", "outputs")),
+        ("scalars", c_void_p),
+        ("axes", POINTER(c_int32)),
+        *((f"num_{name}", c_int32) for name in ("inputs", "outputs", "scalars", "axes")),
+        ("instance", c_char_p),
+        *((name, c_void_p) for name in ("stream", "workspace")),
+        ("workspace_size", c_size_t),
+        *((name, c_int32) for name in ("ignore_nan", "nondeterministic", "batch_invariant", "_")),
+    )
+
+
+class Library:
+    def __init__(self, folder: Path) -> None:
+        """`folder` is that of a `--python` build of a library called `kernels`."""
+        self._c = ctypes.CDLL(str(folder.resolve() / "lib" / "libkernels.so"))
+        for name in ("plan_instance", "last_error", "dtype_name"):
+            getattr(self._c, f"kernels_{name}").restype = c_char_p
+        names = (self._c.kernels_dtype_name(code) for code in range(256))
+        self._codes = {name.decode(): code for code, name in enumerate(names) if name}
+        sys.path.insert(0, str(folder / "python"))
+        self._module = importlib.import_module("kernels")
+        self.target: str = self._module.targets()[0]
+
+    def run(self, case: Case, inputs: Tensors, **options: Any) -> Any:
+        if case.axes is not None:
+            options |= {"axis": tuple(case.axes), "batch_invariant": case.batch_invariant}
+        return getattr(self._module, case.op)(*inputs, **options)
+
+    def accepting(self, case: Case, inputs: Tensors, outputs: Tensors) -> list[str]:
+        """The instances that can run the call."""
+        dtypes = [tuple(_NAMES[tensor.dtype] for tensor in side) for side in (inputs, outputs)]
+        return [
+            instance.name
+            for instance in self._module.instances(case.op)
+            if [instance.inputs, instance.outputs] == dtypes
+            and self.pick(case, inputs, outputs, instance.name)
+        ]
+
+    def pick(self, case: Case, inputs: Tensors, outputs: Tensors, instance: str = "") -> str:
+        """The instance that runs the call; "" if the one that it names cannot."""
+        call = _Call(sizeof(_Call), sizeof(_Tensor), case.op.encode())
+        call.inputs, call.num_inputs = self._describe(inputs), len(inputs)
+        call.outputs, call.num_outputs = self._describe(outputs), len(outputs)
+        if case.axes is not None:
+            call.axes, call.num_axes = _array(c_int32, case.axes), len(case.axes)
+        call.instance, call.batch_invariant = instance.encode() or None, case.batch_invariant
+        plan = c_void_p()
+        status = self._c.kernels_plan_create(byref(call), byref(plan))
+        if status == _UNSUPPORTED:
+            return ""
+        if status:
+            raise RuntimeError(self._c.kernels_last_error().decode())
+        name: str = self._c.kernels_plan_instance(plan).decode()
+        self._c.kernels_plan_destroy(plan)
+        return name
+
+    def _describe(self, tensors: Tensors) -> Any:
+        def one(x: torch.Tensor) -> _Tensor:
+            shape, strides = _array(c_int64, x.shape), _array(c_int64, x.stride())
+            return _Tensor(x.data_ptr(), self._codes[_NAMES[x.dtype]], x.dim(), shape, strides)
+
+        return _array(_Tensor, [one(x) for x in tensors])
+
+
+def _array(element: Any, values: Sequence[Any]) -> Any:
+    return (element * len(values))(*values)

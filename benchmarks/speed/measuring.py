@@ -1,0 +1,65 @@
+"""Checks and times one case. Whatever goes wrong is noted in its row."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from benchmarks.speed.buffers import Buffers
+from benchmarks.speed.cases import Case
+from benchmarks.speed.library import Library
+from benchmarks.speed.reference import Reference
+from benchmarks.speed.results import Timing
+from benchmarks.speed.rivals import Rivals
+from benchmarks.speed.timing import FEW_REPLAYS, microseconds, once
+
+# An instance whose single call takes this many times as long as dispatch's is not replayed.
+_HOPELESS = 4
+
+
+def measure(
+    library: Library, rivals: Rivals, case: Case, row: Timing, *, peers: bool, instances: bool
+) -> None:
+    with _noting(row):
+        buffers = Buffers(case, partial(library.run, case, dtype=case.out))
+        inputs, outputs = buffers.inputs[0], buffers.outputs[0]
+        row.megabytes = (buffers.read + buffers.written) / 1e6
+        row.instance = library.pick(case, inputs, outputs)
+        reference = Reference(case, inputs, outputs)
+
+        def call(number: int, instance: str | None = None) -> None:
+            out = buffers.outputs[number]
+            out = out if out[1:] else out[0]
+            library.run(case, buffers.inputs[number], out=out, instance=instance)
+
+        def check(run: Callable[[int], None], name: str) -> float:
+            buffers.spoil()
+            time = once(partial(run, 0))
+            if mismatch := reference.mismatch(outputs):
+                row.errors.append(f"{name}: {mismatch}")
+            return time
+
+        limit = _HOPELESS * check(call, row.instance)
+        row.floor = rivals.floor(buffers)
+        row.ours = microseconds(call, buffers.count)
+
+        for name in library.accepting(case, inputs, outputs) if instances else ():
+            with _noting(row, f"{name}: "):
+                run = partial(call, instance=name)
+                if name == row.instance:
+                    row.instances[name] = row.ours
+                # A kernel's first call also loads it, so a slow one is given a second.
+                elif check(run, name) > limit and once(partial(run, 0)) > limit:
+                    row.instances[name] = None
+                else:
+                    row.instances[name] = microseconds(run, buffers.count, FEW_REPLAYS)
+        if peers:
+            with _noting(row, "a peer: "):
+                row.peers = rivals.peers(case, buffers)
+
+
+@contextmanager
+def _noting(row: Timing, who: str = "") -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        row.errors.append(f"{who}{type(error).__name__}: {error}")
