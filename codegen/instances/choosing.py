@@ -25,10 +25,12 @@ _ANY_ROWS = ("segments", "short_rows", "columns")
 _GENERAL = ("huge", "segments")
 _POLICIES = {
     word: Policy(f"policy::{word.title().replace('_', '')}", general=word in _GENERAL)
-    for word in (*_ELEMENTWISE, *_ANY_ROWS, *_IN_REGISTERS, "rows", "shared", "finish")
+    for word in (*_ELEMENTWISE, *_ANY_ROWS, *_IN_REGISTERS, "rows", "shared", "boxes", "finish")
 }
 # Those that can split a row across blocks.
-_SPLITTING = ("rows", "segments", "columns")
+_SPLITTING = ("rows", "segments", "columns", "boxes")
+# The arguments of `boxes` have room for this many operands.
+_MOST_BOX_OPERANDS = 12
 
 _ATOMIC = (reducers.ADD.name, reducers.MAX.name, reducers.MIN.name)
 _INDEX_BYTES = 8
@@ -44,12 +46,13 @@ def choose_instances(spec: Spec) -> tuple[Offering, ...]:
     return offerings
 
 
-def _auto_policies(form: Form) -> Sequence[str]:
+def _auto_policies(lowered: Lowered) -> Sequence[str]:
+    form, boxes = lowered.form, ["boxes"] * (len(lowered.ports) <= _MOST_BOX_OPERANDS)
     if form.elementwise:
-        return _ELEMENTWISE
+        return (*_ELEMENTWISE, *boxes)
     if form.is_reduction:
-        return ("rows", *_ANY_ROWS)
-    return (*_IN_REGISTERS, *["shared"] * form.holds_inputs, *_ANY_ROWS)
+        return ("rows", *_ANY_ROWS, *boxes)
+    return (*_IN_REGISTERS, *["shared"] * form.holds_inputs, *_ANY_ROWS, *boxes)
 
 
 def _merges_atomically(lowered: Lowered) -> bool:
@@ -113,7 +116,7 @@ class _Workshop:
             tile = choice.tile
             if tile and (flaw := _shared_memory_flaw(tile, form)):
                 mistakes.add(tile.where, f"tile '{tile.label}' with op '{op.name}': {flaw}")
-            for label, policy, splits in self.policies(choice, form):
+            for label, policy, splits in self.policies(choice, lowered):
                 name, merger = f"{prefix}.{label}{suffix}", finish if splits else None
                 in_registers = twin = None
                 if tile and not (form.elementwise or form.is_reduction or tile.m_fastest):
@@ -129,12 +132,12 @@ class _Workshop:
         heeds_nan = any(n.kind in p.EXTREMES and nodes[n.args[0]].dtype.is_float for n in nodes)
         return Offering(variant, lowered.slots, heeds_nan, tuple(instances))
 
-    def policies(self, choice: Choice, form: Form) -> Iterator[tuple[str, Policy, bool]]:
+    def policies(self, choice: Choice, lowered: Lowered) -> Iterator[tuple[str, Policy, bool]]:
         """Each with its part of the instance's name, and whether it can split rows."""
         if choice.tile:
             yield choice.tile.label, self.policy(choice.tile), True
         else:
-            for word in _auto_policies(form):
+            for word in _auto_policies(lowered):
                 yield f"auto.{word}", _POLICIES[word], word in _SPLITTING
 
     def problem(self, form: Form, ports: tuple[Port, ...]) -> Problem:

@@ -32,7 +32,14 @@ TW_DEVICE typename Reducer::State reduce_along_lanes(typename Reducer::State sta
   shared += seat.at.m * warps_n;
   if (lane == 0) shared[warp_n] = state;
   platform::barrier();
-  state = gather_reduce<Reducer>([&](int i) { return shared[i]; }, warps_n, lane, seat.lanes_n);
+  // The fewest lanes that take all warps' states; each such group of lanes does the same.
+  const int lanes = lesser(warps_n <= 2   ? 2
+                           : warps_n <= 4 ? 4
+                           : warps_n <= 8 ? 8
+                                          : seat.lanes_n,
+                           seat.lanes_n);
+  state =
+      gather_reduce<Reducer>([&](int i) { return shared[i]; }, warps_n, lane & (lanes - 1), lanes);
   if constexpr (UsedAgain) platform::barrier();
   return state;
 }

@@ -13,15 +13,18 @@ inline constexpr bool kMergesInRounds<Reducer, decltype(void(Reducer::kMergesInR
 
 // Merges the states of each aligned group of `lanes` lanes, a power of two up to the wave size.
 // The whole wave must call it, and every lane of a group gets the result: the merge must commute.
+// With a `gap`, also a power of two, only lanes that lie a multiple of it apart are merged.
 template <class Reducer>
 TW_DEVICE typename Reducer::State warp_reduce(typename Reducer::State state,
-                                              int lanes = platform::kWaveSize) {
+                                              int lanes = platform::kWaveSize, int gap = 1) {
   if constexpr (kMergesInRounds<Reducer>) {
-    return Reducer::merge_in_rounds(
-        state, [&](auto part, auto value) { return warp_reduce<decltype(part)>(value, lanes); });
+    return Reducer::merge_in_rounds(state, [&](auto part, auto value) {
+      return warp_reduce<decltype(part)>(value, lanes, gap);
+    });
   } else {
     TW_UNROLL for (int distance = 1; distance < platform::kWaveSize; distance *= 2) {
-      if (distance >= lanes) continue;  // a `break` would keep clang from unrolling
+      if (distance >= lanes || distance < gap)
+        continue;  // a `break` would keep clang from unrolling
       u32 words[(sizeof state + 3) / 4] = {};
       __builtin_memcpy(words, &state, sizeof state);
       TW_UNROLL for (u32& word : words) word = platform::lane_xor(word, distance);

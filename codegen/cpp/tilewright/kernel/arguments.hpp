@@ -49,9 +49,13 @@ struct CommonArguments {
   TW_DEVICE i64 block() const { return first_block + platform::block_id(); }
 };
 
+template <class Walk>
+inline constexpr int kMostOperands = kMaxOperands;
+
 // A Walk is one method's part, and names the type of an operand. The operands come last, so the
-// planner fills in kMaxOperands of them, and a launch copies only as many as its kernel takes.
-template <class Walk, int N = kMaxOperands>
+// planner fills in the most that there may be, and a launch copies only as many as its kernel
+// takes.
+template <class Walk, int N = kMostOperands<Walk>>
 struct Arguments : CommonArguments {
   Walk walk;
   Axis axis[kMaxAxes];

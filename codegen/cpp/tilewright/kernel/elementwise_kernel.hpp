@@ -1,6 +1,7 @@
 // The kernels of the elementwise family.
 #pragma once
 
+#include "tilewright/kernel/boxes/boxes.hpp"
 #include "tilewright/kernel/elementwise/flat_pipeline.hpp"
 #include "tilewright/kernel/elementwise/permute_pipeline.hpp"
 #include "tilewright/kernel/kernel.hpp"
@@ -8,8 +9,12 @@
 namespace tilewright {
 
 template <class P, class Pol>
-using ElementwiseKernel =
-    Kernel<P, Pol,
-           Either<kSame<Pol, policy::Permute>, PermutePipeline<P, Pol>, FlatPipeline<P, Pol>>>;
+inline constexpr bool kIsElementwise<Boxes<P, Pol, true>> = true;
+
+template <class P, class Pol>
+using ElementwiseKernel = Kernel<
+    P, Pol,
+    Either<kSame<Pol, policy::Boxes>, Boxes<P, Pol, true>,
+           Either<kSame<Pol, policy::Permute>, PermutePipeline<P, Pol>, FlatPipeline<P, Pol>>>>;
 
 }  // namespace tilewright

@@ -5,6 +5,10 @@
 
 namespace tilewright {
 
+template <class Pipeline>
+inline constexpr bool kIsElementwise =
+    Pipeline::Sizes::kMethod == Method::kFlat || Pipeline::Sizes::kMethod == Method::kPermute;
+
 // A pipeline has its KernelSizes as Sizes, its Args, and a static run(args).
 template <class P, class Pol, class Pipeline>
 struct Kernel {
@@ -25,6 +29,7 @@ struct Kernel {
   static constexpr KernelInfo describe() {
     KernelInfo info{};
     info.handle = &platform::handle<Kernel>;
+    info.elementwise = kIsElementwise<Pipeline>;
     info.method = Sizes::kMethod;
     info.operands = {P::Inputs::kSize, P::Outputs::kSize, P::RowInputs::kSize,
                      P::RowOutputs::kSize};

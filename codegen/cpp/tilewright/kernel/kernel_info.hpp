@@ -16,6 +16,7 @@ enum class Method {
   kShared,     // as kRows, with the row kept in the shared memory of a block or a cluster
   kShortRows,  // many short rows through shared memory
   kColumns,    // threads across rows
+  kBoxes,      // any family, with boxes of several axes through shared memory
 };
 
 // How many operands a kernel has of each kind, in the order in which it takes them.
@@ -31,6 +32,7 @@ struct OperandCounts {
 struct KernelInfo {
   platform::KernelHandle (*handle)();
   Method method;
+  bool elementwise;
   OperandCounts operands;
   int vector;  // elements in a run
   int batch;   // runs that a thread loads at once; for kShortRows, rows that it takes at once

@@ -98,6 +98,12 @@ struct Columns : Policy {
   static constexpr int kMaxBatch = 8;
 };
 
+struct Boxes : Policy {
+  static constexpr Method kMethod = Method::kBoxes;
+  static constexpr int kMaxThreads = 512;
+  static constexpr int kMinBlocks = 2;
+};
+
 // The second kernel of a split reduction.
 struct Finish : Columns {};
 
@@ -122,6 +128,12 @@ struct KernelSizes {
   static constexpr int kLightBytes = 64;
 
   static constexpr int vector() {
+    // A box's elements are widened as they are read, so their number counts, and not their size.
+    if (How == Method::kBoxes)
+      return P::Functor::kHeavy || Traits<P>::template kInputBytes<Traits<P>::kAllInputs> > 8 ||
+                     Traits<P>::kInputs > 4
+                 ? 4
+                 : 8;
     int width = Traits<P>::kVector;
     if (kAcrossRows) width = lesser(width, floor_pow2(kStateBudget / Traits<P>::kStateBytes));
     const int owned = kAcrossRows ? Pol::kShape.thread_tile.m : Pol::kShape.thread_tile.n;
@@ -148,8 +160,9 @@ struct KernelSizes {
   static constexpr Method kMethod = How;
   static constexpr int kVector = vector();
   static constexpr int kBatch = batch();
-  static constexpr int kMaxThreads =
-      kLight || Pol::kNamed ? Pol::kMaxThreads : lesser(+Pol::kMaxThreads, +Policy::kMaxThreads);
+  static constexpr int kMaxThreads = kLight || Pol::kNamed || How == Method::kBoxes
+                                         ? Pol::kMaxThreads
+                                         : lesser(+Pol::kMaxThreads, +Policy::kMaxThreads);
   static constexpr int kMinBlocks = kLight ? Pol::kMinBlocks : 1;
 };
 

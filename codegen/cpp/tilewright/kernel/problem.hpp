@@ -129,6 +129,11 @@ struct Traits {
                                           detail::widest(typename P::Inputs{}) / 2);
 };
 
+// The type of full-shape operand I: an input, or then an output.
+template <class P, int I, int Inputs = P::Inputs::kSize>
+using FullType = Nth<(I < Inputs ? I : I - Inputs),
+                     Either<(I < Inputs), typename P::Inputs, typename P::Outputs>>;
+
 template <class P, class Walk>
 using ArgumentsOf = Arguments<Walk, Traits<P>::kOperands>;
 

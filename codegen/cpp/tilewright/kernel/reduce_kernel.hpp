@@ -1,6 +1,7 @@
 // The kernels of the reduce family, and of every other op that is one pass with a result a row.
 #pragma once
 
+#include "tilewright/kernel/boxes/boxes.hpp"
 #include "tilewright/kernel/kernel.hpp"
 #include "tilewright/kernel/staged/columns.hpp"
 #include "tilewright/kernel/staged/short_rows.hpp"
@@ -21,7 +22,8 @@ constexpr Method staged_method() {
 template <class P, class Pol, Method How = staged_method<Pol>()>
 using StagedPipeline = Either<
     How == Method::kColumns, Columns<P, Pol>,
-    Either<How == Method::kShortRows, ShortRows<P, Pol>, RowsPipeline<P, Pol, How, StreamedRows>>>;
+    Either<How == Method::kShortRows, ShortRows<P, Pol>,
+           Either<How == Method::kBoxes, Boxes<P, Pol>, RowsPipeline<P, Pol, How, StreamedRows>>>>;
 
 template <class P, class Pol>
 using ReduceKernel = Kernel<P, Pol, StagedPipeline<P, Pol>>;

@@ -36,7 +36,7 @@ class ShortRows {
       source.corner_[i] = region + skew;
       if constexpr (i < kInputs) {
         stage_span_in(args.operand[i], global, source.elements(i, rows),
-                      platform::shared_memory() + region, walk.threads);
+                      platform::shared_memory() + region, whole_block(walk.threads));
       }
       region += staged_bytes(source.elements(i, walk.rows_per_block) * size);
     });
@@ -59,7 +59,8 @@ class ShortRows {
       source.each_span(first_row, [&](auto at, auto* global) {
         constexpr int i = decltype(at)::value;
         if constexpr (i >= kInputs) {
-          stage_out(global, source.template staged<i>(0, 0), rows * source.length_, walk.threads);
+          stage_out(global, source.template staged<i>(0, 0), rows * source.length_,
+                    whole_block(walk.threads));
         }
       });
     }
@@ -100,8 +101,7 @@ class ShortRows {
   static constexpr int kLongestConstant = P::Functor::kHeavy ? 1 : Traits<P>::kOutputs > 0 ? 5 : 3;
 
   template <int I>
-  using TypeOf = Nth<(I < kInputs ? I : I - kInputs),
-                     Either<(I < kInputs), typename P::Inputs, typename P::Outputs>>;
+  using TypeOf = FullType<P, I>;
 
   TW_DEVICE explicit ShortRows(const Args& args)
       : args_(args),

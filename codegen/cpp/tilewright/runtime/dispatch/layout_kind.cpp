@@ -70,19 +70,20 @@ Span<Method> methods_for(LayoutKind kind) {
   using M = Method;
   switch (kind) {
     case LayoutKind::kLines:
-      return in_order<M::kFlat, M::kPermute>();
+      return in_order<M::kFlat, M::kPermute, M::kBoxes>();
     case LayoutKind::kTransposed:
-      return in_order<M::kPermute, M::kFlat>();
+      return in_order<M::kPermute, M::kFlat, M::kBoxes>();
     case LayoutKind::kShortRows:
-      return in_order<M::kShortRows, M::kRegisters, M::kShared, M::kRows, M::kSegments,
+      return in_order<M::kShortRows, M::kRegisters, M::kShared, M::kRows, M::kBoxes, M::kSegments,
                       M::kColumns>();
     case LayoutKind::kRows:
-      return in_order<M::kRegisters, M::kShared, M::kRows, M::kSegments, M::kShortRows,
+      return in_order<M::kRegisters, M::kShared, M::kRows, M::kBoxes, M::kSegments, M::kShortRows,
                       M::kColumns>();
     case LayoutKind::kLongRows:
-      return in_order<M::kShared, M::kRegisters, M::kSegments, M::kShortRows, M::kColumns>();
+      return in_order<M::kShared, M::kRegisters, M::kBoxes, M::kSegments, M::kShortRows,
+                      M::kColumns>();
     case LayoutKind::kColumns:
-      return in_order<M::kColumns, M::kRegisters, M::kShared, M::kRows, M::kSegments,
+      return in_order<M::kColumns, M::kRegisters, M::kShared, M::kRows, M::kBoxes, M::kSegments,
                       M::kShortRows>();
   }
   return {};

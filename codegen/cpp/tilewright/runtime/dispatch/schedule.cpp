@@ -19,6 +19,8 @@ Refusal plan_method(const Request& request, Setup& setup) {
       return plan_shared_rows(request, setup);
     case Method::kShortRows:
       return plan_short_rows(request, setup);
+    case Method::kBoxes:
+      return plan_boxes(request, setup);
     case Method::kColumns:
       return plan_columns(request, setup);
   }

@@ -63,7 +63,7 @@ class HandmadeCall : public PreparedCall {
     }
     op_.variants = {&variant_, 1};
     op_.default_axes = {&kLastAxis, 1};
-    op_.elementwise = kernel.method == Method::kFlat || kernel.method == Method::kPermute;
+    op_.elementwise = kernel.elementwise;
     op_.uses_index = !op_.elementwise;
   }
 

@@ -27,8 +27,8 @@ platform::Error launch_grid(const platform::Device& device, const KernelInfo& ke
   const i64 blocks = grid.blocks;
   grid.overlaps = true;
   args.is_one_wave = blocks * grid.threads <= i64(device.compute_units) * kernel.resident_threads;
-  const i64 most = lesser<i64>(device.max_threads / grid.threads, highest<i32>()) /
-                   platform::kMaxCluster * platform::kMaxCluster;
+  const i64 most =
+      lesser<i64>(device.max_threads / grid.threads, highest<i32>()) / grid.cluster * grid.cluster;
   for (args.first_block = 0; args.first_block < blocks; args.first_block += most) {
     grid.blocks = lesser(blocks - args.first_block, most);
     if (const platform::Error error = platform::launch(kernel.handle(), grid, &args, stream))

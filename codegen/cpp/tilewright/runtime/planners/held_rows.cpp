@@ -12,8 +12,6 @@ constexpr int kSharedBlocks = 2;
 constexpr int kFewRowsCluster = 8;
 // The bytes of a row that each thread holds in shared memory.
 constexpr int kSharedBytesPerThread = 256;
-// Each block takes this much shared memory beside what it asks for.
-constexpr int kReservedSharedBytes = 1024;
 
 }  // namespace
 

@@ -1,5 +1,6 @@
 // A planner fits one method's kernel to a layout, from lengths, strides, alignment and the device.
 #pragma once
+#include <stdlib.h>  // KNOB
 
 #include "tilewright/kernel/elementwise/walks.hpp"
 #include "tilewright/kernel/staged/walks.hpp"
@@ -10,6 +11,14 @@ namespace tilewright {
 
 // The shared memory that a block has on every GPU without asking for more.
 inline constexpr int kMaxSharedBytes = 48 * 1024;
+
+// Each block takes this much shared memory beside what it asks for.
+inline constexpr int kReservedSharedBytes = 1024;
+
+inline int knob(const char* name, int fallback) {
+  const char* v = getenv(name);
+  return v && *v ? atoi(v) : fallback;
+}  // KNOB
 
 struct Request {
   const Layout& layout;
@@ -25,13 +34,13 @@ struct Request {
 // The Arguments of any Walk.
 class ArgumentBytes {
  public:
-  // Nothing but the common part is set yet. A later call with the same Walk keeps what was.
+  // Only views the bytes: what was set in them stays.
   template <class Walk>
   Arguments<Walk>& as() {
     using Args = Arguments<Walk>;
     static_assert(sizeof(Args) <= sizeof bytes_);
     operand_bytes_ = sizeof(typename Walk::Operand);
-    first_operand_ = sizeof(Args) - kMaxOperands * operand_bytes_;
+    first_operand_ = sizeof(Args) - kMostOperands<Walk> * operand_bytes_;
     return *reinterpret_cast<Args*>(bytes_);
   }
 
@@ -85,6 +94,7 @@ Refusal plan_register_rows(const Request& request, Setup& setup);
 Refusal plan_shared_rows(const Request& request, Setup& setup);
 Refusal plan_short_rows(const Request& request, Setup& setup);
 Refusal plan_columns(const Request& request, Setup& setup);
+Refusal plan_boxes(const Request& request, Setup& setup);
 // For the kernel that merges `parts` partial states of each row.
 void plan_finish(const Request& request, int parts, Setup& setup);
 

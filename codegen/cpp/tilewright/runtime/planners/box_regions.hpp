@@ -1,0 +1,19 @@
+// Lays each operand's part of a box out in shared memory, and finds its spans.
+#pragma once
+
+#include "tilewright/runtime/planners/box_shape.hpp"
+
+namespace tilewright {
+
+// A box's dimensions as its threads take them.
+struct DealtBox {
+  const BoxShape& shape;
+  BoxDims all, rows, loops;
+};
+
+// Fills in all but the strides between boxes. The regions begin at `used`, which is moved past
+// them.
+Refusal lay_out_regions(const Layout& layout, const DealtBox& box, Arguments<BoxWalk>& args,
+                        i64& used);
+
+}  // namespace tilewright

@@ -1,0 +1,153 @@
+// Grows a box along the operands' fastest dimensions, and then along its rows.
+#include "tilewright/runtime/planners/box_shape.hpp"
+
+#include <initializer_list>
+
+namespace tilewright {
+namespace {
+
+// Dimensions are cut at whole lines of memory where they can be.
+constexpr int kLineBytes = 128;
+// An operand that spans less than this share of the lead stays in the cache, however it is read.
+constexpr int kLargeShare = 8;
+
+}  // namespace
+
+BoxDims BoxDims::along(int i) const {
+  BoxDims sorted;
+  for (const BoxDim* own : *this) {
+    const auto rank = [&](const BoxDim* of) { return stride_rank(of->dim->stride[i]); };
+    if (own->dim->stride[i] == 0) continue;
+    int at = sorted.count++;
+    for (; at > 0 && rank(sorted.dim[at - 1]) > rank(own); --at)
+      sorted.dim[at] = sorted.dim[at - 1];
+    sorted.dim[at] = own;
+  }
+  return sorted;
+}
+
+BoxAxis BoxDims::axis(int n) const {
+  return n < count ? BoxAxis{dim[n]->extent, dim[n]->last_extent(), dim[n]->cut_bit}
+                   : BoxAxis{1, 1, 0};
+}
+
+BoxAxes BoxDims::axes() const {
+  BoxAxes axes{{}, {}, 1};
+  for (int n = 0; n < kBoxAxes; ++n) {
+    axes.axis[n] = axis(n);
+    axes.points *= axes.axis[n].length;
+    if (n + 1 < count) axes.inverse[n] = ~0u / u32(dim[n]->extent) + 1;
+  }
+  return axes;
+}
+
+BoxShape::BoxShape(const Layout& layout) : layout_(layout) {
+  const auto rank = [&](const Layout::Dim* dim) { return stride_rank(dim->stride[layout.lead]); };
+  i64 row_number = 1;
+  for (const bool reduced : {false, true}) {
+    const Layout::Dims& dims = reduced ? layout.reduced : layout.kept;
+    for (const Layout::Dim& dim : Span<Layout::Dim>{dims.dim, dims.count}) {
+      if (dim.length == 1) continue;
+      int at = count_++;
+      for (; at > 0 && rank(dims_[at - 1].dim) > rank(&dim); --at) dims_[at] = dims_[at - 1];
+      dims_[at] = {&dim, reduced, row_number, 1, 0};
+      row_number *= dim.length;
+    }
+  }
+
+  u32 taken = 0;
+  for (int i = 0; i < layout.full_operands(); ++i) {
+    replaced_[i] = -1;
+    for (int input = 0; !layout.is_input(i) && replaced_[i] < 0 && input < layout.counts.inputs;
+         ++input) {
+      bool alike = layout.size[input] == layout.size[i] && !(taken >> input & 1);
+      for (const BoxDim& own : *this) alike &= own.dim->stride[input] == own.dim->stride[i];
+      if (alike) replaced_[i] = input, taken |= 1u << input;
+    }
+  }
+}
+
+// To the whole dimension, or to equal pieces of at most `most`.
+void BoxShape::grow(BoxDim& own, i64 most) {
+  int others = 0;
+  for (const BoxDim& other : *this)
+    others += &other != &own && other.reduced == own.reduced && other.extent > 1;
+  if (most <= own.extent || others == (layout_.elementwise ? 2 * kBoxAxes : kBoxAxes)) return;
+  const i64 length = own.dim->length,
+            step = own.dim->stride[layout_.lead] * layout_.size[layout_.lead];
+  const i64 to_line = kLineBytes / lesser<i64>(step == 0 ? kLineBytes : step & -step, kLineBytes);
+  const i64 multiple = lesser(to_line, floor_pow2(most % to_line == 0 ? most : most / 4));
+  const i64 pieces = ceil_div(length, most / multiple * multiple);
+  const i64 piece = length <= most ? length : round_up(ceil_div(length, pieces), multiple);
+  own.extent = greater(own.extent, int(lesser(piece, length)));
+}
+
+void BoxShape::widen_spans(int bytes) {
+  BoxDims all;
+  for (const BoxDim& own : *this) all.push_back(&own);
+  const int wanted = ceil_div(bytes, layout_.size[layout_.lead]);
+  for (int i = 0; i < layout_.full_operands(); ++i) {
+    if (layout_.span[i] * kLargeShare < layout_.span[layout_.lead]) continue;
+    i64 covered = 1;
+    for (const BoxDim* next : all.along(i)) {
+      BoxDim& own = dims_[next - dims_];
+      const i64 stride = own.dim->stride[i];
+      if (covered >= wanted || stride < 0 || stride >= covered + wanted) break;
+      const i64 steps = ceil_div<i64>(wanted, stride);
+      grow(own, own.dim->length <= steps + steps / 4 ? own.dim->length : steps);
+      if (own.extent < own.dim->length) break;
+      covered += (own.extent - 1) * stride;
+    }
+  }
+}
+
+void BoxShape::fill(bool reduced, int capacity) {
+  for (BoxDim* own = dims_; own != dims_ + count_; ++own) {
+    if (own->reduced != reduced || own->extent == own->dim->length) continue;
+    const i64 before = bytes();
+    ++own->extent;
+    const i64 step = bytes() - before;
+    --own->extent;
+    grow(*own, own->extent + (capacity - before) / step);
+    if (own->extent < own->dim->length) return;
+  }
+}
+
+bool BoxShape::mark_cuts() {
+  int cuts = 0;
+  for (int d = 0; d < count_; ++d) {
+    if (dims_[d].dim->length % dims_[d].extent != 0) dims_[d].cut_bit = 1 << cuts++;
+  }
+  return cuts <= kBoxAxes;
+}
+
+i64 BoxShape::bytes() const {
+  i64 total = 0;
+  bool some_whole = false;
+  for (int i = 0; i < layout_.full_operands(); ++i) {
+    i64 own_bytes = replaced_[i] < 0 ? layout_.size[i] : 0;
+    bool whole = replaced_[i] < 0;
+    for (const BoxDim& own : *this) {
+      own_bytes *= own.dim->stride[i] != 0 ? own.extent : 1;
+      whole &= own.dim->stride[i] != 0;
+    }
+    total += own_bytes;
+    some_whole |= whole;
+  }
+  // Where every operand is broadcast, the work must bound the box.
+  return some_whole ? total : total + elements(false) * elements(true);
+}
+
+i64 BoxShape::elements(bool reduced) const {
+  i64 product = 1;
+  for (const BoxDim& own : *this) product *= own.reduced == reduced ? own.extent : 1;
+  return product;
+}
+
+i64 BoxShape::boxes(bool reduced) const {
+  i64 product = 1;
+  for (const BoxDim& own : *this) product *= own.reduced == reduced ? own.boxes() : 1;
+  return product;
+}
+
+}  // namespace tilewright
