@@ -6,6 +6,10 @@
 
 #include "../check.h"
 
+#ifdef tilewright
+#error "a macro of this name would rewrite the user's own identifiers"
+#endif
+
 using namespace tilewright;
 
 namespace {

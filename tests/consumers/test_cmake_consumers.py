@@ -7,7 +7,18 @@ import shutil
 from pathlib import Path
 
 import pytest
-from consuming import PROGRAMS, QUICK, TINY, compiler, fresh, generate, installed, make, project
+from consuming import (
+    PROGRAMS,
+    QUICK,
+    TINY,
+    compiler,
+    fresh,
+    generate,
+    installed,
+    library,
+    make,
+    project,
+)
 
 from tests.builds import GPU_TARGET, ROOT, cmake, need, run
 
@@ -41,6 +52,17 @@ def test_a_c_project_finds_the_shared_library(tmp_path):
 
 def test_the_package_holds_the_templates(tmp_path):
     run_installed(tmp_path, installed(), "CXX", "handmade.cpp", "kernels::tilewright")
+
+
+def test_every_symbol_of_the_templates_has_the_librarys_namespace():
+    """One that lacked it would be merged with its namesake of another library."""
+    objects = [
+        file
+        for part in ("", "_kernels", "_runtime", "_tilewright")
+        for file in (library().folder / f"CMakeFiles/kernels{part}.dir").rglob("*.o")
+    ]
+    symbols = run("nm", "--demangle", *objects).stdout
+    assert set(re.findall(r"\btilewright::(\w+)", symbols)) == {"tilewright_kernels"}
 
 
 @pytest.mark.parametrize("shared", [False, True], ids=["static", "shared"])
@@ -141,8 +163,8 @@ def gpu_parent(target, shared):
         "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
         *(hip_settings() if language == "HIP" else cuda_settings()),
     ]
-    library = [f"-DGPU_TARGETS={target}", f"-DBUILD_SHARED_LIBS={shared}"]
-    folder = make(app, home / "build", *settings, *library)
+    choices = [f"-DGPU_TARGETS={target}", f"-DBUILD_SHARED_LIBS={shared}"]
+    folder = make(app, home / "build", *settings, *choices)
     fast = [name for name, flags in commands(folder).items() if "--use_fast_math" in flags]
     assert fast == ["own_kernel.cu"] * (language == "CUDA")
 

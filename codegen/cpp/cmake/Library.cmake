@@ -53,7 +53,7 @@ set_target_properties(${TW_NAME}_tilewright PROPERTIES
   EXPORT_NAME tilewright ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 target_include_directories(${TW_NAME}_tilewright INTERFACE
   "$<BUILD_INTERFACE:${TW_ROOT}/include>" "$<BUILD_INTERFACE:${TW_ROOT}/src>")
-target_compile_definitions(${TW_NAME}_tilewright INTERFACE tilewright=tilewright_${TW_NAME})
+target_compile_definitions(${TW_NAME}_tilewright INTERFACE TW_ABI=tilewright_${TW_NAME})
 # A vector access may alias any element. The GPUs' arithmetic resists contraction by itself.
 target_compile_options(${TW_NAME}_tilewright INTERFACE
   $<$<COMPILE_LANGUAGE:CXX,HIP>:-fno-strict-aliasing>
@@ -74,9 +74,9 @@ if(library_type STREQUAL STATIC)
   target_link_libraries(${TW_NAME} INTERFACE ${cxx_libraries})
 endif()
 
-# Each library has a namespace of its own inside, so that two can be linked into one program.
+# TW_ABI names the inline namespace of every file, so that two libraries can be linked into one program.
 foreach(part ${TW_NAME} ${TW_NAME}_kernels ${TW_NAME}_runtime ${TW_NAME}_tilewright)
-  target_compile_definitions(${part} PRIVATE tilewright=tilewright_${TW_NAME})
+  target_compile_definitions(${part} PRIVATE TW_ABI=tilewright_${TW_NAME})
 endforeach()
 
 if(library_type STREQUAL SHARED)

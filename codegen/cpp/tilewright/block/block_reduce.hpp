@@ -8,6 +8,7 @@
 #include "tilewright/core/tile_shape.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // Merges the first `count` states at `states` in each group of `lanes` lanes; `lane` is this one's
 // place in its group.
@@ -104,4 +105,5 @@ struct BlockReduce {
   }
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -6,6 +6,7 @@
 #include "tilewright/block/tile_io.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 inline constexpr int kUnitBytes = platform::kMaxAccessBytes;
 
@@ -113,4 +114,5 @@ TW_DEVICE void stage_out(T* global, const T* shared, int count, Team team) {
   }
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

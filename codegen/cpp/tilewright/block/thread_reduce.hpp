@@ -4,6 +4,7 @@
 #include "tilewright/core/reducers.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // How the indices of an array's elements run. The more is known, the less an indexed operator does.
 
@@ -65,4 +66,5 @@ TW_DEVICE typename Reducer::State thread_reduce(typename Reducer::State state,
   }
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -6,6 +6,7 @@
 #include "tilewright/core/vector.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // What is known of some runs at compile time.
 enum class Pattern {
@@ -199,4 +200,5 @@ TW_DEVICE void store_run(T* to, Offset step, int count, const Vector<T, V>& run)
   }
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -4,6 +4,7 @@
 #include "tilewright/core/meta.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 template <class Reducer, class = void>
 inline constexpr bool kMergesInRounds = false;
@@ -36,4 +37,5 @@ TW_DEVICE typename Reducer::State warp_reduce(typename Reducer::State state,
   }
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -4,7 +4,9 @@
 
 #include "tilewright/core/dtypes.hpp"
 
-namespace tilewright::math {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace math {
 
 template <class T>
 TW_HOST_DEVICE T neg(T x) {
@@ -152,4 +154,6 @@ class SharedDivisor {
   f32 scale_, divisor_, reciprocal_;
 };
 
-}  // namespace tilewright::math
+}  // namespace math
+}  // namespace TW_ABI
+}  // namespace tilewright

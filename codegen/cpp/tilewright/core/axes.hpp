@@ -4,6 +4,7 @@
 #include "tilewright/core/extent.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // Twelve, and a stand-in for N or M if that has none.
 inline constexpr int kMaxAxes = 13;
@@ -83,4 +84,5 @@ struct Place {
   }
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

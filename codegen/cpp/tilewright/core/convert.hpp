@@ -4,6 +4,7 @@
 #include "tilewright/core/dtypes.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 namespace detail {
 
 inline constexpr u32 kF32Sign = 0x80000000, kF32Infinity = 0x7f800000;
@@ -134,4 +135,5 @@ TW_HOST_DEVICE auto round_to(From value) {
   return widen(convert<T>(value));
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

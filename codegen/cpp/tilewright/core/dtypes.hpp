@@ -4,6 +4,7 @@
 #include "tilewright/core/meta.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // What a format does with its highest codes.
 enum class Specials {
@@ -70,4 +71,5 @@ TW_HOST_DEVICE constexpr F quiet_nan() {
   return F(__builtin_nanf(""));
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -5,6 +5,7 @@
 #include "tilewright/core/reducers.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 template <class F>
 struct MaxAndSum {
@@ -76,4 +77,5 @@ struct ExpSum : ReducerOf<F, MaxAndSum<F>> {
   }
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

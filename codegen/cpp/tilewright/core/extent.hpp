@@ -4,6 +4,7 @@
 #include "tilewright/core/meta.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 template <class Index>
 struct Division {
@@ -38,4 +39,5 @@ struct Extent {
   }
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -3,7 +3,9 @@
 
 #include "tilewright/core/arithmetic.hpp"
 
-namespace tilewright::math {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace math {
 
 #define TW_IMPORT(name) using platform::name;
 TW_FOR_EACH_MATH_FUNCTION(TW_IMPORT)
@@ -91,4 +93,6 @@ TW_DEVICE F softplus(F x) {
   return add(relu(x), log1p(exp(-abs(x))));
 }
 
-}  // namespace tilewright::math
+}  // namespace math
+}  // namespace TW_ABI
+}  // namespace tilewright

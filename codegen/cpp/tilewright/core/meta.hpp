@@ -4,6 +4,7 @@
 #include "tilewright/platform/platform.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 template <class A, class B>
 inline constexpr bool kSame = false;
@@ -158,4 +159,5 @@ TW_HOST_DEVICE constexpr T ceil_pow2(T n) {
   return floor_pow2(2 * n - 1);
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

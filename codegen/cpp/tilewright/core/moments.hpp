@@ -4,6 +4,7 @@
 #include "tilewright/core/reducers.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // The mean is `pivot + offset`. The pivot is one of the elements, so differences from it are exact
 // where they are small, and the offset keeps bits that a plain running mean would lose.
@@ -89,4 +90,5 @@ struct MeanVariance : ReducerOf<F, Moments<F>> {
   static TW_HOST_DEVICE f64 reciprocal(f64 count) { return 1 / count; }
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -14,6 +14,7 @@
 #include "tilewright/core/convert.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 enum class Nan { kPropagate, kIgnore };
 enum class Atomic { kNone, kAdd, kMax, kMin };
@@ -202,4 +203,5 @@ struct Fused : ReducerOf<Tuple<typename Reducers::Value...>> {
   }
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

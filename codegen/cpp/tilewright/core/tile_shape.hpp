@@ -4,6 +4,7 @@
 #include "tilewright/core/meta.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // M runs over the kept axes and N over the reduced ones, or over the output's fastest axis.
 struct MN {
@@ -81,4 +82,5 @@ struct TileShape {
   }
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

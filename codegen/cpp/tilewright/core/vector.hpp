@@ -4,6 +4,7 @@
 #include "tilewright/core/convert.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // Index it only with values that are constants after unrolling, or it leaves the registers.
 template <class T, int N>
@@ -79,4 +80,5 @@ struct Vector {
   }
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -4,6 +4,7 @@
 #include "tilewright/core/axes.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 inline constexpr int kMaxScalars = 16;
 inline constexpr int kMaxOperands = 24;
@@ -71,4 +72,5 @@ struct Arguments : CommonArguments {
 // What a GPU takes as a kernel's parameters.
 inline constexpr int kMaxArgumentBytes = 4096;
 
+}  // namespace TW_ABI
 }  // namespace tilewright

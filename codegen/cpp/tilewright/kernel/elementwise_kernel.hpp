@@ -7,6 +7,7 @@
 #include "tilewright/kernel/kernel.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 template <class P, class Pol>
 inline constexpr bool kIsElementwise<Boxes<P, Pol, true>> = true;
@@ -17,4 +18,5 @@ using ElementwiseKernel = Kernel<
     Either<kSame<Pol, policy::Boxes>, Boxes<P, Pol, true>,
            Either<kSame<Pol, policy::Permute>, PermutePipeline<P, Pol>, FlatPipeline<P, Pol>>>>;
 
+}  // namespace TW_ABI
 }  // namespace tilewright

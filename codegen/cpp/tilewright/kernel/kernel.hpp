@@ -4,6 +4,7 @@
 #include "tilewright/kernel/policy.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 template <class Pipeline>
 inline constexpr bool kIsElementwise =
@@ -51,4 +52,5 @@ struct Kernel {
   }
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -5,6 +5,7 @@
 #include "tilewright/core/tile_shape.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // How a kernel moves through memory.
 enum class Method {
@@ -50,4 +51,5 @@ struct KernelInfo {
 
 using KernelRef = const KernelInfo& (*)();
 
+}  // namespace TW_ABI
 }  // namespace tilewright

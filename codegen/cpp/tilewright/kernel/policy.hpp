@@ -5,6 +5,7 @@
 #include "tilewright/kernel/problem.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 struct Policy {
   static constexpr bool kNamed = false;
@@ -166,4 +167,5 @@ struct KernelSizes {
   static constexpr int kMinBlocks = kLight ? Pol::kMinBlocks : 1;
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

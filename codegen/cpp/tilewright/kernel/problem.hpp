@@ -5,6 +5,7 @@
 #include "tilewright/kernel/arguments.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // Derive from it, name a Functor, and replace the lists that are not empty.
 struct Problem {
@@ -137,4 +138,5 @@ using FullType = Nth<(I < Inputs ? I : I - Inputs),
 template <class P, class Walk>
 using ArgumentsOf = Arguments<Walk, Traits<P>::kOperands>;
 
+}  // namespace TW_ABI
 }  // namespace tilewright

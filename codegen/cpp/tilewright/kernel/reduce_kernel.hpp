@@ -8,6 +8,7 @@
 #include "tilewright/kernel/staged/streamed_rows.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // A named tile's method follows from its order.
 template <class Pol>
@@ -32,4 +33,5 @@ using ReduceKernel = Kernel<P, Pol, StagedPipeline<P, Pol>>;
 template <class P>
 using FinishKernel = ReduceKernel<P, policy::Finish>;
 
+}  // namespace TW_ABI
 }  // namespace tilewright

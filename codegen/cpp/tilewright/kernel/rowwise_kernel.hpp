@@ -5,6 +5,7 @@
 #include "tilewright/kernel/staged/register_rows.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // The twin of a named tile for the rows that fit its threads' registers.
 template <class Pol>
@@ -25,4 +26,5 @@ using RowwiseKernel =
            Either<kUsesRegisters<Pol>, RowsPipeline<P, Pol, Method::kRegisters, RegisterRows>,
                   StagedPipeline<P, Pol>>>;
 
+}  // namespace TW_ABI
 }  // namespace tilewright

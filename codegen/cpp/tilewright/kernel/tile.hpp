@@ -5,6 +5,7 @@
 #include "tilewright/kernel/problem.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // U runs, whose elements are `spacing` steps apart along `axis`.
 template <class Offset, int Operands, int U, Pattern Known = Pattern::kAny>
@@ -124,4 +125,5 @@ TW_DEVICE void store_outputs(const Args& args, const R& runs, int k, Result resu
   store_results<typename P::Outputs, Traits<P>::kInputs, V, Streaming>(args, runs, k, result);
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -20,7 +20,9 @@ extern "C" int hipLaunchKernel(const void*, dim3, dim3, void**, size_t, struct i
 #define TW_UNROLL _Pragma("unroll")
 #define TW_ROLLED _Pragma("nounroll")
 
-namespace tilewright::platform {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace platform {
 
 inline constexpr bool kHasClusters = false;
 inline constexpr bool kUnalignedAccess = true;
@@ -210,7 +212,9 @@ TW_HOST_DEVICE f32 fast_reciprocal(f32 x) {
 }
 TW_DEVICE f32 fast_divide(f32 a, f32 b) { return a / b; }
 
-}  // namespace tilewright::platform
+}  // namespace platform
+}  // namespace TW_ABI
+}  // namespace tilewright
 
 #include "tilewright/platform/amd_conversions.hpp"
 #include "tilewright/platform/amd_lanes.hpp"

@@ -3,7 +3,9 @@
 
 #ifdef __HIP_DEVICE_COMPILE__
 
-namespace tilewright::platform {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace platform {
 
 // Rounds to nearest, two at a time where there is an instruction for that.
 template <class Half>
@@ -80,6 +82,8 @@ struct Conversion<f8e5m2> : Float8Conversion<true, 57344, true> {};
 
 #endif
 
-}  // namespace tilewright::platform
+}  // namespace platform
+}  // namespace TW_ABI
+}  // namespace tilewright
 
 #endif

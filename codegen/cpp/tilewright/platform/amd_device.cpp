@@ -5,7 +5,9 @@
 
 #include "tilewright/platform/device_cache.hpp"
 
-namespace tilewright::platform {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace platform {
 namespace {
 
 Error check(hipError_t status) {
@@ -59,4 +61,6 @@ Error launch(KernelHandle kernel, const Grid& grid, const void* args, void* stre
   return lacks_code ? with_target_hint(error) : error;
 }
 
-}  // namespace tilewright::platform
+}  // namespace platform
+}  // namespace TW_ABI
+}  // namespace tilewright

@@ -4,7 +4,9 @@
 // memory's crossbar and must be waited for, so those are left for what the others cannot reach.
 #pragma once
 
-namespace tilewright::platform {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace platform {
 
 // kWaveSize means something in device code alone: one binary may hold both sizes, and the planner
 // asks the device. `mask` is a constant once the caller's loop is unrolled, so one case remains.
@@ -86,4 +88,6 @@ TW_DEVICE u32 lane_xor(u32 value, int mask) {
 #endif
 #endif
 
-}  // namespace tilewright::platform
+}  // namespace platform
+}  // namespace TW_ABI
+}  // namespace tilewright

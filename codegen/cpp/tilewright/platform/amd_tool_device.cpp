@@ -6,7 +6,9 @@
 #define TW_VENDOR(name) hip##name
 #include "tilewright/platform/gpu_tool_device.hpp"
 
-namespace tilewright::tool_device {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace tool_device {
 
 Properties properties() {
   // HIP reports the L2 alone; the Infinity Cache behind it holds up to this much.
@@ -20,4 +22,6 @@ Properties properties() {
           std::max<std::size_t>(found.l2CacheSize, kLastLevelCache), true};
 }
 
-}  // namespace tilewright::tool_device
+}  // namespace tool_device
+}  // namespace TW_ABI
+}  // namespace tilewright

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 using f64 = double;
 using f32 = float;
@@ -48,4 +49,5 @@ struct Conversion {
 using KernelHandle = void (*)();
 
 }  // namespace platform
+}  // namespace TW_ABI
 }  // namespace tilewright

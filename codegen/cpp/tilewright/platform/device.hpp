@@ -4,7 +4,9 @@
 
 #include "tilewright/platform/base.hpp"
 
-namespace tilewright::platform {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace platform {
 
 struct Device {
   char architecture[32];  // "gfx942", "sm_90", "host64"
@@ -44,4 +46,6 @@ int largest_cluster(KernelHandle kernel);
 // Starts `kernel` with the bytes at `args`, of which it reads sizeof(Kernel::Args).
 Error launch(KernelHandle kernel, const Grid& grid, const void* args, void* stream);
 
-}  // namespace tilewright::platform
+}  // namespace platform
+}  // namespace TW_ABI
+}  // namespace tilewright

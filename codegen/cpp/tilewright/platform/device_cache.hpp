@@ -8,7 +8,9 @@
 
 #include "tilewright/platform/device.hpp"
 
-namespace tilewright::platform {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace platform {
 
 // `query(ordinal, device)` fills in a Device and returns an Error. A failure is not remembered.
 template <class Query>
@@ -40,4 +42,6 @@ inline Error with_target_hint(Error error) {
   return {message};
 }
 
-}  // namespace tilewright::platform
+}  // namespace platform
+}  // namespace TW_ABI
+}  // namespace tilewright

@@ -4,7 +4,9 @@
 
 #if !defined(__HIP_PLATFORM_AMD__) && !defined(TW_PLATFORM_NVIDIA)
 
-namespace tilewright::platform {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace platform {
 
 inline constexpr const char* kMemoryName = "cpu";
 
@@ -15,7 +17,9 @@ struct DeviceScope {
 
 inline const char* wait_for(void*) { return nullptr; }
 
-}  // namespace tilewright::platform
+}  // namespace platform
+}  // namespace TW_ABI
+}  // namespace tilewright
 
 #else
 
@@ -30,7 +34,9 @@ inline const char* wait_for(void*) { return nullptr; }
 #define TW_MEMORY_NAME "cuda"
 #endif
 
-namespace tilewright::platform {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace platform {
 
 inline constexpr const char* kMemoryName = TW_MEMORY_NAME;
 
@@ -95,6 +101,8 @@ inline const char* wait_for(void* stream) {
   return message_of(TW_VENDOR(StreamSynchronize)(static_cast<TW_VENDOR(Stream_t)>(stream)));
 }
 
-}  // namespace tilewright::platform
+}  // namespace platform
+}  // namespace TW_ABI
+}  // namespace tilewright
 
 #endif

@@ -12,7 +12,9 @@
 
 #include "tilewright/platform/fiber.hpp"
 
-namespace tilewright::executor {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace executor {
 namespace {
 
 // As a float of any width this is NaN or huge, and as an integer far from any identity.
@@ -274,4 +276,6 @@ void fail(const char* what) {
   __builtin_unreachable();
 }
 
-}  // namespace tilewright::executor
+}  // namespace executor
+}  // namespace TW_ABI
+}  // namespace tilewright

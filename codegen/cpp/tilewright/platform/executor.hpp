@@ -7,7 +7,9 @@
 
 #include "tilewright/platform/device.hpp"
 
-namespace tilewright::executor {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace executor {
 
 // Runs the grid to its end. Returns null, or what the kernel did wrong.
 const char* run(void (*kernel)(const void*), const void* args, const platform::Grid& grid,
@@ -27,4 +29,6 @@ void await_copies();
 // Ends the launch with this error.
 [[noreturn]] void fail(const char* what);
 
-}  // namespace tilewright::executor
+}  // namespace executor
+}  // namespace TW_ABI
+}  // namespace tilewright

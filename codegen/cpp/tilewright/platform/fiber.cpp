@@ -20,7 +20,9 @@
 #include <sanitizer/asan_interface.h>
 #endif
 
-namespace tilewright::executor {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace executor {
 namespace {
 
 // Only touched pages cost memory. The lowest bytes are a guard, a page on any system.
@@ -154,4 +156,6 @@ FiberLoan::~FiberLoan() {
   pool.returned.notify_one();
 }
 
-}  // namespace tilewright::executor
+}  // namespace executor
+}  // namespace TW_ABI
+}  // namespace tilewright

@@ -17,7 +17,9 @@
 #include <ucontext.h>
 #endif
 
-namespace tilewright::executor {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace executor {
 
 class Fiber {
  public:
@@ -69,4 +71,6 @@ class FiberLoan {
   std::vector<std::unique_ptr<Fiber>> fibers_;
 };
 
-}  // namespace tilewright::executor
+}  // namespace executor
+}  // namespace TW_ABI
+}  // namespace tilewright

@@ -6,7 +6,9 @@
 
 #include "tilewright/platform/tool_device.hpp"
 
-namespace tilewright::tool_device {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace tool_device {
 namespace {
 
 using Stream = TW_VENDOR(Stream_t);
@@ -98,4 +100,6 @@ std::vector<double> time(const std::function<void()>& enqueue, int samples) {
   return seconds;
 }
 
-}  // namespace tilewright::tool_device
+}  // namespace tool_device
+}  // namespace TW_ABI
+}  // namespace tilewright

@@ -16,7 +16,9 @@
 #define TW_HOST_WAVE_SIZE 64
 #endif
 
-namespace tilewright::platform {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace platform {
 
 inline constexpr int kWaveSize = TW_HOST_WAVE_SIZE;
 // Whether blocks can be launched in groups that read each other's shared memory.
@@ -158,4 +160,6 @@ inline f32 fast_exp2(f32 x) { return x < -126 ? 0 : exp2(x); }
 inline f32 fast_reciprocal(f32 x) { return 1 / x; }
 inline f32 fast_divide(f32 a, f32 b) { return a / b; }
 
-}  // namespace tilewright::platform
+}  // namespace platform
+}  // namespace TW_ABI
+}  // namespace tilewright

@@ -2,7 +2,9 @@
 #include "tilewright/platform/device.hpp"
 #include "tilewright/platform/host.hpp"
 
-namespace tilewright::platform {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace platform {
 namespace {
 
 // Few compute units, so that tests of modest size reach both the split and the unsplit paths.
@@ -39,4 +41,6 @@ Error launch(KernelHandle kernel, const Grid& grid, const void* args, void*) {
   return {executor::run(reinterpret_cast<void (*)(const void*)>(kernel), args, grid, kWaveSize)};
 }
 
-}  // namespace tilewright::platform
+}  // namespace platform
+}  // namespace TW_ABI
+}  // namespace tilewright

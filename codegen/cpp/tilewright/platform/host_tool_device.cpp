@@ -5,7 +5,9 @@
 
 #include "tilewright/platform/tool_device.hpp"
 
-namespace tilewright::tool_device {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace tool_device {
 
 bool present() { return true; }
 
@@ -36,4 +38,6 @@ std::vector<double> time(const std::function<void()>& enqueue, int samples) {
   return seconds;
 }
 
-}  // namespace tilewright::tool_device
+}  // namespace tool_device
+}  // namespace TW_ABI
+}  // namespace tilewright

@@ -13,7 +13,9 @@
 #define TW_ROLLED
 #endif
 
-namespace tilewright::platform {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace platform {
 
 inline constexpr int kWaveSize = 32;
 inline constexpr bool kUnalignedAccess = false;
@@ -253,6 +255,8 @@ TW_DEVICE f32 fast_divide(f32 a, f32 b) {
   return a;
 }
 
-}  // namespace tilewright::platform
+}  // namespace platform
+}  // namespace TW_ABI
+}  // namespace tilewright
 
 #include "tilewright/platform/nvidia_conversions.hpp"

@@ -1,7 +1,9 @@
 // The narrow float conversions that NVIDIA GPUs have instructions for. Part of nvidia.hpp.
 #pragma once
 
-namespace tilewright::platform {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace platform {
 
 #if __CUDA_ARCH__ >= 800
 template <>
@@ -60,4 +62,6 @@ struct Conversion<f8e5m2> {
 };
 #endif
 
-}  // namespace tilewright::platform
+}  // namespace platform
+}  // namespace TW_ABI
+}  // namespace tilewright

@@ -6,7 +6,9 @@
 
 #include "tilewright/platform/device_cache.hpp"
 
-namespace tilewright::platform {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace platform {
 namespace {
 
 // A kernel gets more than this only after asking.
@@ -144,4 +146,6 @@ Error launch(KernelHandle kernel, const Grid& grid, const void* args, void* stre
   return check(cudaLaunchKernelExC(&config, function, parameters));
 }
 
-}  // namespace tilewright::platform
+}  // namespace platform
+}  // namespace TW_ABI
+}  // namespace tilewright

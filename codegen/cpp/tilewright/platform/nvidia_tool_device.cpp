@@ -4,7 +4,9 @@
 #define TW_VENDOR(name) cuda##name
 #include "tilewright/platform/gpu_tool_device.hpp"
 
-namespace tilewright::tool_device {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace tool_device {
 
 Properties properties() {
   int device = 0;
@@ -15,4 +17,6 @@ Properties properties() {
           static_cast<std::size_t>(found.l2CacheSize), true};
 }
 
-}  // namespace tilewright::tool_device
+}  // namespace tool_device
+}  // namespace TW_ABI
+}  // namespace tilewright

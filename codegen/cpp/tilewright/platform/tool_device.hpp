@@ -6,7 +6,9 @@
 #include <string>
 #include <vector>
 
-namespace tilewright::tool_device {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace tool_device {
 
 struct Properties {
   std::string name;
@@ -35,4 +37,6 @@ void* stream();
 // replays it from a graph, so the host's time to make the calls is left out.
 std::vector<double> time(const std::function<void()>& enqueue, int samples);
 
-}  // namespace tilewright::tool_device
+}  // namespace tool_device
+}  // namespace TW_ABI
+}  // namespace tilewright

@@ -12,6 +12,7 @@
 #include TW_LIBRARY_TYPES
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 namespace library = TW_LIBRARY_NAMESPACE;
 
@@ -115,4 +116,5 @@ inline constexpr detail::Launcher<detail::OperandsOf<detail::ProblemOf<First>>,
                                   detail::ProblemOf<First>, First, Others...>
     launch{};
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -11,6 +11,7 @@
 #include "tilewright/kernel/staged/stages.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // An Elementwise functor takes no index, and any of its axes may stand for rows.
 template <class P, class Pol, bool Elementwise = false>
@@ -211,4 +212,5 @@ class Boxes {
   int merged_ = 0;  // stages
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

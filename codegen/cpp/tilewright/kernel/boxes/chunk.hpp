@@ -5,6 +5,7 @@
 #include "tilewright/kernel/tile.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // Where one operand's chunk lies in shared memory. All threads take the same one of its paths.
 struct ChunkPlace {
@@ -64,4 +65,5 @@ struct Chunk<List<T...>, W> {
   }
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

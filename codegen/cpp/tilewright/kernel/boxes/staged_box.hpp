@@ -9,6 +9,7 @@
 #include "tilewright/kernel/tile.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // A box's place in each operand, and the cuts at which it lies.
 template <int Operands>
@@ -103,4 +104,5 @@ class StagedBox {
   }
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

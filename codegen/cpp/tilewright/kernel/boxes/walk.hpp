@@ -8,6 +8,7 @@
 #include "tilewright/kernel/arguments.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // A box's kept axes, its reduced axes, and its uneven cuts are each at most this many.
 inline constexpr int kBoxAxes = 3;
@@ -95,4 +96,5 @@ struct BoxWalk {
 template <>
 inline constexpr int kMostOperands<BoxWalk> = 12;
 
+}  // namespace TW_ABI
 }  // namespace tilewright

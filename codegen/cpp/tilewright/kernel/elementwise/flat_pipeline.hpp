@@ -6,6 +6,7 @@
 #include "tilewright/kernel/tile.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 template <class P, class Pol>
 class FlatPipeline {
@@ -125,4 +126,5 @@ class FlatPipeline {
   }
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

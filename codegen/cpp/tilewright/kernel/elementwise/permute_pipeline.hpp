@@ -16,6 +16,7 @@
 #include "tilewright/kernel/tile.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 template <class P, class Pol>
 class PermutePipeline {
@@ -197,4 +198,5 @@ class PermutePipeline {
   int corner_[kInputs] = {};  // where element 0 of each staged input lies in shared memory
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

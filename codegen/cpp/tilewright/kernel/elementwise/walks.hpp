@@ -4,6 +4,7 @@
 #include "tilewright/core/axes.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // Elementwise: positions 0 ... size - 1, in lines of `pitch` along the innermost axis. Where the
 // pitch is the axis's length, a run may go on into the next line; else the line's end is padding.
@@ -95,4 +96,5 @@ struct PermuteWalk {
   bool turns;        // each eight lanes start at another quarter of their runs
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

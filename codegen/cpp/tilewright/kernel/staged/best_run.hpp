@@ -5,6 +5,7 @@
 #include "tilewright/kernel/staged/stages.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // Stage S has one WithIndex reducer, and the runs come in the order of their indices.
 template <class P, int S, int V>
@@ -38,4 +39,5 @@ struct BestRun {
   }
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

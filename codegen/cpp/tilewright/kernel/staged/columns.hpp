@@ -7,6 +7,7 @@
 #include "tilewright/kernel/staged/walks.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 template <class P, class Pol>
 class Columns {
@@ -153,4 +154,5 @@ class Columns {
   int batches_ = 0;
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

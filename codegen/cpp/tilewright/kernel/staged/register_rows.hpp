@@ -5,6 +5,7 @@
 #include "tilewright/kernel/staged/row_slice.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 template <class P, class Pol, Method How>
 class RegisterRows : public SliceOf<P, Pol, How> {
@@ -61,4 +62,5 @@ class RegisterRows : public SliceOf<P, Pol, How> {
   InputTile<P, 1, 1> edge_;
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

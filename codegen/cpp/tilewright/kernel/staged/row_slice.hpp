@@ -9,6 +9,7 @@
 #include "tilewright/kernel/staged/walks.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // A thread's seat, from the policy's tile or from the planner.
 template <class Pol>
@@ -224,4 +225,5 @@ struct RowsPipeline {
   }
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -9,6 +9,7 @@
 #include "tilewright/kernel/staged/walks.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 template <class P, class Pol>
 class ShortRows {
@@ -208,4 +209,5 @@ class ShortRows {
   int corner_[kSpans];  // where each operand's first element lies in shared memory
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

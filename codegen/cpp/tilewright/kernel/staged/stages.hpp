@@ -19,6 +19,7 @@
 #include "tilewright/kernel/tile.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // A thread's rows, as one run along the innermost kept axis.
 template <class P>
@@ -198,4 +199,5 @@ TW_DEVICE void run_stages(const Args& args, Source& source) {
   if constexpr (Traits<P>::kOutputs > 0) source.write(functors);
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

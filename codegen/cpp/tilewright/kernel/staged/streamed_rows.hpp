@@ -9,6 +9,7 @@
 #include "tilewright/kernel/staged/row_slice.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 template <class P, class Pol, Method How>
 class StreamedRows : public SliceOf<P, Pol, How> {
@@ -159,4 +160,5 @@ class StreamedRows : public SliceOf<P, Pol, How> {
   int merged_ = 0;  // stages
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

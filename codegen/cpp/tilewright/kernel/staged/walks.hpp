@@ -4,6 +4,7 @@
 #include "tilewright/core/axes.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // Threads step along a row. A row is one or more segments along the innermost reduced axis; each is
 // whole runs, with single elements (edges) before the first aligned one and after the last.
@@ -65,4 +66,5 @@ struct ShortWalk {
   int spread_log2;  // a warp's rows lie this far apart, which keeps them in different banks
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

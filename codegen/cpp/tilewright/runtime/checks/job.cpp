@@ -6,6 +6,7 @@
 #include "tilewright/runtime/interface/error.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 namespace {
 
 // Elements in a shape, and bytes in a span: far above any memory, and safe to add a few of.
@@ -224,4 +225,5 @@ c::Status read_outputs(const c::Call& call, Job& job) {
   return c::kOk;
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

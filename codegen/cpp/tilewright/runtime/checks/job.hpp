@@ -5,6 +5,7 @@
 #include "tilewright/runtime/registry/registry.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 inline constexpr int kMaxRank = TW_C_CONSTANT(MAX_RANK);
 
@@ -49,4 +50,5 @@ c::Status check_pointers(const Job& job, char* const* data, bool allow_null);
 // Checks that no two elements of output tensor `i` share an address.
 c::Status check_distinct(const Job& job, int i);
 
+}  // namespace TW_ABI
 }  // namespace tilewright

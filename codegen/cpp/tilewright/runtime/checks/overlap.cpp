@@ -3,6 +3,7 @@
 #include "tilewright/runtime/interface/error.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 namespace {
 
 // The sums that can be made by taking each stride from 0 to `most` times.
@@ -125,4 +126,5 @@ c::Status check_pointers(const Job& job, char* const* data, bool allow_null) {
   return c::kOk;
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

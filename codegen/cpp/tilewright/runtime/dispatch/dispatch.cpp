@@ -5,6 +5,7 @@
 #include "tilewright/runtime/interface/error.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 namespace {
 
 // The share of a named tile's accesses that would carry elements.
@@ -111,4 +112,5 @@ c::Status dispatch(const Job& job, char* const* data, const Variant& variant,
   return fail(c::kUnsupported, "%s: no instance can run this call", job.op->info.name);
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -4,6 +4,7 @@
 #include "tilewright/runtime/dispatch/schedule.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // Names an instance to try first, or none. The library's is find_winner, which needs its registry.
 using Advisor = const Instance* (*)(const Request&, const Variant&, bool deterministic);
@@ -20,4 +21,5 @@ struct Choices {
 c::Status dispatch(const Job& job, char* const* data, const Variant& variant,
                    const Choices& choices, const platform::Device& device, Schedule& schedule);
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -2,6 +2,7 @@
 #include "tilewright/runtime/dispatch/layout.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 namespace {
 
 int pick_lead(const Job& job, const u8* slots, OperandCounts counts) {
@@ -97,4 +98,5 @@ void simplify(const Job& job, char* const* data, const u8* slots, OperandCounts 
   }
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

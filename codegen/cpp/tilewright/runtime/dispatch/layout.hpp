@@ -4,6 +4,7 @@
 #include "tilewright/runtime/checks/job.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // Orders strides by size, with 0, which stays in place, as the largest.
 inline u64 stride_rank(i64 stride) { return u64(greater(stride, -stride)) - 1; }
@@ -46,4 +47,5 @@ struct Layout {
 void simplify(const Job& job, char* const* data, const u8* slots, OperandCounts counts,
               bool invariant, Layout& layout);
 
+}  // namespace TW_ABI
 }  // namespace tilewright

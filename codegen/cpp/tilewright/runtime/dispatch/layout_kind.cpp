@@ -2,6 +2,7 @@
 #include "tilewright/runtime/dispatch/layout_kind.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 namespace {
 
 // A fastest axis that input and output share is served as well without staging from this length on.
@@ -89,4 +90,5 @@ Span<Method> methods_for(LayoutKind kind) {
   return {};
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

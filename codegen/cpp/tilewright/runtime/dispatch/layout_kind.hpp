@@ -4,6 +4,7 @@
 #include "tilewright/runtime/planners/planners.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 enum class LayoutKind {
   kLines,       // elementwise: the operands run along the same fastest axis
@@ -20,4 +21,5 @@ LayoutKind kind_of(const Request& request, const Variant& variant);
 // All methods of the family, the best first.
 Span<Method> methods_for(LayoutKind kind);
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -2,6 +2,7 @@
 #include "tilewright/runtime/dispatch/schedule.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 namespace {
 
 Refusal plan_method(const Request& request, Setup& setup) {
@@ -70,4 +71,5 @@ Refusal make_schedule(const Request& request, const Instance& instance, Schedule
   return nullptr;
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -4,6 +4,7 @@
 #include "tilewright/runtime/planners/planners.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // An op has at most this many reducers, and so stages.
 inline constexpr int kMaxStages = 16;
@@ -28,4 +29,5 @@ struct Schedule {
 // Fills in all but the origin.
 Refusal make_schedule(const Request& request, const Instance& instance, Schedule& schedule);
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -4,7 +4,9 @@
 
 #include "library_names.hpp"
 
-namespace tilewright::c {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace c {
 
 using Status = TW_C(status);
 using DType = TW_C(dtype);
@@ -35,4 +37,6 @@ inline constexpr Role kOutput = TW_C_CONSTANT(ROLE_OUTPUT);
 inline constexpr Extent kFull = TW_C_CONSTANT(EXTENT_FULL);
 inline constexpr Extent kRow = TW_C_CONSTANT(EXTENT_ROW);
 
-}  // namespace tilewright::c
+}  // namespace c
+}  // namespace TW_ABI
+}  // namespace tilewright

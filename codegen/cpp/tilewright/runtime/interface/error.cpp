@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 namespace tilewright {
+inline namespace TW_ABI {
 namespace {
 
 thread_local char message[2048];
@@ -37,4 +38,5 @@ Text& Text::add_list(const i64* values, int count) {
   return add(")");
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

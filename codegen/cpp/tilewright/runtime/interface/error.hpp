@@ -11,6 +11,7 @@
   } while (false)
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // Sets this thread's message, and returns `status`.
 __attribute__((format(printf, 2, 3), cold)) c::Status fail(c::Status status, const char* format,
@@ -31,4 +32,5 @@ class Text {
   size_t used_ = 0;
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

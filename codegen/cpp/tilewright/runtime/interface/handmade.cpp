@@ -6,6 +6,7 @@
 #include "tilewright/runtime/interface/prepared_call.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 namespace {
 
 constexpr int kMaxKernels = 16;
@@ -118,4 +119,5 @@ c::Status Handmade::workspace_size(size_t& bytes) const {
   return c::kOk;
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -5,6 +5,7 @@
 #include "tilewright/runtime/registry/registry.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 struct Handmade {
   Span<KernelRef> kernels;   // of one problem
@@ -17,4 +18,5 @@ struct Handmade {
   c::Status workspace_size(size_t& bytes) const;
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -8,6 +8,7 @@
 #include "tilewright/runtime/interface/error.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 namespace {
 
 constexpr uintptr_t kUnit = platform::kMaxAccessBytes;
@@ -193,4 +194,5 @@ void PreparedCall::log(const Schedule& schedule) const {
   fprintf(stderr, "%s\n", line.c_str());
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -4,6 +4,7 @@
 #include "tilewright/runtime/dispatch/dispatch.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 class PreparedCall {
  public:
@@ -37,4 +38,5 @@ class PreparedCall {
   Schedule schedule_;
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

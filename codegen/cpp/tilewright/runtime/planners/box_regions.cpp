@@ -3,6 +3,7 @@
 #include "tilewright/runtime/planners/box_regions.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 namespace {
 
 constexpr int kUnit = platform::kMaxAccessBytes;
@@ -138,4 +139,5 @@ Refusal lay_out_regions(const Layout& layout, const DealtBox& box, Arguments<Box
   return nullptr;
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

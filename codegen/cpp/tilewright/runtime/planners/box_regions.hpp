@@ -4,6 +4,7 @@
 #include "tilewright/runtime/planners/box_shape.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // A box's dimensions as its threads take them.
 struct DealtBox {
@@ -16,4 +17,5 @@ struct DealtBox {
 Refusal lay_out_regions(const Layout& layout, const DealtBox& box, Arguments<BoxWalk>& args,
                         i64& used);
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -4,6 +4,7 @@
 #include <initializer_list>
 
 namespace tilewright {
+inline namespace TW_ABI {
 namespace {
 
 // Dimensions are cut at whole lines of memory where they can be.
@@ -150,4 +151,5 @@ i64 BoxShape::boxes(bool reduced) const {
   return product;
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -5,6 +5,7 @@
 #include "tilewright/runtime/planners/planners.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 struct BoxDim {
   const Layout::Dim* dim;
@@ -63,4 +64,5 @@ class BoxShape {
   int replaced_[kMostOperands<BoxWalk>];
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -5,6 +5,7 @@
 #include "tilewright/runtime/planners/split.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 namespace {
 
 // The box that a block aims for. More spreads its set-up; less lets more blocks overlap.
@@ -247,4 +248,5 @@ Refusal plan_boxes(const Request& request, Setup& setup) {
   return refusal;
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -2,6 +2,7 @@
 #include "tilewright/runtime/planners/split.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 namespace {
 
 // The threads across a block. More read longer stretches of memory; fewer make fewer partials.
@@ -136,4 +137,5 @@ void plan_finish(const Request& request, int parts, Setup& setup) {
   setup.split() = {layout.rows, Extent::of(setup.grid.blocks), parts, -1, nullptr, 0};
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -2,6 +2,7 @@
 #include "tilewright/runtime/planners/planners.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 namespace {
 
 // Leaves room for a block's worth of positions past the end.
@@ -64,4 +65,5 @@ Refusal plan_flat(const Request& request, Setup& setup) {
   return nullptr;
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

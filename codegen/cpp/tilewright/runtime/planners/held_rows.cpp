@@ -2,6 +2,7 @@
 #include "tilewright/runtime/planners/row_cuts.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 namespace {
 
 // When rows are few, more threads than this for each only queue for one unit.
@@ -82,4 +83,5 @@ Refusal plan_shared_rows(const Request& request, Setup& setup) {
   return nullptr;
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -4,6 +4,7 @@
 #include "tilewright/runtime/planners/planners.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 namespace {
 
 constexpr int kUnit = platform::kMaxAccessBytes;
@@ -307,4 +308,5 @@ Refusal plan_permute(const Request& request, Setup& setup) {
   }
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

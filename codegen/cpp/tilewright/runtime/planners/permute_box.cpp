@@ -4,6 +4,7 @@
 #include "tilewright/kernel/elementwise/walks.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 namespace {
 
 // Blocks that are this near each other run at about the same time.
@@ -125,4 +126,5 @@ Chain grid_order(const Layout::Dims& dims, const Box& box, const Chain& in, cons
   return order;
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

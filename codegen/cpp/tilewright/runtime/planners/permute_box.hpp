@@ -4,6 +4,7 @@
 #include "tilewright/runtime/dispatch/layout.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // Some dimensions of the layout, fastest first.
 struct Chain {
@@ -37,4 +38,5 @@ Box choose_box(const Layout::Dims& dims, Chain in, Chain out, int capacity, int 
 // The dimensions that count boxes, in the order in which blocks should follow them.
 Chain grid_order(const Layout::Dims& dims, const Box& box, const Chain& in, const Chain& out);
 
+}  // namespace TW_ABI
 }  // namespace tilewright

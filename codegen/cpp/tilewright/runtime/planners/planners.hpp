@@ -8,6 +8,7 @@
 #include "tilewright/runtime/dispatch/layout.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // The shared memory that a block has on every GPU without asking for more.
 inline constexpr int kMaxSharedBytes = 48 * 1024;
@@ -102,4 +103,5 @@ void plan_finish(const Request& request, int parts, Setup& setup);
 // or -1.
 int transposed_input(const Layout& layout);
 
+}  // namespace TW_ABI
 }  // namespace tilewright

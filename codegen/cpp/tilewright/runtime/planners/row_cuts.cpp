@@ -2,6 +2,7 @@
 #include "tilewright/runtime/planners/row_cuts.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 namespace {
 
 // Rows are put side by side until a block has this many threads.
@@ -118,4 +119,5 @@ Refusal set_rows(const Request& request, RowWalk walk, MN threads, int parts, Se
   return nullptr;
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

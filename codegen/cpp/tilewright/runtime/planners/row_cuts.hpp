@@ -4,6 +4,7 @@
 #include "tilewright/runtime/planners/split.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // A row gets more threads than this only when the rows are too few to fill the device.
 inline constexpr int kRowThreads = 256;
@@ -30,4 +31,5 @@ MN shape_block(const Request& request, const KernelInfo& kernel, int threads_n);
 
 Refusal set_rows(const Request& request, RowWalk walk, MN threads, int parts, Setup& setup);
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -2,6 +2,7 @@
 #include "tilewright/runtime/planners/split.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 namespace {
 
 constexpr int kUnit = platform::kMaxAccessBytes;
@@ -70,4 +71,5 @@ Refusal plan_short_rows(const Request& request, Setup& setup) {
   return nullptr;
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -2,6 +2,7 @@
 #include "tilewright/runtime/planners/split.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 namespace {
 
 // Rows are split into enough parts to fill the device.
@@ -77,4 +78,5 @@ void set_split(const Request& request, int parts, Setup& setup) {
   }
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -4,6 +4,7 @@
 #include "tilewright/runtime/planners/planners.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // The layout's axes but for the innermost kept and reduced ones, as set_staged_axes places them.
 struct StagedAxes {
@@ -29,4 +30,5 @@ int choose_parts(const Request& request, const KernelInfo& kernel, i64 threads, 
 // Records the split, and the workspace that it needs.
 void set_split(const Request& request, int parts, Setup& setup);
 
+}  // namespace TW_ABI
 }  // namespace tilewright

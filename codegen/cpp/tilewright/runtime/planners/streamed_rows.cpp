@@ -2,6 +2,7 @@
 #include "tilewright/runtime/planners/row_cuts.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 namespace {
 
 // The runs that a thread streams. More spread its set-up and merge; fewer end the grid more evenly.
@@ -110,4 +111,5 @@ Refusal plan_streamed_rows(const Request& request, Setup& setup) {
   return set_rows(request, walk, threads, parts, setup);
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

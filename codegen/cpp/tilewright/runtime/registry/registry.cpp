@@ -6,6 +6,7 @@
 #include "tilewright/runtime/interface/error.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 namespace {
 
 struct DTypeRow {
@@ -116,4 +117,5 @@ c::Status find_variant(const Op& op, const c::Call& call, const Variant*& varian
   return c::kOk;
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -5,6 +5,7 @@
 #include "tilewright/runtime/interface/c_api.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 template <class T>
 struct Span {
@@ -57,4 +58,5 @@ int dtype_size(c::DType dtype);          // 0 likewise
 // The variant for a call's dtypes. Outputs that are absent, or kAnyDType, may have any type.
 c::Status find_variant(const Op& op, const c::Call& call, const Variant*& variant);
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -3,7 +3,9 @@
 
 #include "tilewright/runtime/registry/winners.hpp"
 
-namespace tilewright::compiled {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace compiled {
 
 using Kernel = const KernelInfo&();
 
@@ -92,4 +94,6 @@ constexpr Row row(const char* name, const Signature& types, NamedTile tile, Kern
   return row;
 }
 
-}  // namespace tilewright::compiled
+}  // namespace compiled
+}  // namespace TW_ABI
+}  // namespace tilewright

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 namespace tilewright {
+inline namespace TW_ABI {
 namespace {
 
 u64 mixed(u64 key, i64 value) {
@@ -82,4 +83,5 @@ const Instance* find_winner(const Request& request, const Variant& variant, bool
   return atomic ? atomic : with_key(mixed(key, true), variant);
 }
 
+}  // namespace TW_ABI
 }  // namespace tilewright

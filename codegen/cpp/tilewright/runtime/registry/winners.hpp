@@ -4,6 +4,7 @@
 #include "tilewright/runtime/planners/planners.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 // A call that was timed on one architecture, and the instance that was fastest.
 struct Winner {
@@ -23,4 +24,5 @@ extern const int kWinnerCount;
 // The instance that won on this layout, or null. It is only advice: it may still refuse the call.
 const Instance* find_winner(const Request& request, const Variant& variant, bool deterministic);
 
+}  // namespace TW_ABI
 }  // namespace tilewright

@@ -4,7 +4,9 @@
 #include "tilewright/core/functions.hpp"
 #include "tilewright/kernel/problem.hpp"
 
-namespace tilewright::functors {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace functors {
 
 struct norm2_finish_a2fd2cc574322c2a : Functor {
   using Stages = List<Stage<Add<f32>>>;
@@ -20,4 +22,6 @@ struct norm2_finish_a2fd2cc574322c2a : Functor {
   }
 };
 
-}  // namespace tilewright::functors
+}  // namespace functors
+}  // namespace TW_ABI
+}  // namespace tilewright

@@ -4,7 +4,9 @@
 #include "tilewright/core/functions.hpp"
 #include "tilewright/kernel/problem.hpp"
 
-namespace tilewright::functors {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace functors {
 
 struct op_mul_add_sqrt_af3e1d610ef63baf : Functor {
   using Stages = List<Stage<Add<f32>>>;
@@ -25,4 +27,6 @@ struct op_mul_add_sqrt_af3e1d610ef63baf : Functor {
   }
 };
 
-}  // namespace tilewright::functors
+}  // namespace functors
+}  // namespace TW_ABI
+}  // namespace tilewright

@@ -5,7 +5,9 @@
 #include "tilewright/core/functions.hpp"
 #include "tilewright/kernel/problem.hpp"
 
-namespace tilewright::functors {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace functors {
 
 struct softmax_db66454ffd589a76 : Functor {
   using Stages = List<Stage<ExpSum<f32, Nan::kPropagate, /*Fast=*/true>>>;
@@ -26,4 +28,6 @@ struct softmax_db66454ffd589a76 : Functor {
   }
 };
 
-}  // namespace tilewright::functors
+}  // namespace functors
+}  // namespace TW_ABI
+}  // namespace tilewright

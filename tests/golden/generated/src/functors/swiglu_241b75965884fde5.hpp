@@ -4,7 +4,9 @@
 #include "tilewright/core/functions.hpp"
 #include "tilewright/kernel/problem.hpp"
 
-namespace tilewright::functors {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace functors {
 
 struct swiglu_241b75965884fde5 : Functor {
   TW_DEVICE auto operator()(f32 x0, f32 x1) const {
@@ -12,4 +14,6 @@ struct swiglu_241b75965884fde5 : Functor {
   }
 };
 
-}  // namespace tilewright::functors
+}  // namespace functors
+}  // namespace TW_ABI
+}  // namespace tilewright

@@ -2,7 +2,9 @@
 #include "problems/norm2_finish_f16_b34589e191f2f5a1.hpp"
 #include "tilewright/kernel/reduce_kernel.hpp"
 
-namespace tilewright::compiled {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace compiled {
 
 using P = problems::norm2_finish_f16_b34589e191f2f5a1;
 
@@ -10,4 +12,6 @@ const KernelInfo& norm2_finish_f16_b34589e191f2f5a1_Finish() {
   return ReduceKernel<P, policy::Finish>::info();
 }
 
-}  // namespace tilewright::compiled
+}  // namespace compiled
+}  // namespace TW_ABI
+}  // namespace tilewright

@@ -2,9 +2,15 @@
 #include "problems/op_mul_add_sqrt_f16_2a338bb90af4556a.hpp"
 #include "tilewright/kernel/reduce_kernel.hpp"
 
-namespace tilewright::compiled {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace compiled {
 
 using P = problems::op_mul_add_sqrt_f16_2a338bb90af4556a;
+
+const KernelInfo& op_mul_add_sqrt_f16_2a338bb90af4556a_Boxes() {
+  return ReduceKernel<P, policy::Boxes>::info();
+}
 
 const KernelInfo& op_mul_add_sqrt_f16_2a338bb90af4556a_Columns() {
   return ReduceKernel<P, policy::Columns>::info();
@@ -22,4 +28,6 @@ const KernelInfo& op_mul_add_sqrt_f16_2a338bb90af4556a_ShortRows() {
   return ReduceKernel<P, policy::ShortRows>::info();
 }
 
-}  // namespace tilewright::compiled
+}  // namespace compiled
+}  // namespace TW_ABI
+}  // namespace tilewright

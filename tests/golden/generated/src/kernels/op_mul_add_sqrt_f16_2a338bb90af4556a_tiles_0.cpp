@@ -3,7 +3,9 @@
 #include "problems/op_mul_add_sqrt_f16_2a338bb90af4556a.hpp"
 #include "tilewright/kernel/reduce_kernel.hpp"
 
-namespace tilewright::compiled {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace compiled {
 
 using P = problems::op_mul_add_sqrt_f16_2a338bb90af4556a;
 
@@ -11,4 +13,6 @@ const KernelInfo& op_mul_add_sqrt_f16_2a338bb90af4556a_tile_4x1_128x128_32x128_8
   return ReduceKernel<P, tile_4x1_128x128_32x128_8x8>::info();
 }
 
-}  // namespace tilewright::compiled
+}  // namespace compiled
+}  // namespace TW_ABI
+}  // namespace tilewright

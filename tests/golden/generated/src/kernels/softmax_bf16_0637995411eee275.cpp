@@ -2,9 +2,15 @@
 #include "problems/softmax_bf16_0637995411eee275.hpp"
 #include "tilewright/kernel/rowwise_kernel.hpp"
 
-namespace tilewright::compiled {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace compiled {
 
 using P = problems::softmax_bf16_0637995411eee275;
+
+const KernelInfo& softmax_bf16_0637995411eee275_Boxes() {
+  return RowwiseKernel<P, policy::Boxes>::info();
+}
 
 const KernelInfo& softmax_bf16_0637995411eee275_Columns() {
   return RowwiseKernel<P, policy::Columns>::info();
@@ -30,4 +36,6 @@ const KernelInfo& softmax_bf16_0637995411eee275_ShortRows() {
   return RowwiseKernel<P, policy::ShortRows>::info();
 }
 
-}  // namespace tilewright::compiled
+}  // namespace compiled
+}  // namespace TW_ABI
+}  // namespace tilewright

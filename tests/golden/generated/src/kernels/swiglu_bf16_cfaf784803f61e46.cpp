@@ -2,9 +2,15 @@
 #include "problems/swiglu_bf16_cfaf784803f61e46.hpp"
 #include "tilewright/kernel/elementwise_kernel.hpp"
 
-namespace tilewright::compiled {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace compiled {
 
 using P = problems::swiglu_bf16_cfaf784803f61e46;
+
+const KernelInfo& swiglu_bf16_cfaf784803f61e46_Boxes() {
+  return ElementwiseKernel<P, policy::Boxes>::info();
+}
 
 const KernelInfo& swiglu_bf16_cfaf784803f61e46_Flat() {
   return ElementwiseKernel<P, policy::Flat>::info();
@@ -18,4 +24,6 @@ const KernelInfo& swiglu_bf16_cfaf784803f61e46_Permute() {
   return ElementwiseKernel<P, policy::Permute>::info();
 }
 
-}  // namespace tilewright::compiled
+}  // namespace compiled
+}  // namespace TW_ABI
+}  // namespace tilewright

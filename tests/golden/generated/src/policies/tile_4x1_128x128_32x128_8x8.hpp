@@ -5,10 +5,12 @@
 #include "tilewright/kernel/policy.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 struct tile_4x1_128x128_32x128_8x8 : TilePolicy<shape_4x1_128x128_32x128_8x8> {
   static constexpr Order kOrder = Order::kNFastest;
   static constexpr bool kStreaming = false;
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright

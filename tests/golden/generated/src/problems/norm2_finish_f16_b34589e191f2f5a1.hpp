@@ -3,11 +3,15 @@
 
 #include "functors/norm2_finish_a2fd2cc574322c2a.hpp"
 
-namespace tilewright::problems {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace problems {
 
 struct norm2_finish_f16_b34589e191f2f5a1 : Problem {
   using Functor = functors::norm2_finish_a2fd2cc574322c2a;
   using RowOutputs = List<f16>;
 };
 
-}  // namespace tilewright::problems
+}  // namespace problems
+}  // namespace TW_ABI
+}  // namespace tilewright

@@ -3,7 +3,9 @@
 
 #include "functors/op_mul_add_sqrt_af3e1d610ef63baf.hpp"
 
-namespace tilewright::problems {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace problems {
 
 struct op_mul_add_sqrt_f16_2a338bb90af4556a : Problem {
   using Functor = functors::op_mul_add_sqrt_af3e1d610ef63baf;
@@ -11,4 +13,6 @@ struct op_mul_add_sqrt_f16_2a338bb90af4556a : Problem {
   using RowOutputs = List<f16>;
 };
 
-}  // namespace tilewright::problems
+}  // namespace problems
+}  // namespace TW_ABI
+}  // namespace tilewright

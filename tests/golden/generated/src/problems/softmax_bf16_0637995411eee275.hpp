@@ -3,7 +3,9 @@
 
 #include "functors/softmax_db66454ffd589a76.hpp"
 
-namespace tilewright::problems {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace problems {
 
 struct softmax_bf16_0637995411eee275 : Problem {
   using Functor = functors::softmax_db66454ffd589a76;
@@ -11,4 +13,6 @@ struct softmax_bf16_0637995411eee275 : Problem {
   using Outputs = List<bf16>;
 };
 
-}  // namespace tilewright::problems
+}  // namespace problems
+}  // namespace TW_ABI
+}  // namespace tilewright

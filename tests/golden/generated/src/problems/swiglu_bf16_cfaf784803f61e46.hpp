@@ -3,7 +3,9 @@
 
 #include "functors/swiglu_241b75965884fde5.hpp"
 
-namespace tilewright::problems {
+namespace tilewright {
+inline namespace TW_ABI {
+namespace problems {
 
 struct swiglu_bf16_cfaf784803f61e46 : Problem {
   using Functor = functors::swiglu_241b75965884fde5;
@@ -11,4 +13,6 @@ struct swiglu_bf16_cfaf784803f61e46 : Problem {
   using Outputs = List<bf16>;
 };
 
-}  // namespace tilewright::problems
+}  // namespace problems
+}  // namespace TW_ABI
+}  // namespace tilewright

@@ -4,6 +4,7 @@
 #include "tilewright/core/tile_shape.hpp"
 
 namespace tilewright {
+inline namespace TW_ABI {
 
 struct shape_4x1_128x128_32x128_8x8 {
   static constexpr MN kBlockWarps{4, 1};
@@ -12,4 +13,5 @@ struct shape_4x1_128x128_32x128_8x8 {
   static constexpr MN kThreadTile{8, 8};
 };
 
+}  // namespace TW_ABI
 }  // namespace tilewright
