@@ -1,5 +1,7 @@
 """The commands that run the toolchain: build and verify."""
 
+import shlex
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,6 +34,9 @@ compile_options = stacked(
     click.option("--launcher", help="A compiler launcher, such as ccache."),
 )
 build_options = stacked(library_options, compile_options)
+emulate_option = click.option(
+    "--emulate", is_flag=True, help="Run the verifier and the profiler in the emulator of AMD GPUs."
+)
 
 
 @contextmanager
@@ -44,6 +49,8 @@ def built(
     python: bool,
     jobs: int | None,
     launcher: str | None,
+    emulate: bool = False,
+    runner: tuple[str, ...] = (),
     needs_tools: bool = False,
     library_alone: bool = False,
 ) -> Iterator[Build]:
@@ -54,7 +61,7 @@ def built(
     folder = build_dir or Path("build") / resolved.folder
     with claimed(folder, output):
         python |= (folder / "python" / name / "_native.pyi").exists()  # a module is kept current
-        made = Build(name, output, folder, resolved, python, jobs, launcher)
+        made = Build(name, output, folder, resolved, python, jobs, launcher, emulate, runner)
         write_project(library, output, force)
         manifest = (output / MANIFEST).read_bytes()
         made.configure(needs_tools)
@@ -70,8 +77,22 @@ def _library_of(options: dict[str, Any]) -> Library:
     return read_library(*map(options.pop, ("file", "tuning", "untuned", "winners_only")))
 
 
+def _command_of(_: click.Context, __: click.Parameter, text: str) -> tuple[str, ...]:
+    """Its words, with the program's full path, since ctest runs in another folder."""
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error).lower()) from None
+    if not words:
+        return ()
+    if not (program := shutil.which(words[0])):
+        raise click.BadParameter(f"{words[0]} was not found; install it, or put it on PATH")
+    return (str(Path(program).absolute()), *words[1:])
+
+
 @click.command()
 @build_options
+@emulate_option
 def build(**options: Any) -> None:
     """Generate, configure and compile."""
     with built(_library_of(options), **options) as made:
@@ -82,6 +103,14 @@ def build(**options: Any) -> None:
 
 @click.command()
 @build_options
+@emulate_option
+@click.option(
+    "--runner",
+    default="",
+    metavar="COMMAND",
+    callback=_command_of,
+    help="Start each test through this command, such as compute-sanitizer.",
+)
 def verify(**options: Any) -> None:
     """Build, then check every instance against the reference."""
     with built(_library_of(options), needs_tools=True, **options) as made:

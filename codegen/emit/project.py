@@ -24,6 +24,7 @@ _COPIES = {
     "tools": _PACKAGE / "cpp/tools",
     "verifier": _PACKAGE / "cpp/verifier",
     "profiler": _PACKAGE / "cpp/profiler",
+    "emulator": _PACKAGE / "cpp/emulator",
     "examples": _PACKAGE / "cpp/examples",
 }
 _SOURCES = (".hpp", ".cpp", ".h", ".c", ".cmake", ".in", ".py", ".pyi")

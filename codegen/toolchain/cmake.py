@@ -38,6 +38,8 @@ class Build:
     python: bool = False
     jobs: int | None = None
     launcher: str | None = None
+    emulate: bool = False
+    runner: tuple[str, ...] = ()  # the command that starts each test
 
     def configure(self, needs_tools: bool = False) -> None:
         """Unless it `needs_tools`, a folder whose verifier and profiler are off keeps them off."""
@@ -47,9 +49,11 @@ class Build:
             "CMAKE_CXX_COMPILER_LAUNCHER": launcher,
             "CMAKE_CUDA_COMPILER_LAUNCHER": launcher,
             f"{self.name.upper()}_PYTHON": "ON" if self.python else "OFF",
+            f"{self.name.upper()}_EMULATE": "ON" if self.emulate else "OFF",
+            f"{self.name.upper()}_TEST_RUNNER": ";".join(w.replace(";", r"\;") for w in self.runner),
             **toolchain_settings(self.target),
         }
-        if needs_tools:
+        if needs_tools or self.emulate:
             settings[f"{self.name.upper()}_TOOLS"] = "ON"
         if self.python:
             settings["Python_EXECUTABLE"] = sys.executable

@@ -9,6 +9,8 @@ from codegen.toolchain.cmake import Build, default_jobs
 from codegen.toolchain.process import find_tool, run
 
 _CTEST_STEP = re.compile(r" *(\d+)/(\d+) Test ")
+# How the emulator starts its last words, when it meets what it does not know.
+_NOT_EMULATED = "cannot emulate "
 
 
 def run_tests(build: Build) -> str:
@@ -21,12 +23,15 @@ def run_tests(build: Build) -> str:
 
     tests = list(ElementTree.parse(report).iter("testcase")) if report.exists() else []
     counts = Counter(test.get("status") for test in tests)
+    said = [test.findtext("system-out", "") for test in tests if test.get("status") == "fail"]
+    stopped = sum(_NOT_EMULATED in text and "FAILED" not in text for text in said)
     summary = (
-        f"{build.name} on {build.target}: {counts['run']} passed, {counts['fail']} failed, "
-        f"{counts['notrun']} skipped"
+        f"{build.name} on {build.target}{', emulated' * build.emulate}: {counts['run']} passed, "
+        f"{counts['fail'] - stopped} failed, {counts['notrun']} skipped"
     )
+    if stopped:
+        summary += f", {stopped} stopped by what the emulator does not know"
     if not succeeded:
-        said = [test.findtext("system-out", "") for test in tests if test.get("status") == "fail"]
         raise BuildError("\n".join([*(said or lines), summary]))
     if counts["notrun"]:
         summary += " (compiled, but there is no GPU here to run them on)"

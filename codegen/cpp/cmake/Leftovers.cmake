@@ -14,7 +14,8 @@ function(tw_remove_built)
 endfunction()
 
 function(tw_remove_tools name)
-  tw_remove_built(CTestTestfile.cmake bin/${name}_verify bin/${name}_profiler lib${name}_tools.a)
+  tw_remove_built(CTestTestfile.cmake bin/${name}_verify bin/${name}_profiler lib${name}_tools.a
+    lib/lib${name}_emulator.so)
 endfunction()
 
 function(tw_remove_library name)
@@ -23,7 +24,7 @@ function(tw_remove_library name)
   tw_remove_built(lib/lib${name}.so lib/lib${name}.a lib/lib${name}_tilewright.a CMakeFiles/Export
     ${name}Config.cmake ${name}ConfigVersion.cmake ${name}_exports.map ${name}_python_exports.map
     lib${name}_example_support.a bin/tile_example_c bin/tile_example_elementwise bin/tile_example_reduce)
-  foreach(part "" _kernels _runtime _tilewright _tools _verify _profiler _python _example_support)
+  foreach(part "" _kernels _runtime _tilewright _tools _verify _profiler _emulator _python _example_support)
     tw_remove_built(CMakeFiles/${name}${part}.dir)
   endforeach()
 endfunction()

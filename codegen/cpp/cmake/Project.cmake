@@ -2,6 +2,8 @@
 
 string(TOUPPER "${TW_NAME}" TW_PREFIX)
 option(${TW_PREFIX}_TOOLS "Build the verifier and the profiler" ${PROJECT_IS_TOP_LEVEL})
+option(${TW_PREFIX}_EMULATE "Run the verifier and the profiler in the emulator of AMD GPUs" OFF)
+set(${TW_PREFIX}_TEST_RUNNER "" CACHE STRING "A program that starts each test, and its arguments")
 option(${TW_PREFIX}_PYTHON "Build the Python module" OFF)
 option(${TW_PREFIX}_EXAMPLES "Offer the tile_example_* targets" ${PROJECT_IS_TOP_LEVEL})
 

@@ -18,11 +18,13 @@ struct Address {
 
   u8* of(Wave& wave, int lane, int size, bool writes) const {
     const u64 base = second.read(wave);
-    const u64 address = first.read(wave, lane) + (second_unit > 1 ? base / second_unit : base) + offset;
+    const u64 address =
+        first.read(wave, lane) + (second_unit > 1 ? base / second_unit : base) + offset;
     const u32 aperture = space == kFlat ? address >> 32 : 0;
     const auto within = [&](u8* start, std::size_t limit, const char* name) {
       if (u64(u32(address)) + size <= limit) return start + u32(address);
-      throw Fault{format("%d bytes at %d are outside the %zu bytes of %s", size, i32(address), limit, name)};
+      throw Fault{format("%d bytes at %d are outside the %zu bytes of %s", size, i32(address),
+                         limit, name)};
     };
     if (space == kShared || aperture == kSharedAperture) {
       return within(wave.shared->data(), wave.shared->size(), "the block's shared memory");
@@ -61,26 +63,32 @@ struct Element {
   }
   void load(const u8* from, u32* to, int stride) const {
     if (bytes >= 4) {
-      for (int word = 0; word < bytes / 4; ++word) std::memcpy(to + word * stride, from + 4 * word, 4);
+      for (int word = 0; word < bytes / 4; ++word)
+        std::memcpy(to + word * stride, from + 4 * word, 4);
     } else {
-      *to = !is_half ? extended(from) : is_high ? pack<u16>(*to, extended(from)) : pack<u16>(extended(from), *to >> 16);
+      *to = !is_half  ? extended(from)
+            : is_high ? pack<u16>(*to, extended(from))
+                      : pack<u16>(extended(from), *to >> 16);
     }
   }
   void store(u8* to, const u32* from, int stride) const {
-    for (int word = 0; word < bytes / 4; ++word) std::memcpy(to + 4 * word, from + word * stride, 4);
+    for (int word = 0; word < bytes / 4; ++word)
+      std::memcpy(to + 4 * word, from + word * stride, 4);
     for (int byte = 0; byte < bytes % 4; ++byte) to[byte] = *from >> (8 * byte + 16 * is_high);
   }
 };
 
 // From the end of an opcode, such as "ubyte_d16_hi" or "b128".
 Element element_of(std::string name) {
-  const bool is_high = replace(name, "_hi"), is_half = replace(name, "_d16") || replace(name, "d16_");
+  const bool is_high = replace(name, "_hi"),
+             is_half = replace(name, "_d16") || replace(name, "d16_");
   const bool is_signed = name[0] == 'i' || name == "sbyte" || name == "sshort";
   static const std::map<std::string, int> kBytes = {
-      {"byte", 1}, {"ubyte", 1}, {"sbyte", 1}, {"b8", 1}, {"u8", 1}, {"i8", 1},
-      {"short", 2}, {"ushort", 2}, {"sshort", 2}, {"b16", 2}, {"u16", 2}, {"i16", 2},
-      {"dword", 4}, {"dwordx2", 8}, {"dwordx3", 12}, {"dwordx4", 16}, {"dwordx8", 32}, {"dwordx16", 64},
-      {"b32", 4}, {"b64", 8}, {"b96", 12}, {"b128", 16}, {"b256", 32}, {"b512", 64}};
+      {"byte", 1},     {"ubyte", 1},    {"sbyte", 1},     {"b8", 1},      {"u8", 1},
+      {"i8", 1},       {"short", 2},    {"ushort", 2},    {"sshort", 2},  {"b16", 2},
+      {"u16", 2},      {"i16", 2},      {"dword", 4},     {"dwordx2", 8}, {"dwordx3", 12},
+      {"dwordx4", 16}, {"dwordx8", 32}, {"dwordx16", 64}, {"b32", 4},     {"b64", 8},
+      {"b96", 12},     {"b128", 16},    {"b256", 32},     {"b512", 64}};
   if (!kBytes.count(name)) throw Unknown{"the opcode"};
   return {kBytes.at(name), is_signed, is_half, is_high};
 }
@@ -102,7 +110,8 @@ Action transfer(std::vector<Transfer> transfers, Element element, bool stores) {
       }
       for (std::size_t i = 0; i < transfers.size(); ++i) {
         u32* data = &wave.v[transfers[i].data][lane];
-        stores ? element.store(places[i], data, kRegisterStride) : element.load(places[i], data, kRegisterStride);
+        stores ? element.store(places[i], data, kRegisterStride)
+               : element.load(places[i], data, kRegisterStride);
       }
     });
   };
@@ -111,7 +120,8 @@ Action transfer(std::vector<Transfer> transfers, Element element, bool stores) {
 Action scalar_load(Statement& statement, Element element) {
   statement.expect(3);
   return [element, o = statement.operands, offset = statement.number("offset")](Wave& wave) {
-    const u64 address = (o[1].read(wave) + o[2].read(wave) + offset) & -u64(std::min(element.bytes, 4));
+    const u64 address =
+        (o[1].read(wave) + o[2].read(wave) + offset) & -u64(std::min(element.bytes, 4));
     element.load(wave.memory->at(address, element.bytes, false), &wave.s[o[0].index], 1);
   };
 }
@@ -182,7 +192,8 @@ std::pair<Update, int> atomic_of(std::string name) {
 Action atomic(Statement& statement, std::string name) {
   std::vector<Operand> o = statement.operands;
   const bool is_shared = starts(statement.opcode, "ds_"), compares = starts(name, "cmp");
-  const bool returns = is_shared ? replace(name, "_rtn") : o.size() == (starts(statement.opcode, "flat_") ? 3 : 4);
+  const bool returns =
+      is_shared ? replace(name, "_rtn") : o.size() == (starts(statement.opcode, "flat_") ? 3 : 4);
   const auto [update, bytes] = atomic_of(name);
   if (!update) throw Unknown{"the opcode"};
   const int result = o[0].index;
@@ -197,9 +208,11 @@ Action atomic(Statement& statement, std::string name) {
       if (u64(place) % bytes) throw Fault{"an atomic access is misaligned"};
       u64 old = 0;
       std::memcpy(&old, place, bytes);
-      const u64 fresh = compares && old != expected.read(wave, lane) ? old : update(old, data.read(wave, lane));
+      const u64 fresh =
+          compares && old != expected.read(wave, lane) ? old : update(old, data.read(wave, lane));
       std::memcpy(place, &fresh, bytes);
-      for (int word = 0; returns && word < bytes / 4; ++word) wave.v[result + word][lane] = old >> 32 * word;
+      for (int word = 0; returns && word < bytes / 4; ++word)
+        wave.v[result + word][lane] = old >> 32 * word;
     });
   };
 }
@@ -213,8 +226,10 @@ Action decode_access(Statement& statement) {
   statement.ignore({"glc", "slc", "dlc", "sc0", "sc1", "nt", "th", "scope"});  // for the caches
   std::string name = opcode.substr(space.size() + 1);
   if (replace(name, "load_") || replace(name, "read")) return load_or_store(statement, name, false);
-  if (starts(name, "store_") || starts(name, "write")) return load_or_store(statement, name.substr(name[0] == 's' ? 6 : 5), true);
-  if (space == "ds" || (space != "buffer" && replace(name, "atomic_"))) return atomic(statement, name);
+  if (starts(name, "store_") || starts(name, "write"))
+    return load_or_store(statement, name.substr(name[0] == 's' ? 6 : 5), true);
+  if (space == "ds" || (space != "buffer" && replace(name, "atomic_")))
+    return atomic(statement, name);
   throw Unknown{"the opcode"};
 }
 

@@ -55,9 +55,9 @@ void settle_constant(Field& source) {
   const Type type = source.widens ? kType<f16> : source.type;
   const f64 real = from_bits<f64>(source.value);
   if (source.is_real && type.bits < 64) {
-    source.value = type.kind == Type::kBfloat ? bits_of(bf16(real))
+    source.value = type.kind == Type::kBfloat                     ? bits_of(bf16(real))
                    : type.kind == Type::kFloat && type.bits == 16 ? bits_of(f16(real))
-                                                                   : bits_of(f32(real));
+                                                                  : bits_of(f32(real));
   } else if (source.is_literal && type.bits == 64 && source.value >> 32 == 0) {
     if (type.kind == Type::kFloat) source.value <<= 32;
     if (type.kind == Type::kSigned) source.value = i32(source.value);
@@ -66,7 +66,8 @@ void settle_constant(Field& source) {
 
 Operand exec_of(const Gpu& gpu) { return {Operand::kScalar, kExec, gpu.wave_size() / 32}; }
 
-Operation bind_row(const std::string& name, const std::vector<Operand>& operands, Statement& statement) {
+Operation bind_row(const std::string& name, const std::vector<Operand>& operands,
+                   Statement& statement) {
   const Gpu& gpu = statement.gpu;
   const bool clamps = statement.take("clamp").has_value();
   Operation operation;
@@ -98,14 +99,17 @@ Operation bind_row(const std::string& name, const std::vector<Operand>& operands
     } else if (next < operands.size()) {
       operand = operands[next++];
     } else if (type.kind == Type::kFlag) {
-      operand = operation.is_scalar ? Operand(Operand::kScalar, kScc) : Operand(Operand::kScalar, kVcc, 2);
+      operand = operation.is_scalar ? Operand(Operand::kScalar, kScc)
+                                    : Operand(Operand::kScalar, kVcc, 2);
     }
     operation.sources[place] = {operand, type};
   }
   if (next != operands.size()) throw Unknown{"this number of operands"};
 
   // On CDNA the older 16-bit opcodes clear the rest of their register.
-  const bool is_older = (row->arity < 3 && !holds(name, "8") && name != "v_add_i16" && name != "v_sub_i16") || holds(name, "legacy");
+  const bool is_older =
+      (row->arity < 3 && !holds(name, "8") && name != "v_add_i16" && name != "v_sub_i16") ||
+      holds(name, "legacy");
   operation.target.bits = row->result.bits;
   operation.target.keeps_rest = gpu.generation > 9 || !is_older;
   return operation;
@@ -154,7 +158,8 @@ std::vector<int> take_bits(Statement& statement, const char* modifier, int absen
 
 // Each source of a mixed instruction is an f32, or either half of its register.
 void take_mix(Statement& statement, Operation& operation) {
-  const auto high = take_bits(statement, "op_sel", 0), narrow = take_bits(statement, "op_sel_hi", 0);
+  const auto high = take_bits(statement, "op_sel", 0),
+             narrow = take_bits(statement, "op_sel_hi", 0);
   for (int place = 0; place < 3; ++place) {
     operation.sources[place].widens = narrow[place];
     operation.sources[place].shift = narrow[place] && high[place] ? 16 : 0;
@@ -196,8 +201,10 @@ std::vector<Operation> packed(Statement& statement) {
   for (const bool high : {false, true}) {
     const std::vector<Operand>& o = statement.operands;
     Statement copy = statement;  // both halves see `clamp`
-    Operation half = bind_row(name, moves ? std::vector{o[0], o[1 + high]} : o, high ? statement : copy);
-    std::vector<int> picks = take_bits(high ? statement : copy, high && !moves ? "op_sel_hi" : "op_sel", high && !moves);
+    Operation half =
+        bind_row(name, moves ? std::vector{o[0], o[1 + high]} : o, high ? statement : copy);
+    std::vector<int> picks =
+        take_bits(high ? statement : copy, high && !moves ? "op_sel_hi" : "op_sel", high && !moves);
     const std::vector<int> negated = take_bits(statement, high ? "neg_hi" : "neg_lo", 0);
     if (moves) picks[0] = picks[high];
     for (int place = 0; place < half.opcode->arity; ++place) {
@@ -213,8 +220,9 @@ std::vector<Operation> packed(Statement& statement) {
 }
 
 // Two statements that happen at once say what these do.
-std::vector<Operation> both(Statement statement, const std::string& first, std::vector<Operand> first_operands,
-                            const std::string& second, std::vector<Operand> second_operands) {
+std::vector<Operation> both(Statement statement, const std::string& first,
+                            std::vector<Operand> first_operands, const std::string& second,
+                            std::vector<Operand> second_operands) {
   statement.opcode = first, statement.operands = first_operands;
   const Operation one = single(statement);
   statement.opcode = second, statement.operands = second_operands;
@@ -228,9 +236,12 @@ std::vector<Operation> operations_of(Statement& statement, Statement* partner) {
   const Operand exec = exec_of(statement.gpu);
   if (partner) return {single(statement), single(*partner)};
   if (starts(name, "v_pk_")) return packed(statement);
-  if (starts(name, "v_swap_")) return both(statement, "v_mov_" + width, o, "v_mov_" + width, {o[1], o[0]});
-  if (replace(name, "_saveexec")) return both(statement, "s_mov_" + width, {o[0], exec}, name, {exec, o[1], exec});
-  if (replace(name, "_wrexec")) return both(statement, name, {o[0], o[1], exec}, name, {exec, o[1], exec});
+  if (starts(name, "v_swap_"))
+    return both(statement, "v_mov_" + width, o, "v_mov_" + width, {o[1], o[0]});
+  if (replace(name, "_saveexec"))
+    return both(statement, "s_mov_" + width, {o[0], exec}, name, {exec, o[1], exec});
+  if (replace(name, "_wrexec"))
+    return both(statement, name, {o[0], o[1], exec}, name, {exec, o[1], exec});
   return {single(statement)};
 }
 
@@ -240,8 +251,10 @@ Action decode_arithmetic(Statement& statement, Statement* partner) {
   return [operations = operations_of(statement, partner)](Wave& wave) {
     Results results[2];
     u64 lanes[2];
-    for (std::size_t i = 0; i < operations.size(); ++i) lanes[i] = operations[i].compute(wave, results[i]);
-    for (std::size_t i = 0; i < operations.size(); ++i) operations[i].commit(wave, results[i], lanes[i]);
+    for (std::size_t i = 0; i < operations.size(); ++i)
+      lanes[i] = operations[i].compute(wave, results[i]);
+    for (std::size_t i = 0; i < operations.size(); ++i)
+      operations[i].commit(wave, results[i], lanes[i]);
   };
 }
 

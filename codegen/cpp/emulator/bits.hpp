@@ -8,9 +8,13 @@ namespace emulator {
 // Each gives -1 if it finds no such bit.
 inline i32 first_one(u64 bits) { return bits ? __builtin_ctzll(bits) : -1; }
 template <class T>
-i32 leading_zeros(T bits) { return bits ? __builtin_clzll(bits) - (64 - kBits<T>) : -1; }
+i32 leading_zeros(T bits) {
+  return bits ? __builtin_clzll(bits) - (64 - kBits<T>) : -1;
+}
 template <class T>
-i32 leading_signs(T value) { return leading_zeros<std::make_unsigned_t<T>>(value < 0 ? ~value : value); }
+i32 leading_signs(T value) {
+  return leading_zeros<std::make_unsigned_t<T>>(value < 0 ? ~value : value);
+}
 
 template <class T>
 T reversed(T bits) {

@@ -15,10 +15,24 @@ namespace {
 
 // Instructions about timing and caches, of which there is no model, by how they start. The last
 // places flat scratch memory, which has an aperture of its own here.
-constexpr std::string_view kWithoutEffect[] = {
-    "s_nop", "v_nop", "s_wait", "s_delay_alu", "s_clause", "s_sleep", "s_setprio", "s_inst_prefetch",
-    "s_set_inst_prefetch", "s_prefetch", "s_dcache_", "buffer_gl", "buffer_inv", "buffer_wb",
-    "global_inv", "global_wb", "s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)", "s_setreg_b32 hwreg(HW_REG_FLAT_SCR"};
+constexpr std::string_view kWithoutEffect[] = {"s_nop",
+                                               "v_nop",
+                                               "s_wait",
+                                               "s_delay_alu",
+                                               "s_clause",
+                                               "s_sleep",
+                                               "s_setprio",
+                                               "s_inst_prefetch",
+                                               "s_set_inst_prefetch",
+                                               "s_prefetch",
+                                               "s_dcache_",
+                                               "buffer_gl",
+                                               "buffer_inv",
+                                               "buffer_wb",
+                                               "global_inv",
+                                               "global_wb",
+                                               "s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)",
+                                               "s_setreg_b32 hwreg(HW_REG_FLAT_SCR"};
 
 Action decode(std::string_view text, u32 encoding, const Gpu& gpu) {
   for (const std::string_view start : kWithoutEffect) {
@@ -61,7 +75,8 @@ std::string demangled(const std::string& symbol) {
 
 std::string_view CodeObject::find(const char* bundle, const Gpu& gpu) {
   constexpr std::string_view kMagic = "__CLANG_OFFLOAD_BUNDLE__";
-  if (!starts({bundle, kMagic.size()}, kMagic)) throw Unknown{"compressed code; build without --offload-compress"};
+  if (!starts({bundle, kMagic.size()}, kMagic))
+    throw Unknown{"compressed code; build without --offload-compress"};
   const char* entry = bundle + kMagic.size() + 8;
   for (u64 left = read<u64>(bundle + kMagic.size()); left--;) {
     const auto [offset, size, letters] = read<std::array<u64, 3>>(entry);
@@ -90,7 +105,8 @@ void CodeObject::load(std::string_view elf) {
       image_.resize(std::max(image_.size(), section.sh_addr + section.sh_size));
       if (section.sh_type != SHT_NOBITS) std::copy(start, end, &image_[section.sh_addr]);
     }
-    for (const char* at = start; section.sh_type == SHT_DYNSYM && at < end; at += sizeof(Elf64_Sym)) {
+    for (const char* at = start; section.sh_type == SHT_DYNSYM && at < end;
+         at += sizeof(Elf64_Sym)) {
       const auto symbol = read<Elf64_Sym>(at);
       const char* names = file + read<Elf64_Shdr>(file + header.e_shoff, section.sh_link).sh_offset;
       symbols_[names + symbol.st_name] = {symbol.st_value, symbol.st_size};
@@ -108,7 +124,9 @@ void CodeObject::load(std::string_view elf) {
 void CodeObject::disassemble(std::string_view elf, const Gpu& gpu, const char* objdump) {
   const int file = memfd_create("code_object", 0);
   const std::string command = format("'%s' -d --mcpu=%s /dev/fd/%d", objdump, gpu.target, file);
-  FILE* listing = write(file, elf.data(), elf.size()) == ssize_t(elf.size()) ? popen(command.c_str(), "r") : nullptr;
+  FILE* listing = write(file, elf.data(), elf.size()) == ssize_t(elf.size())
+                      ? popen(command.c_str(), "r")
+                      : nullptr;
   close(file);
   places_.resize(image_.size() / 4);
   char* line = nullptr;  // "\ts_branch 12   // 000000002100: BF82000C <label>"

@@ -25,7 +25,9 @@ Action decode_control(Statement& statement) {
   const std::vector<Operand>& o = statement.operands;
   for (const auto& branch : kBranches) {
     if (opcode != branch.opcode) continue;
-    return [taken = branch.taken, distance = 4 * i16(o[0].value)](Wave& w) { w.pc += taken(w) ? distance : 0; };
+    return [taken = branch.taken, distance = 4 * i16(o[0].value)](Wave& w) {
+      w.pc += taken(w) ? distance : 0;
+    };
   }
   if (opcode == "s_getpc_b64") return [o](Wave& w) { w.set_pair(o[0].index, w.pc); };
   if (opcode == "s_setpc_b64") return [o](Wave& w) { w.pc = o[0].read(w); };

@@ -23,7 +23,8 @@ struct Pair {
   Codes codes;
 
   static Codes encode(f64 low, f64 high, f32 scale = 1) {
-    return kFormat.encode(low / power_of(scale)) | kFormat.encode(high / power_of(scale)) << kFormat.bits;
+    return kFormat.encode(low / power_of(scale)) | kFormat.encode(high / power_of(scale))
+                                                       << kFormat.bits;
   }
   f64 at(int index, f32 scale = 1) const {
     return kFormat.decode(codes >> index * kFormat.bits & ones(kFormat.bits)) * power_of(scale);

@@ -55,7 +55,8 @@ Exchange swizzle(u16 pattern) {
 
 void move(Wave& wave, const Exchange& exchange, int to, int from) {
   Words moved;
-  each_lane(exchange.apply(wave, wave.v[from], moved), [&](int lane) { wave.v[to][lane] = moved[lane]; });
+  each_lane(exchange.apply(wave, wave.v[from], moved),
+            [&](int lane) { wave.v[to][lane] = moved[lane]; });
 }
 
 Action permute_rows(Statement& statement, int other_row) {
@@ -64,7 +65,8 @@ Action permute_rows(Statement& statement, int other_row) {
   flags.resize(2);
   return [=, o = statement.operands](Wave& wave) {
     const u64 places = u32(o[2].read(wave)) | o[3].read(wave) << 32;
-    Exchange exchange = exchange_of([&](int lane) { return in_row(lane ^ other_row, places >> lane % 16 * 4 & 15); });
+    Exchange exchange = exchange_of(
+        [&](int lane) { return in_row(lane ^ other_row, places >> lane % 16 * 4 & 15); });
     exchange.reads_inactive = flags[0], exchange.zero_fills = flags[1];
     move(wave, exchange, o[0].index, o[1].index);
   };
@@ -113,18 +115,22 @@ Action decode_exchange(Statement& statement) {
   if (opcode == "v_permlane16_swap_b32") return swap_rows(o, 16);
   if (opcode == "v_permlane32_swap_b32") return swap_rows(o, 32);
   if (opcode == "v_readfirstlane_b32") {
-    return [o](Wave& w) { w.s[o[0].index] = o[1].read(w, w.exec() ? __builtin_ctzll(w.exec()) : 0); };
+    return
+        [o](Wave& w) { w.s[o[0].index] = o[1].read(w, w.exec() ? __builtin_ctzll(w.exec()) : 0); };
   }
   if (opcode == "v_readlane_b32") {
     return [o](Wave& w) { w.s[o[0].index] = o[1].read(w, o[2].read(w) % w.size); };
   }
   if (opcode == "v_writelane_b32") {
-    const Operand value = o[1].is_real ? Operand(std::to_string(bits_of(f32(from_bits<f64>(o[1].value))))) : o[1];
+    const Operand value =
+        o[1].is_real ? Operand(std::to_string(bits_of(f32(from_bits<f64>(o[1].value))))) : o[1];
     return [o, value](Wave& w) { w.v[o[0].index][o[2].read(w) % w.size] = value.read(w); };
   }
   if (opcode == "ds_swizzle_b32") {
     statement.take("offset");  // it is printed in five notations, and stored in one
-    return [o, exchange = swizzle(statement.encoding)](Wave& w) { move(w, exchange, o[0].index, o[1].index); };
+    return [o, exchange = swizzle(statement.encoding)](Wave& w) {
+      move(w, exchange, o[0].index, o[1].index);
+    };
   }
   if (opcode == "ds_bpermute_b32" || opcode == "ds_permute_b32") {
     return [o, pulls = opcode == "ds_bpermute_b32", offset = statement.number("offset")](Wave& w) {

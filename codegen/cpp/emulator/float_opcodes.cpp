@@ -12,9 +12,13 @@ f32 dot2(u32 a, u32 b, f32 sum) {
 }
 
 template <Nans kWinners, class T>
-T least(T a, T b) { return extreme<kWinners>(a, b, false); }
+T least(T a, T b) {
+  return extreme<kWinners>(a, b, false);
+}
 template <Nans kWinners, class T>
-T most(T a, T b) { return extreme<kWinners>(a, b, true); }
+T most(T a, T b) {
+  return extreme<kWinners>(a, b, true);
+}
 
 template <Nans k, class T>
 T median(T a, T b, T c) {

@@ -6,7 +6,9 @@
 namespace emulator {
 
 template <class T>
-inline constexpr int kMantissa = sizeof(T) == 2 ? 10 : sizeof(T) == 4 ? 23 : 52;
+inline constexpr int kMantissa = sizeof(T) == 2   ? 10
+                                 : sizeof(T) == 4 ? 23
+                                                  : 52;
 template <class T>
 inline constexpr int kTopExponent = ones(kBits<T> - 1 - kMantissa<T>);
 template <class T>
@@ -14,22 +16,34 @@ inline constexpr u64 kQuietBit = u64{1} << (kMantissa<T> - 1);
 
 // As it is stored, with its bias.
 template <class T>
-int exponent_of(T x) { return bits_of(x) >> kMantissa<T> & kTopExponent<T>; }
+int exponent_of(T x) {
+  return bits_of(x) >> kMantissa<T> & kTopExponent<T>;
+}
 template <class T>
-bool sign_of(T x) { return bits_of(x) >> (kBits<T> - 1); }
+bool sign_of(T x) {
+  return bits_of(x) >> (kBits<T> - 1);
+}
 template <class T>
-bool signals(T x) { return x != x && !(bits_of(x) & kQuietBit<T>); }
+bool signals(T x) {
+  return x != x && !(bits_of(x) & kQuietBit<T>);
+}
 template <class T>
-T quieted(T x) { return from_bits<T>(bits_of(x) | kQuietBit<T>); }
+T quieted(T x) {
+  return from_bits<T>(bits_of(x) | kQuietBit<T>);
+}
 
 // The approximate f32 instructions take and give zero for a subnormal, whatever the mode.
 template <class T>
-T flushed(T x) { return sizeof(T) == 4 && exponent_of(x) == 0 ? T(std::copysign(0.f, x)) : x; }
+T flushed(T x) {
+  return sizeof(T) == 4 && exponent_of(x) == 0 ? T(std::copysign(0.f, x)) : x;
+}
 
 template <class T>
 T fused(T a, T b, T c) {
-  if constexpr (sizeof(T) == 2) return f64(a) * f64(b) + f64(c);
-  else return std::fma(a, b, c);
+  if constexpr (sizeof(T) == 2)
+    return f64(a) * f64(b) + f64(c);
+  else
+    return std::fma(a, b, c);
 }
 
 // Its bit in the mask of v_cmp_class.
@@ -46,7 +60,8 @@ enum Nans { kSignallingNans, kNoNans, kAllNans };
 template <Nans kWinners, class T>
 T extreme(T a, T b, bool greatest) {
   for (const T x : {a, b}) {
-    if (kWinners == kAllNans ? x != x : kWinners == kSignallingNans && signals(x)) return quieted(x);
+    if (kWinners == kAllNans ? x != x : kWinners == kSignallingNans && signals(x))
+      return quieted(x);
   }
   if (a != a || b != b) return a == a ? a : b == b ? b : quieted(a);
   return (a == b ? sign_of(b) : a > b) == greatest ? a : b;
@@ -88,26 +103,37 @@ T division_fma(T a, T b, T c, bool scaled) {
   if (std::abs(c) >= 1) return std::ldexp(sum, kDivisionScale<T>);
   // A subnormal result is rounded only once, so what the sum lost must break a tie.
   const T lost = std::fma(a, b, c - sum);
-  return T(std::ldexp(sum + ((lost > 0) - (lost < 0)) * std::abs(sum) * 0x1p-60L, -kDivisionScale<T>));
+  return T(
+      std::ldexp(sum + ((lost > 0) - (lost < 0)) * std::abs(sum) * 0x1p-60L, -kDivisionScale<T>));
 }
 
 template <class T>
 T division_fixup(T quotient, T divisor, T dividend) {
   if (dividend != dividend) return quieted(dividend);
   if (divisor != divisor) return quieted(divisor);
-  if (dividend == 0 || divisor == 0 || std::isinf(dividend) || std::isinf(divisor)) return dividend / divisor;
-  const bool underflows = exponent_of(dividend) - exponent_of(divisor) < -(kTopExponent<T> / 2 + kMantissa<T>);
-  const T size = underflows ? T(0) : exponent_of(quotient) == kTopExponent<T> ? T(INFINITY) : T(std::abs(quotient));
+  if (dividend == 0 || divisor == 0 || std::isinf(dividend) || std::isinf(divisor))
+    return dividend / divisor;
+  const bool underflows =
+      exponent_of(dividend) - exponent_of(divisor) < -(kTopExponent<T> / 2 + kMantissa<T>);
+  const T size = underflows                                 ? T(0)
+                 : exponent_of(quotient) == kTopExponent<T> ? T(INFINITY)
+                                                            : T(std::abs(quotient));
   return sign_of(dividend) == sign_of(divisor) ? size : T(-size);
 }
 
 // 53 bits of 2 / pi, from the place that reducing the argument `x` of a sine needs.
 inline f64 two_over_pi(f64 x, u32 segment) {
-  static constexpr u64 kFraction[] = {0xa2f9836e4e441529, 0xfc2757d1f534ddc0, 0xdb6295993c439041, 0xfe5163abdebbc561, 0xb7246e3a424dd2e0, 0x06492eea09d1921c, 0xfe1deb1cb129a73e, 0xe88235f52ebb4484, 0xe99c7026b45f7e41, 0x3991d639835339f4, 0x9c845f8bbdf9283b, 0x1ff897ffde05980f, 0xef2f118b5a0a6d1f, 0x6d367ecf27cb09b7, 0x4f463f669e5fea2d, 0x7527bac7ebe5f17b, 0x3d0739f78a5292ea, 0x6bfb5fb11f8d5d08, 0x56033046fc7b0000};
+  static constexpr u64 kFraction[] = {
+      0xa2f9836e4e441529, 0xfc2757d1f534ddc0, 0xdb6295993c439041, 0xfe5163abdebbc561,
+      0xb7246e3a424dd2e0, 0x06492eea09d1921c, 0xfe1deb1cb129a73e, 0xe88235f52ebb4484,
+      0xe99c7026b45f7e41, 0x3991d639835339f4, 0x9c845f8bbdf9283b, 0x1ff897ffde05980f,
+      0xef2f118b5a0a6d1f, 0x6d367ecf27cb09b7, 0x4f463f669e5fea2d, 0x7527bac7ebe5f17b,
+      0x3d0739f78a5292ea, 0x6bfb5fb11f8d5d08, 0x56033046fc7b0000};
   const int shift = segment % 32 * 53 + std::max(exponent_of(x) - 1077, 0);
   u64 bits = 0;
   for (int bit = shift; bit < shift + 53; ++bit) {
-    bits = bits << 1 | (bit < int(8 * sizeof kFraction) && kFraction[bit / 64] >> (63 - bit % 64) & 1);
+    bits =
+        bits << 1 | (bit < int(8 * sizeof kFraction) && kFraction[bit / 64] >> (63 - bit % 64) & 1);
   }
   return std::ldexp(f64(bits), -53 - shift + (exponent_of(x) >= 1968 ? 128 : 0));
 }

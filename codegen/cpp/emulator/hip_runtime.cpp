@@ -64,21 +64,25 @@ int compute_units() {
   return count;
 }
 
-hipError_t launch(const void* handle, dim3 grid, dim3 block, void** arguments, size_t shared, hipStream_t stream) {
+hipError_t launch(const void* handle, dim3 grid, dim3 block, void** arguments, size_t shared,
+                  hipStream_t stream) {
   const auto found = runtime().kernels.find(handle);
   if (found == runtime().kernels.end()) return hipErrorInvalidDeviceFunction;
   const auto& [module, symbol] = found->second;
   const Gpu& device = gpu();
   const std::string_view elf = CodeObject::find(module->bundle, device);
   if (elf.empty()) return hipErrorNoBinaryForGpu;
-  if (grid.y != 1 || grid.z != 1 || block.y != 1 || block.z != 1) throw Unknown{"a grid or block with several axes"};
+  if (grid.y != 1 || grid.z != 1 || block.y != 1 || block.z != 1)
+    throw Unknown{"a grid or block with several axes"};
 
-  CodeObject& code = module->loaded.try_emplace(&device, elf, device, TW_OBJDUMP, runtime().memory).first->second;
+  CodeObject& code =
+      module->loaded.try_emplace(&device, elf, device, TW_OBJDUMP, runtime().memory).first->second;
   const u64 seed = std::strtoull(setting("TILEWRIGHT_SEED", "0"), nullptr, 10);
   const Launch launch{device, code.kernel(symbol), grid.x, block.x, shared, arguments, seed};
   launch.check();
   if (setting("TILEWRIGHT_EMULATE_DRY", nullptr)) {
-    std::printf("launch %s %u %u %zu %zu\n", symbol.c_str(), grid.x, block.x, shared, size_t(stream));
+    std::printf("launch %s %u %u %zu %zu\n", symbol.c_str(), grid.x, block.x, shared,
+                size_t(stream));
   } else {
     launch.run(runtime().memory);
   }
@@ -96,9 +100,11 @@ extern "C" {
 void tilewright_emulator_count(Counts* counts) { runtime().memory.counts = counts; }
 
 void* __hipRegisterFatBinary(const void* wrapper) {
-  return new Module{static_cast<const char* const*>(wrapper)[1]};  // after a magic number and a version
+  return new Module{
+      static_cast<const char* const*>(wrapper)[1]};  // after a magic number and a version
 }
-void __hipRegisterFunction(Module* module, const void* handle, char*, const char* symbol, unsigned, void*, void*, void*, void*, int*) {
+void __hipRegisterFunction(Module* module, const void* handle, char*, const char* symbol, unsigned,
+                           void*, void*, void*, void*, int*) {
   const std::lock_guard lock(runtime().mutex);
   runtime().kernels[handle] = {module, symbol};
 }
@@ -107,7 +113,8 @@ void __hipUnregisterFatBinary(Module* module) {
   delete module;
 }
 
-hipError_t hipLaunchKernel(const void* handle, dim3 grid, dim3 block, void** arguments, size_t shared, hipStream_t stream) {
+hipError_t hipLaunchKernel(const void* handle, dim3 grid, dim3 block, void** arguments,
+                           size_t shared, hipStream_t stream) {
   const std::lock_guard lock(runtime().mutex);
   try {
     return launch(handle, grid, block, arguments, shared, stream);
@@ -123,15 +130,18 @@ hipError_t hipGetLastError() { return hipSuccess; }
 const char* hipGetErrorString(hipError_t error) {
   if (error == hipErrorLaunchFailure) return last_fault.c_str();
   if (error == hipErrorOutOfMemory) return "out of memory";
-  return error == hipErrorNoBinaryForGpu ? "no code for the emulated GPU" : "the emulator refused the call";
+  return error == hipErrorNoBinaryForGpu ? "no code for the emulated GPU"
+                                         : "the emulator refused the call";
 }
 
 hipError_t hipGetDeviceCount(int* count) { return *count = 1, hipSuccess; }
 hipError_t hipGetDevice(int* ordinal) { return *ordinal = 0, hipSuccess; }
 hipError_t hipGetDeviceProperties(hipDeviceProp_t* device, int) {
   *device = {};
-  std::snprintf(device->name, sizeof device->name, "emulated %s with %d compute units", gpu().card, compute_units());
-  std::snprintf(device->gcnArchName, sizeof device->gcnArchName, "%s%s", gpu().target, gpu().generation == 9 ? ":sramecc+:xnack-" : "");
+  std::snprintf(device->name, sizeof device->name, "emulated %s with %d compute units", gpu().card,
+                compute_units());
+  std::snprintf(device->gcnArchName, sizeof device->gcnArchName, "%s%s", gpu().target,
+                gpu().generation == 9 ? ":sramecc+:xnack-" : "");
   device->multiProcessorCount = compute_units();
   device->warpSize = gpu().wave_size();
   device->maxThreadsPerBlock = 1024;

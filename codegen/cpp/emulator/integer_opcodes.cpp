@@ -6,7 +6,9 @@ namespace {
 
 // The low 24 bits, extended as T is.
 template <class T>
-i64 low24(T value) { return field(value, 0, 24); }
+i64 low24(T value) {
+  return field(value, 0, 24);
+}
 
 u32 permute_bytes(u64 bytes, u32 selectors) {
   const auto pick = [&](u8 selector) -> u32 {
@@ -14,12 +16,15 @@ u32 permute_bytes(u64 bytes, u32 selectors) {
     if (selector < 12) return part<i16>(bytes, selector - 8) < 0 ? 0xff : 0;
     return selector == 12 ? 0 : 0xff;
   };
-  return pick(selectors) | pick(selectors >> 8) << 8 | pick(selectors >> 16) << 16 | pick(selectors >> 24) << 24;
+  return pick(selectors) | pick(selectors >> 8) << 8 | pick(selectors >> 16) << 16 |
+         pick(selectors >> 24) << 24;
 }
 
 u32 look_up_bits(u32 a, u32 b, u32 c, u32 truths) {
   const auto choose = [](u32 by, u32 set, u32 clear) { return (by & set) | (~by & clear); };
-  const auto by_c = [&](int row) { return choose(c, -(truths >> (row + 1) & 1), -(truths >> row & 1)); };
+  const auto by_c = [&](int row) {
+    return choose(c, -(truths >> (row + 1) & 1), -(truths >> row & 1));
+  };
   return choose(a, choose(b, by_c(6), by_c(4)), choose(b, by_c(2), by_c(0)));
 }
 

@@ -27,15 +27,20 @@ class Random {
 class Constants {
  public:
   Constants(const Launch& launch, Memory& memory)
-      : memory_(memory), bytes_((launch.kernel.descriptor.argument_bytes + 63) / 64 * 64 + kPacketBytes) {
-    const auto put = [&](u64 offset, u64 size, u64 value) { std::memcpy(&bytes_[offset], &value, size); };
+      : memory_(memory),
+        bytes_((launch.kernel.descriptor.argument_bytes + 63) / 64 * 64 + kPacketBytes) {
+    const auto put = [&](u64 offset, u64 size, u64 value) {
+      std::memcpy(&bytes_[offset], &value, size);
+    };
     void** argument = launch.arguments;
     for (const Metadata& entry : (*launch.kernel.metadata)[".args"].items) {
       const std::string_view kind = entry[".value_kind"].text;
       const u64 offset = entry[".offset"].number, size = entry[".size"].number;
       if (kind.substr(0, 7) != "hidden_") std::memcpy(&bytes_[offset], *argument++, size);
-      if (kind.substr(0, 18) == "hidden_block_count") put(offset, size, kind.back() == 'x' ? launch.blocks : 1);
-      if (kind.substr(0, 17) == "hidden_group_size") put(offset, size, kind.back() == 'x' ? launch.threads : 1);
+      if (kind.substr(0, 18) == "hidden_block_count")
+        put(offset, size, kind.back() == 'x' ? launch.blocks : 1);
+      if (kind.substr(0, 17) == "hidden_group_size")
+        put(offset, size, kind.back() == 'x' ? launch.threads : 1);
     }
     for (int axis = 0; axis < 3; ++axis) {
       put(packet() - arguments() + 4 + 2 * axis, 2, axis ? 1 : launch.threads);
@@ -71,7 +76,8 @@ class Grid {
   void run() {
     u64 step = 1 + random_.below(launch_.blocks), block = random_.below(launch_.blocks);
     while (std::gcd(step, launch_.blocks) != 1) ++step;
-    for (u64 left = launch_.blocks; left--; block = (block + step) % launch_.blocks) run_block(block);
+    for (u64 left = launch_.blocks; left--; block = (block + step) % launch_.blocks)
+      run_block(block);
     if (Counts* counts = memory_.counts) {
       for (int unit = 0; unit < kUnits; ++unit) counts->instructions[unit] += executed_[unit];
       counts->launches += 1, counts->waves += launch_.blocks * count_, counts->wave_size = size_;
@@ -104,10 +110,12 @@ class Grid {
       next += bit == 0 ? 4 : 2;
     }
     if (launch_.gpu.generation >= 12) {
-      wave.s[kTtmp + 9] = block, wave.s[kTtmp + 7] = 0, wave.s[kTtmp + 8] = first_thread / size_ << 25;
+      wave.s[kTtmp + 9] = block, wave.s[kTtmp + 7] = 0,
+                     wave.s[kTtmp + 8] = first_thread / size_ << 25;
       return;
     }
-    // After the user's registers: the block's x, y and z, and the wave's offset in the stack's buffer.
+    // After the user's registers: the block's x, y and z, and the wave's offset in the stack's
+    // buffer.
     int next = descriptor.resources2 >> 1 & 31;
     for (const int bit : {7, 8, 9, 0}) {
       if (descriptor.resources2 >> bit & 1) wave.s[next++] = bit == 7 ? block : 0;
@@ -115,8 +123,11 @@ class Grid {
   }
 
   bool can_run(const Wave& wave) const {
-    const auto has_come = [&](const Wave& other) { return other.state == Wave::kEnded || other.barriers >= wave.barriers; };
-    return wave.state == Wave::kRunning || (wave.state == Wave::kAtBarrier && std::all_of(waves_, waves_ + count_, has_come));
+    const auto has_come = [&](const Wave& other) {
+      return other.state == Wave::kEnded || other.barriers >= wave.barriers;
+    };
+    return wave.state == Wave::kRunning ||
+           (wave.state == Wave::kAtBarrier && std::all_of(waves_, waves_ + count_, has_come));
   }
 
   void run_block(u32 block) {
@@ -144,7 +155,9 @@ class Grid {
         instruction->action(wave);
       }
     } catch (const Fault& fault) {
-      throw Fault{format("%s, for wave %d of block %u", fault.what.c_str(), int(&wave - waves_), block) + place()};
+      throw Fault{
+          format("%s, for wave %d of block %u", fault.what.c_str(), int(&wave - waves_), block) +
+          place()};
     } catch (const Unknown& unknown) {
       throw Unknown{unknown.what + place()};
     }
@@ -170,9 +183,12 @@ void Launch::check() const {
   const auto require = [&](bool holds, u64 value, const char* problem) {
     if (!holds) throw Fault{format("%" PRIu64 " %s, for ", value, problem) + kernel.name};
   };
-  require(threads >= 1 && threads <= most_threads, threads, "threads are not a block that the kernel takes");
-  require(blocks >= 1 && blocks * threads >> 32 == 0, blocks, "blocks are not a grid that the GPU takes");
-  require(shared <= u64(gpu.shared_bytes), shared, "bytes of shared memory are more than a block has");
+  require(threads >= 1 && threads <= most_threads, threads,
+          "threads are not a block that the kernel takes");
+  require(blocks >= 1 && blocks * threads >> 32 == 0, blocks,
+          "blocks are not a grid that the GPU takes");
+  require(shared <= u64(gpu.shared_bytes), shared,
+          "bytes of shared memory are more than a block has");
 
   constexpr u32 kNearestWithSubnormals = 0xf0;
   if ((kernel.descriptor.resources1 >> 12 & 0xff) != kNearestWithSubnormals) {

@@ -44,7 +44,10 @@ T from_bits(u64 bits) {
 template <class T, class From>
 T saturate(From value) {
   constexpr T kLeast = std::numeric_limits<T>::min(), kMost = std::numeric_limits<T>::max();
-  return value != value ? 0 : value <= From(kLeast) ? kLeast : value >= From(kMost) ? kMost : T(value);
+  return value != value          ? 0
+         : value <= From(kLeast) ? kLeast
+         : value >= From(kMost)  ? kMost
+                                 : T(value);
 }
 
 // A float of 16 bits or fewer. Codes are given without their sign.
@@ -57,8 +60,10 @@ struct Format {
   f32 decode(u32 code) const {
     const u32 magnitude = code & (sign() - 1), negative = (code & sign()) << (32 - bits);
     if (code == nan && nan == sign()) return NAN;
-    if (magnitude == overflow && overflow > largest && overflow != nan) return negative ? -INFINITY : INFINITY;
-    if (magnitude > largest) return from_bits<f32>(negative | 0x7fc00000 | magnitude << (23 - mantissa));
+    if (magnitude == overflow && overflow > largest && overflow != nan)
+      return negative ? -INFINITY : INFINITY;
+    if (magnitude > largest)
+      return from_bits<f32>(negative | 0x7fc00000 | magnitude << (23 - mantissa));
     const f64 value = from_bits<f64>(u64(magnitude) << (52 - mantissa)) * power_of_two(1023 - bias);
     return f32(negative ? -value : value);
   }
@@ -70,7 +75,8 @@ struct Format {
     const f64 magnitude = std::min(std::abs(value), 0x1p200);
     const int exponent = std::max(int(bits_of(magnitude) >> 52) - 1023, 1 - bias);
     const f64 coarse = power_of_two(exponent - mantissa + 52);  // its last bit is one step
-    const u32 code = ((exponent + bias - 1) << mantissa) + (bits_of(coarse + magnitude) - bits_of(coarse));
+    const u32 code =
+        ((exponent + bias - 1) << mantissa) + (bits_of(coarse + magnitude) - bits_of(coarse));
     if (code == 0 && nan == sign()) return 0;  // NaN has the code of -0
     return negative | (code > largest ? overflow : code);
   }

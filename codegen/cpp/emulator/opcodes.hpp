@@ -4,7 +4,8 @@
 //   table["v_xad_u32"] = [](u32 a, u32 b, u32 c) { return (a ^ b) + c; };
 //
 // A `bool` is the lane's bit of a mask, or SCC for a scalar opcode. An argument that the
-// instruction's text leaves out is VCC or SCC if it is a `bool`, and else the destination's old value.
+// instruction's text leaves out is VCC or SCC if it is a `bool`, and else the destination's old
+// value.
 #pragma once
 
 #include <string>
@@ -33,7 +34,10 @@ struct Type {
 };
 
 template <class T>
-inline constexpr Type kType{std::is_unsigned_v<T> ? Type::kUnsigned : std::is_integral_v<T> ? Type::kSigned : Type::kFloat, kBits<T>};
+inline constexpr Type kType{std::is_unsigned_v<T>   ? Type::kUnsigned
+                            : std::is_integral_v<T> ? Type::kSigned
+                                                    : Type::kFloat,
+                            kBits<T>};
 template <>
 inline constexpr Type kType<bf16>{Type::kBfloat, 16};
 template <>
@@ -67,9 +71,12 @@ class Opcode {
  private:
   template <class T>
   static T get(const Words* words, int lane) {
-    if constexpr (std::is_same_v<T, bool>) return words[0][lane] != 0;
-    else if constexpr (sizeof(T) == 8) return from_bits<T>(words[0][lane] | u64(words[1][lane]) << 32);
-    else return from_bits<T>(words[0][lane]);
+    if constexpr (std::is_same_v<T, bool>)
+      return words[0][lane] != 0;
+    else if constexpr (sizeof(T) == 8)
+      return from_bits<T>(words[0][lane] | u64(words[1][lane]) << 32);
+    else
+      return from_bits<T>(words[0][lane]);
   }
 
   template <class T>
@@ -85,15 +92,20 @@ class Opcode {
   }
 
   template <class T>
-  void returns(T*) { result = kType<T>; }
+  void returns(T*) {
+    result = kType<T>;
+  }
   void returns(bool*) { sets_flag = true; }
   template <class T>
-  void returns(Flagged<T>*) { result = kType<T>, sets_flag = true; }
+  void returns(Flagged<T>*) {
+    result = kType<T>, sets_flag = true;
+  }
 
   template <class... Arguments, class Row, std::size_t... kPlaces>
   static void apply(Row row, const Words* const* in, Results* __restrict results, int lanes,
                     std::index_sequence<kPlaces...>) {
-    for (int lane = 0; lane < lanes; ++lane) put(*results, lane, row(get<Arguments>(in[kPlaces], lane)...));
+    for (int lane = 0; lane < lanes; ++lane)
+      put(*results, lane, row(get<Arguments>(in[kPlaces], lane)...));
   }
 
   template <class Row, class Result, class... Arguments>
@@ -135,11 +147,13 @@ enum : u32 { kLess = 1, kEqual = 2, kGreater = 4, kUnordered = 8 };
 // `Other` is narrower than T where the second operand is a field of the instruction.
 template <class T, class Other = T>
 void add_comparisons(Table& table, const std::string& prefix) {
-  constexpr const char* kNames[] = {"f", "lt", "eq", "le", "gt", "lg", "ge", "o", "u", "nge", "nlg", "ngt", "nle", "neq", "nlt", "tru"};
+  constexpr const char* kNames[] = {"f", "lt",  "eq",  "le",  "gt",  "lg",  "ge",  "o",
+                                    "u", "nge", "nlg", "ngt", "nle", "neq", "nlt", "tru"};
   const auto row = [](T a, Other b, Truths truths) {
     return (truths & (a < b ? kLess : a == b ? kEqual : a > b ? kGreater : kUnordered)) != 0;
   };
-  for (u32 truths = 0; truths < 16; ++truths) table[(prefix + kNames[truths] + "_?").c_str()] = {row, truths};
+  for (u32 truths = 0; truths < 16; ++truths)
+    table[(prefix + kNames[truths] + "_?").c_str()] = {row, truths};
   table[(prefix + "ne_?").c_str()] = {row, kLess | kGreater};
 }
 

@@ -1,4 +1,5 @@
-// Runs an operation: reads its sources for all lanes at once, applies its row, and writes the result.
+// Runs an operation: reads its sources for all lanes at once, applies its row, and writes the
+// result.
 #include "emulator/operation.hpp"
 
 namespace emulator {
@@ -14,7 +15,8 @@ constexpr auto kBit = [] {
 // All ones in each lane of the mask.
 void spread(u64 mask, Words& words, int lanes) {
   for (int first = 0; first < lanes; first += 32) {
-    for (int bit = 0; bit < 32; ++bit) words[first + bit] = u32(mask >> first) & kBit[bit] ? ~0u : 0;
+    for (int bit = 0; bit < 32; ++bit)
+      words[first + bit] = u32(mask >> first) & kBit[bit] ? ~0u : 0;
   }
 }
 
@@ -80,7 +82,8 @@ u64 Operation::compute(const Wave& wave, Results& results) const {
   for (int place = 0; place < opcode->arity; ++place) {
     const Words* words = fetch(wave, sources[place], spare[place], lanes);
     if (place == 0 && dpp) {
-      for (int word = 0; word < sources[0].words; ++word) written = dpp->apply(wave, words[word], spare[0][word]);
+      for (int word = 0; word < sources[0].words; ++word)
+        written = dpp->apply(wave, words[word], spare[0][word]);
       words = spare[0];
     }
     arguments[place] = modify(words, sources[place], spare[place], lanes);
@@ -101,13 +104,16 @@ void Operation::commit(Wave& wave, Results& results, u64 lanes) const {
     if (opcode->sets_flag) wave.s[kScc] = results.flag[0];
     return;
   }
-  if (opcode->sets_flag) wave.set_mask(flag_register, lanes ? gather(results.flag, size) & lanes : 0);
+  if (opcode->sets_flag)
+    wave.set_mask(flag_register, lanes ? gather(results.flag, size) & lanes : 0);
   if (!lanes) return;
   for (int word = 0; word < words; ++word) {
     Words &value = results.value[word], &old = wave.v[target.index + word];
     if (target.bits < 32) {
-      const u32 shift = target.shift, own = ones(target.bits) << shift, kept = target.keeps_rest ? ~own : 0;
-      for (int lane = 0; lane < size; ++lane) value[lane] = (value[lane] << shift & own) | (old[lane] & kept);
+      const u32 shift = target.shift, own = ones(target.bits) << shift,
+                kept = target.keeps_rest ? ~own : 0;
+      for (int lane = 0; lane < size; ++lane)
+        value[lane] = (value[lane] << shift & own) | (old[lane] & kept);
     }
     if (lanes == ones(size)) {
       old = value;

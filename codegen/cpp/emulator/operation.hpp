@@ -9,7 +9,8 @@ namespace emulator {
 // An operand, or the bits of it that are read or written.
 struct Field : Operand {
   Field() = default;
-  Field(const Operand& operand, Type type) : Operand(operand), type(type), shift(high_half ? 16 : 0) {}
+  Field(const Operand& operand, Type type)
+      : Operand(operand), type(type), shift(high_half ? 16 : 0) {}
 
   Type type = {};
   int shift = 0, bits = 32;

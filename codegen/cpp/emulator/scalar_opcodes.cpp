@@ -5,7 +5,9 @@ namespace emulator {
 namespace {
 
 template <class T>
-Flagged<T> tested(T value) { return {value, value != 0}; }
+Flagged<T> tested(T value) {
+  return {value, value != 0};
+}
 
 Flagged<i32> with_overflow(i64 exact) { return {i32(exact), exact != i32(exact)}; }
 

@@ -14,7 +14,9 @@ Operand constant(u64 value) {
 }
 
 const std::map<std::string, Operand>& named_operands() {
-  const auto scalar = [](int index, int words = 1) { return Operand(Operand::kScalar, index, words); };
+  const auto scalar = [](int index, int words = 1) {
+    return Operand(Operand::kScalar, index, words);
+  };
   static const std::map<std::string, Operand> named = {
       {"vcc", scalar(kVcc, 2)},
       {"vcc_lo", scalar(kVcc)},

@@ -13,7 +13,16 @@ namespace emulator {
 using Words = std::array<u32, 64>;
 
 // Scalar registers with names. SCC, and a pair that swallows writes to `null`, are put after them.
-enum { kFlatScratch = 102, kVcc = 106, kTtmp = 108, kM0 = 124, kExec = 126, kScc = 128, kNull, kScalars = 132 };
+enum {
+  kFlatScratch = 102,
+  kVcc = 106,
+  kTtmp = 108,
+  kM0 = 124,
+  kExec = 126,
+  kScc = 128,
+  kNull,
+  kScalars = 132
+};
 // Vector registers. The accumulation registers follow, and then one that holds each lane's number.
 enum { kAccumulators = 256, kLaneNumbers = 512, kVectors };
 
