@@ -1,6 +1,7 @@
 // The profiler: ranks the instances that can run one workload by their time.
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 
 #include "profiler/report.hpp"
 #include "profiler/selection.hpp"
@@ -10,6 +11,7 @@ namespace tilewright::profiler {
 namespace {
 
 constexpr const char* kHelp = R"(Times every instance that can run a problem, and ranks them.
+In a build with --emulate it counts their instructions and their use of memory lines instead.
 
 The problem:
   --op NAME
@@ -89,6 +91,20 @@ void rank(Report& report, int warmup, int repeat) {
   report.ranked.swap(ranked);
 }
 
+void count(Report& report) {
+  Stopwatch stopwatch(report.workload, verifier::memory_for_timing(report.workload), false);
+  for (Result& result : report.ranked) {
+    tilewright_emulator_count(&result.counts);
+    stopwatch.run(result.instance);
+    tilewright_emulator_count(nullptr);
+  }
+  const auto key = [](const Result& result) {
+    return std::pair(result.counts.instructions[emulator::kVectorUnit], result.instance);
+  };
+  std::sort(report.ranked.begin(), report.ranked.end(),
+            [&](auto& a, auto& b) { return key(a) < key(b); });
+}
+
 int profile(int argc, char** argv) {
   const Arguments arguments(argc, argv,
                             "--help -h --batch-invariant --nondeterministic --verify --json",
@@ -103,6 +119,7 @@ int profile(int argc, char** argv) {
   if (cache != "cold" && cache != "warm") {
     throw UsageError(format("--cache is cold or warm, not '%s'", cache.c_str()));
   }
+  if (emulated()) setenv("TILEWRIGHT_EMULATE_UNITS", "all", false);  // plan as for the real card
   const Selection selection(arguments);
   const Workload& workload = selection.workload;
   const verifier::Program program = verifier::program_of(workload);
@@ -121,7 +138,7 @@ int profile(int argc, char** argv) {
 
   sort_out_instances(selection, arguments.get("--instance", "*"), report);
   if (report.verified) verify(program, report);
-  rank(report, warmup, repeat);
+  emulated() ? count(report) : rank(report, warmup, repeat);
   std::fputs((arguments.has("--json") ? as_json(report) : as_table(report)).c_str(), stdout);
   return report.wrong.empty() ? kDone : kFailed;
 }

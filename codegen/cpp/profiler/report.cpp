@@ -14,6 +14,52 @@ double billions_a_second(std::int64_t amount, const Result& result) {
   return result.seconds > 0 ? static_cast<double>(amount) / result.seconds * 1e-9 : 0;
 }
 
+// For each lane, so that the two wave sizes compare.
+double per_byte(emulator::Unit unit, const Report& report, const Result& result) {
+  const double instructions = result.counts.instructions[unit] * result.counts.wave_size;
+  return report.bytes ? instructions / static_cast<double>(report.bytes) : 0;
+}
+
+double line_use(const emulator::Traffic& traffic) {
+  return traffic.lines ? static_cast<double>(traffic.bytes) / (traffic.lines * emulator::kLineBytes)
+                       : 1;
+}
+
+std::string figures_text(const Report& report, const Result& result) {
+  if (!emulated()) {
+    return format("%12.2f %10.2f %10.2f", result.seconds * 1e6,
+                  billions_a_second(report.bytes, result), billions_a_second(report.flops, result));
+  }
+  return format("%11.2f %11.2f %11.2f %10.1f%% %10.1f%%",
+                per_byte(emulator::kVectorUnit, report, result),
+                per_byte(emulator::kMemoryUnit, report, result),
+                per_byte(emulator::kSharedUnit, report, result),
+                100 * line_use(result.counts.loads), 100 * line_use(result.counts.stores));
+}
+
+std::string figures_json(const Report& report, const Result& result) {
+  if (!emulated()) {
+    return format(R"("time_us": %.6g, "gb_per_s": %.6g, "gflop_per_s": %.6g)", result.seconds * 1e6,
+                  billions_a_second(report.bytes, result), billions_a_second(report.flops, result));
+  }
+  const emulator::Counts& counts = result.counts;
+  const std::pair<const char*, double> figures[] = {
+      {"vector_per_byte", per_byte(emulator::kVectorUnit, report, result)},
+      {"memory_per_byte", per_byte(emulator::kMemoryUnit, report, result)},
+      {"shared_per_byte", per_byte(emulator::kSharedUnit, report, result)},
+      {"scalar_per_byte", per_byte(emulator::kScalarUnit, report, result)},
+      {"fetched_line_use", line_use(counts.loads)},
+      {"stored_line_use", line_use(counts.stores)},
+      {"fetched_lines", counts.loads.lines},
+      {"stored_lines", counts.stores.lines},
+      {"launches", counts.launches},
+      {"waves", counts.waves}};
+  std::string json;
+  for (const auto& [key, value] : figures)
+    json += format(R"(%s"%s": %.12g)", json.empty() ? "" : ", ", key, value);
+  return json;
+}
+
 std::string quoted(const std::string& text) {
   std::string json = "\"";
   for (const unsigned char letter : text) {
@@ -98,9 +144,10 @@ std::string reasons_text(const char* title, const std::vector<Result>& results) 
 std::string as_table(const Report& report) {
   std::string text = format("%s on %s (%s)", signature_of(report.workload).c_str(),
                             report.device.name.c_str(), TW_C(targets)());
-  text += !report.device.is_gpu ? ": these times mean nothing for a GPU\n"
-          : report.cold         ? ", cold caches\n"
-                                : ", warm caches\n";
+  text += emulated()              ? ": counts, not times\n"
+          : !report.device.is_gpu ? ": these times mean nothing for a GPU\n"
+          : report.cold           ? ", cold caches\n"
+                                  : ", warm caches\n";
   text += describe(report.workload, "  ");
 
   int width = std::strlen("instance");
@@ -108,14 +155,13 @@ std::string as_table(const Report& report) {
     width = std::max<int>(width, std::strlen(result.instance->name));
   }
   if (!report.ranked.empty()) {
-    text += format("\n  %-*s %12s %10s %10s %10s\n", width, "instance", "time (us)", "GB/s",
-                   "GFLOP/s", "workspace");
+    const char* figures = emulated() ? "vector/byte memory/byte shared/byte fetched use  stored use"
+                                     : "   time (us)       GB/s    GFLOP/s";
+    text += format("\n  %-*s %s %10s\n", width, "instance", figures, "workspace");
   }
   for (const Result& result : report.ranked) {
-    text += format("%c %-*s %12.2f %10.2f %10.2f %10zu%s\n",
-                   report.dispatch == result.instance->name ? '*' : ' ', width,
-                   result.instance->name, result.seconds * 1e6,
-                   billions_a_second(report.bytes, result), billions_a_second(report.flops, result),
+    text += format("%c %-*s %s %10zu%s\n", report.dispatch == result.instance->name ? '*' : ' ',
+                   width, result.instance->name, figures_text(report, result).c_str(),
                    result.workspace_bytes, report.verified ? "  verified" : "");
   }
   text += format("\n* Dispatch picks %s.\n", report.dispatch.c_str());
@@ -127,16 +173,16 @@ std::string as_json(const Report& report) {
   std::vector<std::string> ranked;
   for (const Result& result : report.ranked) {
     ranked.push_back(
-        format(R"({"instance": %s, "tile": %s, "atomic": %s, "workspace_bytes": %zu, )"
-               R"("time_us": %.6g, "gb_per_s": %.6g, "gflop_per_s": %.6g})",
+        format(R"({"instance": %s, "tile": %s, "atomic": %s, "workspace_bytes": %zu, %s})",
                quoted(result.instance->name).c_str(), quoted(result.instance->tile).c_str(),
-               boolean(result.instance->atomic), result.workspace_bytes, result.seconds * 1e6,
-               billions_a_second(report.bytes, result), billions_a_second(report.flops, result)));
+               boolean(result.instance->atomic), result.workspace_bytes,
+               figures_json(report, result).c_str()));
   }
-  return format(R"({
+  return format(
+      R"({
   "version": 1,
   "library": "%s",
-  "device": {"name": %s, "architecture": %s, "gpu": %s},
+  "device": {"name": %s, "architecture": %s, "gpu": %s%s},
   "problem": %s,
   "cache": "%s",
   "verified": %s,
@@ -146,12 +192,12 @@ std::string as_json(const Report& report) {
   "wrong": %s
 }
 )",
-                TW_LIBRARY_NAME, quoted(report.device.name).c_str(),
-                quoted(report.device.architecture).c_str(), boolean(report.device.is_gpu),
-                workload_json(report).c_str(), report.cold ? "cold" : "warm",
-                boolean(report.verified), quoted(report.dispatch).c_str(),
-                array(ranked, "  ").c_str(), reasons_json(report.unsupported).c_str(),
-                reasons_json(report.wrong).c_str());
+      TW_LIBRARY_NAME, quoted(report.device.name).c_str(),
+      quoted(report.device.architecture).c_str(), boolean(report.device.is_gpu && !emulated()),
+      emulated() ? R"(, "emulated": true)" : "", workload_json(report).c_str(),
+      report.cold ? "cold" : "warm", boolean(report.verified), quoted(report.dispatch).c_str(),
+      array(ranked, "  ").c_str(), reasons_json(report.unsupported).c_str(),
+      reasons_json(report.wrong).c_str());
 }
 
 }  // namespace tilewright::profiler

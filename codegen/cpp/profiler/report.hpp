@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "emulator/counts.hpp"
 #include "tilewright/platform/tool_device.hpp"
 #include "tools/workload.hpp"
 
@@ -11,11 +12,15 @@ namespace tilewright::profiler {
 
 using namespace tools;
 
+// The emulator has no times to give, but counts.
+inline bool emulated() { return tilewright_emulator_count != nullptr; }
+
 struct Result {
   const c::InstanceInfo* instance;
   std::size_t workspace_bytes = 0;
   double seconds = 0;
   std::string reason = "";  // why it is unsupported, or what it got wrong
+  emulator::Counts counts = {};
 };
 
 struct Report {
@@ -24,7 +29,7 @@ struct Report {
   std::int64_t bytes, flops;  // of one call
   bool cold, verified;
   std::string dispatch;             // the instance that a call which names none runs
-  std::vector<Result> ranked = {};  // the fastest first
+  std::vector<Result> ranked = {};  // the fastest first, or the one with the least to do
   std::vector<Result> wrong = {}, unsupported = {};
 };
 

@@ -181,6 +181,12 @@ double Stopwatch::time(const c::InstanceInfo* instance, int warmup, int repeat) 
   return seconds[kSamples / 2] / static_cast<double>(calls);
 }
 
+void Stopwatch::run(const c::InstanceInfo* instance) {
+  Call call(workload_, instance);
+  call.bind(memory_, placement_);
+  require(call.run(workspace_.reserve(call.workspace_size()), call.workspace_size()));
+}
+
 std::int64_t bytes_moved(const Workload& workload) {
   std::int64_t total = 0;
   for (int place = 0; place < workload.num_operands(); ++place) {

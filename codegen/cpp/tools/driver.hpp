@@ -80,6 +80,8 @@ class Stopwatch {
 
   // The seconds of one call: the median of several samples, each of at least `repeat` calls.
   double time(const c::InstanceInfo* instance, int warmup, int repeat);
+  // Makes one call, and times nothing.
+  void run(const c::InstanceInfo* instance);
 
  private:
   const Workload& workload_;
