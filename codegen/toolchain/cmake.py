@@ -50,7 +50,9 @@ class Build:
             "CMAKE_CUDA_COMPILER_LAUNCHER": launcher,
             f"{self.name.upper()}_PYTHON": "ON" if self.python else "OFF",
             f"{self.name.upper()}_EMULATE": "ON" if self.emulate else "OFF",
-            f"{self.name.upper()}_TEST_RUNNER": ";".join(w.replace(";", r"\;") for w in self.runner),
+            f"{self.name.upper()}_TEST_RUNNER": ";".join(
+                w.replace(";", r"\;") for w in self.runner
+            ),
             **toolchain_settings(self.target),
         }
         if needs_tools or self.emulate:

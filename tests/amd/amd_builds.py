@@ -9,6 +9,8 @@ from pathlib import Path
 from tests.builds import ROOT, build, cmake, need
 
 SIX = "gfx90a,gfx942,gfx950,gfx1030,gfx1100,gfx1201"
+# Debian's hipcc builds the first pair, and the newest clang the rest.
+BY_COMPILER = "gfx90a,gfx1030", "gfx942,gfx950,gfx1100,gfx1201"
 # Debian's hipcc builds the first; the others need a newer compiler.
 INSPECTED = {"gfx90a": "gfx90a", "gfx942": "gfx942,gfx1100", "gfx1100": "gfx942,gfx1100"}
 
@@ -41,6 +43,7 @@ matrix:
   - {ops: sum, dtypes: f32, tiles: hinted, atomic: true}
 """
 COVERING = TILED + "  - {ops: softmax, dtypes: bf16}\n"
+EMULATING = "matrix: [{ops: [sum, copy], dtypes: f32}]"
 
 _SEARCH = f"""
 cmake_minimum_required(VERSION 3.25)
@@ -85,3 +88,15 @@ def inspected(key, matrix, target):
     need_compiler(target)
     library = build(key, matrix, target, "--json", command="inspect")
     return library.folder / "lib" / "libkernels.so", json.loads(library.output)
+
+
+@functools.cache
+def emulating():
+    """A small build whose tools run in the emulator, as gfx942."""
+    need_compiler("gfx942")
+    return build("amd_emulating", EMULATING, "gfx942", "--emulate")
+
+
+def emulator():
+    """Its disassembler is the newest, so it serves every target."""
+    return emulating().folder / "lib/libkernels_emulator.so"

@@ -1,4 +1,4 @@
-"""Runs calls that are written with NumPy arrays on the CPU executor or on a GPU.
+"""Runs calls that are written with NumPy arrays on the CPU executor, in the emulator or on a GPU.
 
 Each operand's whole buffer goes to the device, so its strides, alignment, guard bands and overlaps
 arrive as they are. The views are handed over through DLPack, since PyTorch has no negative strides
@@ -18,7 +18,7 @@ from tests.semantics.arrays import NAMES, TYPES, memory_of, poisoned
 
 # DLPack's numbers.
 _TYPE_CODES = dict(zip(TYPES, (2, 2, 2, 4, 10, 12, 11, 13, 0, 1, 0, 0), strict=True))
-_CPU, _CUDA, _ROCM = 1, 2, 10
+CPU, CUDA, ROCM = 1, 2, 10
 
 _new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, ctypes.c_char_p, c_void_p)(
     ("PyCapsule_New", ctypes.pythonapi)
@@ -68,14 +68,16 @@ class Mirror:
         need("torch", importlib.util.find_spec("torch"))
         self._torch = importlib.import_module("torch")
         self._place = "cuda" if on_gpu else "cpu"
-        self.device_type = _CPU if not on_gpu else _ROCM if self._torch.version.hip else _CUDA
+        self.device_type = CPU if not on_gpu else ROCM if self._torch.version.hip else CUDA
         self._copies = {}
+
+    def _copy_of(self, memory):
+        return self._torch.from_numpy(memory).to(self._place, copy=True)
 
     def twin(self, view):
         memory = memory_of(view)
         if memory.ctypes.data not in self._copies:
-            copy = self._torch.from_numpy(memory).to(self._place, copy=True)
-            self._copies[memory.ctypes.data] = memory, copy
+            self._copies[memory.ctypes.data] = memory, self._copy_of(memory)
         _, copy = self._copies[memory.ctypes.data]
         return _Twin(self, view, copy.data_ptr() + (view.ctypes.data - memory.ctypes.data))
 
@@ -109,10 +111,13 @@ class Device:
         function = getattr(self.module, op)
         return lambda *inputs, **options: self._call(function, inputs, options)
 
+    def _new_mirror(self):
+        return Mirror(self.is_gpu)
+
     @contextmanager
     def mirror(self):
         """On leaving, even by an error, the arrays hold what the device's copies held."""
-        mirror = Mirror(self.is_gpu)
+        mirror = self._new_mirror()
         try:
             yield mirror
         finally:

@@ -6,13 +6,16 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.amd.amd_builds import SIX
 from tests.builds import GPU_TARGET, build
 from tests.semantics.devices import Device
+from tests.semantics.emulated import EmulatedDevice
 from tests.semantics.random_ops import EXACT, SMOOTH, matrix_of, random_op
 
 MATRICES = Path(__file__).parent / "matrices"
 
 GPU = pytest.param("gpu", marks=pytest.mark.gpu)
+EMULATED = [pytest.param(target, marks=pytest.mark.full) for target in SIX.split(",")]
 # Reducing stages, and whether there is a full-shape output.
 KINDS_OF_OP = ((0, True), (1, False), (2, True), (3, True))
 
@@ -45,6 +48,8 @@ def merged(*matrices):
 
 
 def device_with(key, matrix, place):
+    if place.startswith("gfx"):
+        return EmulatedDevice(key, matrix, place)
     target = GPU_TARGET if place == "gpu" else place
     return Device(build(key, matrix, target, "--python"), target)
 
@@ -61,4 +66,6 @@ def only_on(*places):
 
 
 # For what does not depend on the wave size.
-one_wave_size = only_on("host32", GPU)
+one_wave_size = only_on("host32", GPU, *EMULATED)
+# For what calls the C interface, which the emulated devices lack.
+not_emulated = only_on("host32", "host64", GPU)

@@ -5,7 +5,7 @@ import pytest
 
 from tests.semantics.arrays import assert_same_bits, noise, placed, poisoned
 from tests.semantics.c_calls import CInterface, described
-from tests.semantics.libraries import GPU, only_on
+from tests.semantics.libraries import GPU, not_emulated, only_on
 
 SPLIT = [((300001,), 0), ((3, 100000), 1), ((20000, 9), 0), ((50, 3, 2000), (0, 2))]
 
@@ -20,6 +20,7 @@ def test_the_order_of_threads_and_blocks_does_not_show(device, monkeypatch, op, 
         assert_same_bits(results[-1], results[0])
 
 
+@not_emulated
 def test_atomics_run_only_when_the_caller_allows_them(device):
     x = noise(2**20)
     atomic = next(i for i in device.module.instances("sum") if i.atomic)

@@ -16,7 +16,7 @@ from tests.semantics.arrays import (
     poisoned,
     small_integers,
 )
-from tests.semantics.libraries import GPU, only_on
+from tests.semantics.libraries import GPU, not_emulated, only_on
 
 
 def case(name, op, inputs, wanted, **options):
@@ -134,6 +134,7 @@ def test_rows_one_longer_than_a_tile(device, rows, length):
         assert_guards_intact(out)
 
 
+@not_emulated
 def test_the_stated_workspace_is_enough_and_needs_no_clearing(device):
     c, shape = c_calls.CInterface(device), (65536, 33)
     tensors = [c_calls.described(shape, "f32")], [c_calls.described(shape[1:], "f32")]

@@ -13,6 +13,7 @@ from tests.semantics.arrays import (
     poisoned,
 )
 from tests.semantics.c_calls import CInterface, described
+from tests.semantics.libraries import not_emulated
 
 # From part of a warp a row, through registers, shared memory and clusters, to split rows.
 ROW_LENGTHS = [1, 3, 33, 500, 4097, 16384, 50001, 300000, 2**20 + 3]
@@ -137,6 +138,7 @@ def large_problems():
         ("softmax", "bf16", ["bf16"]),
     ],
 )
+@not_emulated
 def test_a_workspace_is_under_a_hundredth_of_the_input_and_a_megabyte(device, op, dtype, outputs):
     c, needing = CInterface(device), 0
     x = noise(0, dtype)
@@ -152,6 +154,7 @@ def test_a_workspace_is_under_a_hundredth_of_the_input_and_a_megabyte(device, op
     assert needing
 
 
+@not_emulated
 def test_elementwise_ops_need_no_workspace(device):
     c = CInterface(device)
     for shape, _ in large_problems():

@@ -15,8 +15,9 @@ class Random {
  public:
   explicit Random(u64 seed) : state_(seed) {}
   u64 below(u64 limit) {
-    state_ = state_ * 6364136223846793005 + 1442695040888963407;
-    return (state_ >> 32) % limit;
+    u64 bits = state_ += 0x9e3779b97f4a7c15;
+    for (int round = 0; round < 2; ++round) bits = (bits ^ bits >> 31) * 0xbf58476d1ce4e5b9;
+    return (bits >> 32) % limit;
   }
 
  private:

@@ -1,10 +1,15 @@
 // Makes one call, first through dispatch and then on each instance that supports it. No tensor has
-// memory, so it can only run against the stand-in. It reads, with each list after its length:
+// memory, so it needs the emulator's dry mode. It reads, with each list after its length:
 //
 //   op  the first output's dtype or "any"  axes  inputs
 //
-// An input is its dtype, offset, shape and strides, of which a packed one has none.
+// An input is its dtype, offset, shape and strides, of which a packed one has none. With
+// FAILING_CALL="function code", that function of HIP returns that error.
+#include <dlfcn.h>
+
 #include <cstdio>
+#include <cstdlib>
+#include <cstring>
 #include <iostream>
 #include <string>
 #include <vector>
@@ -48,7 +53,35 @@ void run(kernels_call call) {
   std::printf("status %d %s\n", status, status == KERNELS_OK ? "" : kernels_last_error());
 }
 
+template <class... Arguments>
+int call_hip(const char* function, Arguments... arguments) {
+  const int status =
+      reinterpret_cast<int (*)(Arguments...)>(dlsym(RTLD_NEXT, function))(arguments...);
+  const char* failing = std::getenv("FAILING_CALL");
+  const char* found =
+      failing ? std::strstr(failing, (function + std::string(" ")).c_str()) : nullptr;
+  return found ? std::atoi(found + std::strlen(function)) : status;
+}
+
+struct Dim3 {
+  unsigned x, y, z;
+};
+
 }  // namespace
+
+extern "C" {
+int hipGetDevice(int* ordinal) { return call_hip(__func__, ordinal); }
+int hipGetDeviceCount(int* count) { return call_hip(__func__, count); }
+int hipGetDeviceProperties(void* device, int ordinal) {
+  return call_hip(__func__, device, ordinal);
+}
+int hipGetDevicePropertiesR0600(void* device, int ordinal) {
+  return call_hip(__func__, device, ordinal);
+}
+int hipLaunchKernel(void* kernel, Dim3 grid, Dim3 block, void** args, size_t shared, void* stream) {
+  return call_hip(__func__, kernel, grid, block, args, shared, stream);
+}
+}
 
 int main() {
   const std::string op = read<std::string>();

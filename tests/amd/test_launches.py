@@ -1,28 +1,19 @@
-"""The AMD host code, against a stand-in for the HIP runtime that records launches.
-
-No kernel runs, so this says nothing about results: only that every launch is one the GPU takes.
-"""
+"""The AMD host code, on shapes too large to run: the emulator checks each launch and runs none."""
 
 import functools
-from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 import yaml
-from amd_builds import INSPECTED, TYPICAL, inspected
-from elftools.elf.elffile import ELFFile
+from amd_builds import INSPECTED, TYPICAL, emulator, inspected
 
 from tests.builds import ROOT, run
 
 HERE = Path(__file__).parent
-# As HIP describes them: on RDNA it counts pairs of compute units.
-GPUS = {
-    "gfx942": "gfx942:sramecc+:xnack- 304 64",  # MI300X
-    "gfx1100": "gfx1100 48 32",  # Radeon RX 7900 XTX
-    "gfx90a": "gfx90a:sramecc+:xnack- 110 64",  # one die of an MI250X
-}
+GPUS = "gfx942", "gfx1100", "gfx90a"
 STREAM, SHARED_BYTES, DEVICE_ERROR, NO_DEVICE = 0x5157, 65536, 5, 6
+REFUSED = "the emulator refused the call"
 
 BENCHMARK = yaml.safe_load((ROOT / "benchmarks/cases.yaml").read_text())
 CASES = {case["name"]: case for family in BENCHMARK.values() for case in family}
@@ -65,40 +56,17 @@ def twin(case):
     return {**case, "op": op, "inputs": inputs, "out": case.get("out") if op == "copy" else None}
 
 
-def version_script(library):
-    """The name of the real runtime, and the version of each of its symbols in the library."""
-    with library.open("rb") as stream:
-        elf = ELFFile(stream)
-        needed = elf.get_section_by_name(".gnu.version_r")
-        numbers = elf.get_section_by_name(".gnu.version")
-        versions = defaultdict(list)
-        for index, symbol in enumerate(elf.get_section_by_name(".dynsym").iter_symbols()):
-            found = needed.get_version(numbers.get_symbol(index)["ndx"])
-            if found and found[0].name.startswith("libamdhip64"):
-                soname = found[0].name
-                versions[found[1].name].append(f"{symbol.name};")
-    return soname, "".join(f"{name} {{ {' '.join(s)} }};\n" for name, s in versions.items())
-
-
 @functools.cache
 def caller(library):
-    """Builds the stand-in under the runtime's name, and the program that calls the library."""
-    build = library.parent.parent
-    folder = build / "stand_in"
-    folder.mkdir(exist_ok=True)
-    soname, versions = version_script(library)
-    (folder / "versions").write_text(versions)
-    headers = (build / "CMakeCache.txt").read_text().split("TW_HIP_INCLUDE:PATH=")[1].split("\n")[0]
-    compiler = ("c++", "-std=c++17", f"-I{headers}", f"-I{build.parent}/generated/include")
-    shared = ("-shared", "-fPIC", f"-Wl,-soname,{soname},--version-script=versions")
-    source = HERE / "hip_stand_in.cpp"
-    run(*compiler, "-D__HIP_PLATFORM_AMD__", *shared, source, "-o", soname, cwd=folder)
-    linked = ("-Wl,--no-as-needed", f"./{soname}", library)
-    run(*compiler, HERE / "stand_in_calls.cpp", *linked, "-o", "calls", cwd=folder)
-    return folder / "calls"
+    """Builds the program that calls the library."""
+    program = library.parent.parent / "launches"
+    headers = f"-I{program.parent.parent}/generated/include"
+    linked = "-Wl,--no-as-needed", emulator(), library, f"-Wl,-rpath,{emulator().parent}"
+    run("c++", "-std=c++17", headers, HERE / "launches.cpp", *linked, "-o", program)
+    return program
 
 
-def outcomes(library, case, gpu=None, fault=""):
+def outcomes(library, case, gpu, units="all", fault=""):
     """That of dispatch, then that of each instance that supports the call."""
     axes = case.get("axes", [])
     words = [case["op"], case.get("out") or "any", len(axes), *axes, len(case["inputs"])]
@@ -106,8 +74,9 @@ def outcomes(library, case, gpu=None, fault=""):
         strides, offset = view or ([], 0)
         words += [dtype, offset, len(shape), *shape, len(strides), *strides]
     program = caller(library)
-    env = {"LD_LIBRARY_PATH": f"{program.parent}:{library.parent}", "STAND_IN_FAULT": fault}
-    env |= {"STAND_IN_GPU": gpu} if gpu else {}
+    env = {"TILEWRIGHT_EMULATE": gpu, "TILEWRIGHT_EMULATE_UNITS": str(units)}
+    env |= {"TILEWRIGHT_EMULATE_DRY": "1", "FAILING_CALL": fault}
+    env |= {"LD_LIBRARY_PATH": str(library.parent)}
     found, launches = [], []
     for line in run(program, input=" ".join(map(str, words)), env=env).stdout.splitlines():
         kind, first, rest = line.split(" ", 2)
@@ -121,7 +90,7 @@ def outcomes(library, case, gpu=None, fault=""):
 
 def check_launches(library, records, target, case):
     kernels = {record["symbol"]: record for record in records if record["target"] == target}
-    found = outcomes(library, case, GPUS[target])
+    found = outcomes(library, case, target)
     assert len(found) >= 2, case
     for outcome in found:
         assert outcome.status == 0, (case, outcome)
@@ -162,8 +131,7 @@ def test_the_plan_follows_the_compute_units():
     library, _ = typical("gfx942")
 
     def blocks(units):
-        gpu = f"gfx942 {units} 64"
-        return outcomes(library, CASES["sum_4d_small_f32"], gpu)[0].launches[0].blocks
+        return outcomes(library, CASES["sum_4d_small_f32"], "gfx942", units)[0].launches[0].blocks
 
     assert blocks(1) < blocks(304)
 
@@ -171,15 +139,15 @@ def test_the_plan_follows_the_compute_units():
 @pytest.mark.parametrize(
     ("gpu", "fault", "status", "says"),
     [
-        (None, "", NO_DEVICE, "no GPU"),
-        (GPUS["gfx90a"], "hipGetDevice 999", DEVICE_ERROR, "the stand-in's fault"),
-        (GPUS["gfx90a"], "hipGetDeviceProperties 101", DEVICE_ERROR, "the stand-in's fault"),
-        (GPUS["gfx90a"], "hipLaunchKernel 719", DEVICE_ERROR, "the stand-in's fault"),
-        (GPUS["gfx1100"], "hipLaunchKernel 209", DEVICE_ERROR, "add gfx1100 to its targets"),
+        ("gfx90a", "hipGetDevice 101 hipGetDeviceCount 100", NO_DEVICE, "no GPU"),
+        ("gfx90a", "hipGetDevice 999", DEVICE_ERROR, REFUSED),
+        ("gfx90a", "hipGetDeviceProperties 1 hipGetDevicePropertiesR0600 1", DEVICE_ERROR, REFUSED),
+        ("gfx90a", "hipLaunchKernel 701", DEVICE_ERROR, REFUSED),
+        ("gfx1100", "", DEVICE_ERROR, "add gfx1100 to its targets"),
     ],
 )
 def test_a_hip_error_comes_back_as_a_status(gpu, fault, status, says):
-    outcome = outcomes(typical("gfx90a")[0], CASES["sum_all_f32"], gpu, fault)[0]
+    outcome = outcomes(typical("gfx90a")[0], CASES["sum_all_f32"], gpu, fault=fault)[0]
     assert outcome.status == status
     assert says in outcome.message
     assert len(outcome.launches) == fault.startswith("hipLaunchKernel")  # and no second kernel

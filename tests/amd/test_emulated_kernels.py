@@ -1,0 +1,98 @@
+"""The AMD machine code passes the verifier in the emulator, and faults planted in it do not."""
+
+import re
+from dataclasses import dataclass
+
+import pytest
+import yaml
+from amd_builds import BY_COMPILER, TILED, need_compiler
+
+from codegen.toolchain.cmake import default_jobs
+from tests.builds import ROOT, build, cmake, run
+from tests.semantics.libraries import matrix_file, merged
+from tests.workbench import replaced
+
+# Every pipeline and every dtype. The first four compile as they do for the machine code's tests.
+COVERING = """
+ops:
+  mixed:
+    inputs: [a, b, c, d]
+    outputs: {p: "a // b", q: "f16(c) * f16(d)", r: "u8(tanh(c) * 99)", s: "i32(sin(f64(c)) / d)"}
+matrix:
+  - {ops: sum, dtypes: i8}
+  - {ops: [argmax, softmax, add_rms_norm], dtypes: bf16}
+  - {ops: mean_var, dtypes: f32}
+  - {ops: copy, dtypes: [u8, {in: bf16, out: f8e4m3}]}
+  - {ops: mixed, dtypes: {in: {a: i64, b: i32, c: f32, d: f16}}}
+"""
+
+
+def verify(key, targets, *matrices):
+    need_compiler(targets)
+    text = merged(*map(yaml.safe_load, matrices))
+    summary = build(key, text, targets, "--emulate", command="verify").output
+    assert re.search(rf"on {targets}, emulated: [1-9]\d* passed, 0 failed, 0 skipped", summary)
+
+
+@pytest.mark.parametrize(
+    "targets",
+    ["gfx942,gfx1100", pytest.param("gfx90a,gfx950,gfx1030,gfx1201", marks=pytest.mark.full)],
+)
+def test_the_covering_set(targets):
+    verify("amd_emulated", targets, COVERING, TILED)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("targets", BY_COMPILER)
+@pytest.mark.parametrize("path", ["instances.yaml", "examples/llm.yaml"])
+def test_a_shipped_matrix(path, targets):
+    verify(f"amd_emulated_{path[-8:-5]}", targets, (ROOT / path).read_text())
+
+
+@pytest.mark.full
+def test_the_unusual_matrix():
+    verify("amd_emulated_unusual", "gfx90a,gfx1201", yaml.safe_dump(matrix_file("covering")))
+
+
+@dataclass(frozen=True)
+class Fault:
+    entry: str  # of the matrix whose verification must fail
+    file: str
+    right: str
+    wrong: str
+    target: str = "gfx942"
+
+
+SUM, LANES = "{ops: sum, dtypes: f32}", "amd_lanes.hpp"
+FAULTS = {
+    "a wrong DPP control": Fault(SUM, LANES, "kXor7 = 0x141", "kXor7 = 0x140"),
+    "a wrong swizzle mask": Fault(SUM, LANES, "16 << 10 | 0x1f", "8 << 10 | 0x1f"),
+    "no barrier": Fault(SUM, "amd.hpp", "__builtin_amdgcn_s_barrier();", ""),
+    "the wrong 8-bit format": Fault(
+        "{ops: copy, dtypes: {in: bf16, out: f8e4m3}}",
+        "amd_conversions.hpp",
+        "#ifdef __gfx942__",
+        "#ifdef __gfx950__",
+    ),
+    "a product's lost -0": Fault(
+        "{ops: mul, dtypes: f16}", "amd_conversions.hpp", 'asm("" : "+v"(value));', ""
+    ),
+    "a wrong permlane": Fault(SUM, LANES, "_permlanex16(", "_permlane16(", "gfx1100"),
+}
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_the_verifier_finds(name):
+    fault = FAULTS[name]
+    need_compiler(fault.target)
+    library = build("amd_faults", f"matrix: [{fault.entry}]", fault.target, "--emulate")
+    verifier = library.folder / "bin/kernels_verify"
+    run(verifier, "--instance", "dispatch")
+    header = library.source / "include/tilewright/platform" / fault.file
+    header.write_text(replaced(header, fault.right, fault.wrong))
+    environment = {"CCACHE_BASEDIR": str(library.folder.parent)}
+    cmake("--build", library.folder, "-j", default_jobs(), env=environment)
+    done = run(verifier, "--instance", "dispatch", check=False)
+    assert done.returncode == 1 and "but should be" in done.stdout, done.stdout + done.stderr
+    repeat = re.search(r"  repeat: (.*)", done.stdout)[1]
+    assert run("sh", "-c", repeat, check=False).returncode == 1
