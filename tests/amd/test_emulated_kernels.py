@@ -5,31 +5,38 @@ from dataclasses import dataclass
 
 import pytest
 import yaml
-from amd_builds import BY_COMPILER, TILED, need_compiler
+from amd_builds import BY_COMPILER, need_compiler
 
 from codegen.toolchain.cmake import default_jobs
 from tests.builds import ROOT, build, cmake, run
 from tests.semantics.libraries import matrix_file, merged
 from tests.workbench import replaced
 
-# Every pipeline and every dtype. The first four compile as they do for the machine code's tests.
+# Every pipeline and every dtype. The built-in ops compile as they do for the machine code's tests.
 COVERING = """
 ops:
   mixed:
     inputs: [a, b, c, d]
-    outputs: {p: "a // b", q: "f16(c) * f16(d)", r: "u8(tanh(c) * 99)", s: "i32(sin(f64(c)) / d)"}
+    outputs: {p: "a // b", q: "f16(c) * f16(d)", r: "u8(tanh(c) * 99)", s: "sin(f64(c)) / d"}
+  eight_bits:
+    inputs: [a, b, c, d]
+    outputs: {p: f8e4m3(b), q: f8e5m2(c), r: f8e4m3fnuz(d), s: f8e5m2fnuz(a)}
+tiles:
+  hinted: {block_warps: 2, block_tile: 512, warp_tile: 256, thread_tile: 4, streaming: true}
 matrix:
   - {ops: sum, dtypes: i8}
   - {ops: [argmax, softmax, add_rms_norm], dtypes: bf16}
   - {ops: mean_var, dtypes: f32}
   - {ops: copy, dtypes: [u8, {in: bf16, out: f8e4m3}]}
+  - {ops: sum, dtypes: [f32, f64], tiles: hinted, atomic: true}
   - {ops: mixed, dtypes: {in: {a: i64, b: i32, c: f32, d: f16}}}
+  - {ops: eight_bits, dtypes: {in: {a: f8e4m3, b: f8e5m2, c: f8e4m3fnuz, d: f8e5m2fnuz}}}
 """
 
 
-def verify(key, targets, *matrices):
+def verify(key, targets, matrix):
     need_compiler(targets)
-    text = merged(*map(yaml.safe_load, matrices))
+    text = merged(yaml.safe_load(matrix))  # under the name that all builds share
     summary = build(key, text, targets, "--emulate", command="verify").output
     assert re.search(rf"on {targets}, emulated: [1-9]\d* passed, 0 failed, 0 skipped", summary)
 
@@ -39,7 +46,7 @@ def verify(key, targets, *matrices):
     ["gfx942,gfx1100", pytest.param("gfx90a,gfx950,gfx1030,gfx1201", marks=pytest.mark.full)],
 )
 def test_the_covering_set(targets):
-    verify("amd_emulated", targets, COVERING, TILED)
+    verify("amd_emulated", targets, COVERING)
 
 
 @pytest.mark.full
