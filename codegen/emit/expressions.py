@@ -9,7 +9,6 @@ from codegen.language import primitives as p
 from codegen.language.literals import Number
 from codegen.language.nodes import Node
 from codegen.language.primitives import Level
-from codegen.language.reducers import EXP_SUM
 
 
 def expression(node: Node, args: Sequence[str]) -> str:
@@ -40,12 +39,8 @@ def number(value: Number, dtype: DType) -> str:
 
 
 def reducer_type(node: Node) -> str:
-    reducer, arguments = node.reducer, [node.dtype.name]
-    if reducer.skips_nan or reducer.name == EXP_SUM.name:
-        arguments.append("Nan::kIgnore" if reducer.skips_nan else "Nan::kPropagate")
-    if reducer.name == EXP_SUM.name:
-        arguments.append(f"/*Fast=*/{str(reducer.fast).lower()}")
-    text = f"{reducer.name}<{', '.join(arguments)}>"
+    reducer = node.reducer
+    text = f"{reducer.name}<{node.dtype}{', Nan::kIgnore' * reducer.skips_nan}>"
     return f"WithIndex<{text}>" if reducer.indexed else text
 
 

@@ -4,14 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from codegen.dtypes import F32, F64
+from codegen.dtypes import F32
 from codegen.emit.expressions import expression, reducer_type
 from codegen.emit.render import render
 from codegen.instances.parts import Functor
 from codegen.language import primitives as p
-from codegen.language.nodes import Node
 from codegen.language.operands import Extent
-from codegen.language.primitives import Level
+from codegen.language.primitives import Level, Typing
 from codegen.language.stages import Form
 
 # A value that is used once stands in its user's expression, up to this many characters.
@@ -20,20 +19,21 @@ _LEAVES = (p.INPUT, p.INDEX, p.NUMBER)
 
 # A functor of more instructions an element than this is unrolled little, to keep its code small.
 _HEAVY = 56
-# An f64 operation counts as this many f32 ones.
-_F64_WEIGHT = 3
 
 
 @dataclass(frozen=True)
 class _Function:
     head: str
     body: Sequence[str]
+    takes_index: bool = False  # of any type
 
 
 def functor_header(functor: Functor) -> str:
     form = functor.form
     writer = _Writer(form)
     functions = [writer.start()]
+    if form.carried:
+        functions.append(writer.carry())
     for number, stage in enumerate(form.stages):
         if form.input_types(Extent.FULL):
             functions.append(writer.each_element(f"take(At<{number}>, ", form.taken(stage)))
@@ -43,14 +43,17 @@ def functor_header(functor: Functor) -> str:
     if outputs := form.outputs(Extent.FULL):
         functions.append(writer.each_element("operator()(", outputs))
 
+    headers = {node.reducer.header for node in form.nodes}
+    headers.add("fast_functions" if any(node.fast for node in form.nodes) else "functions")
     return render(
         "functor.hpp.j2",
         name=functor.name,
         form=form,
-        headers=sorted({node.reducer.header for node in form.nodes} - {"reducers"}),
+        headers=sorted(headers - {"reducers"}),
+        carried=[form.nodes[place].dtype for place in form.carried],
         stages=[_stage_type(form, stage) for stage in form.stages],
         last_reads=outputs and _mask(form, outputs),
-        heavy=sum(_cost(node) for node in form.nodes if node.level is Level.ELEMENT) > _HEAVY,
+        heavy=sum(node.cost for node in form.nodes if node.level is Level.ELEMENT) > _HEAVY,
         members=writer.members(),
         functions=[function for function in functions if function.body],
     )
@@ -71,11 +74,6 @@ def _mask(form: Form, roots: Sequence[int]) -> str | None:
         if len(reads) == len(form.input_types(Extent.FULL))
         else bin(sum(1 << i for i in reads))
     )
-
-
-def _cost(node: Node) -> int:
-    own = node.kind.fast_cost if node.fast and node.kind.fast_cost else node.kind.cost
-    return own * (_F64_WEIGHT if node.dtype == F64 else 1)
 
 
 def _returning(values: Sequence[str]) -> str:
@@ -126,20 +124,34 @@ class _Writer:
         head = f"void finish(At<{number}>, const ResultOf<Stages, {number}>& found)"
         return _Function(head, self._row_body(number + 1, results))
 
+    def carry(self) -> _Function:
+        places = self.form.per_element(self.form.carried)
+        lines, texts = self._body(places, self.form.carried, {})
+        results = ", ".join(texts[place] for place in self.form.carried)
+        head = f"Carried carry({', '.join(self._inputs(places))}) const"
+        return _Function(head, [*lines, f"return tuple({results});"])
+
     def each_element(self, opening: str, roots: Sequence[int]) -> _Function:
         form = self.form
-        places = form.per_element(roots)
-        lines, texts = self._body(places, roots, {})
-        reads = form.reads(roots)
-        parameters = [
-            f"{t}" + f" x{i}" * (i in reads) for i, t in enumerate(form.input_types(Extent.FULL))
-        ]
+        places = form.per_element(roots, form.carried)
+        given = {c: f"get<{i}>(carried)" for i, c in enumerate(form.carried) if c in places}
+        lines, texts = self._body(places, roots, given)
+        parameters = self._inputs(places)
+        indexed = any(form.nodes[place].kind is p.INDEX for place in places)
         if not form.elementwise:
-            indexed = any(form.nodes[place].kind is p.INDEX for place in places)
-            parameters.insert(0, "i64" + " index" * indexed)
+            parameters.insert(0, "Index index" if indexed else "i64")
+        if form.carried:
+            parameters.append("Carried" + " carried" * bool(given))
         results = [texts.get(root) or self.row_value(root) for root in roots]
         head = f"auto {opening}{', '.join(parameters)}) const"
-        return _Function(head, [*lines, _returning(results)])
+        return _Function(head, [*lines, _returning(results)], indexed)
+
+    def _inputs(self, places: Sequence[int]) -> list[str]:
+        """The parameters for the full-shape inputs. Those that `places` lacks have no name."""
+        nodes = (self.form.nodes[place] for place in places)
+        reads = {node.slot for node in nodes if node.kind is p.INPUT}
+        types = self.form.input_types(Extent.FULL)
+        return [f"{dtype}" + f" x{slot}" * (slot in reads) for slot, dtype in enumerate(types)]
 
     def _row_body(self, depth: int, given: dict[int, str]) -> list[str]:
         places = [place for place in range(len(self.form.nodes)) if self.homes[place] == depth]
@@ -164,7 +176,9 @@ class _Writer:
                 text = self.kept[place]
             elif not (brief or place in given or node.kind in _LEAVES):
                 name = f"v{len(lines)}"
-                lines.append(f"const {node.dtype} {name} = {text};")
+                lines.append(
+                    f"const {'auto' if node.kind is p.PAIR else node.dtype} {name} = {text};"
+                )
                 text = name
             texts[place] = text
         return lines, texts
@@ -174,7 +188,18 @@ class _Writer:
         if self._shares_divisor(place):
             method = "fast_quotient" if node.fast else "quotient"
             return f"{self.divisors[node.args[1]]}.{method}({texts[node.args[0]]})"
-        return expression(node, [texts.get(arg) or self.row_value(arg) for arg in node.args])
+        args = [texts.get(arg) or self.row_value(arg) for arg in node.args]
+        # The index keeps its own type, which may be narrow, where that changes no value.
+        kinds = [self.form.nodes[arg].kind for arg in node.args]
+        for_row = any(self.homes[arg] >= 0 for arg in node.args)
+        if p.INDEX in kinds and (
+            node.kind is p.CONVERT or (node.kind.typing is Typing.COMPARISON and for_row)
+        ):
+            args = [
+                "index" if kind is p.INDEX else f"math::beside(index, {arg})"
+                for kind, arg in zip(kinds, args, strict=True)
+            ]
+        return expression(node, args)
 
     def _shares_divisor(self, place: int) -> bool:
         node = self.form.nodes[place]

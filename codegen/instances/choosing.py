@@ -32,7 +32,8 @@ _SPLITTING = ("rows", "segments", "columns", "boxes")
 # The arguments of `boxes` have room for this many operands.
 _MOST_BOX_OPERANDS = 12
 
-_ATOMIC = (reducers.ADD.name, reducers.MAX.name, reducers.MIN.name)
+_SUMS = (reducers.ADD.name, reducers.PICK.name)
+_ATOMIC = (*_SUMS, reducers.MAX.name, reducers.MIN.name)
 _INDEX_BYTES = 8
 
 T = TypeVar("T")
@@ -64,7 +65,7 @@ def _merges_atomically(lowered: Lowered) -> bool:
     reducer, node = form.nodes[state].reducer, form.nodes[result]
     if reducer.name not in _ATOMIC or lowered.ports[-1].dtype != form.nodes[state].dtype:
         return False
-    if reducer == reducers.ADD and node.kind is p.DIV and node.args[0] == state:
+    if reducer.name in _SUMS and node.kind is p.DIV and node.args[0] == state:
         divisor = form.nodes[node.args[1]]
         return divisor.kind is p.CONVERT and form.nodes[divisor.args[0]].kind is p.COUNT
     return result == state

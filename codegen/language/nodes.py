@@ -4,13 +4,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from codegen.dtypes import DType
+from codegen.dtypes import F64, DType
 from codegen.language import primitives as p
 from codegen.language.literals import Number
 from codegen.language.primitives import Level, Primitive, Typing
 
 # The type of a node that has only been parsed.
 UNTYPED = DType("untyped", 0, False, 0, ())
+# An f64 operation costs as much as this many f32 ones.
+_F64_WEIGHT = 3
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,6 @@ class Reducer:
     values: int = 1  # in its state
     indexed: bool = False
     skips_nan: bool = False
-    fast: bool = False
 
 
 class Node(NamedTuple):
@@ -60,6 +61,11 @@ class Node(NamedTuple):
     def reduces(self) -> bool:
         return self.kind.typing is Typing.REDUCER
 
+    @property
+    def cost(self) -> int:
+        own = self.kind.fast_cost if self.fast and self.kind.fast_cost else self.kind.cost
+        return own * (_F64_WEIGHT if self.dtype == F64 else 1)
+
 
 class NodeList:
     """A growing list of nodes that gives an equal node its earlier place."""
@@ -82,10 +88,6 @@ class NodeList:
         if place == len(self.nodes):
             self.nodes.append(node)
         return place
-
-    def copy(self, node: Node, places: Sequence[int]) -> int:
-        """Adds a node of another list, whose earlier nodes have these places here."""
-        return self.add(node._replace(args=tuple(places[arg] for arg in node.args)))
 
     def number(self, value: Number, dtype: DType = UNTYPED) -> int:
         if dtype is not UNTYPED:
@@ -123,11 +125,12 @@ def compact(
 
 def shift_of(nodes: Sequence[Node], place: int) -> int | None:
     """The place of max(v), if this node is sum(exp(v - max(v)))."""
-    for kind in (p.SUM, p.EXP):
-        if nodes[place].kind is not kind:
-            return None
-        place = nodes[place].args[0]
-    if nodes[place].kind is not p.SUB:
+    return exponent_shift(nodes, nodes[place].args[0]) if nodes[place].kind is p.SUM else None
+
+
+def exponent_shift(nodes: Sequence[Node], place: int) -> int | None:
+    """The place of max(v), if this node is exp(v - max(v))."""
+    if nodes[place].kind is not p.EXP or (gap := nodes[nodes[place].args[0]]).kind is not p.SUB:
         return None
-    value, shift = nodes[place].args
+    value, shift = gap.args
     return shift if (nodes[shift].kind, nodes[shift].args) == (p.MAX, (value,)) else None

@@ -12,8 +12,9 @@ def mark_fast(
 ) -> tuple[Node, ...]:
     """Marks the nodes to compute in their fast form.
 
-    Each reaches only 16-bit float outputs, and only through products, quotients and sums of
-    exponentials: never through a difference, a comparison or a cast, which could magnify its error.
+    Each reaches only 16-bit float outputs, and only through products, quotients, choices and sums
+    of exponentials: never through a difference, a comparison or a cast, which could magnify
+    its error.
     """
     shows = {
         result

@@ -1,6 +1,7 @@
 """The one table of primitives: all that the generator knows about an operation is in its row.
 
 A new function takes a row here, `math::NAME` in core/functions.hpp, and a row of the verifier's.
+A fast form goes in core/fast_functions.hpp.
 """
 
 import math
@@ -88,7 +89,7 @@ def _reducer(name: str, written: Written = Written.CALL) -> Primitive:
 INPUT = _leaf("input", "x{node.slot}", None)  # its level follows its operand's extent
 SCALAR = _leaf("scalar", "constants.scalar<{node.dtype}>({node.slot})", Level.CALL)
 NUMBER = _leaf("number", "", Level.CALL)
-INDEX = _leaf("index", "index", Level.ELEMENT, Written.NAME)
+INDEX = _leaf("index", "i64(index)", Level.ELEMENT, Written.NAME)
 COUNT = _leaf("count", "constants.count", Level.CALL, Written.NAME)
 OUT_MAX = _leaf("out_max", "", Level.CALL, Written.NAME)
 
@@ -115,10 +116,10 @@ SQRT = Primitive("sqrt", 1, _FRACTION, math.sqrt, 20, keeps_error=True)
 Primitive("rsqrt", 1, _FRACTION, lambda x: 1 / math.sqrt(x), 20, keeps_error=True)
 EXP = _curve("exp", math.exp, fast_cost=6)
 EXP2 = _curve("exp2", lambda x: math.pow(2, x), fast_cost=6)
-_curve("expm1", math.expm1)
-_curve("log", math.log)
-_curve("log2", math.log2)
-_curve("log1p", math.log1p)
+_curve("expm1", math.expm1, fast_cost=9)
+_curve("log", math.log, fast_cost=10)
+_curve("log2", math.log2, fast_cost=11)
+_curve("log1p", math.log1p, fast_cost=10)
 _curve("sin", math.sin, 60)
 _curve("cos", math.cos, 60)
 _curve("tan", math.tan, 60)
@@ -127,28 +128,29 @@ _curve("acos", math.acos)
 _curve("atan", math.atan)
 _curve("sinh", math.sinh)
 _curve("cosh", math.cosh)
-_curve("tanh", math.tanh)
+_curve("tanh", math.tanh, fast_cost=11)
 _curve("asinh", math.asinh, 60)
 _curve("acosh", math.acosh, 60)
 _curve("atanh", math.atanh, 60)
 _curve("erf", math.erf)
 _curve("sigmoid", sigmoid, fast_cost=6)
 _curve("silu", lambda x: x * sigmoid(x), fast_cost=6)
-_curve("gelu", lambda x: x * math.erfc(-x / math.sqrt(2)) / 2, 60)
+_curve("gelu", lambda x: x * math.erfc(-x / math.sqrt(2)) / 2, 60, fast_cost=17)
 _curve("gelu_tanh", gelu_tanh, fast_cost=6)
-_curve("softplus", lambda x: max(x, 0) + math.log1p(math.exp(-abs(x))))
+_curve("softplus", lambda x: max(x, 0) + math.log1p(math.exp(-abs(x))), 40, fast_cost=15)
 
 Primitive("abs", 1, _SAME, abs, keeps_error=True)
 Primitive("floor", 1, Typing.ROUNDING, whole(math.floor))
 Primitive("ceil", 1, Typing.ROUNDING, whole(math.ceil))
 Primitive("round", 1, Typing.ROUNDING, whole(round))
 Primitive("sign", 1, _SAME, lambda x: chosen((x > 0) - (x < 0), x))
-RELU = Primitive("relu", 1, _SAME, lambda x: chosen(max(x, 0), x))
-MAXIMUM = Primitive("maximum", 2, _SAME, lambda *ab: chosen(max(ab), *ab))
-MINIMUM = Primitive("minimum", 2, _SAME, lambda *ab: chosen(min(ab), *ab))
+RELU = Primitive("relu", 1, _SAME, lambda x: chosen(max(x, 0), x), keeps_error=True)
+MAXIMUM = Primitive("maximum", 2, _SAME, lambda *ab: chosen(max(ab), *ab), keeps_error=True)
+MINIMUM = Primitive("minimum", 2, _SAME, lambda *ab: chosen(min(ab), *ab), keeps_error=True)
 LIKE = Primitive("like", 2, _OWN)  # its second argument becomes the node's `slot`
 CLAMP = Primitive("clamp", 3, _OWN, lambda x, lo, hi: chosen(min(max(x, lo), hi), x, lo, hi))
-WHERE = Primitive("where", 3, _OWN, lambda c, *ab: chosen(ab[not c], *ab), cpp="({0} ? {1} : {2})")
+WHERE = Primitive("where", 3, _OWN, lambda c, *ab: chosen(ab[not c], *ab), keeps_error=True,
+                  cpp="({0} ? {1} : {2})")
 
 SUM, PROD, MAX, MIN = map(_reducer, ("sum", "prod", "max", "min"))
 MEAN, VAR, ARGMAX, ARGMIN = map(_reducer, ("mean", "var", "argmax", "argmin"))
@@ -161,6 +163,9 @@ ROUND_TO = Primitive("round_to", 1, _OWN, written=_OTHERWISE, cpp="round_to<{nod
 # Lowering turns a reducer into a C++ operator, and a `field` of its result if that has several.
 REDUCE = _reducer("reduce", _OTHERWISE)
 FIELD = Primitive("field", 1, _OWN, cost=0, written=_OTHERWISE, cpp="{0}.{node.field}")
+# What an operator takes of each element, if that is two values.
+PAIR = Primitive("pair", 2, _OWN, cost=0, level=Level.ELEMENT, written=_OTHERWISE,
+                 cpp="tuple({0}, {1})")
 # fmt: on
 
 # The reducers that pick one element, and so follow the NaN policy.

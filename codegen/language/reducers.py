@@ -3,14 +3,18 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import permutations
 
 from codegen.dtypes import I32, I64
 from codegen.language import primitives as p
-from codegen.language.nodes import Node, NodeList, Reducer, shift_of
+from codegen.language.nodes import Node, NodeList, Reducer, exponent_shift, shift_of
+from codegen.language.primitives import Level
 
-ADD, MUL, MAX, MIN = map(Reducer, ("Add", "Mul", "Max", "Min"))
+ADD, MUL, MAX, MIN, PICK = map(Reducer, ("Add", "Mul", "Max", "Min", "Pick"))
 MEAN_VARIANCE = Reducer("MeanVariance", "moments", values=4)
 EXP_SUM = Reducer("ExpSum", "exp_sum", values=2)
+WEIGHTED_EXP_SUM = Reducer("WeightedExpSum", "exp_sum", values=3)
+GAP_EXP_SUM = Reducer("GapExpSum", "exp_sum", values=3)
 
 # Each reducer's operator, and the field of the result that it wants if there are several.
 _OPERATORS = {
@@ -39,30 +43,69 @@ class Fuser:
         }
         # The max of each sum(exp(v - max(v))).
         self.shifts = {at: m for at in range(len(nodes)) if (m := shift_of(nodes, at)) is not None}
-        self.places: list[int] = []
-        for place, node in enumerate(nodes):
-            fused = self.fuse(place) if node.reduces else self.graph.copy(node, self.places)
-            self.places.append(fused)
+        # The max and the w of each sum(exp(v - max(v)) * w) that can share that pass.
+        found = ((place, self.weighting(place)) for place in range(len(nodes)))
+        self.weighted = {place: pair for place, pair in found if pair and not ignore_nan}
+        self.places: dict[int, int] = {}
+
+    def copy(self, roots: Sequence[int]) -> list[int]:
+        """The roots' places in `graph`."""
+        # By depth, so that all that a state takes is there before any node wants the state.
+        for place in sorted(range(len(self.nodes)), key=lambda place: self.nodes[place].depth):
+            node = self.nodes[place]
+            args = tuple(self.places[arg] for arg in node.args)
+            self.places[place] = (
+                self.fuse(place) if node.reduces else self.graph.add(node._replace(args=args))
+            )
+        return [self.places[root] for root in roots]
 
     def fuse(self, place: int) -> int:
         node = self.nodes[place]
+        if place in self.weighted:
+            return self.exponentials(*self.weighted[place], "weighted", 0)
         if place in self.shifts:
-            return self.exponentials(self.shifts[place], "sum", 0)
-        if place in self.shifts.values():
-            return self.exponentials(place, "max", -math.inf)
+            return self.exponentials(
+                self.shifts[place], self.first_weight(self.shifts[place]), "sum", 0
+            )
+        if place in self.shifts.values() or self.first_weight(place) is not None:
+            return self.exponentials(place, self.first_weight(place), "max", -math.inf)
+        if picked := self.picking(node):
+            return self.result(PICK, picked, node, "")
         reducer, field = _OPERATORS[node.kind]
         if node.kind in p.EXTREMES:
             indexed = (reducer, node.args) in self.indexed
             skips_nan = self.ignore_nan and self.nodes[node.args[0]].dtype.is_float
             reducer, field = replace(reducer, indexed=indexed, skips_nan=skips_nan), field * indexed
-        return self.result(reducer, node, field)
+        return self.result(reducer, node.args, node, field)
 
-    def exponentials(self, shift: int, field: str, of_nothing: float) -> int:
-        fast = all(
-            self.nodes[self.nodes[s].args[0]].fast for s, m in self.shifts.items() if m == shift
-        )
+    def weighting(self, place: int) -> tuple[int, int] | None:
+        """w must be known when v is, or be v - max(v) itself."""
+        nodes = self.nodes
+        if (
+            nodes[place].kind is not p.SUM
+            or (term := nodes[nodes[place].args[0]]).kind is not p.MUL
+        ):
+            return None
+        for factor, weight in permutations(term.args):
+            shift = exponent_shift(nodes, factor)
+            if shift is not None and (
+                nodes[weight].depth < nodes[shift].depth or (weight,) == nodes[factor].args
+            ):
+                return shift, weight
+        return None
+
+    def first_weight(self, shift: int) -> int | None:
+        """The state of that weighted sum holds the max and the plain sum too."""
+        return next((weight for own, weight in self.weighted.values() if own == shift), None)
+
+    def exponentials(self, shift: int, weight: int | None, field: str, of_nothing: float) -> int:
         node, add = self.nodes[shift], self.graph.add
-        found = self.result(replace(EXP_SUM, skips_nan=self.ignore_nan, fast=fast), node, field)
+        if weight is None:
+            found = self.result(replace(EXP_SUM, skips_nan=self.ignore_nan), node.args, node, field)
+        elif self.nodes[weight].depth == node.depth:
+            found = self.result(GAP_EXP_SUM, node.args, node, field)
+        else:
+            found = self.result(WEIGHTED_EXP_SUM, (*node.args, weight), node, field)
         if not self.empty_rows:
             return found
         empty = add(Node(p.EQ, (add(Node(p.COUNT, (), I64)), self.graph.number(0, I64)), I32))
@@ -70,7 +113,21 @@ class Fuser:
             Node(p.WHERE, (empty, self.graph.number(of_nothing, node.dtype), found), node.dtype)
         )
 
-    def result(self, reducer: Reducer, node: Node, field: str) -> int:
-        taken = self.places[node.args[0]]
-        state = self.graph.add(Node(p.REDUCE, (taken,), self.graph[taken].dtype, reducer=reducer))
-        return self.graph.add(Node(p.FIELD, (state,), node.dtype, field=field)) if field else state
+    def picking(self, node: Node) -> tuple[int, int] | None:
+        """v and i, if the node is sum(where(index == i, v, 0)) with one i for the row."""
+        nodes = self.nodes
+        if node.kind is not p.SUM or (term := nodes[node.args[0]]).kind is not p.WHERE:
+            return None
+        test, other = nodes[term.args[0]], nodes[term.args[2]]
+        if test.kind is p.EQ and other.kind is p.NUMBER and other.constant.value == 0:
+            for index, wanted in permutations(test.args):
+                if nodes[index].kind is p.INDEX and nodes[wanted].level < Level.ELEMENT:
+                    return term.args[1], wanted
+        return None
+
+    def result(self, reducer: Reducer, taken: Sequence[int], node: Node, field: str) -> int:
+        add, dtype = self.graph.add, self.nodes[taken[0]].dtype
+        places = tuple(self.places[place] for place in taken)
+        value = add(Node(p.PAIR, places, dtype)) if places[1:] else places[0]
+        state = add(Node(p.REDUCE, (value,), dtype, reducer=reducer))
+        return add(Node(p.FIELD, (state,), node.dtype, field=field)) if field else state

@@ -3,6 +3,7 @@
 Ops that compute the same thing have equal forms, and so share their functor and their kernels.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +16,10 @@ from codegen.language.operands import Extent, Port, Role
 from codegen.language.primitives import Level
 from codegen.language.reducers import Fuser
 from codegen.language.types import TypedOp
+
+# A carried value takes a register for each element, so it must save this many instructions.
+_WORTH_CARRYING = 8
+_MOST_CARRIED = 2
 
 
 @dataclass(frozen=True)
@@ -63,11 +68,14 @@ class Form:
         """The nodes that a stage reduces."""
         return [arg for place in stage for arg in self.nodes[place].args]
 
-    def per_element(self, roots: Sequence[int]) -> list[int]:
-        """The nodes that a pass works out for each element, in order, to get `roots`."""
+    def per_element(self, roots: Sequence[int], known: Sequence[int] = ()) -> list[int]:
+        """The nodes that a pass works out for each element, in order, to get `roots`.
+
+        It needs nothing for those that are `known`.
+        """
         found = set(roots)
         for place in reversed(range(max(found, default=0) + 1)):
-            if place in found and self.nodes[place].level is Level.ELEMENT:
+            if place in found and place not in known and self.nodes[place].level is Level.ELEMENT:
                 found.update(self.nodes[place].args)
         return sorted(place for place in found if self.nodes[place].level is Level.ELEMENT)
 
@@ -75,6 +83,24 @@ class Form:
         """The inputs that such a pass loads."""
         nodes = (self.nodes[place] for place in self.per_element(roots))
         return {node.slot for node in nodes if node.kind is p.INPUT}
+
+    @cached_property
+    def carried(self) -> list[int]:
+        """The costly values that several passes need, and that follow from the inputs alone."""
+        passes = [self.per_element(roots) for roots in self.passes]
+        users = Counter(place for places in passes for place in places)
+        costs = {}
+        for place, count in users.items():
+            parts = [self.nodes[part] for part in self.per_element([place])] * (count > 1)
+            if parts and all(n.depth == 0 and n.kind not in (p.INDEX, p.PAIR) for n in parts):
+                costs[place] = sum(part.cost for part in parts)
+        # Only those that a pass uses in something else than another such value.
+        used = {arg for place in users if place not in costs for arg in self.nodes[place].args}
+        used.update(*self.passes)
+        costly = [
+            place for place in sorted(costs) if place in used and costs[place] >= _WORTH_CARRYING
+        ]
+        return sorted(costly, key=lambda place: -costs[place])[:_MOST_CARRIED]
 
     @cached_property
     def ending(self) -> "Form":
@@ -116,7 +142,7 @@ def lower(op: Op, typed: TypedOp, ignore_nan: bool) -> Lowered:
     extents = tuple(extent for _, extent in outputs)
     nodes = [renumbered(node) if node.kind is p.INPUT else node for node in typed.nodes]
     fuser = Fuser(nodes, ignore_nan, empty_rows=Extent.ROW in extents and not op.needs_elements)
-    kept, roots = compact(fuser.graph.nodes, [fuser.places[result] for result in results])
+    kept, roots = compact(fuser.graph.nodes, fuser.copy(results))
     given = tuple(q._replace(dtype=widened(q.dtype)) for q in ports if q.role is Role.INPUT)
     return Lowered(Form(given, kept, roots, extents, elementwise, op.blends), ports, slots)
 

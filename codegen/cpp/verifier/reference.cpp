@@ -197,7 +197,11 @@ class Interpreter {
   Value reduce_row(const Node& node) {
     const int root = node.args[0];
     terms_.clear();
-    for (column_ = 0; column_ < views_.columns; ++column_) terms_.push_back(at_element(root));
+    for (column_ = 0; column_ < views_.columns; ++column_) {
+      terms_.push_back(at_element(root));
+      if (node.kind == Kind::kSum && nodes_[root].kind == Kind::kMul)
+        allow_rescaling(nodes_[root], terms_.back().real);
+    }
     const Format& type = *nodes_[root].type;
     const double extra_error = rescaling_error(root) + scaled_parts_error(node, type);
     return reduce({node.kind, type, workload_.ignore_nan, extra_error}, terms_);
@@ -210,18 +214,41 @@ class Interpreter {
     return atomic_ && scaled ? (2 + std::sqrt(views_.columns)) * type.ulp() : 0;
   }
 
-  // A sum of exp(v - max(v)) may be taken in one pass, and rescaled as the maximum rises.
-  double rescaling_error(int term) const {
-    constexpr double kUlps = 16, kFastRescalings = 4;
-    const Node& exponential = nodes_[term];
-    if (exponential.kind != Kind::kFunction || exponential.function != &exp_) return 0;
-    const Node& shifted = nodes_[exponential.args[0]];
-    if (shifted.kind != Kind::kSub) return 0;
+  bool is_shifted_exponential(const Node& node) const {
+    if (node.kind != Kind::kFunction || node.function != &exp_) return false;
+    const Node& shifted = nodes_[node.args[0]];
+    if (shifted.kind != Kind::kSub) return false;
     const Node& shift = nodes_[shifted.args[1]];
-    if (shift.kind != Kind::kMax || shift.args[0] != shifted.args[0]) return 0;
-    return exponential.fast ? kFastRescalings * kFastError : kUlps * exponential.type->ulp();
+    return shift.kind == Kind::kMax && shift.args[0] == shifted.args[0];
   }
 
+  // A sum of exp(v - max(v)) may be taken in one pass, and rescaled as the maximum rises.
+  double rescaling_error(int term) const {
+    return is_shifted_exponential(nodes_[term]) ? kRescalingUlps * nodes_[term].type->ulp() : 0;
+  }
+
+  // So may a sum of such a term times a weight. There a term that lies far down can count.
+  void allow_rescaling(const Node& product, Reals& term) const {
+    const Format& type = *product.type;
+    for (const int side : {0, 1}) {
+      const Node& factor = nodes_[product.args[side]];
+      if (!is_shifted_exponential(factor)) continue;
+      const Reals &gap = values_[factor.args[0]].real,
+                  &weight = values_[product.args[1 - side]].real;
+      const Reals& value = values_[nodes_[factor.args[0]].args[0]].real;
+      if (!gap.has_numbers() || !weight.has_numbers() || (&gap == &weight && value.hi == -HUGE_VAL))
+        return;
+      const double size = std::max(-weight.lo, weight.hi);
+      if (!(size * views_.columns < type.largest())) return void(term = Reals::anything());
+      const double ulps = kRescalingUlps + 2 * std::min(-gap.lo, -std::log(type.smallest_normal()));
+      const double slack = std::max(-term.lo, term.hi) * ulps * type.ulp() +
+                           std::max(size, 1.0) * type.smallest_normal();
+      term = {term.lo - slack, term.hi + slack, term.nan};
+      return;
+    }
+  }
+
+  static constexpr double kRescalingUlps = 16;
   const std::vector<Node>& nodes_;
   const std::vector<int>& results_;
   const tools::Workload& workload_;

@@ -40,6 +40,14 @@ TW_DEVICE typename Reducer::State thread_reduce(typename Reducer::State state,
       get<i>(state) = thread_reduce<Part>(get<i>(state), own, indices);
     });
     return state;
+  } else if constexpr (Reducer::kPicks) {
+    const i64 wanted = get<1>(values[0]);
+    if (__builtin_expect(u64(wanted) - u64(indices[0]) <= u64(indices[N - 1] - indices[0]), 0)) {
+      TW_UNROLL for (int e = 0; e < N; ++e) {
+        if (indices[e] == wanted) state = Reducer::take(state, get<0>(values[e]));
+      }
+    }
+    return state;
   } else if constexpr (Reducer::kIndexed && kSame<Indices, Latest>) {
     TW_UNROLL for (int e = 0; e < N; ++e) state = Reducer::take_later(state, values[e], indices[e]);
     return state;

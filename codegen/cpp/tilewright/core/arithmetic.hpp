@@ -124,6 +124,11 @@ TW_DEVICE T pow(T base, T exponent) {
   }
 }
 
+// A value to compare an index with, in the index's own type. An index is never negative, and a
+// kernel counts in 32 bits only where it stays below the largest i32.
+TW_DEVICE i64 beside(i64, i64 value) { return value; }
+TW_DEVICE i32 beside(i32, i64 value) { return i32(clamped<i64>(value, -1, highest<i32>())); }
+
 // A divisor that serves many elements. Its reciprocal is taken once, so no inner loop divides.
 class SharedDivisor {
  public:
@@ -135,7 +140,7 @@ class SharedDivisor {
     scale_ = abs(divisor) > kFar ? 1 / kFar : abs(divisor) < 1 / kFar ? kFar : 1;
     divisor_ = mul(divisor, scale_);
     const f32 estimate = platform::fast_reciprocal(divisor_);
-    const f32 better = platform::fma(platform::fma(-estimate, divisor_, 1), estimate, estimate);
+    const f32 better = platform::fma(platform::fma(-estimate, divisor_, 1.0f), estimate, estimate);
     reciprocal_ = better == better ? better : estimate;
   }
 

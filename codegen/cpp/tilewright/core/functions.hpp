@@ -22,31 +22,18 @@ TW_DEVICE T relu(T x) {
   return maximum(x, T(0));
 }
 
-// The fast forms are within 2^-16, and are used where no output can show that.
-// Squaring the root keeps the subnormal results that the hardware would flush.
-TW_DEVICE f32 fast_exp2(f32 x) {
-  const f32 root = platform::fast_exp2(mul(x, 0.5f));
-  return mul(root, root);
-}
+namespace detail {
 
-TW_DEVICE f32 fast_exp(f32 x) {
-  constexpr f32 kHalfLog2E = 0.72134752044448170368f;
-  const f32 root = platform::fast_exp2(mul(x, kHalfLog2E));
-  return mul(root, root);
-}
+// For an argument from 1 to 2. In f32 it is within 1 ulp.
+TW_DEVICE f32 near_reciprocal(f32 x) { return platform::fast_reciprocal(x); }
+TW_DEVICE f64 near_reciprocal(f64 x) { return 1 / x; }
 
-TW_DEVICE f32 fast_div(f32 a, f32 b) { return platform::fast_divide(a, b); }
+}  // namespace detail
 
 // The exponential never overflows, and both tails keep their relative accuracy.
 template <class F>
 TW_DEVICE F sigmoid(F x) {
-  const F small = exp(-abs(x));
-  return (x < 0 ? small : F(1)) / add(F(1), small);
-}
-
-TW_DEVICE f32 fast_sigmoid(f32 x) {
-  const f32 small = fast_exp(-abs(x));
-  const f32 upper = platform::fast_reciprocal(add(1.0f, small));
+  const F small = exp(-abs(x)), upper = detail::near_reciprocal(add(F(1), small));
   return x < 0 ? mul(small, upper) : upper;
 }
 
@@ -72,14 +59,10 @@ template <class F>
 TW_DEVICE F silu(F x) {
   return detail::gated(x, sigmoid(x));
 }
-TW_DEVICE f32 fast_silu(f32 x) { return detail::gated(x, fast_sigmoid(x)); }
 
 template <class F>
 TW_DEVICE F gelu_tanh(F x) {
   return detail::gated(x, sigmoid(detail::gelu_argument(x)));
-}
-TW_DEVICE f32 fast_gelu_tanh(f32 x) {
-  return detail::gated(x, fast_sigmoid(detail::gelu_argument(x)));
 }
 
 template <class F>

@@ -34,6 +34,8 @@ struct ReducerOf {
   // Whether it has merge_in_rounds(state, all), which merges many threads' states for less than
   // merge does. all(Operator{}, value) gives that operator's result over the threads.
   static constexpr bool kMergesInRounds = false;
+  // Whether it takes only one element of a row: see Pick.
+  static constexpr bool kPicks = false;
   static TW_HOST_DEVICE State result(State state) { return state; }
 };
 
@@ -53,6 +55,14 @@ struct SquareAdd : Add<T> {
   static TW_HOST_DEVICE State take(State state, State value) {
     return math::add(state, math::mul(value, value));
   }
+};
+
+// sum(where(index == wanted, value, 0)). An element is {value, wanted}, with one `wanted` for the
+// whole row, so that one test rules out a whole run.
+template <class T>
+struct Pick : Add<T> {
+  using Value = Tuple<Wide<T>, i64>;
+  static constexpr bool kPicks = true;
 };
 
 template <class T>

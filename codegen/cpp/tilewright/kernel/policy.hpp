@@ -145,11 +145,16 @@ struct KernelSizes {
     constexpr u32 kLoaded = How == Method::kRegisters
                                 ? Traits<P>::template kReadBefore<Traits<P>::kStages>
                                 : Traits<P>::kAllInputs;
-    const int bytes = greater(vector() * Traits<P>::template kInputBytes<kLoaded>, 1);
+    const int carried = How == Method::kRegisters ? P::Functor::kCarriedBytes : 0;
+    const int bytes =
+        greater(vector() * greater(Traits<P>::template kInputBytes<kLoaded>, carried), 1);
     int most = P::Functor::kHeavy && How != Method::kRegisters ? 1 : Pol::kMaxBatch;
     if (kAcrossRows) most = lesser(most, greater(kUnrolledElements / vector(), 1));
     // Some inputs are usually broadcast, so a batch may be half as large again to hold two runs.
-    const int least = How == Method::kFlat && 4 * bytes <= 3 * Pol::kBatchBytes ? 2 : 1;
+    const int least =
+        (How == Method::kFlat || How == Method::kRegisters) && 4 * bytes <= 3 * Pol::kBatchBytes
+            ? 2
+            : 1;
     return lesser(greater(Pol::kBatchBytes / bytes, least), most);
   }
 

@@ -33,11 +33,16 @@ using ResultOf = decltype(Nth<S, Stages>::Reducer::result({}));
 //   finish(At<s>, result)           what the stage found
 //   row_outputs()
 //   operator()(index, inputs...)    the full-shape outputs; an elementwise functor has no index
+//
+// An index is an i64, or an i32 where the kernel's rows are short enough. With kCarriedBytes,
+// carry(inputs...) gives the costly values that several passes need; take and operator() get them
+// as a last argument, and a kernel that has room works them out only once.
 struct Functor {
   using Stages = List<>;
   static constexpr u32 kLastReads = ~0u;  // the inputs of operator()
   static constexpr bool kBlends = false;  // whether alpha and beta apply
   static constexpr bool kHeavy = false;   // its code is long, so unroll little
+  static constexpr int kCarriedBytes = 0;
 
   template <class... T>
   TW_DEVICE void start(const Constants&, T...) {}

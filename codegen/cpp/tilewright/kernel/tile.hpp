@@ -55,6 +55,8 @@ struct Tile<List<T...>, First, V, U> {
   struct Vectors {
     Vector<Element, V> run[U];
   };
+  static constexpr int kWidth = V;
+
   Tuple<Vectors<T>...> operands = {};
 
   // body(At<i>, the U vectors of operand i), for each bit i of Mask.

@@ -162,6 +162,7 @@ TW_HOST_DEVICE F mul(F a, F b) {
   return a * b;
 }
 TW_DEVICE f32 fma(f32 a, f32 b, f32 c) { return __builtin_fmaf(a, b, c); }
+TW_DEVICE f64 fma(f64 a, f64 b, f64 c) { return __builtin_fma(a, b, c); }
 
 template <class F>
 TW_HOST_DEVICE F max_nan(F a, F b) {
@@ -210,6 +211,7 @@ TW_HOST_DEVICE f32 fast_reciprocal(f32 x) {
   return 1 / x;
 #endif
 }
+TW_DEVICE f32 fast_log2(f32 x) { return log2(x); }  // the instruction, and a guard for subnormals
 TW_DEVICE f32 fast_divide(f32 a, f32 b) { return a / b; }
 
 }  // namespace platform

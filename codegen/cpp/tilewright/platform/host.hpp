@@ -123,6 +123,7 @@ F mul(F a, F b) {
   return a * b;
 }
 inline f32 fma(f32 a, f32 b, f32 c) { return __builtin_fmaf(a, b, c); }
+inline f64 fma(f64 a, f64 b, f64 c) { return __builtin_fma(a, b, c); }
 
 // The `nan` forms give NaN if either argument is; the `number` forms only if both are.
 template <class F>
@@ -159,6 +160,8 @@ inline f64 fmod(f64 a, f64 b) { return __builtin_fmod(a, b); }
 inline f32 fast_exp2(f32 x) { return x < -126 ? 0 : exp2(x); }
 inline f32 fast_reciprocal(f32 x) { return 1 / x; }
 inline f32 fast_divide(f32 a, f32 b) { return a / b; }
+// Within 2^-22: absolutely from 1/2 to 2, and relatively elsewhere.
+inline f32 fast_log2(f32 x) { return log2(x); }
 
 }  // namespace platform
 }  // namespace TW_ABI

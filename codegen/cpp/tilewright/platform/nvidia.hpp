@@ -198,6 +198,7 @@ TW_HOST_DEVICE F mul(F a, F b) {
 }
 #endif
 TW_DEVICE f32 fma(f32 a, f32 b, f32 c) { return __fmaf_rn(a, b, c); }
+TW_DEVICE f64 fma(f64 a, f64 b, f64 c) { return __fma_rn(a, b, c); }
 
 template <class F>
 TW_HOST_DEVICE F max_nan(F a, F b) {
@@ -249,6 +250,10 @@ TW_HOST_DEVICE f32 fast_reciprocal(f32 x) {
 #else
   return 1 / x;
 #endif
+}
+TW_DEVICE f32 fast_log2(f32 x) {
+  asm("lg2.approx.f32 %0, %0;" : "+f"(x));
+  return x;
 }
 TW_DEVICE f32 fast_divide(f32 a, f32 b) {
   asm("div.full.f32 %0, %0, %1;" : "+f"(a) : "f"(b));

@@ -6,24 +6,24 @@ inline namespace TW_ABI {
 namespace compiled {
 
 // Each is defined in a file of kernels/.
-Kernel norm2_finish_f16_b34589e191f2f5a1_Finish;
-Kernel op_mul_add_sqrt_f16_2a338bb90af4556a_Boxes;
-Kernel op_mul_add_sqrt_f16_2a338bb90af4556a_Columns;
-Kernel op_mul_add_sqrt_f16_2a338bb90af4556a_Rows;
-Kernel op_mul_add_sqrt_f16_2a338bb90af4556a_Segments;
-Kernel op_mul_add_sqrt_f16_2a338bb90af4556a_ShortRows;
-Kernel op_mul_add_sqrt_f16_2a338bb90af4556a_tile_4x1_128x128_32x128_8x8;
-Kernel softmax_bf16_0637995411eee275_Boxes;
-Kernel softmax_bf16_0637995411eee275_Columns;
-Kernel softmax_bf16_0637995411eee275_DenseRegisters;
-Kernel softmax_bf16_0637995411eee275_Registers;
-Kernel softmax_bf16_0637995411eee275_Segments;
-Kernel softmax_bf16_0637995411eee275_Shared;
-Kernel softmax_bf16_0637995411eee275_ShortRows;
-Kernel swiglu_bf16_cfaf784803f61e46_Boxes;
-Kernel swiglu_bf16_cfaf784803f61e46_Flat;
-Kernel swiglu_bf16_cfaf784803f61e46_Huge;
-Kernel swiglu_bf16_cfaf784803f61e46_Permute;
+Kernel norm2_finish_f16_7d4e9fb1df3ce4a3_Finish;
+Kernel op_mul_add_sqrt_f16_6926bd83a6f12787_Boxes;
+Kernel op_mul_add_sqrt_f16_6926bd83a6f12787_Columns;
+Kernel op_mul_add_sqrt_f16_6926bd83a6f12787_Rows;
+Kernel op_mul_add_sqrt_f16_6926bd83a6f12787_Segments;
+Kernel op_mul_add_sqrt_f16_6926bd83a6f12787_ShortRows;
+Kernel op_mul_add_sqrt_f16_6926bd83a6f12787_tile_4x1_128x128_32x128_8x8;
+Kernel softmax_bf16_1d49fab23bb8c4e9_Boxes;
+Kernel softmax_bf16_1d49fab23bb8c4e9_Columns;
+Kernel softmax_bf16_1d49fab23bb8c4e9_DenseRegisters;
+Kernel softmax_bf16_1d49fab23bb8c4e9_Registers;
+Kernel softmax_bf16_1d49fab23bb8c4e9_Segments;
+Kernel softmax_bf16_1d49fab23bb8c4e9_Shared;
+Kernel softmax_bf16_1d49fab23bb8c4e9_ShortRows;
+Kernel swiglu_bf16_03e34a7a0144730a_Boxes;
+Kernel swiglu_bf16_03e34a7a0144730a_Flat;
+Kernel swiglu_bf16_03e34a7a0144730a_Huge;
+Kernel swiglu_bf16_03e34a7a0144730a_Permute;
 
 namespace {
 
@@ -100,46 +100,46 @@ const Op kOps[] = {
 const Instance kInstances[] = {
     // 0: l2_distance(f16, f16) -> f16
     row("l2_distance.f16.auto.rows", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_2a338bb90af4556a_Rows)
-        .with_finish(norm2_finish_f16_b34589e191f2f5a1_Finish),
+        op_mul_add_sqrt_f16_6926bd83a6f12787_Rows)
+        .with_finish(norm2_finish_f16_7d4e9fb1df3ce4a3_Finish),
     row("l2_distance.f16.auto.segments", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_2a338bb90af4556a_Segments)
-        .with_finish(norm2_finish_f16_b34589e191f2f5a1_Finish),
+        op_mul_add_sqrt_f16_6926bd83a6f12787_Segments)
+        .with_finish(norm2_finish_f16_7d4e9fb1df3ce4a3_Finish),
     row("l2_distance.f16.auto.short_rows", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_2a338bb90af4556a_ShortRows),
+        op_mul_add_sqrt_f16_6926bd83a6f12787_ShortRows),
     row("l2_distance.f16.auto.columns", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_2a338bb90af4556a_Columns)
-        .with_finish(norm2_finish_f16_b34589e191f2f5a1_Finish),
+        op_mul_add_sqrt_f16_6926bd83a6f12787_Columns)
+        .with_finish(norm2_finish_f16_7d4e9fb1df3ce4a3_Finish),
     row("l2_distance.f16.auto.boxes", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_2a338bb90af4556a_Boxes)
-        .with_finish(norm2_finish_f16_b34589e191f2f5a1_Finish),
+        op_mul_add_sqrt_f16_6926bd83a6f12787_Boxes)
+        .with_finish(norm2_finish_f16_7d4e9fb1df3ce4a3_Finish),
     row("l2_distance.f16.wide", op_l2_distance::f16_to_f16, {"wide", {128, 128}},
-        op_mul_add_sqrt_f16_2a338bb90af4556a_tile_4x1_128x128_32x128_8x8)
-        .with_finish(norm2_finish_f16_b34589e191f2f5a1_Finish),
+        op_mul_add_sqrt_f16_6926bd83a6f12787_tile_4x1_128x128_32x128_8x8)
+        .with_finish(norm2_finish_f16_7d4e9fb1df3ce4a3_Finish),
     // 6: softmax(bf16) -> bf16
     row("softmax.bf16.auto.dense_registers", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_0637995411eee275_DenseRegisters),
+        softmax_bf16_1d49fab23bb8c4e9_DenseRegisters),
     row("softmax.bf16.auto.registers", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_0637995411eee275_Registers),
+        softmax_bf16_1d49fab23bb8c4e9_Registers),
     row("softmax.bf16.auto.shared", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_0637995411eee275_Shared),
+        softmax_bf16_1d49fab23bb8c4e9_Shared),
     row("softmax.bf16.auto.segments", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_0637995411eee275_Segments),
+        softmax_bf16_1d49fab23bb8c4e9_Segments),
     row("softmax.bf16.auto.short_rows", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_0637995411eee275_ShortRows),
+        softmax_bf16_1d49fab23bb8c4e9_ShortRows),
     row("softmax.bf16.auto.columns", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_0637995411eee275_Columns),
+        softmax_bf16_1d49fab23bb8c4e9_Columns),
     row("softmax.bf16.auto.boxes", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_0637995411eee275_Boxes),
+        softmax_bf16_1d49fab23bb8c4e9_Boxes),
     // 13: swiglu(bf16, bf16) -> bf16
     row("swiglu.bf16.auto.flat", op_swiglu::bf16_to_bf16, kAuto,
-        swiglu_bf16_cfaf784803f61e46_Flat),
+        swiglu_bf16_03e34a7a0144730a_Flat),
     row("swiglu.bf16.auto.huge", op_swiglu::bf16_to_bf16, kAuto,
-        swiglu_bf16_cfaf784803f61e46_Huge),
+        swiglu_bf16_03e34a7a0144730a_Huge),
     row("swiglu.bf16.auto.permute", op_swiglu::bf16_to_bf16, kAuto,
-        swiglu_bf16_cfaf784803f61e46_Permute),
+        swiglu_bf16_03e34a7a0144730a_Permute),
     row("swiglu.bf16.auto.boxes", op_swiglu::bf16_to_bf16, kAuto,
-        swiglu_bf16_cfaf784803f61e46_Boxes),
+        swiglu_bf16_03e34a7a0144730a_Boxes),
 };
 
 // l2_distance.f16.wide won this on gfx942.

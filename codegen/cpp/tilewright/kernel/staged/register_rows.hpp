@@ -12,6 +12,9 @@ class RegisterRows : public SliceOf<P, Pol, How> {
   static constexpr int V = KernelSizes<P, Pol, How>::kVector, U = KernelSizes<P, Pol, How>::kBatch;
   // The inputs that only the last pass reads, such as weights.
   static constexpr u32 kLate = Traits<P>::kLastReads & ~Traits<P>::kHeld;
+  static constexpr bool kCarries = P::Functor::kCarriedBytes > 0;
+  template <int Runs>
+  using Held = Either<kCarries, CarryingTile<P, V, Runs>, InputTile<P, V, Runs>>;
   using Slice = SliceOf<P, Pol, How>;
   using Slice::args_;
   using Slice::seat_;
@@ -33,17 +36,28 @@ class RegisterRows : public SliceOf<P, Pol, How> {
 
   template <int S>
   TW_DEVICE void take(const Functors& functors, StateOf<P, S> (&states)[1]) {
+    if constexpr (kCarries && S == 0) {
+      TW_UNROLL for (int k = 0; k < U; ++k) {
+        if (where_.count[k] == 0) continue;
+        TW_UNROLL for (int e = 0; e < V; ++e) runs_.carried[k][e] =
+            runs_.apply(k, e, [&](auto... x) { return functors[0].carry(x...); });
+      }
+    }
     this->template take_runs<S>(functors[0], states[0], runs_, where_);
     if (has_edge())
       this->template take_runs<S>(functors[0], states[0], edge_, this->edge(seat_.at.n));
 
     // Unpacking again is cheaper than the registers that unpacked elements would take.
-    runs_.template each<Traits<P>::kHeld>([](auto, auto& vectors) { settle(vectors); });
+    if constexpr (!kCarries)
+      runs_.template each<Traits<P>::kHeld>([](auto, auto& vectors) { settle(vectors); });
   }
 
   TW_DEVICE void write(const Functors& functors) {
     TW_UNROLL for (int k = 0; k < U; ++k) {
-      InputTile<P, V, 1> inputs = ahead_;
+      Held<1> inputs{ahead_};
+      if constexpr (kCarries) {
+        TW_UNROLL for (int e = 0; e < V; ++e) inputs.carried[0][e] = runs_.carried[k][e];
+      }
       if (k + 1 < U) ahead_.template load<kLate, false>(args_, where_.only(k + 1));
       inputs.template each<Traits<P>::kHeld>([&](auto at, auto& vectors) {
         vectors[0] = get<decltype(at)::value>(runs_.operands).run[k];
@@ -57,7 +71,7 @@ class RegisterRows : public SliceOf<P, Pol, How> {
   TW_DEVICE bool has_edge() const { return !Pol::kDense && seat_.at.n < this->edges; }
 
   const typename Slice::template Where<U> where_;
-  InputTile<P, V, U> runs_;
+  Held<U> runs_{};
   InputTile<P, V, 1> ahead_;
   InputTile<P, 1, 1> edge_;
 };

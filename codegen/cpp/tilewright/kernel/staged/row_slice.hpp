@@ -28,7 +28,8 @@ TW_DEVICE Seat row_seat(const RowWalk& walk) {
 }
 
 // Rows of several segments have no pattern, and dense ones have no edges.
-template <class P, class Pol, int V, Pattern Known>
+// A row that is held on the chip is short enough for an Index of 32 bits.
+template <class P, class Pol, int V, Pattern Known, class Index>
 class RowSlice {
   static constexpr bool kSegmented = Known == Pattern::kAny;
 
@@ -112,28 +113,29 @@ class RowSlice {
   }
 
   // Takes the runs of `inputs`, which lie at `where`, into stage S.
-  template <int S, int Width, int U>
+  template <int S, class Inputs, int U>
   TW_DEVICE void take_runs(const typename P::Functor& functor, StateOf<P, S>& state,
-                           const InputTile<P, Width, U>& inputs, const Where<U>& where) const {
+                           const Inputs& inputs, const Where<U>& where) const {
     using Reducer = typename StageOf<P, S>::Reducer;
     TW_UNROLL for (int k = 0; k < U; ++k) {
       if (where.count[k] == 0) continue;
-      const Ascending indices{where.index(k), args_.axis[kInnerN].index_stride};
-      typename Reducer::Value values[Width];
-      TW_UNROLL for (int e = 0; e < Width; ++e) values[e] =
-          stage_value<S>(functor, inputs, k, e, indices[e]);
+      const Ascending indices{where.index(k), index_step()};
+      typename Reducer::Value values[Inputs::kWidth];
+      TW_UNROLL for (int e = 0; e < Inputs::kWidth; ++e) values[e] =
+          stage_value<S>(functor, inputs, k, e, Index(indices[e]));
       state = thread_reduce<Reducer>(state, values, indices);
     }
   }
 
   // Computes and stores the outputs of run k.
-  template <bool Streaming, int Width, int U>
-  TW_DEVICE void write_run(const typename P::Functor& functor, const InputTile<P, Width, U>& inputs,
+  template <bool Streaming, class Inputs, int U>
+  TW_DEVICE void write_run(const typename P::Functor& functor, const Inputs& inputs,
                            const Where<U>& where, int k) const {
     if (where.count[k] == 0) return;
-    const Ascending indices{where.index(k), args_.axis[kInnerN].index_stride};
-    store_outputs<P, Width, Streaming>(
-        args_, where, k, [&](int e) { return output_values(functor, inputs, k, e, indices[e]); });
+    const Ascending indices{where.index(k), index_step()};
+    store_outputs<P, Inputs::kWidth, Streaming>(args_, where, k, [&](int e) {
+      return output_values(functor, inputs, k, e, Index(indices[e]));
+    });
   }
 
   template <class Reducer>
@@ -163,6 +165,10 @@ class RowSlice {
     i64 runs;
   };
 
+  // Along a row of one segment, indices count by ones.
+  TW_DEVICE i64 index_step() const {
+    return sizeof(Index) == 4 ? 1 : args_.axis[kInnerN].index_stride;
+  }
   TW_DEVICE i64 length() const { return args_.axis[kInnerN].extent.length; }
 
   // Runs are aligned for the first output, since a misaligned store costs more than such a load.
@@ -195,7 +201,8 @@ template <class P, class Pol, Method How>
 using SliceOf = RowSlice<P, Pol, KernelSizes<P, Pol, How>::kVector,
                          How == Method::kSegments ? Pattern::kAny
                          : Pol::kDense            ? Pattern::kDense
-                                                  : Pattern::kEven>;
+                                                  : Pattern::kEven,
+                         Either<How == Method::kRegisters || How == Method::kShared, i32, i64>>;
 
 // Gives each of the block's rows to a Source<P, Pol, How>, and runs the stages on it.
 template <class P, class Pol, Method How, template <class, class, Method> class Source>

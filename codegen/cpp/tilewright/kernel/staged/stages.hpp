@@ -41,15 +41,39 @@ using StageOf = Nth<S, typename Traits<P>::Stages>;
 template <class P, int S>
 using StateOf = typename StageOf<P, S>::Reducer::State;
 
-// What stage S reduces for element e of run k.
-template <int S, class F, class Inputs>
-TW_DEVICE auto stage_value(const F& functor, const Inputs& inputs, int k, int e, i64 index) {
-  return inputs.apply(k, e, [&](auto... x) { return functor.take(At<S>{}, index, x...); });
+// A tile with what its functor carries from pass to pass.
+template <class P, int V, int U>
+struct CarryingTile : InputTile<P, V, U> {
+  typename P::Functor::Carried carried[U][V] = {};
+};
+
+// function(inputs...), with the functor's carried values after them if it has any.
+template <class F, class Inputs, class Function>
+TW_DEVICE auto at_element([[maybe_unused]] const F& functor, const Inputs& inputs, int k, int e,
+                          Function function) {
+  if constexpr (F::kCarriedBytes == 0) {
+    return inputs.apply(k, e, function);
+  } else {
+    return inputs.apply(k, e, [&](auto... x) { return function(x..., functor.carry(x...)); });
+  }
 }
 
-template <class F, class Inputs>
-TW_DEVICE auto output_values(const F& functor, const Inputs& inputs, int k, int e, i64 index) {
-  return inputs.apply(k, e, [&](auto... x) { return functor(index, x...); });
+template <class F, class P, int V, int U, class Function>
+TW_DEVICE auto at_element(const F&, const CarryingTile<P, V, U>& inputs, int k, int e,
+                          Function function) {
+  return inputs.apply(k, e, [&](auto... x) { return function(x..., inputs.carried[k][e]); });
+}
+
+// What stage S reduces for element e of run k.
+template <int S, class F, class Inputs, class Index>
+TW_DEVICE auto stage_value(const F& functor, const Inputs& inputs, int k, int e, Index index) {
+  return at_element(functor, inputs, k, e,
+                    [&](auto... x) { return functor.take(At<S>{}, index, x...); });
+}
+
+template <class F, class Inputs, class Index>
+TW_DEVICE auto output_values(const F& functor, const Inputs& inputs, int k, int e, Index index) {
+  return at_element(functor, inputs, k, e, [&](auto... x) { return functor(index, x...); });
 }
 
 namespace detail {

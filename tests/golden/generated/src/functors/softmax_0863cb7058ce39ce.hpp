@@ -2,15 +2,15 @@
 #pragma once
 
 #include "tilewright/core/exp_sum.hpp"
-#include "tilewright/core/functions.hpp"
+#include "tilewright/core/fast_functions.hpp"
 #include "tilewright/kernel/problem.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {
 namespace functors {
 
-struct softmax_db66454ffd589a76 : Functor {
-  using Stages = List<Stage<ExpSum<f32, Nan::kPropagate, /*Fast=*/true>>>;
+struct softmax_0863cb7058ce39ce : Functor {
+  using Stages = List<Stage<ExpSum<f32>>>;
   f32 kept0;
   math::SharedDivisor divisor0;
 
