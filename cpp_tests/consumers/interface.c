@@ -155,6 +155,27 @@ static void the_registry_lists_ops_and_instances(void) {
   CHECK(!kernels_dtype_name(KERNELS_ANY_DTYPE) && kernels_dtype_size(-1) == 0);
 }
 
+static void the_records_of_operands_agree_with_the_names_and_bits(void) {
+  for (int32_t index = 0; index < kernels_op_count(); ++index) {
+    const kernels_op_info* op = kernels_op_at(index);
+    uint32_t row_inputs = 0, row_outputs = 0, free_outputs = 0;
+    for (int32_t i = 0; i < op->num_inputs; ++i) {
+      const kernels_operand_info* input = op->operands[i];
+      CHECK(input->role == KERNELS_ROLE_INPUT && !strcmp(input->name, op->inputs[i]));
+      row_inputs |= (uint32_t)(input->extent == KERNELS_EXTENT_ROW) << i;
+    }
+    for (int32_t o = 0; o < op->num_outputs; ++o) {
+      const kernels_operand_info* output = op->operands[op->num_inputs + o];
+      CHECK(output->role == KERNELS_ROLE_OUTPUT && !strcmp(output->name, op->outputs[o]));
+      row_outputs |= (uint32_t)(output->extent == KERNELS_EXTENT_ROW) << o;
+      free_outputs |= (uint32_t)!output->fixed_type << o;
+    }
+    CHECK(row_inputs == op->row_inputs && row_outputs == op->row_outputs);
+    CHECK(free_outputs == op->free_outputs);
+    if (!strcmp(op->name, "max_with_index")) CHECK(row_outputs == 3 && free_outputs == 1);
+  }
+}
+
 int main(void) {
   a_call_runs();
   a_plan_outlives_its_call();
@@ -163,5 +184,6 @@ int main(void) {
   structs_shorter_than_any_release_are_refused();
   outputs_are_described();
   the_registry_lists_ops_and_instances();
+  the_records_of_operands_agree_with_the_names_and_bits();
   return failures != 0;
 }

@@ -51,6 +51,35 @@ def test_the_element_named_is_the_first_that_is_wrong(verifier):
     assert builds.run(verifier, *flags[:-1], "5x7 data=positive").stdout.startswith("ok")
 
 
+# Stands before the library, and spoils the shape of a call's first output.
+WRONG_SHAPES = """
+#include <dlfcn.h>
+#include <kernels.h>
+kernels_status kernels_describe_outputs(const kernels_call* call, int32_t keepdims,
+                                        kernels_output_info* infos) {
+  __typeof__(&kernels_describe_outputs) real = dlsym(RTLD_NEXT, __func__);
+  const kernels_status status = real(call, keepdims, infos);
+  FAULT;
+  return status;
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("fault", "shapes"),
+    [("infos->shape[0] -= 1", "(4, 1), not (5, 1)"), ("infos->rank = 1", "(5), not (5, 1)")],
+)
+def test_a_wrong_output_shape_fails_before_anything_runs(verifier, tmp_path, fault, shapes):
+    source, shim = tmp_path / "shim.c", tmp_path / "shim.so"
+    source.write_text(WRONG_SHAPES.replace("FAULT", fault))
+    headers = builds.BUILDS / "verifier/generated/include"
+    builds.run("cc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-I", headers, source, "-o", shim)
+    flags = ("--op", "sum", "--case", "5x7")
+    done = builds.run(verifier, *flags, check=False, env={"LD_PRELOAD": str(shim)})
+    assert done.returncode == 1
+    assert f"the library gives output y the shape {shapes}\n  repeat: " in done.stdout
+
+
 def test_an_instance_that_ran_no_case_fails(verifier):
     done = builds.run(verifier, "--instance", "sum.f32.slim.atomic", check=False)
     assert done.returncode == 1

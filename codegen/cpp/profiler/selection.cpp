@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "verifier/reference.hpp"
+#include "verifier/view.hpp"
 
 namespace tilewright::profiler {
 namespace {
@@ -71,9 +72,8 @@ std::vector<Variant> variants_of(const std::string& op) {
 
 bool has_stated_types(const Arguments& arguments, const Workload& workload) {
   for (int place = 0; place < workload.num_operands(); ++place) {
-    const int output = place - workload.num_inputs();
     Texts stated = values_for(arguments, "--dtype", workload.name_of(place), place == 0);
-    if (stated.empty() && output >= 0 && (workload.op->free_outputs >> output & 1)) {
+    if (stated.empty() && !workload.is_input(place) && !workload.info(place).fixed_type) {
       stated = arguments.all("--out");
     }
     if (!stated.empty() && parse_dtype(stated.back()) != workload.operands[place].dtype)
@@ -169,7 +169,7 @@ Lengths parse_axes(const Arguments& arguments, const Workload& workload) {
   return axes;
 }
 
-void set_shapes(const Arguments& arguments, Workload& workload) {
+void set_input_shapes(const Arguments& arguments, Workload& workload) {
   for (int input = 0; input < workload.num_inputs(); ++input) {
     if (workload.has_one_value_a_row(input)) continue;
     const Texts stated = values_for(arguments, "--shape", workload.name_of(input), true);
@@ -182,24 +182,28 @@ void set_shapes(const Arguments& arguments, Workload& workload) {
   }
   parse_shape(join(workload.shape, ","));  // broadcasting can make it too large
   workload.axes = parse_axes(arguments, workload);
-  Lengths kept;
-  for (int axis = 0; axis < static_cast<int>(workload.shape.size()); ++axis) {
-    if (!workload.reduces(axis)) kept.push_back(workload.shape[axis]);
+  for (int input = 0; input < workload.num_inputs(); ++input) {
+    if (!workload.has_one_value_a_row(input)) continue;
+    const Texts stated = values_for(arguments, "--shape", workload.name_of(input), false);
+    workload.operands[input].shape =
+        stated.empty() ? workload.kept_shape(false) : parse_shape(stated.back());
   }
-  for (int place = 0; place < workload.num_operands(); ++place) {
-    const bool input = place < workload.num_inputs(), per_row = workload.has_one_value_a_row(place);
-    if (input && !per_row) continue;
-    const Texts stated = values_for(arguments, "--shape", workload.name_of(place), false);
-    workload.operands[place].shape = input && !stated.empty() ? parse_shape(stated.back())
-                                     : per_row                ? kept
-                                                              : workload.shape;
+}
+
+void set_output_shapes(Workload& workload) {
+  // An input with one value a row may have lengthened a kept axis.
+  for (const Lengths& shape : output_shapes(workload, true)) broadcast_into(workload.shape, shape);
+  parse_shape(join(workload.shape, ","));
+  int place = workload.num_inputs();
+  for (const Lengths& shape : verifier::checked_output_shapes(workload, false)) {
+    workload.operands[place++].shape = shape;
   }
 }
 
 void set_strides(const Arguments& arguments, Workload& workload) {
   for (int place = 0; place < workload.num_operands(); ++place) {
     Operand& tensor = workload.operands[place];
-    const bool shared = place < workload.num_inputs() && tensor.shape == workload.shape;
+    const bool shared = workload.is_input(place) && tensor.shape == workload.shape;
     const Texts stated = values_for(arguments, "--strides", workload.name_of(place), shared);
     tensor.strides = stated.empty() ? packed_strides(tensor.shape)
                                     : parse_integers(stated.back(), ',', "--strides");
@@ -235,14 +239,13 @@ void set_scalars(const Arguments& arguments, Workload& workload) {
 
 Selection::Selection(const Arguments& arguments)
     : variant(choose_variant(arguments)), workload(blank_workload(variant)) {
-  set_shapes(arguments, workload);
+  set_input_shapes(arguments, workload);
+  set_output_shapes(workload);
   set_strides(arguments, workload);
   set_scalars(arguments, workload);
   workload.batch_invariant = arguments.has("--batch-invariant");
   workload.nondeterministic = arguments.has("--nondeterministic");
-  const c::Status status = TW_C(supports)(Call(workload, nullptr).get());
-  if (status == c::kInvalidArgument) throw UsageError(TW_C(last_error)());
-  require(status);
+  require_valid(TW_C(supports)(Call(workload, nullptr).get()));
 }
 
 }  // namespace tilewright::profiler

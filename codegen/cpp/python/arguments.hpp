@@ -138,7 +138,11 @@ class Arguments {
       const Ref own = entry(kDType, "dtype", o);
       return own.get() == Py_None ? c::kAnyDType : dtype_code(own.get());
     }
-    return op.free_outputs == 0 || op.free_outputs >> o & 1 ? dtype_code(dtype) : c::kAnyDType;
+    const c::OperandInfo* const* outputs = op.operands + op.num_inputs;
+    bool all_fixed = true;
+    for (int other = 0; other < op.num_outputs; ++other)
+      all_fixed &= outputs[other]->fixed_type != 0;
+    return all_fixed || !outputs[o]->fixed_type ? dtype_code(dtype) : c::kAnyDType;
   }
 
   [[noreturn]] void refuse(PyObject* type, int place, const char* name, const char* wanted) const {

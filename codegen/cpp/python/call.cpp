@@ -69,14 +69,16 @@ class Call {
   }
 
  private:
+  const c::OperandInfo& input_info(int i) const { return *op_.operands[i]; }
+  const c::OperandInfo& output_info(int o) const { return *op_.operands[op_.num_inputs + o]; }
   Array& output(int o) { return arrays_[op_.num_inputs + o]; }
 
   void hold_arrays() {
     for (int i = 0; i < op_.num_inputs; ++i)
-      arrays_[i].hold(op_.name, op_.inputs[i], Ref::share(given_.input(i)));
+      arrays_[i].hold(op_.name, input_info(i).name, Ref::share(given_.input(i)));
     for (int o = 0; o < op_.num_outputs; ++o) {
       Ref array = given_.output(o);
-      if (array.get() != Py_None) output(o).hold(op_.name, op_.outputs[o], std::move(array));
+      if (array.get() != Py_None) output(o).hold(op_.name, output_info(o).name, std::move(array));
     }
   }
 
@@ -110,7 +112,7 @@ class Call {
 
   void read_axes() {
     for (int i = 0; i < op_.num_inputs; ++i) {
-      if (!(op_.row_inputs >> i & 1)) rank_ = greater(rank_, tensors_[i].rank);
+      if (input_info(i).extent == c::kFull) rank_ = greater(rank_, tensors_[i].rank);
     }
     given_.read_axes(rank_);
   }
@@ -125,7 +127,8 @@ class Call {
       }
       read_array(op_.num_inputs + o);
       output(o).check_writable();
-      complete &= !(op_.row_outputs >> o & 1) || (outputs_[o].rank == rank_) == given_.keepdims;
+      complete &=
+          output_info(o).extent == c::kFull || (outputs_[o].rank == rank_) == given_.keepdims;
     }
     return complete;
   }
@@ -141,15 +144,15 @@ class Call {
     for (int o = 0; o < op_.num_outputs; ++o) {
       const c::OutputInfo& info = infos_[o];
       if (output(o).object() == nullptr) {
-        output(o).allocate(arrays_[0], op_.outputs[o], info.dtype, info.rank, info.shape);
+        output(o).allocate(arrays_[0], output_info(o).name, info.dtype, info.rank, info.shape);
         read_array(op_.num_inputs + o);
         if (outputs_[o].dtype != info.dtype) {
           raise(PyExc_TypeError, "%s: output '%s' is %s, which this kind of array did not allocate",
-                op_.name, op_.outputs[o], TW_C(dtype_name)(info.dtype));
+                op_.name, output_info(o).name, TW_C(dtype_name)(info.dtype));
         }
       } else if (outputs_[o].rank != info.rank) {
         raise(PyExc_ValueError, "%s: output '%s' has rank %d; with keepdims=%s it must have %d",
-              op_.name, op_.outputs[o], outputs_[o].rank, given_.keepdims ? "True" : "False",
+              op_.name, output_info(o).name, outputs_[o].rank, given_.keepdims ? "True" : "False",
               info.rank);
       }
     }

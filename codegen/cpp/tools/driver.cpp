@@ -64,6 +64,11 @@ void require(c::Status status) {
   if (status != c::kOk) throw std::runtime_error(TW_C(last_error)());
 }
 
+void require_valid(c::Status status) {
+  if (status == c::kInvalidArgument) throw UsageError(TW_C(last_error)());
+  require(status);
+}
+
 DeviceBuffer::~DeviceBuffer() {
   if (memory_) tool_device::release(memory_);
 }
@@ -144,6 +149,14 @@ c::Status Call::run(void* workspace, std::size_t workspace_size) {
   return TW_C(run)(&call_);
 }
 
+std::vector<Lengths> output_shapes(const Workload& workload, bool keepdims) {
+  std::vector<c::OutputInfo> infos(workload.op->num_outputs);
+  require_valid(TW_C(describe_outputs)(Call(workload, nullptr).get(), keepdims, infos.data()));
+  std::vector<Lengths> shapes;
+  for (const c::OutputInfo& info : infos) shapes.emplace_back(info.shape, info.shape + info.rank);
+  return shapes;
+}
+
 Stopwatch::Stopwatch(const Workload& workload, const Bytes& contents, bool cold)
     : workload_(workload), placement_(workload) {
   // Caches do not evict strictly the oldest line, so they are overrun several times. The limits
@@ -195,7 +208,7 @@ std::int64_t bytes_moved(const Workload& workload) {
     for (std::size_t axis = 0; axis < operand.shape.size(); ++axis) {
       if (operand.strides[axis] != 0 || operand.shape[axis] == 0) bytes *= operand.shape[axis];
     }
-    total += place >= workload.num_inputs() && workload.reads_output() ? 2 * bytes : bytes;
+    total += !workload.is_input(place) && workload.reads_output() ? 2 * bytes : bytes;
   }
   return total;
 }

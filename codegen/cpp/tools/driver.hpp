@@ -25,6 +25,9 @@ void require_device();
 // Throws the library's last error unless `status` is OK.
 void require(c::Status status);
 
+// The same, but an invalid argument is the user's: a UsageError.
+void require_valid(c::Status status);
+
 // Device memory that only ever grows, since allocating on a GPU is slow.
 class DeviceBuffer {
  public:
@@ -71,6 +74,9 @@ class Call {
   std::vector<std::int32_t> axes_;
   c::Call call_;
 };
+
+// The shape that the library gives each output. Throws UsageError if it refuses the inputs.
+std::vector<Lengths> output_shapes(const Workload& workload, bool keepdims);
 
 // Times instances on copies of one workload's memory, taken in turn.
 class Stopwatch {

@@ -42,15 +42,6 @@ std::int64_t Operand::end() const {
   return origin() + (reach(*this, 1) + (product(shape) > 0)) * element_size();
 }
 
-const char* Workload::name_of(int operand) const {
-  return operand < num_inputs() ? op->inputs[operand] : op->outputs[operand - num_inputs()];
-}
-
-bool Workload::has_one_value_a_row(int operand) const {
-  return 1 & (operand < num_inputs() ? op->row_inputs >> operand
-                                     : op->row_outputs >> (operand - num_inputs()));
-}
-
 bool Workload::reduces(int axis) const {
   for (const std::int64_t reduced : axes) {
     if (reduced == axis || reduced + static_cast<std::int64_t>(shape.size()) == axis) return true;
@@ -58,8 +49,16 @@ bool Workload::reduces(int axis) const {
   return false;
 }
 
+Lengths Workload::kept_shape(bool keepdims) const {
+  Lengths kept;
+  for (int axis = 0; axis < static_cast<int>(shape.size()); ++axis) {
+    if (keepdims || !reduces(axis)) kept.push_back(reduces(axis) ? 1 : shape[axis]);
+  }
+  return kept;
+}
+
 int Workload::owner_of(int operand) const {
-  if (operand < num_inputs() || written_over.empty()) return operand;
+  if (is_input(operand) || written_over.empty()) return operand;
   const int input = written_over[operand - num_inputs()];
   return input < 0 ? operand : input;
 }
@@ -79,10 +78,9 @@ std::string describe(const Workload& workload, const char* indent) {
   std::string text;
   for (int place = 0; place < workload.num_operands(); ++place) {
     const Operand& operand = workload.operands[place];
-    text += format("%s%s %s: %s (%s), strides (%s)", indent,
-                   place < workload.num_inputs() ? "input" : "output", workload.name_of(place),
-                   TW_C(dtype_name)(operand.dtype), join(operand.shape, ", ").c_str(),
-                   join(operand.strides, ", ").c_str());
+    text += format("%s%s %s: %s (%s), strides (%s)", indent, workload.role_of(place),
+                   workload.name_of(place), TW_C(dtype_name)(operand.dtype),
+                   join(operand.shape, ", ").c_str(), join(operand.strides, ", ").c_str());
     if (operand.start) text += format(", %" PRId64 " past an aligned address", operand.start);
     if (const int owner = workload.owner_of(place); owner != place) {
       text += format(", in place on %s", workload.name_of(owner));

@@ -38,9 +38,14 @@ struct Workload {
 
   int num_inputs() const { return op->num_inputs; }
   int num_operands() const { return op->num_inputs + op->num_outputs; }
-  const char* name_of(int operand) const;
-  bool has_one_value_a_row(int operand) const;
+  const c::OperandInfo& info(int operand) const { return *op->operands[operand]; }
+  const char* name_of(int operand) const { return info(operand).name; }
+  const char* role_of(int operand) const { return is_input(operand) ? "input" : "output"; }
+  bool is_input(int operand) const { return info(operand).role == c::kInput; }
+  bool has_one_value_a_row(int operand) const { return info(operand).extent == c::kRow; }
   bool reduces(int axis) const;
+  // The shape without its reduced axes, or with `keepdims` with 1 for each.
+  Lengths kept_shape(bool keepdims) const;
   // The operand whose memory this one uses: itself, unless it is written in place.
   int owner_of(int operand) const;
   // Whether the implicit beta makes the call read its output.

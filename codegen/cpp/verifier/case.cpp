@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "tools/text.hpp"
+#include "verifier/view.hpp"
 
 namespace tilewright::verifier {
 namespace {
@@ -89,34 +90,44 @@ void drop_axis(Operand& tensor, int axis) {
   tensor.strides.erase(tensor.strides.begin() + axis);
 }
 
+void drop_reduced_axes(Operand& tensor, const Workload& workload) {
+  for (int axis = static_cast<int>(workload.shape.size()) - 1; axis >= 0; --axis) {
+    if (workload.reduces(axis)) drop_axis(tensor, axis);
+  }
+}
+
 struct Layouts {
   std::string in, rest, last, out;
   bool keepdims = false;
 };
 
-void lay_out_operands(Workload& workload, const Layouts& layouts) {
-  const int rank = static_cast<int>(workload.shape.size());
-  Lengths kept = workload.shape, full_inputs;
-  for (int axis = 0; axis < rank; ++axis) {
-    if (workload.reduces(axis)) kept[axis] = 1;
-  }
+void lay_out_inputs(Workload& workload, const Layouts& layouts) {
+  Lengths full_inputs;
   for (int input = 0; input < workload.num_inputs(); ++input) {
     if (!workload.has_one_value_a_row(input)) full_inputs.push_back(input);
   }
-  for (int place = 0; place < workload.num_operands(); ++place) {
-    Operand& tensor = workload.operands[place];
-    const bool input = place < workload.num_inputs(), per_row = workload.has_one_value_a_row(place);
-    const bool first = !full_inputs.empty() && place == full_inputs.front();
-    const bool last = !full_inputs.empty() && place == full_inputs.back();
-    const std::string& layout = !input                            ? layouts.out
-                                : last && !layouts.last.empty()   ? layouts.last
+  for (int input = 0; input < workload.num_inputs(); ++input) {
+    Operand& tensor = workload.operands[input];
+    const bool per_row = workload.has_one_value_a_row(input);
+    const bool first = !full_inputs.empty() && input == full_inputs.front();
+    const bool last = !full_inputs.empty() && input == full_inputs.back();
+    const std::string& layout = last && !layouts.last.empty()     ? layouts.last
                                 : !first && !layouts.rest.empty() ? layouts.rest
                                                                   : layouts.in;
-    lay_out(tensor, per_row ? kept : workload.shape, layout, first || !input);
-    for (int axis = rank - 1; per_row && (input || !layouts.keepdims) && axis >= 0; --axis) {
-      if (workload.reduces(axis)) drop_axis(tensor, axis);
-    }
-    while (input && !first && !tensor.shape.empty() && tensor.shape[0] == 1) drop_axis(tensor, 0);
+    lay_out(tensor, per_row ? workload.kept_shape(true) : workload.shape, layout, first);
+    if (per_row) drop_reduced_axes(tensor, workload);
+    while (!first && !tensor.shape.empty() && tensor.shape[0] == 1) drop_axis(tensor, 0);
+  }
+}
+
+// A layout numbers the axes of the whole shape, so it is applied before any is dropped.
+void lay_out_outputs(Workload& workload, const Layouts& layouts) {
+  const std::vector<Lengths> whole = checked_output_shapes(workload, true);
+  const std::vector<Lengths> wanted = checked_output_shapes(workload, layouts.keepdims);
+  for (int output = 0; output < workload.op->num_outputs; ++output) {
+    Operand& tensor = workload.operands[workload.num_inputs() + output];
+    lay_out(tensor, whole[output], layouts.out, true);
+    if (wanted[output] != whole[output]) drop_reduced_axes(tensor, workload);
   }
 }
 
@@ -197,7 +208,8 @@ Case::Case(const std::string& text, const tools::Variant& variant)
     }
   }
   if (tools::is_elementwise(*workload.op)) workload.axes.clear();
-  lay_out_operands(workload, layouts);
+  lay_out_inputs(workload, layouts);
+  lay_out_outputs(workload, layouts);
   if (in_place) write_in_place(workload);
 }
 

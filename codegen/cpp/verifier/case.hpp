@@ -25,7 +25,7 @@ A layout is packed, but for any of these, separated by commas:
 )";
 
 struct Case {
-  // Throws UsageError for text that is no case.
+  // Throws UsageError for text that is no case, and WrongShapes if the library is at fault.
   Case(const std::string& text, const tools::Variant& variant);
 
   tools::Workload workload;

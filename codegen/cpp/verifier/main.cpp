@@ -96,7 +96,13 @@ class VariantCheck {
 
   // Returns how many candidates failed.
   int run() {
-    for (const std::string& text : cases()) run_case(text);
+    for (const std::string& text : cases()) {
+      try {
+        run_case(text);
+      } catch (const WrongShapes& fault) {
+        fail_all(text, fault.what());
+      }
+    }
     int failures = 0;
     for (const Candidate& candidate : candidates_) {
       // An instance may well refuse the cases that the user chose, so long as another takes them.
@@ -132,7 +138,8 @@ class VariantCheck {
     std::string picked;
     Bits picked_digest = 0;
     for (Candidate& candidate : candidates_) {
-      const std::string context = describe_run(candidate, text, test.workload);
+      const std::string context =
+          tools::describe(test.workload, "  ") + repeat_line(candidate, text);
       last_words = format("FAILED %s: it crashed\n%s", title(candidate).c_str(), context.c_str());
       Verdict verdict = attempt(trial, candidate);
       if (verdict.kind == Verdict::kRight && picked == candidate.name() &&
@@ -149,6 +156,12 @@ class VariantCheck {
       candidate.worked |=
           verdict.kind == Verdict::kRight && tools::product(test.workload.shape) > 0;
       record(candidate, verdict, trial.instance_name(), context);
+    }
+  }
+
+  void fail_all(const std::string& text, const std::string& reason) {
+    for (Candidate& candidate : candidates_) {
+      record(candidate, {Verdict::kWrong, reason}, "", repeat_line(candidate, text));
     }
   }
 
@@ -195,13 +208,12 @@ class VariantCheck {
                 verdict.reason.c_str(), context.c_str());
   }
 
-  std::string describe_run(const Candidate& candidate, const std::string& text,
-                           const tools::Workload& workload) const {
-    return tools::describe(workload, "  ") +
-           format("  repeat: %s --op %s --dtype %s --instance %s --seed %" PRId64 " --case %s\n",
-                  shell_word(options_.command).c_str(), workload.op->name,
-                  TW_C(dtype_name)(workload.operands[0].dtype),
-                  shell_word(candidate.name()).c_str(), options_.seed, shell_word(text).c_str());
+  std::string repeat_line(const Candidate& candidate, const std::string& text) const {
+    const c::InstanceInfo& any = *variant_.front();
+    return format("  repeat: %s --op %s --dtype %s --instance %s --seed %" PRId64 " --case %s\n",
+                  shell_word(options_.command).c_str(), any.op->name,
+                  TW_C(dtype_name)(any.inputs[0]), shell_word(candidate.name()).c_str(),
+                  options_.seed, shell_word(text).c_str());
   }
 
   const tools::Variant& variant_;

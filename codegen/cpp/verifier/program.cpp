@@ -42,14 +42,14 @@ Node parse_node(const std::string& text) {
 
 }  // namespace
 
-Program::Program(const ProgramText& text, std::uint32_t row_inputs) : default_axes(text.axes) {
+Program::Program(const ProgramText& text, const c::OpInfo& op) : default_axes(text.axes) {
   for (const std::string& part : tools::split(text.nodes, ';')) {
     Node node = parse_node(part);
     for (const int arg : node.args) node.level = std::max(node.level, nodes[arg].level);
     if (node.is_reducer()) node.level = Level::kRow;
     if (node.kind == Kind::kIndex) node.level = Level::kElement;
     if (node.kind == Kind::kInput) {
-      node.level = row_inputs >> node.whole & 1 ? Level::kRow : Level::kElement;
+      node.level = op.operands[node.whole]->extent == c::kRow ? Level::kRow : Level::kElement;
     }
     nodes.push_back(node);
   }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "tilewright/runtime/interface/c_api.hpp"
 #include "verifier/format.hpp"
 
 namespace tilewright::verifier {
@@ -52,8 +53,7 @@ struct Node {
 };
 
 struct Program {
-  // Bit i of `row_inputs`: input i has one value a row.
-  Program(const ProgramText& text, std::uint32_t row_inputs);
+  Program(const ProgramText& text, const c::OpInfo& op);
 
   bool uses(Kind kind) const;
   bool takes_empty_rows() const {

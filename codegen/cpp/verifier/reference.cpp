@@ -266,7 +266,7 @@ class Interpreter {
 Program program_of(const tools::Workload& workload) {
   const std::string signature = tools::signature_of(workload);
   for (const ProgramText* text = kPrograms; text->signature; ++text) {
-    if (signature == text->signature) return Program(*text, workload.op->row_inputs);
+    if (signature == text->signature) return Program(*text, *workload.op);
   }
   throw std::runtime_error("the reference has no program for " + signature +
                            "; the library comes from another matrix");

@@ -90,7 +90,9 @@ std::vector<std::string> suite(const tools::Variant& variant, const Program& pro
   const bool reduces = !tools::is_elementwise(op);
   Suite suite(reduces, full, seed);
   if (reduces) {
-    const bool several_inputs = op.num_inputs - __builtin_popcount(op.row_inputs) > 1;
+    const auto is_full = [](const c::OperandInfo* input) { return input->extent == c::kFull; };
+    const bool several_inputs =
+        std::count_if(op.operands, op.operands + op.num_inputs, is_full) > 1;
     for (const int length : shapes::kRowLengths) suite.add_rows(length, several_inputs);
     suite.add(shapes::kReducing);
     if (op.num_inputs > 1) suite.add(shapes::kReducingBroadcasts);

@@ -196,8 +196,7 @@ std::string Trial::check_other_bytes() const {
   const std::int64_t size = workload_.operands[nearest].element_size();
   const std::int64_t distance = (byte - byte % size - placement_.origins[nearest]) / size;
   return format("it wrote where no output lies: at offset %" PRId64 " from the start of %s %s",
-                distance, nearest < workload_.num_inputs() ? "input" : "output",
-                workload_.name_of(nearest));
+                distance, workload_.role_of(nearest), workload_.name_of(nearest));
 }
 
 std::vector<Bits> Trial::row_bits(std::int64_t row) const {

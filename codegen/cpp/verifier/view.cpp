@@ -1,6 +1,8 @@
 // Spells out where each row and column of a tensor lies.
 #include "verifier/view.hpp"
 
+#include "tools/text.hpp"
+
 namespace tilewright::verifier {
 namespace {
 
@@ -32,6 +34,27 @@ void extend(Lengths& offsets, std::int64_t length, std::int64_t stride) {
 }
 
 }  // namespace
+
+std::vector<Lengths> checked_output_shapes(const tools::Workload& workload, bool keepdims) {
+  std::vector<Lengths> shapes;
+  try {
+    shapes = tools::output_shapes(workload, keepdims);
+  } catch (const tools::UsageError& refusal) {
+    throw WrongShapes(tools::format("a valid call was refused: %s", refusal.what()));
+  }
+  int place = workload.num_inputs();
+  for (const Lengths& shape : shapes) {
+    const Lengths covered =
+        workload.has_one_value_a_row(place) ? workload.kept_shape(keepdims) : workload.shape;
+    if (shape != covered) {
+      throw WrongShapes(tools::format("the library gives output %s the shape (%s), not (%s)",
+                                      workload.name_of(place), tools::join(shape, ", ").c_str(),
+                                      tools::join(covered, ", ").c_str()));
+    }
+    ++place;
+  }
+  return shapes;
+}
 
 View::View(const tools::Workload& workload, const tools::Placement& placement, int operand)
     : format(&Format::named(TW_C(dtype_name)(workload.operands[operand].dtype))),

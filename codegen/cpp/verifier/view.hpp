@@ -1,6 +1,7 @@
 // A workload's tensors as rows and columns, so that the rest of the verifier need not know strides.
 #pragma once
 
+#include <stdexcept>
 #include <vector>
 
 #include "tools/driver.hpp"
@@ -9,6 +10,14 @@
 namespace tilewright::verifier {
 
 using tools::Lengths;
+
+struct WrongShapes : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// The library's shape for each output of a workload whose inputs are valid. Throws WrongShapes
+// unless each is just what a View of it covers, so the reference never leaves a tensor.
+std::vector<Lengths> checked_output_shapes(const tools::Workload& workload, bool keepdims);
 
 // One tensor. Columns run over the reduced axes (the last axis of an elementwise op) and rows over
 // the others, both in row-major order. A tensor with one value a row has one column.
