@@ -21,8 +21,8 @@ def verifier():
     [functor] = source.glob("functors/add_*.hpp")
     functor.write_text(replaced(functor, "math::add(x0, x1)", "x0 > 0 ? math::add(x0, x1) : x1"))
     # Its kernel is atomic and its row no longer says so: every call that names it is deterministic.
-    registry, row = source / "registry.cpp", 'row("sum.f32.slim.atomic"'
-    registry.write_text(replaced(registry, f"atomic({row}", f"({row}"))
+    registry, row = source / "registry.cpp", "1x4_Atomically)"
+    registry.write_text(replaced(registry, f"{row}.atomic()", row))
     bench.build("kernels_profiler")
     return bench.build("kernels_verify")
 
