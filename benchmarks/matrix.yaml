@@ -1,4 +1,4 @@
-# The library that the speed benchmark times: `auto` tiles, and no tuning file.
+# The ops of cases.yaml and the sweeps, whose AMD machine code the tests inspect.
 matrix:
   - {ops: [sum, norm2, argmax, mean_var, add, copy, log_softmax], dtypes: f32}
   - {ops: [sum, max, mean, add, add4, fma, copy, layer_norm], dtypes: f16}
