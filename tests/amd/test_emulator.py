@@ -16,19 +16,19 @@ each_target = pytest.mark.parametrize("target", SIX.split(","))
 
 
 @functools.cache
-def probes():
-    source, program = Path(__file__).with_name("probes.hip"), emulator().with_name("probes")
-    compiler, targets = need_compiler(SIX), (f"--offload-arch={name}" for name in SIX.split(","))
-    flags = "-O2", "-nogpuinc", "-nogpulib", *targets, "-c", "-o", f"{program}.o"
-    run(*LAUNCHER[1:], compiler, "-xhip", source, *flags)
-    run("c++", f"{program}.o", emulator(), "-lamdhip64", "-Wl,-rpath,$ORIGIN", "-o", program)
-    return program
+def program(name, *flags):
+    """Compiles a file of this folder for all targets, and links it to the emulator."""
+    source, path = Path(__file__).with_name(f"{name}.hip"), emulator().with_name(name)
+    flags += "-O2", "-nogpuinc", "-nogpulib", f"--offload-arch={SIX}"
+    run(*LAUNCHER[1:], need_compiler(SIX), "-xhip", source, *flags, "-c", "-o", f"{path}.o")
+    run("c++", f"{path}.o", emulator(), "-lamdhip64", "-Wl,-rpath,$ORIGIN", "-o", path)
+    return path
 
 
 def launch(kernel, *words, blocks=1, threads=1, shared=0, target="gfx942", seed=0, status=0):
     """The words afterwards; with a `status`, the message."""
     env = {"TILEWRIGHT_EMULATE": target, "TILEWRIGHT_SEED": str(seed)}
-    done = run(probes(), kernel, blocks, threads, shared, *words, env=env, check=False)
+    done = run(program("probes"), kernel, blocks, threads, shared, *words, env=env, check=False)
     assert done.returncode == status, done.stdout + done.stderr
     return done.stdout + done.stderr if status else list(map(int, done.stdout.split()))
 
@@ -129,3 +129,13 @@ def test_4_bit_floats():
     np.testing.assert_array_equal(found[:, :2].view("f4"), wanted.astype("f4") * 4)
     codes = wanted.view("u1").astype("u4")
     np.testing.assert_array_equal(found[:, 3], 0xFFFF00FF | codes[:, 0] << 8 | codes[:, 1] << 12)
+
+
+@each_target
+def test_whole_families_of_instructions_agree_with_the_host(target):
+    exact = "-fwrapv", "-ffp-contract=off", "-fno-strict-aliasing"
+    exact += "-Xarch_host", "-ffloat16-excess-precision=none"
+    scans = "-Xarch_device", "-mllvm=-amdgpu-atomic-optimizer-strategy=DPP"
+    done = run(program("families", *exact, *scans), env={"TILEWRIGHT_EMULATE": target})
+    *differences, total = done.stdout.splitlines()
+    assert not differences[:5] and int(total.split()[1]) > 300_000

@@ -14,12 +14,16 @@ struct Address {
   Space space;
   Operand first, second;
   i64 offset;
-  int second_unit = 1;  // a buffer's scalar offset counts the bytes of all lanes
+  std::optional<Operand> buffer = {};  // its descriptor
 
   u8* of(Wave& wave, int lane, int size, bool writes) const {
-    const u64 base = second.read(wave);
-    const u64 address =
-        first.read(wave, lane) + (second_unit > 1 ? base / second_unit : base) + offset;
+    u64 base = second.read(wave);
+    if (buffer) {
+      // The stack's buffer starts at 0 here, and its scalar offset counts the bytes of all lanes.
+      if (buffer->read(wave)) throw Unknown{"a buffer other than the stack"};
+      base /= wave.size;
+    }
+    const u64 address = first.read(wave, lane) + base + offset;
     const u32 aperture = space == kFlat ? address >> 32 : 0;
     const auto within = [&](u8* start, std::size_t limit, const char* name) {
       if (u64(u32(address)) + size <= limit) return start + u32(address);
@@ -46,9 +50,8 @@ Address take_address(Statement& statement, std::vector<Operand> o) {
   if (starts(opcode, "flat_")) return {kFlat, o[0], {}, offset};
   if (starts(opcode, "scratch_")) return {kPrivate, o[0], o[1], offset};
   if (!starts(opcode, "buffer_")) return {kGlobal, o[0], o[1], offset};
-  // Compilers make one buffer: the stack, whose descriptor they keep in s[0:3] or copy from there.
   statement.take("offen");
-  return {kPrivate, o[0], o[2], offset, statement.gpu.wave_size()};
+  return {kPrivate, o[0], o[2], offset, o[1]};
 }
 
 // What is moved for each lane.

@@ -4,52 +4,6 @@
 namespace emulator {
 namespace {
 
-// Other spellings of the table's names, replaced in this order.
-constexpr std::pair<std::string_view, std::string_view> kSpellings[] = {
-    {"v_dual_", "v_"},
-    {"v_s_", "s_"},
-    {"_nc_", "_"},
-    {"v_add_co_ci", "v_addc_co"},
-    {"v_sub_co_ci", "v_subb_co"},
-    {"v_subrev_co_ci", "v_subbrev_co"},
-    {"v_mad_co_", "v_mad_"},
-    {"s_add_co_ci", "s_addc"},
-    {"s_sub_co_ci", "s_subb"},
-    {"s_add_co", "s_add"},
-    {"s_sub_co", "s_sub"},
-    {"s_addk_co", "s_addk"},
-    {"_not0", "n1"},
-    {"_not1", "n2"},
-    {"s_ctz_", "s_ff1_"},
-    {"s_clz_i32_u", "s_flbit_i32_b"},
-    {"s_cls_", "s_flbit_"},
-    {"v_ctz_i32", "v_ffbl"},
-    {"v_clz_i32", "v_ffbh"},
-    {"v_cls_", "v_ffbh_"},
-    {"_pk_rtz", "_pkrtz"},
-    {"cvt_floor", "cvt_flr"},
-    {"cvt_nearest", "cvt_rpi"},
-    {"dot2acc", "dot2c"},
-    {"legacy_u16", "u16"},
-    {"legacy_i16", "i16"},
-    {"legacy_f16", "f16"},
-    {"accvgpr_read", "mov"},
-    {"accvgpr_write", "mov"},
-    {"accvgpr_mov", "mov"},
-};
-
-const Table& table() {
-  static const Table rows;
-  return rows;
-}
-
-const Opcode* find_row(std::string name, const Gpu& gpu) {
-  for (const auto& [from, to] : kSpellings) replace(name, from, to);
-  if (gpu.fnuz && !replace(name, "fp8", "fp8fnuz")) replace(name, "bf8", "bf8fnuz");
-  if (starts(name, "s_cmp_") || holds(name, "_f32") || holds(name, "_f16")) name[0] = 'v';
-  return table().find(name);
-}
-
 // A constant's bits depend on the type that it is read as.
 void settle_constant(Field& source) {
   const Type type = source.widens ? kType<f16> : source.type;
@@ -66,16 +20,21 @@ void settle_constant(Field& source) {
 
 Operand exec_of(const Gpu& gpu) { return {Operand::kScalar, kExec, gpu.wave_size() / 32}; }
 
-Operation bind_row(const std::string& name, const std::vector<Operand>& operands,
-                   Statement& statement) {
-  const Gpu& gpu = statement.gpu;
-  const bool clamps = statement.take("clamp").has_value();
-  Operation operation;
-  const Opcode* row = find_row(name, gpu);
+// Whether a 16-bit result leaves the rest of its register alone. CDNA's older opcodes clear it.
+bool keeps_rest(const std::string& name, const Opcode& row, const Gpu& gpu) {
+  const bool is_newer =
+      row.arity > 2 || holds(name, "8") || name == "v_add_i16" || name == "v_sub_i16";
+  return gpu.generation > 9 || (is_newer && !holds(name, "legacy"));
+}
+
+Operation bind_row(const std::string& name, const std::vector<Operand>& operands, const Gpu& gpu,
+                   bool clamps = false) {
+  const Opcode* row = find_opcode(name, gpu);
   if (!row) throw Unknown{"the opcode"};
+  Operation operation;
   if (clamps && row->result.kind == Type::kFloat) {
-    operation.clamp = table().find("clamp_f" + std::to_string(row->result.bits));
-  } else if (clamps && !(row = find_row(name + " clamp", gpu))) {
+    operation.clamp = find_opcode("v_clamp_f" + std::to_string(row->result.bits), gpu);
+  } else if (clamps && !(row = find_opcode(name + " clamp", gpu))) {
     throw Unknown{"the modifier clamp"};
   }
   operation.opcode = row;
@@ -95,7 +54,7 @@ Operation bind_row(const std::string& name, const std::vector<Operand>& operands
     if (type.kind == Type::kLane) {
       operand = {Operand::kVector, kLaneNumbers};
     } else if (type.kind == Type::kTruths) {
-      operand = Operand(std::to_string(statement.number("bitop3", row->truths)));
+      operand = Operand::constant(row->truths);
     } else if (next < operands.size()) {
       operand = operands[next++];
     } else if (type.kind == Type::kFlag) {
@@ -105,13 +64,8 @@ Operation bind_row(const std::string& name, const std::vector<Operand>& operands
     operation.sources[place] = {operand, type};
   }
   if (next != operands.size()) throw Unknown{"this number of operands"};
-
-  // On CDNA the older 16-bit opcodes clear the rest of their register.
-  const bool is_older =
-      (row->arity < 3 && !holds(name, "8") && name != "v_add_i16" && name != "v_sub_i16") ||
-      holds(name, "legacy");
   operation.target.bits = row->result.bits;
-  operation.target.keeps_rest = gpu.generation > 9 || !is_older;
+  operation.target.keeps_rest = keeps_rest(name, *row, gpu);
   return operation;
 }
 
@@ -173,7 +127,15 @@ Operation single(Statement& statement) {
   if (statement.gpu.generation > 9 && replace(name, "v_cmpx", "v_cmp")) {
     operands.insert(operands.begin(), exec_of(statement.gpu));
   }
-  Operation operation = bind_row(name, operands, statement);
+  if (name == "v_dot4_i32_iu8") {  // neg_lo marks the signed sources
+    const auto is_signed = take_bits(statement, "neg_lo", 0);
+    if (is_signed[0] == is_signed[1]) name = is_signed[0] ? "v_dot4_i32_i8" : "v_dot4_u32_u8";
+  }
+  Operation operation =
+      bind_row(name, operands, statement.gpu, statement.take("clamp").has_value());
+  if (starts(name, "v_bitop3")) operation.sources[3].value = statement.number("bitop3");
+  if (holds(name, "dot2") && (operands[1].is_real || operands[2].is_real))
+    throw Unknown{"a constant pair"};
   if (holds(name, "_mix")) take_mix(statement, operation);
   take_op_sel(statement, operation);
   take_sdwa(statement, operation);
@@ -193,55 +155,53 @@ void narrow_to(Field& field, bool high) {
   }
 }
 
+// op_sel picks each source's value for the low half of the result, and op_sel_hi for the high half.
 std::vector<Operation> packed(Statement& statement) {
   std::string name = statement.opcode;
   replace(name, "v_pk_", "v_");
-  const bool moves = name == "v_mov_b32";  // each half of the result has its own source
+  const bool clamps = statement.take("clamp").has_value();
+  std::vector<int> picks[] = {take_bits(statement, "op_sel", 0),
+                              take_bits(statement, "op_sel_hi", 1)};
+  const std::vector<int> negated[] = {take_bits(statement, "neg_lo", 0),
+                                      take_bits(statement, "neg_hi", 0)};
+  std::vector<Operand> operands[] = {statement.operands, statement.operands};
+  if (name == "v_mov_b32") {  // but here each half has a source of its own
+    operands[0].pop_back();
+    operands[1].erase(operands[1].begin() + 1);
+    picks[1][0] = picks[0][1];
+  }
   std::vector<Operation> halves;
-  for (const bool high : {false, true}) {
-    const std::vector<Operand>& o = statement.operands;
-    Statement copy = statement;  // both halves see `clamp`
-    Operation half =
-        bind_row(name, moves ? std::vector{o[0], o[1 + high]} : o, high ? statement : copy);
-    std::vector<int> picks =
-        take_bits(high ? statement : copy, high && !moves ? "op_sel_hi" : "op_sel", high && !moves);
-    const std::vector<int> negated = take_bits(statement, high ? "neg_hi" : "neg_lo", 0);
-    if (moves) picks[0] = picks[high];
+  for (const int high : {0, 1}) {
+    Operation& half = halves.emplace_back(bind_row(name, operands[high], statement.gpu, clamps));
     for (int place = 0; place < half.opcode->arity; ++place) {
       settle_constant(half.sources[place]);
-      narrow_to(half.sources[place], picks[place]);
-      half.sources[place].negate = negated[place];
+      narrow_to(half.sources[place], picks[high][place]);
+      half.sources[place].negate = negated[high][place];
     }
     narrow_to(half.target, high);
-    halves.push_back(half);
   }
-  statement.take("op_sel");
   return halves;
 }
 
-// Two statements that happen at once say what these do.
-std::vector<Operation> both(Statement statement, const std::string& first,
-                            std::vector<Operand> first_operands, const std::string& second,
-                            std::vector<Operand> second_operands) {
-  statement.opcode = first, statement.operands = first_operands;
-  const Operation one = single(statement);
-  statement.opcode = second, statement.operands = second_operands;
-  return {one, single(statement)};
-}
-
+// One operation, or two that happen at once.
 std::vector<Operation> operations_of(Statement& statement, Statement* partner) {
   std::string name = statement.opcode;
-  const std::string width = name.substr(name.size() - 3);
-  const std::vector<Operand>& o = statement.operands;
-  const Operand exec = exec_of(statement.gpu);
   if (partner) return {single(statement), single(*partner)};
   if (starts(name, "v_pk_")) return packed(statement);
-  if (starts(name, "v_swap_"))
-    return both(statement, "v_mov_" + width, o, "v_mov_" + width, {o[1], o[0]});
+
+  const auto plain = [&](const std::string& opcode, const std::vector<Operand>& operands) {
+    Statement part = statement;
+    part.opcode = opcode, part.operands = operands;
+    return single(part);
+  };
+  const std::string move = name.substr(0, 2) + "mov" + name.substr(name.rfind('_'));
+  const std::vector<Operand>& o = statement.operands;
+  const Operand exec = exec_of(statement.gpu);
+  if (starts(name, "v_swap_")) return {plain(move, {o[0], o[1]}), plain(move, {o[1], o[0]})};
   if (replace(name, "_saveexec"))
-    return both(statement, "s_mov_" + width, {o[0], exec}, name, {exec, o[1], exec});
+    return {plain(move, {o[0], exec}), plain(name, {exec, o[1], exec})};
   if (replace(name, "_wrexec"))
-    return both(statement, name, {o[0], o[1], exec}, name, {exec, o[1], exec});
+    return {plain(name, {o[0], o[1], exec}), plain(name, {exec, o[1], exec})};
   return {single(statement)};
 }
 
@@ -251,10 +211,9 @@ Action decode_arithmetic(Statement& statement, Statement* partner) {
   return [operations = operations_of(statement, partner)](Wave& wave) {
     Results results[2];
     u64 lanes[2];
-    for (std::size_t i = 0; i < operations.size(); ++i)
-      lanes[i] = operations[i].compute(wave, results[i]);
-    for (std::size_t i = 0; i < operations.size(); ++i)
-      operations[i].commit(wave, results[i], lanes[i]);
+    const int count = operations.size();
+    for (int i = 0; i < count; ++i) lanes[i] = operations[i].compute(wave, results[i]);
+    for (int i = 0; i < count; ++i) operations[i].commit(wave, results[i], lanes[i]);
   };
 }
 

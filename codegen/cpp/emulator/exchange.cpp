@@ -123,7 +123,7 @@ Action decode_exchange(Statement& statement) {
   }
   if (opcode == "v_writelane_b32") {
     const Operand value =
-        o[1].is_real ? Operand(std::to_string(bits_of(f32(from_bits<f64>(o[1].value))))) : o[1];
+        o[1].is_real ? Operand::constant(bits_of(f32(from_bits<f64>(o[1].value)))) : o[1];
     return [o, value](Wave& w) { w.v[o[0].index][o[2].read(w) % w.size] = value.read(w); };
   }
   if (opcode == "ds_swizzle_b32") {

@@ -31,7 +31,7 @@ T median(T a, T b, T c) {
 // The three kinds of minimum and maximum have three sets of names.
 template <class T, Nans k>
 void extremes(Table& t, const std::string& min, const std::string& max, const std::string& end) {
-  const auto row = [&](const std::string& name) -> Opcode& { return t[("v_" + name + end).c_str()]; };
+  const auto row = [&](const std::string& name) -> Opcode& { return t["v_" + name + end]; };
   row(min) = [](T a, T b) { return least<k>(a, b); };
   row(max) = [](T a, T b) { return most<k>(a, b); };
   if constexpr (sizeof(T) < 8) {
@@ -66,7 +66,7 @@ void floats(Table& t) {
   t["v_rsq_?"]        = [](T a) -> T { return 1 / std::sqrt(f64(flushed(a))); };
   t["v_div_fixup_?"]  = [](T q, T b, T a) { return division_fixup(q, b, a); };
   t["v_cmp_class_?"]  = [](T a, Int classes) { return (classes >> class_of(a) & 1) != 0; };
-  t["clamp_?"]        = [](T a) { return a > 1 ? T(1) : a > 0 ? a : T(0); };
+  t["v_clamp_?"]      = [](T a) { return a > 1 ? T(1) : a > 0 ? a : T(0); };  // the modifier
   if constexpr (sizeof(T) < 8) {
     t["v_exp_?"] = [](T a) { return flushed<T>(std::exp2(f64(a))); };
     t["v_log_?"] = [](T a) -> T { return std::log2(f64(flushed(a))); };

@@ -100,8 +100,8 @@ extern "C" {
 void tilewright_emulator_count(Counts* counts) { runtime().memory.counts = counts; }
 
 void* __hipRegisterFatBinary(const void* wrapper) {
-  return new Module{
-      static_cast<const char* const*>(wrapper)[1]};  // after a magic number and a version
+  // The bundle's address follows a magic number and a version.
+  return new Module{static_cast<const char* const*>(wrapper)[1]};
 }
 void __hipRegisterFunction(Module* module, const void* handle, char*, const char* symbol, unsigned,
                            void*, void*, void*, void*, int*) {

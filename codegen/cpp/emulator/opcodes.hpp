@@ -13,6 +13,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "emulator/gpus.hpp"
 #include "emulator/wave.hpp"
 
 namespace emulator {
@@ -122,19 +123,20 @@ class Opcode {
 // Rows have CDNA's names. One whose name ends in " clamp" serves that modifier.
 class Table {
  public:
-  Table();
-
-  // In the name, `#` stands for the width of the family's type, and `?` for all of its suffix.
-  Opcode& operator[](const char* name);
-  const Opcode* find(const std::string& name) const;
+  // In the pattern, `#` stands for the width of the family's type, and `?` for all of its suffix.
+  Opcode& operator[](std::string_view pattern);
 
   // Calls `family` to add its rows for the type that has this suffix.
   void add(void (*family)(Table&), const char* suffix);
 
+  std::unordered_map<std::string, Opcode> rows;
+
  private:
-  std::unordered_map<std::string, Opcode> rows_;
   std::string suffix_;
 };
+
+// Null if there is no such row.
+const Opcode* find_opcode(std::string name, const Gpu& gpu);
 
 void add_scalar_opcodes(Table& table);
 void add_integer_opcodes(Table& table);
@@ -152,9 +154,8 @@ void add_comparisons(Table& table, const std::string& prefix) {
   const auto row = [](T a, Other b, Truths truths) {
     return (truths & (a < b ? kLess : a == b ? kEqual : a > b ? kGreater : kUnordered)) != 0;
   };
-  for (u32 truths = 0; truths < 16; ++truths)
-    table[(prefix + kNames[truths] + "_?").c_str()] = {row, truths};
-  table[(prefix + "ne_?").c_str()] = {row, kLess | kGreater};
+  for (u32 truths = 0; truths < 16; ++truths) table[prefix + kNames[truths] + "_?"] = {row, truths};
+  table[prefix + "ne_?"] = {row, kLess | kGreater};
 }
 
 }  // namespace emulator

@@ -7,12 +7,6 @@
 namespace emulator {
 namespace {
 
-Operand constant(u64 value) {
-  Operand operand;
-  operand.value = value;
-  return operand;
-}
-
 const std::map<std::string, Operand>& named_operands() {
   const auto scalar = [](int index, int words = 1) {
     return Operand(Operand::kScalar, index, words);
@@ -28,10 +22,10 @@ const std::map<std::string, Operand>& named_operands() {
       {"flat_scratch_hi", scalar(kFlatScratch + 1)},
       {"m0", scalar(kM0)},
       {"src_scc", scalar(kScc)},
-      {"null", constant(0)},
-      {"off", constant(0)},
-      {"src_shared_base", constant(u64(kSharedAperture) << 32)},
-      {"src_private_base", constant(u64(kPrivateAperture) << 32)},
+      {"null", Operand::constant(0)},
+      {"off", Operand::constant(0)},
+      {"src_shared_base", Operand::constant(u64(kSharedAperture) << 32)},
+      {"src_private_base", Operand::constant(u64(kPrivateAperture) << 32)},
   };
   return named;
 }
@@ -51,6 +45,12 @@ bool replace(std::string& text, std::string_view from, std::string_view to) {
   const std::size_t place = text.find(from);
   if (place != text.npos) text.replace(place, from.size(), to);
   return place != text.npos;
+}
+
+Operand Operand::constant(u64 value) {
+  Operand operand;
+  operand.value = value;
+  return operand;
 }
 
 Operand::Operand(std::string text) {

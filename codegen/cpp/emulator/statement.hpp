@@ -32,6 +32,7 @@ struct Operand {
   Operand() = default;
   Operand(Kind kind, int index, int words = 1) : kind(kind), index(index), words(words) {}
   explicit Operand(std::string text);
+  static Operand constant(u64 value);
 
   u64 read(const Wave& wave, int lane = 0) const {
     if (kind == kConstant) return value;
