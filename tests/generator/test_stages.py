@@ -29,7 +29,7 @@ def form_of(*arguments, **options):
 
 def reducers(form):
     def words(reducer):
-        flags = (flag for flag in ("indexed", "skips_nan", "fast") if getattr(reducer, flag))
+        flags = (flag for flag in ("indexed", "skips_nan") if getattr(reducer, flag))
         return " ".join([reducer.name, *flags])
 
     return [[words(form.nodes[place].reducer) for place in stage] for stage in form.stages]
@@ -54,6 +54,10 @@ def reducers(form):
         (["sum(abs(x - mean(x))) + min(w)"], [["Add", "Min"], ["Add"]]),
         (["x / max(x - prod(x - sum(x)))"], [["Add"], ["Mul"], ["Max"]]),
         (["x * index"], []),
+        (["sum(exp(x - max(x)) * w) / sum(exp(x - max(x)))"], [["WeightedExpSum"]]),
+        (["sum((x - max(x)) * exp(x - max(x)))"], [["GapExpSum"]]),
+        (["sum(exp(x - max(x)) * (w - mean(w)))"], [["Max", "Add"], ["Add"]]),
+        (["sum(where(index == 3, x, 0))"], [["Pick"]]),
     ],
 )
 def test_each_reducer_runs_once_and_as_early_as_it_can(op, stages):
@@ -65,10 +69,22 @@ def test_the_nan_policy_reaches_only_float_comparisons():
     assert form_of("max", "i32", nan="ignore") == form_of("max", "i32")
 
 
-def test_only_16_bit_results_get_fast_exponentials():
-    assert reducers(form_of("softmax", "bf16")) == [["ExpSum fast"]]
-    assert reducers(form_of("softmax", {"in": "bf16", "out": "f32"})) == [["ExpSum"]]
-    assert reducers(form_of("log_softmax", "bf16")) == [["ExpSum"]]
+def test_only_16_bit_results_get_fast_forms():
+    def fast(*arguments):
+        return {node.kind.name for node in form_of(*arguments).nodes if node.fast}
+
+    assert "exp" in fast("softmax", "bf16")
+    assert not fast("softmax", {"in": "bf16", "out": "f32"})
+    assert not fast("log_softmax", "bf16")
+
+
+@pytest.mark.parametrize(
+    ("output", "carried"),
+    [("erf(x) / sum(erf(x))", ["erf"]), ("(x + w) / sum(x + w)", []), ("x / sum(erf(x))", [])],
+)
+def test_a_costly_value_that_two_passes_need_is_carried(output, carried):
+    form = form_of([output])
+    assert [form.nodes[place].kind.name for place in form.carried] == carried
 
 
 @pytest.mark.parametrize(

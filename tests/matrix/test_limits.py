@@ -114,7 +114,7 @@ def test_lets_that_double_at_each_step_stay_shared():
 )
 def test_huge_literals_are_not_worked_out_exactly(text):
     [variant] = parse_matrix(expression(f"x * {text}")).variants
-    assert all(len(str(node.value)) < 30 for node in variant.typed.nodes)
+    assert all(len(str(node.constant.value)) < 30 for node in variant.typed.nodes)
 
 
 def test_ten_thousand_instances():

@@ -9,6 +9,7 @@ import pytest
 from ml_dtypes import finfo
 
 from codegen.language import vocabulary
+from codegen.language.primitives import PRIMITIVES
 from tests.builds import ROOT, need
 from tests.semantics.arrays import TYPES, array, assert_same, every_pattern
 from tests.semantics.libraries import matrix_file, one_wave_size
@@ -18,6 +19,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 Wide = np.longdouble
 PAGE = (ROOT / "docs/numerics.md").read_text()
 OPS = matrix_file("functions")["ops"]
+FAST_OPS = "fast_forms", "more_fast_forms"
 
 
 def documented_bounds():
@@ -178,12 +180,19 @@ def test_a_function_is_within_its_bound(device, name, dtype):
     assert_same(np.signbit(got[zeros]), np.signbit(wanted[zeros]), f"the sign of {name}(0)")
 
 
+def test_every_fast_form_is_tried():
+    texts = [text for op in FAST_OPS for text in OPS[op]["outputs"].values()]
+    tried = {"div" if "/" in text else text.removesuffix("(x)") for text in texts}
+    assert tried == {name for name, row in PRIMITIVES.items() if row.fast_cost}
+
+
 @one_wave_size
 @pytest.mark.parametrize("dtype", ["f16", "bf16"])
-def test_the_fast_forms_on_every_16_bit_value(device, dtype):
+@pytest.mark.parametrize("op", FAST_OPS)
+def test_the_fast_forms_on_every_16_bit_value(device, op, dtype):
     x = every_pattern(dtype)
     wide = x.astype(np.float64).astype(Wide)
-    for got, text in zip(device.fast_forms(x), OPS["fast_forms"]["outputs"].values(), strict=True):
+    for got, text in zip(getattr(device, op)(x), OPS[op]["outputs"].values(), strict=True):
         name = text.removesuffix("(x)")
         wanted = true_value(name, x) if name in BOUNDS else eval(text, {"x": wide})
         allowed = FAST_ULPS * ulp(wanted, x.dtype) + 2 * gate_floor(name, x, np.float32)

@@ -119,7 +119,7 @@ FAULTS = {
     "a sum that is not rescaled when the maximum grows": Fault(
         SOFTMAX,
         "core/exp_sum.hpp",
-        "math::mul(state.sum, exp(math::sub(state.max, shift)))",
+        "math::mul(state.sum, exp_of_gap(math::sub(state.max, shift)))",
         "state.sum",
     ),
     "a missing barrier between the blocks of a cluster": Fault(

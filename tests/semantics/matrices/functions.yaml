@@ -15,6 +15,9 @@ ops:
   fast_forms:
     inputs: [x]
     outputs: {a: "exp(x)", b: "exp2(x)", c: "sigmoid(x)", d: "silu(x)", e: "gelu_tanh(x)", f: "3 / x", g: "x / 7"}
+  more_fast_forms:
+    inputs: [x]
+    outputs: {a: "expm1(x)", b: "log(x)", c: "log2(x)", d: "log1p(x)", e: "tanh(x)", f: "gelu(x)", g: "softplus(x)"}
 
   unrounded:
     inputs: [x]
@@ -38,6 +41,6 @@ ops:
 
 matrix:
   - {ops: [powers, circular, hyperbolic, activations], dtypes: [f32, f64]}
-  - {ops: fast_forms, dtypes: [f16, bf16]}
+  - {ops: [fast_forms, more_fast_forms], dtypes: [f16, bf16]}
   - {ops: [unrounded, arithmetic, choices], dtypes: [f32, f64, i64]}
   - {ops: shared_divisor, dtypes: f32}

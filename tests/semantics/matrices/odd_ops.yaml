@@ -52,6 +52,15 @@ ops:
   shifted_and_indexed:
     inputs: [x]
     outputs: {total: "sum(exp(x - max(x)))", peak: "max(x)", place: "argmax(x)"}
+  # Weighted sums of exponentials, which share the pass of their maximum, and a picked element.
+  weighted:
+    inputs: [x, w]
+    let: {d: "x - max(x)"}
+    outputs: {by_gap: "sum(exp(d) * d)", by_input: "sum(w * exp(d))", third: "sum(where(index == 2, w, 0))"}
+  # A costly value that two passes need.
+  carried:
+    inputs: [x]
+    outputs: {y: "erf(x) * max(erf(x))"}
   # A divisor that serves a row: a literal, a scalar, and a value that is also an output.
   divisors:
     inputs: [x]
@@ -91,7 +100,7 @@ ops:
 matrix:
   - ops: [ramp, row_shift, row_length, row_double, iota, fill, constants_reduced, per_row_reduced]
     dtypes: f32
-  - {ops: [spread, sum_of_sum, handover, shifted_and_indexed, divisors], dtypes: f32}
+  - {ops: [spread, sum_of_sum, handover, shifted_and_indexed, weighted, carried, divisors], dtypes: f32}
   - {ops: second, dtypes: {in: {unused: f64, x: u8}}}
   - {ops: weights_first, dtypes: {in: {w: f32, x: bf16}}}
   - {ops: integers, dtypes: [i8, i64]}
