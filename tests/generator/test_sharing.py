@@ -93,7 +93,7 @@ def test_split_reductions_share_a_second_pass_if_accumulator_and_output_are_equa
         "ops: [sum, max], dtypes: f16",
     )
     instances = library_of(matrix(*entries)).instances
-    seconds = {i.name.split(".auto")[0]: i.second for i in instances if i.second}
+    seconds = {i.name.split(".auto")[0]: i.finish for i in instances if i.finish}
     others = {seconds.pop("sum.f16"), seconds.pop("max.f16")}
     assert len(seconds) == 6
     assert len(set(seconds.values())) == 1
