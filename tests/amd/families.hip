@@ -2,7 +2,7 @@
 // reaches families of instructions that the library's kernels may not use yet.
 #include <cstdint>
 #include <cstdio>
-#include <cstring>
+#include <initializer_list>
 
 struct dim3 {
   unsigned x, y, z;
@@ -21,8 +21,10 @@ const char* hipGetErrorString(int);
 using u64 = uint64_t;
 template <class T>
 using Two = T __attribute__((ext_vector_type(2)));
+template <int N>
+using Words = uint32_t __attribute__((ext_vector_type(N)));
 
-constexpr int kLanes = 64, kCases = 16 * kLanes, kMostResults = 400;
+constexpr int kLanes = 64, kCases = 16 * kLanes, kMostResults = 400, kCells = kLanes;
 
 struct Results {
   u64 values[kMostResults];
@@ -84,6 +86,24 @@ BOTH void floats(Log& log, T a, T b, T c) {
   LOG(__builtin_elementwise_roundeven(b));
 }
 
+// The device has an instruction for each of these, which the compiler seldom finds by itself.
+BOTH void fields(Log& log, uint32_t a, uint32_t b, uint32_t c) {
+  const int start = c % 16, width = 1 + c / 16 % 16;
+  const uint32_t picks = c & 0x07070707;
+#ifdef __HIP_DEVICE_COMPILE__
+  const uint32_t found[] = {
+      __builtin_amdgcn_ubfe(a, start, width), __builtin_amdgcn_sbfe(a, start, width),
+      __builtin_amdgcn_alignbyte(a, b, c % 4), __builtin_amdgcn_perm(a, b, picks)};
+#else
+  const u64 both = u64(a) << 32 | b;
+  uint32_t found[] = {a << (32 - start - width) >> (32 - width),
+                      uint32_t(int32_t(a << (32 - start - width)) >> (32 - width)),
+                      uint32_t(both >> c % 4 * 8), 0};
+  for (int at = 0; at < 32; at += 8) found[3] |= (both >> 8 * (picks >> at & 7) & 255) << at;
+#endif
+  for (const uint32_t value : found) LOG(value);
+}
+
 BOTH void everything(Results& results, u64 x, u64 y, u64 z) {
   Log log{results};
   integers<int8_t, 8>(log, x, y, z);
@@ -97,6 +117,7 @@ BOTH void everything(Results& results, u64 x, u64 y, u64 z) {
   integers<int64_t, 64>(log, x, y, z);
 
   const uint32_t a = x, b = y, c = z;
+  fields(log, a, b, c);
   LOG(uint32_t(u64(a) * b >> 32));
   LOG(int32_t(int64_t(int32_t(a)) * int32_t(b) >> 32));
   LOG(u64(__uint128_t(x) * y >> 64));
@@ -137,7 +158,8 @@ BOTH void everything(Results& results, u64 x, u64 y, u64 z) {
 struct Memory {
   u64 inputs[kCases + 2];
   Results vector[kCases], scalar[kCases];
-  u64 cells[2][32], sums[kLanes];
+  u64 cells[2][kCells], sums[kLanes];
+  Results lanes[kLanes], loads;
 };
 
 KERNEL by_lanes(Memory* m) {
@@ -149,44 +171,95 @@ KERNEL by_blocks(Results* __restrict results, const u64* __restrict in) {
   everything(results[BLOCK], in[BLOCK], in[BLOCK + 1], in[BLOCK + 2]);
 }
 
-// Their order does not matter. An index that the compiler cannot see keeps each lane's own atomic.
+// Every width of scalar load.
+template <class... T>
+BOTH void load_each(Results& results, const u64* in) {
+  Log log{results};
+  const auto fold = [&](auto value) {
+    if constexpr (__is_integral(decltype(value)))
+      LOG(int64_t(value));
+    else
+      LOG(__builtin_reduce_xor(value * (value + 1)));
+  };
+  int place = 0;
+  (fold(reinterpret_cast<const T*>(in)[place += 7]), ...);
+}
+BOTH void load_all(Results& results, const u64* in) {
+  load_each<int8_t, uint8_t, int16_t, uint16_t, int32_t, Words<2>, Words<3>, Words<4>, Words<8>,
+            Words<16>>(results, in);
+}
+KERNEL loads(Results* __restrict results, const u64* __restrict in) { load_all(*results, in); }
+
+// What a lane learns of the others in its half of the block, which is a wave or part of one.
+KERNEL across_lanes(Memory* m) {
+  Log log{m->lanes[THREAD]};
+  const uint32_t own = m->inputs[THREAD], half = THREAD % __builtin_amdgcn_wavefrontsize() & 32;
+  const u64 votes = __builtin_amdgcn_ballot_w64(own & 1) & 0xffffffffull << half;
+  LOG(uint32_t(votes >> half));
+  LOG(__builtin_amdgcn_mbcnt_hi(votes >> 32, __builtin_amdgcn_mbcnt_lo(votes, 0)));
+  LOG(__builtin_amdgcn_ds_bpermute(4 * (half + own % 32), own));
+  LOG(__builtin_amdgcn_ds_permute(4 * (half + (THREAD + 5) % 32), own));
+}
+void across_lanes_on_host(Results& results, const u64* half, int lane) {
+  Log log{results};
+  uint32_t votes = 0;
+  for (int other = 0; other < 32; ++other) votes |= (half[other] & 1) << other;
+  LOG(votes);
+  LOG(__builtin_popcount(votes & ~(~0u << lane)));
+  LOG(uint32_t(half[half[lane] % 32]));
+  LOG(uint32_t(half[(lane + 27) % 32]));
+}
+
+// Their order does not matter.
+#define FETCH(verb, ...) \
+  __hip_atomic_##verb(__VA_ARGS__, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT)
 template <class T>
 BOTH void update(u64* cells, u64 bits) {
   const auto cell = [&](int index) { return reinterpret_cast<T*>(cells + index); };
   const T value = T(int64_t(bits));
-  __atomic_fetch_add(cell(0), T(bits % 1000), __ATOMIC_RELAXED);
-  __atomic_fetch_min(cell(1), value, __ATOMIC_RELAXED);
-  __atomic_fetch_max(cell(2), value, __ATOMIC_RELAXED);
+  FETCH(fetch_add, cell(0), T(bits % 1000));
+  FETCH(fetch_min, cell(1), value);
+  FETCH(fetch_max, cell(2), value);
+  // What the lanes take out, and what is left, add up to what they put in.
+  FETCH(fetch_add, cell(3), FETCH(exchange, cell(4), T(bits % 1000)));
   if constexpr (__is_integral(T)) {
-    __atomic_fetch_xor(cell(3), value, __ATOMIC_RELAXED);
-    for (T old = 0; !__atomic_compare_exchange_n(cell(4), &old, old - value, false, 0, 0);)
+    FETCH(fetch_sub, cell(5), value);
+    FETCH(fetch_xor, cell(6), value);
+    FETCH(fetch_or, cell(7), T(1) << bits % 23);
+    FETCH(fetch_and, cell(7), value | 0xffffff);
+    for (T old = 0; !FETCH(compare_exchange_strong, cell(8), &old, old - value, __ATOMIC_RELAXED);)
       continue;
   }
 }
-BOTH void update_all(u64* cells, u64 bits) {
-  update<uint32_t>(cells, bits), update<int32_t>(cells + 5, bits), update<u64>(cells + 10, bits);
-  update<int64_t>(cells + 15, bits), update<float>(cells + 20, bits),
-      update<double>(cells + 25, bits);
-}
+template <class... T>
+struct Updates {
+  static BOTH void apply(u64* cells, u64 bits) { ((update<T>(cells, bits), cells += 9), ...); }
+  static void settle(u64* cells) {
+    ((cells[3] = as<T>(cells[3]) + as<T>(cells[4]), cells[4] = 0, cells += 9), ...);
+  }
+};
+using AllUpdates = Updates<uint32_t, int32_t, u64, int64_t, float, double>;
 
 KERNEL atomics(Memory* m) {
-  __attribute__((shared)) u64 cells[32];
-  cells[THREAD % 32] = 0;
-  __builtin_amdgcn_s_barrier();
+  __attribute__((shared)) u64 cells[kCells];
+  const auto barrier = [] {
+    __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "workgroup");
+    __builtin_amdgcn_s_barrier();
+  };
+  cells[THREAD] = 0;
+  barrier();
   const u64 bits = m->inputs[THREAD];
-  const int zero = bits == 12345;
-  update_all(m->cells[0] + zero, bits);
-  update_all(cells + zero, bits);
-  __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "workgroup");
-  __builtin_amdgcn_s_barrier();
-  m->cells[1][THREAD % 32] = cells[THREAD % 32];
+  const int zero = bits == 12345;  // an index that the compiler cannot see keeps each lane's atomic
+  AllUpdates::apply(m->cells[0] + zero, bits);
+  AllUpdates::apply(cells + zero, bits);
+  barrier();
+  m->cells[1][THREAD] = cells[THREAD];
   // The compiler makes this a scan across the wave, and one atomic.
-  m->sums[THREAD] =
-      __atomic_fetch_add((uint32_t*)&m->cells[0][31], uint32_t(bits), __ATOMIC_RELAXED);
+  m->sums[THREAD] = FETCH(fetch_add, (uint32_t*)m->cells[0] + 2 * kCells - 1, uint32_t(bits));
 }
 
 int main() {
-  static Memory m;
+  alignas(64) static Memory m;
   hipHostRegister(&m, sizeof m, 0);
   const u64 edges[] = {0, 1, ~0ull, 0x8000000080008080, 0x7fffffff7fff7f7f};
   u64 random = 1;
@@ -200,6 +273,9 @@ int main() {
       hipLaunchKernel((void*)by_lanes, {kCases / kLanes, 1, 1}, {kLanes, 1, 1}, one, 0, nullptr);
   error |= hipLaunchKernel((void*)by_blocks, {kCases, 1, 1}, {1, 1, 1}, two, 0, nullptr);
   error |= hipLaunchKernel((void*)atomics, {1, 1, 1}, {kLanes, 1, 1}, one, 0, nullptr);
+  error |= hipLaunchKernel((void*)across_lanes, {1, 1, 1}, {kLanes, 1, 1}, one, 0, nullptr);
+  scalar = &m.loads;
+  error |= hipLaunchKernel((void*)loads, {1, 1, 1}, {1, 1, 1}, two, 0, nullptr);
   if (error) return std::puts(hipGetErrorString(error)), 1;
 
   int compared = 0;
@@ -207,17 +283,27 @@ int main() {
     ++compared;
     if (found != wanted) std::printf("%s %d: %lx, not %lx\n", what, where, found, wanted);
   };
+  const auto compare_all = [&](const Results& found, const Results& wanted, const char* what) {
+    for (int k = 0; wanted.lines[k]; ++k)
+      compare(found.values[k], wanted.values[k], what, wanted.lines[k]);
+  };
   for (int i = 0; i < kCases; ++i) {
     Results wanted = {};
     everything(wanted, m.inputs[i], m.inputs[i + 1], m.inputs[i + 2]);
-    for (int k = 0; wanted.lines[k]; ++k) {
-      compare(m.vector[i].values[k], wanted.values[k], "vector, line", wanted.lines[k]);
-      compare(m.scalar[i].values[k], wanted.values[k], "scalar, line", wanted.lines[k]);
-    }
+    compare_all(m.vector[i], wanted, "vector, line");
+    compare_all(m.scalar[i], wanted, "scalar, line");
   }
-  u64 cells[32] = {};
-  for (int lane = 0; lane < kLanes; ++lane) update_all(cells, m.inputs[lane]);
-  for (int k = 0; k < 30; ++k) {
+  Results loaded = {}, learnt = {};
+  load_all(loaded, m.inputs);
+  compare_all(m.loads, loaded, "load, line");
+  u64 cells[kCells] = {};
+  for (int lane = 0; lane < kLanes; ++lane) {
+    across_lanes_on_host(learnt, m.inputs + lane / 32 * 32, lane % 32);
+    compare_all(m.lanes[lane], learnt, "across lanes, line");
+    AllUpdates::apply(cells, m.inputs[lane]);
+  }
+  for (u64* some : {cells, m.cells[0], m.cells[1]}) AllUpdates::settle(some);
+  for (int k = 0; k < kCells - 1; ++k) {
     compare(m.cells[0][k], cells[k], "global cell", k);
     compare(m.cells[1][k], cells[k], "shared cell", k);
   }

@@ -178,10 +178,11 @@ u64 add_halves(u64 a, u64 b) {
   return pack<Half>(part<Half>(a, 0) + part<Half>(b, 0), part<Half>(a, 1) + part<Half>(b, 1));
 }
 
-// With the size of its value. `name` is like "smax_x2" on CDNA, and "max_i64" elsewhere.
+// With the size of its value. `name` is like "smax_x2" or "fmax" up to RDNA2, and "max_i64" later.
 std::pair<Update, int> atomic_of(std::string name) {
   if (name == "pk_add_f16") return {add_halves<f16>, 4};
   if (name == "pk_add_bf16") return {add_halves<bf16>, 4};
+  if (starts(name, "fm")) name = name.substr(1, 3) + (holds(name, "_x2") ? "_f64" : "_f32");
   if (replace(name, "_f32")) return {update_of<f32>(name), 4};
   if (replace(name, "_f64")) return {update_of<f64>(name), 8};
   const bool is_wide = replace(name, "_x2") || holds(name, "64");
