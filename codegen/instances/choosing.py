@@ -30,7 +30,7 @@ _POLICIES = {
 # Those that can split a row across blocks.
 _SPLITTING = ("rows", "segments", "columns", "boxes")
 # The arguments of `boxes` have room for this many operands.
-_MOST_BOX_OPERANDS = 12
+_MOST_BOX_OPERANDS = 10
 
 _SUMS = (reducers.ADD.name, reducers.PICK.name)
 _ATOMIC = (*_SUMS, reducers.MAX.name, reducers.MIN.name)

@@ -23,18 +23,23 @@ struct Team {
 
 TW_DEVICE Team whole_block(int threads) { return {platform::thread_id(), threads}; }
 
-// One aligned unit on its way in. Bytes [first, last) of it are wanted; there may be none.
+// One unit that is aligned in global memory. Bytes [first, last) of it belong to its span.
 struct Unit {
-  char* to;
-  const char* from;
+  char* shared;
+  char* global;
   int first;
   int last;
 
-  // Unit number `unit` of the span of `bytes` bytes at `global`.
-  static TW_DEVICE Unit of(int unit, const char* global, int bytes, char* to) {
-    const int start = unit * kUnitBytes - misalignment<kUnitBytes>(global);
-    const int first = greater(-start, 0);
-    return {to, global + start, first, lesser<int>(bytes - start, kUnitBytes)};
+  // The one that starts `offset` bytes into a span of `bytes` bytes; the offset may be negative.
+  static TW_DEVICE Unit at(int offset, int bytes, char* shared, const char* global) {
+    return {shared, const_cast<char*>(global), greater(-offset, 0),
+            lesser<int>(bytes - offset, kUnitBytes)};
+  }
+
+  // Unit number `unit` of the span at `global`. It may lie past the span's end.
+  static TW_DEVICE Unit of(int unit, const char* global, int bytes, char* shared) {
+    const int offset = unit * kUnitBytes - misalignment<kUnitBytes>(global);
+    return at(offset, bytes, shared, global + offset);
   }
 };
 
@@ -45,7 +50,7 @@ TW_DEVICE void stage_in(const Memory& operand, int units, Team team, bool inside
   if (platform::kAsyncCopies && inside) {
     TW_ROLLED for (int next = team.lane; next < units; next += team.lanes) {
       const Unit unit = unit_at(next);
-      if (unit.last > 0) platform::copy_async(unit.to, unit.from);
+      if (unit.last > 0) platform::copy_async(unit.shared, unit.global);
     }
     return;
   }
@@ -60,20 +65,20 @@ TW_DEVICE void stage_in(const Memory& operand, int units, Team team, bool inside
       // Never a null unit: the compiler would no longer know which memory its pointers are in.
       unit[k] = unit_at(k == 0 ? next : lesser(next + k * team.lanes, units - 1));
       if (next + k * team.lanes >= units) unit[k].last = unit[k].first;
-      whole[k] = (unit[k].first < unit[k].last) & (unit[k].from >= operand.begin) &
-                 (unit[k].from < operand.end);
-      if (!platform::kAsyncCopies && whole[k]) load_vector(held[k], unit[k].from);
+      whole[k] = (unit[k].first < unit[k].last) & (unit[k].global >= operand.begin) &
+                 (unit[k].global < operand.end);
+      if (!platform::kAsyncCopies && whole[k]) load_vector(held[k], unit[k].global);
     }
     if constexpr (!platform::kAsyncCopies) settle(held);  // else each load waits for the one before
     TW_UNROLL for (int k = 0; k < kBatch; ++k) {
       if (whole[k] && platform::kAsyncCopies) {
-        platform::copy_async(unit[k].to, unit[k].from);
+        platform::copy_async(unit[k].shared, unit[k].global);
       } else if (whole[k]) {
-        store_vector(unit[k].to, held[k]);
+        store_vector(unit[k].shared, held[k]);
       } else {  // the unit reaches past an end of the tensor
         TW_ROLLED for (int byte = unit[k].first; byte < unit[k].last; byte += sizeof(T)) {
-          store_element(reinterpret_cast<T*>(unit[k].to + byte),
-                        load_element(reinterpret_cast<const T*>(unit[k].from + byte)));
+          store_element(reinterpret_cast<T*>(unit[k].shared + byte),
+                        load_element(reinterpret_cast<const T*>(unit[k].global + byte)));
         }
       }
     }
@@ -91,20 +96,32 @@ TW_DEVICE void stage_span_in(const Memory& operand, const T* global, int count, 
               [&](int unit) { return Unit::of(unit, from, bytes, shared + unit * kUnitBytes); });
 }
 
-// The team copies `count` elements out, and writes nothing around them. Unless the span is
-// known to be SkewedAlike in both memories, it may have to be read an element at a time.
-template <bool SkewedAlike = true, class T>
+// Writes out what belongs to the span. In shared memory the unit need not be aligned.
+template <class T>
+TW_DEVICE void store_unit(const Unit& unit) {
+  if ((unit.last - unit.first == kUnitBytes) & (misalignment<kUnitBytes>(unit.shared) == 0)) {
+    Vector<u32, 4> whole;
+    load_vector(whole, unit.shared);
+    return store_vector(unit.global, whole);
+  }
+  TW_UNROLL for (int byte = 0; byte < kUnitBytes; byte += sizeof(T)) {
+    if (u32(byte - unit.first) < u32(unit.last - unit.first)) {
+      store_element(reinterpret_cast<T*>(unit.global + byte),
+                    load_element(reinterpret_cast<const T*>(unit.shared + byte)));
+    }
+  }
+}
+
+// The team copies `count` elements out, and writes nothing around them. They are skewed alike in
+// both memories.
+template <class T>
 TW_DEVICE void stage_out(T* global, const T* shared, int count, Team team) {
   constexpr int kPerUnit = kUnitBytes / sizeof(T);
   const int skew = misalignment<kUnitBytes>(global) / sizeof(T);
   TW_ROLLED for (int at = team.lane * kPerUnit - skew; at < count; at += team.lanes * kPerUnit) {
     if (at >= 0 && at + kPerUnit <= count) {
       Vector<T, kPerUnit> unit;
-      if (SkewedAlike || misalignment<kUnitBytes>(shared + at) == 0) {
-        load_vector(unit, shared + at);
-      } else {
-        TW_UNROLL for (int e = 0; e < kPerUnit; ++e) unit.set(e, load_element(shared + at + e));
-      }
+      load_vector(unit, shared + at);
       store_vector(global + at, unit);
     } else {
       TW_ROLLED for (int e = greater(at, 0); e < lesser<int>(at + kPerUnit, count); ++e) {

@@ -38,6 +38,10 @@ struct Split {
   int stage;  // this launch stops after storing the partial states of this stage; -1: it does not
   char* workspace;
   i64 stage_bytes;
+  // If not 0, this launch only merges the parts of `stage` into the first. It has this many threads
+  // for each row, and `blocks` rows in each block.
+  int gathers;
+  bool gathered;  // such a launch has come before
 };
 
 struct CommonArguments {

@@ -101,8 +101,7 @@ struct Columns : Policy {
 
 struct Boxes : Policy {
   static constexpr Method kMethod = Method::kBoxes;
-  static constexpr int kMaxThreads = 512;
-  static constexpr int kMinBlocks = 2;
+  static constexpr int kMinBlocks = 3;
 };
 
 // The second kernel of a split reduction.
@@ -122,19 +121,18 @@ struct KernelSizes {
  private:
   static constexpr bool kAcrossRows = How == Method::kColumns;
   // What a thread may keep in reducer states, and so what a block needs of shared memory.
-  static constexpr int kStateBudget = 64;
+  static constexpr int kStateBudget = How == Method::kColumns && !Pol::kNamed ? 128 : 64;
   // The elements that such a thread's loops take at once, which set the size of its code.
-  static constexpr int kUnrolledElements = Traits<P>::kIsReduction ? 64 : 32;
+  static constexpr int kUnrolledElements = 64, kWrittenElements = 32;
+  // The registers that a patch of a box's widened inputs may fill.
+  static constexpr int kPatchBytes = 128;
   // An op with more input or state than this for each thread gets all the registers it wants.
   static constexpr int kLightBytes = 64;
 
   static constexpr int vector() {
-    // A box's elements are widened as they are read, so their number counts, and not their size.
-    if (How == Method::kBoxes)
-      return P::Functor::kHeavy || Traits<P>::template kInputBytes<Traits<P>::kAllInputs> > 8 ||
-                     Traits<P>::kInputs > 4
-                 ? 4
-                 : 8;
+    if (How == Method::kBoxes) {
+      return lesser(P::Functor::kHeavy ? 2 : 4, floor_pow2(kStateBudget / Traits<P>::kStateBytes));
+    }
     int width = Traits<P>::kVector;
     if (kAcrossRows) width = lesser(width, floor_pow2(kStateBudget / Traits<P>::kStateBytes));
     const int owned = kAcrossRows ? Pol::kShape.thread_tile.m : Pol::kShape.thread_tile.n;
@@ -142,7 +140,7 @@ struct KernelSizes {
   }
 
   static constexpr int batch() {
-    constexpr u32 kLoaded = How == Method::kRegisters
+    constexpr u32 kLoaded = How == Method::kRegisters || kAcrossRows
                                 ? Traits<P>::template kReadBefore<Traits<P>::kStages>
                                 : Traits<P>::kAllInputs;
     const int carried = How == Method::kRegisters ? P::Functor::kCarriedBytes : 0;
@@ -155,7 +153,20 @@ struct KernelSizes {
         (How == Method::kFlat || How == Method::kRegisters) && 4 * bytes <= 3 * Pol::kBatchBytes
             ? 2
             : 1;
-    return lesser(greater(Pol::kBatchBytes / bytes, least), most);
+    const int runs = lesser(greater(Pol::kBatchBytes / bytes, least), most);
+    return kAcrossRows && Traits<P>::kOutputs > 0 ? floor_pow2(runs) : runs;
+  }
+
+  static constexpr int last_batch() {
+    const int bytes = greater(vector() * Traits<P>::template kInputBytes<Traits<P>::kLastReads>, 1);
+    return floor_pow2(
+        lesser(lesser(Pol::kBatchBytes * 3 / 2 / bytes, kWrittenElements / vector()), batch()));
+  }
+
+  template <u32 Reads>
+  static constexpr int steps() {
+    const int bytes = greater(vector() * Traits<P>::template kWideInputBytes<Reads>, 1);
+    return P::Functor::kHeavy ? 1 : lesser(floor_pow2(kPatchBytes / bytes), 4);
   }
 
   static constexpr bool kLight =
@@ -166,9 +177,11 @@ struct KernelSizes {
   static constexpr Method kMethod = How;
   static constexpr int kVector = vector();
   static constexpr int kBatch = batch();
-  static constexpr int kMaxThreads = kLight || Pol::kNamed || How == Method::kBoxes
-                                         ? Pol::kMaxThreads
-                                         : lesser(+Pol::kMaxThreads, +Policy::kMaxThreads);
+  static constexpr int kLastBatch = last_batch();  // across rows: of the pass that writes
+  template <u32 Reads>
+  static constexpr int kSteps = steps<Reads>();  // of a box's patch, in a pass that reads these
+  static constexpr int kMaxThreads =
+      kLight || Pol::kNamed ? Pol::kMaxThreads : lesser(+Pol::kMaxThreads, +Policy::kMaxThreads);
   static constexpr int kMinBlocks = kLight ? Pol::kMinBlocks : 1;
 };
 

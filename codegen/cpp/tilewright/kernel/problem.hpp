@@ -77,6 +77,11 @@ TW_HOST_DEVICE constexpr int total_size(List<T...>, [[maybe_unused]] u32 mask) {
   return size;
 }
 
+template <class... T>
+TW_HOST_DEVICE constexpr int widened_size(List<T...>, u32 mask) {
+  return total_size(List<Wide<T>...>{}, mask);
+}
+
 template <class First, class... Rest>
 constexpr int first_size(List<First, Rest...>) {
   return sizeof(First);
@@ -123,6 +128,8 @@ struct Traits {
       (detail::read_by(Stages{}, kStages, true) & kAllInputs) | (kReadBefore<kStages> & kLastReads);
   template <u32 Mask>
   static constexpr int kInputBytes = detail::total_size(typename P::Inputs{}, Mask);
+  template <u32 Mask>
+  static constexpr int kWideInputBytes = detail::widened_size(typename P::Inputs{}, Mask);
   static constexpr int kStateBytes = detail::largest_state(Stages{});
 
   // One pass and a result for each row. When such a row is split, a second kernel finishes it.
@@ -134,6 +141,11 @@ struct Traits {
                                                   detail::widest(typename P::Outputs{})),
                                           detail::widest(typename P::Inputs{}) / 2);
 };
+
+template <class P, int S>
+using StageOf = Nth<S, typename Traits<P>::Stages>;
+template <class P, int S>
+using StateOf = typename StageOf<P, S>::Reducer::State;
 
 // The type of full-shape operand I: an input, or then an output.
 template <class P, int I, int Inputs = P::Inputs::kSize>

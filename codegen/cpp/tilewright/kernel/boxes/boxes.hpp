@@ -6,7 +6,7 @@
 #pragma once
 
 #include "tilewright/block/block_reduce.hpp"
-#include "tilewright/kernel/boxes/chunk.hpp"
+#include "tilewright/kernel/boxes/patch.hpp"
 #include "tilewright/kernel/boxes/staged_box.hpp"
 #include "tilewright/kernel/staged/stages.hpp"
 
@@ -19,20 +19,23 @@ class Boxes {
  public:
   using Sizes = KernelSizes<P, Pol, Method::kBoxes>;
   using Args = ArgumentsOf<P, BoxWalk>;
-  static constexpr int kRows = 1;
+  static constexpr int kRows = Sizes::kVector;
   static constexpr bool kSplits = !Elementwise;
 
   RowGroup<P> group;
   Share share;
 
   static TW_DEVICE void run(const Args& args) {
+    if constexpr (kResumes<P>) {
+      if (args.split.gathers) return gather_partials<P>(args);
+    }
     const BoxWalk& walk = args.walk;
-    const Division<int> seat = walk.rows_at_once.divide(platform::thread_id());
+    const Division<int> seat = walk.groups_at_once.divide(platform::thread_id());
     Boxes source(args, seat);
     args.await_memory();
-    const int at_once = int(walk.rows_at_once.length);
-    TW_ROLLED for (int first = 0; first < walk.rows.points; first += at_once) {
-      source.begin_row(first + seat.remainder, first == 0, first + at_once >= walk.rows.points);
+    const int at_once = walk.groups_at_once.length;
+    TW_ROLLED for (int first = 0; first < walk.group_count; first += at_once) {
+      source.begin_group(first + seat.remainder, first == 0, first + at_once >= walk.group_count);
       run_stages<P, Pol>(args, source);
     }
     // A block must outlive its peers' reads of it.
@@ -40,175 +43,180 @@ class Boxes {
   }
 
   template <int S>
-  TW_DEVICE void take(const typename P::Functor (&functors)[1], StateOf<P, S> (&states)[1]) {
+  TW_DEVICE void take(const typename P::Functor (&functors)[kRows],
+                      StateOf<P, S> (&states)[kRows]) {
     using Reducer = typename StageOf<P, S>::Reducer;
     constexpr u32 kReads = StageOf<P, S>::kReads;
-    TW_ROLLED for (i32 box = share.part; box < i32(walk_.boxes); box += args_.split.parts) {
+    TW_ROLLED for (i32 box = share.part; box < walk_.boxes; box += args_.split.parts) {
       enter<kReads, S == 0>(box);
-      each_chunk<kReads>([&](auto width, const auto& inputs, Ascending indices, auto) {
-        typename Reducer::Value values[decltype(width)::value];
-        TW_UNROLL for (int e = 0; e < decltype(width)::value; ++e) values[e] =
-            stage_value<S>(functors[0], inputs, 0, e, indices[e]);
-        states[0] = thread_reduce<Reducer>(states[0], values, indices);
+      each_patch<kReads>([&](auto inputs, auto indices_of, auto) {
+        TW_UNROLL for (int e = 0; e < W; ++e) {
+          typename Reducer::Value values[inputs.kSteps];
+          TW_UNROLL for (int k = 0; k < inputs.kSteps; ++k) values[k] =
+              stage_value<S>(functors[e], inputs, k, e, indices_of(e)[k]);
+          states[e] = thread_reduce<Reducer>(states[e], values, indices_of(e));
+        }
       });
     }
+    if (!walk_.folded) return;
+    TW_UNROLL for (int e = 1; e < W; ++e) states[0] = Reducer::merge(states[0], states[e]);
   }
 
+  // The states form a table with a column for each row. Its lines are the block's lanes, and then
+  // the cluster's blocks.
   template <class Reducer>
-  TW_DEVICE void merge(typename Reducer::State (&states)[1]) {
+  TW_DEVICE void merge(typename Reducer::State (&states)[kRows]) {
     using State = typename Reducer::State;
-    // The block's lanes merge their own states, and then those that they fetch from the cluster.
-    TW_ROLLED for (int round = 0;; ++round) {
-      if (share.threads_n > 1) states[0] = merge_lanes<Reducer>(states[0]);
-      if (round == 1 || !in_cluster()) return;
-      const int stage_bytes = round_up(+Traits<P>::kStateBytes, 8) * walk_.rows.points;
-      State* own = reinterpret_cast<State*>(platform::shared_memory() + walk_.peer_states +
-                                            merged_ * stage_bytes) +
-                   column_;
-      if (share.n == 0) *own = states[0];
-      platform::cluster_barrier();
-      states[0] = Reducer::identity();
-      TW_ROLLED for (int rank = share.n; rank < args_.split.parts && share.n < share.threads_n;
-                     rank += share.threads_n) {
-        states[0] = Reducer::merge(states[0], *platform::cluster_peer(own, rank));
+    if (share.threads_n > 1 || in_cluster()) {
+      const int slots = walk_.folded ? 1 : W, groups = walk_.group_count, width = slots * groups;
+      State* table = reinterpret_cast<State*>(platform::shared_memory());
+      const auto each_slot = [&](auto body) {
+        TW_UNROLL for (int e = 0; e < W; ++e) {
+          if (e < slots && share.n < share.threads_n) body(e, e * groups + column_);
+        }
+      };
+      platform::barrier();  // the table may lie where the box was, or the last stage's table
+      each_slot([&](int e, int column) { table[share.n * width + column] = states[e]; });
+      TW_ROLLED for (int round = 0;; ++round) {
+        reduce_table<Reducer>(table, round == 0 ? share.threads_n : args_.split.parts, width,
+                              walk_.threads);
+        if (round == 1 || !in_cluster()) break;
+        State* shown = reinterpret_cast<State*>(platform::shared_memory() + walk_.peer_states +
+                                                merged_ * width * kShownBytes);
+        if (share.n == 0) each_slot([&](int, int column) { shown[column] = table[column]; });
+        platform::cluster_barrier();
+        TW_ROLLED for (int rank = share.n; rank < args_.split.parts; rank += share.threads_n) {
+          const State* peer = platform::cluster_peer(shown, rank);
+          each_slot([&](int, int column) { table[rank * width + column] = peer[column]; });
+        }
+        if (++merged_ == Traits<P>::kStages) platform::cluster_release();
       }
-      if (++merged_ == Traits<P>::kStages) platform::cluster_release();
+      each_slot([&](int e, int column) { states[e] = table[column]; });
     }
+    TW_UNROLL for (int e = 1; e < W; ++e) states[e] = walk_.folded ? states[0] : states[e];
   }
 
-  TW_DEVICE void write(const typename P::Functor (&functors)[1]) {
-    TW_ROLLED for (i32 box = share.part; box < i32(walk_.boxes); box += args_.split.parts) {
+  TW_DEVICE void write(const typename P::Functor (&functors)[kRows]) {
+    TW_ROLLED for (i32 box = share.part; box < walk_.boxes; box += args_.split.parts) {
       // From the end backwards, since what the pass before read last is still in the cache.
-      enter<Traits<P>::kLastReads, Traits<P>::kStages == 0>(
-          resident() ? box : i32(walk_.boxes) - 1 - box);
-      each_chunk<Traits<P>::kLastReads>([&](auto width, const auto& inputs,
-                                            [[maybe_unused]] Ascending indices, auto place_of) {
-        pack_results<typename P::Outputs, decltype(width)::value>(
-            [&](int e) {
-              if constexpr (Elementwise) {
-                return inputs.apply(0, e, functors[0]);
-              } else {
-                return output_values(functors[0], inputs, 0, e, indices[e]);
-              }
-            },
-            [&](auto at, const auto& vector) { place_of(Traits<P>::kInputs + at).store(vector); });
-      });
-      if (is_last_row_) staged_.store(args_);
+      enter<Traits<P>::kLastReads, Traits<P>::kStages == 0>(resident() ? box
+                                                                       : walk_.boxes - 1 - box);
+      each_patch<Traits<P>::kLastReads>(
+          [&](auto inputs, [[maybe_unused]] auto indices_of, auto place_of) {
+            inputs.template store<typename P::Outputs>(
+                [&](int k, int e) {
+                  if constexpr (Elementwise) {
+                    return inputs.apply(k, e, functors[0]);
+                  } else {
+                    return output_values(functors[e], inputs, k, e, indices_of(e)[k]);
+                  }
+                },
+                place_of);
+          });
+      if (is_last_group_) staged_.store(args_);
     }
   }
 
  private:
-  static constexpr int W = Sizes::kVector, kStaged = StagedBox<P>::kStaged;
+  static constexpr int W = kRows, kStaged = StagedBox<P>::kStaged;
+  static constexpr int kShownBytes = round_up(+Traits<P>::kStateBytes, 8);
 
   TW_DEVICE Boxes(const Args& args, Division<int> seat)
       : args_(args), walk_(args.walk), column_(seat.remainder) {
     const Division<i32> block = args.split.blocks.divide(i32(args.block()));
     rows_.locate(args, walk_.kept_boxes, block.quotient);
-    share = {0, block.remainder, seat.quotient, int(walk_.lanes_along.length) * walk_.lanes_across};
+    share = {0, block.remainder, seat.quotient, walk_.lanes_along.length * walk_.lanes_across,
+             walk_.folded ? 0 : args.axis[kInnerM].index_stride};
   }
 
   TW_DEVICE bool resident() const { return Elementwise || walk_.resident; }
   TW_DEVICE bool in_cluster() const {
-    return platform::kHasClusters && Traits<P>::kStages > 0 && !Traits<P>::kIsReduction &&
-           resident() && args_.split.parts > 1;
+    return platform::kHasClusters && kResumes<P> && resident() && args_.split.parts > 1;
   }
 
-  // A block turns to further rows only if it is resident and they have one lane each.
-  TW_DEVICE void begin_row(int row, bool is_first, bool is_last) {
+  // A block turns to further groups only if it is resident and they have one lane each.
+  TW_DEVICE void begin_group(int number, bool is_first, bool is_last) {
     BoxPoint point;
-    const bool exists = walk_.rows.locate(row, rows_.last, point) & (share.n < share.threads_n);
+    const bool exists = walk_.groups.locate(number, rows_.last, point) &
+                        (number < walk_.group_count) & (share.n < share.threads_n);
     TW_UNROLL for (int i = 0; i < Traits<P>::kOperands; ++i) {
       const i32 offset = point.dot(args_.operand[i].row_strides);
-      if (i < kStaged) row_bytes_[i] = offset;
+      if (i < kStaged) group_bytes_[i] = offset;
       group.rows.at[0].offset[i] = rows_.place.offset[i] + offset;
     }
-    group.rows.count[0] = exists;
+    const int room = walk_.slot_axis.length_in(rows_.last) - point.dot(walk_.is_slot_axis);
+    int count = 1;
+    TW_UNROLL for (int e = 1; e < W; ++e) {
+      slot_rows_[e] = e * walk_.slot_gap < room ? e : 0;
+      count = greater(count, slot_rows_[e] + 1);
+    }
+    group.rows.count[0] = !exists ? 0 : walk_.folded ? 1 : count;
     group.leads = exists && share.n == 0 && (Pol::kAtomic || share.part == 0);
     share.row = rows_.place.index + point.dot(walk_.row_numbers);
-    is_first_row_ = is_first;
-    is_last_row_ = is_last;
+    is_first_group_ = is_first;
+    is_last_group_ = is_last;
   }
 
   // Makes box number `number` of the row the one in shared memory. A resident block loads all that
   // it will need in its first pass.
   template <u32 Reads, bool FirstPass>
   TW_DEVICE void enter(i32 number) {
-    if (resident() && !(FirstPass && is_first_row_)) return;
+    if (resident() && !(FirstPass && is_first_group_)) return;
     if (!resident()) platform::barrier();
     staged_.box = rows_;
     staged_.box.place.index = 0;
-    staged_.box.locate(args_, walk_.reduced_boxes, number);
+    if constexpr (!Elementwise) staged_.box.locate(args_, walk_.reduced_boxes, number);
     constexpr u32 kAll =
         Traits<P>::template kReadBefore<Traits<P>::kStages> | Traits<P>::kLastReads;
     staged_.template load<FirstPass ? kAll : Reads>(args_, resident() ? kAll : Reads);
   }
 
-  // body(At<width>, inputs, indices, place_of) for each of this lane's chunks of its row.
+  // body(inputs, indices_of, place_of) for each of this lane's patches of its group.
   template <u32 Reads, class Body>
-  TW_DEVICE void each_chunk(Body body) const {
+  TW_DEVICE void each_patch(Body body) const {
+    constexpr int U = Sizes::template kSteps<Reads>;
     if (group.rows.count[0] == 0) return;
     const int last = staged_.box.last, length = walk_.loops[0].length_in(last);
     const Division<int> lane = walk_.lanes_along.divide(share.n);
-    const int lanes = int(walk_.lanes_along.length), step = walk_.interleaved ? lanes : 1;
+    const int lanes = walk_.lanes_along.length, step = walk_.lanes_interleave ? lanes : 1;
 
     TW_ROLLED for (int outer = 0; outer < walk_.loops[2].length_in(last); ++outer) {
       TW_ROLLED for (int segment = lane.quotient; segment < walk_.loops[1].length_in(last);
                      segment += walk_.lanes_across) {
-        int n = walk_.interleaved ? lane.remainder : lane.remainder * W;
-        const auto chunk = [&](auto width) {
+        int n = walk_.lanes_interleave ? lane.remainder : lane.remainder * U;
+        const auto patch = [&](auto steps) {
           const BoxPoint point{{n, segment, outer}};
           const auto place_of = [&](int i) {
             const BoxWalk::Operand& operand = args_.operand[i];
-            const int byte = staged_.corner[i] + row_bytes_[i] + point.dot(operand.loop_strides);
-            return ChunkPlace{platform::shared_memory() + byte, operand.loop_strides[0] * step,
-                              operand.alignment};
+            const int byte = staged_.corner[i] + group_bytes_[i] + point.dot(operand.loop_strides);
+            return PatchPlace<W>{platform::shared_memory() + byte, operand.loop_strides[0] * step,
+                                 operand.slot_stride, operand.access, slot_rows_};
           };
-          Chunk<typename P::Inputs, decltype(width)::value> inputs;
+          const auto indices_of = [&](int e) {
+            const i64 slot = walk_.folded ? e * args_.axis[kInnerM].index_stride : 0;
+            return Ascending{staged_.box.place.index + slot + point.dot(walk_.index_strides),
+                             walk_.index_strides[0] * step};
+          };
+          Patch<typename P::Inputs, decltype(steps)::value, W> inputs;
           inputs.template load<Reads>(place_of);
-          const i64 index = staged_.box.place.index + point.dot(walk_.index_strides);
-          body(width, inputs, Ascending{index, walk_.index_strides[0] * step}, place_of);
+          body(inputs, indices_of, place_of);
         };
-        TW_ROLLED for (; n + (W - 1) * step < length; n += lanes * W) chunk(At<W>{});
-        if (n < length) take_rest<W / 2>(n, step, length, chunk);
+        TW_ROLLED for (; n + (U - 1) * step < length; n += lanes * U) patch(At<U>{});
+        if constexpr (U > 1) {
+          TW_ROLLED for (; n < length; n += step) patch(At<1>{});
+        }
       }
     }
   }
 
-  // What is left is less than a chunk: a half, a quarter, and so on.
-  template <int Width, class TakeChunk>
-  static TW_DEVICE void take_rest(int& n, int step, int length, TakeChunk chunk) {
-    if (n + (Width - 1) * step < length) {
-      chunk(At<Width>{});
-      n += Width * step;
-    }
-    if constexpr (Width > 1) take_rest<Width / 2>(n, step, length, chunk);
-  }
-
-  // The states form a table with a column for each row, and a line for each lane or wave.
-  template <class Reducer>
-  TW_DEVICE typename Reducer::State merge_lanes(typename Reducer::State state) const {
-    auto* table = reinterpret_cast<typename Reducer::State*>(platform::shared_memory());
-    const int rows = walk_.rows.points, thread = platform::thread_id();
-    int line = share.n, depth = share.threads_n;
-    if (walk_.in_waves) {
-      state = warp_reduce<Reducer>(state, platform::kWaveSize, rows);
-      depth = walk_.threads / platform::kWaveSize;
-      line = thread % platform::kWaveSize < rows ? thread / platform::kWaveSize : depth;
-    }
-    if (line < depth) table[line * rows + column_] = state;
-    reduce_table<Reducer>(table, depth, rows, walk_.threads);
-    state = table[column_];
-    platform::barrier();
-    return state;
-  }
-
   const Args& args_;
   const BoxWalk& walk_;
-  const int column_;  // this thread's place among the rows that are taken at once
+  const int column_;  // this thread's place among the groups that are taken at once
   BoxPlace<Traits<P>::kOperands> rows_;  // the first box of the block's rows
   StagedBox<P> staged_;
-  int row_bytes_[kStaged];  // from each operand's corner to this thread's row
-  bool is_first_row_, is_last_row_;
+  int group_bytes_[kStaged];  // from each operand's corner to this thread's first row
+  int slot_rows_[W] = {};
+  bool is_first_group_, is_last_group_;
   int merged_ = 0;  // stages
 };
 

@@ -51,13 +51,15 @@ class StagedBox {
       corner[i] = operand.region + misalignment<kUnitBytes>(first<i>(args));
       if constexpr (i >= kInputs) {
         TW_UNROLL for (int input = 0; input < kInputs; ++input) {
-          if (operand.replaces == input) corner[i] = corner[input];
+          if (operand.replaces >> input & 1) corner[i] = corner[input];
         }
       } else if constexpr (Inputs >> i & 1) {
         if (!(wanted >> i & 1)) return;
-        each_span<i>(args, [&](const auto* global, int byte, int length, Team team) {
-          stage_span_in(operand, global, length, platform::shared_memory() + (byte & -kUnitBytes),
-                        team);
+        const char* data = first<i>(args);
+        const bool inside = (data + operand.copy.lowest >= operand.begin) &
+                            (data + operand.copy.highest <= operand.end);
+        each_start<i>(args, [&](int turns, auto unit_at) {
+          stage_in<FullType<P, i>>(operand, turns, Team{0, 1}, inside, unit_at);
         });
       }
     });
@@ -70,36 +72,43 @@ class StagedBox {
     platform::barrier();
     for_each<Traits<P>::kOutputs>([&](auto at) {
       constexpr int i = kInputs + decltype(at)::value;
-      each_span<i>(args, [&](auto* global, int byte, int length, Team team) {
-        stage_out</*SkewedAlike=*/false>(
-            global, reinterpret_cast<const FullType<P, i>*>(platform::shared_memory() + byte),
-            length, team);
+      each_start<i>(args, [&](int turns, auto unit_at) {
+        TW_ROLLED for (int turn = 0; turn < turns; ++turn)
+            store_unit<FullType<P, i>>(unit_at(turn));
       });
     });
   }
 
  private:
   template <int I>
-  TW_DEVICE FullType<P, I>* first(const Args& args) const {
-    return reinterpret_cast<FullType<P, I>*>(args.operand[I].data) + box.place.offset[I];
+  TW_DEVICE char* first(const Args& args) const {
+    return args.operand[I].data + box.place.offset[I] * i64(sizeof(FullType<P, I>));
   }
 
-  // body(global address, byte of shared memory, length, team) for each span of this thread's team.
+  // body(turns, unit_at) for each of this thread's starts.
   template <int I, class Body>
-  TW_DEVICE void each_span(const Args& args, Body body) const {
-    const BoxWalk::Operand& operand = args.operand[I];
-    int length = operand.span_length;
-    TW_UNROLL for (int cut = 0; cut < kBoxAxes; ++cut) length -=
-        box.last >> cut & 1 ? operand.shorter[cut] : 0;
-    const int teams = args.walk.threads >> operand.lanes_log2;
-    const int lanes = teams == 0 ? args.walk.threads : 1 << operand.lanes_log2;
-    const int own = platform::thread_id() >> operand.lanes_log2;
-    const Team team{platform::thread_id() - own * lanes, lanes};
-    TW_ROLLED for (int span = own; span < operand.spans.points; span += greater(teams, 1)) {
+  TW_DEVICE void each_start(const Args& args, Body body) const {
+    const BoxCopy& copy = args.operand[I].copy;
+    TW_ROLLED for (int next = platform::thread_id(); next < copy.starts;
+                   next += args.walk.threads) {
+      int bytes = copy.span_bytes;
+      TW_UNROLL for (int cut = 0; cut < kBoxAxes; ++cut) bytes -=
+          box.last >> cut & 1 ? copy.shorter[cut] : 0;
+      const Division<int> start = copy.lanes.divide(next);
       BoxPoint point;
-      if (!operand.spans.locate(span, box.last, point)) continue;
-      body(first<I>(args) + point.dot(operand.span_global),
-           corner[I] + point.dot(operand.span_shared), length, team);
+      const bool exists = copy.spans.locate(start.quotient, box.last, point);
+      char* span = first<I>(args) + point.dot(copy.global_strides);
+      const int offset = start.remainder * kUnitBytes - misalignment<kUnitBytes>(span);
+      if (!exists || offset >= bytes) continue;
+
+      const int left = copy.span_step != 0 ? bytes - offset
+                                           : copy.spans.axis[0].length_in(box.last) - point.at[0];
+      char* shared =
+          platform::shared_memory() + (corner[I] + point.dot(copy.shared_strides) + offset);
+      body(copy.turn.divide(left - 1).quotient + 1, [&](int turn) {
+        return Unit::at(offset + turn * copy.span_step, bytes, shared + turn * copy.shared_step,
+                        span + offset + turn * i64(copy.global_step));
+      });
     }
   }
 };

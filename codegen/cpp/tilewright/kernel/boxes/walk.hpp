@@ -13,6 +13,19 @@ inline namespace TW_ABI {
 // A box's kept axes, its reduced axes, and its uneven cuts are each at most this many.
 inline constexpr int kBoxAxes = 3;
 
+// Divides with fewer instructions than an Extent, as long as n * length < 2^31.
+struct SmallExtent {
+  int length;
+  u32 inverse;
+
+  static SmallExtent of(int length) { return {length, ceil_div(1u << 31, u32(length))}; }
+
+  TW_DEVICE Division<int> divide(int n) const {
+    const int quotient = int(platform::multiply_high(u32(2 * n), inverse));
+    return {quotient, n - quotient * length};
+  }
+};
+
 struct BoxAxis {
   int length;
   int last_length;
@@ -30,63 +43,89 @@ struct BoxPoint {
   }
 };
 
-// Some axes of a box, whose points are numbered with the first axis fastest.
-struct BoxAxes {
-  static constexpr int kMostPoints = 65535;  // for which `inverse` divides exactly
+// The points of a box at which threads start, numbered with the first axis fastest. Where an axis
+// has fewer points than its length, a thread goes on along it.
+struct BoxGrid {
+  static constexpr int kMostPoints = 32767;
 
   BoxAxis axis[kBoxAxes];
-  u32 inverse[kBoxAxes - 1];  // 2^32 / length, rounded up; 0 where no axis follows
-  int points;
+  SmallExtent points_along[kBoxAxes - 1];
 
   // Returns whether this box has point number n.
   TW_DEVICE bool locate(int n, int last, BoxPoint& point) const {
     bool exists = true;
     TW_UNROLL for (int a = 0; a < kBoxAxes; ++a) {
-      const int next = a + 1 < kBoxAxes ? int(platform::multiply_high(u32(n), inverse[a])) : 0;
-      point.at[a] = n - next * axis[a].length;
-      exists &= point.at[a] < axis[a].length_in(last);
-      n = next;
+      const Division<int> parts =
+          a + 1 < kBoxAxes ? points_along[a].divide(n) : Division<int>{0, n};
+      point.at[a] = parts.remainder;
+      exists &= parts.remainder < axis[a].length_in(last);
+      n = parts.quotient;
     }
     return exists;
   }
 };
 
+// How a thread reaches its patch of an operand in shared memory.
+enum class PatchAccess {
+  kSingly,
+  kAcross,  // a vector holds one step of all its rows
+  kAlong,   // a vector holds all steps of one row
+  kSame,    // its rows all have the same elements
+};
+
+// How a box moves between the two memories. A thread starts at one unit of one span, and then takes
+// turns: further units of that span, or the same unit of further spans along their first axis.
+struct BoxCopy {
+  int starts;
+  SmallExtent lanes;  // the starts in each span
+  BoxGrid spans;
+  i32 global_strides[kBoxAxes], shared_strides[kBoxAxes];  // in bytes, as is all below
+  int span_bytes;
+  int shorter[kBoxAxes];  // by this much at each cut
+  int span_step;          // what a turn moves within a span; 0: it moves to another span
+  SmallExtent turn;       // the same, or the spans that it moves
+  i32 global_step, shared_step;
+  i32 lowest, highest;  // the reach of a whole box from its first element
+};
+
 struct BoxWalk {
-  // The arguments' axes count boxes. The index stride of a kept one counts rows.
+  // The arguments' axes count boxes, and the index stride of a kept one counts rows. But kInnerM
+  // leads from one of a thread's rows to the next.
   struct Operand : StridedMemory {
     // Within a box: bytes of shared memory. For an operand with one value a row: its own elements.
     i32 row_strides[kBoxAxes];
     i32 loop_strides[kBoxAxes];
-    int alignment;  // of a chunk in shared memory, if its elements are neighbours; else 0
-    int region;     // where the box starts in shared memory, but for its skew
-    int replaces;   // the input whose place in shared memory this output takes, or -1
-
-    BoxAxes spans;
-    i32 span_global[kBoxAxes];  // elements
-    i32 span_shared[kBoxAxes];  // bytes
-    int span_length;
-    int shorter[kBoxAxes];  // by this much at each cut
-    int lanes_log2;         // the threads that copy one span
+    i32 slot_stride;
+    PatchAccess access;
+    int region;    // where the box starts in shared memory, but for its skew
+    u32 replaces;  // the bit of the input whose place in shared memory this output takes, or 0
+    BoxCopy copy;
   };
 
   AxisList kept_boxes;
   AxisList reduced_boxes;
-  int cut_bit[kMaxAxes];
-  i64 boxes;  // in a row
+  u8 cut_bit[kMaxAxes];
+  i32 boxes;  // in a row
 
-  BoxAxes rows;
+  // A thread has a slot for each of a few rows along one axis: a group.
+  BoxGrid groups;
+  int group_count;
   i64 row_numbers[kBoxAxes];
-  BoxAxis loops[kBoxAxes];  // chunks lie along the first
+  BoxAxis slot_axis;
+  int is_slot_axis[kBoxAxes];
+  int slot_gap;  // between its rows, where groups interleave; 0: each is whole, and of neighbours
+  bool folded;   // the slots are not rows, but neighbouring elements of one
+
+  BoxAxis loops[kBoxAxes];  // patches lie along the first
   i64 index_strides[kBoxAxes];
 
-  // Threads take neighbouring rows. Where those are fewer, a row has several lanes, which share the
-  // first loop and the second.
+  // Threads take neighbouring groups. Where those are fewer, a group has several lanes, which share
+  // the first loop and the second.
   int threads;
-  Extent rows_at_once;
-  Extent lanes_along;
+  SmallExtent groups_at_once;
+  SmallExtent lanes_along;
   int lanes_across;
-  bool interleaved;  // neighbouring lanes take neighbouring elements, not neighbouring chunks
-  bool in_waves;     // a wave holds whole lanes of all rows, and so can merge them by itself
+  bool lanes_interleave;  // neighbouring lanes take neighbouring steps, not neighbouring patches
 
   bool resident;    // a block has one box, which it keeps; a row's blocks are a cluster
   int peer_states;  // where a block shows its states to that cluster, in shared memory
@@ -94,7 +133,7 @@ struct BoxWalk {
 
 // Each operand takes so many arguments that an op with more than these has no such kernel.
 template <>
-inline constexpr int kMostOperands<BoxWalk> = 12;
+inline constexpr int kMostOperands<BoxWalk> = 10;
 
 }  // namespace TW_ABI
 }  // namespace tilewright

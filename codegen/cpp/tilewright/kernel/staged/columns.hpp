@@ -21,6 +21,9 @@ class Columns {
   Share share;
 
   static TW_DEVICE void run(const Args& args) {
+    if constexpr (kResumes<P> && !Pol::kNamed) {
+      if (args.split.gathers) return gather_partials<P>(args);
+    }
     const ColumnWalk& walk = args.walk;
     const Division<i64> block = args.split.blocks.divide(args.block());
     Seat seat;
@@ -48,7 +51,7 @@ class Columns {
                       StateOf<P, S> (&states)[kRows]) const {
     using Reducer = typename StageOf<P, S>::Reducer;
     TW_ROLLED for (int next = seat_.at.n; next < batches_; next += seat_.threads.n) {
-      Where where = batch(next);
+      Where<U> where = batch<U>(next, 0);
       InputTile<P, V, U> inputs;
       inputs.template load<StageOf<P, S>::kReads, Pol::kStreaming>(args_, where);
       Ascending indices{where.at[0].index, args_.axis[kInnerN].index_stride};
@@ -92,23 +95,31 @@ class Columns {
     platform::barrier();
   }
 
+  // From the end backwards, since what the pass before read last is still in the cache. Nothing
+  // that this pass touches is needed again, and so should push that out.
   TW_DEVICE void write(const typename P::Functor (&functors)[kRows]) const {
-    TW_ROLLED for (int next = seat_.at.n; next < batches_; next += seat_.threads.n) {
-      const Where where = batch(next);
-      InputTile<P, V, U> inputs;
-      inputs.template load<Traits<P>::kLastReads, Pol::kStreaming>(args_, where);
-      TW_UNROLL for (int k = 0; k < U; ++k) {
-        if (where.count[k] == 0) continue;
-        store_outputs<P, V, Pol::kStreaming>(args_, where, k, [&](int r) {
-          return output_values(functors[r], inputs, k, r, where.at[k].index);
-        });
+    constexpr int N = Sizes::kLastBatch;
+    constexpr bool kStreams = Pol::kStreaming || !Pol::kNamed;
+    TW_ROLLED for (int next = batches_ - 1 - seat_.at.n; next >= 0; next -= seat_.threads.n) {
+      TW_ROLLED for (int skip = 0; skip < U; skip += N) {
+        const Where<N> where = batch<N>(next, skip);
+        if (where.count[0] == 0) break;
+        InputTile<P, V, N> inputs;
+        inputs.template load<Traits<P>::kLastReads, kStreams>(args_, where);
+        TW_UNROLL for (int k = 0; k < N; ++k) {
+          if (where.count[k] == 0) continue;
+          store_outputs<P, V, kStreams>(args_, where, k, [&](int r) {
+            return output_values(functors[r], inputs, k, r, where.at[k].index);
+          });
+        }
       }
     }
   }
 
  private:
   static constexpr int V = kRows, U = Sizes::kBatch;
-  using Where = Runs<i64, Traits<P>::kOperands, U, Pattern::kEven>;
+  template <int N>
+  using Where = Runs<i64, Traits<P>::kOperands, N, Pattern::kEven>;
 
   TW_DEVICE Columns(const Args& args, const Seat& seat, i64 run, int part)
       : share{0, part, seat.at.n, seat.threads.n}, args_(args), seat_(seat) {
@@ -128,22 +139,24 @@ class Columns {
     batches_ = int(lesser<i64>(walk.batches - first_, walk.batches_per_split));
   }
 
-  // Batch number `next` of the block's: U steps along the innermost reduced axis.
-  TW_DEVICE Where batch(int next) const {
+  // A batch is U steps along the innermost reduced axis. These are N of them, after the first
+  // `skip`, in number `next` of the block's.
+  template <int N>
+  TW_DEVICE Where<N> batch(int next, int skip) const {
     const ColumnWalk& walk = args_.walk;
-    Where found{{group.rows.at[0]}, {}, kInnerM};
+    Where<N> found{{group.rows.at[0]}, {}, kInnerM};
     i64 number = first_ + next;
     if (!walk.segments.empty()) {
       const Division<i64> parts = walk.segment_batches.divide(number);
       found.at[0].locate_from(args_, kNextN, walk.segments.rest(), parts.quotient);
       number = parts.remainder;
     }
-    i64 step = number * U;
-    int steps = int(lesser<i64>(walk.steps - step, U)), count = count_;
+    i64 step = number * U + skip;
+    int steps = int(lesser<i64>(walk.steps - step, N)), count = count_;
     if (steps <= 0) step = walk.steps, steps = 1, count = last_count_;  // what folding left over
     found.at[0].move(args_, kInnerN, step);
     found.repeat(args_, kInnerN, 1);
-    TW_UNROLL for (int k = 0; k < U; ++k) found.count[k] = k < steps ? count : 0;
+    TW_UNROLL for (int k = 0; k < N; ++k) found.count[k] = k < steps ? count : 0;
     return found;
   }
 

@@ -16,6 +16,7 @@
 
 #include "tilewright/block/thread_reduce.hpp"
 #include "tilewright/kernel/policy.hpp"
+#include "tilewright/kernel/staged/partials.hpp"
 #include "tilewright/kernel/tile.hpp"
 
 namespace tilewright {
@@ -27,19 +28,6 @@ struct RowGroup {
   Runs<i64, Traits<P>::kOperands, 1> rows{{}, {}, kInnerM};
   bool leads = false;  // whether this is the thread that writes their results
 };
-
-// A thread's part in a row that is split across blocks.
-struct Share {
-  i64 row;  // the number of its first row
-  int part;
-  int n;
-  int threads_n;
-};
-
-template <class P, int S>
-using StageOf = Nth<S, typename Traits<P>::Stages>;
-template <class P, int S>
-using StateOf = typename StageOf<P, S>::Reducer::State;
 
 // A tile with what its functor carries from pass to pass.
 template <class P, int V, int U>
@@ -78,8 +66,6 @@ TW_DEVICE auto output_values(const F& functor, const Inputs& inputs, int k, int 
 
 namespace detail {
 
-// The partial states that a thread of a second kernel loads at once, and the registers for them.
-inline constexpr int kFinishLoads = 8, kFinishBytes = 160;
 // Added to a value of this size, a subnormal is lost to rounding anyway.
 inline constexpr f32 kHidesSubnormals = 0x1p-100f;
 
@@ -138,13 +124,6 @@ TW_DEVICE void write_row_outputs(const Args& args, const RowGroup<P>& group,
   if constexpr (!Pol::kAtomic) store_results<Outputs, kFirst, R, false>(args, rows, 0, result);
 }
 
-// Part p of row r of a stage lies at p * rows + r.
-template <class P, int S>
-TW_DEVICE StateOf<P, S>* partials(const Split& split, const Share& share, int part) {
-  return reinterpret_cast<StateOf<P, S>*>(split.workspace + S * split.stage_bytes) +
-         part * split.rows + share.row;
-}
-
 // Leaves each row's state in `states`. Returns false if they went to the workspace instead.
 template <class P, class Pol, int S, class Args, class Source, int R>
 TW_DEVICE bool reduce_stage(const Args& args, Source& source,
@@ -155,24 +134,12 @@ TW_DEVICE bool reduce_stage(const Args& args, Source& source,
   TW_UNROLL for (int r = 0; r < R; ++r) states[r] = Reducer::identity();
 
   bool resumed = false;
-  if constexpr (kOnlyFinishes || (Source::kSplits && !Traits<P>::kIsReduction)) {
+  if constexpr (kOnlyFinishes || (Source::kSplits && kResumes<P>)) {
     const Share& share = source.share;
     resumed = kOnlyFinishes || S < args.split.stage;
-    // A second kernel is all latency, so its loads start together.
-    constexpr int kBatch =
-        kOnlyFinishes ? clamped<int>(kFinishBytes / sizeof(StateOf<P, S>), 1, kFinishLoads) : 1;
-    TW_ROLLED for (int next = share.n; resumed && next < args.split.parts;
-                   next += kBatch * share.threads_n) {
-      TW_UNROLL for (int r = 0; r < R; ++r) {
-        StateOf<P, S> found[kBatch];
-        TW_UNROLL for (int k = 0; k < kBatch; ++k) {
-          const int part = next + k * share.threads_n;
-          found[k] = Reducer::identity();
-          if (r < rows && part < args.split.parts)
-            found[k] = partials<P, S>(args.split, share, part)[r];
-        }
-        TW_UNROLL for (const auto& state : found) states[r] = Reducer::merge(states[r], state);
-      }
+    if (resumed) {
+      merge_partials<P, S, kOnlyFinishes>(args.split, share, rows,
+                                          args.split.gathered ? 1 : args.split.parts, states);
     }
   }
   if constexpr (!kOnlyFinishes) {
@@ -182,9 +149,9 @@ TW_DEVICE bool reduce_stage(const Args& args, Source& source,
 
   if constexpr (Source::kSplits && !kOnlyFinishes && !Pol::kAtomic) {
     if (S == args.split.stage) {
-      StateOf<P, S>* mine = partials<P, S>(args.split, source.share, source.share.part);
+      StateOf<P, S>* mine = partials<P, S>(args.split, source.share.row, source.share.part);
       TW_UNROLL for (int r = 0; r < R; ++r) {
-        if (source.share.n == 0 && r < rows) mine[r] = states[r];
+        if (source.share.n == 0 && r < rows) mine[r * source.share.row_step] = states[r];
       }
       return false;
     }

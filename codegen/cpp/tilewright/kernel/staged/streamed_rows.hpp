@@ -15,6 +15,7 @@ template <class P, class Pol, Method How>
 class StreamedRows : public SliceOf<P, Pol, How> {
   static constexpr int V = KernelSizes<P, Pol, How>::kVector, U = KernelSizes<P, Pol, How>::kBatch;
   static constexpr bool kOnChip = How == Method::kShared;
+  static constexpr bool kRereads = How == Method::kSegments && !Pol::kNamed;
   static constexpr u32 kHeld = kOnChip ? Traits<P>::kHeld : 0;
   using Slice = SliceOf<P, Pol, How>;
   using Slice::args_;
@@ -78,10 +79,10 @@ class StreamedRows : public SliceOf<P, Pol, How> {
   TW_DEVICE void write(const Functors& functors) const {
     const auto write_all = [&](const auto& inputs, const auto& where) {
       TW_UNROLL for (int k = 0; k < int(sizeof where.count / sizeof(int)); ++k) {
-        this->template write_run<Pol::kStreaming>(functors[0], inputs, where, k);
+        this->template write_run<Pol::kStreaming || kRereads>(functors[0], inputs, where, k);
       }
     };
-    visit<Traits<P>::kLastReads>(write_all, write_all);
+    visit<Traits<P>::kLastReads, kRereads>(write_all, write_all);
   }
 
  private:
@@ -90,16 +91,20 @@ class StreamedRows : public SliceOf<P, Pol, How> {
   }
 
   // on_runs(inputs, where) for each batch of runs, then on_edge likewise for each edge.
-  template <u32 Reads, class OnRuns, class OnEdge>
+  // The Last of several passes goes backwards, since what the one before read last is still in the
+  // cache, and pushes none of that out.
+  template <u32 Reads, bool Last = false, class OnRuns, class OnEdge>
   TW_DEVICE void visit(OnRuns on_runs, OnEdge on_edge) const {
     // The first edge's load starts now, so that its latency hides behind the runs'.
     InputTile<P, 1, 1> single;
     single.template load<Reads, false>(args_, this->edge(seat_.at.n));
 
-    TW_ROLLED for (int next = seat_.at.n; next < this->runs; next += U * seat_.threads.n) {
+    const int batch = U * seat_.threads.n;
+    TW_ROLLED for (int next = seat_.at.n + (Last ? this->runs / batch * batch : 0);
+                   Last ? next >= 0 : next < this->runs; next += Last ? -batch : batch) {
       const auto where = this->template runs_from<U>(next);
       InputTile<P, V, U> inputs;
-      inputs.template load<Reads & ~kHeld, Pol::kStreaming>(args_, where);
+      inputs.template load<Reads & ~kHeld, Pol::kStreaming || Last>(args_, where);
       if (!platform::kHasClusters || next < args_.walk.held_runs) {
         inputs.template each<Reads & kHeld>([&](auto at, auto& vectors) {
           TW_UNROLL for (int k = 0; k < U; ++k) {

@@ -32,7 +32,7 @@ Refusal plan_kernel(const Request& request, const KernelInfo& kernel, Setup& set
   setup.kernel = &kernel;
   setup.partials = 1;
   setup.workspace_bytes = 0;
-  setup.split() = {request.layout.rows, Extent::of(1), 1, -1, nullptr, 0};
+  setup.split() = {request.layout.rows, Extent::of(1), 1, -1, nullptr, 0, 0, false};
   if (const Refusal refusal = plan_method(request, setup)) return refusal;
   const bool fits = setup.grid.shared_bytes <= request.device.shared_per_block;
   return fits ? nullptr : "it needs more shared memory than the device has";
@@ -65,7 +65,12 @@ Refusal make_schedule(const Request& request, const Instance& instance, Schedule
     if (main.kernel->stages > kMaxStages)
       return "it splits its rows, and has too many stages for that";
     // A launch for each stage leaves its partial states in the workspace, and a last one uses them.
-    for (int stage = 0; stage < main.kernel->stages; ++stage) add(Schedule::kMain, stage);
+    const bool gathers =
+        !instance.finish && plan_gather(request, main, schedule.setups[Schedule::kFinish]);
+    for (int stage = 0; stage < main.kernel->stages; ++stage) {
+      add(Schedule::kMain, stage);
+      if (gathers) add(Schedule::kFinish, stage);
+    }
     instance.finish ? add_finish(main.partials) : add(Schedule::kMain, main.kernel->stages);
   }
   return nullptr;

@@ -19,7 +19,7 @@ struct Schedule {
 
   const Instance* instance;
   Setup setups[2];
-  Launch launches[kMaxStages + 1];
+  Launch launches[2 * kMaxStages + 1];
   int count;                 // of launches; 0 when there is nothing to write
   i64 origin[kMaxOperands];  // as in Layout
 

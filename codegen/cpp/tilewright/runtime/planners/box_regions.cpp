@@ -11,14 +11,18 @@ constexpr int kUnit = platform::kMaxAccessBytes;
 constexpr int kSectorBytes = 32;
 // Shared memory has this many banks, which together are this wide.
 constexpr int kBanks = 32, kBankBytes = 128;
-// A team aims for this many units a thread, and has enough lanes for a line of memory.
-constexpr int kUnitsPerLane = 4, kLeastLanes = 8;
+// The lanes that copy a span cover a line of memory.
+constexpr int kLeastLanes = 8;
+// A start of a copy costs as much as this many turns.
+constexpr int kTurnsPerStart = 6;
+// The steps of a patch that a vector along a row holds, at most.
+constexpr int kSteps = 4;
 
 class Region {
  public:
   // With `exact`, a span holds nothing but the operand's elements, each once.
-  Region(const Layout& layout, const DealtBox& box, int operand, bool exact)
-      : box_(box), i_(operand), size_(layout.size[operand]) {
+  Region(const Layout& layout, const DealtBox& box, const BoxWalk& walk, int operand, bool exact)
+      : layout_(layout), box_(box), walk_(walk), i_(operand), size_(layout.size[operand]) {
     for (const BoxDim* own : box.all.along(i_)) {
       const i64 stride = own->dim->stride[i_];
       const bool continues =
@@ -33,14 +37,15 @@ class Region {
         shorter_[own->cut_bit >> 1] = int((own->extent - own->last_extent()) * stride);
     }
 
-    skews_ = layout.misalignment[i_];
+    // Every span starts a multiple of this number's lowest bit past an aligned address.
+    i64 skews = layout.misalignment[i_];
     for (const BoxDim& own : box.shape) {
-      if (own.boxes() > 1) skews_ |= own.dim->stride[i_] * own.extent * size_;
+      if (own.boxes() > 1) skews |= own.dim->stride[i_] * own.extent * size_;
     }
-    i64 span_skews = skews_;
-    for (const BoxDim* own : spans_) span_skews |= own->dim->stride[i_] * size_;
+    for (const BoxDim* own : spans_) skews |= own->dim->stride[i_] * size_;
     // Misaligned spans are kept apart, so that no unit belongs to two.
-    const int apart = span_skews % kUnit == 0 ? 0 : kUnit - size_;
+    const int apart = skews % kUnit == 0 ? 0 : kUnit - size_;
+    units_ = int(ceil_div<i64>(length_ * size_ + apart, kUnit));
     bytes_ = length_ * size_ + apart;
     for (const BoxDim* own : spans_) {
       i64& stride = shared(own) = bytes_ + ((own->dim->stride[i_] * size_ - bytes_) & (kUnit - 1));
@@ -52,57 +57,118 @@ class Region {
 
   i64 bytes() const { return bytes_; }
 
-  Refusal describe(int threads, BoxWalk::Operand& operand) {
-    if (spans_.count > kBoxAxes) return "an operand has too many axes that are not contiguous";
-    operand.spans = spans_.axes();
-    if (operand.spans.points > BoxAxes::kMostPoints) return "an operand's spans are too short";
-    operand.span_length = int(length_);
-    i64 skews = skews_;
+  void describe_patches(BoxWalk::Operand& operand) {
     for (int n = 0; n < kBoxAxes; ++n) {
-      const auto in_shared = [&](const BoxDims& dims) {
-        return i32(n < dims.count ? shared(dims.dim[n]) : 0);
-      };
-      operand.row_strides[n] = in_shared(box_.rows);
-      operand.loop_strides[n] = in_shared(box_.loops);
-      operand.span_shared[n] = in_shared(spans_);
-      operand.span_global[n] = i32(n < spans_.count ? spans_.dim[n]->dim->stride[i_] : 0);
-      operand.shorter[n] = shorter_[n];
-      skews |= operand.row_strides[n] | (n == 0 ? kUnit : operand.loop_strides[n]);
+      const BoxDim* row = n < box_.rows.count ? box_.rows.dim[n] : nullptr;
+      operand.row_strides[n] = row ? i32(shared(row) * box_.group_step(row)) : 0;
+      operand.loop_strides[n] = n < box_.loops.count ? i32(shared(box_.loops.dim[n])) : 0;
     }
-    operand.alignment = operand.loop_strides[0] == size_ ? int(skews & -skews) : 0;
+    operand.slot_stride = box_.slots ? i32(shared(box_.slots) * greater(walk_.slot_gap, 1)) : 0;
+    const PatchAccess access = best_access();
+    const int width = access == PatchAccess::kAcross ? box_.slot_count : kSteps;
+    const bool aligned = layout_.misalignment[i_] % lesser(width * size_, kUnit) == 0;
+    operand.access = aligned || access == PatchAccess::kSame ? access : PatchAccess::kSingly;
+  }
 
-    const int units = int(ceil_div<i64>(length_ * size_, kUnit));
-    const int lanes = greater(lesser(ceil_pow2(units), kLeastLanes),
-                              floor_pow2(lesser(units / kUnitsPerLane, kBanks)));
-    // Teams of up to a warp divide the block. Else the whole block takes one span after another.
-    const bool together = operand.spans.points * lanes < threads && units > lanes;
-    operand.lanes_log2 = __builtin_ctz(u32(together ? ceil_pow2(threads + 1) : lanes));
-    return nullptr;
+  Refusal describe_copy(BoxCopy& copy) {
+    if (spans_.count > kBoxAxes) return "an operand has too many axes that are not contiguous";
+    BoxDims spans = spans_;  // the longest first, since turns may go along it
+    for (int n = 1; n < spans.count; ++n) {
+      if (spans.dim[n]->extent <= spans.dim[0]->extent) continue;
+      const BoxDim* longer = spans.dim[n];
+      for (int at = n; at > 0; --at) spans.dim[at] = spans.dim[at - 1];
+      spans.dim[0] = longer;
+    }
+    copy = {};
+    copy.highest = copy.span_bytes = int(length_ * size_);
+    int points[kBoxAxes];
+    for (int n = 0; n < kBoxAxes; ++n) {
+      points[n] = spans.axis(n).length;
+      copy.shorter[n] = shorter_[n] * size_;
+      if (n >= spans.count) continue;
+      copy.global_strides[n] = i32(spans.dim[n]->dim->stride[i_] * size_);
+      copy.shared_strides[n] = i32(shared(spans.dim[n]));
+      (copy.global_strides[n] < 0 ? copy.lowest : copy.highest) +=
+          (points[n] - 1) * copy.global_strides[n];
+    }
+
+    // Turns across spans must find each skewed as the first was.
+    const int others = points[1] * points[2], threads = walk_.threads;
+    const int period =
+        kUnit / ((copy.global_strides[0] | kUnit) & -(copy.global_strides[0] | kUnit));
+    const int together =
+        lesser(greater(threads / (units_ * others) / period, 1) * period, points[0]);
+    const int lanes =
+        lesser(greater(floor_pow2(threads / (points[0] * others)), kLeastLanes), units_);
+    const auto cost = [&](i64 starts, int turns) {
+      return ceil_div<i64>(starts, threads) * (kTurnsPerStart + turns);
+    };
+    if (cost(i64(lanes) * points[0] * others, ceil_div(units_, lanes)) <=
+        cost(i64(units_) * together * others, ceil_div(points[0], together))) {
+      copy.lanes = SmallExtent::of(lanes);
+      copy.span_step = copy.global_step = copy.shared_step = lanes * kUnit;
+      copy.turn = SmallExtent::of(copy.span_step);
+    } else {
+      copy.lanes = SmallExtent::of(units_);
+      copy.turn = SmallExtent::of(points[0] = together);
+      copy.global_step = together * copy.global_strides[0];
+      copy.shared_step = together * copy.shared_strides[0];
+    }
+    copy.spans = spans.grid(points);
+    const i64 starts = i64(copy.lanes.length) * points[0] * others;
+    copy.starts = int(starts);
+    return starts > BoxGrid::kMostPoints ? "an operand's spans are too short" : nullptr;
   }
 
  private:
   i64& shared(const BoxDim* own) { return shared_[own - box_.shape.begin()]; }
 
-  // What to add to a stride in shared memory, if a warp's rows would crowd into a few banks.
+  // If the operand's pointer is aligned.
+  PatchAccess best_access() const {
+    const auto in_vectors = [&](const BoxDim* own, int width) {
+      return has_vectors(layout_, box_.shape, own, i_, width);
+    };
+    if (box_.slots && box_.slots->dim->stride[i_] == 0) return PatchAccess::kSame;
+    if (box_.slots && !box_.rows_interleave && in_vectors(box_.slots, box_.slot_count))
+      return PatchAccess::kAcross;
+    return box_.loops.count > 0 && !walk_.lanes_interleave && in_vectors(box_.loops.dim[0], kSteps)
+               ? PatchAccess::kAlong
+               : PatchAccess::kSingly;
+  }
+
+  // What to add to a stride in shared memory, if a warp's threads would crowd into a few banks.
   int padding(const BoxDim* own, i64 stride) const {
-    int inner = 1;
-    for (const BoxDim* row : box_.rows) {
-      if (inner >= kBanks) break;
-      const int width = round_up(inner * size_, kUnit);
-      if (row == own)
-        return own->extent > 2 && lesser<i64>(stride & -stride, kBankBytes) > 2 * width ? width : 0;
-      inner *= row->extent;
+    if (!is_large(layout_, i_)) return 0;
+    const PatchAccess access = best_access();
+    int threads = 1, bytes = size_ * (access == PatchAccess::kAcross  ? box_.slot_count
+                                      : access == PatchAccess::kAlong ? kSteps
+                                                                      : 1);
+    const int lanes[] = {walk_.lanes_along.length, walk_.lanes_across, 1};
+    for (int n = 0;
+         n < box_.rows.count + box_.loops.count && threads < kBanks && bytes < kBankBytes; ++n) {
+      const int loop = n - box_.rows.count;
+      const BoxDim* next = loop < 0 ? box_.rows.dim[n] : box_.loops.dim[loop];
+      const int points = loop < 0 ? box_.points[n] : lanes[loop], width = round_up(bytes, kUnit);
+      if (next == own) {
+        const i64 crowding = lesser<i64>(stride & -stride, kBankBytes);
+        return points > 1 && crowding > (points > 2 && width == kUnit ? 2 * width : width) ? width
+                                                                                           : 0;
+      }
+      threads *= points;
+      bytes *= points;
     }
     return 0;
   }
 
+  const Layout& layout_;
   const DealtBox& box_;
+  const BoxWalk& walk_;
   const int i_, size_;
   BoxDims spans_;   // the dimensions that count them
   i64 length_ = 1;  // of a span
   int shorter_[kBoxAxes] = {};
-  i64 shared_[kMaxRank] = {};
-  i64 skews_;  // every box starts a multiple of this number's lowest bit past an aligned address
+  i64 shared_[kMaxRank + 1] = {};
+  int units_;  // that a span may touch
   i64 bytes_;
 };
 
@@ -114,7 +180,7 @@ Refusal lay_out_regions(const Layout& layout, const DealtBox& box, Arguments<Box
     i64 reach = 0;
     for (const BoxDim* own : box.all)
       reach += lesser<i64>(greater(own->dim->stride[i], -own->dim->stride[i]), highest<i32>()) *
-               own->extent;
+               own->extent * layout.size[i];
     if (reach >= highest<i32>())
       return "offsets within its box have 32 bits, and the strides are too large";
   }
@@ -124,17 +190,22 @@ Refusal lay_out_regions(const Layout& layout, const DealtBox& box, Arguments<Box
     for (int o = layout.counts.inputs; o < layout.full_operands(); ++o)
       exact |= box.shape.replaced_by(o) == i;
     BoxWalk::Operand& operand = args.operand[i];
-    operand.replaces = box.shape.replaced_by(i);
-    Region region(layout, box, operand.replaces < 0 ? i : operand.replaces, exact);
-    if (const Refusal refusal = region.describe(args.walk.threads, operand)) return refusal;
+    const int replaced = box.shape.replaced_by(i);
+    operand.replaces = replaced < 0 ? 0 : 1u << replaced;
+    Region region(layout, box, args.walk, replaced < 0 ? i : replaced, exact);
+    region.describe_patches(operand);
+    if (const Refusal refusal = region.describe_copy(operand.copy)) return refusal;
     operand.region = int(used);
-    if (operand.replaces < 0) used += region.bytes();
+    if (replaced < 0) used += region.bytes();
   }
   for (int i = layout.full_operands(); i < layout.operands; ++i) {
+    BoxWalk::Operand& operand = args.operand[i];
     for (int n = 0; n < kBoxAxes; ++n) {
-      args.operand[i].row_strides[n] =
-          i32(n < box.rows.count ? box.rows.dim[n]->dim->stride[i] : 0);
+      const BoxDim* row = n < box.rows.count ? box.rows.dim[n] : nullptr;
+      operand.row_strides[n] = row ? i32(row->dim->stride[i] * box.group_step(row)) : 0;
     }
+    operand.stride[kInnerM] =
+        box.slots ? box.slots->dim->stride[i] * greater(args.walk.slot_gap, 1) : 0;
   }
   return nullptr;
 }

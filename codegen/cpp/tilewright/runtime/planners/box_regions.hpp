@@ -1,16 +1,10 @@
 // Lays each operand's part of a box out in shared memory, and finds its spans.
 #pragma once
 
-#include "tilewright/runtime/planners/box_shape.hpp"
+#include "tilewright/runtime/planners/box_deal.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {
-
-// A box's dimensions as its threads take them.
-struct DealtBox {
-  const BoxShape& shape;
-  BoxDims all, rows, loops;
-};
 
 // Fills in all but the strides between boxes. The regions begin at `used`, which is moved past
 // them.

@@ -11,6 +11,8 @@ namespace {
 constexpr int kLineBytes = 128;
 // An operand that spans less than this share of the lead stays in the cache, however it is read.
 constexpr int kLargeShare = 8;
+// One with a value for each row is written without staging, so its stores count for more.
+constexpr int kLargeRowShare = 64, kRowSpanBytes = 64;
 
 }  // namespace
 
@@ -32,17 +34,16 @@ BoxAxis BoxDims::axis(int n) const {
                    : BoxAxis{1, 1, 0};
 }
 
-BoxAxes BoxDims::axes() const {
-  BoxAxes axes{{}, {}, 1};
-  for (int n = 0; n < kBoxAxes; ++n) {
-    axes.axis[n] = axis(n);
-    axes.points *= axes.axis[n].length;
-    if (n + 1 < count) axes.inverse[n] = ~0u / u32(dim[n]->extent) + 1;
-  }
-  return axes;
+BoxGrid BoxDims::grid(const int (&points)[kBoxAxes]) const {
+  return {{axis(0), axis(1), axis(2)}, {SmallExtent::of(points[0]), SmallExtent::of(points[1])}};
 }
 
-BoxShape::BoxShape(const Layout& layout) : layout_(layout) {
+bool is_large(const Layout& layout, int i) {
+  return layout.span[i] * (i < layout.full_operands() ? kLargeShare : kLargeRowShare) >=
+         layout.span[layout.lead];
+}
+
+BoxShape::BoxShape(const Layout& layout, int slots) : layout_(layout), slots_(slots) {
   const auto rank = [&](const Layout::Dim* dim) { return stride_rank(dim->stride[layout.lead]); };
   i64 row_number = 1;
   for (const bool reduced : {false, true}) {
@@ -77,29 +78,47 @@ void BoxShape::grow(BoxDim& own, i64 most) {
   const i64 length = own.dim->length,
             step = own.dim->stride[layout_.lead] * layout_.size[layout_.lead];
   const i64 to_line = kLineBytes / lesser<i64>(step == 0 ? kLineBytes : step & -step, kLineBytes);
-  const i64 multiple = lesser(to_line, floor_pow2(most % to_line == 0 ? most : most / 4));
+  const i64 multiple =
+      greater<i64>(lesser(to_line, floor_pow2(most % to_line == 0 ? most : most / 4)),
+                   most >= slots_ ? slots_ : 1);
   const i64 pieces = ceil_div(length, most / multiple * multiple);
   const i64 piece = length <= most ? length : round_up(ceil_div(length, pieces), multiple);
   own.extent = greater(own.extent, int(lesser(piece, length)));
 }
 
-void BoxShape::widen_spans(int bytes) {
+void BoxShape::widen_span(int operand, int elements) {
   BoxDims all;
   for (const BoxDim& own : *this) all.push_back(&own);
-  const int wanted = ceil_div(bytes, layout_.size[layout_.lead]);
-  for (int i = 0; i < layout_.full_operands(); ++i) {
-    if (layout_.span[i] * kLargeShare < layout_.span[layout_.lead]) continue;
-    i64 covered = 1;
-    for (const BoxDim* next : all.along(i)) {
-      BoxDim& own = dims_[next - dims_];
-      const i64 stride = own.dim->stride[i];
-      if (covered >= wanted || stride < 0 || stride >= covered + wanted) break;
-      const i64 steps = ceil_div<i64>(wanted, stride);
-      grow(own, own.dim->length <= steps + steps / 4 ? own.dim->length : steps);
-      if (own.extent < own.dim->length) break;
-      covered += (own.extent - 1) * stride;
-    }
+  i64 covered = 1;
+  for (const BoxDim* next : all.along(operand)) {
+    BoxDim& own = dims_[next - dims_];
+    const i64 stride = own.dim->stride[operand];
+    if (covered >= elements || stride < 0 || stride >= covered + elements) break;
+    const i64 steps = ceil_div<i64>(elements, stride);
+    grow(own, own.dim->length <= steps + steps / 4 ? own.dim->length : steps);
+    if (own.extent < own.dim->length) break;
+    covered += (own.extent - 1) * stride;
   }
+}
+
+void BoxShape::widen_spans(int bytes) {
+  for (int i = 0; i < layout_.operands; ++i) {
+    if (!is_large(layout_, i)) continue;
+    widen_span(i, i < layout_.full_operands() ? ceil_div(bytes, layout_.size[layout_.lead])
+                                              : lesser(bytes, kRowSpanBytes) / layout_.size[i]);
+  }
+}
+
+void BoxShape::fill_slots() {
+  BoxDim* best = nullptr;
+  for (BoxDim* own = dims_; own != dims_ + count_; ++own) {
+    if (own->reduced ? own->dim->length % slots_ == 0 : slot_use(*own) > kFairSlotUse) return;
+    if (!own->reduced && (!best || best->dim->length < lesser<i64>(own->dim->length, slots_)))
+      best = own;
+  }
+  if (best)
+    grow(*best,
+         best->dim->length < 2 * slots_ ? best->dim->length : round_up(best->extent, slots_));
 }
 
 void BoxShape::fill(bool reduced, int capacity) {
@@ -120,6 +139,24 @@ bool BoxShape::mark_cuts() {
     if (dims_[d].dim->length % dims_[d].extent != 0) dims_[d].cut_bit = 1 << cuts++;
   }
   return cuts <= kBoxAxes;
+}
+
+f32 BoxShape::slot_use(const BoxDim& own) const {
+  return f32(own.extent) / f32(round_up(own.extent, slots_));
+}
+
+const BoxDim* BoxShape::fold(const BoxDim* own) {
+  BoxDim* slots = dims_ + (own - dims_);
+  for (BoxDim* moved = dims_ + count_++; moved != slots; --moved) moved[0] = moved[-1];
+  BoxDim& rest = slots[1];
+  folded_[0] = folded_[1] = *slots->dim;
+  folded_[0].length = slots_;
+  folded_[1].length /= slots_;
+  folded_[1].index_stride *= slots_;
+  for (int i = 0; i < layout_.operands; ++i) folded_[1].stride[i] *= slots_;
+  *slots = {&folded_[0], rest.reduced, 0, slots_, 0};
+  rest = {&folded_[1], rest.reduced, rest.row_number * slots_, rest.extent / slots_, rest.cut_bit};
+  return slots;
 }
 
 i64 BoxShape::bytes() const {

@@ -7,6 +7,9 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
+// Slots are worth giving to a dimension from this use on.
+inline constexpr f32 kFairSlotUse = 0.74f;
+
 struct BoxDim {
   const Layout::Dim* dim;
   bool reduced;
@@ -21,7 +24,7 @@ struct BoxDim {
 // Some of a box's dimensions.
 struct BoxDims {
   int count = 0;
-  const BoxDim* dim[kMaxRank];
+  const BoxDim* dim[kMaxRank + 1];
 
   void push_back(const BoxDim* own) { dim[count++] = own; }
   const BoxDim* const* begin() const { return dim; }
@@ -29,22 +32,37 @@ struct BoxDims {
   // The smallest of operand i's strides first, and without those along which it is broadcast.
   BoxDims along(int i) const;
   BoxAxis axis(int n) const;
-  // There are at most kBoxAxes.
-  BoxAxes axes() const;
+  // With points[n] along the nth, of which there are at most kBoxAxes.
+  BoxGrid grid(const int (&points)[kBoxAxes]) const;
 };
+
+// Whether operand i is too large to stay in the cache, however it is read.
+bool is_large(const Layout& layout, int i);
 
 // It starts as one element, and only grows. Nothing here follows an address, since a plan's
 // workspace must serve other pointers too.
 class BoxShape {
  public:
-  explicit BoxShape(const Layout& layout);
+  // Dimensions are cut at multiples of `slots`.
+  BoxShape(const Layout& layout, int slots);
+  BoxShape(const BoxShape&) = delete;
 
   // Until each large operand has spans of about this many of the lead's bytes.
   void widen_spans(int bytes);
+  // Until it has a row for each of a thread's slots, unless it can be folded.
+  void fill_slots();
   // Takes in reduced or kept dimensions, the fastest first, while the box stays within `bytes`.
   void fill(bool reduced, int bytes);
   // Gives each uneven cut its bit. False if they are too many.
   bool mark_cuts();
+
+  // The share of the slots that would have a row, if they lay along this dimension.
+  f32 slot_use(const BoxDim& own) const;
+  bool can_fold(const BoxDim& own) const {
+    return own.dim->length % slots_ == 0 && own.extent % slots_ == 0;
+  }
+  // Makes two dimensions of one: the slots, which it returns, and the rest. Only once.
+  const BoxDim* fold(const BoxDim* own);
 
   i64 bytes() const;  // of shared memory, without padding
   i64 elements(bool reduced) const;
@@ -58,9 +76,13 @@ class BoxShape {
  private:
   void grow(BoxDim& dim, i64 most);
 
+  void widen_span(int operand, int elements);
+
   const Layout& layout_;
+  const int slots_;
   int count_ = 0;
-  BoxDim dims_[kMaxRank];  // in the order of the lead's strides
+  Layout::Dim folded_[2];
+  BoxDim dims_[kMaxRank + 1];  // in the order of the lead's strides
   int replaced_[kMostOperands<BoxWalk>];
 };
 

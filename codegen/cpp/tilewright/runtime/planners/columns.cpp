@@ -134,7 +134,7 @@ void plan_finish(const Request& request, int parts, Setup& setup) {
   const int threads_m = int(lesser<i64>(most / threads_n, layout.rows));
   setup.grid =
       set_threads(walk, kernel, {threads_m, threads_n}, ceil_div<i64>(layout.rows, threads_m));
-  setup.split() = {layout.rows, Extent::of(setup.grid.blocks), parts, -1, nullptr, 0};
+  setup.split() = {layout.rows, Extent::of(setup.grid.blocks), parts, -1, nullptr, 0, 0, false};
 }
 
 }  // namespace TW_ABI

@@ -1,5 +1,6 @@
 // A planner fits one method's kernel to a layout, from lengths, strides, alignment and the device.
 #pragma once
+#include <stdio.h>   // KNOB
 #include <stdlib.h>  // KNOB
 
 #include "tilewright/kernel/elementwise/walks.hpp"
@@ -98,6 +99,8 @@ Refusal plan_columns(const Request& request, Setup& setup);
 Refusal plan_boxes(const Request& request, Setup& setup);
 // For the kernel that merges `parts` partial states of each row.
 void plan_finish(const Request& request, int parts, Setup& setup);
+// For a launch of main's kernel that merges each stage's partial states. False if none is needed.
+bool plan_gather(const Request& request, Setup& main, Setup& gather);
 
 // The largest input of an elementwise layout that is contiguous in another order than the output,
 // or -1.

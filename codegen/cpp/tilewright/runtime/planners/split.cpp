@@ -19,6 +19,9 @@ constexpr int kFewestSteps = 4;
 constexpr int kMostSteps = 16384;
 // A batch-invariant split cannot look at the number of rows, so it gives each thread this many.
 constexpr int kInvariantSteps = 64;
+// A launch of its own merges the parts of a rowwise op from this many on. Its blocks have a few
+// rows each, and its threads a few parts.
+constexpr int kGatheredParts = 4, kGatheredRows = 4, kPartsPerThread = 4;
 // The workspace stays under this plus a hundredth of the input.
 constexpr int kFreeWorkspaceBytes = 1000000;
 
@@ -76,6 +79,22 @@ void set_split(const Request& request, int parts, Setup& setup) {
         round_up<i64>(request.layout.rows * parts * kernel.state_bytes, platform::kMaxAccessBytes);
     setup.workspace_bytes = size_t(split.stage_bytes * kernel.stages);
   }
+}
+
+bool plan_gather(const Request& request, Setup& main, Setup& gather) {
+  const KernelInfo& kernel = *(gather.kernel = main.kernel);
+  const int parts = main.split().parts;
+  // Along rows, a block's threads share the parts of a single row.
+  if (kernel.named || kernel.method == Method::kSegments || parts < kGatheredParts) return false;
+  main.split().gathered = true;
+  gather.args.copy(main.args, kernel.operands.total());
+  const int threads = lesser(kernel.max_threads, floor_pow2(kMaxSharedBytes / kernel.state_bytes));
+  const int lanes = lesser(ceil_pow2(ceil_div(parts, kPartsPerThread)), threads / kGatheredRows);
+  gather.split().gathers = lanes;
+  gather.split().blocks = Extent::of(threads / lanes);
+  gather.grid = {ceil_div<i64>(request.layout.rows, threads / lanes), threads,
+                 threads * kernel.state_bytes};
+  return true;
 }
 
 }  // namespace TW_ABI
