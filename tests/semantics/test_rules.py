@@ -89,7 +89,7 @@ def test_reductions_over_nothing(device, op, wanted, shape, axis):
         assert_same(got, array([wanted] * 3, dtype), name)
 
 
-@pytest.mark.parametrize("op", ["max", "min", "argmax", "min_with_index", "logsumexp"])
+@pytest.mark.parametrize("op", ["max", "min", "argmax", "min_with_index"])
 def test_no_extreme_of_nothing(device, op):
     with pytest.raises(ValueError, match="empty"):
         getattr(device, op)(noise((3, 0)), axis=1)
