@@ -96,10 +96,10 @@ TW_DEVICE void stage_span_in(const Memory& operand, const T* global, int count, 
               [&](int unit) { return Unit::of(unit, from, bytes, shared + unit * kUnitBytes); });
 }
 
-// Writes out what belongs to the span. In shared memory the unit need not be aligned.
+// Writes out what belongs to the span. In shared memory the unit need not be `aligned`.
 template <class T>
-TW_DEVICE void store_unit(const Unit& unit) {
-  if ((unit.last - unit.first == kUnitBytes) & (misalignment<kUnitBytes>(unit.shared) == 0)) {
+TW_DEVICE void store_unit(const Unit& unit, bool aligned) {
+  if ((unit.last - unit.first == kUnitBytes) & aligned) {
     Vector<u32, 4> whole;
     load_vector(whole, unit.shared);
     return store_vector(unit.global, whole);

@@ -121,7 +121,7 @@ struct KernelSizes {
  private:
   static constexpr bool kAcrossRows = How == Method::kColumns;
   // What a thread may keep in reducer states, and so what a block needs of shared memory.
-  static constexpr int kStateBudget = How == Method::kColumns && !Pol::kNamed ? 128 : 64;
+  static constexpr int kStateBudget = Pol::kNamed ? 64 : How == Method::kBoxes ? 96 : 160;
   // The elements that such a thread's loops take at once, which set the size of its code.
   static constexpr int kUnrolledElements = 64, kWrittenElements = 32;
   // The registers that a patch of a box's widened inputs may fill.

@@ -48,6 +48,9 @@ TW_DEVICE char* shared_memory() {
   return tilewright_shared;
 }
 
+TW_DEVICE u32 shared_address(int byte) { return u32(byte); }
+TW_DEVICE char* shared_pointer(u32 address) { return shared_memory() + address; }
+
 TW_DEVICE void await_previous() {}
 template <class Args>
 TW_DEVICE void warm(const Args&) {}

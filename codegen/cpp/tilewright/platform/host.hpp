@@ -42,6 +42,9 @@ inline int thread_id() { return executor::thread_id(); }
 inline u32 block_id() { return executor::block_id(); }
 // The block's shared memory, aligned to 16 bytes. Its size is set at launch.
 inline char* shared_memory() { return executor::shared_memory(); }
+// A byte of it, in a form that is cheap to keep and to add to. It is as aligned as the byte.
+inline u32 shared_address(int byte) { return u32(byte); }
+inline char* shared_pointer(u32 address) { return shared_memory() + address; }
 
 // A launch with Grid::overlaps may begin before the stream's previous kernel has ended, and touches
 // no global memory until this returns. The next such launch may then begin.

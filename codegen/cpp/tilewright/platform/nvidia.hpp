@@ -44,6 +44,16 @@ TW_DEVICE char* shared_memory() {
   return tilewright_shared;
 }
 
+// The compiler would read the base from a slow special register at each use, even within a loop.
+TW_DEVICE u32 shared_address(int byte) {
+  u32 address = u32(__cvta_generic_to_shared(shared_memory())) + byte;
+  asm volatile("" : "+r"(address));
+  return address;
+}
+TW_DEVICE char* shared_pointer(u32 address) {
+  return static_cast<char*>(__cvta_shared_to_generic(address));
+}
+
 TW_DEVICE void await_previous() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");

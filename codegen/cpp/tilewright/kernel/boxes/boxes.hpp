@@ -188,9 +188,9 @@ class Boxes {
           const BoxPoint point{{n, segment, outer}};
           const auto place_of = [&](int i) {
             const BoxWalk::Operand& operand = args_.operand[i];
-            const int byte = staged_.corner[i] + group_bytes_[i] + point.dot(operand.loop_strides);
-            return PatchPlace<W>{platform::shared_memory() + byte, operand.loop_strides[0] * step,
-                                 operand.slot_stride, operand.access, slot_rows_};
+            const u32 byte = staged_.corner[i] + group_bytes_[i] + point.dot(operand.loop_strides);
+            return PatchPlace<W>{byte, operand.loop_strides[0] * step, operand.slot_stride,
+                                 operand.access, slot_rows_};
           };
           const auto indices_of = [&](int e) {
             const i64 slot = walk_.folded ? e * args_.axis[kInnerM].index_stride : 0;

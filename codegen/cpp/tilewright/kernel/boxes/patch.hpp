@@ -11,7 +11,7 @@ inline namespace TW_ABI {
 // Where one operand's patch lies. All threads take the same one of its paths.
 template <int W>
 struct PatchPlace {
-  char* first;
+  u32 first;              // an address in shared memory
   int step, slot_stride;  // bytes
   PatchAccess access;
   // The row in each slot. One that has no row repeats the first, and so stays within the box.
@@ -23,7 +23,7 @@ struct PatchPlace {
     if (W > 1 && access == PatchAccess::kAcross) {
       TW_UNROLL for (int k = 0; k < U; ++k) {
         Vector<T, W> vector;
-        load_vector(vector, first + k * step);
+        load_vector(vector, element<T>(k, 0));
         TW_UNROLL for (int e = 0; e < W; ++e) values[k][e] = widen(vector[e]);
       }
     } else if (W > 1 && access == PatchAccess::kSame) {
@@ -60,7 +60,7 @@ struct PatchPlace {
     Vector<T, W> vectors[U];
     TW_UNROLL for (int k = 0; k < U; ++k) vectors[k].convert_from(values[k]);
     if (W > 1 && access == PatchAccess::kAcross) {
-      TW_UNROLL for (int k = 0; k < U; ++k) store_vector(first + k * step, vectors[k]);
+      TW_UNROLL for (int k = 0; k < U; ++k) store_vector(element<T>(k, 0), vectors[k]);
       return;
     }
     TW_UNROLL for (int k = 0; k < U; ++k) {
@@ -71,7 +71,8 @@ struct PatchPlace {
  private:
   template <class T>
   TW_DEVICE T* element(int k, int e) const {
-    return reinterpret_cast<T*>(first + (k * step + (e == 0 ? 0 : rows[e] * slot_stride)));
+    return reinterpret_cast<T*>(
+        platform::shared_pointer(first + k * step + (e == 0 ? 0 : rows[e] * slot_stride)));
   }
 };
 

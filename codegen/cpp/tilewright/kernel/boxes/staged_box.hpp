@@ -31,6 +31,32 @@ struct BoxPlace {
   }
 };
 
+// The units that a thread copies from one start on.
+struct Turns {
+  const BoxCopy& copy;
+  char* global;
+  u32 shared;
+  int offset;  // of the unit in its span
+  int span_bytes;
+  int left;  // in the measure of copy.turn
+
+  TW_DEVICE int count() const { return copy.turn.divide(left - 1).quotient + 1; }
+
+  TW_DEVICE Unit unit(int turn) const {
+    return Unit::at(offset + turn * copy.span_step, span_bytes,
+                    platform::shared_pointer(shared + turn * copy.shared_step),
+                    global + turn * copy.global_step);
+  }
+
+  // Returns whether there is another.
+  TW_DEVICE bool advance() {
+    global += copy.global_step;
+    shared += copy.shared_step;
+    offset += copy.span_step;
+    return (left -= copy.turn.length) > 0;
+  }
+};
+
 template <class P>
 class StagedBox {
   static constexpr int kInputs = Traits<P>::kInputs;
@@ -40,7 +66,7 @@ class StagedBox {
   static constexpr int kStaged = kInputs + Traits<P>::kOutputs;
 
   BoxPlace<Traits<P>::kOperands> box;
-  int corner[kStaged] = {};  // where each operand's first element lies in shared memory
+  u32 corner[kStaged] = {};  // where each operand's first element lies in shared memory
 
   // Brings in the inputs of `wanted`, all of which are in Inputs. All threads must call it.
   template <u32 Inputs>
@@ -48,7 +74,8 @@ class StagedBox {
     for_each<kStaged>([&](auto at) {
       constexpr int i = decltype(at)::value;
       const BoxWalk::Operand& operand = args.operand[i];
-      corner[i] = operand.region + misalignment<kUnitBytes>(first<i>(args));
+      corner[i] =
+          platform::shared_address(operand.region + misalignment<kUnitBytes>(first<i>(args)));
       if constexpr (i >= kInputs) {
         TW_UNROLL for (int input = 0; input < kInputs; ++input) {
           if (operand.replaces >> input & 1) corner[i] = corner[input];
@@ -58,8 +85,16 @@ class StagedBox {
         const char* data = first<i>(args);
         const bool inside = (data + operand.copy.lowest >= operand.begin) &
                             (data + operand.copy.highest <= operand.end);
-        each_start<i>(args, [&](int turns, auto unit_at) {
-          stage_in<FullType<P, i>>(operand, turns, Team{0, 1}, inside, unit_at);
+        each_start<i>(args, [&](Turns turns) {
+          if (platform::kAsyncCopies && inside) {
+            TW_ROLLED do {
+              platform::copy_async(platform::shared_pointer(turns.shared), turns.global);
+            }
+            while (turns.advance());
+          } else {
+            stage_in<FullType<P, i>>(operand, turns.count(), Team{0, 1}, false,
+                                     [&](int turn) { return turns.unit(turn); });
+          }
         });
       }
     });
@@ -72,9 +107,9 @@ class StagedBox {
     platform::barrier();
     for_each<Traits<P>::kOutputs>([&](auto at) {
       constexpr int i = kInputs + decltype(at)::value;
-      each_start<i>(args, [&](int turns, auto unit_at) {
-        TW_ROLLED for (int turn = 0; turn < turns; ++turn)
-            store_unit<FullType<P, i>>(unit_at(turn));
+      each_start<i>(args, [&](Turns turns) {
+        TW_ROLLED do { store_unit<FullType<P, i>>(turns.unit(0), turns.shared % kUnitBytes == 0); }
+        while (turns.advance());
       });
     });
   }
@@ -85,7 +120,7 @@ class StagedBox {
     return args.operand[I].data + box.place.offset[I] * i64(sizeof(FullType<P, I>));
   }
 
-  // body(turns, unit_at) for each of this thread's starts.
+  // body(Turns) for each of this thread's starts.
   template <int I, class Body>
   TW_DEVICE void each_start(const Args& args, Body body) const {
     const BoxCopy& copy = args.operand[I].copy;
@@ -103,12 +138,8 @@ class StagedBox {
 
       const int left = copy.span_step != 0 ? bytes - offset
                                            : copy.spans.axis[0].length_in(box.last) - point.at[0];
-      char* shared =
-          platform::shared_memory() + (corner[I] + point.dot(copy.shared_strides) + offset);
-      body(copy.turn.divide(left - 1).quotient + 1, [&](int turn) {
-        return Unit::at(offset + turn * copy.span_step, bytes, shared + turn * copy.shared_step,
-                        span + offset + turn * i64(copy.global_step));
-      });
+      body(Turns{copy, span + offset, corner[I] + point.dot(copy.shared_strides) + offset, offset,
+                 bytes, left});
     }
   }
 };

@@ -6,8 +6,9 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-// The elements of a box that a thread aims for. More spread its set-up and its merge.
-#define kThreadElements knob("K_PER", 128)
+// The bytes of a box that a thread aims for. More spread its set-up and its merge; fewer fill a
+// compute unit with more threads.
+#define kThreadBytes knob("K_PER", 256)
 constexpr int kLeastThreads = 64;
 // Slots that a vector fills are this much better than others, and a slower dimension must be this
 // much better than a faster.
@@ -148,9 +149,8 @@ class Dealer {
     const int groups = walk_.group_count, most = kernel_.max_threads;
     if (groups > (walk_.boxes > 1 ? most : BoxGrid::kMostPoints))
       return "its box has too many rows";
-    const i64 elements = shape_.elements(false) * shape_.elements(true);
     const int wanted =
-        int(clamped<i64>(ceil_pow2(elements * 3 / 4 / kThreadElements), kLeastThreads, most));
+        int(clamped<i64>(ceil_pow2(shape_.bytes() * 3 / 4 / kThreadBytes), kLeastThreads, most));
     const int turns = walk_.boxes > 1 ? 1 : ceil_div(groups, lesser(wanted + wanted / 2, most));
     share_loops(greater(lesser(wanted + groups / 2, most) / groups, 1));
     walk_.threads =

@@ -164,8 +164,8 @@ Refusal plan_boxes(const Request& request, Setup& setup) {
   }
   if (kernel.held_bytes > 0 && knob("K_HOLD", 0) >= 0) {
     const int largest_cluster = platform::largest_cluster(kernel.handle());
-    const Holding ways[] = {{128, 6, 1},  {128, 4, 1}, {128, 4, 8}, {128, 2, 8}, {64, 2, 8},
-                            {128, 2, 16}, {64, 2, 16}, {64, 1, 1},  {32, 2, 16}};
+    const Holding ways[] = {{128, 6, 1}, {128, 4, 1}, {128, 3, 1}, {128, 6, 8},
+                            {128, 3, 8}, {64, 6, 16}, {64, 3, 16}};
     int first = knob("K_HOLD", 0);
     if (knob("K_HSPAN", 0) &&
         !plan_held(request, setup, knob("K_HSPAN", 0),
@@ -182,7 +182,7 @@ Refusal plan_boxes(const Request& request, Setup& setup) {
   }
 
   Refusal refusal = nullptr;
-  for (int span_bytes = 2 * kSpanBytes; span_bytes >= kLeastSpanBytes; span_bytes /= 2) {
+  for (int span_bytes = kSpanBytes; span_bytes >= kLeastSpanBytes; span_bytes /= 2) {
     BoxShape shape(request.layout, kernel.vector);
     shape.widen_spans(span_bytes);
     shape.fill_slots();
