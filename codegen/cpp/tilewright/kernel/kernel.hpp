@@ -35,7 +35,8 @@ struct Kernel {
     info.operands = {P::Inputs::kSize, P::Outputs::kSize, P::RowInputs::kSize,
                      P::RowOutputs::kSize};
     info.vector = Sizes::kVector;
-    info.batch = Sizes::kBatch;
+    info.batch = Sizes::kBatch - Sizes::kSpareRuns;
+    info.spare_runs = Sizes::kSpareRuns;
     info.max_threads = kMaxThreads;
     // Launch bounds promise some; a compiler that was promised nothing leaves room for these.
     constexpr int kUsualThreads = Pol::kNamed ? 1024 : 512;

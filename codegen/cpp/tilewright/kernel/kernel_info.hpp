@@ -35,8 +35,9 @@ struct KernelInfo {
   Method method;
   bool elementwise;
   OperandCounts operands;
-  int vector;  // elements in a run
-  int batch;   // runs that a thread loads at once; for kShortRows, rows that it takes at once
+  int vector;      // elements in a run
+  int batch;       // runs that a thread loads at once; for kShortRows, rows that it takes at once
+  int spare_runs;  // that it can take beyond those
   int max_threads;
   int resident_threads;  // that a compute unit has registers for
   bool narrow_offsets;

@@ -121,11 +121,11 @@ struct KernelSizes {
  private:
   static constexpr bool kAcrossRows = How == Method::kColumns;
   // What a thread may keep in reducer states, and so what a block needs of shared memory.
-  static constexpr int kStateBudget = Pol::kNamed ? 64 : How == Method::kBoxes ? 96 : 160;
+  static constexpr int kStateBudget = Pol::kNamed ? 64 : How == Method::kBoxes ? 96 : 128;
   // The elements that such a thread's loops take at once, which set the size of its code.
   static constexpr int kUnrolledElements = 64, kWrittenElements = 32;
   // The registers that a patch of a box's widened inputs may fill.
-  static constexpr int kPatchBytes = 128;
+  static constexpr int kPatchBytes = 192;
   // An op with more input or state than this for each thread gets all the registers it wants.
   static constexpr int kLightBytes = 64;
 
@@ -154,6 +154,7 @@ struct KernelSizes {
             ? 2
             : 1;
     const int runs = lesser(greater(Pol::kBatchBytes / bytes, least), most);
+    if (Pol::kDense && runs == most && Traits<P>::kStateBytes > 8) return runs + 1;
     return kAcrossRows && Traits<P>::kOutputs > 0 ? floor_pow2(runs) : runs;
   }
 
@@ -177,6 +178,9 @@ struct KernelSizes {
   static constexpr Method kMethod = How;
   static constexpr int kVector = vector();
   static constexpr int kBatch = batch();
+  // A wide state costs so much to merge that a thread of a dense row has room for one run more,
+  // which can save a warp.
+  static constexpr int kSpareRuns = Pol::kDense && batch() > Pol::kMaxBatch;
   static constexpr int kLastBatch = last_batch();  // across rows: of the pass that writes
   template <u32 Reads>
   static constexpr int kSteps = steps<Reads>();  // of a box's patch, in a pass that reads these

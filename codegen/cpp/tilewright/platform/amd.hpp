@@ -49,7 +49,7 @@ TW_DEVICE char* shared_memory() {
 }
 
 TW_DEVICE u32 shared_address(int byte) { return u32(byte); }
-TW_DEVICE char* shared_pointer(u32 address) { return shared_memory() + address; }
+TW_DEVICE char* shared_pointer(u32 address) { return shared_memory() + i32(address); }
 
 TW_DEVICE void await_previous() {}
 template <class Args>

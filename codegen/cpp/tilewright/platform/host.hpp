@@ -44,7 +44,7 @@ inline u32 block_id() { return executor::block_id(); }
 inline char* shared_memory() { return executor::shared_memory(); }
 // A byte of it, in a form that is cheap to keep and to add to. It is as aligned as the byte.
 inline u32 shared_address(int byte) { return u32(byte); }
-inline char* shared_pointer(u32 address) { return shared_memory() + address; }
+inline char* shared_pointer(u32 address) { return shared_memory() + i32(address); }
 
 // A launch with Grid::overlaps may begin before the stream's previous kernel has ended, and touches
 // no global memory until this returns. The next such launch may then begin.

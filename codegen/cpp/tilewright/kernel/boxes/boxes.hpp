@@ -33,10 +33,10 @@ class Boxes {
     const Division<int> seat = walk.groups_at_once.divide(platform::thread_id());
     Boxes source(args, seat);
     args.await_memory();
-    const int at_once = walk.groups_at_once.length;
-    TW_ROLLED for (int first = 0; first < walk.group_count; first += at_once) {
-      source.begin_group(first + seat.remainder, first == 0, first + at_once >= walk.group_count);
+    TW_ROLLED for (int turn = 0;; source.next_turn()) {
+      source.begin_turn(turn == 0, turn + 1 == walk.turn_count);
       run_stages<P, Pol>(args, source);
+      if (++turn == walk.turn_count) break;
     }
     // A block must outlive its peers' reads of it.
     if (source.in_cluster()) platform::await_cluster_release();
@@ -68,7 +68,8 @@ class Boxes {
   TW_DEVICE void merge(typename Reducer::State (&states)[kRows]) {
     using State = typename Reducer::State;
     if (share.threads_n > 1 || in_cluster()) {
-      const int slots = walk_.folded ? 1 : W, groups = walk_.group_count, width = slots * groups;
+      const int slots = walk_.folded ? 1 : W, groups = walk_.groups_at_once.length,
+                width = slots * groups;
       State* table = reinterpret_cast<State*>(platform::shared_memory());
       const auto each_slot = [&](auto body) {
         TW_UNROLL for (int e = 0; e < W; ++e) {
@@ -113,7 +114,7 @@ class Boxes {
                 },
                 place_of);
           });
-      if (is_last_group_) staged_.store(args_);
+      if (is_last_turn_) staged_.store(args_);
     }
   }
 
@@ -125,8 +126,20 @@ class Boxes {
       : args_(args), walk_(args.walk), column_(seat.remainder) {
     const Division<i32> block = args.split.blocks.divide(i32(args.block()));
     rows_.locate(args, walk_.kept_boxes, block.quotient);
-    share = {0, block.remainder, seat.quotient, walk_.lanes_along.length * walk_.lanes_across,
-             walk_.folded ? 0 : args.axis[kInnerM].index_stride};
+    BoxPoint point;
+    const int lanes = walk_.lanes_along.length * walk_.lanes_across;
+    const bool exists = walk_.groups.locate(column_, rows_.last, point) & (seat.quotient < lanes);
+    // Only rows that are split have use for their numbers, and those are few.
+    share = {u32(rows_.place.index) + point.dot(walk_.row_numbers), block.remainder, seat.quotient,
+             lanes, walk_.folded ? 0 : args.axis[kInnerM].index_stride};
+    lane_ = walk_.lanes_along.divide(share.n);
+    slot_room_ = walk_.slots.room(point, rows_.last);
+    turn_room_ = exists ? walk_.turns.room(point, rows_.last) : 0;
+    TW_UNROLL for (int i = 0; i < Traits<P>::kOperands; ++i) {
+      const i32 offset = point.dot(args.operand[i].row_strides);
+      if (i < kStaged) group_bytes_[i] = offset;
+      group.rows.at[0].offset[i] = rows_.place.offset[i] + offset;
+    }
   }
 
   TW_DEVICE bool resident() const { return Elementwise || walk_.resident; }
@@ -134,34 +147,33 @@ class Boxes {
     return platform::kHasClusters && kResumes<P> && resident() && args_.split.parts > 1;
   }
 
-  // A block turns to further groups only if it is resident and they have one lane each.
-  TW_DEVICE void begin_group(int number, bool is_first, bool is_last) {
-    BoxPoint point;
-    const bool exists = walk_.groups.locate(number, rows_.last, point) &
-                        (number < walk_.group_count) & (share.n < share.threads_n);
-    TW_UNROLL for (int i = 0; i < Traits<P>::kOperands; ++i) {
-      const i32 offset = point.dot(args_.operand[i].row_strides);
-      if (i < kStaged) group_bytes_[i] = offset;
-      group.rows.at[0].offset[i] = rows_.place.offset[i] + offset;
-    }
-    const int room = walk_.slot_axis.length_in(rows_.last) - point.dot(walk_.is_slot_axis);
+  TW_DEVICE void begin_turn(bool is_first, bool is_last) {
     int count = 1;
     TW_UNROLL for (int e = 1; e < W; ++e) {
-      slot_rows_[e] = e * walk_.slot_gap < room ? e : 0;
+      slot_rows_[e] = e * walk_.slot_gap < slot_room_ ? e : 0;
       count = greater(count, slot_rows_[e] + 1);
     }
-    group.rows.count[0] = !exists ? 0 : walk_.folded ? 1 : count;
-    group.leads = exists && share.n == 0 && (Pol::kAtomic || share.part == 0);
-    share.row = rows_.place.index + point.dot(walk_.row_numbers);
-    is_first_group_ = is_first;
-    is_last_group_ = is_last;
+    group.rows.count[0] = turn_room_ <= 0 ? 0 : walk_.folded ? 1 : count;
+    group.leads = turn_room_ > 0 && share.n == 0 && (Pol::kAtomic || share.part == 0);
+    is_first_turn_ = is_first;
+    is_last_turn_ = is_last;
+  }
+
+  // There is one only if the block is resident and its groups have one lane each.
+  TW_DEVICE void next_turn() {
+    turn_room_ -= walk_.turn_gap;
+    slot_room_ -= walk_.turn_slots;
+    TW_UNROLL for (int i = 0; i < Traits<P>::kOperands; ++i) {
+      if (i < kStaged) group_bytes_[i] += args_.operand[i].turn_stride;
+      group.rows.at[0].offset[i] += args_.operand[i].turn_stride;
+    }
   }
 
   // Makes box number `number` of the row the one in shared memory. A resident block loads all that
   // it will need in its first pass.
   template <u32 Reads, bool FirstPass>
   TW_DEVICE void enter(i32 number) {
-    if (resident() && !(FirstPass && is_first_group_)) return;
+    if (resident() && !(FirstPass && is_first_turn_)) return;
     if (!resident()) platform::barrier();
     staged_.box = rows_;
     staged_.box.place.index = 0;
@@ -177,35 +189,47 @@ class Boxes {
     constexpr int U = Sizes::template kSteps<Reads>;
     if (group.rows.count[0] == 0) return;
     const int last = staged_.box.last, length = walk_.loops[0].length_in(last);
-    const Division<int> lane = walk_.lanes_along.divide(share.n);
-    const int lanes = walk_.lanes_along.length, step = walk_.lanes_interleave ? lanes : 1;
+    const int step = walk_.lane_step,
+              first = walk_.lanes_interleave ? lane_.remainder : lane_.remainder * U;
+    const int segments = walk_.loops[1].length_in(last);
 
-    TW_ROLLED for (int outer = 0; outer < walk_.loops[2].length_in(last); ++outer) {
-      TW_ROLLED for (int segment = lane.quotient; segment < walk_.loops[1].length_in(last);
-                     segment += walk_.lanes_across) {
-        int n = walk_.lanes_interleave ? lane.remainder : lane.remainder * U;
-        const auto patch = [&](auto steps) {
-          const BoxPoint point{{n, segment, outer}};
-          const auto place_of = [&](int i) {
-            const BoxWalk::Operand& operand = args_.operand[i];
-            const u32 byte = staged_.corner[i] + group_bytes_[i] + point.dot(operand.loop_strides);
-            return PatchPlace<W>{byte, operand.loop_strides[0] * step, operand.slot_stride,
-                                 operand.access, slot_rows_};
-          };
-          const auto indices_of = [&](int e) {
-            const i64 slot = walk_.folded ? e * args_.axis[kInnerM].index_stride : 0;
-            return Ascending{staged_.box.place.index + slot + point.dot(walk_.index_strides),
-                             walk_.index_strides[0] * step};
-          };
-          Patch<typename P::Inputs, decltype(steps)::value, W> inputs;
-          inputs.template load<Reads>(place_of);
-          body(inputs, indices_of, place_of);
+    TW_ROLLED for (BoxPoint point{{first, lane_.quotient, 0}}; point.at[1] < segments;) {
+      u32 at[kStaged];
+      TW_UNROLL for (int i = 0; i < kStaged; ++i) at[i] =
+          staged_.corner[i] + group_bytes_[i] + point.dot(args_.operand[i].loop_strides);
+      i64 index = staged_.box.place.index + point.dot(walk_.index_strides);
+      int left = length - first;
+
+      // Takes a patch of so many steps, and moves on by `next`.
+      const auto patch = [&](auto steps, int next) {
+        const auto place_of = [&](int i) {
+          const BoxWalk::Operand& operand = args_.operand[i];
+          return PatchPlace<W>{at[i], operand.patch_step, operand.slot_stride, operand.access,
+                               slot_rows_};
         };
-        TW_ROLLED for (; n + (U - 1) * step < length; n += lanes * U) patch(At<U>{});
-        if constexpr (U > 1) {
-          TW_ROLLED for (; n < length; n += step) patch(At<1>{});
-        }
+        const auto indices_of = [&](int e) {
+          const i64 slot = walk_.folded ? e * args_.axis[kInnerM].index_stride : 0;
+          return Ascending{index + slot, walk_.index_strides[0] * step};
+        };
+        Patch<typename P::Inputs, decltype(steps)::value, W> inputs;
+        inputs.template load<Reads>(place_of);
+        body(inputs, indices_of, place_of);
+        TW_UNROLL for (int i = 0; i < kStaged; ++i) at[i] +=
+            next * args_.operand[i].loop_strides[0];
+        index += next * walk_.index_strides[0];
+        left -= next;
+      };
+      TW_ROLLED while (left > (U - 1) * step) patch(At<U>{}, walk_.lanes_along.length * U);
+      if constexpr (U > 2 && Traits<P>::kIsReduction) {
+        if (left > step) patch(At<2>{}, 2 * step);
+        if (left > 0) patch(At<1>{}, step);
+      } else if constexpr (U > 1) {
+        TW_ROLLED while (left > 0) patch(At<1>{}, step);
       }
+
+      point.at[1] += walk_.lanes_across;
+      if (point.at[1] >= segments && ++point.at[2] < walk_.loops[2].length_in(last))
+        point.at[1] = lane_.quotient;
     }
   }
 
@@ -216,7 +240,9 @@ class Boxes {
   StagedBox<P> staged_;
   int group_bytes_[kStaged];  // from each operand's corner to this thread's first row
   int slot_rows_[W] = {};
-  bool is_first_group_, is_last_group_;
+  Division<int> lane_;  // across segments, and along them
+  int slot_room_, turn_room_;
+  bool is_first_turn_, is_last_turn_;
   int merged_ = 0;  // stages
 };
 

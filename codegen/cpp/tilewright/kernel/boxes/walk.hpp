@@ -65,6 +65,17 @@ struct BoxGrid {
   }
 };
 
+// One of a grid's axes.
+struct BoxLine {
+  BoxAxis axis;
+  int is_it[kBoxAxes];
+
+  // The points from this one to the end.
+  TW_DEVICE int room(const BoxPoint& point, int last) const {
+    return axis.length_in(last) - point.dot(is_it);
+  }
+};
+
 // How a thread reaches its patch of an operand in shared memory.
 enum class PatchAccess {
   kSingly,
@@ -95,7 +106,8 @@ struct BoxWalk {
     // Within a box: bytes of shared memory. For an operand with one value a row: its own elements.
     i32 row_strides[kBoxAxes];
     i32 loop_strides[kBoxAxes];
-    i32 slot_stride;
+    i32 slot_stride, turn_stride;
+    i32 patch_step;  // between the steps of a patch
     PatchAccess access;
     int region;    // where the box starts in shared memory, but for its skew
     u32 replaces;  // the bit of the input whose place in shared memory this output takes, or 0
@@ -107,14 +119,16 @@ struct BoxWalk {
   u8 cut_bit[kMaxAxes];
   i32 boxes;  // in a row
 
-  // A thread has a slot for each of a few rows along one axis: a group.
+  // A thread has a slot for each of a few rows along one axis: a group. Where groups outnumber
+  // threads, each thread takes turns along one axis.
   BoxGrid groups;
-  int group_count;
-  i64 row_numbers[kBoxAxes];
-  BoxAxis slot_axis;
-  int is_slot_axis[kBoxAxes];
+  SmallExtent groups_at_once;
+  u32 row_numbers[kBoxAxes];
+  BoxLine slots, turns;
   int slot_gap;  // between its rows, where groups interleave; 0: each is whole, and of neighbours
-  bool folded;   // the slots are not rows, but neighbouring elements of one
+  int turn_count;
+  int turn_gap, turn_slots;  // how far a turn moves along each of the two
+  bool folded;               // the slots are not rows, but neighbouring elements of one
 
   BoxAxis loops[kBoxAxes];  // patches lie along the first
   i64 index_strides[kBoxAxes];
@@ -122,9 +136,9 @@ struct BoxWalk {
   // Threads take neighbouring groups. Where those are fewer, a group has several lanes, which share
   // the first loop and the second.
   int threads;
-  SmallExtent groups_at_once;
   SmallExtent lanes_along;
   int lanes_across;
+  int lane_step;          // between the steps of a patch
   bool lanes_interleave;  // neighbouring lanes take neighbouring steps, not neighbouring patches
 
   bool resident;    // a block has one box, which it keeps; a row's blocks are a cluster

@@ -12,6 +12,8 @@ class RegisterRows : public SliceOf<P, Pol, How> {
   static constexpr int V = KernelSizes<P, Pol, How>::kVector, U = KernelSizes<P, Pol, How>::kBatch;
   // The inputs that only the last pass reads, such as weights.
   static constexpr u32 kLate = Traits<P>::kLastReads & ~Traits<P>::kHeld;
+  // A wide state leaves no registers for two runs of several of them.
+  static constexpr bool kLoadsAhead = Traits<P>::kStateBytes <= 8 || (kLate & (kLate - 1)) == 0;
   static constexpr bool kCarries = P::Functor::kCarriedBytes > 0;
   template <int Runs>
   using Held = Either<kCarries, CarryingTile<P, V, Runs>, InputTile<P, V, Runs>>;
@@ -54,11 +56,12 @@ class RegisterRows : public SliceOf<P, Pol, How> {
 
   TW_DEVICE void write(const Functors& functors) {
     TW_UNROLL for (int k = 0; k < U; ++k) {
+      if (!kLoadsAhead && k > 0) ahead_.template load<kLate, false>(args_, where_.only(k));
       Held<1> inputs{ahead_};
       if constexpr (kCarries) {
         TW_UNROLL for (int e = 0; e < V; ++e) inputs.carried[0][e] = runs_.carried[k][e];
       }
-      if (k + 1 < U) ahead_.template load<kLate, false>(args_, where_.only(k + 1));
+      if (kLoadsAhead && k + 1 < U) ahead_.template load<kLate, false>(args_, where_.only(k + 1));
       inputs.template each<Traits<P>::kHeld>([&](auto at, auto& vectors) {
         vectors[0] = get<decltype(at)::value>(runs_.operands).run[k];
       });

@@ -102,7 +102,12 @@ c::Status dispatch(const Job& job, char* const* data, const Variant& variant,
       choices.advisor ? choices.advisor(request, variant, !choices.nondeterministic) : nullptr;
   if (winner && !try_instance(request, *winner, choices, schedule)) return c::kOk;
 
-  for (const Method method : methods_for(kind_of(request, variant))) {
+  const LayoutKind kind = kind_of(request, variant);
+  if (prefers_held_boxes(layout, kind) &&
+      try_method({layout, device, invariant, /*held_only=*/true}, variant, Method::kBoxes, choices,
+                 schedule))
+    return c::kOk;
+  for (const Method method : methods_for(layout, kind)) {
     if (!try_method(request, variant, method, choices, schedule)) continue;
     // An atomic twin replaces the pick only if that one splits, since it then saves the workspace.
     const Instance* twin = schedule.instance->atomic_twin;

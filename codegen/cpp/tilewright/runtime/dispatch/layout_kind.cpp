@@ -1,6 +1,9 @@
 // The thresholds between the kinds of layout.
 #include "tilewright/runtime/dispatch/layout_kind.hpp"
 
+#include "tilewright/runtime/planners/box_shape.hpp"
+#include "tilewright/runtime/planners/row_cuts.hpp"
+
 namespace tilewright {
 inline namespace TW_ABI {
 namespace {
@@ -14,6 +17,12 @@ constexpr int kShortWrittenRuns = 4;  // with a full-shape output
 constexpr int kOddRuns = 64;          // if its length or pitch is no multiple of a run
 // With more threads a row, too few blocks share a unit for one to load while another computes.
 constexpr int kRegisterThreads = 512;
+// Vectors serve an elementwise line that is no multiple of one from this many bytes on.
+constexpr int kOddLineBytes = 256;
+// They serve columns from this width on, and segments from this length on.
+constexpr int kColumnBytes = 64, kSegmentBytes = 192;
+// Columns take batches along their innermost reduced axis, which should have this many steps.
+constexpr int kColumnSteps = 5;
 
 const KernelInfo* kernel_with(Method method, const Variant& variant) {
   for (const Instance& instance : variant.instances) {
@@ -34,6 +43,46 @@ bool is_transposed(const Layout& layout) {
 bool lies_across(const Layout& layout) {
   return stride_rank(layout.kept[0].stride[layout.lead]) <
          stride_rank(layout.reduced[0].stride[layout.lead]);
+}
+
+i64 line_bytes(const Layout& layout, const Layout::Dim& dim) {
+  return dim.length * layout.size[layout.lead];
+}
+bool is_odd(i64 bytes) { return bytes % platform::kMaxAccessBytes != 0; }
+
+// Whether an output, or another large input, would be strided along the lead's fastest axis.
+bool operands_disagree(const Layout& layout, const Layout::Dim& fastest) {
+  bool disagree = false;
+  for (int i = 0; i < layout.full_operands(); ++i) {
+    disagree |= is_large(layout, i) &&
+                stride_rank(fastest.stride[i]) > stride_rank(fastest.stride[layout.lead]) &&
+                fastest.stride[i] != 0 && fastest.length > 1;
+  }
+  return disagree;
+}
+
+LayoutKind elementwise_kind(const Layout& layout) {
+  const i64 line = line_bytes(layout, layout.kept[0]);
+  const bool is_short = line < kOddLineBytes;
+  if (!is_transposed(layout))
+    return layout.kept.count > 1 && is_short && is_odd(line) && knob("K_EL", 1)
+               ? LayoutKind::kTangled
+               : LayoutKind::kLines;
+  // The permuting kernel stages one input, and gathers the others.
+  return layout.counts.inputs > 1 && (is_short || !is_odd(line)) ? LayoutKind::kTangled
+                                                                 : LayoutKind::kTransposed;
+}
+
+bool suits_columns(const Request& request, const KernelInfo& columns) {
+  const Layout& layout = request.layout;
+  if (folds_lines(request, columns)) return true;
+  // A misaligned vector is stored an element at a time, which only wide elements can afford.
+  const int output = layout.counts.inputs;
+  if (layout.counts.outputs > 0 && layout.size[output] < 4 &&
+      (layout.kept[0].length | layout.reduced[0].stride[output]) % columns.vector != 0)
+    return false;
+  return line_bytes(layout, layout.kept[0]) >= kColumnBytes &&
+         (layout.reduced.count == 1 || layout.reduced[0].length >= kColumnSteps);
 }
 
 bool is_short(const Layout& layout, int vector) {
@@ -58,34 +107,52 @@ Span<Method> in_order() {
 
 LayoutKind kind_of(const Request& request, const Variant& variant) {
   const Layout& layout = request.layout;
-  if (layout.elementwise)
-    return is_transposed(layout) ? LayoutKind::kTransposed : LayoutKind::kLines;
-  if (!request.batch_invariant && lies_across(layout)) return LayoutKind::kColumns;
+  if (layout.elementwise) return elementwise_kind(layout);
+  if (!request.batch_invariant) {
+    const bool across = lies_across(layout);
+    const KernelInfo* columns = kernel_with(Method::kColumns, variant);
+    if (kernel_with(Method::kBoxes, variant) && layout.count > 0) {
+      if (operands_disagree(layout, across ? layout.kept[0] : layout.reduced[0]) ||
+          (across && columns && !suits_columns(request, *columns)))
+        return LayoutKind::kTangled;
+      if (!across && layout.reduced.count > 1)
+        return line_bytes(layout, layout.reduced[0]) < kSegmentBytes ? LayoutKind::kTangled
+                                                                     : LayoutKind::kSegments;
+    }
+    if (across) return LayoutKind::kColumns;
+  }
   const KernelInfo* staging = kernel_with(Method::kShortRows, variant);
   if (staging && is_short(layout, staging->vector)) return LayoutKind::kShortRows;
   const KernelInfo* in_registers = kernel_with(Method::kRegisters, variant);
   return in_registers && is_long(layout, *in_registers) ? LayoutKind::kLongRows : LayoutKind::kRows;
 }
 
-Span<Method> methods_for(LayoutKind kind) {
+bool prefers_held_boxes(const Layout& layout, LayoutKind kind) {
+  return layout.counts.outputs > 0 &&
+         (kind == LayoutKind::kColumns || kind == LayoutKind::kSegments);
+}
+
+Span<Method> methods_for(const Layout& layout, LayoutKind kind) {
   using M = Method;
   switch (kind) {
     case LayoutKind::kLines:
-      return in_order<M::kFlat, M::kPermute, M::kBoxes>();
+      return in_order<M::kFlat>();
     case LayoutKind::kTransposed:
-      return in_order<M::kPermute, M::kFlat, M::kBoxes>();
+      return in_order<M::kPermute, M::kFlat>();
     case LayoutKind::kShortRows:
-      return in_order<M::kShortRows, M::kRegisters, M::kShared, M::kRows, M::kBoxes, M::kSegments,
+      return in_order<M::kShortRows, M::kRegisters, M::kShared, M::kBoxes, M::kRows, M::kSegments,
                       M::kColumns>();
     case LayoutKind::kRows:
-      return in_order<M::kRegisters, M::kShared, M::kRows, M::kBoxes, M::kSegments, M::kShortRows,
-                      M::kColumns>();
+    case LayoutKind::kSegments:
+      return in_order<M::kRegisters, M::kShared, M::kRows, M::kSegments, M::kColumns>();
     case LayoutKind::kLongRows:
-      return in_order<M::kShared, M::kRegisters, M::kBoxes, M::kSegments, M::kShortRows,
-                      M::kColumns>();
+      return in_order<M::kShared, M::kRegisters, M::kSegments, M::kColumns>();
     case LayoutKind::kColumns:
-      return in_order<M::kColumns, M::kRegisters, M::kShared, M::kRows, M::kBoxes, M::kSegments,
-                      M::kShortRows>();
+      return in_order<M::kColumns, M::kRegisters, M::kShared, M::kRows, M::kSegments>();
+    case LayoutKind::kTangled:
+      if (layout.elementwise) return in_order<M::kBoxes, M::kPermute, M::kFlat>();
+      return lies_across(layout) ? in_order<M::kBoxes, M::kColumns>()
+                                 : in_order<M::kBoxes, M::kSegments>();
   }
   return {};
 }

@@ -12,14 +12,19 @@ enum class LayoutKind {
   kShortRows,   // rows run along memory, and are too short or too odd for vectors
   kRows,        // rows run along memory
   kLongRows,    // likewise, and are better held in shared memory than in registers
+  kSegments,    // likewise, in several long segments
   kColumns,     // rows lie side by side
+  kTangled,     // no vector suits it: the fastest axis is short or odd, or operands disagree on it
 };
 
 // What counts as short or long follows the variant's kernels.
 LayoutKind kind_of(const Request& request, const Variant& variant);
 
-// All methods of the family, the best first.
-Span<Method> methods_for(LayoutKind kind);
+// Whether boxes that hold whole rows come before all of methods_for(kind).
+bool prefers_held_boxes(const Layout& layout, LayoutKind kind);
+
+// The best first. One of them runs any call.
+Span<Method> methods_for(const Layout& layout, LayoutKind kind);
 
 }  // namespace TW_ABI
 }  // namespace tilewright

@@ -21,7 +21,7 @@ Refusal plan_method(const Request& request, Setup& setup) {
     case Method::kShortRows:
       return plan_short_rows(request, setup);
     case Method::kBoxes:
-      return plan_boxes(request, setup);
+      return request.held_only ? plan_held_boxes(request, setup) : plan_boxes(request, setup);
     case Method::kColumns:
       return plan_columns(request, setup);
   }

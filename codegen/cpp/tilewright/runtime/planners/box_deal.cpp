@@ -37,8 +37,10 @@ class Dealer {
     }
     sort_dims();
     if (greater(box_.rows.count, box_.loops.count) > kBoxAxes) return "its box has too many axes";
-    set_groups();
-    return set_threads();
+    count_groups();
+    if (const Refusal refusal = set_threads()) return refusal;
+    set_axes();
+    return nullptr;
   }
 
  private:
@@ -115,49 +117,79 @@ class Dealer {
       box_.rows = box_.rows.along(output);
   }
 
-  void set_groups() {
-    box_.rows_interleave =
-        box_.slots && !vectors_across(box_.slots) && box_.slots->extent != kernel_.vector;
-    box_.rows_interleave |= box_.slots && !shape_.can_fold(*box_.slots);
-    walk_.group_count = 1;
-    walk_.slot_axis = {1, 1, 0};
-    walk_.slot_gap = 1;
+  void count_groups() {
+    const BoxDim* slots = box_.slots;
+    box_.rows_interleave = slots && !vectors_across(slots) &&
+                           (slots->extent != kernel_.vector || !shape_.can_fold(*slots));
+    walk_.slot_gap = slots ? 0 : 1;
     for (int n = 0; n < kBoxAxes; ++n) {
       const BoxDim* own = n < box_.rows.count ? box_.rows.dim[n] : nullptr;
-      box_.points[n] = !own                ? 1
-                       : own == box_.slots ? ceil_div(own->extent, kernel_.vector)
-                                           : own->extent;
-      walk_.group_count *= box_.points[n];
+      box_.points[n] = !own           ? 1
+                       : own == slots ? ceil_div(own->extent, kernel_.vector)
+                                      : own->extent;
+      if (own == slots && box_.rows_interleave) walk_.slot_gap = box_.points[n];
+      if (box_.points[n] * 2 >= box_.points[box_.turn_axis] && box_.points[n] > 1)
+        box_.turn_axis = n;
       walk_.loops[n] = box_.loops.axis(n);
       if (n < box_.loops.count) walk_.index_strides[n] = box_.loops.dim[n]->dim->index_stride;
     }
+  }
+
+  Refusal set_threads() {
+    const int most = kernel_.max_threads;
+    const int wanted =
+        int(clamped<i64>(ceil_pow2(shape_.bytes() * 3 / 4 / kThreadBytes), kLeastThreads, most));
+    int& along = box_.points[box_.turn_axis];
+    const int others = box_.points[0] * box_.points[1] * box_.points[2] / along;
+    if (others * (walk_.boxes > 1 ? along : 1) > most) return "its box has too many rows";
+    walk_.turn_count =
+        walk_.boxes > 1 ? 1 : count_turns(along, others, lesser(wanted + wanted / 2, most));
+    along = ceil_div(along, walk_.turn_count);
+    const int groups = along * others;
+    walk_.groups_at_once = SmallExtent::of(groups);
+    share_loops(walk_.turn_count > 1 ? 1 : greater(lesser(wanted + groups / 2, most) / groups, 1));
+    walk_.threads = round_up(groups * walk_.lanes_along.length * walk_.lanes_across, wave_);
+    walk_.lanes_interleave = walk_.lanes_along.length > 1 && !vectors_along(box_.loops.dim[0]);
+    walk_.lane_step = walk_.lanes_interleave ? walk_.lanes_along.length : 1;
+    return nullptr;
+  }
+
+  // The fewest that leave at most `threads` groups for each, or a few more if those fill waves
+  // better.
+  int count_turns(int along, int others, int threads) const {
+    const int fewest = ceil_div(along, greater(threads / others, 1));
+    const auto cost = [&](int turns) {
+      return (turns + 1) * round_up(ceil_div(along, turns) * others, wave_);
+    };
+    int best = fewest;
+    for (int turns = fewest + 1; fewest > 1 && turns <= fewest * 3 / 2; ++turns) {
+      if (cost(turns) < cost(best)) best = turns;
+    }
+    return best;
+  }
+
+  void set_axes() {
     walk_.groups = box_.rows.grid(box_.points);
+    walk_.slots.axis = walk_.turns.axis = {1, 1, 0};
+    walk_.turn_gap = box_.points[box_.turn_axis];
     for (int n = 0; n < box_.rows.count; ++n) {
       const BoxDim* own = box_.rows.dim[n];
       BoxAxis& axis = walk_.groups.axis[n];
       axis.length /= box_.group_step(own);
       axis.last_length /= box_.group_step(own);
-      walk_.row_numbers[n] = own->row_number * box_.group_step(own);
-      if (own != box_.slots) continue;
-      walk_.is_slot_axis[n] = 1;
-      walk_.slot_axis = axis;
-      walk_.slot_gap = box_.rows_interleave ? box_.points[n] : 0;
+      walk_.row_numbers[n] = u32(own->row_number * box_.group_step(own));
+      if (own == box_.slots) {
+        walk_.slots.axis = axis;
+        walk_.slots.is_it[n] = 1;
+        walk_.turn_slots = n == box_.turn_axis ? walk_.turn_gap : 0;
+      }
+      if (n == box_.turn_axis) {
+        // Past the gap lie the rows of other slots.
+        const int end = own == box_.slots && box_.rows_interleave ? walk_.slot_gap : axis.length;
+        walk_.turns.axis = {end, lesser(axis.last_length, end), axis.cut_bit};
+        walk_.turns.is_it[n] = 1;
+      }
     }
-  }
-
-  Refusal set_threads() {
-    const int groups = walk_.group_count, most = kernel_.max_threads;
-    if (groups > (walk_.boxes > 1 ? most : BoxGrid::kMostPoints))
-      return "its box has too many rows";
-    const int wanted =
-        int(clamped<i64>(ceil_pow2(shape_.bytes() * 3 / 4 / kThreadBytes), kLeastThreads, most));
-    const int turns = walk_.boxes > 1 ? 1 : ceil_div(groups, lesser(wanted + wanted / 2, most));
-    share_loops(greater(lesser(wanted + groups / 2, most) / groups, 1));
-    walk_.threads =
-        round_up(ceil_div(groups, turns) * walk_.lanes_along.length * walk_.lanes_across, wave_);
-    walk_.groups_at_once = SmallExtent::of(turns > 1 ? walk_.threads : groups);
-    walk_.lanes_interleave = walk_.lanes_along.length > 1 && !vectors_along(box_.loops.dim[0]);
-    return nullptr;
   }
 
   // Divides up to `most` lanes between the first two loops, so that the busiest has the least to

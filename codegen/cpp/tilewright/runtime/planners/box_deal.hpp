@@ -10,9 +10,10 @@ struct DealtBox {
   const BoxShape& shape;
   BoxDims all, rows, loops;
   const BoxDim* slots;   // one of `rows`; null if there is none
-  int points[kBoxAxes];  // the groups along each of `rows`
+  int points[kBoxAxes];  // the groups along each of `rows` that are taken at once
   int slot_count;
   bool rows_interleave;
+  int turn_axis;  // among `rows`
 
   // How far along a dimension of `rows` one group lies from the next.
   int group_step(const BoxDim* own) const {

@@ -64,6 +64,8 @@ class Region {
       operand.loop_strides[n] = n < box_.loops.count ? i32(shared(box_.loops.dim[n])) : 0;
     }
     operand.slot_stride = box_.slots ? i32(shared(box_.slots) * greater(walk_.slot_gap, 1)) : 0;
+    operand.turn_stride = operand.row_strides[box_.turn_axis] * walk_.turn_gap;
+    operand.patch_step = operand.loop_strides[0] * walk_.lane_step;
     const PatchAccess access = best_access();
     const int width = access == PatchAccess::kAcross ? box_.slot_count : kSteps;
     const bool aligned = layout_.misalignment[i_] % lesser(width * size_, kUnit) == 0;
@@ -204,6 +206,7 @@ Refusal lay_out_regions(const Layout& layout, const DealtBox& box, Arguments<Box
       const BoxDim* row = n < box.rows.count ? box.rows.dim[n] : nullptr;
       operand.row_strides[n] = row ? i32(row->dim->stride[i] * box.group_step(row)) : 0;
     }
+    operand.turn_stride = operand.row_strides[box.turn_axis] * args.walk.turn_gap;
     operand.stride[kInnerM] =
         box.slots ? box.slots->dim->stride[i] * greater(args.walk.slot_gap, 1) : 0;
   }

@@ -81,8 +81,12 @@ void BoxShape::grow(BoxDim& own, i64 most) {
   const i64 multiple =
       greater<i64>(lesser(to_line, floor_pow2(most % to_line == 0 ? most : most / 4)),
                    most >= slots_ ? slots_ : 1);
-  const i64 pieces = ceil_div(length, most / multiple * multiple);
-  const i64 piece = length <= most ? length : round_up(ceil_div(length, pieces), multiple);
+  const i64 fewest = ceil_div(length, most / multiple * multiple);
+  const auto piece_of = [&](i64 pieces) { return round_up(ceil_div(length, pieces), multiple); };
+  // A cluster waits for its largest piece, so one more is better than a short last one.
+  const bool uneven = fewest * piece_of(fewest) * 9 > length * 10 &&
+                      (fewest + 1) * piece_of(fewest + 1) < fewest * piece_of(fewest);
+  const i64 piece = length <= most ? length : piece_of(fewest + (own.reduced && uneven));
   own.extent = greater(own.extent, int(lesser(piece, length)));
 }
 
@@ -112,7 +116,8 @@ void BoxShape::widen_spans(int bytes) {
 void BoxShape::fill_slots() {
   BoxDim* best = nullptr;
   for (BoxDim* own = dims_; own != dims_ + count_; ++own) {
-    if (own->reduced ? own->dim->length % slots_ == 0 : slot_use(*own) > kFairSlotUse) return;
+    const bool folds = own->extent > 1 && own->dim->length % slots_ == 0;
+    if (own->reduced ? folds : slot_use(*own) > kFairSlotUse) return;
     if (!own->reduced && (!best || best->dim->length < lesser<i64>(own->dim->length, slots_)))
       best = own;
   }
@@ -159,11 +164,11 @@ const BoxDim* BoxShape::fold(const BoxDim* own) {
   return slots;
 }
 
-i64 BoxShape::bytes() const {
+i64 BoxShape::bytes(bool large_only) const {
   i64 total = 0;
   bool some_whole = false;
   for (int i = 0; i < layout_.full_operands(); ++i) {
-    i64 own_bytes = replaced_[i] < 0 ? layout_.size[i] : 0;
+    i64 own_bytes = replaced_[i] < 0 && (!large_only || is_large(layout_, i)) ? layout_.size[i] : 0;
     bool whole = replaced_[i] < 0;
     for (const BoxDim& own : *this) {
       own_bytes *= own.dim->stride[i] != 0 ? own.extent : 1;

@@ -64,7 +64,7 @@ class BoxShape {
   // Makes two dimensions of one: the slots, which it returns, and the rest. Only once.
   const BoxDim* fold(const BoxDim* own);
 
-  i64 bytes() const;  // of shared memory, without padding
+  i64 bytes(bool large_only = false) const;  // of shared memory, without padding
   i64 elements(bool reduced) const;
   i64 boxes(bool reduced) const;
   // The input whose place in shared memory an output can take, or -1.

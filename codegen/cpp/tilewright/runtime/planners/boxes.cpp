@@ -9,17 +9,24 @@ inline namespace TW_ABI {
 namespace {
 
 // The box that a block aims for. More spreads its set-up; less lets more blocks overlap.
-#define kBoxBytes knob("K_BOX", 24 * 1024)
-#define kStreamedBytes knob("K_STREAM", 16 * 1024)
+#define kBoxBytes knob("K_BOX", 28 * 1024)
+// Of its lead, if it streams boxes; and what each of its rows should have of that.
+#define kStreamedBytes knob("K_STREAM", 18 * 1024)
+constexpr int kStreamedRowBytes = 40;
 constexpr int kLeastBoxBytes = 4096;
-// The spans that memory serves at full speed, and the shortest that beat reading a row twice.
+// The spans that memory serves at full speed, and the shortest that are tried.
 #define kSpanBytes knob("K_SPAN", 256)
 constexpr int kLeastSpanBytes = 32;
+// Rows are not held with weights that take this many times their own room.
+constexpr int kMostWeightShare = 2;
 
 // One way to hold rows: the spans, how many blocks share a unit's memory, and the largest cluster.
+// With fewer than three blocks, too few load while another computes.
 struct Holding {
   int span_bytes, blocks_per_unit, cluster;
 };
+constexpr Holding kHoldings[] = {{128, 5, 1}, {128, 3, 1},  {128, 5, 8}, {128, 3, 8},
+                                 {64, 5, 8},  {128, 3, 16}, {64, 3, 16}};
 
 class BoxPlanner {
  public:
@@ -31,7 +38,7 @@ class BoxPlanner {
         args_(setup.args.as<BoxWalk>()),
         walk_(args_.walk = {}),
         shape_(shape),
-        box_{shape, {}, {}, {}, nullptr, {}, 0, false} {}
+        box_{shape, {}, {}, {}, nullptr, {}, 0, false, 0} {}
 
   // With `resident`, each of a row's boxes has a block of its own.
   Refusal plan(bool resident, int most_bytes) {
@@ -85,8 +92,8 @@ class BoxPlanner {
   // The table in which lanes and a cluster's blocks merge, and then the states that those read.
   i64 states_bytes(int cluster) {
     if (kernel_.stages == 0 || lanes() * cluster == 1) return 0;
-    const int line =
-        round_up(kernel_.state_bytes, 8) * walk_.group_count * (walk_.folded ? 1 : kernel_.vector);
+    const int line = round_up(kernel_.state_bytes, 8) * walk_.groups_at_once.length *
+                     (walk_.folded ? 1 : kernel_.vector);
     walk_.peer_states = line * greater(lanes(), cluster);
     return round_up(walk_.peer_states + line * kernel_.stages * (cluster > 1),
                     platform::kMaxAccessBytes);
@@ -137,60 +144,79 @@ Refusal plan_held(const Request& request, Setup& setup, int span_bytes, int most
   shape.widen_spans(span_bytes);
   shape.fill_slots();
   // Padding and the states need a little too.
-  shape.fill(true, most_bytes - most_bytes / knob("K_ROOM", 6));
+  shape.fill(true, most_bytes - most_bytes / 6);
   if (shape.boxes(true) > cluster || shape.bytes() > most_bytes)
     return "its rows are too long to hold";
-  if (shape.boxes(true) == 1)
-    shape.fill(false, lesser(usual_bytes(request, kBoxBytes), most_bytes / 2));
+  if (shape.boxes(true) == 1) {
+    shape.fill(false, lesser(usual_bytes(request, kBoxBytes), most_bytes * 3 / 4));
+  } else if (shape.bytes(/*large_only=*/true) * kMostWeightShare <= shape.bytes()) {
+    return "its weights would take more room than its rows";
+  }
   return BoxPlanner(request, setup, shape).plan(true, most_bytes);
+}
+
+// A span that starts or ends within a unit costs more, so such spans should be longer.
+int span_factor(const Layout& layout) {
+  const BoxShape shape(layout, 1);
+  const BoxDim* fastest = shape.begin();
+  const i64 line = fastest == shape.end() ? 0 : fastest->dim->length * layout.size[layout.lead];
+  return line > kSpanBytes && line % platform::kMaxAccessBytes != 0 ? knob("K_ODD", 2) : 1;
 }
 
 }  // namespace
 
-Refusal plan_boxes(const Request& request, Setup& setup) {
+Refusal plan_held_boxes(const Request& request, Setup& setup) {
   const platform::Device& device = request.device;
   const KernelInfo& kernel = *setup.kernel;
   if (request.batch_invariant)
     return "it is not batch-invariant: its shape follows the number of rows";
   if (request.layout.count == 0) return "its rows have elements";
+  if (knob("K_HOLD", 0) < 0 && !request.layout.elementwise) return "knob";
 
-  const bool holds = kernel.held_bytes > 0;
-  for (int span_bytes = kSpanBytes;
-       span_bytes >= (holds ? kSpanBytes : kLeastSpanBytes) && knob("K_HOLD", 0) == 0;
-       span_bytes /= 2) {
-    if (!plan_held(request, setup, span_bytes, lesser(kBoxBytes * 3 / 2, kMaxSharedBytes), 1))
-      return nullptr;
-    if (!request.layout.elementwise && request.layout.count > 64) break;
-  }
-  if (kernel.held_bytes > 0 && knob("K_HOLD", 0) >= 0) {
-    const int largest_cluster = platform::largest_cluster(kernel.handle());
-    const Holding ways[] = {{128, 6, 1}, {128, 4, 1}, {128, 3, 1}, {128, 6, 8},
-                            {128, 3, 8}, {64, 6, 16}, {64, 3, 16}};
-    int first = knob("K_HOLD", 0);
-    if (knob("K_HSPAN", 0) &&
-        !plan_held(request, setup, knob("K_HSPAN", 0),
-                   device.shared_per_unit / knob("K_HBLOCKS", 2) - kReservedSharedBytes,
-                   lesser(16, largest_cluster)))
-      return nullptr;
-    for (const Holding& way : ways) {
-      if (first-- > 0) continue;
-      const int bytes = lesser(device.shared_per_unit / way.blocks_per_unit - kReservedSharedBytes,
-                               device.shared_per_block);
-      if (!plan_held(request, setup, way.span_bytes, bytes, lesser(way.cluster, largest_cluster)))
-        return nullptr;
-    }
-  }
-
+  // Shorter spans are worth it only where the alternative is a box for each few elements.
+  const bool is_tiny = request.layout.count <= kLeastSpanBytes;
+  const int factor = span_factor(request.layout);
+  if (knob("K_HSPAN", 0) &&
+      !plan_held(request, setup, knob("K_HSPAN", 0),
+                 device.shared_per_unit / knob("K_HBLOCKS", 2) - kReservedSharedBytes, 16))
+    return nullptr;
   Refusal refusal = nullptr;
-  for (int span_bytes = kSpanBytes; span_bytes >= kLeastSpanBytes; span_bytes /= 2) {
-    BoxShape shape(request.layout, kernel.vector);
-    shape.widen_spans(span_bytes);
+  for (int bytes = kSpanBytes * factor; bytes >= (is_tiny ? kLeastSpanBytes : kSpanBytes);
+       bytes /= 2) {
+    refusal = plan_held(request, setup, bytes, lesser(kBoxBytes * 4 / 3, kMaxSharedBytes), 1);
+    if (!refusal) return nullptr;
+  }
+  if (kernel.held_bytes == 0) return refusal;
+
+  const int largest_cluster = platform::largest_cluster(kernel.handle());
+  for (const Holding& way : kHoldings) {
+    const int bytes = lesser(device.shared_per_unit / way.blocks_per_unit - kReservedSharedBytes,
+                             device.shared_per_block);
+    refusal = plan_held(request, setup, way.span_bytes * factor, bytes,
+                        lesser(way.cluster, largest_cluster));
+    if (!refusal) break;
+  }
+  return refusal;
+}
+
+Refusal plan_boxes(const Request& request, Setup& setup) {
+  const Layout& layout = request.layout;
+  Refusal refusal = plan_held_boxes(request, setup);
+  if (request.batch_invariant || layout.count == 0) return refusal;
+  for (int bytes = kSpanBytes * span_factor(layout); refusal && bytes >= kLeastSpanBytes;
+       bytes /= 2) {
+    BoxShape shape(layout, setup.kernel->vector);
+    shape.widen_spans(bytes);
     shape.fill_slots();
     refusal = "its spans do not fit one box";
     if (shape.bytes() > kBoxBytes) continue;
-    shape.fill(true, usual_bytes(request, kStreamedBytes));
+    const i64 lead_bytes = shape.elements(false) * shape.elements(true) * layout.size[layout.lead];
+    const i64 wanted = greater(lesser<i64>(kStreamedBytes * shape.bytes() / lead_bytes, kBoxBytes),
+                               shape.elements(false) * kStreamedRowBytes);
+    shape.fill(true,
+               usual_bytes(request, int(greater<i64>(lesser<i64>(wanted, kMaxSharedBytes * 3 / 4),
+                                                     kLeastBoxBytes))));
     refusal = BoxPlanner(request, setup, shape).plan(false, kMaxSharedBytes);
-    if (!refusal) break;
   }
   return refusal;
 }

@@ -69,6 +69,10 @@ platform::Grid set_threads(ColumnWalk& walk, const KernelInfo& kernel, MN thread
 
 }  // namespace
 
+bool folds_lines(const Request& request, const KernelInfo& kernel) {
+  return fold_factor(request, kernel) > 1;
+}
+
 Refusal plan_columns(const Request& request, Setup& setup) {
   const Layout& layout = request.layout;
   const KernelInfo& kernel = *setup.kernel;

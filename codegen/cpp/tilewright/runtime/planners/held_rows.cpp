@@ -31,6 +31,12 @@ Refusal plan_register_rows(const Request& request, Setup& setup) {
 
   int threads_n =
       round_threads(request, greater<i64>(needed, least_lanes(layout, kernel, walk.runs)));
+  if (kernel.spare_runs > 0 && !request.batch_invariant && knob("K_SPARE", 1))
+    threads_n = lesser(
+        threads_n,
+        greater(
+            request.device.wave_size,
+            round_threads(request, ceil_div<i64>(walk.runs, kernel.batch + kernel.spare_runs))));
   // Few rows: the call is as slow as its slowest thread, so give each less to do.
   for (int runs = kernel.batch - 1; runs >= 1 && !request.batch_invariant; --runs) {
     const i64 wider = ceil_div<i64>(walk.runs, runs);

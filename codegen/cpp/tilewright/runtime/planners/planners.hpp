@@ -26,6 +26,7 @@ struct Request {
   const Layout& layout;
   const platform::Device& device;
   bool batch_invariant;
+  bool held_only = false;  // boxes must read each row once
 
   // The threads of this kernel that the device is sure to hold at once.
   i64 capacity(const KernelInfo& kernel) const {
@@ -97,10 +98,15 @@ Refusal plan_shared_rows(const Request& request, Setup& setup);
 Refusal plan_short_rows(const Request& request, Setup& setup);
 Refusal plan_columns(const Request& request, Setup& setup);
 Refusal plan_boxes(const Request& request, Setup& setup);
+// Only if it reads each row once.
+Refusal plan_held_boxes(const Request& request, Setup& setup);
 // For the kernel that merges `parts` partial states of each row.
 void plan_finish(const Request& request, int parts, Setup& setup);
 // For a launch of main's kernel that merges each stage's partial states. False if none is needed.
 bool plan_gather(const Request& request, Setup& main, Setup& gather);
+
+// Whether the kernel of columns would load several short lines as one.
+bool folds_lines(const Request& request, const KernelInfo& kernel);
 
 // The largest input of an elementwise layout that is contiguous in another order than the output,
 // or -1.
