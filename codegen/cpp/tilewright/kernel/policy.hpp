@@ -140,7 +140,7 @@ struct KernelSizes {
   }
 
   static constexpr int batch() {
-    constexpr u32 kLoaded = How == Method::kRegisters || kAcrossRows
+    constexpr u32 kLoaded = Traits<P>::kStages > 0 && How != Method::kShortRows
                                 ? Traits<P>::template kReadBefore<Traits<P>::kStages>
                                 : Traits<P>::kAllInputs;
     const int carried = How == Method::kRegisters ? P::Functor::kCarriedBytes : 0;
@@ -155,7 +155,9 @@ struct KernelSizes {
             : 1;
     const int runs = lesser(greater(Pol::kBatchBytes / bytes, least), most);
     if (Pol::kDense && runs == most && Traits<P>::kStateBytes > 8) return runs + 1;
-    return kAcrossRows && Traits<P>::kOutputs > 0 ? floor_pow2(runs) : runs;
+    return How != Method::kRegisters && Traits<P>::kStages > 0 && Traits<P>::kOutputs > 0
+               ? floor_pow2(runs)
+               : runs;
   }
 
   static constexpr int last_batch() {
@@ -181,7 +183,8 @@ struct KernelSizes {
   // A wide state costs so much to merge that a thread of a dense row has room for one run more,
   // which can save a warp.
   static constexpr int kSpareRuns = Pol::kDense && batch() > Pol::kMaxBatch;
-  static constexpr int kLastBatch = last_batch();  // across rows: of the pass that writes
+  static constexpr int kLastBatch =
+      last_batch();  // of the pass that writes, which divides the other
   template <u32 Reads>
   static constexpr int kSteps = steps<Reads>();  // of a box's patch, in a pass that reads these
   static constexpr int kMaxThreads =

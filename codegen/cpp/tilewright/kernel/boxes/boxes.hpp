@@ -114,7 +114,7 @@ class Boxes {
                 },
                 place_of);
           });
-      if (is_last_turn_) staged_.store(args_);
+      if (is_last_turn_ && walk_.stages_outputs) staged_.store(args_);
     }
   }
 
@@ -202,9 +202,13 @@ class Boxes {
 
       // Takes a patch of so many steps, and moves on by `next`.
       const auto patch = [&](auto steps, int next) {
-        const auto place_of = [&](int i) {
+        const auto place_of = [&](auto i) {
           const BoxWalk::Operand& operand = args_.operand[i];
-          return PatchPlace<W>{at[i], operand.patch_step, operand.slot_stride, operand.access,
+          return PatchPlace<W>{staged_.template first<i.value>(args_),
+                               at[i],
+                               operand.patch_step,
+                               operand.slot_stride,
+                               operand.access,
                                slot_rows_};
         };
         const auto indices_of = [&](int e) {

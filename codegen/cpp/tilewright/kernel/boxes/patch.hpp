@@ -11,7 +11,8 @@ inline namespace TW_ABI {
 // Where one operand's patch lies. All threads take the same one of its paths.
 template <int W>
 struct PatchPlace {
-  u32 first;              // an address in shared memory
+  char* box;              // in global memory
+  u32 first;              // an address in shared memory; of a direct output, the bytes from `box`
   int step, slot_stride;  // bytes
   PatchAccess access;
   // The row in each slot. One that has no row repeats the first, and so stays within the box.
@@ -59,20 +60,31 @@ struct PatchPlace {
     }
     Vector<T, W> vectors[U];
     TW_UNROLL for (int k = 0; k < U; ++k) vectors[k].convert_from(values[k]);
-    if (W > 1 && access == PatchAccess::kAcross) {
-      TW_UNROLL for (int k = 0; k < U; ++k) store_vector(element<T>(k, 0), vectors[k]);
-      return;
-    }
-    TW_UNROLL for (int k = 0; k < U; ++k) {
-      TW_UNROLL for (int e = W - 1; e >= 0; --e) store_element(element<T>(k, e), vectors[k][e]);
+    const auto store_at = [&](bool across, auto address) {
+      if (W > 1 && across) {
+        TW_UNROLL for (int k = 0; k < U; ++k) store_vector(address(k, 0), vectors[k]);
+        return;
+      }
+      TW_UNROLL for (int k = 0; k < U; ++k) {
+        TW_UNROLL for (int e = W - 1; e >= 0; --e) store_element(address(k, e), vectors[k][e]);
+      }
+    };
+    if (access >= PatchAccess::kDirectSingly) {
+      store_at(access == PatchAccess::kDirectAcross,
+               [&](int k, int e) { return reinterpret_cast<T*>(box + i32(offset(k, e))); });
+    } else {
+      store_at(access == PatchAccess::kAcross, [&](int k, int e) { return element<T>(k, e); });
     }
   }
 
  private:
+  TW_DEVICE u32 offset(int k, int e) const {
+    return first + k * step + (e == 0 ? 0 : rows[e] * slot_stride);
+  }
+
   template <class T>
   TW_DEVICE T* element(int k, int e) const {
-    return reinterpret_cast<T*>(
-        platform::shared_pointer(first + k * step + (e == 0 ? 0 : rows[e] * slot_stride)));
+    return reinterpret_cast<T*>(platform::shared_pointer(offset(k, e)));
   }
 };
 
@@ -90,12 +102,13 @@ struct Patch<List<T...>, U, W> {
   };
   Tuple<Values<T>...> inputs = {};
 
-  // place_of(i) is the PatchPlace of operand i.
+  // place_of(At<i>) is the PatchPlace of operand i.
   template <u32 Mask, class PlaceOf>
   TW_DEVICE void load(PlaceOf place_of) {
     for_each<sizeof...(T)>([&](auto at) {
       constexpr int i = decltype(at)::value;
-      if constexpr (Mask >> i & 1) place_of(i).template load<Nth<i, List<T...>>>(get<i>(inputs).at);
+      if constexpr (Mask >> i & 1)
+        place_of(at).template load<Nth<i, List<T...>>>(get<i>(inputs).at);
     });
   }
 
@@ -117,7 +130,7 @@ struct Patch<List<T...>, U, W> {
       Nth<i, typename Results::Types> values[U][W];
       TW_UNROLL for (int n = 0; n < U * W; ++n) values[n / W][n % W] =
           get<i>(results[n / W][n % W]);
-      place_of(int(sizeof...(T)) + i).template store<Nth<i, Outputs>>(values);
+      place_of(At<int(sizeof...(T)) + i>{}).template store<Nth<i, Outputs>>(values);
     });
   }
 };

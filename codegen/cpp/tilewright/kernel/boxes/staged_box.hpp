@@ -80,6 +80,7 @@ class StagedBox {
         TW_UNROLL for (int input = 0; input < kInputs; ++input) {
           if (operand.replaces >> input & 1) corner[i] = corner[input];
         }
+        if (operand.is_direct()) corner[i] = 0;
       } else if constexpr (Inputs >> i & 1) {
         if (!(wanted >> i & 1)) return;
         const char* data = first<i>(args);
@@ -114,12 +115,12 @@ class StagedBox {
     });
   }
 
- private:
   template <int I>
   TW_DEVICE char* first(const Args& args) const {
     return args.operand[I].data + box.place.offset[I] * i64(sizeof(FullType<P, I>));
   }
 
+ private:
   // body(Turns) for each of this thread's starts.
   template <int I, class Body>
   TW_DEVICE void each_start(const Args& args, Body body) const {

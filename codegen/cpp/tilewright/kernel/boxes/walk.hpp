@@ -82,6 +82,9 @@ enum class PatchAccess {
   kAcross,  // a vector holds one step of all its rows
   kAlong,   // a vector holds all steps of one row
   kSame,    // its rows all have the same elements
+  // An output whose neighbours lie in neighbouring threads goes straight to global memory.
+  kDirectSingly,
+  kDirectAcross,
 };
 
 // How a box moves between the two memories. A thread starts at one unit of one span, and then takes
@@ -103,7 +106,8 @@ struct BoxWalk {
   // The arguments' axes count boxes, and the index stride of a kept one counts rows. But kInnerM
   // leads from one of a thread's rows to the next.
   struct Operand : StridedMemory {
-    // Within a box: bytes of shared memory. For an operand with one value a row: its own elements.
+    // Within a box: bytes of shared memory, or of global memory for a direct output. For an operand
+    // with one value a row: its own elements.
     i32 row_strides[kBoxAxes];
     i32 loop_strides[kBoxAxes];
     i32 slot_stride, turn_stride;
@@ -112,6 +116,8 @@ struct BoxWalk {
     int region;    // where the box starts in shared memory, but for its skew
     u32 replaces;  // the bit of the input whose place in shared memory this output takes, or 0
     BoxCopy copy;
+
+    TW_DEVICE bool is_direct() const { return access >= PatchAccess::kDirectSingly; }
   };
 
   AxisList kept_boxes;
@@ -141,6 +147,7 @@ struct BoxWalk {
   int lane_step;          // between the steps of a patch
   bool lanes_interleave;  // neighbouring lanes take neighbouring steps, not neighbouring patches
 
+  bool stages_outputs;
   bool resident;    // a block has one box, which it keeps; a row's blocks are a cluster
   int peer_states;  // where a block shows its states to that cluster, in shared memory
 };

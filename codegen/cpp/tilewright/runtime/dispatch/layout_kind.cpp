@@ -20,7 +20,7 @@ constexpr int kRegisterThreads = 512;
 // Vectors serve an elementwise line that is no multiple of one from this many bytes on.
 constexpr int kOddLineBytes = 256;
 // They serve columns from this width on, and segments from this length on.
-constexpr int kColumnBytes = 64, kSegmentBytes = 192;
+constexpr int kColumnBytes = 64, kSegmentBytes = 192, kOddSegmentBytes = 1024;
 // Columns take batches along their innermost reduced axis, which should have this many steps.
 constexpr int kColumnSteps = 5;
 
@@ -115,9 +115,11 @@ LayoutKind kind_of(const Request& request, const Variant& variant) {
       if (operands_disagree(layout, across ? layout.kept[0] : layout.reduced[0]) ||
           (across && columns && !suits_columns(request, *columns)))
         return LayoutKind::kTangled;
-      if (!across && layout.reduced.count > 1)
-        return line_bytes(layout, layout.reduced[0]) < kSegmentBytes ? LayoutKind::kTangled
-                                                                     : LayoutKind::kSegments;
+      if (!across && layout.reduced.count > 1) {
+        const i64 bytes = line_bytes(layout, layout.reduced[0]);
+        return bytes < (is_odd(bytes) ? kOddSegmentBytes : kSegmentBytes) ? LayoutKind::kTangled
+                                                                          : LayoutKind::kSegments;
+      }
     }
     if (across) return LayoutKind::kColumns;
   }

@@ -15,6 +15,10 @@ constexpr int kLeastThreads = 64;
 constexpr f32 kVectorGain = 1.5f, kFasterGain = 1.1f;
 // An elementwise thread should loop over this many points of its group.
 constexpr int kLeastLoopPoints = 16;
+// It folds a line only beside this few others, so that a warp still covers whole sectors of each.
+constexpr int kMostFoldedRows = 4;
+// For the same reason a folded line has at least this many lanes.
+constexpr int kLeastFoldedLanes = 8;
 // A patch has at most this many steps.
 constexpr int kSteps = 4;
 
@@ -48,13 +52,16 @@ class Dealer {
     bool all = shape_.can_fold(*own);
     for (int i = 0; i < layout_.full_operands(); ++i) {
       all &= !is_large(layout_, i) || own->dim->stride[i] == 0 ||
-             has_vectors(layout_, shape_, own, i, kernel_.vector);
+             shape_.has_vectors(own, i, kernel_.vector);
     }
     return all;
   }
 
   bool vectors_along(const BoxDim* own) const {
-    return own->extent >= kSteps && has_vectors(layout_, shape_, own, layout_.lead, kSteps);
+    bool any = false;
+    for (int i = 0; i < layout_.full_operands(); ++i)
+      any |= is_large(layout_, i) && !shape_.is_direct(i) && shape_.has_vectors(own, i, kSteps);
+    return any && own->extent >= kSteps;
   }
 
   void choose_slots() {
@@ -69,12 +76,16 @@ class Dealer {
       const f32 merit = shape_.slot_use(own) * (vectors_across(&own) ? kVectorGain : 1);
       if (merit > best * kFasterGain) best = merit, box_.slots = &own;
     }
+    const BoxDim* direct = shape_.direct_dim();
+    if (direct && !direct->reduced) box_.slots = direct;
     if (layout_.elementwise && box_.slots) {
       // A box that is little but one long line must be looped along that.
       const i64 others = shape_.elements(false) / box_.slots->extent;
-      if (others < kLeastLoopPoints && shape_.can_fold(*box_.slots))
+      if (others <= kMostFoldedRows && shape_.can_fold(*box_.slots))
         box_.slots = shape_.fold(box_.slots);
-    } else if (foldable && best < kFairSlotUse && kernel_.vector > 1) {
+    } else if (foldable && kernel_.vector > 1 &&
+               (direct ? direct == foldable
+                       : best < kFairSlotUse || shape_.elements(false) < kernel_.vector)) {
       box_.slots = shape_.fold(foldable);
       walk_.folded = true;
     }
@@ -115,6 +126,7 @@ class Dealer {
     if (layout_.counts.row_outputs > 0 && layout_.counts.outputs == 0 && !walk_.folded &&
         is_large(layout_, output))
       box_.rows = box_.rows.along(output);
+    if (shape_.direct_dim() && !walk_.folded) box_.rows = box_.rows.along(layout_.counts.inputs);
   }
 
   void count_groups() {
@@ -147,7 +159,8 @@ class Dealer {
     along = ceil_div(along, walk_.turn_count);
     const int groups = along * others;
     walk_.groups_at_once = SmallExtent::of(groups);
-    share_loops(walk_.turn_count > 1 ? 1 : greater(lesser(wanted + groups / 2, most) / groups, 1));
+    const int lanes = wanted / groups + (wanted / groups * groups * 3 < wanted * 2);
+    share_loops(walk_.turn_count > 1 ? 1 : clamped(lanes, 1, most / groups));
     walk_.threads = round_up(groups * walk_.lanes_along.length * walk_.lanes_across, wave_);
     walk_.lanes_interleave = walk_.lanes_along.length > 1 && !vectors_along(box_.loops.dim[0]);
     walk_.lane_step = walk_.lanes_interleave ? walk_.lanes_along.length : 1;
@@ -206,8 +219,11 @@ class Dealer {
       walk_.lanes_along = SmallExtent::of(along);
       walk_.lanes_across = across;
     };
-    for (int along = lesser(most, patches); along >= 1; along /= 2) offer(along);
-    offer(clamped(most / segments, 1, patches));
+    const int widest = lesser(most, patches),
+              fewest = lesser(walk_.folded ? kLeastFoldedLanes : 1, widest);
+    for (int along = widest; along >= fewest; along /= 2) offer(along);
+    for (int along = floor_pow2(widest); along >= fewest; along /= 2) offer(along);
+    offer(clamped(most / segments, fewest, widest));
   }
 
   const Layout& layout_;
@@ -219,15 +235,6 @@ class Dealer {
 };
 
 }  // namespace
-
-bool has_vectors(const Layout& layout, const BoxShape& shape, const BoxDim* own, int i, int width) {
-  i64 strides = 0;
-  for (const BoxDim& other : shape) {
-    strides |= &other != own ? other.dim->stride[i] : own->boxes() > 1 ? own->extent : 0;
-  }
-  return own->dim->stride[i] == 1 &&
-         strides % lesser(width, platform::kMaxAccessBytes / layout.size[i]) == 0;
-}
 
 Refusal deal_box(const Request& request, const KernelInfo& kernel, BoxShape& shape, DealtBox& box,
                  BoxWalk& walk) {

@@ -21,9 +21,6 @@ struct DealtBox {
   }
 };
 
-// Whether operand i has aligned vectors of `width` elements along `own`, if its pointer is aligned.
-bool has_vectors(const Layout& layout, const BoxShape& shape, const BoxDim* own, int i, int width);
-
 // Fills in `box`, and the walk's groups, loops and lanes. It may fold the shape.
 Refusal deal_box(const Request& request, const KernelInfo& kernel, BoxShape& shape, DealtBox& box,
                  BoxWalk& walk);

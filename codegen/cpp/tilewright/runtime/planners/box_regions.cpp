@@ -11,6 +11,8 @@ constexpr int kUnit = platform::kMaxAccessBytes;
 constexpr int kSectorBytes = 32;
 // Shared memory has this many banks, which together are this wide.
 constexpr int kBanks = 32, kBankBytes = 128;
+// A span is broken for padding only if its pieces are this long.
+constexpr int kLeastPaddedBytes = 64;
 // The lanes that copy a span cover a line of memory.
 constexpr int kLeastLanes = 8;
 // A start of a copy costs as much as this many turns.
@@ -23,11 +25,16 @@ class Region {
   // With `exact`, a span holds nothing but the operand's elements, each once.
   Region(const Layout& layout, const DealtBox& box, const BoxWalk& walk, int operand, bool exact)
       : layout_(layout), box_(box), walk_(walk), i_(operand), size_(layout.size[operand]) {
+    if (box.shape.is_direct(i_)) {
+      for (const BoxDim* own : box.all) shared(own) = own->dim->stride[i_] * size_;
+      return;
+    }
     for (const BoxDim* own : box.all.along(i_)) {
       const i64 stride = own->dim->stride[i_];
       const bool continues =
           exact ? stride == length_ : stride > 0 && (stride - length_) * size_ < kSectorBytes;
-      if (spans_.count != 0 || !continues || padding(own, stride * size_) != 0) {
+      if (spans_.count != 0 || !continues ||
+          (stride * size_ >= kLeastPaddedBytes && padding(own, stride * size_) != 0)) {
         spans_.push_back(own);
         continue;
       }
@@ -70,9 +77,14 @@ class Region {
     const int width = access == PatchAccess::kAcross ? box_.slot_count : kSteps;
     const bool aligned = layout_.misalignment[i_] % lesser(width * size_, kUnit) == 0;
     operand.access = aligned || access == PatchAccess::kSame ? access : PatchAccess::kSingly;
+    if (box_.shape.is_direct(i_))
+      operand.access = operand.access == PatchAccess::kAcross ? PatchAccess::kDirectAcross
+                                                              : PatchAccess::kDirectSingly;
   }
 
   Refusal describe_copy(BoxCopy& copy) {
+    copy = {};
+    if (box_.shape.is_direct(i_)) return nullptr;
     if (spans_.count > kBoxAxes) return "an operand has too many axes that are not contiguous";
     BoxDims spans = spans_;  // the longest first, since turns may go along it
     for (int n = 1; n < spans.count; ++n) {
@@ -81,7 +93,6 @@ class Region {
       for (int at = n; at > 0; --at) spans.dim[at] = spans.dim[at - 1];
       spans.dim[0] = longer;
     }
-    copy = {};
     copy.highest = copy.span_bytes = int(length_ * size_);
     int points[kBoxAxes];
     for (int n = 0; n < kBoxAxes; ++n) {
@@ -128,7 +139,7 @@ class Region {
   // If the operand's pointer is aligned.
   PatchAccess best_access() const {
     const auto in_vectors = [&](const BoxDim* own, int width) {
-      return has_vectors(layout_, box_.shape, own, i_, width);
+      return box_.shape.has_vectors(own, i_, width);
     };
     if (box_.slots && box_.slots->dim->stride[i_] == 0) return PatchAccess::kSame;
     if (box_.slots && !box_.rows_interleave && in_vectors(box_.slots, box_.slot_count))
@@ -170,8 +181,8 @@ class Region {
   i64 length_ = 1;  // of a span
   int shorter_[kBoxAxes] = {};
   i64 shared_[kMaxRank + 1] = {};
-  int units_;  // that a span may touch
-  i64 bytes_;
+  int units_ = 0;  // that a span may touch
+  i64 bytes_ = 0;
 };
 
 }  // namespace
@@ -198,6 +209,7 @@ Refusal lay_out_regions(const Layout& layout, const DealtBox& box, Arguments<Box
     region.describe_patches(operand);
     if (const Refusal refusal = region.describe_copy(operand.copy)) return refusal;
     operand.region = int(used);
+    args.walk.stages_outputs |= !layout.is_input(i) && !box.shape.is_direct(i);
     if (replaced < 0) used += region.bytes();
   }
   for (int i = layout.full_operands(); i < layout.operands; ++i) {

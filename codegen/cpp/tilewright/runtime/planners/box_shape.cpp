@@ -13,6 +13,9 @@ constexpr int kLineBytes = 128;
 constexpr int kLargeShare = 8;
 // One with a value for each row is written without staging, so its stores count for more.
 constexpr int kLargeRowShare = 64, kRowSpanBytes = 64;
+// Outputs are stored directly along a dimension of this many bytes. A reduced one is folded for
+// that, which only long rows can afford.
+constexpr int kDirectBytes = 64, kDirectRowElements = 2048;
 
 }  // namespace
 
@@ -57,16 +60,43 @@ BoxShape::BoxShape(const Layout& layout, int slots) : layout_(layout), slots_(sl
     }
   }
 
+  choose_direct();
   u32 taken = 0;
   for (int i = 0; i < layout.full_operands(); ++i) {
     replaced_[i] = -1;
     for (int input = 0; !layout.is_input(i) && replaced_[i] < 0 && input < layout.counts.inputs;
          ++input) {
-      bool alike = layout.size[input] == layout.size[i] && !(taken >> input & 1);
+      bool alike = !is_direct(i) && layout.size[input] == layout.size[i] && !(taken >> input & 1);
       for (const BoxDim& own : *this) alike &= own.dim->stride[input] == own.dim->stride[i];
       if (alike) replaced_[i] = input, taken |= 1u << input;
     }
   }
+}
+
+void BoxShape::choose_direct() {
+  const int output = layout_.counts.inputs;
+  for (int d = 0; d < count_ && layout_.counts.outputs > 0; ++d) {
+    const Layout::Dim& dim = *dims_[d].dim;
+    if (dim.stride[output] != 1 || dim.length * layout_.size[output] < kDirectBytes) continue;
+    bool in_vectors = dim.length % slots_ == 0;
+    for (int i = 0; i < layout_.full_operands(); ++i)
+      in_vectors &=
+          !is_large(layout_, i) || dim.stride[i] == 0 || has_vectors(dims_ + d, i, slots_);
+    if (dims_[d].reduced ? !in_vectors || layout_.count < kDirectRowElements
+                         : !in_vectors && knob("K_DIRECT", 1) < 2)
+      return;
+    if (knob("K_DIRECT", 1) == 0) return;
+    direct_ = d;
+    for (int i = output; i < layout_.full_operands(); ++i)
+      direct_outputs_ |= u32(dim.stride[i] == 1) << i;
+  }
+}
+
+bool BoxShape::has_vectors(const BoxDim* own, int i, int width) const {
+  i64 strides = own->extent > 1 && own->boxes() > 1 ? own->extent : 0;
+  for (const BoxDim& other : *this) strides |= &other != own ? other.dim->stride[i] : 0;
+  return own->dim->stride[i] == 1 &&
+         strides % lesser(width, platform::kMaxAccessBytes / layout_.size[i]) == 0;
 }
 
 // To the whole dimension, or to equal pieces of at most `most`.
@@ -168,8 +198,10 @@ i64 BoxShape::bytes(bool large_only) const {
   i64 total = 0;
   bool some_whole = false;
   for (int i = 0; i < layout_.full_operands(); ++i) {
-    i64 own_bytes = replaced_[i] < 0 && (!large_only || is_large(layout_, i)) ? layout_.size[i] : 0;
-    bool whole = replaced_[i] < 0;
+    i64 own_bytes = replaced_[i] < 0 && !is_direct(i) && (!large_only || is_large(layout_, i))
+                        ? layout_.size[i]
+                        : 0;
+    bool whole = replaced_[i] < 0 && !is_direct(i);
     for (const BoxDim& own : *this) {
       own_bytes *= own.dim->stride[i] != 0 ? own.extent : 1;
       whole &= own.dim->stride[i] != 0;

@@ -61,12 +61,18 @@ class BoxShape {
   bool can_fold(const BoxDim& own) const {
     return own.dim->length % slots_ == 0 && own.extent % slots_ == 0;
   }
+  // Whether operand i has aligned vectors of `width` elements along `own`, if its pointer is
+  // aligned.
+  bool has_vectors(const BoxDim* own, int i, int width) const;
   // Makes two dimensions of one: the slots, which it returns, and the rest. Only once.
   const BoxDim* fold(const BoxDim* own);
 
   i64 bytes(bool large_only = false) const;  // of shared memory, without padding
   i64 elements(bool reduced) const;
   i64 boxes(bool reduced) const;
+  // The dimension along which threads should stand so as to store outputs directly, or null.
+  const BoxDim* direct_dim() const { return direct_ < 0 ? nullptr : dims_ + direct_; }
+  bool is_direct(int operand) const { return direct_outputs_ >> operand & 1; }
   // The input whose place in shared memory an output can take, or -1.
   int replaced_by(int operand) const { return replaced_[operand]; }
 
@@ -76,11 +82,14 @@ class BoxShape {
  private:
   void grow(BoxDim& dim, i64 most);
 
+  void choose_direct();
   void widen_span(int operand, int elements);
 
   const Layout& layout_;
   const int slots_;
   int count_ = 0;
+  int direct_ = -1;
+  u32 direct_outputs_ = 0;
   Layout::Dim folded_[2];
   BoxDim dims_[kMaxRank + 1];  // in the order of the lead's strides
   int replaced_[kMostOperands<BoxWalk>];

@@ -9,7 +9,7 @@ inline namespace TW_ABI {
 namespace {
 
 // The box that a block aims for. More spreads its set-up; less lets more blocks overlap.
-#define kBoxBytes knob("K_BOX", 28 * 1024)
+#define kBoxBytes knob("K_BOX", 26 * 1024)
 // Of its lead, if it streams boxes; and what each of its rows should have of that.
 #define kStreamedBytes knob("K_STREAM", 18 * 1024)
 constexpr int kStreamedRowBytes = 40;
@@ -76,7 +76,7 @@ class BoxPlanner {
                        int(walk_.lanes_along.length), walk_.lanes_across,
                        walk_.lanes_interleave ? "i" : "");
       for (int i = 0; i < layout_.full_operands(); ++i)
-        n += snprintf(text + n, 400 - n, "%c%d ", "sxa="[int(args_.operand[i].access)],
+        n += snprintf(text + n, 400 - n, "%c%d ", "sxa=dD"[int(args_.operand[i].access)],
                       args_.operand[i].copy.span_bytes);
       for (const BoxDim& own : shape_)
         n += snprintf(text + n, 400 - n, "%s%s%d/%ld ", &own == box_.slots ? "*" : "",
@@ -160,7 +160,9 @@ int span_factor(const Layout& layout) {
   const BoxShape shape(layout, 1);
   const BoxDim* fastest = shape.begin();
   const i64 line = fastest == shape.end() ? 0 : fastest->dim->length * layout.size[layout.lead];
-  return line > kSpanBytes && line % platform::kMaxAccessBytes != 0 ? knob("K_ODD", 2) : 1;
+  return layout.counts.outputs > 0 && line > kSpanBytes && line % platform::kMaxAccessBytes != 0
+             ? knob("K_ODD", 2)
+             : 1;
 }
 
 }  // namespace
