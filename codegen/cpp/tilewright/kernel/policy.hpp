@@ -189,7 +189,11 @@ struct KernelSizes {
   static constexpr int kSteps = steps<Reads>();  // of a box's patch, in a pass that reads these
   static constexpr int kMaxThreads =
       kLight || Pol::kNamed ? Pol::kMaxThreads : lesser(+Pol::kMaxThreads, +Policy::kMaxThreads);
-  static constexpr int kMinBlocks = kLight ? Pol::kMinBlocks : 1;
+  static constexpr int kMinBlocks =
+      !kLight ? 1
+      : How == Method::kSegments && kLastBatch < kBatch && Traits<P>::kOutputs > 0
+          ? lesser(+Pol::kMinBlocks, 2)
+          : Pol::kMinBlocks;
 };
 
 }  // namespace TW_ABI

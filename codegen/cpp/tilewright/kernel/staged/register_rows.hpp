@@ -12,8 +12,6 @@ class RegisterRows : public SliceOf<P, Pol, How> {
   static constexpr int V = KernelSizes<P, Pol, How>::kVector, U = KernelSizes<P, Pol, How>::kBatch;
   // The inputs that only the last pass reads, such as weights.
   static constexpr u32 kLate = Traits<P>::kLastReads & ~Traits<P>::kHeld;
-  // A wide state leaves no registers for two runs of several of them.
-  static constexpr bool kLoadsAhead = Traits<P>::kStateBytes <= 8 || (kLate & (kLate - 1)) == 0;
   static constexpr bool kCarries = P::Functor::kCarriedBytes > 0;
   template <int Runs>
   using Held = Either<kCarries, CarryingTile<P, V, Runs>, InputTile<P, V, Runs>>;
@@ -55,17 +53,22 @@ class RegisterRows : public SliceOf<P, Pol, How> {
   }
 
   TW_DEVICE void write(const Functors& functors) {
+    // Finding the runs again is cheaper than the registers that their places would take.
+    u32 first = seat_.at.n;
+    platform::forget(first);
+    const auto run = [&](int k) {
+      return this->template runs_from<1>(first + k * seat_.threads.n);
+    };
     TW_UNROLL for (int k = 0; k < U; ++k) {
-      if (!kLoadsAhead && k > 0) ahead_.template load<kLate, false>(args_, where_.only(k));
       Held<1> inputs{ahead_};
       if constexpr (kCarries) {
         TW_UNROLL for (int e = 0; e < V; ++e) inputs.carried[0][e] = runs_.carried[k][e];
       }
-      if (kLoadsAhead && k + 1 < U) ahead_.template load<kLate, false>(args_, where_.only(k + 1));
+      if (k + 1 < U) ahead_.template load<kLate, false>(args_, run(k + 1));
       inputs.template each<Traits<P>::kHeld>([&](auto at, auto& vectors) {
         vectors[0] = get<decltype(at)::value>(runs_.operands).run[k];
       });
-      this->template write_run<Pol::kStreaming>(functors[0], inputs, where_.only(k), 0);
+      this->template write_run<Pol::kStreaming>(functors[0], inputs, run(k), 0);
     }
     if (has_edge()) this->template write_run<false>(functors[0], edge_, this->edge(seat_.at.n), 0);
   }
