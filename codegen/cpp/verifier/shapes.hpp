@@ -27,6 +27,9 @@ inline constexpr const char* kReducing[] = {
     "2x3x3x520 axes=13", "3x2x2x3x515 axes=024",
     "6x10x12 axes=12 in=order:021", "3x4x5x6x7 axes=413 in=order:30241 out=order:43210",
     "2x1x2x2x3x2x1x2x2x2x3x2 axes=01479b in=order:1032547698ba",
+    // Groups of channels; pooling; rows for which boxes take turns, fold, or form a cluster.
+    "1030x4x6 axes=02", "2x1100x8x3 axes=13 inplace", "40x2x56x2 axes=13", "3001x2x2 axes=1",
+    "24x3x256 axes=02", "700x72 axes=0", "45x133 axes=0 out=start:1",
     // Negative, zero and wide strides.
     "7x100 in=flip:1", "7x96 in=flip:0 out=flip:01", "50x20 axes=0 in=flip:01", "6x5x8 axes=02 in=flip:0",
     "9x40 in=zero:1", "9x64 in=zero:0", "6x7x8 axes=01 in=zero:1", "11x70 in=step:2 out=step:3",

@@ -41,7 +41,8 @@ struct Split {
   // If not 0, this launch only merges the parts of `stage` into the first. It has this many threads
   // for each row, and `blocks` rows in each block.
   int gathers;
-  bool gathered;  // such a launch has come before
+  Extent channels;  // for that launch: a row is this many neighbouring rows of the others
+  bool gathered;    // such a launch has come before
 };
 
 struct CommonArguments {

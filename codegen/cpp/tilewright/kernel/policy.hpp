@@ -140,7 +140,7 @@ struct KernelSizes {
   }
 
   static constexpr int batch() {
-    constexpr u32 kLoaded = Traits<P>::kStages > 0 && How != Method::kShortRows
+    constexpr u32 kLoaded = How == Method::kRegisters || kAcrossRows
                                 ? Traits<P>::template kReadBefore<Traits<P>::kStages>
                                 : Traits<P>::kAllInputs;
     const int carried = How == Method::kRegisters ? P::Functor::kCarriedBytes : 0;
@@ -155,9 +155,7 @@ struct KernelSizes {
             : 1;
     const int runs = lesser(greater(Pol::kBatchBytes / bytes, least), most);
     if (Pol::kDense && runs == most && Traits<P>::kStateBytes > 8) return runs + 1;
-    return How != Method::kRegisters && Traits<P>::kStages > 0 && Traits<P>::kOutputs > 0
-               ? floor_pow2(runs)
-               : runs;
+    return kAcrossRows && Traits<P>::kOutputs > 0 ? floor_pow2(runs) : runs;
   }
 
   static constexpr int last_batch() {
@@ -183,17 +181,12 @@ struct KernelSizes {
   // A wide state costs so much to merge that a thread of a dense row has room for one run more,
   // which can save a warp.
   static constexpr int kSpareRuns = Pol::kDense && batch() > Pol::kMaxBatch;
-  static constexpr int kLastBatch =
-      last_batch();  // of the pass that writes, which divides the other
+  static constexpr int kLastBatch = last_batch();  // across rows: of the pass that writes
   template <u32 Reads>
   static constexpr int kSteps = steps<Reads>();  // of a box's patch, in a pass that reads these
   static constexpr int kMaxThreads =
       kLight || Pol::kNamed ? Pol::kMaxThreads : lesser(+Pol::kMaxThreads, +Policy::kMaxThreads);
-  static constexpr int kMinBlocks =
-      !kLight ? 1
-      : How == Method::kSegments && kLastBatch < kBatch && Traits<P>::kOutputs > 0
-          ? lesser(+Pol::kMinBlocks, 2)
-          : Pol::kMinBlocks;
+  static constexpr int kMinBlocks = kLight ? Pol::kMinBlocks : 1;
 };
 
 }  // namespace TW_ABI

@@ -49,7 +49,7 @@ class Boxes {
     constexpr u32 kReads = StageOf<P, S>::kReads;
     TW_ROLLED for (i32 box = share.part; box < walk_.boxes; box += args_.split.parts) {
       enter<kReads, S == 0>(box);
-      each_patch<kReads>([&](auto inputs, auto indices_of, auto) {
+      each_patch<kReads, false>([&](auto inputs, auto indices_of, auto) {
         TW_UNROLL for (int e = 0; e < W; ++e) {
           typename Reducer::Value values[inputs.kSteps];
           TW_UNROLL for (int k = 0; k < inputs.kSteps; ++k) values[k] =
@@ -102,7 +102,7 @@ class Boxes {
       // From the end backwards, since what the pass before read last is still in the cache.
       enter<Traits<P>::kLastReads, Traits<P>::kStages == 0>(resident() ? box
                                                                        : walk_.boxes - 1 - box);
-      each_patch<Traits<P>::kLastReads>(
+      each_patch<Traits<P>::kLastReads, true>(
           [&](auto inputs, [[maybe_unused]] auto indices_of, auto place_of) {
             inputs.template store<typename P::Outputs>(
                 [&](int k, int e) {
@@ -127,12 +127,13 @@ class Boxes {
     const Division<i32> block = args.split.blocks.divide(i32(args.block()));
     rows_.locate(args, walk_.kept_boxes, block.quotient);
     BoxPoint point;
-    const int lanes = walk_.lanes_along.length * walk_.lanes_across;
+    const int lanes = walk_.lanes_along * walk_.lanes_across;
     const bool exists = walk_.groups.locate(column_, rows_.last, point) & (seat.quotient < lanes);
     // Only rows that are split have use for their numbers, and those are few.
     share = {u32(rows_.place.index) + point.dot(walk_.row_numbers), block.remainder, seat.quotient,
              lanes, walk_.folded ? 0 : args.axis[kInnerM].index_stride};
-    lane_ = walk_.lanes_along.divide(share.n);
+    lane_ = walk_.first_lanes.divide(share.n);
+    if (walk_.across_first) lane_ = {lane_.remainder, lane_.quotient};
     slot_room_ = walk_.slots.room(point, rows_.last);
     turn_room_ = exists ? walk_.turns.room(point, rows_.last) : 0;
     TW_UNROLL for (int i = 0; i < Traits<P>::kOperands; ++i) {
@@ -184,7 +185,7 @@ class Boxes {
   }
 
   // body(inputs, indices_of, place_of) for each of this lane's patches of its group.
-  template <u32 Reads, class Body>
+  template <u32 Reads, bool Writes, class Body>
   TW_DEVICE void each_patch(Body body) const {
     constexpr int U = Sizes::template kSteps<Reads>;
     if (group.rows.count[0] == 0) return;
@@ -223,8 +224,8 @@ class Boxes {
         index += next * walk_.index_strides[0];
         left -= next;
       };
-      TW_ROLLED while (left > (U - 1) * step) patch(At<U>{}, walk_.lanes_along.length * U);
-      if constexpr (U > 2 && Traits<P>::kIsReduction) {
+      TW_ROLLED while (left > (U - 1) * step) patch(At<U>{}, walk_.lanes_along * U);
+      if constexpr (U > 2 && !Writes) {
         if (left > step) patch(At<2>{}, 2 * step);
         if (left > 0) patch(At<1>{}, step);
       } else if constexpr (U > 1) {

@@ -142,10 +142,11 @@ struct BoxWalk {
   // Threads take neighbouring groups. Where those are fewer, a group has several lanes, which share
   // the first loop and the second.
   int threads;
-  SmallExtent lanes_along;
-  int lanes_across;
-  int lane_step;          // between the steps of a patch
-  bool lanes_interleave;  // neighbouring lanes take neighbouring steps, not neighbouring patches
+  int lanes_along, lanes_across;
+  bool across_first;        // neighbouring lanes take neighbouring points of the second loop
+  SmallExtent first_lanes;  // whichever of the two those are
+  int lane_step;            // between the steps of a patch
+  bool lanes_interleave;    // neighbouring lanes take neighbouring steps, not neighbouring patches
 
   bool stages_outputs;
   bool resident;    // a block has one box, which it keeps; a row's blocks are a cluster

@@ -27,11 +27,11 @@ TW_DEVICE StateOf<P, S>* partials(const Split& split, i64 row, int part) {
          part * split.rows + row;
 }
 
-// Merges this thread's share of the first `parts` parts into the states of its `rows` rows.
-// A launch that does nothing else is all latency, so there the loads start Together.
-template <class P, int S, bool Together, int R>
-TW_DEVICE void merge_partials(const Split& split, const Share& share, int rows, int parts,
-                              StateOf<P, S> (&states)[R]) {
+// Merges this thread's share of state_at(0, r) ... state_at(parts - 1, r) into the states of its
+// `rows` rows. A launch that does nothing else is all latency, so there the loads start Together.
+template <class P, int S, bool Together, int R, class StateAt>
+TW_DEVICE void merge_partials(const Share& share, int rows, int parts, StateOf<P, S> (&states)[R],
+                              StateAt state_at) {
   using Reducer = typename StageOf<P, S>::Reducer;
   constexpr int kMostLoads = kResumes<P> ? 4 : 8, kRegisterBytes = 160;
   constexpr int kBatch =
@@ -42,8 +42,7 @@ TW_DEVICE void merge_partials(const Split& split, const Share& share, int rows, 
       TW_UNROLL for (int k = 0; k < kBatch; ++k) {
         const int part = next + k * share.threads_n;
         found[k] = Reducer::identity();
-        if (r < rows && part < parts)
-          found[k] = partials<P, S>(split, share.row, part)[r * share.row_step];
+        if (r < rows && part < parts) found[k] = state_at(part, r);
       }
       TW_UNROLL for (const auto& state : found) states[r] = Reducer::merge(states[r], state);
     }
@@ -57,7 +56,9 @@ TW_DEVICE void gather_partials(const Args& args) {
   const Split& split = args.split;
   const Division<int> seat = split.blocks.divide(platform::thread_id());
   const int across = int(split.blocks.length);
-  const Share share{args.block() * across + seat.remainder, 0, seat.quotient, split.gathers};
+  const int channels = int(split.channels.length);
+  const Share share{(args.block() * across + seat.remainder) * channels, 0, seat.quotient,
+                    split.gathers};
   const bool exists = share.row < split.rows;
   args.await_memory();
   for_each<Traits<P>::kStages>([&](auto stage) {
@@ -65,11 +66,17 @@ TW_DEVICE void gather_partials(const Args& args) {
     using Reducer = typename StageOf<P, S>::Reducer;
     if (S != split.stage) return;
     StateOf<P, S> states[] = {Reducer::identity()};
-    merge_partials<P, S, true>(split, share, exists, split.parts, states);
+    merge_partials<P, S, true>(share, exists, split.parts * channels, states, [&](int number, int) {
+      const Division<int> at = split.channels.divide(number);
+      return partials<P, S>(split, share.row, at.quotient)[at.remainder];
+    });
     auto* table = reinterpret_cast<StateOf<P, S>*>(platform::shared_memory());
     table[platform::thread_id()] = states[0];
     reduce_table<Reducer>(table, share.threads_n, across, share.threads_n * across);
-    if (exists && share.n == 0) *partials<P, S>(split, share.row, 0) = table[seat.remainder];
+    TW_ROLLED for (int channel = share.n; exists && channel < channels;
+                   channel += share.threads_n) {
+      partials<P, S>(split, share.row, 0)[channel] = table[seat.remainder];
+    }
   });
 }
 

@@ -138,8 +138,10 @@ TW_DEVICE bool reduce_stage(const Args& args, Source& source,
     const Share& share = source.share;
     resumed = kOnlyFinishes || S < args.split.stage;
     if (resumed) {
-      merge_partials<P, S, kOnlyFinishes>(args.split, share, rows,
-                                          args.split.gathered ? 1 : args.split.parts, states);
+      merge_partials<P, S, kOnlyFinishes>(
+          share, rows, args.split.gathered ? 1 : args.split.parts, states, [&](int part, int r) {
+            return partials<P, S>(args.split, share.row, part)[r * share.row_step];
+          });
     }
   }
   if constexpr (!kOnlyFinishes) {

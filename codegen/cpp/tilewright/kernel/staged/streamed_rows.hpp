@@ -82,8 +82,7 @@ class StreamedRows : public SliceOf<P, Pol, How> {
         this->template write_run<Pol::kStreaming || kRereads>(functors[0], inputs, where, k);
       }
     };
-    visit<Traits<P>::kLastReads, KernelSizes<P, Pol, How>::kLastBatch, kRereads>(write_all,
-                                                                                 write_all);
+    visit<Traits<P>::kLastReads, kRereads>(write_all, write_all);
   }
 
  private:
@@ -94,21 +93,21 @@ class StreamedRows : public SliceOf<P, Pol, How> {
   // on_runs(inputs, where) for each batch of runs, then on_edge likewise for each edge.
   // The Last of several passes goes backwards, since what the one before read last is still in the
   // cache, and pushes none of that out.
-  template <u32 Reads, int N = U, bool Last = false, class OnRuns, class OnEdge>
+  template <u32 Reads, bool Last = false, class OnRuns, class OnEdge>
   TW_DEVICE void visit(OnRuns on_runs, OnEdge on_edge) const {
     // The first edge's load starts now, so that its latency hides behind the runs'.
     InputTile<P, 1, 1> single;
     single.template load<Reads, false>(args_, this->edge(seat_.at.n));
 
-    const int batch = N * seat_.threads.n;
+    const int batch = U * seat_.threads.n;
     TW_ROLLED for (int next = seat_.at.n + (Last ? this->runs / batch * batch : 0);
                    Last ? next >= 0 : next < this->runs; next += Last ? -batch : batch) {
-      const auto where = this->template runs_from<N>(next);
-      InputTile<P, V, N> inputs;
+      const auto where = this->template runs_from<U>(next);
+      InputTile<P, V, U> inputs;
       inputs.template load<Reads & ~kHeld, Pol::kStreaming || Last>(args_, where);
       if (!platform::kHasClusters || next < args_.walk.held_runs) {
         inputs.template each<Reads & kHeld>([&](auto at, auto& vectors) {
-          TW_UNROLL for (int k = 0; k < N; ++k) {
+          TW_UNROLL for (int k = 0; k < U; ++k) {
             load_vector(vectors[k],
                         slot(at, next + (where.count[k] != 0 ? k * seat_.threads.n : 0)));
           }

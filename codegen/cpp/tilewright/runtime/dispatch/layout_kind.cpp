@@ -14,6 +14,7 @@ constexpr int kLongOddLineBytes = 1024;
 // Vectors serve a row better from this many runs on.
 constexpr int kShortRuns = 8;
 constexpr int kShortWrittenRuns = 4;  // with a full-shape output
+constexpr int kShortPairedRuns = 32;  // with several inputs, whose batches are smaller
 constexpr int kOddRuns = 64;          // if its length or pitch is no multiple of a run
 // With more threads a row, too few blocks share a unit for one to load while another computes.
 constexpr int kRegisterThreads = 512;
@@ -75,19 +76,28 @@ LayoutKind elementwise_kind(const Layout& layout) {
 
 bool suits_columns(const Request& request, const KernelInfo& columns) {
   const Layout& layout = request.layout;
+  // Wide elements leave boxes instructions to spare, and many short lines leave columns little to
+  // do.
+  const i64 line = line_bytes(layout, layout.kept[0]);
+  if (layout.size[layout.lead] >= 4 && line < 2 * kColumnBytes && layout.kept.count > 1)
+    return false;
+  if (layout.counts.inputs > 1 && layout.count < 2 * kColumnSteps) return false;
   if (folds_lines(request, columns)) return true;
   // A misaligned vector is stored an element at a time, which only wide elements can afford.
   const int output = layout.counts.inputs;
   if (layout.counts.outputs > 0 && layout.size[output] < 4 &&
       (layout.kept[0].length | layout.reduced[0].stride[output]) % columns.vector != 0)
     return false;
-  return line_bytes(layout, layout.kept[0]) >= kColumnBytes &&
+  return line >= kColumnBytes &&
          (layout.reduced.count == 1 || layout.reduced[0].length >= kColumnSteps);
 }
 
 bool is_short(const Layout& layout, int vector) {
   const bool odd = (layout.count | layout.kept[0].stride[layout.lead]) % vector != 0;
-  const int runs = odd ? kOddRuns : layout.counts.outputs > 0 ? kShortWrittenRuns : kShortRuns;
+  const int runs = odd                         ? kOddRuns
+                   : layout.counts.outputs > 0 ? kShortWrittenRuns
+                   : layout.counts.inputs > 1  ? kShortPairedRuns
+                                               : kShortRuns;
   return layout.count < vector * runs;
 }
 
@@ -115,6 +125,7 @@ LayoutKind kind_of(const Request& request, const Variant& variant) {
       if (operands_disagree(layout, across ? layout.kept[0] : layout.reduced[0]) ||
           (across && columns && !suits_columns(request, *columns)))
         return LayoutKind::kTangled;
+      if (!across && columns && has_channels(request, *columns)) return LayoutKind::kColumns;
       if (!across && layout.reduced.count > 1) {
         const i64 bytes = line_bytes(layout, layout.reduced[0]);
         return bytes < (is_odd(bytes) ? kOddSegmentBytes : kSegmentBytes) ? LayoutKind::kTangled

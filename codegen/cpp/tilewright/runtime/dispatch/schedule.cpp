@@ -32,7 +32,7 @@ Refusal plan_kernel(const Request& request, const KernelInfo& kernel, Setup& set
   setup.kernel = &kernel;
   setup.partials = 1;
   setup.workspace_bytes = 0;
-  setup.split() = {request.layout.rows, Extent::of(1), 1, -1, nullptr, 0, 0, false};
+  setup.split() = {request.layout.rows, Extent::of(1), 1, -1, nullptr, 0, 0, Extent::of(1), false};
   if (const Refusal refusal = plan_method(request, setup)) return refusal;
   const bool fits = setup.grid.shared_bytes <= request.device.shared_per_block;
   return fits ? nullptr : "it needs more shared memory than the device has";

@@ -8,7 +8,7 @@ namespace {
 
 // The bytes of a box that a thread aims for. More spread its set-up and its merge; fewer fill a
 // compute unit with more threads.
-#define kThreadBytes knob("K_PER", 256)
+#define kThreadBytes knob("K_PER", 272)
 constexpr int kLeastThreads = 64;
 // Slots that a vector fills are this much better than others, and a slower dimension must be this
 // much better than a faster.
@@ -19,8 +19,6 @@ constexpr int kLeastLoopPoints = 16;
 constexpr int kMostFoldedRows = 4;
 // For the same reason a folded line has at least this many lanes.
 constexpr int kLeastFoldedLanes = 8;
-// A patch has at most this many steps.
-constexpr int kSteps = 4;
 
 class Dealer {
  public:
@@ -60,8 +58,9 @@ class Dealer {
   bool vectors_along(const BoxDim* own) const {
     bool any = false;
     for (int i = 0; i < layout_.full_operands(); ++i)
-      any |= is_large(layout_, i) && !shape_.is_direct(i) && shape_.has_vectors(own, i, kSteps);
-    return any && own->extent >= kSteps;
+      any |= is_large(layout_, i) && !shape_.is_direct(i) &&
+             shape_.has_vectors(own, i, own->patch_steps());
+    return any;
   }
 
   void choose_slots() {
@@ -149,8 +148,8 @@ class Dealer {
 
   Refusal set_threads() {
     const int most = kernel_.max_threads;
-    const int wanted =
-        int(clamped<i64>(ceil_pow2(shape_.bytes() * 3 / 4 / kThreadBytes), kLeastThreads, most));
+    const int wanted = int(clamped<i64>((shape_.bytes() / kThreadBytes + wave_ / 2) / wave_ * wave_,
+                                        kLeastThreads, most));
     int& along = box_.points[box_.turn_axis];
     const int others = box_.points[0] * box_.points[1] * box_.points[2] / along;
     if (others * (walk_.boxes > 1 ? along : 1) > most) return "its box has too many rows";
@@ -161,9 +160,9 @@ class Dealer {
     walk_.groups_at_once = SmallExtent::of(groups);
     const int lanes = wanted / groups + (wanted / groups * groups * 3 < wanted * 2);
     share_loops(walk_.turn_count > 1 ? 1 : clamped(lanes, 1, most / groups));
-    walk_.threads = round_up(groups * walk_.lanes_along.length * walk_.lanes_across, wave_);
-    walk_.lanes_interleave = walk_.lanes_along.length > 1 && !vectors_along(box_.loops.dim[0]);
-    walk_.lane_step = walk_.lanes_interleave ? walk_.lanes_along.length : 1;
+    walk_.threads = round_up(groups * walk_.lanes_along * walk_.lanes_across, wave_);
+    walk_.lanes_interleave = walk_.lanes_along > 1 && !vectors_along(box_.loops.dim[0]);
+    walk_.lane_step = walk_.lanes_interleave ? walk_.lanes_along : 1;
     return nullptr;
   }
 
@@ -209,21 +208,29 @@ class Dealer {
   // do. A step that is no part of a whole patch costs about half a patch, and so does a new start.
   void share_loops(int most) {
     const int length = walk_.loops[0].length, segments = walk_.loops[1].length;
-    const int patches = ceil_div(length, kSteps);
+    const int patches = ceil_div(length, kPatchSteps);
     int least = highest<i32>();
     const auto offer = [&](int along) {
       const int across = lesser(segments, most / along), steps = ceil_div(length, along);
-      const int work = ceil_div(segments, across) * (2 * (steps / kSteps) + steps % kSteps + 1);
+      const int work =
+          ceil_div(segments, across) * (2 * (steps / kPatchSteps) + steps % kPatchSteps + 1);
       if (work >= least) return;
       least = work;
-      walk_.lanes_along = SmallExtent::of(along);
+      walk_.lanes_along = along;
       walk_.lanes_across = across;
     };
-    const int widest = lesser(most, patches),
-              fewest = lesser(walk_.folded ? kLeastFoldedLanes : 1, widest);
+    walk_.across_first = box_.loops.count > 1 && box_.loops.dim[1] < box_.loops.dim[0];
+    const int least_folded = walk_.folded ? lesser(kLeastFoldedLanes, most) : 1;
+    const int widest =
+        lesser(walk_.across_first ? most / lesser(least_folded, segments) : most, patches);
+    const int fewest = walk_.across_first ? 1 : lesser(least_folded, widest);
+    // Of equals, the first wins: the one with the most lanes along the faster dimension.
+    if (walk_.across_first) offer(clamped(most / segments, fewest, widest));
     for (int along = widest; along >= fewest; along /= 2) offer(along);
     for (int along = floor_pow2(widest); along >= fewest; along /= 2) offer(along);
     offer(clamped(most / segments, fewest, widest));
+    walk_.first_lanes =
+        SmallExtent::of(walk_.across_first ? walk_.lanes_across : walk_.lanes_along);
   }
 
   const Layout& layout_;

@@ -17,8 +17,6 @@ constexpr int kLeastPaddedBytes = 64;
 constexpr int kLeastLanes = 8;
 // A start of a copy costs as much as this many turns.
 constexpr int kTurnsPerStart = 6;
-// The steps of a patch that a vector along a row holds, at most.
-constexpr int kSteps = 4;
 
 class Region {
  public:
@@ -74,7 +72,7 @@ class Region {
     operand.turn_stride = operand.row_strides[box_.turn_axis] * walk_.turn_gap;
     operand.patch_step = operand.loop_strides[0] * walk_.lane_step;
     const PatchAccess access = best_access();
-    const int width = access == PatchAccess::kAcross ? box_.slot_count : kSteps;
+    const int width = width_of(access);
     const bool aligned = layout_.misalignment[i_] % lesser(width * size_, kUnit) == 0;
     operand.access = aligned || access == PatchAccess::kSame ? access : PatchAccess::kSingly;
     if (box_.shape.is_direct(i_))
@@ -136,6 +134,13 @@ class Region {
  private:
   i64& shared(const BoxDim* own) { return shared_[own - box_.shape.begin()]; }
 
+  // The elements of one access, at most.
+  int width_of(PatchAccess access) const {
+    return access == PatchAccess::kAcross  ? box_.slot_count
+           : access == PatchAccess::kAlong ? box_.loops.dim[0]->patch_steps()
+                                           : 1;
+  }
+
   // If the operand's pointer is aligned.
   PatchAccess best_access() const {
     const auto in_vectors = [&](const BoxDim* own, int width) {
@@ -144,7 +149,8 @@ class Region {
     if (box_.slots && box_.slots->dim->stride[i_] == 0) return PatchAccess::kSame;
     if (box_.slots && !box_.rows_interleave && in_vectors(box_.slots, box_.slot_count))
       return PatchAccess::kAcross;
-    return box_.loops.count > 0 && !walk_.lanes_interleave && in_vectors(box_.loops.dim[0], kSteps)
+    return box_.loops.count > 0 && !walk_.lanes_interleave &&
+                   in_vectors(box_.loops.dim[0], box_.loops.dim[0]->patch_steps())
                ? PatchAccess::kAlong
                : PatchAccess::kSingly;
   }
@@ -153,13 +159,12 @@ class Region {
   int padding(const BoxDim* own, i64 stride) const {
     if (!is_large(layout_, i_)) return 0;
     const PatchAccess access = best_access();
-    int threads = 1, bytes = size_ * (access == PatchAccess::kAcross  ? box_.slot_count
-                                      : access == PatchAccess::kAlong ? kSteps
-                                                                      : 1);
-    const int lanes[] = {walk_.lanes_along.length, walk_.lanes_across, 1};
+    int threads = 1, bytes = size_ * width_of(access);
+    const int lanes[] = {walk_.lanes_along, walk_.lanes_across, 1};
     for (int n = 0;
          n < box_.rows.count + box_.loops.count && threads < kBanks && bytes < kBankBytes; ++n) {
-      const int loop = n - box_.rows.count;
+      int loop = n - box_.rows.count;
+      if (walk_.across_first && (loop == 0 || loop == 1)) loop = 1 - loop;
       const BoxDim* next = loop < 0 ? box_.rows.dim[n] : box_.loops.dim[loop];
       const int points = loop < 0 ? box_.points[n] : lanes[loop], width = round_up(bytes, kUnit);
       if (next == own) {

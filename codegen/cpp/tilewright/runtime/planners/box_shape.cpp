@@ -15,7 +15,7 @@ constexpr int kLargeShare = 8;
 constexpr int kLargeRowShare = 64, kRowSpanBytes = 64;
 // Outputs are stored directly along a dimension of this many bytes. A reduced one is folded for
 // that, which only long rows can afford.
-constexpr int kDirectBytes = 64, kDirectRowElements = 2048;
+constexpr int kDirectBytes = 64, kDirectOddBytes = 256, kDirectRowElements = 2048;
 
 }  // namespace
 
@@ -82,8 +82,12 @@ void BoxShape::choose_direct() {
     for (int i = 0; i < layout_.full_operands(); ++i)
       in_vectors &=
           !is_large(layout_, i) || dim.stride[i] == 0 || has_vectors(dims_ + d, i, slots_);
+    // Single elements beat the staging of spans only where those are misaligned, and not
+    // transposed.
+    const bool singly =
+        d == 0 && !layout_.elementwise && dim.length * layout_.size[output] > kDirectOddBytes;
     if (dims_[d].reduced ? !in_vectors || layout_.count < kDirectRowElements
-                         : !in_vectors && knob("K_DIRECT", 1) < 2)
+                         : !in_vectors && !singly)
       return;
     if (knob("K_DIRECT", 1) == 0) return;
     direct_ = d;

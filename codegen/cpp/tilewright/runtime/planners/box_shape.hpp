@@ -10,6 +10,9 @@ inline namespace TW_ABI {
 // Slots are worth giving to a dimension from this use on.
 inline constexpr f32 kFairSlotUse = 0.74f;
 
+// A patch has at most this many steps.
+inline constexpr int kPatchSteps = 4;
+
 struct BoxDim {
   const Layout::Dim* dim;
   bool reduced;
@@ -18,6 +21,7 @@ struct BoxDim {
   int cut_bit;     // 0 if boxes divide it evenly
 
   i64 boxes() const { return ceil_div<i64>(dim->length, extent); }
+  int patch_steps() const { return lesser(floor_pow2(extent), kPatchSteps); }
   int last_extent() const { return int((dim->length - 1) % extent + 1); }
 };
 

@@ -71,10 +71,10 @@ class BoxPlanner {
     set_grid_axes();
     if (knob("K_DEBUG", 0)) {  // KNOB
       char text[400];
-      int n = snprintf(text, 400, "%s g%ld t%d s%d p%d l%dx%d%s ", walk_.resident ? "held" : "strm",
-                       long(setup_.grid.blocks), walk_.threads, int(used), parts,
-                       int(walk_.lanes_along.length), walk_.lanes_across,
-                       walk_.lanes_interleave ? "i" : "");
+      int n =
+          snprintf(text, 400, "%s g%ld t%d s%d p%d l%dx%d%s ", walk_.resident ? "held" : "strm",
+                   long(setup_.grid.blocks), walk_.threads, int(used), parts,
+                   int(walk_.lanes_along), walk_.lanes_across, walk_.lanes_interleave ? "i" : "");
       for (int i = 0; i < layout_.full_operands(); ++i)
         n += snprintf(text + n, 400 - n, "%c%d ", "sxa=dD"[int(args_.operand[i].access)],
                       args_.operand[i].copy.span_bytes);
@@ -87,7 +87,7 @@ class BoxPlanner {
   }
 
  private:
-  int lanes() const { return walk_.lanes_along.length * walk_.lanes_across; }
+  int lanes() const { return walk_.lanes_along * walk_.lanes_across; }
 
   // The table in which lanes and a cluster's blocks merge, and then the states that those read.
   i64 states_bytes(int cluster) {
@@ -213,10 +213,10 @@ Refusal plan_boxes(const Request& request, Setup& setup) {
     refusal = "its spans do not fit one box";
     if (shape.bytes() > kBoxBytes) continue;
     const i64 lead_bytes = shape.elements(false) * shape.elements(true) * layout.size[layout.lead];
-    const i64 wanted = greater(lesser<i64>(kStreamedBytes * shape.bytes() / lead_bytes, kBoxBytes),
+    const i64 wanted = greater(kStreamedBytes * shape.bytes() / lead_bytes,
                                shape.elements(false) * kStreamedRowBytes);
     shape.fill(true,
-               usual_bytes(request, int(greater<i64>(lesser<i64>(wanted, kMaxSharedBytes * 3 / 4),
+               usual_bytes(request, int(greater<i64>(lesser<i64>(wanted, kMaxSharedBytes * 5 / 7),
                                                      kLeastBoxBytes))));
     refusal = BoxPlanner(request, setup, shape).plan(false, kMaxSharedBytes);
   }

@@ -13,6 +13,8 @@ constexpr int kBatchesPerThread = 4;
 constexpr int kFoldedBytes = 512;
 // Lines are folded only when a block has this many folded ones to load.
 constexpr int kFoldedSteps = 16;
+// Channels are short stretches of a row, and their states take at most this share of its bytes.
+constexpr int kMostChannels = 96, kChannelShare = 100;
 // Threads across a second kernel's block. Fewer leave more for each row's partial states.
 constexpr int kFinishAcross = 4;
 // The partial states that each of its threads aims for. More leave less to merge between threads.
@@ -67,15 +69,47 @@ platform::Grid set_threads(ColumnWalk& walk, const KernelInfo& kernel, MN thread
   return {blocks, threads.m * threads.n, walk.depth == 1 ? 0 : states * kernel.state_bytes};
 }
 
+// Each channel is reduced as a row of its own, and the launch that gathers merges them like any
+// parts.
+Refusal plan_channels(const Request& request, Setup& setup) {
+  Layout layout = request.layout;
+  const Layout::Dim channels = layout.reduced[0];
+  for (int d = 1; d < layout.reduced.count; ++d) layout.reduced.dim[d - 1] = layout.reduced[d];
+  --layout.reduced.count;
+  layout.kept.dim[0].length *= channels.length;
+  for (int i = 0; i < layout.operands; ++i) layout.kept.dim[0].stride[i] = channels.stride[i];
+  layout.rows = setup.split().rows = layout.rows * channels.length;
+  layout.count /= channels.length;
+  setup.split().channels = Extent::of(channels.length);
+  return plan_columns({layout, request.device, false}, setup);
+}
+
 }  // namespace
 
 bool folds_lines(const Request& request, const KernelInfo& kernel) {
   return fold_factor(request, kernel) > 1;
 }
 
+bool has_channels(const Request& request, const KernelInfo& kernel) {
+  const Layout& layout = request.layout;
+  const Layout::Dim &channels = layout.reduced[0], &line = layout.kept[0];
+  bool has =
+      !kernel.named && layout.counts.outputs > 0 && layout.operands == layout.full_operands() &&
+      layout.count > 0 && layout.reduced.count > 1 && channels.index_stride == 0 &&
+      channels.stride[layout.lead] == 1 && channels.length <= kMostChannels && line.length > 1 &&
+      layout.count / channels.length * layout.size[layout.lead] >=
+          kChannelShare * kernel.state_bytes * kernel.stages;
+  for (int i = 0; i < layout.operands; ++i)
+    has &= line.stride[i] == channels.stride[i] * channels.length;
+  return has && line.length * channels.length % kernel.vector == 0;
+}
+
 Refusal plan_columns(const Request& request, Setup& setup) {
   const Layout& layout = request.layout;
   const KernelInfo& kernel = *setup.kernel;
+  if (!request.batch_invariant && setup.split().channels.length == 1 &&
+      has_channels(request, kernel))
+    return plan_channels(request, setup);
   if (request.batch_invariant && !kernel.named)
     return "it is not batch-invariant: its shape follows the number of rows";
   set_staged_axes<ColumnWalk>(layout, setup);
@@ -117,6 +151,7 @@ Refusal plan_columns(const Request& request, Setup& setup) {
                                  turns * kernel.batch);
   walk.batches_per_split = int(ceil_div<i64>(walk.batches, parts));
   const int used = int(walk.batches == 0 ? 1 : ceil_div<i64>(walk.batches, walk.batches_per_split));
+  walk.steps_ahead = walk.segments.empty() && knob("K_AHEAD", 0) ? threads.n * kernel.batch : 0;
   setup.split().blocks = Extent::of(blocks);
   setup.grid = set_threads(walk, kernel, threads, blocks * used);
   set_split(request, used, setup);
@@ -138,7 +173,8 @@ void plan_finish(const Request& request, int parts, Setup& setup) {
   const int threads_m = int(lesser<i64>(most / threads_n, layout.rows));
   setup.grid =
       set_threads(walk, kernel, {threads_m, threads_n}, ceil_div<i64>(layout.rows, threads_m));
-  setup.split() = {layout.rows, Extent::of(setup.grid.blocks), parts, -1, nullptr, 0, 0, false};
+  setup.split() = {
+      layout.rows, Extent::of(setup.grid.blocks), parts, -1, nullptr, 0, 0, Extent::of(1), false};
 }
 
 }  // namespace TW_ABI

@@ -108,6 +108,10 @@ bool plan_gather(const Request& request, Setup& main, Setup& gather);
 // Whether the kernel of columns would load several short lines as one.
 bool folds_lines(const Request& request, const KernelInfo& kernel);
 
+// Whether rows are stretches of a line, which the kernel of columns can then load whole: the groups
+// of channels of a channels-last image.
+bool has_channels(const Request& request, const KernelInfo& kernel);
+
 // The largest input of an elementwise layout that is contiguous in another order than the output,
 // or -1.
 int transposed_input(const Layout& layout);

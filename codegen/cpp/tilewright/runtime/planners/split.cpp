@@ -49,7 +49,7 @@ int choose_parts(const Request& request, const KernelInfo& kernel, i64 threads, 
   if (request.batch_invariant) {
     parts = lesser(steps / kInvariantSteps, row_bytes / 100 / part_bytes);
   } else {
-    const i64 capacity = request.capacity(kernel);
+    const i64 capacity = request.capacity(kernel) * knob("K_CAP", 100) / 100;
     const bool small = steps * threads < capacity * kSmallCallSteps;
     parts = clamped<i64>(lesser(capacity / (small ? 2 : 1) / threads, steps / kFewestSteps), 1,
                          highest<i32>());
@@ -74,7 +74,7 @@ void set_split(const Request& request, int parts, Setup& setup) {
   const KernelInfo& kernel = *setup.kernel;
   Split& split = setup.split();
   split.parts = setup.partials = parts;
-  if (parts > 1 && kernel.atomic == Atomic::kNone) {
+  if (parts * split.channels.length > 1 && kernel.atomic == Atomic::kNone) {
     split.stage_bytes =
         round_up<i64>(request.layout.rows * parts * kernel.state_bytes, platform::kMaxAccessBytes);
     setup.workspace_bytes = size_t(split.stage_bytes * kernel.stages);
@@ -83,9 +83,11 @@ void set_split(const Request& request, int parts, Setup& setup) {
 
 bool plan_gather(const Request& request, Setup& main, Setup& gather) {
   const KernelInfo& kernel = *(gather.kernel = main.kernel);
-  const int parts = main.split().parts;
+  const int channels = int(main.split().channels.length), parts = main.split().parts * channels;
   // Along rows, a block's threads share the parts of a single row.
-  if (kernel.named || kernel.method == Method::kSegments || parts < kGatheredParts) return false;
+  if (kernel.named || kernel.method == Method::kSegments ||
+      (parts < kGatheredParts && channels == 1))
+    return false;
   main.split().gathered = true;
   gather.args.copy(main.args, kernel.operands.total());
   const int threads = lesser(kernel.max_threads, floor_pow2(kMaxSharedBytes / kernel.state_bytes));
