@@ -33,9 +33,9 @@ FAULTS = {
     ),
     "partials squared twice": Fault(
         SUM,
-        "kernel/staged/stages.hpp",
-        "partials<P, S>(args.split, share, part)[r]",
-        "math::pow(partials<P, S>(args.split, share, part)[r], 2.0f)",
+        "kernel/staged/partials.hpp",
+        "Reducer::merge(states[r], state)",
+        "Reducer::merge(states[r], math::mul(state, state))",
     ),
     "accumulation in f16": Fault(
         SUM,
@@ -64,9 +64,9 @@ FAULTS = {
     ),
     "partials written past the workspace": Fault(
         SUM,
-        "kernel/staged/stages.hpp",
-        "part * split.rows + share.row;",
-        "part * split.rows + share.row + 4;",
+        "kernel/staged/partials.hpp",
+        "part * split.rows + row;",
+        "part * split.rows + row + 4;",
     ),
     "a wrong identity": Fault(
         ARGMAX,
