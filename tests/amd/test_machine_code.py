@@ -41,17 +41,22 @@ def covering(target):
     return {name: code for name, (_, code) in kernels("amd_six", COVERING, SIX, target).items()}
 
 
+def with_scratch(records):
+    assert records
+    return {r["name"]: r["scratch_bytes"] for r in records if r["scratch_bytes"]}
+
+
 @each_target
 def test_no_auto_instance_uses_scratch(target):
     found = kernels("amd_typical", TYPICAL, INSPECTED[target], target)
-    assert {record["scratch_bytes"] for record, _ in found.values()} == {0}
+    assert with_scratch([record for record, _ in found.values()]) == {}
 
 
 @pytest.mark.full
 @pytest.mark.parametrize("target", SIX.split(","))
 def test_nor_does_any_of_the_benchmarks(target):
     _, records = inspected("amd_benchmark", (ROOT / "benchmarks/matrix.yaml").read_text(), target)
-    assert {record["scratch_bytes"] for record in records} == {0}
+    assert with_scratch(records) == {}
 
 
 @each_target
