@@ -33,6 +33,17 @@ matrix:
   - {ops: eight_bits, dtypes: {in: {a: f8e4m3, b: f8e5m2, c: f8e4m3fnuz, d: f8e5m2fnuz}}}
 """
 
+# What Debian's hipcc and its device library get wrong unless the platform layer steps in.
+OLD_COMPILER = """
+ops:
+  near_zero: {inputs: [x], outputs: {p: expm1(x), q: log1p(x)}}
+tiles:
+  three_warps: {block_warps: 3, block_tile: 192, warp_tile: 64, thread_tile: 1}
+matrix:
+  - {ops: sum, dtypes: f32, tiles: three_warps}
+  - {ops: near_zero, dtypes: [f32, f64], tiles: three_warps}
+"""
+
 
 def verify(key, targets, matrix):
     need_compiler(targets)
@@ -47,6 +58,10 @@ def verify(key, targets, matrix):
 )
 def test_the_covering_set(targets):
     verify("amd_emulated", targets, COVERING)
+
+
+def test_the_oldest_compiler():
+    verify("amd_emulated_oldest", "gfx1030", OLD_COMPILER)
 
 
 @pytest.mark.full

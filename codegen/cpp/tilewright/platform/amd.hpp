@@ -182,6 +182,7 @@ TW_HOST_DEVICE f32 min_number(f32 a, f32 b) { return __builtin_fminf(a, b); }
 TW_HOST_DEVICE f64 min_number(f64 a, f64 b) { return __builtin_fmin(a, b); }
 
 // The math functions are those of the device library, which clang links into every kernel.
+namespace ocml {
 #define TW_DEFINE(name)                                            \
   extern "C" __attribute__((device)) f32 __ocml_##name##_f32(f32); \
   extern "C" __attribute__((device)) f64 __ocml_##name##_f64(f64); \
@@ -190,6 +191,14 @@ TW_HOST_DEVICE f64 min_number(f64 a, f64 b) { return __builtin_fmin(a, b); }
 TW_FOR_EACH_MATH_FUNCTION(TW_DEFINE)
 TW_DEFINE(rsqrt)
 #undef TW_DEFINE
+}  // namespace ocml
+using namespace ocml;
+
+// ROCm 5's library gives +0 for -0. Both functions have their argument's sign everywhere.
+TW_DEVICE f32 expm1(f32 x) { return __builtin_copysignf(ocml::expm1(x), x); }
+TW_DEVICE f64 expm1(f64 x) { return __builtin_copysign(ocml::expm1(x), x); }
+TW_DEVICE f32 log1p(f32 x) { return __builtin_copysignf(ocml::log1p(x), x); }
+TW_DEVICE f64 log1p(f64 x) { return __builtin_copysign(ocml::log1p(x), x); }
 
 #define TW_DEFINE(name)                                                  \
   extern "C" __attribute__((device)) f32 __ocml_##name##_f32(f32, f32);  \

@@ -80,7 +80,10 @@ TW_DEVICE u32 lane_xor(u32 value, int mask) {
     case 8:
       return dpp_move<kRowXor | 8>(value);
     case 16:
-      return __builtin_amdgcn_permlanex16(value, value, kLowLanes, kHighLanes, false, false);
+      value = __builtin_amdgcn_permlanex16(value, value, kLowLanes, kHighLanes, false, false);
+      // Clang 15 would sink it into a branch that uses the result, where the twins are inactive.
+      forget(value);
+      return value;
   }
   return permute_xor(value, mask);
 }
