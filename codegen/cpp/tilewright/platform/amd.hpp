@@ -52,7 +52,6 @@ TW_DEVICE u32 shared_address(int byte) { return u32(byte); }
 TW_DEVICE char* shared_pointer(u32 address) { return shared_memory() + i32(address); }
 
 TW_DEVICE void await_previous() {}
-TW_DEVICE void prefetch(const void*) {}
 template <class Args>
 TW_DEVICE void warm(const Args&) {}
 

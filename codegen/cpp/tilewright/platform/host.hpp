@@ -49,8 +49,6 @@ inline char* shared_pointer(u32 address) { return shared_memory() + i32(address)
 // A launch with Grid::overlaps may begin before the stream's previous kernel has ended, and touches
 // no global memory until this returns. The next such launch may then begin.
 inline void await_previous() {}
-// A hint that the thread will soon read there.
-inline void prefetch(const void*) {}
 // A hint that the kernel will read all of its arguments.
 template <class Args>
 void warm(const Args&) {}

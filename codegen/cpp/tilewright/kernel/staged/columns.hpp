@@ -54,8 +54,6 @@ class Columns {
       Where<U> where = batch<U>(next, 0);
       InputTile<P, V, U> inputs;
       inputs.template load<StageOf<P, S>::kReads, Pol::kStreaming>(args_, where);
-      if (args_.walk.steps_ahead != 0 && next + seat_.threads.n < batches_)
-        prefetch<StageOf<P, S>::kReads>(inputs, where);
       Ascending indices{where.at[0].index, args_.axis[kInnerN].index_stride};
       if (where.count[U - 1] != 0 && where.count[0] == count_) {
         TW_UNROLL for (int r = 0; r < V; ++r) {
@@ -139,17 +137,6 @@ class Columns {
     last_count_ = int(clamped<i64>(walk.last_columns - column, 0, V));
     first_ = i64(part) * walk.batches_per_split;
     batches_ = int(lesser<i64>(walk.batches - first_, walk.batches_per_split));
-  }
-
-  // Memory then has work while the thread computes, and that takes no registers.
-  template <u32 Reads>
-  TW_DEVICE void prefetch(InputTile<P, V, U>& inputs, const Where<U>& where) const {
-    inputs.template each<Reads>([&](auto i, auto&) {
-      using T = Nth<i.value, typename P::Inputs>;
-      const i64 ahead = args_.walk.steps_ahead * args_.operand[i].stride[kInnerN];
-      TW_UNROLL for (int k = 0; k < U; ++k)
-          platform::prefetch(where.template address<T>(args_, i, k) + ahead);
-    });
   }
 
   // A batch is U steps along the innermost reduced axis. These are N of them, after the first

@@ -47,7 +47,6 @@ struct ColumnWalk {
   int folded_from;
   int depth;  // the partial states of each row within a block
   int batches_per_split;
-  int steps_ahead;  // from a thread's batch to the one that it prefetches; 0: it does not
   Extent line_runs;
   i64 runs;
   i64 columns;       // of a line as it is loaded

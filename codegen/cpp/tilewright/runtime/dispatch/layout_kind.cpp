@@ -19,11 +19,13 @@ constexpr int kOddRuns = 64;          // if its length or pitch is no multiple o
 // With more threads a row, too few blocks share a unit for one to load while another computes.
 constexpr int kRegisterThreads = 512;
 // Vectors serve an elementwise line that is no multiple of one from this many bytes on.
-constexpr int kOddLineBytes = 256;
+constexpr int kOddLineBytes = 2048;
+// A transposed line shorter than this is one span with its neighbours.
+constexpr int kShortLineBytes = 256;
 // They serve columns from this width on, and segments from this length on.
 constexpr int kColumnBytes = 64, kSegmentBytes = 192, kOddSegmentBytes = 1024;
-// Columns take batches along their innermost reduced axis, which should have this many steps.
-constexpr int kColumnSteps = 5;
+// Their short last batch is slow, and should be less than this share of the innermost reduced axis.
+constexpr int kShortBatchShare = 4;
 
 const KernelInfo* kernel_with(Method method, const Variant& variant) {
   for (const Instance& instance : variant.instances) {
@@ -64,11 +66,10 @@ bool operands_disagree(const Layout& layout, const Layout::Dim& fastest) {
 
 LayoutKind elementwise_kind(const Layout& layout) {
   const i64 line = line_bytes(layout, layout.kept[0]);
-  const bool is_short = line < kOddLineBytes;
+  const bool is_short = line < kShortLineBytes;
   if (!is_transposed(layout))
-    return layout.kept.count > 1 && is_short && is_odd(line) && knob("K_EL", 1)
-               ? LayoutKind::kTangled
-               : LayoutKind::kLines;
+    return layout.kept.count > 1 && line < kOddLineBytes && is_odd(line) ? LayoutKind::kTangled
+                                                                         : LayoutKind::kLines;
   // The permuting kernel stages one input, and gathers the others.
   return layout.counts.inputs > 1 && (is_short || !is_odd(line)) ? LayoutKind::kTangled
                                                                  : LayoutKind::kTransposed;
@@ -81,7 +82,7 @@ bool suits_columns(const Request& request, const KernelInfo& columns) {
   const i64 line = line_bytes(layout, layout.kept[0]);
   if (layout.size[layout.lead] >= 4 && line < 2 * kColumnBytes && layout.kept.count > 1)
     return false;
-  if (layout.counts.inputs > 1 && layout.count < 2 * kColumnSteps) return false;
+  if (layout.counts.inputs > 1 && layout.count <= 2 * columns.batch) return false;
   if (folds_lines(request, columns)) return true;
   // A misaligned vector is stored an element at a time, which only wide elements can afford.
   const int output = layout.counts.inputs;
@@ -89,7 +90,7 @@ bool suits_columns(const Request& request, const KernelInfo& columns) {
       (layout.kept[0].length | layout.reduced[0].stride[output]) % columns.vector != 0)
     return false;
   return line >= kColumnBytes &&
-         (layout.reduced.count == 1 || layout.reduced[0].length >= kColumnSteps);
+         layout.reduced[0].length % columns.batch * kShortBatchShare < layout.reduced[0].length;
 }
 
 bool is_short(const Layout& layout, int vector) {
@@ -142,7 +143,7 @@ LayoutKind kind_of(const Request& request, const Variant& variant) {
 
 bool prefers_held_boxes(const Layout& layout, LayoutKind kind) {
   return layout.counts.outputs > 0 &&
-         (kind == LayoutKind::kColumns || kind == LayoutKind::kSegments);
+         (kind == LayoutKind::kSegments || (kind == LayoutKind::kColumns && lies_across(layout)));
 }
 
 Span<Method> methods_for(const Layout& layout, LayoutKind kind) {

@@ -8,11 +8,12 @@ namespace {
 
 // The bytes of a box that a thread aims for. More spread its set-up and its merge; fewer fill a
 // compute unit with more threads.
-#define kThreadBytes knob("K_PER", 272)
+#define kThreadBytes knob("K_PER", 256)
+#define kStreamedThreadBytes knob("K_PER", 208)
 constexpr int kLeastThreads = 64;
 // Slots that a vector fills are this much better than others, and a slower dimension must be this
 // much better than a faster.
-constexpr f32 kVectorGain = 1.5f, kFasterGain = 1.1f;
+constexpr f32 kVectorGain = 1.5f, kFasterGain = 1.1f, kSlowerGain = 1.02f;
 // An elementwise thread should loop over this many points of its group.
 constexpr int kLeastLoopPoints = 16;
 // It folds a line only beside this few others, so that a warp still covers whole sectors of each.
@@ -72,8 +73,11 @@ class Dealer {
         if (!foldable && shape_.can_fold(own)) foldable = &own;
         continue;
       }
+      // Without vectors the slowest serves best, since it leaves the faster ones to neighbouring
+      // threads.
       const f32 merit = shape_.slot_use(own) * (vectors_across(&own) ? kVectorGain : 1);
-      if (merit > best * kFasterGain) best = merit, box_.slots = &own;
+      if (merit > (best > 1 || !knob("K_SLOW", 1) ? best * kFasterGain : best / kSlowerGain))
+        best = merit, box_.slots = &own;
     }
     const BoxDim* direct = shape_.direct_dim();
     if (direct && !direct->reduced) box_.slots = direct;
@@ -93,7 +97,9 @@ class Dealer {
 
   void sort_dims() {
     const auto merit = [&](const BoxDim* own) {
-      return vectors_along(own) ? highest<i32>() : own->extent;
+      return !vectors_along(own)         ? 2 * own->extent
+             : own->extent < kPatchSteps ? 2 * own->extent + 1
+                                         : highest<i32>();
     };
     const auto add_loop = [&](const BoxDim* own) {
       int at = box_.loops.count++;
@@ -148,8 +154,10 @@ class Dealer {
 
   Refusal set_threads() {
     const int most = kernel_.max_threads;
-    const int wanted = int(clamped<i64>((shape_.bytes() / kThreadBytes + wave_ / 2) / wave_ * wave_,
-                                        kLeastThreads, most));
+    const int wanted = int(clamped<i64>(
+        (shape_.bytes() / (walk_.resident ? kThreadBytes : kStreamedThreadBytes) + wave_ / 2) /
+            wave_ * wave_,
+        kLeastThreads, most));
     int& along = box_.points[box_.turn_axis];
     const int others = box_.points[0] * box_.points[1] * box_.points[2] / along;
     if (others * (walk_.boxes > 1 ? along : 1) > most) return "its box has too many rows";

@@ -15,7 +15,7 @@ constexpr int kLargeShare = 8;
 constexpr int kLargeRowShare = 64, kRowSpanBytes = 64;
 // Outputs are stored directly along a dimension of this many bytes. A reduced one is folded for
 // that, which only long rows can afford.
-constexpr int kDirectBytes = 64, kDirectOddBytes = 256, kDirectRowElements = 2048;
+constexpr int kDirectBytes = 64, kDirectOddBytes = 1024, kDirectRowElements = 2048;
 
 }  // namespace
 
@@ -80,8 +80,10 @@ void BoxShape::choose_direct() {
     if (dim.stride[output] != 1 || dim.length * layout_.size[output] < kDirectBytes) continue;
     bool in_vectors = dim.length % slots_ == 0;
     for (int i = 0; i < layout_.full_operands(); ++i)
-      in_vectors &=
-          !is_large(layout_, i) || dim.stride[i] == 0 || has_vectors(dims_ + d, i, slots_);
+      in_vectors &= !is_large(layout_, i) || dim.stride[i] == 0 ||
+                    (layout_.elementwise && layout_.is_input(i) && dim.stride[i] > 1 &&
+                     dim.stride[i] <= slots_) ||
+                    has_vectors(dims_ + d, i, slots_);
     // Single elements beat the staging of spans only where those are misaligned, and not
     // transposed.
     const bool singly =
@@ -111,7 +113,10 @@ void BoxShape::grow(BoxDim& own, i64 most) {
   if (most <= own.extent || others == (layout_.elementwise ? 2 * kBoxAxes : kBoxAxes)) return;
   const i64 length = own.dim->length,
             step = own.dim->stride[layout_.lead] * layout_.size[layout_.lead];
-  const i64 to_line = kLineBytes / lesser<i64>(step == 0 ? kLineBytes : step & -step, kLineBytes);
+  const i64 alignment = step == 0 ? kLineBytes : step & -step;
+  const i64 line =
+      clamped<i64>(length * step & -(length * step), platform::kMaxAccessBytes, kLineBytes);
+  const i64 to_line = line / lesser(alignment, line);
   const i64 multiple =
       greater<i64>(lesser(to_line, floor_pow2(most % to_line == 0 ? most : most / 4)),
                    most >= slots_ ? slots_ : 1);

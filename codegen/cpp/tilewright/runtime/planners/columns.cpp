@@ -151,7 +151,6 @@ Refusal plan_columns(const Request& request, Setup& setup) {
                                  turns * kernel.batch);
   walk.batches_per_split = int(ceil_div<i64>(walk.batches, parts));
   const int used = int(walk.batches == 0 ? 1 : ceil_div<i64>(walk.batches, walk.batches_per_split));
-  walk.steps_ahead = walk.segments.empty() && knob("K_AHEAD", 0) ? threads.n * kernel.batch : 0;
   setup.split().blocks = Extent::of(blocks);
   setup.grid = set_threads(walk, kernel, threads, blocks * used);
   set_split(request, used, setup);

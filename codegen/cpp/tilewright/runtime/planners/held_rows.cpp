@@ -8,7 +8,7 @@ namespace {
 // When rows are few, more threads than this for each only queue for one unit.
 constexpr int kFewRowsThreads = 512;
 // Blocks that should fit a unit's shared memory together, so that one loads while another computes.
-constexpr int kSharedBlocks = 2;
+#define kSharedBlocks knob("K_SHB", 2)
 // Few rows are spread over more blocks than they need, up to this many each.
 constexpr int kFewRowsCluster = 8;
 // The bytes of a row that each thread holds in shared memory.
