@@ -12,6 +12,7 @@ from codegen.cli.building import build_options, built
 from codegen.cli.listing import table
 from codegen.cli.reading import read_library
 from codegen.diagnostics import BuildError, InputError
+from codegen.inspection.arithmetic import INSTRUCTIONS_PER_BYTE, arithmetic_of
 from codegen.inspection.resources import Resources
 from codegen.inspection.symbols import KernelFinder
 from codegen.instances.library import Library
@@ -20,7 +21,9 @@ from codegen.toolchain.targets import resolve_target
 
 _LEGEND = (
     "Vector registers and scratch bytes are a thread's. Shared bytes are those fixed in the code:\n"
-    "a launch adds what its shape needs. Waves are those that fit one SIMD."
+    "a launch adds what its shape needs. Waves are those that fit one SIMD.\n"
+    "Instructions are an estimate for one element, and then what memory leaves time for: "
+    f"{INSTRUCTIONS_PER_BYTE} a byte.\nA * marks a kernel that arithmetic limits."
 )
 
 
@@ -35,7 +38,7 @@ def inspect(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Show each kernel's registers, occupancy and size.
+    """Show each kernel's registers, occupancy, size and arithmetic.
 
     Builds the library for a GPU target, and reads its machine code. Needs no GPU.
     """
@@ -77,6 +80,7 @@ def _label(kernel: Kernel, instance: Instance) -> str:
 
 
 def _record(kernel: Kernel, users: list[Instance], needs: Resources) -> dict[str, object]:
+    work = arithmetic_of(kernel)
     return {
         "name": _label(kernel, users[0]),
         "kernel": kernel.name,
@@ -84,10 +88,13 @@ def _record(kernel: Kernel, users: list[Instance], needs: Resources) -> dict[str
         "tile": users[0].tile.name if kernel.policy.shape and users[0].tile else "auto",
         **asdict(needs),
         "occupancy": round(needs.occupancy, 3),
+        "instructions": work and work.instructions,
+        "instruction_budget": work and work.budget,
     }
 
 
 def _row(kernel: Kernel, users: list[Instance], needs: Resources) -> dict[str, object]:
+    work = arithmetic_of(kernel)
     return {
         "instance": _label(kernel, users[0]),
         "target": needs.target,
@@ -98,6 +105,7 @@ def _row(kernel: Kernel, users: list[Instance], needs: Resources) -> dict[str, o
         "scratch": needs.scratch_bytes,
         "waves": f"{needs.waves}/{needs.max_waves}",
         "code": needs.code_bytes,
+        "instructions": f"{work.instructions}/{work.budget}{'*' * work.limits}" if work else "-",
     }
 
 

@@ -24,7 +24,11 @@ _IN_REGISTERS = ("dense_registers", "registers")
 _ANY_ROWS = ("segments", "short_rows", "columns")
 _GENERAL = ("huge", "segments")
 _POLICIES = {
-    word: Policy(f"policy::{word.title().replace('_', '')}", general=word in _GENERAL)
+    word: Policy(
+        f"policy::{word.title().replace('_', '')}",
+        general=word in _GENERAL,
+        in_registers=word in _IN_REGISTERS,
+    )
     for word in (*_ELEMENTWISE, *_ANY_ROWS, *_IN_REGISTERS, "rows", "shared", "boxes", "finish")
 }
 # Those that can split a row across blocks.

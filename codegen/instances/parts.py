@@ -47,6 +47,7 @@ class Policy(Part):
     m_fastest: bool = False
     streaming: bool = False
     general: bool = False  # whether it runs every valid call
+    in_registers: bool = False  # whether it keeps a row there
 
     @property
     def needs(self) -> tuple[Part, ...]:

@@ -33,6 +33,7 @@ class Reducer:
     name: str
     header: str = "reducers"
     values: int = 1  # in its state
+    cost: int = 1  # of taking an element, as in Primitive
     indexed: bool = False
     skips_nan: bool = False
 

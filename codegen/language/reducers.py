@@ -10,11 +10,12 @@ from codegen.language import primitives as p
 from codegen.language.nodes import Node, NodeList, Reducer, exponent_shift, shift_of
 from codegen.language.primitives import Level
 
-ADD, MUL, MAX, MIN, PICK = map(Reducer, ("Add", "Mul", "Max", "Min", "Pick"))
-MEAN_VARIANCE = Reducer("MeanVariance", "moments", values=4)
-EXP_SUM = Reducer("ExpSum", "exp_sum", values=2)
-WEIGHTED_EXP_SUM = Reducer("WeightedExpSum", "exp_sum", values=3)
-GAP_EXP_SUM = Reducer("GapExpSum", "exp_sum", values=3)
+ADD, MUL, MAX, MIN = map(Reducer, ("Add", "Mul", "Max", "Min"))
+PICK = Reducer("Pick", cost=0)
+MEAN_VARIANCE = Reducer("MeanVariance", "moments", values=4, cost=6)
+EXP_SUM = Reducer("ExpSum", "exp_sum", values=2, cost=6)
+WEIGHTED_EXP_SUM = Reducer("WeightedExpSum", "exp_sum", values=3, cost=8)
+GAP_EXP_SUM = Reducer("GapExpSum", "exp_sum", values=3, cost=8)
 
 # Each reducer's operator, and the field of the result that it wants if there are several.
 _OPERATORS = {

@@ -128,6 +128,36 @@ FAULTS = {
         "*own = states[0]; platform::cluster_barrier();",
         "*own = states[0]; platform::barrier();",
     ),
+    "a box read before its copy has arrived": Fault(
+        SUM,
+        "kernel/boxes/staged_box.hpp",
+        "platform::await_copies();",
+        "",
+    ),
+    "a last box taken for a whole one": Fault(
+        ADD,
+        "kernel/boxes/walk.hpp",
+        "last & cut_bit ? last_length : length",
+        "last & cut_bit & 0 ? last_length : length",
+    ),
+    "a folded row whose slots share an index": Fault(
+        ARGMAX,
+        "kernel/boxes/boxes.hpp",
+        "Ascending{index + slot,",
+        "Ascending{index + slot * 0,",
+    ),
+    "a slot past the last row": Fault(
+        SOFTMAX,
+        "kernel/boxes/boxes.hpp",
+        "e * walk_.slot_gap < slot_room_ ? e : 0",
+        "e * walk_.slot_gap <= slot_room_ ? e : 0",
+    ),
+    "a group that keeps its first channel's state": Fault(
+        SOFTMAX,
+        "kernel/staged/partials.hpp",
+        "split.parts * channels, states",
+        "split.parts, states",
+    ),
     "a variance that forgets the distance between two means": Fault(
         VARIANCE,
         "core/moments.hpp",

@@ -96,7 +96,7 @@ struct Columns : Policy {
   static constexpr Method kMethod = Method::kColumns;
   static constexpr int kMinBlocks = 2;
   static constexpr int kBatchBytes = 128;
-  static constexpr int kMaxBatch = 16;
+  static constexpr int kMaxBatch = 8;
 };
 
 struct Boxes : Policy {
@@ -147,9 +147,7 @@ struct KernelSizes {
     const int bytes =
         greater(vector() * greater(Traits<P>::template kInputBytes<kLoaded>, carried), 1);
     int most = P::Functor::kHeavy && How != Method::kRegisters ? 1 : Pol::kMaxBatch;
-    if (kAcrossRows)
-      most = lesser(most, kUnrolledElements /
-                              greater(vector(), Traits<P>::kIsReduction && vector() > 2 ? 1 : 8));
+    if (kAcrossRows) most = lesser(most, kUnrolledElements / vector());
     // Some inputs are usually broadcast, so a batch may be half as large again to hold two runs.
     const int least =
         (How == Method::kFlat || How == Method::kRegisters) && 4 * bytes <= 3 * Pol::kBatchBytes

@@ -6,24 +6,24 @@ inline namespace TW_ABI {
 namespace compiled {
 
 // Each is defined in a file of kernels/.
-Kernel norm2_finish_f16_7d4e9fb1df3ce4a3_Finish;
-Kernel op_mul_add_sqrt_f16_6926bd83a6f12787_Boxes;
-Kernel op_mul_add_sqrt_f16_6926bd83a6f12787_Columns;
-Kernel op_mul_add_sqrt_f16_6926bd83a6f12787_Rows;
-Kernel op_mul_add_sqrt_f16_6926bd83a6f12787_Segments;
-Kernel op_mul_add_sqrt_f16_6926bd83a6f12787_ShortRows;
-Kernel op_mul_add_sqrt_f16_6926bd83a6f12787_tile_4x1_128x128_32x128_8x8;
-Kernel softmax_bf16_1d49fab23bb8c4e9_Boxes;
-Kernel softmax_bf16_1d49fab23bb8c4e9_Columns;
-Kernel softmax_bf16_1d49fab23bb8c4e9_DenseRegisters;
-Kernel softmax_bf16_1d49fab23bb8c4e9_Registers;
-Kernel softmax_bf16_1d49fab23bb8c4e9_Segments;
-Kernel softmax_bf16_1d49fab23bb8c4e9_Shared;
-Kernel softmax_bf16_1d49fab23bb8c4e9_ShortRows;
-Kernel swiglu_bf16_03e34a7a0144730a_Boxes;
-Kernel swiglu_bf16_03e34a7a0144730a_Flat;
-Kernel swiglu_bf16_03e34a7a0144730a_Huge;
-Kernel swiglu_bf16_03e34a7a0144730a_Permute;
+Kernel norm2_finish_f16_a0a6efcbb4e2cfd5_Finish;
+Kernel op_mul_add_sqrt_f16_c39f72fbd3e36db2_Boxes;
+Kernel op_mul_add_sqrt_f16_c39f72fbd3e36db2_Columns;
+Kernel op_mul_add_sqrt_f16_c39f72fbd3e36db2_Rows;
+Kernel op_mul_add_sqrt_f16_c39f72fbd3e36db2_Segments;
+Kernel op_mul_add_sqrt_f16_c39f72fbd3e36db2_ShortRows;
+Kernel op_mul_add_sqrt_f16_c39f72fbd3e36db2_tile_4x1_128x128_32x128_8x8;
+Kernel softmax_bf16_896bac878612c8b4_Boxes;
+Kernel softmax_bf16_896bac878612c8b4_Columns;
+Kernel softmax_bf16_896bac878612c8b4_DenseRegisters;
+Kernel softmax_bf16_896bac878612c8b4_Registers;
+Kernel softmax_bf16_896bac878612c8b4_Segments;
+Kernel softmax_bf16_896bac878612c8b4_Shared;
+Kernel softmax_bf16_896bac878612c8b4_ShortRows;
+Kernel swiglu_bf16_03a8ba3579891f0a_Boxes;
+Kernel swiglu_bf16_03a8ba3579891f0a_Flat;
+Kernel swiglu_bf16_03a8ba3579891f0a_Huge;
+Kernel swiglu_bf16_03a8ba3579891f0a_Permute;
 
 namespace {
 
@@ -100,46 +100,46 @@ const Op kOps[] = {
 const Instance kInstances[] = {
     // 0: l2_distance(f16, f16) -> f16
     row("l2_distance.f16.auto.rows", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_6926bd83a6f12787_Rows)
-        .with_finish(norm2_finish_f16_7d4e9fb1df3ce4a3_Finish),
+        op_mul_add_sqrt_f16_c39f72fbd3e36db2_Rows)
+        .with_finish(norm2_finish_f16_a0a6efcbb4e2cfd5_Finish),
     row("l2_distance.f16.auto.segments", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_6926bd83a6f12787_Segments)
-        .with_finish(norm2_finish_f16_7d4e9fb1df3ce4a3_Finish),
+        op_mul_add_sqrt_f16_c39f72fbd3e36db2_Segments)
+        .with_finish(norm2_finish_f16_a0a6efcbb4e2cfd5_Finish),
     row("l2_distance.f16.auto.short_rows", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_6926bd83a6f12787_ShortRows),
+        op_mul_add_sqrt_f16_c39f72fbd3e36db2_ShortRows),
     row("l2_distance.f16.auto.columns", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_6926bd83a6f12787_Columns)
-        .with_finish(norm2_finish_f16_7d4e9fb1df3ce4a3_Finish),
+        op_mul_add_sqrt_f16_c39f72fbd3e36db2_Columns)
+        .with_finish(norm2_finish_f16_a0a6efcbb4e2cfd5_Finish),
     row("l2_distance.f16.auto.boxes", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_6926bd83a6f12787_Boxes)
-        .with_finish(norm2_finish_f16_7d4e9fb1df3ce4a3_Finish),
+        op_mul_add_sqrt_f16_c39f72fbd3e36db2_Boxes)
+        .with_finish(norm2_finish_f16_a0a6efcbb4e2cfd5_Finish),
     row("l2_distance.f16.wide", op_l2_distance::f16_to_f16, {"wide", {128, 128}},
-        op_mul_add_sqrt_f16_6926bd83a6f12787_tile_4x1_128x128_32x128_8x8)
-        .with_finish(norm2_finish_f16_7d4e9fb1df3ce4a3_Finish),
+        op_mul_add_sqrt_f16_c39f72fbd3e36db2_tile_4x1_128x128_32x128_8x8)
+        .with_finish(norm2_finish_f16_a0a6efcbb4e2cfd5_Finish),
     // 6: softmax(bf16) -> bf16
     row("softmax.bf16.auto.dense_registers", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_1d49fab23bb8c4e9_DenseRegisters),
+        softmax_bf16_896bac878612c8b4_DenseRegisters),
     row("softmax.bf16.auto.registers", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_1d49fab23bb8c4e9_Registers),
+        softmax_bf16_896bac878612c8b4_Registers),
     row("softmax.bf16.auto.shared", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_1d49fab23bb8c4e9_Shared),
+        softmax_bf16_896bac878612c8b4_Shared),
     row("softmax.bf16.auto.segments", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_1d49fab23bb8c4e9_Segments),
+        softmax_bf16_896bac878612c8b4_Segments),
     row("softmax.bf16.auto.short_rows", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_1d49fab23bb8c4e9_ShortRows),
+        softmax_bf16_896bac878612c8b4_ShortRows),
     row("softmax.bf16.auto.columns", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_1d49fab23bb8c4e9_Columns),
+        softmax_bf16_896bac878612c8b4_Columns),
     row("softmax.bf16.auto.boxes", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_1d49fab23bb8c4e9_Boxes),
+        softmax_bf16_896bac878612c8b4_Boxes),
     // 13: swiglu(bf16, bf16) -> bf16
     row("swiglu.bf16.auto.flat", op_swiglu::bf16_to_bf16, kAuto,
-        swiglu_bf16_03e34a7a0144730a_Flat),
+        swiglu_bf16_03a8ba3579891f0a_Flat),
     row("swiglu.bf16.auto.huge", op_swiglu::bf16_to_bf16, kAuto,
-        swiglu_bf16_03e34a7a0144730a_Huge),
+        swiglu_bf16_03a8ba3579891f0a_Huge),
     row("swiglu.bf16.auto.permute", op_swiglu::bf16_to_bf16, kAuto,
-        swiglu_bf16_03e34a7a0144730a_Permute),
+        swiglu_bf16_03a8ba3579891f0a_Permute),
     row("swiglu.bf16.auto.boxes", op_swiglu::bf16_to_bf16, kAuto,
-        swiglu_bf16_03e34a7a0144730a_Boxes),
+        swiglu_bf16_03a8ba3579891f0a_Boxes),
 };
 
 // l2_distance.f16.wide won this on gfx942.

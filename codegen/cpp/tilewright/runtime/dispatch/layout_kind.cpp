@@ -2,7 +2,6 @@
 #include "tilewright/runtime/dispatch/layout_kind.hpp"
 
 #include "tilewright/runtime/planners/box_shape.hpp"
-#include "tilewright/runtime/planners/row_cuts.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {
@@ -22,8 +21,12 @@ constexpr int kRegisterThreads = 512;
 constexpr int kOddLineBytes = 2048;
 // A transposed line shorter than this is one span with its neighbours.
 constexpr int kShortLineBytes = 256;
-// They serve columns from this width on, and segments from this length on.
-constexpr int kColumnBytes = 64, kSegmentBytes = 192, kOddSegmentBytes = 1024;
+// Vectors serve segments from this length on, and columns from this width on.
+constexpr int kSegmentBytes = 192, kOddSegmentBytes = 1024, kColumnBytes = 64;
+// A line of fewer columns than this needs this many bytes of rows to keep a block busy.
+constexpr int kFewColumns = 32, kBusyBytes = 256 * 1024;
+// Columns need this many steps to pay for the set-up of several inputs, or for merging wide states.
+constexpr int kPairedSteps = 16, kWideStateSteps = 256;
 // Their short last batch is slow, and should be less than this share of the innermost reduced axis.
 constexpr int kShortBatchShare = 4;
 
@@ -66,31 +69,40 @@ bool operands_disagree(const Layout& layout, const Layout::Dim& fastest) {
 
 LayoutKind elementwise_kind(const Layout& layout) {
   const i64 line = line_bytes(layout, layout.kept[0]);
-  const bool is_short = line < kShortLineBytes;
-  if (!is_transposed(layout))
-    return layout.kept.count > 1 && line < kOddLineBytes && is_odd(line) ? LayoutKind::kTangled
-                                                                         : LayoutKind::kLines;
-  // The permuting kernel stages one input, and gathers the others.
-  return layout.counts.inputs > 1 && (is_short || !is_odd(line)) ? LayoutKind::kTangled
+  if (!is_transposed(layout)) {
+    const bool breaks_runs = layout.kept.count > 1 && line < kOddLineBytes && is_odd(line);
+    return breaks_runs ? LayoutKind::kTangled : LayoutKind::kLines;
+  }
+  // The permuting kernel loads a broadcast input again for every element.
+  bool broadcasts = false;
+  for (int i = 0; i < layout.counts.inputs; ++i)
+    broadcasts |= layout.counts.inputs > 1 && !is_large(layout, i);
+  return broadcasts && (line < kShortLineBytes || !is_odd(line)) ? LayoutKind::kTangled
                                                                  : LayoutKind::kTransposed;
 }
 
 bool suits_columns(const Request& request, const KernelInfo& columns) {
   const Layout& layout = request.layout;
-  // Wide elements leave boxes instructions to spare, and many short lines leave columns little to
-  // do.
-  const i64 line = line_bytes(layout, layout.kept[0]);
-  if (layout.size[layout.lead] >= 4 && line < 2 * kColumnBytes && layout.kept.count > 1)
+  const i64 line = line_bytes(layout, layout.kept[0]), steps = layout.reduced[0].length;
+  if (layout.kept.count > 1 && layout.kept[0].length < kFewColumns &&
+      line * layout.count < kBusyBytes)
     return false;
-  if (layout.counts.inputs > 1 && layout.count <= 2 * columns.batch) return false;
+  if (layout.counts.inputs > 1 && layout.count < kPairedSteps) return false;
+  if (columns.state_bytes > 8 && layout.size[layout.lead] < 4 && layout.counts.outputs == 0 &&
+      layout.count < kWideStateSteps)
+    return false;
   if (folds_lines(request, columns)) return true;
   // A misaligned vector is stored an element at a time, which only wide elements can afford.
   const int output = layout.counts.inputs;
   if (layout.counts.outputs > 0 && layout.size[output] < 4 &&
       (layout.kept[0].length | layout.reduced[0].stride[output]) % columns.vector != 0)
     return false;
-  return line >= kColumnBytes &&
-         layout.reduced[0].length % columns.batch * kShortBatchShare < layout.reduced[0].length;
+  return line >= kColumnBytes && steps % columns.batch * kShortBatchShare < steps;
+}
+
+bool suits_segments(const Layout& layout) {
+  const i64 bytes = line_bytes(layout, layout.reduced[0]);
+  return bytes >= (is_odd(bytes) ? kOddSegmentBytes : kSegmentBytes);
 }
 
 bool is_short(const Layout& layout, int vector) {
@@ -120,20 +132,16 @@ LayoutKind kind_of(const Request& request, const Variant& variant) {
   const Layout& layout = request.layout;
   if (layout.elementwise) return elementwise_kind(layout);
   if (!request.batch_invariant) {
-    const bool across = lies_across(layout);
     const KernelInfo* columns = kernel_with(Method::kColumns, variant);
-    if (kernel_with(Method::kBoxes, variant) && layout.count > 0) {
-      if (operands_disagree(layout, across ? layout.kept[0] : layout.reduced[0]) ||
-          (across && columns && !suits_columns(request, *columns)))
-        return LayoutKind::kTangled;
-      if (!across && columns && has_channels(request, *columns)) return LayoutKind::kColumns;
-      if (!across && layout.reduced.count > 1) {
-        const i64 bytes = line_bytes(layout, layout.reduced[0]);
-        return bytes < (is_odd(bytes) ? kOddSegmentBytes : kSegmentBytes) ? LayoutKind::kTangled
-                                                                          : LayoutKind::kSegments;
-      }
-    }
-    if (across) return LayoutKind::kColumns;
+    const bool across = lies_across(layout);
+    if (operands_disagree(layout, across ? layout.kept[0] : layout.reduced[0]))
+      return LayoutKind::kTangled;
+    if (across)
+      return !columns || suits_columns(request, *columns) ? LayoutKind::kColumns
+                                                          : LayoutKind::kTangled;
+    if (columns && has_channels(request, *columns)) return LayoutKind::kChannels;
+    if (layout.reduced.count > 1)
+      return suits_segments(layout) ? LayoutKind::kSegments : LayoutKind::kTangled;
   }
   const KernelInfo* staging = kernel_with(Method::kShortRows, variant);
   if (staging && is_short(layout, staging->vector)) return LayoutKind::kShortRows;
@@ -143,7 +151,7 @@ LayoutKind kind_of(const Request& request, const Variant& variant) {
 
 bool prefers_held_boxes(const Layout& layout, LayoutKind kind) {
   return layout.counts.outputs > 0 &&
-         (kind == LayoutKind::kSegments || (kind == LayoutKind::kColumns && lies_across(layout)));
+         (kind == LayoutKind::kSegments || kind == LayoutKind::kColumns);
 }
 
 Span<Method> methods_for(const Layout& layout, LayoutKind kind) {
@@ -162,11 +170,15 @@ Span<Method> methods_for(const Layout& layout, LayoutKind kind) {
     case LayoutKind::kLongRows:
       return in_order<M::kShared, M::kRegisters, M::kSegments, M::kColumns>();
     case LayoutKind::kColumns:
+    case LayoutKind::kChannels:
       return in_order<M::kColumns, M::kRegisters, M::kShared, M::kRows, M::kSegments>();
     case LayoutKind::kTangled:
-      if (layout.elementwise) return in_order<M::kBoxes, M::kPermute, M::kFlat>();
-      return lies_across(layout) ? in_order<M::kBoxes, M::kColumns>()
-                                 : in_order<M::kBoxes, M::kSegments>();
+      if (layout.elementwise)
+        return is_transposed(layout) ? in_order<M::kBoxes, M::kPermute, M::kFlat>()
+                                     : in_order<M::kBoxes, M::kFlat>();
+      return lies_across(layout)
+                 ? in_order<M::kBoxes, M::kColumns, M::kSegments>()
+                 : in_order<M::kBoxes, M::kRegisters, M::kRows, M::kSegments, M::kColumns>();
   }
   return {};
 }

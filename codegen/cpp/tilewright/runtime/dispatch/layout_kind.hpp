@@ -14,6 +14,7 @@ enum class LayoutKind {
   kLongRows,    // likewise, and are better held in shared memory than in registers
   kSegments,    // likewise, in several long segments
   kColumns,     // rows lie side by side
+  kChannels,    // rows are short stretches of a line, as the groups of a channels-last image are
   kTangled,     // no vector suits it: the fastest axis is short or odd, or operands disagree on it
 };
 

@@ -7,13 +7,12 @@ inline namespace TW_ABI {
 namespace {
 
 // The bytes of a box that a thread aims for. More spread its set-up and its merge; fewer fill a
-// compute unit with more threads.
-#define kThreadBytes knob("K_PER", 256)
-#define kStreamedThreadBytes knob("K_PER", 208)
+// compute unit with more threads, which counts for more where that has little shared memory.
+constexpr int kThreadBytes = 256, kStreamedThreadBytes = 208, kLeastUnitThreads = 512;
 constexpr int kLeastThreads = 64;
 // Slots that a vector fills are this much better than others, and a slower dimension must be this
 // much better than a faster.
-constexpr f32 kVectorGain = 1.5f, kFasterGain = 1.1f, kSlowerGain = 1.02f;
+constexpr f32 kVectorGain = 1.5f, kFasterGain = 1.1f;
 // An elementwise thread should loop over this many points of its group.
 constexpr int kLeastLoopPoints = 16;
 // It folds a line only beside this few others, so that a warp still covers whole sectors of each.
@@ -27,6 +26,7 @@ class Dealer {
          BoxWalk& walk)
       : layout_(request.layout),
         wave_(request.device.wave_size),
+        most_thread_bytes_(request.device.shared_per_unit / kLeastUnitThreads),
         kernel_(kernel),
         shape_(shape),
         box_(box),
@@ -73,11 +73,8 @@ class Dealer {
         if (!foldable && shape_.can_fold(own)) foldable = &own;
         continue;
       }
-      // Without vectors the slowest serves best, since it leaves the faster ones to neighbouring
-      // threads.
       const f32 merit = shape_.slot_use(own) * (vectors_across(&own) ? kVectorGain : 1);
-      if (merit > (best > 1 || !knob("K_SLOW", 1) ? best * kFasterGain : best / kSlowerGain))
-        best = merit, box_.slots = &own;
+      if (merit > best * kFasterGain) best = merit, box_.slots = &own;
     }
     const BoxDim* direct = shape_.direct_dim();
     if (direct && !direct->reduced) box_.slots = direct;
@@ -154,10 +151,10 @@ class Dealer {
 
   Refusal set_threads() {
     const int most = kernel_.max_threads;
-    const int wanted = int(clamped<i64>(
-        (shape_.bytes() / (walk_.resident ? kThreadBytes : kStreamedThreadBytes) + wave_ / 2) /
-            wave_ * wave_,
-        kLeastThreads, most));
+    const int bytes =
+        lesser(walk_.resident ? kThreadBytes : kStreamedThreadBytes, most_thread_bytes_);
+    const int wanted = int(
+        clamped<i64>((shape_.bytes() / bytes + wave_ / 2) / wave_ * wave_, kLeastThreads, most));
     int& along = box_.points[box_.turn_axis];
     const int others = box_.points[0] * box_.points[1] * box_.points[2] / along;
     if (others * (walk_.boxes > 1 ? along : 1) > most) return "its box has too many rows";
@@ -242,7 +239,7 @@ class Dealer {
   }
 
   const Layout& layout_;
-  const int wave_;
+  const int wave_, most_thread_bytes_;
   const KernelInfo& kernel_;
   BoxShape& shape_;
   DealtBox& box_;

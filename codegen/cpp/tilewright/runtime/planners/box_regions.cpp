@@ -21,8 +21,14 @@ constexpr int kTurnsPerStart = 6;
 class Region {
  public:
   // With `exact`, a span holds nothing but the operand's elements, each once.
-  Region(const Layout& layout, const DealtBox& box, const BoxWalk& walk, int operand, bool exact)
-      : layout_(layout), box_(box), walk_(walk), i_(operand), size_(layout.size[operand]) {
+  Region(const Layout& layout, const DealtBox& box, const BoxWalk& walk, int operand, bool exact,
+         bool as_if_aligned)
+      : layout_(layout),
+        box_(box),
+        walk_(walk),
+        i_(operand),
+        size_(layout.size[operand]),
+        misalignment_(as_if_aligned ? 0 : layout.misalignment[operand]) {
     if (box.shape.is_direct(i_)) {
       for (const BoxDim* own : box.all) shared(own) = own->dim->stride[i_] * size_;
       return;
@@ -43,7 +49,7 @@ class Region {
     }
 
     // Every span starts a multiple of this number's lowest bit past an aligned address.
-    i64 skews = layout.misalignment[i_];
+    i64 skews = misalignment_;
     for (const BoxDim& own : box.shape) {
       if (own.boxes() > 1) skews |= own.dim->stride[i_] * own.extent * size_;
     }
@@ -73,7 +79,7 @@ class Region {
     operand.patch_step = operand.loop_strides[0] * walk_.lane_step;
     const PatchAccess access = best_access();
     const int width = width_of(access);
-    const bool aligned = layout_.misalignment[i_] % lesser(width * size_, kUnit) == 0;
+    const bool aligned = misalignment_ % lesser(width * size_, kUnit) == 0;
     operand.access = aligned || access == PatchAccess::kSame ? access : PatchAccess::kSingly;
     if (box_.shape.is_direct(i_))
       operand.access = operand.access == PatchAccess::kAcross ? PatchAccess::kDirectAcross
@@ -181,7 +187,7 @@ class Region {
   const Layout& layout_;
   const DealtBox& box_;
   const BoxWalk& walk_;
-  const int i_, size_;
+  const int i_, size_, misalignment_;
   BoxDims spans_;   // the dimensions that count them
   i64 length_ = 1;  // of a span
   int shorter_[kBoxAxes] = {};
@@ -192,8 +198,8 @@ class Region {
 
 }  // namespace
 
-Refusal lay_out_regions(const Layout& layout, const DealtBox& box, Arguments<BoxWalk>& args,
-                        i64& used) {
+Refusal lay_out_regions(const Layout& layout, const DealtBox& box, bool as_if_aligned,
+                        Arguments<BoxWalk>& args, i64& used) {
   for (int i = 0; i < layout.operands; ++i) {
     i64 reach = 0;
     for (const BoxDim* own : box.all)
@@ -210,7 +216,7 @@ Refusal lay_out_regions(const Layout& layout, const DealtBox& box, Arguments<Box
     BoxWalk::Operand& operand = args.operand[i];
     const int replaced = box.shape.replaced_by(i);
     operand.replaces = replaced < 0 ? 0 : 1u << replaced;
-    Region region(layout, box, args.walk, replaced < 0 ? i : replaced, exact);
+    Region region(layout, box, args.walk, replaced < 0 ? i : replaced, exact, as_if_aligned);
     region.describe_patches(operand);
     if (const Refusal refusal = region.describe_copy(operand.copy)) return refusal;
     operand.region = int(used);

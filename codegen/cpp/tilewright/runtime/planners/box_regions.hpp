@@ -8,8 +8,8 @@ inline namespace TW_ABI {
 
 // Fills in all but the strides between boxes. The regions begin at `used`, which is moved past
 // them.
-Refusal lay_out_regions(const Layout& layout, const DealtBox& box, Arguments<BoxWalk>& args,
-                        i64& used);
+Refusal lay_out_regions(const Layout& layout, const DealtBox& box, bool as_if_aligned,
+                        Arguments<BoxWalk>& args, i64& used);
 
 }  // namespace TW_ABI
 }  // namespace tilewright

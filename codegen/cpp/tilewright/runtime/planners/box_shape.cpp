@@ -80,10 +80,8 @@ void BoxShape::choose_direct() {
     if (dim.stride[output] != 1 || dim.length * layout_.size[output] < kDirectBytes) continue;
     bool in_vectors = dim.length % slots_ == 0;
     for (int i = 0; i < layout_.full_operands(); ++i)
-      in_vectors &= !is_large(layout_, i) || dim.stride[i] == 0 ||
-                    (layout_.elementwise && layout_.is_input(i) && dim.stride[i] > 1 &&
-                     dim.stride[i] <= slots_) ||
-                    has_vectors(dims_ + d, i, slots_);
+      in_vectors &=
+          !is_large(layout_, i) || dim.stride[i] == 0 || has_vectors(dims_ + d, i, slots_);
     // Single elements beat the staging of spans only where those are misaligned, and not
     // transposed.
     const bool singly =
@@ -91,7 +89,6 @@ void BoxShape::choose_direct() {
     if (dims_[d].reduced ? !in_vectors || layout_.count < kDirectRowElements
                          : !in_vectors && !singly)
       return;
-    if (knob("K_DIRECT", 1) == 0) return;
     direct_ = d;
     for (int i = output; i < layout_.full_operands(); ++i)
       direct_outputs_ |= u32(dim.stride[i] == 1) << i;

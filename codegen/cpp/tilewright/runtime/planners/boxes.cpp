@@ -1,6 +1,4 @@
 // Plans the kernel of boxes: tries to hold whole rows, and deals a box to a block's threads.
-#include <initializer_list>
-
 #include "tilewright/runtime/planners/box_regions.hpp"
 #include "tilewright/runtime/planners/split.hpp"
 
@@ -8,15 +6,16 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-// The box that a block aims for. More spreads its set-up; less lets more blocks overlap.
-#define kBoxBytes knob("K_BOX", 26 * 1024)
-// Of its lead, if it streams boxes; and what each of its rows should have of that.
-#define kStreamedBytes knob("K_STREAM", 18 * 1024)
+// The box that a block aims for is this share of a compute unit's memory, within these bounds. More
+// spreads its set-up; less lets more blocks overlap.
+constexpr int kBoxesPerUnit = 8, kSmallUnitBoxBytes = 12 * 1024, kLargeUnitBoxBytes = 26 * 1024;
+// Each row of a streamed box should have this many bytes of it.
 constexpr int kStreamedRowBytes = 40;
 constexpr int kLeastBoxBytes = 4096;
 // The spans that memory serves at full speed, and the shortest that are tried.
-#define kSpanBytes knob("K_SPAN", 256)
+constexpr int kSpanBytes = 256;
 constexpr int kLeastSpanBytes = 32;
+constexpr int kTinyRowElements = 32;
 // Rows are not held with weights that take this many times their own room.
 constexpr int kMostWeightShare = 2;
 
@@ -52,42 +51,52 @@ class BoxPlanner {
     // The states' table takes the place of a box that is no longer needed.
     const i64 states = states_bytes(resident ? int(boxes) : 1);
     const bool is_reduction = kernel_.stages == 1 && layout_.counts.outputs == 0;
-    i64 used = walk_.resident && !is_reduction ? states : 0;
-    if (const Refusal refusal = lay_out_regions(layout_, box_, args_, used)) return refusal;
-    used = greater(used, states);
-    if (used > most_bytes) return "its box does not fit in shared memory";
+    const i64 first_region = walk_.resident && !is_reduction ? states : 0;
+    // All is decided for aligned pointers, since the workspace must serve other pointers too.
+    i64 usual = first_region, used = first_region;
+    if (const Refusal refusal =
+            lay_out_regions(layout_, box_, /*as_if_aligned=*/true, args_, usual))
+      return refusal;
+    if (greater(usual, states) > most_bytes) return "its box does not fit in shared memory";
+    if (!is_misaligned()) {
+      used = usual;
+    } else if (const Refusal refusal = lay_out_regions(layout_, box_, false, args_, used)) {
+      return refusal;
+    }
 
     const i64 steps = boxes * ceil_div<i64>(shape_.elements(true), lanes() * kernel_.vector);
     const int parts = int(
         resident ? walk_.boxes
-                 : lesser<i64>(choose_parts(request_, kernel_, row_boxes * walk_.threads, steps),
+                 : lesser<i64>(choose_parts(request_, kernel_,
+                                            row_boxes * room_taken(greater(usual, states)), steps),
                                walk_.boxes));
     if (row_boxes * parts > highest<i32>()) return "it counts boxes with 32 bits";
     set_split(request_, resident ? 1 : parts, setup_);
     setup_.split().parts = parts;
     setup_.split().blocks = Extent::of(parts);
-    setup_.grid = {row_boxes * parts, walk_.threads, int(used),
+    setup_.grid = {row_boxes * parts, walk_.threads, int(greater(used, states)),
                    resident && kernel_.stages > 0 ? parts : 1};
     set_grid_axes();
-    if (knob("K_DEBUG", 0)) {  // KNOB
-      char text[400];
-      int n =
-          snprintf(text, 400, "%s g%ld t%d s%d p%d l%dx%d%s ", walk_.resident ? "held" : "strm",
-                   long(setup_.grid.blocks), walk_.threads, int(used), parts,
-                   int(walk_.lanes_along), walk_.lanes_across, walk_.lanes_interleave ? "i" : "");
-      for (int i = 0; i < layout_.full_operands(); ++i)
-        n += snprintf(text + n, 400 - n, "%c%d ", "sxa=dD"[int(args_.operand[i].access)],
-                      args_.operand[i].copy.span_bytes);
-      for (const BoxDim& own : shape_)
-        n += snprintf(text + n, 400 - n, "%s%s%d/%ld ", &own == box_.slots ? "*" : "",
-                      own.reduced ? "R" : "K", own.extent, long(own.dim->length));
-      setenv("K_PLAN", text, 1);
-    }
     return nullptr;
   }
 
  private:
   int lanes() const { return walk_.lanes_along * walk_.lanes_across; }
+
+  bool is_misaligned() const {
+    int skews = 0;
+    for (int i = 0; i < layout_.full_operands(); ++i) skews |= layout_.misalignment[i];
+    return skews != 0;
+  }
+
+  // A block's share of a compute unit, counted in the threads that the unit has registers for.
+  int room_taken(i64 shared_bytes) const {
+    const int threads = int(request_.capacity(kernel_) / request_.device.compute_units);
+    const i64 blocks =
+        lesser<i64>(threads / walk_.threads,
+                    request_.device.shared_per_unit / (shared_bytes + kReservedSharedBytes));
+    return threads / int(greater<i64>(blocks, 1));
+  }
 
   // The table in which lanes and a cluster's blocks merge, and then the states that those read.
   i64 states_bytes(int cluster) {
@@ -129,6 +138,11 @@ class BoxPlanner {
   DealtBox box_;
 };
 
+int box_bytes(const Request& request) {
+  return clamped(request.device.shared_per_unit / kBoxesPerUnit, +kSmallUnitBoxBytes,
+                 +kLargeUnitBoxBytes);
+}
+
 // A small tensor gets smaller boxes, so that every unit has some.
 int usual_bytes(const Request& request, int wanted) {
   const Layout& layout = request.layout;
@@ -148,7 +162,7 @@ Refusal plan_held(const Request& request, Setup& setup, int span_bytes, int most
   if (shape.boxes(true) > cluster || shape.bytes() > most_bytes)
     return "its rows are too long to hold";
   if (shape.boxes(true) == 1) {
-    shape.fill(false, lesser(usual_bytes(request, kBoxBytes), most_bytes * 3 / 4));
+    shape.fill(false, lesser(usual_bytes(request, box_bytes(request)), most_bytes * 3 / 4));
   } else if (shape.bytes(/*large_only=*/true) * kMostWeightShare <= shape.bytes()) {
     return "its weights would take more room than its rows";
   }
@@ -161,7 +175,7 @@ int span_factor(const Layout& layout) {
   const BoxDim* fastest = shape.begin();
   const i64 line = fastest == shape.end() ? 0 : fastest->dim->length * layout.size[layout.lead];
   return layout.counts.outputs > 0 && line > kSpanBytes && line % platform::kMaxAccessBytes != 0
-             ? knob("K_ODD", 2)
+             ? 2
              : 1;
 }
 
@@ -173,19 +187,14 @@ Refusal plan_held_boxes(const Request& request, Setup& setup) {
   if (request.batch_invariant)
     return "it is not batch-invariant: its shape follows the number of rows";
   if (request.layout.count == 0) return "its rows have elements";
-  if (knob("K_HOLD", 0) < 0 && !request.layout.elementwise) return "knob";
 
   // Shorter spans are worth it only where the alternative is a box for each few elements.
-  const bool is_tiny = request.layout.count <= kLeastSpanBytes;
+  const bool is_tiny = request.layout.count <= kTinyRowElements;
   const int factor = span_factor(request.layout);
-  if (knob("K_HSPAN", 0) &&
-      !plan_held(request, setup, knob("K_HSPAN", 0),
-                 device.shared_per_unit / knob("K_HBLOCKS", 2) - kReservedSharedBytes, 16))
-    return nullptr;
   Refusal refusal = nullptr;
   for (int bytes = kSpanBytes * factor; bytes >= (is_tiny ? kLeastSpanBytes : kSpanBytes);
        bytes /= 2) {
-    refusal = plan_held(request, setup, bytes, lesser(kBoxBytes * 4 / 3, kMaxSharedBytes), 1);
+    refusal = plan_held(request, setup, bytes, box_bytes(request) * 4 / 3, 1);
     if (!refusal) return nullptr;
   }
   if (kernel.held_bytes == 0) return refusal;
@@ -203,6 +212,7 @@ Refusal plan_held_boxes(const Request& request, Setup& setup) {
 
 Refusal plan_boxes(const Request& request, Setup& setup) {
   const Layout& layout = request.layout;
+  const int usual = box_bytes(request);
   Refusal refusal = plan_held_boxes(request, setup);
   if (request.batch_invariant || layout.count == 0) return refusal;
   for (int bytes = kSpanBytes * span_factor(layout); refusal && bytes >= kLeastSpanBytes;
@@ -211,13 +221,13 @@ Refusal plan_boxes(const Request& request, Setup& setup) {
     shape.widen_spans(bytes);
     shape.fill_slots();
     refusal = "its spans do not fit one box";
-    if (shape.bytes() > kBoxBytes) continue;
+    if (shape.bytes() > usual) continue;
+    // It is set up only once, and so can be smaller; but larger where other operands share it.
     const i64 lead_bytes = shape.elements(false) * shape.elements(true) * layout.size[layout.lead];
-    const i64 wanted = greater(kStreamedBytes * shape.bytes() / lead_bytes,
+    const i64 wanted = greater(usual * 7 / 10 * shape.bytes() / lead_bytes,
                                shape.elements(false) * kStreamedRowBytes);
     shape.fill(true,
-               usual_bytes(request, int(greater<i64>(lesser<i64>(wanted, kMaxSharedBytes * 5 / 7),
-                                                     kLeastBoxBytes))));
+               usual_bytes(request, int(clamped<i64>(wanted, kLeastBoxBytes, usual * 4 / 3))));
     refusal = BoxPlanner(request, setup, shape).plan(false, kMaxSharedBytes);
   }
   return refusal;

@@ -8,7 +8,7 @@ namespace {
 // When rows are few, more threads than this for each only queue for one unit.
 constexpr int kFewRowsThreads = 512;
 // Blocks that should fit a unit's shared memory together, so that one loads while another computes.
-#define kSharedBlocks knob("K_SHB", 2)
+constexpr int kSharedBlocks = 2;
 // Few rows are spread over more blocks than they need, up to this many each.
 constexpr int kFewRowsCluster = 8;
 // The bytes of a row that each thread holds in shared memory.
@@ -31,7 +31,7 @@ Refusal plan_register_rows(const Request& request, Setup& setup) {
 
   int threads_n =
       round_threads(request, greater<i64>(needed, least_lanes(layout, kernel, walk.runs)));
-  if (kernel.spare_runs > 0 && !request.batch_invariant && knob("K_SPARE", 1))
+  if (kernel.spare_runs > 0 && !request.batch_invariant)
     threads_n = lesser(
         threads_n,
         greater(

@@ -1,7 +1,5 @@
 // A planner fits one method's kernel to a layout, from lengths, strides, alignment and the device.
 #pragma once
-#include <stdio.h>   // KNOB
-#include <stdlib.h>  // KNOB
 
 #include "tilewright/kernel/elementwise/walks.hpp"
 #include "tilewright/kernel/staged/walks.hpp"
@@ -16,11 +14,6 @@ inline constexpr int kMaxSharedBytes = 48 * 1024;
 
 // Each block takes this much shared memory beside what it asks for.
 inline constexpr int kReservedSharedBytes = 1024;
-
-inline int knob(const char* name, int fallback) {
-  const char* v = getenv(name);
-  return v && *v ? atoi(v) : fallback;
-}  // KNOB
 
 struct Request {
   const Layout& layout;
