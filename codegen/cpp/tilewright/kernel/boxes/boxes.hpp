@@ -94,7 +94,8 @@ class Boxes {
       }
       each_slot([&](int e, int column) { states[e] = table[column]; });
     }
-    TW_UNROLL for (int e = 1; e < W; ++e) states[e] = walk_.folded ? states[0] : states[e];
+    if (!walk_.folded) return;
+    TW_UNROLL for (int e = 1; e < W; ++e) states[e] = states[0];
   }
 
   TW_DEVICE void write(const typename P::Functor (&functors)[kRows]) {

@@ -20,12 +20,12 @@ constexpr int kTinyRowElements = 32;
 constexpr int kMostWeightShare = 2;
 
 // One way to hold rows: the spans, how many blocks share a unit's memory, and the largest cluster.
-// With fewer than three blocks, too few load while another computes.
+// Fewer blocks leave fewer to load while another computes, and spans under a line waste part of it.
 struct Holding {
   int span_bytes, blocks_per_unit, cluster;
 };
-constexpr Holding kHoldings[] = {{128, 5, 1}, {128, 3, 1},  {128, 5, 8}, {128, 3, 8},
-                                 {64, 5, 8},  {128, 3, 16}, {64, 3, 16}};
+constexpr Holding kHoldings[] = {{128, 5, 1}, {128, 3, 1}, {128, 5, 8},  {128, 3, 8},
+                                 {128, 2, 1}, {64, 5, 8},  {128, 3, 16}, {64, 3, 16}};
 
 class BoxPlanner {
  public:
@@ -221,7 +221,7 @@ Refusal plan_boxes(const Request& request, Setup& setup) {
     shape.widen_spans(bytes);
     shape.fill_slots();
     refusal = "its spans do not fit one box";
-    if (shape.bytes() > usual) continue;
+    if (shape.bytes() > (bytes == kSpanBytes / 2 ? kLargeUnitBoxBytes : usual)) continue;
     // It is set up only once, and so can be smaller; but larger where other operands share it.
     const i64 lead_bytes = shape.elements(false) * shape.elements(true) * layout.size[layout.lead];
     const i64 wanted = greater(usual * 7 / 10 * shape.bytes() / lead_bytes,
