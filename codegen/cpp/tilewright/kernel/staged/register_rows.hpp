@@ -53,11 +53,13 @@ class RegisterRows : public SliceOf<P, Pol, How> {
   }
 
   TW_DEVICE void write(const Functors& functors) {
-    // Finding the runs again is cheaper than the registers that their places would take.
+    // Beside a wide state, finding the runs again is cheaper than the registers for their places.
+    constexpr bool kFindsAgain = Traits<P>::kStateBytes > 8;
     u32 first = seat_.at.n;
-    platform::forget(first);
+    if constexpr (kFindsAgain) platform::forget(first);
     const auto run = [&](int k) {
-      return this->template runs_from<1>(first + k * seat_.threads.n);
+      return kFindsAgain ? this->template runs_from<1>(first + k * seat_.threads.n)
+                         : where_.only(k);
     };
     TW_UNROLL for (int k = 0; k < U; ++k) {
       Held<1> inputs{ahead_};

@@ -8,7 +8,7 @@ namespace {
 
 // The bytes of a box that a thread aims for. More spread its set-up and its merge; fewer fill a
 // compute unit with more threads, which counts for more where that has little shared memory.
-constexpr int kThreadBytes = 256, kStreamedThreadBytes = 208, kLeastUnitThreads = 512;
+constexpr int kThreadBytes = 208, kHeldThreadBytes = 256, kLeastUnitThreads = 512;
 constexpr int kLeastThreads = 64;
 // Slots that a vector fills are this much better than others, and a slower dimension must be this
 // much better than a faster.
@@ -152,7 +152,8 @@ class Dealer {
   Refusal set_threads() {
     const int most = kernel_.max_threads;
     const int bytes =
-        lesser(walk_.resident ? kThreadBytes : kStreamedThreadBytes, most_thread_bytes_);
+        lesser(walk_.resident && !layout_.elementwise ? kHeldThreadBytes : kThreadBytes,
+               most_thread_bytes_);
     const int wanted = int(
         clamped<i64>((shape_.bytes() / bytes + wave_ / 2) / wave_ * wave_, kLeastThreads, most));
     int& along = box_.points[box_.turn_axis];

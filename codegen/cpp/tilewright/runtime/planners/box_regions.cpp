@@ -7,8 +7,6 @@ inline namespace TW_ABI {
 namespace {
 
 constexpr int kUnit = platform::kMaxAccessBytes;
-// An input's span goes on across a gap of less than this, which memory would deliver anyway.
-constexpr int kSectorBytes = 32;
 // Shared memory has this many banks, which together are this wide.
 constexpr int kBanks = 32, kBankBytes = 128;
 // A span is broken for padding only if its pieces are this long.
@@ -35,6 +33,7 @@ class Region {
     }
     for (const BoxDim* own : box.all.along(i_)) {
       const i64 stride = own->dim->stride[i_];
+      // An input's span goes on across a gap that memory would deliver anyway.
       const bool continues =
           exact ? stride == length_ : stride > 0 && (stride - length_) * size_ < kSectorBytes;
       if (spans_.count != 0 || !continues ||

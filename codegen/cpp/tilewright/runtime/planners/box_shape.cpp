@@ -13,9 +13,11 @@ constexpr int kLineBytes = 128;
 constexpr int kLargeShare = 8;
 // One with a value for each row is written without staging, so its stores count for more.
 constexpr int kLargeRowShare = 64, kRowSpanBytes = 64;
-// Outputs are stored directly along a dimension of this many bytes. A reduced one is folded for
-// that, which only long rows can afford.
-constexpr int kDirectBytes = 64, kDirectOddBytes = 1024, kDirectRowElements = 2048;
+// Outputs are stored directly along a dimension of this many bytes: in whole sectors, in ragged
+// ones, and an element at a time. A reduced one is folded for that, which only long rows can
+// afford.
+constexpr int kDirectBytes = 64, kDirectRaggedBytes = 256, kDirectOddBytes = 1024;
+constexpr int kDirectRowElements = 2048;
 
 }  // namespace
 
@@ -77,15 +79,17 @@ void BoxShape::choose_direct() {
   const int output = layout_.counts.inputs;
   for (int d = 0; d < count_ && layout_.counts.outputs > 0; ++d) {
     const Layout::Dim& dim = *dims_[d].dim;
-    if (dim.stride[output] != 1 || dim.length * layout_.size[output] < kDirectBytes) continue;
+    const i64 line = dim.length * layout_.size[output];
+    if (dim.stride[output] != 1 ||
+        line < (line % kSectorBytes == 0 ? kDirectBytes : kDirectRaggedBytes))
+      continue;
     bool in_vectors = dim.length % slots_ == 0;
     for (int i = 0; i < layout_.full_operands(); ++i)
       in_vectors &=
           !is_large(layout_, i) || dim.stride[i] == 0 || has_vectors(dims_ + d, i, slots_);
     // Single elements beat the staging of spans only where those are misaligned, and not
     // transposed.
-    const bool singly =
-        d == 0 && !layout_.elementwise && dim.length * layout_.size[output] > kDirectOddBytes;
+    const bool singly = d == 0 && !layout_.elementwise && line > kDirectOddBytes;
     if (dims_[d].reduced ? !in_vectors || layout_.count < kDirectRowElements
                          : !in_vectors && !singly)
       return;
@@ -108,8 +112,14 @@ void BoxShape::grow(BoxDim& own, i64 most) {
   for (const BoxDim& other : *this)
     others += &other != &own && other.reduced == own.reduced && other.extent > 1;
   if (most <= own.extent || others == (layout_.elementwise ? 2 * kBoxAxes : kBoxAxes)) return;
-  const i64 length = own.dim->length,
-            step = own.dim->stride[layout_.lead] * layout_.size[layout_.lead];
+  // Cuts are aligned for the large, staged operand that has its shortest steps here.
+  const i64 length = own.dim->length;
+  i64 step = 0;
+  for (int i = 0; i < layout_.full_operands(); ++i) {
+    const i64 bytes = own.dim->stride[i] * layout_.size[i];
+    if (is_large(layout_, i) && !is_direct(i) && stride_rank(bytes) < stride_rank(step))
+      step = bytes;
+  }
   const i64 alignment = step == 0 ? kLineBytes : step & -step;
   const i64 line =
       clamped<i64>(length * step & -(length * step), platform::kMaxAccessBytes, kLineBytes);

@@ -10,6 +10,8 @@ inline namespace TW_ABI {
 // Slots are worth giving to a dimension from this use on.
 inline constexpr f32 kFairSlotUse = 0.74f;
 
+// The least that memory moves.
+inline constexpr int kSectorBytes = 32;
 // A patch has at most this many steps.
 inline constexpr int kPatchSteps = 4;
 
