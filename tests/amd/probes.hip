@@ -25,6 +25,7 @@ extern __attribute__((shared)) unsigned shared[];
 KERNEL(unknown_opcode) {
   if (words[0]) asm volatile("v_cubeid_f32 %0, %0, %0, %0" : "+v"(words[THREAD]));
 }
+KERNEL(unknown_encoding) { asm volatile(".long 0xffffffff"); }
 KERNEL(unknown_modifier) { asm volatile("v_add_f32 %0, %0, %0 mul:2" : "+v"(words[THREAD])); }
 
 KERNEL(load) { words[0] = *(unsigned*)((char*)words + int(words[THREAD])); }

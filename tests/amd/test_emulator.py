@@ -35,7 +35,11 @@ def launch(kernel, *words, blocks=1, threads=1, shared=0, target="gfx942", seed=
 
 @pytest.mark.parametrize(
     ("kernel", "says"),
-    [("unknown_opcode", "the opcode in `v_cubeid_f32"), ("unknown_modifier", "the modifier mul")],
+    [
+        ("unknown_opcode", "the opcode in `v_cubeid_f32"),
+        ("unknown_encoding", "the encoding in `.long 0xffffffff`"),
+        ("unknown_modifier", "the modifier mul"),
+    ],
 )
 def test_what_it_does_not_know_stops_the_program(kernel, says):
     message = launch(kernel, 0, status=UNKNOWN)

@@ -38,6 +38,8 @@ Action decode(std::string_view text, u32 encoding, const Gpu& gpu) {
   for (const std::string_view start : kWithoutEffect) {
     if (starts(text, start)) return [](Wave&) {};
   }
+  // Such as ".long 0x00000000", which may be no more than the padding between two kernels.
+  if (text.find('_') >= text.find(' ')) throw Unknown{"the encoding"};
   const std::size_t dual = text.find(" :: ");
   Statement statement(text.substr(0, dual), encoding, gpu);
   std::optional<Statement> partner;
