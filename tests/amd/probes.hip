@@ -82,9 +82,10 @@ int main(int, char** argv) {
   const struct {
     const char* name;
     const void* handle;
-  } kernels[] = {NAMED(unknown_opcode), NAMED(unknown_modifier), NAMED(load),       NAMED(store),
-                 NAMED(load_shared),    NAMED(unset_registers),  NAMED(order),      NAMED(scratch),
-                 NAMED(divide_f32),     NAMED(divide_f64),       NAMED(through_fp4)};
+  } kernels[] = {
+      NAMED(unknown_opcode), NAMED(unknown_encoding), NAMED(unknown_modifier), NAMED(load),
+      NAMED(store),          NAMED(load_shared),      NAMED(unset_registers),  NAMED(order),
+      NAMED(scratch),        NAMED(divide_f32),       NAMED(divide_f64),       NAMED(through_fp4)};
   const auto number = [&](int place) { return unsigned(std::strtoul(argv[place], nullptr, 0)); };
   int count = 0;
   while (argv[5 + count]) ++count;
