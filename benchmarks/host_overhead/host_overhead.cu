@@ -7,6 +7,7 @@
 #include <functional>
 #include <kernels.hpp>
 #include <tilewright/kernel/arguments.hpp>
+#include <tilewright/kernel/elementwise/walks.hpp>
 
 namespace {
 
@@ -15,7 +16,7 @@ constexpr int kRows = 8, kColumns = 128, kSize = kRows * kColumns;
 
 // As many bytes of parameters as the library's `add` takes.
 struct Padding {
-  char bytes[sizeof(tilewright::Arguments<3>)];
+  char bytes[sizeof(tilewright::Arguments<tilewright::FlatWalk, 3>)];
 };
 
 __global__ void bare(const float* a, const float* b, float* y) {

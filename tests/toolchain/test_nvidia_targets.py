@@ -32,3 +32,13 @@ def test_the_oldest_cmake_takes_a_suffix(here):
     builds.run("/usr/bin/cmake", "generated", targets, "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
     commands = (here / "compile_commands.json").read_text()
     assert "sm_90a]" in commands and "sm_100f]" in commands
+
+
+def test_the_benchmark_of_host_time_compiles(here):
+    builds.need("nvcc", shutil.which("nvcc"))
+    (here / "instances.yaml").write_text("matrix: {ops: [add, sum], dtypes: f32}")
+    invoke("generate")
+    source = builds.ROOT / "benchmarks/host_overhead/host_overhead.cu"
+    builds.run(
+        "nvcc", "-c", "-std=c++17", "--expt-relaxed-constexpr", "-Igenerated/include", source
+    )

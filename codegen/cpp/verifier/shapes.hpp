@@ -15,7 +15,7 @@ inline constexpr const char* kReducing[] = {
     // Many packed short rows, and padded ones.
     "1500x3", "700x7 in=start:1", "300x17 inplace", "515x8", "130x46 in=start:3 out=start:1",
     "65x24 in=pad:8 out=pad:8", "33x46 in=pad:1 out=pad:3", "9x769 in=pad:7 out=pad:7 inplace",
-    "4x6x128 in=pad:8,order:102 keepdims",
+    "4x6x128 in=pad:8,order:102 keepdims", "300x16 in=pad:8 out=pad:8,start:1",
     // Columns: wide, odd, narrow and tall.
     "33x512 axes=0", "70x257 axes=0", "5x1031 axes=0 in=start:1", "2x2048 axes=0 inplace",
     "1000x3 axes=0", "515x7 axes=0 keepdims", "280x82 axes=0", "300x64 axes=0 in=pad:8 out=pad:8",
@@ -93,6 +93,7 @@ inline constexpr const char* kElementwise[] = {
     // Misaligned alike, and differently.
     "2500 in=start:1 out=start:1", "2500 in=start:1", "2501 out=start:3",
     "2500 in=start:2 rest=start:5 out=start:7", "1030 in=start:3 inplace",
+    "300x16 in=pad:8 out=pad:8,start:1",
     // Padded, strided and reversed.
     "33x64 in=pad:8 out=pad:16", "33x46 in=pad:1", "9x769 out=pad:3", "200x3 in=pad:1",
     "17x40 in=pad:8 inplace", "900 in=step:2 out=step:3", "1000 in=flip:0", "20x64 out=flip:0",

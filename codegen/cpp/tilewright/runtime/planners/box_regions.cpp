@@ -48,7 +48,10 @@ class Region {
     }
 
     // Every span starts a multiple of this number's lowest bit past an aligned address.
+    // An output that takes this region's place leaves it in units of its own.
     i64 skews = misalignment_;
+    for (int o = layout.counts.inputs; o < layout.full_operands() && !as_if_aligned; ++o)
+      skews |= box.shape.replaced_by(o) == i_ ? layout.misalignment[o] : 0;
     for (const BoxDim& own : box.shape) {
       if (own.boxes() > 1) skews |= own.dim->stride[i_] * own.extent * size_;
     }
