@@ -17,6 +17,11 @@ class DType:
     def __repr__(self) -> str:
         return self.name
 
+    def holds(self, number: float) -> bool:
+        """A float type holds any number, since it rounds."""
+        lowest = 0 if self.name.startswith("u") else -self.largest - 1
+        return self.is_float or (lowest <= number <= self.largest and number == int(number))
+
 
 F64 = DType("f64", 8, True, sys.float_info.max, ("fp64", "float64", "double"))
 F32 = DType("f32", 4, True, 3.4028234663852886e38, ("fp32", "float32", "float", "single"))

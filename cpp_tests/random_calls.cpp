@@ -49,6 +49,8 @@ std::string random_case(bool may_be_empty) {
   text += " in=" + random_layout(rank, true);
   if (below(2)) text += " last=" + random_layout(rank, true);
   text += " out=" + random_layout(rank, false);
+  text += format(" left=%d keys=", below(4)) + random_layout(rank, true);
+  if (below(2)) text += ",ones:" + some_axes(rank, 1 + below(2));
   if (below(3) == 0) text += " keepdims";
   if (below(4) == 0) text += " inplace";
   if (below(8) == 0) return text + " scalars data=integers";
@@ -59,7 +61,7 @@ std::string random_case(bool may_be_empty) {
 // A valid call with its own copy of everything that it points to, ready to be spoilt.
 struct Victim {
   Victim(const Workload& workload, const c::Call& valid)
-      : call(valid), operands(workload.operands) {
+      : op(workload.op), call(valid), operands(workload.operands) {
     for (int place = 0; place < workload.num_operands(); ++place) {
       tensors.push_back(valid.inputs[place]);  // the driver keeps the outputs behind the inputs
       tensors.back().shape = operands[place].shape.data();
@@ -75,6 +77,7 @@ struct Victim {
     c::Tensor& tensor = tensors[place];
     Operand& operand = operands[place];
     const bool output = place >= call.num_inputs, filled = product(operand.shape) > 0;
+    const bool subscripted = op->operands[place]->subscripts != 0;
     const int axis = tensor.rank ? below(tensor.rank) : -1;
     const bool long_axis = filled && axis >= 0 && operand.shape[axis] > 1;
     const auto make = [](auto& field, auto value, const char* name, bool applies = true) {
@@ -109,7 +112,7 @@ struct Victim {
       case 10:
         return make(stride, below(2) ? INT64_MAX : INT64_MIN, "a huge stride", long_axis);
       case 11:
-        return make(length, length + 1, "a wrong output shape", output && long_axis);
+        return make(length, length + 1, "a wrong output shape", output && long_axis && !subscripted);
       case 12:
         return make(stride, 0, "an output that overlaps itself", output && long_axis);
       case 13:
@@ -144,6 +147,7 @@ struct Victim {
     return true;
   }
 
+  const c::OpInfo* op;
   c::Call call;
   std::vector<Operand> operands;
   std::vector<c::Tensor> tensors;
@@ -152,9 +156,9 @@ struct Victim {
 };
 
 // What went wrong when a spoilt copy of this workload's call was made, if anything.
-std::string try_mistake(const Workload& workload, int& refused) {
+std::string try_mistake(const verifier::Program& program, const Workload& workload, int& refused) {
   const Placement placement(workload);
-  const Bytes contents = verifier::memory_for_timing(workload);
+  const Bytes contents = verifier::memory_for_timing(program, workload);
   Bytes memory = contents;
   Call valid(workload, nullptr);
   valid.bind(memory.data(), placement);
@@ -197,7 +201,7 @@ int make_calls(int argc, char** argv) {
     const verifier::Verdict verdict = trial.run(instance, scratch);
     right += verdict.kind == verifier::Verdict::kRight;
     const bool wrong = verdict.kind == verifier::Verdict::kWrong;
-    const std::string fault = wrong ? verdict.reason : try_mistake(test.workload, refused);
+    const std::string fault = wrong ? verdict.reason : try_mistake(program, test.workload, refused);
     if (fault.empty()) continue;
     ++failures;
     std::printf("FAILED %s on '%s': %s\n%s", trial.instance_name().c_str(), text.c_str(),

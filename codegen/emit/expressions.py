@@ -17,6 +17,9 @@ def expression(node: Node, args: Sequence[str]) -> str:
         return number(node.constant.value, node.dtype)
     if node.kind is p.INPUT and node.level is Level.ROW:
         return f"row{node.slot}"
+    if node.kind is p.READ:
+        kind = "key" if node.level is Level.ELEMENT else "row"
+        return f"read.{kind}({', '.join([f'At<{node.slot}>{{}}', *args])})"
     if node.kind.cpp:
         return node.kind.cpp.format(*args, node=node)
     return f"math::{'fast_' * node.fast}{node.kind.name}({', '.join(args)})"

@@ -3,19 +3,21 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from codegen.dtypes import F32
 from codegen.emit.expressions import expression, reducer_type
 from codegen.emit.render import render
 from codegen.instances.parts import Functor
 from codegen.language import primitives as p
+from codegen.language.nodes import needed_by
 from codegen.language.operands import Extent
 from codegen.language.primitives import Level, Typing
 from codegen.language.stages import Form
 
 # A value that is used once stands in its user's expression, up to this many characters.
 _LONGEST_INLINE = 40
-_LEAVES = (p.INPUT, p.INDEX, p.NUMBER)
+_LEAVES = (p.INPUT, p.GATHER, p.INDEX, p.NUMBER)
 
 # A functor of more instructions an element than this is unrolled little, to keep its code small.
 _HEAVY = 56
@@ -25,7 +27,7 @@ _HEAVY = 56
 class _Function:
     head: str
     body: Sequence[str]
-    takes_index: bool = False  # of any type
+    takes: str = ""  # a parameter's type that may be any
 
 
 def functor_header(functor: Functor) -> str:
@@ -42,7 +44,10 @@ def functor_header(functor: Functor) -> str:
         functions.append(_Function("auto row_outputs() const", [_returning(results)]))
     if outputs := form.outputs(Extent.FULL):
         functions.append(writer.each_element("operator()(", outputs))
+    functions += writer.subscripts()
 
+    each_element = form.per_element([root for roots in form.passes for root in roots])
+    late = sum(1 << form.nodes[place].slot for place in form.gathers if form.nodes[place].depth)
     headers = {node.reducer.header for node in form.nodes}
     headers.add("fast_functions" if any(node.fast for node in form.nodes) else "functions")
     return render(
@@ -53,7 +58,8 @@ def functor_header(functor: Functor) -> str:
         carried=[form.nodes[place].dtype for place in form.carried],
         stages=[_stage_type(form, stage) for stage in form.stages],
         last_reads=outputs and _mask(form, outputs),
-        heavy=sum(node.cost for node in form.nodes if node.level is Level.ELEMENT) > _HEAVY,
+        late=late and bin(late),
+        heavy=sum(form.nodes[place].cost for place in each_element) > _HEAVY,
         members=writer.members(),
         functions=[function for function in functions if function.body],
     )
@@ -88,7 +94,7 @@ class _Writer:
         # The number of stages before the function that works out a node; -1: for each element.
         self.homes = [-1 if node.level is Level.ELEMENT else node.depth for node in form.nodes]
         self.divisors: dict[int, str] = {}
-        kept = set(form.results)
+        kept = {*form.results, *chain(*form.targets)}
         for place, node in enumerate(form.nodes):
             args = node.args
             if self._shares_divisor(place):
@@ -116,13 +122,43 @@ class _Writer:
             f"{t}" + f" row{i}" * (i in used)
             for i, t in enumerate(self.form.input_types(Extent.ROW))
         ]
-        return _Function(f"void start({', '.join(parameters)})", self._row_body(0, {}))
+        return self._for_row("start", parameters, 0, {})
 
     def finish(self, number: int) -> _Function:
         stage = self.form.stages[number]
         results = {s: f"get<{i}>(found)" if stage[1:] else "found" for i, s in enumerate(stage)}
-        head = f"void finish(At<{number}>, const ResultOf<Stages, {number}>& found)"
-        return _Function(head, self._row_body(number + 1, results))
+        parameters = [f"At<{number}>", f"const ResultOf<Stages, {number}>& found"]
+        return self._for_row("finish", parameters, number + 1, results)
+
+    def subscripts(self) -> list[_Function]:
+        form, found = self.form, []
+        for node in sorted((form.nodes[place] for place in form.gathers), key=lambda n: n.slot):
+            found.append(self._subscripts(f"input_subscripts(At<{node.slot}>", node.args))
+        for extent, name in (Extent.FULL, "output"), (Extent.ROW, "row_output"):
+            own = [t for t, e in zip(form.targets, form.extents, strict=True) if e is extent]
+            found += [
+                self._subscripts(f"{name}_subscripts(At<{y}>", t) for y, t in enumerate(own) if t
+            ]
+        return found
+
+    def _subscripts(self, opening: str, roots: Sequence[int]) -> _Function:
+        nodes, places = self.form.nodes, self.form.per_element(roots)
+        lines, texts = self._body(places, roots, {})
+        keys = sum({1 << nodes[place].slot for place in places if nodes[place].kind is p.READ})
+        indexed = any(nodes[place].kind is p.INDEX for place in places)
+        for_row = any(nodes[place].level is Level.ROW for place in needed_by(nodes, roots))
+        follows = f"/*Keys=*/{bin(keys)}, /*Index=*/{indexed}, /*Row=*/{for_row}"
+        follows = follows.replace("True", "true").replace("False", "false")
+        results = ", ".join(texts.get(root) or self.row_value(root) for root in roots)
+        return _Function(
+            f"auto {opening}, const Read&{' read' * bool(keys or indexed)}) const",
+            [
+                *["const i64 index = read.index();"] * indexed,
+                *lines,
+                f"return subscripts<{follows}>({results});",
+            ],
+            "Read",
+        )
 
     def carry(self) -> _Function:
         places = self.form.per_element(self.form.carried)
@@ -144,20 +180,26 @@ class _Writer:
             parameters.append("Carried" + " carried" * bool(given))
         results = [texts.get(root) or self.row_value(root) for root in roots]
         head = f"auto {opening}{', '.join(parameters)}) const"
-        return _Function(head, [*lines, _returning(results)], indexed)
+        return _Function(head, [*lines, _returning(results)], "Index" * indexed)
 
     def _inputs(self, places: Sequence[int]) -> list[str]:
         """The parameters for the full-shape inputs. Those that `places` lacks have no name."""
         nodes = (self.form.nodes[place] for place in places)
-        reads = {node.slot for node in nodes if node.kind is p.INPUT}
+        reads = {node.slot for node in nodes if node.kind in p.LOADS}
         types = self.form.input_types(Extent.FULL)
         return [f"{dtype}" + f" x{slot}" * (slot in reads) for slot, dtype in enumerate(types)]
 
-    def _row_body(self, depth: int, given: dict[int, str]) -> list[str]:
+    def _for_row(
+        self, name: str, parameters: list[str], depth: int, given: dict[int, str]
+    ) -> _Function:
         places = [place for place in range(len(self.form.nodes)) if self.homes[place] == depth]
         divisors = [place for place in self.divisors if self.homes[place] == depth]
         lines, texts = self._body(places, divisors, given)
-        return lines + [f"{self.divisors[d]} = math::SharedDivisor({texts[d]});" for d in divisors]
+        lines += [f"{self.divisors[d]} = math::SharedDivisor({texts[d]});" for d in divisors]
+        picks = any(port.subscripted and port.extent is Extent.ROW for port in self.form.inputs)
+        reads = any(self.form.nodes[place].kind is p.READ for place in places)
+        parameters = parameters + ["const Read&" + " read" * reads] * picks
+        return _Function(f"void {name}({', '.join(parameters)})", lines, "Read" * picks)
 
     def _body(
         self, places: Sequence[int], roots: Sequence[int], given: dict[int, str]
@@ -185,6 +227,8 @@ class _Writer:
 
     def _expression(self, place: int, texts: dict[int, str]) -> str:
         node = self.form.nodes[place]
+        if node.kind is p.GATHER:
+            return expression(node, [])
         if self._shares_divisor(place):
             method = "fast_quotient" if node.fast else "quotient"
             return f"{self.divisors[node.args[1]]}.{method}({texts[node.args[0]]})"

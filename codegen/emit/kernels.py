@@ -6,7 +6,7 @@ from codegen.emit.functor import functor_header
 from codegen.emit.render import render
 from codegen.instances.graph import PartGraph, Unit
 from codegen.instances.parts import Functor, Kernel, Policy, Problem, Shape
-from codegen.language.operands import Extent
+from codegen.language.operands import Extent, Port
 
 
 def kernel_files(graph: PartGraph) -> dict[str, str]:
@@ -28,12 +28,20 @@ def kernel_files(graph: PartGraph) -> dict[str, str]:
 
 
 def _problem_header(problem: Problem) -> str:
-    """The operands of each extent and role are a list: Inputs, Outputs, RowInputs, RowOutputs."""
-    lists = [
-        (f"{'Row' * (extent is Extent.ROW)}{role.name.title()}s", [port.dtype for port in ports])
-        for (extent, role), ports in groupby(problem.ports, lambda port: (port.extent, port.role))
-    ]
-    return render("problem.hpp.j2", problem=problem, lists=lists)
+    lists = [(name, [q.dtype for q in ports]) for name, ports in groupby(problem.ports, _list_of)]
+    masks = {
+        "kSubscripted": sum(port.subscripted << i for i, port in enumerate(problem.ports)),
+        "kAccumulates": sum(port.accumulates << i for i, port in enumerate(problem.ports)),
+    }
+    bits = {name: bin(mask) for name, mask in masks.items() if mask}
+    return render("problem.hpp.j2", problem=problem, lists=lists, masks=bits)
+
+
+def _list_of(port: Port) -> str:
+    """Inputs, Outputs, Keys, RowInputs or RowOutputs."""
+    return (
+        "Keys" if port.is_key else f"{'Row' * (port.extent is Extent.ROW)}{port.role.name.title()}s"
+    )
 
 
 def _unit_source(unit: Unit) -> str:

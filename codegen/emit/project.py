@@ -57,7 +57,7 @@ def emitted_files(library: Library) -> dict[str, str]:
         "CMakeLists.txt": render("CMakeLists.txt.j2", name=name, version=__version__),
         f"include/{name}.h": render("library.h.j2", name=name, dtypes=DTYPES),
         f"include/{name}.hpp": render(
-            "library.hpp.j2", name=name, dtypes=DTYPES, ops=ops, double=_double
+            "library.hpp.j2", name=name, dtypes=DTYPES, ops=ops, literal=_literal
         ),
         f"include/{name}_types.hpp": _renamed(_TYPES.read_text("utf-8"), name),
         "src/library_names.hpp": render("library_names.hpp.j2", name=name, dtypes=DTYPES),
@@ -74,6 +74,8 @@ def _renamed(source: str, name: str) -> str:
     return re.sub(uses, lambda found: names[found[0]], source)
 
 
-def _double(value: float) -> str:
-    """A literal for the public header, which has none of the kernels' helpers."""
+def _literal(value: float) -> str:
+    """For the public header, which has none of the kernels' helpers."""
+    if isinstance(value, int) and value == -(2**63):
+        return "INT64_MIN"
     return repr(value).replace("inf", "detail::kInfinity").replace("nan", "detail::kNan")

@@ -36,13 +36,16 @@ def _program(variant: Variant) -> _Program:
         words.append("ignoring NaN")
     axes = "all" if op.default_axes is None else ",".join(map(str, op.default_axes))
     nodes = tuple(map(_node, typed.nodes))
-    return _Program(" ".join(words), axes, " ".join(map(str, typed.results)), nodes)
+    stored = zip(typed.results, typed.targets, strict=True)
+    results = (",".join(map(str, (result, *target))) for result, target in stored)
+    return _Program(" ".join(words), axes, " ".join(results), nodes)
 
 
 def _node(node: Node) -> str:
     words = [node.kind.name, node.dtype.name, *map(str, node.args)]
     values = {
         p.INPUT: node.slot,
+        p.GATHER: node.slot,
         p.SCALAR: node.slot,
         p.NUMBER: node.constant.value,
         p.ROUND_TO: node.target,

@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
-from codegen.dtypes import F64, DType
+from codegen.dtypes import F64, I64, DType
 from codegen.emit.expressions import number
 from codegen.emit.render import braced, listed, render
 from codegen.instances.library import Library
 from codegen.instances.naming import type_names
 from codegen.instances.parts import Instance, Offering
+from codegen.language.literals import Number
 from codegen.language.op import Family
+from codegen.language.operands import Operand
 from codegen.language.primitives import INDICES
 from codegen.tuning.baking import Tuned
 
@@ -54,6 +56,7 @@ class _VariantRow:
             f"kSlots<{listed(offering.slots)}>",
             f"/*default_outputs=*/{str(typed.default_outputs).lower()}",
             f"/*heeds_nan=*/{str(offering.heeds_nan).lower()}",
+            f"/*listed=*/{offering.variant.listed}",
         )
 
     @property
@@ -77,20 +80,9 @@ class _OpRow:
     def __init__(self, place: int, variants: Sequence[_VariantRow]) -> None:
         self.place, self.variants = place, variants
         self.op = op = variants[0].offering.variant.op
-        self.scalars = [
-            braced((f'"{name}"', number(value, F64))) for name, value in op.call_scalars
-        ]
-        self.operands = [
-            braced(
-                (
-                    f'"{o.name}"',
-                    f"c::k{o.role.name.title()}",
-                    f"c::k{o.extent.name.title()}",
-                    f"/*fixed_type=*/{str(o.fixed_type).lower()}",
-                )
-            )
-            for o in op.operands
-        ]
+        self.scalars = [braced((f'"{name}"', number(value, F64))) for name, value in op.call_scalars]
+        self.defaults = [_number(value) for _, value in op.call_scalars]
+        self.operands = list(map(_operand, op.operands))
         self.elementwise = op.family is Family.ELEMENTWISE
         axes = None if self.elementwise else op.default_axes
         self.axes = "{}" if axes is None else f"axes<{listed(axes)}>()"
@@ -111,6 +103,24 @@ class _WinnerRow:
             )
             for tensor in tuned.contest.tensors
         ]
+
+
+def _number(value: Number) -> str:
+    return f"integer({number(value, I64)})" if isinstance(value, int) else f"real({number(value, F64)})"
+
+
+def _operand(o: Operand) -> str:
+    settings = {
+        "fixed()": o.fixed_type,
+        f"with_subscripts({o.subscripts})": o.subscripts,
+        "along_last()": o.picks_last,
+        "also_whole()": o.subscripts and o.whole,
+        "accumulating()": o.accumulates,
+        f"with_fill({_number(o.fill)})": repr(o.fill) != "0",
+        f"with_default({_number(0 if o.default is None else o.default)})": o.default is not None,
+    }
+    opening = f'operand("{o.name}", c::k{o.role.name.title()}, c::k{o.extent.name.title()})'
+    return ".".join([opening, *(setting for setting, applies in settings.items() if applies)])
 
 
 def _tile(instance: Instance) -> str:

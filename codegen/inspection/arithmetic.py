@@ -31,7 +31,7 @@ class Arithmetic:
 def arithmetic_of(kernel: Kernel) -> Arithmetic | None:
     """None for a second kernel, which takes no elements."""
     form = kernel.problem.functor.form
-    full = [port for port in kernel.problem.ports if port.extent is Extent.FULL]
+    full = [port for port in kernel.problem.ports if port.extent is Extent.FULL and not port.is_key]
     if not full:
         return None
     keeps = kernel.manner == "InRegisters" or kernel.policy.in_registers

@@ -8,8 +8,11 @@ from codegen.instances.naming import fingerprint, title, type_names
 from codegen.instances.parts import Functor, Instance, Kernel, Offering, Policy, Problem, Shape
 from codegen.language import primitives as p
 from codegen.language import reducers
+from codegen.language.lowering import Lowered, lower
+from codegen.language.op import Op
 from codegen.language.operands import Extent, Port
-from codegen.language.stages import Form, Lowered, lower
+from codegen.language.stages import Form
+from codegen.language.vocabulary import MAX_KERNEL_OPERANDS
 from codegen.matrix.spec import Choice, Spec, Tile, Variant
 from codegen.matrix.tile_shapes import threads_per_warp
 from codegen.mistakes import Mistakes
@@ -33,6 +36,10 @@ _POLICIES = {
 }
 # Those that can split a row across blocks.
 _SPLITTING = ("rows", "segments", "columns", "boxes")
+# Those that copy whole spans of memory, which subscripts break up.
+_STAGING = ("permute", "short_rows", "boxes")
+# For an op that makes no pass over the rows that it picks from.
+_ONLY_PICKING = ("segments", "columns")
 # The arguments of `boxes` have room for this many operands.
 _MOST_BOX_OPERANDS = 10
 
@@ -51,19 +58,35 @@ def choose_instances(spec: Spec) -> tuple[Offering, ...]:
     return offerings
 
 
-def _auto_policies(lowered: Lowered) -> Sequence[str]:
-    form, boxes = lowered.form, ["boxes"] * (len(lowered.ports) <= _MOST_BOX_OPERANDS)
+def _auto_policies(op: Op, lowered: Lowered) -> Sequence[str]:
+    form, words = lowered.form, ["boxes"] * (_room(lowered) <= _MOST_BOX_OPERANDS)
     if form.elementwise:
-        return (*_ELEMENTWISE, *boxes)
-    if form.is_reduction:
-        return ("rows", *_ANY_ROWS, *boxes)
-    return (*_IN_REGISTERS, *["shared"] * form.holds_inputs, *_ANY_ROWS, *boxes)
+        words[:0] = _ELEMENTWISE
+    elif form.is_reduction:
+        words[:0] = ("rows", *_ANY_ROWS)
+    else:
+        words[:0] = (*_IN_REGISTERS, *["shared"] * form.holds_inputs, *_ANY_ROWS)
+    unfit: set[str] = set()
+    for port, slot in zip(lowered.ports, lowered.slots, strict=True):
+        if port.subscripted and not any(form.passes):
+            return _ONLY_PICKING
+        if port.subscripted and port.extent is Extent.FULL:
+            unfit.update(_STAGING)
+            operand = op.operands[slot]
+            if not port.is_key and (operand.picks_last or operand.extent is Extent.ROW):
+                unfit.add("dense_registers")  # it has no axis along the row
+    return [word for word in words if word not in unfit]
+
+
+def _room(lowered: Lowered) -> int:
+    """What its operands take of a kernel's arguments."""
+    return sum(1 + port.subscripted for port in lowered.ports)
 
 
 def _merges_atomically(lowered: Lowered) -> bool:
     """Whether the one output is a state that the hardware merges, or a float sum's mean."""
     form = lowered.form
-    if not form.is_reduction or len(form.results) != 1 or len(form.stages[0]) != 1:
+    if not form.is_reduction or form.targets != ((),) or len(form.stages[0]) != 1:
         return False
     (state,), (result,) = form.stages[0], form.results
     reducer, node = form.nodes[state].reducer, form.nodes[result]
@@ -106,6 +129,12 @@ class _Workshop:
         op, typed = variant.op, variant.typed
         lowered = lower(op, typed, variant.ignore_nan)
         form = lowered.form
+        if _room(lowered) > MAX_KERNEL_OPERANDS:
+            mistakes.add(
+                op.where,
+                f"op '{op.name}' has {_room(lowered)} loads and stores, where each with subscripts "
+                f"counts twice, and the limit is {MAX_KERNEL_OPERANDS}; split it into several ops",
+            )
         problem, finish = self.problem(form, lowered.ports), None
         if form.is_reduction:
             per_row = tuple(port for port in lowered.ports if port.extent is Extent.ROW)
@@ -121,7 +150,7 @@ class _Workshop:
             tile = choice.tile
             if tile and (flaw := _shared_memory_flaw(tile, form)):
                 mistakes.add(tile.where, f"tile '{tile.label}' with op '{op.name}': {flaw}")
-            for label, policy, splits in self.policies(choice, lowered):
+            for label, policy, splits in self.policies(choice, op, lowered):
                 name, merger = f"{prefix}.{label}{suffix}", finish if splits else None
                 in_registers = twin = None
                 if tile and not (form.elementwise or form.is_reduction or tile.m_fastest):
@@ -137,12 +166,12 @@ class _Workshop:
         heeds_nan = any(n.kind in p.EXTREMES and nodes[n.args[0]].dtype.is_float for n in nodes)
         return Offering(variant, lowered.slots, heeds_nan, tuple(instances))
 
-    def policies(self, choice: Choice, lowered: Lowered) -> Iterator[tuple[str, Policy, bool]]:
+    def policies(self, choice: Choice, op: Op, lowered: Lowered) -> Iterator[tuple[str, Policy, bool]]:
         """Each with its part of the instance's name, and whether it can split rows."""
         if choice.tile:
             yield choice.tile.label, self.policy(choice.tile), True
         else:
-            for word in _auto_policies(lowered):
+            for word in _auto_policies(op, lowered):
                 yield f"auto.{word}", _POLICIES[word], word in _SPLITTING
 
     def problem(self, form: Form, ports: tuple[Port, ...]) -> Problem:

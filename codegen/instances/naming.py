@@ -6,13 +6,14 @@ from functools import cache
 
 from codegen.dtypes import F32, DType
 from codegen.language import primitives as p
-from codegen.language.stages import Form, lower
+from codegen.language.lowering import lower
+from codegen.language.stages import Form
 from codegen.language.types import assign_types
 from codegen.matrix import builtin_ops
 
 _DIGITS = 16  # hexadecimal: a million parts collide once in 30 million libraries
 _CONVERSIONS = (p.CONVERT, p.ROUND_TO)
-_MUTE = (p.INPUT, p.NUMBER, p.SCALAR, p.COUNT, p.FIELD, *_CONVERSIONS)
+_MUTE = (p.INPUT, p.READ, p.NUMBER, p.SCALAR, p.COUNT, p.FIELD, *_CONVERSIONS)
 _MOST_WORDS = 3
 
 
@@ -26,10 +27,11 @@ def type_names(dtypes: Sequence[DType]) -> str:
 
 def title(form: Form) -> str:
     """A few words for a reader: the built-in op that has this outline, else its last operations."""
-    if known := _builtin_outlines().get(_outline(form)):
+    scatters = ["scatter"] * any(form.targets)
+    if not scatters and (known := _builtin_outlines().get(_outline(form))):
         return known
     words = [n.reducer.name.lower() or n.kind.name for n in form.nodes if n.kind not in _MUTE]
-    return "op_" + "_".join(list(dict.fromkeys(words))[-_MOST_WORDS:] or ["move"])
+    return "op_" + "_".join(list(dict.fromkeys(words + scatters))[-_MOST_WORDS:] or ["move"])
 
 
 def _outline(form: Form) -> tuple[int, ...]:

@@ -1,1 +1,1 @@
-"""The op language: text -> Op (parser) -> TypedOp (types) -> Form (stages)."""
+"""The op language: text -> Op (parser) -> TypedOp (types) -> Form (lowering)."""

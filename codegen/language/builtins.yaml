@@ -9,14 +9,14 @@ min: {inputs: x, outputs: {y: "min(x)"}}
 absmax: {inputs: x, outputs: {y: "max(abs(x))"}}
 sum_squares: {inputs: x, outputs: {y: "sum(x * x)"}}
 norm1: {inputs: x, outputs: {y: "sum(abs(x))"}}
-norm2: {inputs: x, outputs: {y: "sqrt(sum(x * x))"}}
+norm2: {inputs: x, outputs: {y: "sqrt(sum_squares(x))"}}
 var: {inputs: x, outputs: {y: "var(x)"}}
 argmax: {inputs: x, outputs: {y: "argmax(x)"}}
 argmin: {inputs: x, outputs: {y: "argmin(x)"}}
 mean_var: {inputs: x, outputs: {mean: "mean(x)", var: "var(x)"}}
 max_with_index: {inputs: x, outputs: {value: "max(x)", index: "argmax(x)"}}
 min_with_index: {inputs: x, outputs: {value: "min(x)", index: "argmin(x)"}}
-absmax_with_index: {inputs: x, outputs: {value: "max(abs(x))", index: "argmax(abs(x))"}}
+absmax_with_index: {inputs: x, outputs: {value: "absmax(x)", index: "argmax(abs(x))"}}
 
 # Elementwise
 copy: {inputs: x, outputs: {y: "x"}}
@@ -85,18 +85,21 @@ logsumexp:
   outputs: {y: "where(abs(m) == inf, m, m + log(sum(exp(x - m))))"}
 rms_norm:
   inputs: [x, w]
+  defaults: {w: 1}
   scalars: {eps: 1e-5}
   outputs: {y: "x * rsqrt(mean(x * x) + eps) * w"}
 layer_norm:
   inputs: [x, w, b]
+  defaults: {w: 1, b: 0}
   scalars: {eps: 1e-5}
   outputs: {y: "(x - mean(x)) * rsqrt(var(x) + eps) * w + b"}
 add_rms_norm:
   inputs: [x, r, w]
+  defaults: {w: 1}
   scalars: {eps: 1e-5}
   let: {s: "like(x + r, r)"}
-  outputs: {y: "s * rsqrt(mean(s * s) + eps) * w", h: "s"}
+  outputs: {y: "rms_norm(s, w, eps=eps)", h: "s"}
 row_quant:
   inputs: x
-  let: {s: "f32(maximum(max(abs(x)), 1e-12) / out_max)"}
+  let: {s: "f32(maximum(absmax(x), 1e-12) / out_max)"}
   outputs: {q: "x / s", scale: "s"}

@@ -86,4 +86,4 @@ class _Chooser:
         node = self.graph[place]
         if node.kind is p.CONVERT and not self.graph[node.args[0]].dtype.is_float:
             return min(self.bits(node.args[0]), 8 * node.dtype.size)
-        return 8 * (self.inputs[node.slot] if node.kind is p.INPUT else node.dtype).size
+        return 8 * (self.inputs[node.slot] if node.kind in p.LOADS else node.dtype).size

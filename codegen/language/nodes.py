@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 from codegen.dtypes import F64, DType
@@ -50,11 +51,12 @@ class Node(NamedTuple):
     dtype: DType = UNTYPED
     slot: int = 0  # the place of an input or a scalar; for `like`, of the input that it names
     constant: Constant = Constant(0)  # of a number
-    target: DType = UNTYPED  # of `cast` and `round_to`
+    target: DType = UNTYPED  # of `cast` and `round_to`, and of a scalar that is an integer
+    last: bool = False  # a `gather` picks along the last axis
     reducer: Reducer = Reducer("")  # of `reduce`
     field: str = ""  # of `field`
     fast: bool = False  # it is computed in its fast form
-    # NodeList works these two out, except for an input's level.
+    # NodeList works these two out, except for the level of a load.
     level: Level = Level.CALL
     depth: int = 0  # how many passes over the row must have ended before it has a value
 
@@ -82,7 +84,8 @@ class NodeList:
         args = [self.nodes[arg] for arg in node.args]
         level = node.kind.level
         if level is None:
-            level = max((arg.level for arg in args), default=node.level)
+            own = node.level if node.kind in p.LOADS or not args else Level.CALL
+            level = max((own, *(arg.level for arg in args)))
         depth = max((arg.depth for arg in args), default=0) + node.reduces
         node = node._replace(level=level, depth=depth)
         place = self._places.setdefault(node, len(self.nodes))
@@ -122,6 +125,12 @@ def compact(
         tuple(node._replace(args=tuple(places[arg] for arg in node.args)) for node in kept),
         tuple(places[root] for root in roots),
     )
+
+
+def grouped(places: Iterable[int], counts: Iterable[int]) -> tuple[tuple[int, ...], ...]:
+    """The places in groups of these sizes."""
+    rest = iter(places)
+    return tuple(tuple(islice(rest, count)) for count in counts)
 
 
 def shift_of(nodes: Sequence[Node], place: int) -> int | None:

@@ -1,14 +1,16 @@
 """An op as it was written: names, and its expressions as one flat, untyped list of nodes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
 
 from codegen.diagnostics import Location
 from codegen.language import primitives as p
+from codegen.language.literals import Number
 from codegen.language.nodes import Node, shift_of
 from codegen.language.operands import Extent, Operand, Role
-from codegen.language.primitives import Level, Primitive
+from codegen.language.primitives import Primitive
 
 
 class Family(str, Enum):
@@ -24,12 +26,14 @@ class Op:
     name: str
     family: Family
     operands: tuple[Operand, ...]  # the inputs, then the outputs
-    scalars: tuple[tuple[str, float], ...]
+    scalars: tuple[tuple[str, Number], ...]  # one with an int for its default is an integer
     nodes: tuple[Node, ...]
     results: tuple[int, ...]  # the node of each output
+    targets: tuple[tuple[int, ...], ...]  # and those of its subscripts
     axis: tuple[int, ...] | None  # as written; None leaves it to the family
     formulas: tuple[str, ...]  # "name = expression" for each let and output, normalised
     where: Location = field(compare=False)
+    subscripts: Mapping[int, Location] = field(compare=False)  # where each such node stands
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
@@ -38,6 +42,10 @@ class Op:
     @cached_property
     def outputs(self) -> tuple[str, ...]:
         return self.names(Role.OUTPUT)
+
+    @cached_property
+    def roots(self) -> tuple[int, ...]:
+        return (*self.results, *(place for target in self.targets for place in target))
 
     def names(self, role: Role, extent: Extent | None = None) -> tuple[str, ...]:
         return tuple(o.name for o in self.operands if o.role is role and extent in (None, o.extent))
@@ -55,13 +63,13 @@ class Op:
         names = {*self.inputs, *dict(self.scalars)}
         return (
             self.family is Family.REDUCE
-            and len(self.outputs) == 1
+            and self.targets == ((),)
             and self.nodes[self.results[0]].kind not in p.INDICES
             and not names & {"alpha", "beta"}
         )
 
     @cached_property
-    def call_scalars(self) -> tuple[tuple[str, float], ...]:
+    def call_scalars(self) -> tuple[tuple[str, Number], ...]:
         """Every scalar that a call may name, with its default."""
         return (*self.scalars, ("alpha", 1.0), ("beta", 0.0)) if self.blends else self.scalars
 
@@ -73,18 +81,3 @@ class Op:
 
     def uses(self, *kinds: Primitive) -> bool:
         return any(node.kind in kinds for node in self.nodes)
-
-
-def family_of(nodes: tuple[Node, ...], results: tuple[int, ...], inputs: list[Operand]) -> Family:
-    refers_to_rows = any(node.reduces or node.kind in (p.INDEX, p.COUNT) for node in nodes)
-    if not refers_to_rows and all(operand.extent is Extent.FULL for operand in inputs):
-        return Family.ELEMENTWISE
-    if all(nodes[result].depth <= 1 and nodes[result].level < Level.ELEMENT for result in results):
-        return Family.REDUCE
-    return Family.ROWWISE
-
-
-def output_of(name: str, result: Node, family: Family) -> Operand:
-    full = family is Family.ELEMENTWISE or result.level is Level.ELEMENT
-    fixed_type = result.kind in (p.CAST, p.LIKE, *p.INDICES)
-    return Operand(name, Role.OUTPUT, Extent.FULL if full else Extent.ROW, fixed_type)

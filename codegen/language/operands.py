@@ -5,6 +5,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from codegen.dtypes import DType
+from codegen.language.literals import Number
 
 
 class Role(IntEnum):
@@ -23,13 +24,23 @@ class Extent(IntEnum):
 class Operand:
     name: str
     role: Role
-    extent: Extent
+    extent: Extent  # of a subscripted one: what the axes that are left are matched against
     fixed_type: bool = False  # an output that is a cast or an index, which `out` cannot change
+    subscripts: int = 0
+    picks_last: bool = False  # its subscript is along its last axis, not its first
+    whole: bool = True  # it has a place in the call's shape as it is, with no axis picked
+    accumulates: bool = False
+    only_subscript: bool = False  # an input that serves for nothing else
+    fill: Number = 0  # what a subscript that is out of range loads
+    default: Number | None = None  # for a call that leaves this input out
 
 
 class Port(NamedTuple):
     """An operand as a kernel sees it: with a type and no name. Kernels take them in this order."""
 
     extent: Extent
+    is_key: bool  # a full-shape input that subscripts are worked out from, an element at a time
     role: Role
     dtype: DType
+    subscripted: bool = False
+    accumulates: bool = False

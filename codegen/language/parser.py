@@ -1,198 +1,177 @@
-"""Joins an op's expressions into one list of nodes: resolves names and shares equal parts."""
+"""Makes ops of their definitions: one list of nodes for each, its operands, and its family."""
 
 import ast
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from functools import reduce
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from codegen.diagnostics import Location
-from codegen.dtypes import BY_NAME
+from codegen.diagnostics import InputError, Location
 from codegen.language import primitives as p
-from codegen.language.nodes import Node, NodeList, compact
-from codegen.language.op import Op, family_of, output_of
+from codegen.language.builder import Builder
+from codegen.language.definition import Body, Definition, in_order, read_body, uses_of
+from codegen.language.nodes import Node, NodeList, compact, grouped, needed_by
+from codegen.language.op import Family, Op
 from codegen.language.operands import Extent, Operand, Role
-from codegen.language.primitives import PRIMITIVES, Level, Primitive
-from codegen.language.syntax import OPERATORS, Expression, Source, read_expression
-from codegen.language.vocabulary import ARITY, CONSTANTS, CONTEXT, MAX_NODES, MAX_REDUCERS
-from codegen.mistakes import Mistakes, quoted, suggestion
+from codegen.language.primitives import Level
+from codegen.language.vocabulary import MAX_NODES, MAX_REDUCERS
+from codegen.mistakes import Mistakes
 
 
-@dataclass(frozen=True)
-class Definition:
-    """An op whose names are known and whose expressions are still text."""
+def parse_ops(
+    definitions: Mapping[str, Definition | None], builtins: Mapping[str, Op], mistakes: Mistakes
+) -> dict[str, Op | None]:
+    """An op that has a mistake, or that calls one that has, is None."""
+    names = dict.fromkeys((*builtins, *definitions))
+    read = ((name, d and read_body(d, names, mistakes)) for name, d in definitions.items())
+    bodies = {name: body for name, body in read if body}
+    calls = {
+        name: [use for each in body.expressions for use in uses_of(each, each.calls)]
+        for name, body in bodies.items()
+    }
+    ops = {name: op for name, op in builtins.items() if name not in definitions}
+    problem = "op '{}' calls itself ({}); move what they share into another op"
+    for name in in_order(calls, calls, problem, mistakes):
+        if all(called in ops for called, _ in calls[name]):
+            with mistakes.gathering():
+                ops[name] = _parse(bodies[name], ops)
+    return {name: ops.get(name) for name in definitions}
 
-    name: str
-    inputs: tuple[str, ...]
-    per_row: frozenset[str]
-    scalars: tuple[tuple[str, float], ...]
-    lets: Mapping[str, Source]
-    outputs: Mapping[str, Source]
-    axis: tuple[int, ...] | None
-    where: Location
+
+def _parse(body: Body, ops: Mapping[str, Op]) -> Op:
+    definition, builder = body.definition, Builder(body.definition, ops)
+    for name, let in body.lets.items():
+        builder.meanings[name] = builder.value(let)
+    values = [builder.value(output) for output in body.outputs.values()]
+    stores = {name: builder.target(target) for name, target in body.targets.items()}
+    subscripts = [stores[name][0] if name in stores else [] for name in body.outputs]
+    roots = [*values, *(place for own in subscripts for place in own)]
+    old = needed_by(builder.graph.nodes, roots)
+    nodes, places = compact(builder.graph.nodes, roots)
+    _check_size(definition, nodes)
+    results, targets = places[: len(values)], grouped(places[len(values) :], map(len, subscripts))
+
+    gathers = {at: builder.gathers[was] for at, was in enumerate(old) if was in builder.gathers}
+    inputs = _inputs(builder, nodes, results, gathers)
+    picks_last = any(o.picks_last for o in inputs) or any(last for _, last in stores.values())
+    has_rows = (
+        any(node.reduces or node.kind in (p.INDEX, p.COUNT) for node in nodes)
+        or any(o.name in definition.per_row or (o.picks_last and o.whole) for o in inputs)
+        or (picks_last and definition.axis is not None)
+    )
+    if has_rows:
+        inputs = _with_a_shape(inputs, definition)
+    elif definition.axis is not None:
+        problem = f"op '{definition.name}' is elementwise, so it has no axis to reduce"
+        raise InputError.at(definition.axis_where, f"{problem}; remove `axis`")
+    else:
+        nodes, inputs = _without_rows(nodes), [replace(o, extent=Extent.FULL) for o in inputs]
+
+    outputs = []
+    for name, result, target in zip(body.outputs, results, targets, strict=True):
+        full = not has_rows or any(nodes[n].level is Level.ELEMENT for n in (result, *target))
+        output = Operand(name, Role.OUTPUT, Extent.FULL if full else Extent.ROW)
+        output = replace(output, fixed_type=nodes[result].kind in (p.CAST, p.LIKE, *p.INDICES))
+        if target:
+            output = replace(
+                output, subscripts=len(target), picks_last=stores[name][1], whole=False
+            )
+            output = replace(output, accumulates=definition.targets[name].accumulates)
+        outputs.append(output)
+    reduces = all(o.extent is Extent.ROW for o in outputs) and max(n.depth for n in nodes) <= 1
+    return Op(
+        name=definition.name,
+        family=Family.ELEMENTWISE if not has_rows else Family.REDUCE if reduces else Family.ROWWISE,
+        operands=(*inputs, *outputs),
+        scalars=definition.scalars,
+        nodes=nodes,
+        results=results,
+        targets=targets,
+        axis=(-1,) if has_rows and picks_last and definition.axis is None else definition.axis,
+        formulas=_formulas(body),
+        where=definition.where,
+        subscripts={
+            at: builder.subscripts[n] for at, n in enumerate(old) if n in builder.subscripts
+        },
+    )
 
 
-def parse_op(definition: Definition, builtins: Mapping[str, Op], mistakes: Mistakes) -> Op | None:
-    """The op, or None if it added to `mistakes`. `builtins` serve only to word a cure."""
-    before = mistakes.count
-    lets = _read_all(definition.lets, definition, builtins, mistakes)
-    outputs = _read_all(definition.outputs, definition, builtins, mistakes)
-    _lets_in_order(lets, lets, mistakes)  # an unused let may hold no cycle either
-    if mistakes.count > before:
-        return None
-    used = (name.id for output in outputs.values() for name in output.names)
-    needed = _lets_in_order(lets, used, mistakes)
-
-    inputs = [
-        Operand(name, Role.INPUT, Extent.ROW if name in definition.per_row else Extent.FULL)
-        for name in definition.inputs
-    ]
-    builder = _Builder(inputs, dict(definition.scalars))
-    for name in needed:
-        builder.meanings[name] = builder.build(lets[name].tree)
-    roots = [builder.build(output.tree) for output in outputs.values()]
-    nodes, results = compact(builder.graph.nodes, roots)
-
+def _check_size(definition: Definition, nodes: Sequence[Node]) -> None:
     reducers = sum(node.reduces for node in nodes)
     for what, size, limit in ("reducers", reducers, MAX_REDUCERS), ("nodes", len(nodes), MAX_NODES):
         if size > limit:
             problem = f"op '{definition.name}' has {size} {what} and the limit is {limit}"
-            mistakes.add(definition.where, f"{problem}; split it into several ops")
-            return None
-    written = [*((name, lets[name]) for name in needed), *outputs.items()]
-    family = family_of(nodes, results, inputs)
-    named = zip(outputs, results, strict=True)
-    return Op(
-        name=definition.name,
-        family=family,
-        operands=(*inputs, *(output_of(name, nodes[result], family) for name, result in named)),
-        scalars=definition.scalars,
-        nodes=nodes,
-        results=results,
-        axis=definition.axis,
-        formulas=tuple(f"{name} = {ast.unparse(expression.tree)}" for name, expression in written),
-        where=definition.where,
-    )
+            raise InputError.at(definition.where, f"{problem}; split it into several ops")
 
 
-def _read_all(
-    sources: Mapping[str, Source],
-    definition: Definition,
-    builtins: Mapping[str, Op],
-    mistakes: Mistakes,
-) -> dict[str, Expression]:
-    known = dict.fromkeys(
-        (*definition.inputs, *dict(definition.scalars), *definition.lets, *CONSTANTS, *CONTEXT)
-    )
-    expressions = {}
-    for name, source in sources.items():
-        with mistakes.gathering():
-            expression = expressions[name] = read_expression(source, builtins, mistakes)
-            for use in expression.names:
-                if use.id not in known:
-                    cure = _cure_for_name(use.id, list(known), definition)
-                    where = expression.locate(use.col_offset)
-                    mistakes.add(where, f"unknown name {quoted(use.id)}; {cure}")
-            _check_likes(expression, definition.inputs, mistakes)
-    return expressions
+def _formulas(body: Body) -> tuple[str, ...]:
+    def head(name: str) -> str:
+        if name not in body.targets:
+            return f"{name} ="
+        accumulates = body.definition.targets[name].accumulates
+        return f"{ast.unparse(body.targets[name].tree)} {'+' * accumulates}="
+
+    lets = (f"{name} = {ast.unparse(let.tree)}" for name, let in body.lets.items())
+    return (*lets, *(f"{head(name)} {ast.unparse(y.tree)}" for name, y in body.outputs.items()))
 
 
-def _cure_for_name(name: str, known: list[str], definition: Definition) -> str:
-    if name in definition.outputs:
-        return "an expression cannot use an output, so name the value under `let`"
-    if name in ARITY:
-        return f"it is a function, so call it, as in {name}(x)"
-    return suggestion(name, known, "add it to the op's `inputs`, `scalars` or `let`")
+def _inputs(
+    builder: Builder, nodes: Sequence[Node], results: Sequence[int], gathers: Mapping[int, Location]
+) -> list[Operand]:
+    definition, inputs = builder.definition, []
+    loaded = {node.slot for node in nodes if node.kind in p.LOADS}
+    used_whole = {node.slot for node in nodes if node.kind is p.INPUT}
+    bare = [node._replace(args=()) if node.kind is p.GATHER else node for node in nodes]
+    as_values = {nodes[at].slot for at in needed_by(bare, results) if nodes[at].kind in p.LOADS}
+    for slot, name in enumerate(definition.inputs):
+        operand = Operand(
+            name,
+            Role.INPUT,
+            Extent.ROW if name in definition.per_row else Extent.FULL,
+            only_subscript=slot in loaded - as_values,
+            fill=builder.fills.get(name, 0),
+            default=definition.defaults[name][0] if name in definition.defaults else None,
+        )
+        for place, where in gathers.items():
+            if nodes[place].slot == slot:
+                operand = _subscripted(operand, nodes[place], slot in used_whole, where)
+        if name in definition.fills and not operand.subscripts:
+            problem = f"'{name}' has a fill, but no subscript that could be out of range"
+            raise InputError.at(definition.fills[name][1], f"{problem}; remove it from `fill`")
+        if name in definition.defaults and operand.subscripts:
+            problem = f"'{name}' is subscripted, so a number cannot stand for it"
+            raise InputError.at(definition.defaults[name][1], f"{problem}; remove its default")
+        inputs.append(operand)
+    return inputs
 
 
-def _check_likes(expression: Expression, inputs: tuple[str, ...], mistakes: Mistakes) -> None:
-    for node in ast.walk(expression.tree):
-        match node:
-            case ast.Call(func=ast.Name(id="like"), args=[_, model]):
-                if not (isinstance(model, ast.Name) and model.id in inputs):
-                    mistakes.add(
-                        expression.locate(model.col_offset),
-                        "like(v, x) casts to the type of an input; give an input's name as x",
-                    )
+def _subscripted(operand: Operand, gather: Node, whole: bool, where: Location) -> Operand:
+    def spelt(count: int, last: bool) -> str:
+        return f"{operand.name}[{'..., ' * last}{', '.join('ijkl'[:count])}]"
+
+    form, earlier = (len(gather.args), gather.last), (operand.subscripts, operand.picks_last)
+    other = spelt(*earlier) if operand.subscripts and earlier != form else ""
+    if whole and (not gather.last or operand.extent is Extent.ROW):
+        other = f"{operand.name} alone"
+    if other:
+        problem = f"'{operand.name}' is used as {spelt(*form)} here, and elsewhere as {other}"
+        cure = "subscript it alike everywhere, or pass the tensor twice under two names"
+        raise InputError.at(where, f"{problem}; {cure}")
+    extent = Extent.ROW if gather.last and not whole else operand.extent
+    return replace(operand, extent=extent, subscripts=form[0], picks_last=form[1], whole=whole)
 
 
-def _lets_in_order(
-    lets: Mapping[str, Expression], roots: Iterable[str], mistakes: Mistakes
-) -> list[str]:
-    """The lets that `roots` need, each after those that it uses. Notes every cycle."""
-    done: dict[str, None] = {}
-    for root in roots:
-        # A stack of lets, each with the names in it that are still to visit.
-        path = {root: iter(lets[root].names)} if root in lets and root not in done else {}
-        while path:
-            user = next(reversed(path))
-            use = next(path[user], None)
-            if use is None:
-                done[path.popitem()[0]] = None
-            elif use.id in path:
-                names = list(path)
-                cycle = " -> ".join([*names[names.index(use.id) :], use.id])
-                problem = f"let '{use.id}' refers to itself ({cycle})"
-                where = lets[user].locate(use.col_offset)
-                mistakes.add(where, f"{problem}; define it from inputs and other lets")
-            elif use.id in lets and use.id not in done:
-                path[use.id] = iter(lets[use.id].names)
-    return list(done)
+def _with_a_shape(inputs: list[Operand], definition: Definition) -> list[Operand]:
+    """Where no other input has rows, those that are picked from give the call its shape."""
+    if any(operand.extent is Extent.FULL for operand in inputs):
+        return inputs
+    return [
+        o if o.name in definition.per_row else replace(o, extent=Extent.FULL, whole=True)
+        for o in inputs
+    ]
 
 
-class _Builder:
-    """Turns checked trees into nodes."""
-
-    def __init__(self, inputs: list[Operand], scalars: Iterable[str]) -> None:
-        self.graph = NodeList()
-        self.meanings = {name: self.number(number) for name, number in CONSTANTS.items()}
-        self.meanings |= {name: self.add(PRIMITIVES[name]) for name in CONTEXT}
-        for slot, operand in enumerate(inputs):
-            level = Level.ROW if operand.extent is Extent.ROW else Level.ELEMENT
-            self.meanings[operand.name] = self.graph.add(Node(p.INPUT, slot=slot, level=level))
-        for slot, name in enumerate(scalars):
-            self.meanings[name] = self.graph.add(Node(p.SCALAR, slot=slot))
-
-    def build(self, tree: ast.expr) -> int:
-        match tree:
-            case ast.Name(id=name):
-                return self.meanings[name]
-            case ast.Constant(value=int() | float() as number):
-                return self.number(number)
-            case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() as number)):
-                return self.number(-number)
-            case ast.UnaryOp(op=ast.UAdd()):
-                return self.build(tree.operand)
-            case ast.UnaryOp():
-                return self.unary(OPERATORS[type(tree.op)], self.build(tree.operand))
-            case ast.BinOp():
-                kind = OPERATORS[type(tree.op)]
-                return self.add(kind, self.build(tree.left), self.build(tree.right))
-            case ast.BoolOp():
-                return self.chain(OPERATORS[type(tree.op)], [*map(self.build, tree.values)])
-            case ast.Compare():
-                pairs = pairwise([*map(self.build, [tree.left, *tree.comparators])])
-                links = zip(tree.ops, pairs, strict=True)
-                return self.chain(p.AND, [self.add(OPERATORS[type(op)], *ab) for op, ab in links])
-            case ast.Call(func=ast.Name(id="like"), args=[value, model]):
-                slot = self.graph[self.build(model)].slot
-                return self.graph.add(Node(p.LIKE, (self.build(value),), slot=slot))
-            case ast.Call(func=ast.Name(id=name), args=[value]) if name in BY_NAME:
-                return self.graph.add(Node(p.CAST, (self.build(value),), target=BY_NAME[name]))
-            case ast.Call(func=ast.Name(id=name)):
-                return self.add(PRIMITIVES[name], *map(self.build, tree.args))
-        raise AssertionError(f"read_expression let {type(tree).__name__} through")
-
-    def unary(self, kind: Primitive, operand: int) -> int:
-        if kind is p.NEG and self.graph[operand].kind is p.NUMBER:
-            return self.number(-self.graph[operand].constant.value)
-        return self.add(kind, operand)
-
-    def number(self, number: int | float) -> int:
-        return self.graph.number(number if number < 2**63 else float(number))
-
-    def chain(self, kind: Primitive, operands: list[int]) -> int:
-        return reduce(lambda left, right: self.add(kind, left, right), operands)
-
-    def add(self, kind: Primitive, *args: int) -> int:
-        return self.graph.add(Node(kind, args))
+def _without_rows(nodes: Sequence[Node]) -> tuple[Node, ...]:
+    """An elementwise op keeps every axis, so what t[..., i] picks changes with each element."""
+    graph = NodeList()
+    for node in nodes:
+        graph.add(node._replace(level=Level.ELEMENT) if node.kind is p.GATHER else node)
+    return tuple(graph.nodes)

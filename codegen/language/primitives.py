@@ -87,6 +87,8 @@ def _reducer(name: str, written: Written = Written.CALL) -> Primitive:
 
 # fmt: off
 INPUT = _leaf("input", "x{node.slot}", None)  # its level follows its operand's extent
+# An element of the input `slot`; its arguments are the subscripts.
+GATHER = _leaf("gather", "x{node.slot}", None)
 SCALAR = _leaf("scalar", "constants.scalar<{node.dtype}>({node.slot})", Level.CALL)
 NUMBER = _leaf("number", "", Level.CALL)
 INDEX = _leaf("index", "i64(index)", Level.ELEMENT, Written.NAME)
@@ -163,11 +165,15 @@ ROUND_TO = Primitive("round_to", 1, _OWN, written=_OTHERWISE, cpp="round_to<{nod
 # Lowering turns a reducer into a C++ operator, and a `field` of its result if that has several.
 REDUCE = _reducer("reduce", _OTHERWISE)
 FIELD = Primitive("field", 1, _OWN, cost=0, written=_OTHERWISE, cpp="{0}.{node.field}")
+# Lowering makes one of each element that a functor loads for itself, and not as part of a run.
+READ = _leaf("read", "", None)
 # What an operator takes of each element, if that is two values.
 PAIR = Primitive("pair", 2, _OWN, cost=0, level=Level.ELEMENT, written=_OTHERWISE,
                  cpp="tuple({0}, {1})")
 # fmt: on
 
+# What loads from an input, whose extent sets the least level that it has.
+LOADS = (INPUT, GATHER, READ)
 # The reducers that pick one element, and so follow the NaN policy.
 EXTREMES = (MAX, MIN, ARGMAX, ARGMIN)
 # What gives a place along the reduced axes.

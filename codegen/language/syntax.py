@@ -7,14 +7,18 @@ import ast
 import math
 import re
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from codegen.diagnostics import InputError, Location
 from codegen.dtypes import BY_NAME, find_dtype
 from codegen.language import primitives as p
-from codegen.language.op import Op
-from codegen.language.vocabulary import ARITY, MAX_EXPRESSION_DEPTH, MAX_EXPRESSION_LENGTH
+from codegen.language.vocabulary import (
+    ARITY,
+    MAX_EXPRESSION_DEPTH,
+    MAX_EXPRESSION_LENGTH,
+    MAX_SUBSCRIPTS,
+)
 from codegen.mistakes import Mistakes, quoted, suggestion
 
 OPERATORS: dict[type[ast.AST], p.Primitive] = {
@@ -54,7 +58,7 @@ _FOREIGN_OPERATORS: dict[type[ast.AST], tuple[str, str]] = {
 _FOREIGN_FORMS: dict[type[ast.AST], str] = {
     ast.IfExp: "write where(condition, a, b)",
     ast.Attribute: "call a function by its plain name, as in exp(x)",
-    ast.Subscript: "pick an element with sum(where(index == i, x, 0))",
+    ast.Slice: "pass a view of the tensor for a slice; t[i] leaves the later axes whole",
     ast.Tuple: "give each result an output of its own, and write decimals with a point",
     ast.NamedExpr: "name a value under `let`",
 }
@@ -68,6 +72,8 @@ _FOREIGN_TOKENS = {
     r"(?<![<>=!])=(?!=)": "compare with ==, or name a value under `let`",
     r"\b\d[\d.]*(e[-+]?\d+)?f\b": "write numbers with no suffix",
 }
+
+_NAMED_ARGUMENT = re.compile(r",\s*\w+\s*=(?!=)")
 
 _FOREIGN_FUNCTIONS = {
     **dict.fromkeys(("pow", "power"), "write a ** b"),
@@ -94,18 +100,35 @@ class Expression:
 
     tree: ast.expr
     names: tuple[ast.Name, ...]  # the values that it refers to, from left to right
+    calls: tuple[ast.Name, ...]  # the ops that it calls
     locate: Callable[[int], Location]  # from a node's col_offset
 
 
-def read_expression(source: Source, builtins: Mapping[str, Op], mistakes: Mistakes) -> Expression:
+def read_expression(source: Source, ops: Collection[str], mistakes: Mistakes) -> Expression:
     """Raises InputError if the text has no tree, and notes what is wrong within one."""
     text = re.sub(r"#.*|[\t\n\r]", lambda match: " " * len(match[0]), source.text)
     start = len(text) - len(text.lstrip(" "))
     source = Source(text.strip(" "), _shifted(source.locate, start))
     tree = _parse(source)
-    checker = _Checker(source, builtins, mistakes)
+    checker = _Checker(source, ops, mistakes)
     checker.check(tree, 0)
-    return Expression(tree, tuple(checker.names), source.locate)
+    return Expression(tree, tuple(checker.names), tuple(checker.calls), source.locate)
+
+
+def is_function(name: str) -> bool:
+    """Such a name keeps its meaning, even if an op has it."""
+    return name in ARITY or find_dtype(name) is not None
+
+
+def subscripts_of(node: ast.Subscript) -> tuple[list[ast.expr], bool]:
+    """The expressions in the brackets, and whether `...` stands before them."""
+    items = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+    last = len(items) > 1 and _is_ellipsis(items[0])
+    return items[last:], last
+
+
+def _is_ellipsis(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and node.value is ...
 
 
 def _shifted(locate: Callable[[int], Location], start: int) -> Callable[[int], Location]:
@@ -146,8 +169,10 @@ def _syntax_error(source: Source, error: SyntaxError) -> InputError:
     advice = f"{error.msg}; write it as in Python"
     if source.text.count("(") > source.text.count(")"):
         advice = "a '(' is never closed; add ')', and put an expression with commas in quotes"
+    if source.text.count("[") > source.text.count("]"):
+        advice = "a '[' is never closed; add ']', and put an expression with commas in quotes"
     for token, cure in _FOREIGN_TOKENS.items():
-        if found := re.search(token, source.text):
+        if found := re.search(token, _NAMED_ARGUMENT.sub(lambda m: " " * len(m[0]), source.text)):
             offset, advice = found.start(), cure
             break
     return InputError.at(source.locate(offset), f"cannot read {quoted(source.text)}: {advice}")
@@ -162,9 +187,10 @@ def _too_deep(where: Location) -> InputError:
 
 
 class _Checker:
-    def __init__(self, source: Source, builtins: Mapping[str, Op], mistakes: Mistakes) -> None:
-        self.source, self.builtins, self.mistakes = source, builtins, mistakes
+    def __init__(self, source: Source, ops: Collection[str], mistakes: Mistakes) -> None:
+        self.source, self.ops, self.mistakes = source, ops, mistakes
         self.names: list[ast.Name] = []
+        self.calls: list[ast.Name] = []
 
     def check(self, node: ast.expr, depth: int) -> None:
         """`depth` counts the operations around the node."""
@@ -194,6 +220,15 @@ class _Checker:
                 return [node.left, *node.comparators]
             case ast.BoolOp():
                 return node.values
+            case ast.Subscript():
+                return self.subscript(node)
+            case ast.Attribute(value=ast.Call(func=ast.Name(id=name))) if not is_function(name):
+                return self.parts(node.value)
+            case ast.Call(func=ast.Name(id=name) as op) if name in self.ops and not is_function(
+                name
+            ):
+                self.calls.append(op)
+                return [*node.args, *(keyword.value for keyword in node.keywords)]
             case ast.Call(func=ast.Name() as function):
                 self.call(node, function)
                 return node.args
@@ -203,6 +238,21 @@ class _Checker:
         cure = _FOREIGN_FORMS.get(type(node), "use numbers, names, operators and functions")
         written = quoted(self.source.text[node.col_offset : node.end_col_offset])
         self.refuse(node.col_offset, f"{written} is not part of the op language; {cure}")
+        return []
+
+    def subscript(self, node: ast.Subscript) -> list[ast.expr]:
+        items, last = subscripts_of(node)
+        if not isinstance(node.value, ast.Name):
+            cure = "write t[i, j] for t[i][j], and subscript each input of an expression"
+            self.refuse(node.col_offset, f"only a tensor's name takes subscripts; {cure}")
+        elif any(map(_is_ellipsis, items)) or (last and len(items) > 1):
+            cure = "write t[i, j] for the leading axes, or t[..., i] for the last one"
+            self.refuse(node.slice.col_offset, f"'...' stands only before one subscript; {cure}")
+        elif not 1 <= len(items) <= MAX_SUBSCRIPTS:
+            problem = f"a tensor takes 1 to {MAX_SUBSCRIPTS} subscripts, not {len(items)}"
+            self.refuse(node.slice.col_offset, f"{problem}; pass a view with some axes merged")
+        else:
+            return [node.value, *items]
         return []
 
     def operator(self, operator: ast.AST, after: int | None) -> None:
@@ -230,10 +280,8 @@ class _Checker:
             self.refuse(node.col_offset, f"{name} takes {takes}, not {given}; {cure}")
 
     def cure(self, function: str) -> str:
-        if op := self.builtins.get(function):
-            return f"it is an op, so write out its formula: {'; '.join(op.formulas)}"
         return _FOREIGN_FUNCTIONS.get(function) or suggestion(
-            function, [*ARITY, *BY_NAME], "docs/language.md lists the functions"
+            function, [*ARITY, *BY_NAME, *self.ops], "docs/language.md lists the functions and ops"
         )
 
     def refuse(self, offset: int, message: str) -> None:

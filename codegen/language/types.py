@@ -9,10 +9,11 @@ from codegen.dtypes import ACCUMULATORS, F32, F64, I32, I64, DType, widened
 from codegen.language import primitives as p
 from codegen.language.choices import keep_integers_whole
 from codegen.language.literals import Number, fold
-from codegen.language.nodes import Node, NodeList, compact, needed_by
+from codegen.language.nodes import Node, NodeList, compact, grouped, needed_by
 from codegen.language.op import Op
 from codegen.language.precision import mark_fast
 from codegen.language.primitives import Primitive, Typing
+from codegen.mistakes import either
 
 # A mean is taken from the variance's state where its square is this many times the variance.
 _NARROW_ROW = 256
@@ -30,6 +31,7 @@ class TypedOp:
     outputs: tuple[DType, ...]
     nodes: tuple[Node, ...]
     results: tuple[int, ...]  # the node of each output, before its conversion to the output's type
+    targets: tuple[tuple[int, ...], ...]  # and those of its subscripts, which are i64
     default_outputs: bool  # whether the outputs have the types that they have with no `out`
 
 
@@ -54,9 +56,10 @@ def assign_types(
     """Types `op`. `outs` has an entry for each output; a cast or an index ignores its own."""
     if acc is not None and acc not in ACCUMULATORS:
         raise InputError.at(where, f"acc cannot be {acc}; use f32, f64, i32 or i64")
-    if acc is not None and not acc.is_float and any(dtype.is_float for dtype in inputs):
+    values = _value_types(op, inputs)
+    if acc is not None and not acc.is_float and any(dtype.is_float for dtype in values):
         raise InputError.at(where, f"op '{op.name}': float inputs need acc f32 or f64, not {acc}")
-    acc = acc or _default_acc(inputs)
+    acc = acc or _default_acc(values)
     fixed = [_fixed_type(op.nodes[result], inputs) for result in op.results]
     out_max: Number = 0
     if op.uses(p.OUT_MAX):
@@ -68,34 +71,53 @@ def assign_types(
 
     # Only `like` tells the narrow floats from f32, so without it they share their nodes.
     alike = inputs if op.uses(p.LIKE) else (widened(d) if d.is_float else d for d in inputs)
-    nodes, results = _typed_nodes(op, tuple(alike), acc, out_max)
+    nodes, roots = _typed_nodes(op, tuple(alike), acc, out_max)
+    written = op.operands[len(inputs) :]
     defaults = tuple(
-        dtype or _default_type(inputs[0], nodes, result)
-        for dtype, result in zip(fixed, results, strict=True)
+        dtype or (nodes[y].dtype if operand.accumulates else _default_type(values[0], nodes, y))
+        for dtype, operand, y in zip(fixed, written, roots, strict=False)
     )
     outputs = tuple(
         dtype or out or default for dtype, out, default in zip(fixed, outs, defaults, strict=True)
     )
-    if not all(dtype.is_float for dtype in inputs) or op.uses(p.COUNT, *p.INDICES):
-        nodes, results = keep_integers_whole(op, inputs, outputs, nodes, results)
+    for operand, dtype in zip(written, outputs, strict=True):
+        if operand.accumulates and dtype not in ACCUMULATORS:
+            problem = f"output '{operand.name}' of op '{op.name}' is {dtype}"
+            raise InputError.at(where, f"{problem}, and += takes {either(ACCUMULATORS)}; use one")
+
+    stored = [*outputs, *[I64] * (len(roots) - len(outputs))]
+    has_integers = op.uses(p.COUNT, *p.INDICES) or any(isinstance(v, int) for _, v in op.scalars)
+    if has_integers or not all(dtype.is_float for dtype in inputs):
+        nodes, roots = keep_integers_whole(op, inputs, stored, nodes, roots)
     # With `beta`, a result feeds a sum.
-    nodes = nodes if op.blends else mark_fast(nodes, results, outputs)
-    return TypedOp(tuple(inputs), acc, outputs, nodes, results, outputs == defaults)
+    nodes = nodes if op.blends else mark_fast(nodes, roots, stored)
+    results, targets = roots[: len(outputs)], grouped(roots[len(outputs) :], map(len, op.targets))
+    return TypedOp(tuple(inputs), acc, outputs, nodes, results, targets, outputs == defaults)
+
+
+def _value_types(op: Op, inputs: Sequence[DType]) -> Sequence[DType]:
+    """Those of the inputs that serve as more than subscripts, if any does."""
+    operands = zip(op.operands, inputs, strict=False)
+    return [dtype for operand, dtype in operands if not operand.only_subscript] or inputs
 
 
 @lru_cache(maxsize=2**14, typed=True)
 def _typed_nodes(
     op: Op, inputs: tuple[DType, ...], acc: DType, out_max: Number
 ) -> tuple[tuple[Node, ...], tuple[int, ...]]:
-    typer = _Typer(inputs, acc, out_max)
+    typer = _Typer(op, inputs, acc, out_max)
     spread = {node.args for node in op.nodes if node.kind is p.VAR}
     values: list[_Value] = []
     for node in op.nodes:
         args = [values[arg] for arg in node.args]
         beside_var = node.kind is p.MEAN and node.args in spread
         values.append(typer.mean_beside_var(args[0]) if beside_var else typer.visit(node, args))
-    results = [typer.typed(values[result]) for result in op.results]
-    return compact(typer.graph.nodes, results)
+        if (where := op.subscripts.get(len(values) - 1)) and not typer.is_integer(values[-1]):
+            cure = "give its inputs integer dtypes, divide with //, or cast it with i64(...)"
+            raise InputError.at(where, f"a subscript of op '{op.name}' is a float; {cure}")
+    roots = [typer.typed(values[result]) for result in op.results]
+    roots += [typer.convert(values[place], I64) for place in op.roots[len(roots) :]]
+    return compact(typer.graph.nodes, roots)
 
 
 def _fixed_type(node: Node, inputs: Sequence[DType]) -> DType | None:
@@ -122,10 +144,10 @@ def _default_acc(inputs: Sequence[DType]) -> DType:
 class _Typer:
     """Turns untyped nodes into typed ones, one at a time."""
 
-    def __init__(self, inputs: tuple[DType, ...], acc: DType, out_max: Number) -> None:
-        self.inputs, self.acc, self.out_max = inputs, acc, out_max
-        self.graph = NodeList()
-        wide_inputs = any(dtype.size > 1 for dtype in inputs)
+    def __init__(self, op: Op, inputs: tuple[DType, ...], acc: DType, out_max: Number) -> None:
+        self.op, self.inputs, self.acc, self.out_max = op, inputs, acc, out_max
+        self.graph, self.values = NodeList(), _value_types(op, inputs)
+        wide_inputs = any(dtype.size > 1 for dtype in self.values)
         # The type of a fraction made from integers.
         self.fraction = acc if acc.is_float else F64 if wide_inputs else F32
 
@@ -133,10 +155,11 @@ class _Typer:
         kind = node.kind
         if kind in (p.NUMBER, p.OUT_MAX):
             return _Literal(self.out_max if kind is p.OUT_MAX else node.constant.value)
-        if kind is p.INPUT:
-            return self.input(node)
+        if kind in p.LOADS:
+            return self.input(node._replace(args=tuple(self.convert(arg, I64) for arg in args)))
         if kind is p.SCALAR:
-            return self.graph.add(node._replace(dtype=F64 if self.acc.size == 8 else F32))
+            real = F64 if self.acc.size == 8 else F32
+            return self.graph.add(node._replace(dtype=I64 if node.target == I64 else real))
         if kind in (p.INDEX, p.COUNT):
             return self.add(kind, I64)
         if node.reduces:
@@ -154,7 +177,9 @@ class _Typer:
     def input(self, node: Node) -> int:
         dtype = self.inputs[node.slot]
         value = self.graph.add(node._replace(dtype=widened(dtype)))
-        stays_exact = not dtype.is_float and any(other.is_float for other in self.inputs)
+        if self.op.operands[node.slot].only_subscript:
+            return value if dtype.is_float else self.convert(value, I64)
+        stays_exact = not dtype.is_float and any(other.is_float for other in self.values)
         return self.convert(value, _default_acc([dtype]) if stays_exact else self.acc)
 
     def cast(self, value: _Value, target: DType) -> int:
@@ -244,6 +269,11 @@ class _Typer:
             return self.graph.number(value.number, dtype)
         place = value if isinstance(value, int) else value.place
         return place if self.type_of(place) == dtype else self.add(p.CONVERT, dtype, place)
+
+    def is_integer(self, value: _Value) -> bool:
+        if isinstance(value, _Literal):
+            return isinstance(value.number, int)
+        return not self.type_of(value).is_float
 
     def type_of(self, place: int) -> DType:
         return self.graph[place].dtype

@@ -25,6 +25,9 @@ MAX_OUTPUTS = 8
 MAX_SCALARS = 16
 MAX_REDUCERS = 16
 MAX_RANK = 12
+MAX_SUBSCRIPTS = 4
+# What a kernel has room for. Each use of a tensor takes one, and each with subscripts two.
+MAX_KERNEL_OPERANDS = MAX_INPUTS + MAX_OUTPUTS
 MAX_NODES = 2048  # of one op, with equal subexpressions counted once
 MAX_EXPRESSION_LENGTH = 4096
 MAX_EXPRESSION_DEPTH = 128

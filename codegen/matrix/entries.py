@@ -3,12 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, product
+from math import prod
 
 from codegen.diagnostics import InputError, Location
 from codegen.dtypes import ACCUMULATORS, DType
 from codegen.language.op import Op
 from codegen.matrix.document import Table, Text, Value
 from codegen.matrix.excludes import AUTO, NAN_POLICIES, ExcludeReader, Excludes
+from codegen.matrix.limits import MAX_INSTANCES
 from codegen.matrix.spec import Tile
 from codegen.matrix.values import (
     as_dtype,
@@ -24,14 +27,16 @@ from codegen.mistakes import Mistakes, either, quoted, suggestion
 
 REQUIRED_KEYS = ("ops", "dtypes")
 OPTIONAL_KEYS = ("tiles", "nan", "atomic", "exclude")
+REST = "*"
 
 # Other libraries' ops, for which the closest name of ours would be a bad guess.
 _FOREIGN_OPS = {
     **dict.fromkeys(("transpose", "permute"), "use copy, and give its tensors different strides"),
     **dict.fromkeys(("cast", "convert"), "use copy, with dtypes such as {in: f32, out: f16}"),
+    **dict.fromkeys(("gather", "scatter", "embedding"), "define it under `ops`, with a subscript"),
     "amax": "use absmax for the largest size, or max for the largest value",
     **dict.fromkeys(
-        ("matmul", "gemm", "conv", "conv2d", "cumsum", "cumprod", "scan", "gather", "sort", "topk"),
+        ("matmul", "gemm", "conv", "conv2d", "cumsum", "cumprod", "scan", "sort", "topk"),
         "there are only reductions, elementwise ops and rowwise ops",
     ),
 }
@@ -39,7 +44,7 @@ _FOREIGN_OPS = {
 
 @dataclass(frozen=True)
 class Operands:
-    """The value of `in` or `out`: one type for all, or one for each name."""
+    """The value of `in` or `out`: a type for each of some names, and one for the rest."""
 
     every: DType | None
     named: Mapping[str, tuple[DType, Location]]
@@ -83,6 +88,7 @@ class EntryReader:
         self.ops, self.mistakes = ops, mistakes
         self.tiles: Mapping[str, Sequence[Tile | None]] = {AUTO: [None], **tiles}
         self.excludes = ExcludeReader(ops, tiles, mistakes)
+        self.choices = 0  # made from lists of dtypes, each once alone and once in its pair
 
     def read(self, value: Value) -> Entry:
         table = as_table(value, "an entry, as in {ops: [sum], dtypes: [f32]}")
@@ -97,7 +103,7 @@ class EntryReader:
         dtypes, tiles, nans, atomic = [], [AUTO], [NAN_POLICIES[0]], False
         if "dtypes" in fields:
             read = partial(self.types, ops=ops if knows_ops else None)
-            dtypes = [types for types in read_each(fields["dtypes"], read, mistakes) if types]
+            dtypes = list(chain(*read_each(fields["dtypes"], read, mistakes)))
         if "tiles" in fields:
             tiles = read_each(fields["tiles"], self.tile_name, mistakes)
         if "nan" in fields:
@@ -131,12 +137,12 @@ class EntryReader:
             raise _unknown("tile", value, name, suggestion(name, self.tiles, otherwise))
         return name
 
-    def types(self, value: Value, ops: Sequence[Op] | None) -> Types | None:
+    def types(self, value: Value, ops: Sequence[Op] | None) -> list[Types]:
         """`ops` is None where a mistake hides some of them, and so the names of their operands."""
         where, mistakes, before = value.where, self.mistakes, self.mistakes.count
-        inputs = outputs = Operands(None, {}, where)
+        inputs = outputs = [Operands(None, {}, where)]
         if isinstance(value, Text):
-            return Types(Operands(as_dtype(value), {}, where), None, outputs, where)
+            return [Types(Operands(as_dtype(value), {}, where), None, outputs[0], where)]
         table = as_table(value, "a dtype, or a mapping such as {in: i8, acc: i32, out: i32}")
         fields = read_fields(table, "the dtypes", ("in",), ("acc", "out"), mistakes)
         acc = None
@@ -148,22 +154,36 @@ class EntryReader:
             outputs = self.operands(fields["out"], "output", names)
         if "acc" in fields and (acc := as_dtype(fields["acc"])) not in ACCUMULATORS:
             mistakes.add(fields["acc"].where, f"acc cannot be {acc}; use {either(ACCUMULATORS)}")
-        return Types(inputs, acc, outputs, where) if mistakes.count == before else None
+        self.count_choices(len(inputs) * len(outputs), where)
+        pairs = product(inputs, outputs) if mistakes.count == before else ()
+        return [Types(ins, acc, outs, where) for ins, outs in pairs]
 
-    def operands(self, value: Value, what: str, names: Sequence[str] | None) -> Operands:
-        every, named = None, {}
+    def operands(self, value: Value, what: str, names: Sequence[str] | None) -> list[Operands]:
+        """One for each way to choose from its lists."""
+
+        def placed(item: Value) -> tuple[DType, Location]:
+            if not isinstance(item, Text):
+                raise expected(f"a dtype, or one for each {what}, as in {{x: f16}}", item)
+            return as_dtype(item), item.where
+
+        choices = {}
         if isinstance(value, Table):
-            for name, (key, dtype) in value.pairs.items():
+            for name, (key, dtypes) in value.pairs.items():
                 with self.mistakes.gathering():
-                    if names is not None:
+                    if names is not None and name != REST:
                         as_word(key, what, dict.fromkeys(names))
-                    named[name] = (as_dtype(dtype), dtype.where)
+                    choices[name] = read_each(dtypes, placed, self.mistakes)
         else:
-            with self.mistakes.gathering():
-                if not isinstance(value, Text):
-                    raise expected(f"one dtype, or one for each {what}, as in {{x: f16}}", value)
-                every = as_dtype(value)
-        return Operands(every, named, value.where)
+            choices[REST] = read_each(value, placed, self.mistakes)
+        self.count_choices(prod(map(len, choices.values())), value.where)
+        chosen = (dict(zip(choices, each, strict=True)) for each in product(*choices.values()))
+        return [Operands(n.pop(REST)[0] if REST in n else None, n, value.where) for n in chosen]
+
+    def count_choices(self, count: int, where: Location) -> None:
+        self.choices += count * (count > 1)
+        if self.choices > 2 * MAX_INSTANCES:
+            problem = f"the lists of dtypes give more than the limit of {MAX_INSTANCES:,} instances"
+            raise InputError.at(where, f"{problem}; shorten them, or split the library")
 
 
 def _unknown(what: str, value: Value, name: str, cure: str) -> InputError:

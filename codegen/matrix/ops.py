@@ -1,18 +1,24 @@
 """Reads op definitions: the `ops:` of a matrix file, and the built-in ones in the same form."""
 
+import re
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache, partial
 from importlib.resources import files
 from types import MappingProxyType
 
-from codegen.diagnostics import InputError
-from codegen.language.op import Family, Op
-from codegen.language.parser import Definition, parse_op
+from codegen.diagnostics import InputError, Location
+from codegen.dtypes import I64, find_dtype
+from codegen.language.definition import Definition, Target
+from codegen.language.literals import Number
+from codegen.language.op import Op
+from codegen.language.parser import parse_ops
 from codegen.language.syntax import Source
 from codegen.language.vocabulary import MAX_INPUTS, MAX_OUTPUTS, MAX_RANK, MAX_SCALARS
 from codegen.matrix.document import Text, Value, load
 from codegen.matrix.names import Role, as_name
 from codegen.matrix.values import (
+    as_exact,
     as_integer,
     as_list,
     as_number,
@@ -25,7 +31,7 @@ from codegen.matrix.values import (
 from codegen.mistakes import Mistakes, quoted
 
 REQUIRED_KEYS = ("inputs", "outputs")
-OPTIONAL_KEYS = ("scalars", "let", "per_row", "axis")
+OPTIONAL_KEYS = ("scalars", "let", "per_row", "axis", "defaults", "fill")
 
 _MOST = {Role.INPUT: MAX_INPUTS, Role.SCALAR: MAX_SCALARS, Role.OUTPUT: MAX_OUTPUTS}
 _EXAMPLES = {
@@ -48,42 +54,61 @@ def builtin_ops() -> Mapping[str, Op]:
 def read_ops(value: Value, builtins: Mapping[str, Op], mistakes: Mistakes) -> dict[str, Op | None]:
     """The ops by name. One with a mistake is None, so that its uses add no further mistakes."""
     table = as_table(value, "ops by name, as in {twice: {inputs: x, outputs: {y: 2 * x}}}")
-    ops: dict[str, Op | None] = dict.fromkeys(table.pairs)
+    definitions: dict[str, Definition | None] = dict.fromkeys(table.pairs)
+    flawed: dict[str, None] = {}
     for name, (key, body) in table.pairs.items():
+        before = mistakes.count
         with mistakes.gathering():
-            ops[name] = _OpReader(key, body, mistakes).read(builtins)
-    return ops
+            definitions[name] = _OpReader(key, body, mistakes).read()
+        if mistakes.count > before:
+            flawed[name] = None
+    return parse_ops(definitions, builtins, mistakes) | flawed
+
+
+def _scalar_default(value: Value, name: str) -> Number:
+    """An int for i64(16), and a float for any other number."""
+    cast = isinstance(value, Text) and re.fullmatch(r"(\w+)\s*\((.*)\)", value.text)
+    if not cast:
+        return as_number(value, f"a number as default of {name}")
+    assert isinstance(value, Text)
+    number = as_exact(replace(value, text=cast[2].strip()), f"an integer as default of {name}")
+    if find_dtype(cast[1]) != I64 or not isinstance(number, int):
+        cure = "write a number, or for an exact integer i64(16)"
+        raise InputError.at(value.where, f"{quoted(value.text)} is no default for {name}; {cure}")
+    return number
 
 
 class _OpReader:
     def __init__(self, key: Text, body: Value, mistakes: Mistakes) -> None:
-        self.key, self.mistakes, self.before = key, mistakes, mistakes.count
+        self.key, self.mistakes = key, mistakes
         self.owner = f"op {quoted(key.text)}"
         with mistakes.gathering():
             as_name(key, Role.OP)
         table = as_table(body, f"the `inputs` and `outputs` of {self.owner}")
         self.fields = read_fields(table, self.owner, REQUIRED_KEYS, OPTIONAL_KEYS, mistakes)
         self.roles: dict[str, Role] = {}
+        self.targets: dict[str, Target] = {}
 
-    def read(self, builtins: Mapping[str, Op]) -> Op | None:
+    def read(self) -> Definition | None:
         if "inputs" not in self.fields or "outputs" not in self.fields:
             return None
         inputs = self.inputs()
-        definition = Definition(
+        per_row, scalars = self.per_row(inputs), self.scalars()
+        lets, outputs = self.expressions("let", Role.LET), self.expressions("outputs", Role.OUTPUT)
+        return Definition(
             name=self.key.text,
             inputs=inputs,
-            per_row=self.per_row(inputs),
-            scalars=self.scalars(),
-            lets=self.expressions("let", Role.LET),
-            outputs=self.expressions("outputs", Role.OUTPUT),
+            per_row=per_row,
+            defaults=self.numbers("defaults", inputs),
+            fills=self.numbers("fill", inputs),
+            scalars=scalars,
+            lets=lets,
+            outputs=outputs,
+            targets=self.targets,
             axis=self.axis(),
+            axis_where=self.fields.get("axis", self.key).where,
             where=self.key.where,
         )
-        op = parse_op(definition, builtins, self.mistakes)
-        if op and op.outputs and op.axis is not None and op.family is Family.ELEMENTWISE:
-            problem = f"{self.owner} is elementwise, so it has no axis to reduce"
-            self.mistakes.add(self.fields["axis"].where, f"{problem}; remove `axis`")
-        return op if self.mistakes.count == self.before else None
 
     def inputs(self) -> tuple[str, ...]:
         read = partial(as_text, what="the name of an input")
@@ -102,12 +127,22 @@ class _OpReader:
                 self.mistakes.add(self.fields["per_row"].where, f"{problem}; leave one out")
         return frozenset(names)
 
-    def scalars(self) -> tuple[tuple[str, float], ...]:
-        defaults = {}
+    def numbers(self, field: str, inputs: tuple[str, ...]) -> dict[str, tuple[Number, Location]]:
+        found = {}
+        if field in self.fields:
+            table = as_table(self.fields[field], "inputs with numbers, as in {b: 0}")
+            for key, value in table.pairs.values():
+                with self.mistakes.gathering():
+                    name = as_word(key, "input", inputs)
+                    found[name] = as_exact(value, f"a number for {quoted(name)}"), key.where
+        return found
+
+    def scalars(self) -> tuple[tuple[str, Number], ...]:
+        defaults: dict[str, Number] = {}
         for key, value in self.named("scalars", Role.SCALAR):
             defaults[key.text] = 0.0
             with self.mistakes.gathering():
-                defaults[key.text] = as_number(value, f"a number as default of {quoted(key.text)}")
+                defaults[key.text] = _scalar_default(value, quoted(key.text))
         return tuple(defaults.items())
 
     def expressions(self, field: str, role: Role) -> dict[str, Source]:
@@ -139,10 +174,24 @@ class _OpReader:
             self.mistakes.add(table.where, f"{self.owner} has no output; give {_EXAMPLES[role]}")
         for key, value in table.pairs.values():
             # In {y: maximum(a, b)}, YAML ends the value at the comma and makes "b)" a key.
-            if ")" in key.text and isinstance(value, Text) and not value.text:
+            if re.search(r"[])[]", key.text) and isinstance(value, Text) and not value.text:
                 raise InputError.at(key.where, "a comma ends a YAML value; quote the expression")
-        self.declare([key for key, _ in table.pairs.values()], role)
-        return list(table.pairs.values())
+        pairs = [(self.stored(k) if role is Role.OUTPUT else k, v) for k, v in table.pairs.values()]
+        self.declare([key for key, _ in pairs], role)
+        return pairs
+
+    def stored(self, key: Text) -> Text:
+        """The name in an output's key. Its subscripts, if it has any, go to `targets`."""
+        parts = re.fullmatch(r"\s*((\w+)\s*(\[.*?)?)\s*(\+=)?\s*", key.text, re.DOTALL)
+        if not parts or not (parts[3] or parts[4]):
+            return key
+        if not parts[3]:
+            cure = f"give it a subscript, as in {parts[2]}[i] +=, or pass it as an input too"
+            raise InputError.at(key.where, f"only a subscripted output takes +=; {cure}")
+        self.targets[parts[2]] = Target(
+            Source(key.text[: parts.end(1)], key.locate), bool(parts[4])
+        )
+        return replace(key, text=parts[2])
 
     def declare(self, names: list[Text], role: Role) -> None:
         if role in _MOST and len(names) > _MOST[role]:

@@ -47,6 +47,7 @@ class Variant:
     typed: TypedOp
     ignore_nan: bool
     choices: tuple[Choice, ...]  # never empty; each tile once
+    listed: int  # how many other input types of its op the file lists before these
     where: Location
 
 

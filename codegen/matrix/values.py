@@ -68,6 +68,16 @@ def as_number(value: Value, what: str) -> float:
     return number
 
 
+def as_exact(value: Value, what: str) -> int | float:
+    """An int for what is written as one and fits an i64."""
+    text = as_text(value, what).text
+    if re.fullmatch(r"[-+]?(0x[0-9a-f]{1,16}|[0-9]{1,19})", text, re.IGNORECASE):
+        number = int(text, 16 if "x" in text.lower() else 10)
+        if -(2**63) <= number < 2**63:
+            return number
+    return math.nan if text.lower() in ("nan", ".nan") else as_number(value, what)
+
+
 def as_integer(value: Value, low: int, high: int) -> int:
     what = f"a whole number from {low} to {high}"
     number = as_number(value, what)

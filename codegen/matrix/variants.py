@@ -20,6 +20,7 @@ _Identity = tuple[str, tuple[str, ...], tuple[str, ...], bool]  # op, inputs, ou
 class _Draft:
     op: Op
     typed: TypedOp
+    listed: int
     where: Location
     choices: dict[str, Choice] = field(default_factory=dict)  # by label; `auto` is ""
 
@@ -36,8 +37,8 @@ def expand_entries(entries: Sequence[Entry], mistakes: Mistakes) -> tuple[Varian
     for entry in entries:
         expander.add(entry)
     return tuple(
-        Variant(draft.op, draft.typed, identity[-1], _in_order(draft.choices), draft.where)
-        for identity, draft in sorted(expander.drafts.items())
+        Variant(d.op, d.typed, identity[-1], _in_order(d.choices), d.listed, d.where)
+        for identity, d in sorted(expander.drafts.items())
     )
 
 
@@ -53,6 +54,7 @@ class _Expander:
     def __init__(self, mistakes: Mistakes) -> None:
         self.mistakes = mistakes
         self.drafts: dict[_Identity, _Draft] = {}
+        self.listed: dict[str, dict[tuple[DType, ...], int]] = {}
         self._typed: dict[tuple[object, ...], TypedOp] = {}
 
     def add(self, entry: Entry) -> None:
@@ -78,7 +80,9 @@ class _Expander:
     def draft(self, op: Op, types: Types, ignore_nan: bool) -> _Draft:
         typed = self.typed(op, types)
         identity = (op.name, _names(typed.inputs), _names(typed.outputs), ignore_nan)
-        draft = self.drafts.setdefault(identity, _Draft(op, typed, types.where))
+        listed = self.listed.setdefault(op.name, {})
+        place = listed.setdefault(typed.inputs, len(listed))
+        draft = self.drafts.setdefault(identity, _Draft(op, typed, place, types.where))
         if draft.typed.acc != typed.acc:
             signature = f"{op.name}({', '.join(identity[1])}) -> {', '.join(identity[2])}"
             raise InputError.at(
@@ -93,10 +97,13 @@ class _Expander:
         if len(inputs) < len(op.inputs):
             missing = ", ".join(name for name in op.inputs if not types.inputs.type_of(name))
             problem = f"`in` gives no dtype for {missing} of op '{op.name}'"
-            raise InputError.at(types.inputs.where, f"{problem}; name every input")
+            raise InputError.at(
+                types.inputs.where, f'{problem}; name every input, or the rest as "*"'
+            )
         outs = tuple(map(types.outputs.type_of, op.outputs))
         key = (op.name, inputs, types.acc, outs)
         if key not in self._typed:
+            _check_numbers(op, inputs, types.where)
             self._typed[key] = assign_types(op, inputs, types.acc, outs, types.where)
         typed = self._typed[key]
         for name, actual in zip(op.outputs, typed.outputs, strict=True):
@@ -107,6 +114,14 @@ class _Expander:
                     where, f"{problem}, so it is {actual} and not {wanted}; leave it out of `out`"
                 )
         return typed
+
+
+def _check_numbers(op: Op, inputs: Sequence[DType], where: Location) -> None:
+    for operand, dtype in zip(op.operands, inputs, strict=False):
+        if operand.default is not None and not dtype.holds(operand.default):
+            problem = f"'{operand.name}' of op '{op.name}' is {dtype} here"
+            cure = "change its dtype or its default"
+            raise InputError.at(where, f"{problem}, which cannot hold {operand.default}; {cure}")
 
 
 def _names(dtypes: Sequence[DType]) -> tuple[str, ...]:

@@ -93,6 +93,7 @@ def _read_problem(value: Value, variants: dict[str, list[Variant]], mistakes: Mi
 def _flags(key: str, value: Value, variants: Sequence[Variant]) -> Iterator[str]:
     op = variants[0].op
     tensors = (*op.inputs, *op.outputs)
+    scattered = [name for name, target in zip(op.outputs, op.targets, strict=True) if target]
     if key == "dtype" and isinstance(value, Text):
         held = dict.fromkeys(variant.typed.inputs[0] for variant in variants)
         if (dtype := as_dtype(value)) not in held:
@@ -101,7 +102,7 @@ def _flags(key: str, value: Value, variants: Sequence[Variant]) -> Iterator[str]
     if key == "dtype":
         yield from _for_tensors("--dtype", value, tensors, as_dtype)
     elif key == "shape":
-        yield from _for_tensors("--shape", value, op.inputs, as_lengths)
+        yield from _for_tensors("--shape", value, [*op.inputs, *scattered], as_lengths)
     elif key == "strides":
         yield from _for_tensors("--strides", value, tensors, as_strides)
     elif key == "out":

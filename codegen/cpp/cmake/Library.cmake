@@ -11,7 +11,7 @@ include("${TW_ROOT}/src/kernels.cmake")
 add_library(${TW_NAME}_kernels OBJECT ${TW_KERNEL_SOURCES})
 tw_kernel_target(${TW_NAME}_kernels)
 
-set(checks job overlap)
+set(checks job numbers overlap)
 set(dispatch dispatch layout layout_kind schedule)
 set(interface error prepared_call)
 set(planners box_deal box_regions box_shape boxes columns flat held_rows permute permute_box row_cuts short_rows split streamed_rows)

@@ -17,7 +17,8 @@ The problem:
   --op NAME
   --dtype [NAME=]TYPE     of the first input, or of the named input or output
   --out TYPE              of the outputs (default: as in a call that asks for none)
-  --shape [NAME=]N,...    of every input, or of the named one
+  --shape [NAME=]N,...    of every input, or of the named one; a subscripted input or
+                          output needs its own
   --strides [NAME=]N,...  in elements, of every input that has the full shape, or of the named
                           input or output (default: packed)
   --axes N,...|all        the reduced axes (default: the op's)
@@ -80,8 +81,8 @@ void verify(const verifier::Program& program, Report& report) {
   }
 }
 
-void rank(Report& report, int warmup, int repeat) {
-  Stopwatch stopwatch(report.workload, verifier::memory_for_timing(report.workload), report.cold);
+void rank(const verifier::Program& program, Report& report, int warmup, int repeat) {
+  Stopwatch stopwatch(report.workload, verifier::memory_for_timing(program, report.workload), report.cold);
   std::vector<Result> ranked;
   for (Result& result : report.ranked) {
     result.seconds = stopwatch.time(result.instance, warmup, repeat);
@@ -91,8 +92,8 @@ void rank(Report& report, int warmup, int repeat) {
   report.ranked.swap(ranked);
 }
 
-void count(Report& report) {
-  Stopwatch stopwatch(report.workload, verifier::memory_for_timing(report.workload), false);
+void count(const verifier::Program& program, Report& report) {
+  Stopwatch stopwatch(report.workload, verifier::memory_for_timing(program, report.workload), false);
   for (Result& result : report.ranked) {
     tilewright_emulator_count(&result.counts);
     stopwatch.run(result.instance);
@@ -138,7 +139,7 @@ int profile(int argc, char** argv) {
 
   sort_out_instances(selection, arguments.get("--instance", "*"), report);
   if (report.verified) verify(program, report);
-  emulated() ? count(report) : rank(report, warmup, repeat);
+  emulated() ? count(program, report) : rank(program, report, warmup, repeat);
   std::fputs((arguments.has("--json") ? as_json(report) : as_table(report)).c_str(), stdout);
   return report.wrong.empty() ? kDone : kFailed;
 }

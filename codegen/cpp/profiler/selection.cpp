@@ -26,19 +26,20 @@ Texts values_for(const Arguments& arguments, const char* flag, const char* name,
 
 void check_tensor_names(const Arguments& arguments, const Workload& workload) {
   for (const std::string flag : {"--dtype", "--strides", "--shape"}) {
-    const bool inputs_only = flag == "--shape";
+    // An output's shape follows from the inputs', unless it is subscripted.
+    const auto takes = [&](int place) { return flag != "--shape" || workload.is_input(place) || workload.is_table(place); };
     for (const std::string& text : arguments.all(flag.c_str())) {
       const std::string name = Setting(text, '=').name;
       bool known = name == text;
       std::string names;
-      for (int place = 0; place < (inputs_only ? workload.num_inputs() : workload.num_operands());
-           ++place) {
+      for (int place = 0; place < workload.num_operands(); ++place) {
+ if (!takes(place)) continue;
         known |= name == workload.name_of(place);
         names += format(" %s", workload.name_of(place));
       }
       if (known) continue;
       throw UsageError(format("%s: %s has no %s '%s'; it has:%s", flag.c_str(), workload.op->name,
-                              inputs_only ? "input" : "tensor", name.c_str(), names.c_str()));
+                              flag == "--shape" ? "input" : "tensor", name.c_str(), names.c_str()));
     }
   }
 }
@@ -85,6 +86,10 @@ bool has_stated_types(const Arguments& arguments, const Workload& workload) {
 // Whether these are the output types that a call gets when it asks for none.
 bool has_default_outputs(Workload workload) {
   const std::vector<Operand> operands = workload.operands;
+  for (int input = 0; input < workload.num_inputs(); ++input) {
+ Operand& tensor = workload.operands[input];
+ tensor.shape = tensor.strides = Lengths(workload.info(input).subscripts, 1);
+}
   for (int place = workload.num_inputs(); place < workload.num_operands(); ++place) {
     workload.operands[place].dtype = c::kAnyDType;
   }
@@ -169,9 +174,23 @@ Lengths parse_axes(const Arguments& arguments, const Workload& workload) {
   return axes;
 }
 
+// A subscripted tensor's shape is the user's to give.
+void set_table_shapes(const Arguments& arguments, Workload& workload) {
+  for (int place = 0; place < workload.num_operands(); ++place) {
+    if (!workload.is_table(place)) continue;
+    const char* name = workload.name_of(place);
+    const Texts stated = values_for(arguments, "--shape", name, false);
+    Lengths& shape = workload.operands[place].shape = parse_shape(stated.empty() ? "" : stated.back());
+    if (static_cast<int>(shape.size()) < workload.info(place).subscripts) {
+      throw UsageError(format("%s is subscripted along %d of its axes; give its shape, as in --shape %s=1000,64", name, workload.info(place).subscripts, name));
+    }
+    if (workload.is_input(place) && !workload.has_one_value_a_row(place)) broadcast_into(workload.shape, workload.shown(place, shape));
+  }
+}
+
 void set_input_shapes(const Arguments& arguments, Workload& workload) {
   for (int input = 0; input < workload.num_inputs(); ++input) {
-    if (workload.has_one_value_a_row(input)) continue;
+    if (workload.has_one_value_a_row(input) || workload.is_table(input)) continue;
     const Texts stated = values_for(arguments, "--shape", workload.name_of(input), true);
     if (stated.empty()) {
       throw UsageError(
@@ -183,7 +202,7 @@ void set_input_shapes(const Arguments& arguments, Workload& workload) {
   parse_shape(join(workload.shape, ","));  // broadcasting can make it too large
   workload.axes = parse_axes(arguments, workload);
   for (int input = 0; input < workload.num_inputs(); ++input) {
-    if (!workload.has_one_value_a_row(input)) continue;
+    if (!workload.has_one_value_a_row(input) || workload.is_table(input)) continue;
     const Texts stated = values_for(arguments, "--shape", workload.name_of(input), false);
     workload.operands[input].shape =
         stated.empty() ? workload.kept_shape(false) : parse_shape(stated.back());
@@ -196,14 +215,15 @@ void set_output_shapes(Workload& workload) {
   parse_shape(join(workload.shape, ","));
   int place = workload.num_inputs();
   for (const Lengths& shape : verifier::checked_output_shapes(workload, false)) {
-    workload.operands[place++].shape = shape;
+    if (!workload.is_table(place)) workload.operands[place].shape = shape;
+    ++place;
   }
 }
 
 void set_strides(const Arguments& arguments, Workload& workload) {
   for (int place = 0; place < workload.num_operands(); ++place) {
     Operand& tensor = workload.operands[place];
-    const bool shared = workload.is_input(place) && tensor.shape == workload.shape;
+    const bool shared = workload.is_input(place) && !workload.is_table(place) && tensor.shape == workload.shape;
     const Texts stated = values_for(arguments, "--strides", workload.name_of(place), shared);
     tensor.strides = stated.empty() ? packed_strides(tensor.shape)
                                     : parse_integers(stated.back(), ',', "--strides");
@@ -239,6 +259,7 @@ void set_scalars(const Arguments& arguments, Workload& workload) {
 
 Selection::Selection(const Arguments& arguments)
     : variant(choose_variant(arguments)), workload(blank_workload(variant)) {
+  set_table_shapes(arguments, workload);
   set_input_shapes(arguments, workload);
   set_output_shapes(workload);
   set_strides(arguments, workload);

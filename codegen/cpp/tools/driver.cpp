@@ -97,6 +97,7 @@ Call::Call(const Workload& workload, const c::InstanceInfo* instance)
   for (const Operand& operand : workload.operands) {
     tensors_.push_back({nullptr, operand.dtype, static_cast<std::int32_t>(operand.shape.size()),
                         operand.shape.data(), operand.strides.data()});
+    if (operand.number) tensors_.back() = TW_C(number_input)(&*operand.number);
   }
   for (int place = 0; place < workload.op->num_scalars; ++place) {
     const c::Scalar& scalar = workload.op->scalars[place];
@@ -120,6 +121,7 @@ Call::Call(const Workload& workload, const c::InstanceInfo* instance)
   call_.batch_invariant = workload.batch_invariant;
   call_.instance = instance ? instance->name : nullptr;
   call_.nondeterministic = instance ? instance->atomic : workload.nondeterministic;
+  call_.nondeterministic |= workload.has_any(&c::OperandInfo::accumulates);
 }
 
 std::string Call::instance_name() const {
@@ -138,7 +140,7 @@ std::size_t Call::workspace_size() const {
 
 void Call::bind(unsigned char* memory, const Placement& placement) {
   for (std::size_t place = 0; place < tensors_.size(); ++place) {
-    tensors_[place].data = memory + placement.origins[place];
+    if (tensors_[place].dtype != c::kNumber) tensors_[place].data = memory + placement.origins[place];
   }
 }
 
@@ -153,7 +155,7 @@ std::vector<Lengths> output_shapes(const Workload& workload, bool keepdims) {
   std::vector<c::OutputInfo> infos(workload.op->num_outputs);
   require_valid(TW_C(describe_outputs)(Call(workload, nullptr).get(), keepdims, infos.data()));
   std::vector<Lengths> shapes;
-  for (const c::OutputInfo& info : infos) shapes.emplace_back(info.shape, info.shape + info.rank);
+  for (const c::OutputInfo& info : infos) shapes.emplace_back(info.shape, info.shape + std::max(info.rank, 0));
   return shapes;
 }
 
@@ -208,7 +210,12 @@ std::int64_t bytes_moved(const Workload& workload) {
     for (std::size_t axis = 0; axis < operand.shape.size(); ++axis) {
       if (operand.strides[axis] != 0 || operand.shape[axis] == 0) bytes *= operand.shape[axis];
     }
-    total += !workload.is_input(place) && workload.reads_output() ? 2 * bytes : bytes;
+    if (workload.is_table(place)) {
+      const Lengths picks = workload.has_one_value_a_row(place) ? workload.kept_shape(false) : workload.shape;
+      bytes = std::min(bytes, product(picks) * operand.element_size());
+    }
+    const bool read_too = workload.reads_output() || workload.info(place).accumulates;
+    total += !workload.is_input(place) && read_too ? 2 * bytes : bytes;
   }
   return total;
 }

@@ -75,7 +75,7 @@ class Call {
   c::Call call_;
 };
 
-// The shape that the library gives each output. Throws UsageError if it refuses the inputs.
+// The shape that the library gives each output; none for a subscripted one. Throws UsageError if it refuses the inputs.
 std::vector<Lengths> output_shapes(const Workload& workload, bool keepdims);
 
 // Times instances on copies of one workload's memory, taken in turn.
@@ -97,7 +97,8 @@ class Stopwatch {
   unsigned char* memory_;
 };
 
-// The bytes that a call must move at least: each distinct element of each tensor, once.
+// The bytes that a call must move at least: each distinct element of each tensor, once. Of a
+// subscripted one it counts as many as could be picked.
 std::int64_t bytes_moved(const Workload& workload);
 
 }  // namespace tilewright::tools

@@ -1,6 +1,7 @@
 // The arithmetic of a workload's tensors, and its description.
 #include "tools/workload.hpp"
 
+#include <algorithm>
 #include <cinttypes>
 #include <cstring>
 
@@ -42,6 +43,21 @@ std::int64_t Operand::end() const {
   return origin() + (reach(*this, 1) + (product(shape) > 0)) * element_size();
 }
 
+bool Workload::has_any(std::int32_t c::OperandInfo::*field) const {
+  return std::any_of(op->operands, op->operands + num_operands(), [&](const c::OperandInfo* operand) { return operand->*field != 0; });
+}
+
+Lengths Workload::picked(int operand, const Lengths& all) const {
+  const auto first = info(operand).picks_last ? all.end() - 1 : all.begin();
+  return {first, first + info(operand).subscripts};
+}
+
+Lengths Workload::shown(int operand, const Lengths& all) const {
+  if (!is_table(operand)) return all;
+  if (info(operand).picks_last) return {all.begin(), all.end() - 1};
+  return {all.begin() + info(operand).subscripts, all.end()};
+}
+
 bool Workload::reduces(int axis) const {
   for (const std::int64_t reduced : axes) {
     if (reduced == axis || reduced + static_cast<std::int64_t>(shape.size()) == axis) return true;
@@ -81,6 +97,7 @@ std::string describe(const Workload& workload, const char* indent) {
     text += format("%s%s %s: %s (%s), strides (%s)", indent, workload.role_of(place),
                    workload.name_of(place), TW_C(dtype_name)(operand.dtype),
                    join(operand.shape, ", ").c_str(), join(operand.strides, ", ").c_str());
+    if (operand.number) text += ", given as a number";
     if (operand.start) text += format(", %" PRId64 " past an aligned address", operand.start);
     if (const int owner = workload.owner_of(place); owner != place) {
       text += format(", in place on %s", workload.name_of(owner));

@@ -13,6 +13,9 @@ inline constexpr const char* kCaseHelp =
   axes=AXES     the reduced axes, a hexadecimal digit each; the default is the last
   data=KIND     integers, spikes, negative, positive, random, offset, wide or special
   in=LAYOUT     of every input; also rest= (all but the first), last=, and out= (every output)
+  keys=LAYOUT   of the inputs that subscripts are worked out from
+  left=N        how many axes subscripts leave; the default is 1
+  number=first or last   gives that input, of those with no subscripts, as a number
   keepdims, inplace, scalars (not their defaults), alpha (with beta 0), invariant
 A layout is packed, but for any of these, separated by commas:
   order:AXES    from the slowest axis to the fastest

@@ -121,14 +121,51 @@ Bits label(Bits random, std::int64_t columns, const Format& format) {
   return std::min(value, format.highest());
 }
 
+// The lengths that a key is likely to count along: of each picked axis, and of each table's together.
+Lengths key_ranges(const tools::Workload& workload) {
+  Lengths ranges;
+  for (int operand = 0; operand < workload.num_operands(); ++operand) {
+    const Lengths lengths = workload.picked(operand, workload.operands[operand].shape);
+    ranges.insert(ranges.end(), lengths.begin(), lengths.end());
+    if (lengths.size() > 1) ranges.push_back(tools::product(lengths));
+  }
+  return ranges;
+}
+
+// Most are in range, or with spikes one of a few. The others lie just outside, or so far that a
+// product or a narrower type would bring them back.
+Bits key(Bits random, const Lengths& ranges, Data data, const Format& format) {
+  const std::int64_t length = ranges[(random >> 40) % ranges.size()];
+  const std::int64_t inside = (random >> 8) % std::max<std::int64_t>(data == Data::kSpikes ? 3 : length, 1);
+  const std::int64_t edges[] = {-1, -1 - inside, 0, length - 1, length, length + inside, INT64_MIN + inside, INT64_MAX - inside,
+    (std::int64_t{1} << 32) + inside, (std::int64_t{1} << 62) + inside};
+  const bool at_edge = random % 16 < (data == Data::kSpecial ? 10 : 3);
+  return std::clamp(at_edge ? edges[(random >> 52) % std::size(edges)] : inside, format.lowest(), format.highest());
+}
+
 }  // namespace
 
 void fill(tools::Bytes& memory, const Program& program, const tools::Workload& workload,
           const Views& views, Data data, std::uint64_t seed) {
   const bool multiplies = program.uses(Kind::kProd);
-  for (int operand = 0; operand < workload.num_inputs() + workload.reads_output(); ++operand) {
+  const Lengths ranges = key_ranges(workload);
+  for (int operand = 0; operand < workload.num_operands(); ++operand) {
     const View& view = views.operands[operand];
     const Format& format = *view.format;
+    const bool is_key = program.is_key(operand) && !format.is_float();
+    if (const auto& number = workload.operands[operand].number) {
+      format.store(&memory[view.origin], nearest(number->real, format));
+      continue;
+    }
+    if (workload.is_table(operand)) {
+      const Lengths offsets = all_offsets(workload.operands[operand], view.origin);
+      const Row values(format, data == Data::kSpikes ? Data::kIntegers : data, 64, scramble(seed + operand));
+      for (std::size_t n = 0; n < offsets.size(); ++n) {
+        format.store(&memory[offsets[n]], is_key ? key(scramble(seed + n), ranges, data, format) : multiplies ? values.factor_at(n) : values.at(n));
+      }
+      continue;
+    }
+    if (!workload.is_input(operand) && !workload.reads_output()) continue;
     const bool per_row = operand < workload.num_inputs() && workload.has_one_value_a_row(operand);
     // Temperatures and scales are positive, and zeros in a weight would hide what it multiplies.
     const Data own = per_row && data != Data::kSpecial  ? Data::kPositive
@@ -139,7 +176,7 @@ void fill(tools::Bytes& memory, const Program& program, const tools::Workload& w
           scramble(scramble(seed + operand) + (workload.batch_invariant ? 0 : row));
       const Row values(format, own, view.columns(), row_seed);
       for (std::int64_t column = 0; column < view.columns(); ++column) {
-        const Bits bits = per_row && !format.is_float() ? label(row_seed, views.columns, format)
+        const Bits bits = is_key ? key(scramble(row_seed + column), ranges, data, format) : per_row && !format.is_float() ? label(row_seed, views.columns, format)
                           : multiplies                  ? values.factor_at(column)
                                                         : values.at(column);
         format.store(&memory[view.offset(row, column)], bits);
@@ -148,10 +185,14 @@ void fill(tools::Bytes& memory, const Program& program, const tools::Workload& w
   }
 }
 
-tools::Bytes memory_for_timing(const tools::Workload& workload) {
+tools::Bytes memory_for_timing(const Program& program, const tools::Workload& workload) {
   constexpr std::int64_t kPeriod = 65537;  // elements, after which the values repeat
   const tools::Placement placement(workload);
   tools::Bytes memory(placement.size);
+  // A single key counts through a whole table; several each count along an axis.
+  const Lengths ranges = key_ranges(workload);
+  const auto [least, most] = std::minmax_element(ranges.begin(), ranges.end());
+  const std::int64_t range = ranges.empty() ? 1 : std::max<std::int64_t>(program.keys & (program.keys - 1) ? *least : *most, 1);
   for (int input = 0; input < workload.num_inputs(); ++input) {
     const tools::Operand& tensor = workload.operands[input];
     const Format& format = Format::named(TW_C(dtype_name)(tensor.dtype));
@@ -160,7 +201,8 @@ tools::Bytes memory_for_timing(const tools::Workload& workload) {
     unsigned char* start = memory.data() + placement.origins[input] - tensor.origin();
     const std::int64_t size = tensor.end(), period = kPeriod * format.size;
     for (std::int64_t byte = 0; byte < std::min(size, period); byte += format.size) {
-      format.store(start + byte, values.at(byte));
+      const bool is_key = program.is_key(input) && !format.is_float();
+      format.store(start + byte, is_key ? scramble(byte) % std::min(range, format.highest()) : values.at(byte));
     }
     for (std::int64_t byte = period; byte < size; byte += period) {
       std::memcpy(start + byte, start, std::min(period, size - byte));

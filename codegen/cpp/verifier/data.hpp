@@ -30,12 +30,12 @@ inline std::uint64_t scramble(std::uint64_t x) {
   return x ^ x >> 29;
 }
 
-// Writes every input, and the output if the call reads it. Under `batch_invariant` all rows are
+// Writes every input, the output if the call reads it, and those with subscripts. Under `batch_invariant` all rows are
 // alike, and depend on nothing but the seed and their length.
 void fill(tools::Bytes& memory, const Program& program, const tools::Workload& workload,
           const Views& views, Data data, std::uint64_t seed);
 
 // A workload's memory with ordinary values in its inputs, made quickly however large they are.
-tools::Bytes memory_for_timing(const tools::Workload& workload);
+tools::Bytes memory_for_timing(const Program& program, const tools::Workload& workload);
 
 }  // namespace tilewright::verifier

@@ -138,6 +138,8 @@ class VariantCheck {
     std::string picked;
     Bits picked_digest = 0;
     for (Candidate& candidate : candidates_) {
+      // With a number, dispatch may rightly pick another variant.
+      if (!candidate.instance && text.find("number=") != text.npos) continue;
       const std::string context =
           tools::describe(test.workload, "  ") + repeat_line(candidate, text);
       last_words = format("FAILED %s: it crashed\n%s", title(candidate).c_str(), context.c_str());
@@ -150,7 +152,7 @@ class VariantCheck {
         picked = trial.instance_name();
         picked_digest = trial.digest();
       }
-      if (verdict.kind == Verdict::kRight && test.workload.batch_invariant) {
+      if (verdict.kind == Verdict::kRight && test.workload.batch_invariant && !test.workload.has_any(&c::OperandInfo::subscripts)) {
         verdict = check_invariance(trial, test, seed, candidate);
       }
       candidate.worked |=

@@ -11,7 +11,7 @@ namespace {
 
 // In the order of Kind. Any other name is a function's.
 constexpr const char* kKindNames =
-    "input scalar number index count convert round_to where lt le gt ge eq ne and or not "
+    "input gather scalar number index count convert round_to where lt le gt ge eq ne and or not "
     "add sub mul div floordiv mod pow maximum minimum neg abs sign relu floor ceil round sqrt "
     "(function) sum prod max min var centre argmax argmin";
 
@@ -51,10 +51,23 @@ Program::Program(const ProgramText& text, const c::OpInfo& op) : default_axes(te
     if (node.kind == Kind::kInput) {
       node.level = op.operands[node.whole]->extent == c::kRow ? Level::kRow : Level::kElement;
     }
+    if (node.kind == Kind::kGather) {
+      const c::OperandInfo& input = *op.operands[node.whole];
+      node.level = std::max(node.level, input.extent == c::kRow || input.whole ? Level::kRow : Level::kElement);
+    }
     nodes.push_back(node);
   }
-  for (const std::int64_t result : tools::parse_integers(text.results, ' ', text.signature)) {
-    results.push_back(static_cast<int>(result));
+  std::vector<char> in_subscript(nodes.size(), false);
+  for (const std::string& output : tools::split(text.results, ' ')) {
+    const std::vector<std::int64_t> places = tools::parse_integers(output, ',', text.signature);
+    results.push_back(static_cast<int>(places[0]));
+    for (const int place : targets.emplace_back(places.begin() + 1, places.end())) in_subscript[place] = true;
+  }
+  for (std::size_t place = nodes.size(); place-- > 0;) {
+    const Node& node = nodes[place];
+    const bool loads = node.kind == Kind::kInput || node.kind == Kind::kGather;
+    if (loads && in_subscript[place]) keys |= 1u << node.whole;
+    for (const int arg : node.args) in_subscript[arg] |= node.kind == Kind::kGather || (in_subscript[place] && !node.is_reducer());
   }
 }
 

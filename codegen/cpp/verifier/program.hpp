@@ -14,7 +14,7 @@ namespace tilewright::verifier {
 struct ProgramText {
   const char* signature;  // "sum f16 -> f32"
   const char* axes;       // those of a call that names none: "all", or a list
-  const char* results;    // the node of each output
+  const char* results;    // the node of each output, then after commas those of its subscripts
   const char* nodes;      // "kind type argument... [=value] [fast];" for each
 };
 
@@ -25,7 +25,7 @@ extern const char* const kDtypeSpellings[];
 
 // clang-format off
 enum class Kind {
-  kInput, kScalar, kNumber, kIndex, kCount, kConvert, kRoundTo, kWhere,
+  kInput, kGather, kScalar, kNumber, kIndex, kCount, kConvert, kRoundTo, kWhere,
   kLt, kLe, kGt, kGe, kEq, kNe, kAnd, kOr, kNot,
   kAdd, kSub, kMul, kDiv, kFloorDiv, kMod, kPow, kMaximum, kMinimum,
   kNeg, kAbs, kSign, kRelu, kFloor, kCeil, kRound, kSqrt, kFunction,
@@ -56,13 +56,17 @@ struct Program {
   Program(const ProgramText& text, const c::OpInfo& op);
 
   bool uses(Kind kind) const;
+  // Whether subscripts are worked out from this input.
+  bool is_key(int input) const { return keys >> input & 1; }
   bool takes_empty_rows() const {
     return !uses(Kind::kMax) && !uses(Kind::kMin) && !uses(Kind::kArgMax) && !uses(Kind::kArgMin);
   }
 
   std::vector<Node> nodes;  // each after its arguments
   std::vector<int> results;
+  std::vector<std::vector<int>> targets;  // the subscripts of each output
   const char* default_axes;
+  std::uint32_t keys = 0;
 };
 
 }  // namespace tilewright::verifier

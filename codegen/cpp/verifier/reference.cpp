@@ -1,6 +1,7 @@
 // Interprets a program a row at a time, with one pass over the row for each reducer and output.
 #include "verifier/reference.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "verifier/arithmetic.hpp"
@@ -10,29 +11,13 @@
 namespace tilewright::verifier {
 namespace {
 
-Value value_of(Bits bits, const Format& format) {
-  if (format.is_float()) return Reals::exactly(format.decode(bits));
-  return Integers::exactly(format.wrap(bits));
-}
-
-Expected expect(const Value& value, const Format& from, const Format& to) {
-  if (from.is_float() && to.is_float()) {
-    const Reals& x = value.real;
-    if (!x.has_numbers()) return {1, 0, true};
-    const std::int64_t lo = to.ordinal(to.encode(x.lo));
-    return {lo, x.is_one_number() ? lo : to.ordinal(to.encode(x.hi)), x.nan};
-  }
-  const Value converted = convert(value, from, to);
-  if (to.is_float()) return expect(converted, to, to);
-  return {converted.whole.lo, converted.whole.hi, false};
-}
-
 class Interpreter {
  public:
   Interpreter(const Program& program, const tools::Workload& workload, const Views& views,
               const tools::Bytes& memory, bool atomic)
       : nodes_(program.nodes),
         results_(program.results),
+        targets_(program.targets),
         workload_(workload),
         views_(views),
         memory_(memory.data()),
@@ -43,12 +28,16 @@ class Interpreter {
       if (node.is_reducer()) plan_pass(node.args[0]);
     }
     for (const int result : results_) plan_pass(result);
+    for (const std::vector<int>& target : targets_) {
+ for (const int subscript : target) plan_pass(subscript);
+}
   }
 
   Expectation run() {
     Expectation expected(results_.size());
+    std::vector<Stores> stores(results_.size());
     for (std::size_t output = 0; output < results_.size(); ++output) {
-      expected[output].reserve(views_.rows * view_of(output).columns());
+      expected[output].elements.reserve(views_.rows * view_of(output).columns());
     }
     for (row_ = 0; row_ < views_.rows; ++row_) {
       for (std::size_t place = 0; place < nodes_.size(); ++place) {
@@ -58,9 +47,17 @@ class Interpreter {
       for (std::size_t output = 0; output < results_.size(); ++output) {
         const View& view = view_of(output);
         for (column_ = 0; column_ < view.columns(); ++column_) {
-          expected[output].push_back(finish(results_[output], view));
+          if (targets_[output].empty()) {
+            expected[output].elements.push_back(finish(results_[output], view));
+          } else {
+            scatter(output, stores[output]);
+          }
         }
       }
+    }
+    for (std::size_t output = 0; output < results_.size(); ++output) {
+      const bool accumulates = workload_.info(workload_.num_inputs() + output).accumulates;
+      expected[output].scattered = stores[output].outcome(*nodes_[results_[output]].type, *view_of(output).format, accumulates, memory_);
     }
     return expected;
   }
@@ -89,6 +86,42 @@ class Interpreter {
   const Value& at_element(int root) {
     for (const int place : passes_[root]) values_[place] = compute(nodes_[place]);
     return values_[root];
+  }
+
+  // visit(an offset, or none if it is out of range) for each value that the subscripts may have.
+  template <class Visit>
+  void each_pick(const View& view, const std::vector<int>& subscripts, Visit visit, Lengths chosen = {}) const {
+    if (chosen.size() == subscripts.size()) return visit(view.pick(row_, column_, chosen));
+    const Integers range = values_[subscripts[chosen.size()]].whole;
+    const std::int64_t length = view.picked_lengths[chosen.size()];
+    const std::int64_t first = std::clamp<std::int64_t>(range.lo, -1, length), last = std::clamp<std::int64_t>(range.hi, -1, length);
+    for (chosen.push_back(first); chosen.back() <= last; ++chosen.back()) each_pick(view, subscripts, visit, chosen);
+  }
+
+  Value gather(const Node& node) const {
+    const View& view = views_.operands[node.whole];
+    const Format& format = *view.format;
+    const Value fill = number_as(workload_.info(node.whole).fill, format);
+    Value found = format.is_float() ? Value(Reals::none()) : Value(Integers::none());
+    each_pick(view, node.args, [&](std::optional<std::int64_t> offset) {
+      const Value one = offset ? value_of(format.load(memory_ + *offset), format) : fill;
+      format.is_float() ? found.real.include(one.real) : found.whole.include(one.whole);
+    });
+    return found;
+  }
+
+  static Value number_as(const c::Number& number, const Format& format) {
+    if (number.is_integer) return convert(Integers::exactly(number.integer), Format::named("i64"), format);
+    return convert(Reals::exactly(number.real), Format::named("f64"), format);
+  }
+
+  void scatter(std::size_t output, Stores& stores) {
+    bool sure = true;
+    for (const int subscript : targets_[output]) sure &= at_element(subscript).whole.is_one_number();
+    const Value& value = at_element(results_[output]);
+    each_pick(view_of(output), targets_[output], [&](std::optional<std::int64_t> offset) {
+      if (offset) stores.add(*offset, value, sure);
+    });
   }
 
   Expected finish(int result, const View& output) {
@@ -123,8 +156,15 @@ class Interpreter {
         const View& view = views_.operands[node.whole];
         return value_of(load(view), *view.format);
       }
-      case Kind::kScalar:
-        return Reals::exactly(type.round(workload_.scalars[node.whole]));
+      case Kind::kGather:
+        return gather(node);
+      case Kind::kScalar: {
+        const double value = workload_.scalars[node.whole];
+        if (type.is_float()) return Reals::exactly(type.round(value));
+        // A default is exact, where a double may not be.
+        const c::Number& usual = workload_.op->scalar_defaults[node.whole];
+        return Integers::exactly(value == usual.real ? usual.integer : type.saturate(value));
+      }
       case Kind::kIndex:
         return Integers::exactly(column_);
       case Kind::kCount:
@@ -251,6 +291,7 @@ class Interpreter {
   static constexpr double kRescalingUlps = 16;
   const std::vector<Node>& nodes_;
   const std::vector<int>& results_;
+  const std::vector<std::vector<int>>& targets_;
   const tools::Workload& workload_;
   const Views& views_;
   const unsigned char* memory_;

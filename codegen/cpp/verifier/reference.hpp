@@ -3,25 +3,17 @@
 
 #include <vector>
 
+#include "verifier/expected.hpp"
 #include "verifier/program.hpp"
 #include "verifier/view.hpp"
 
 namespace tilewright::verifier {
 
-// The right results for one element.
-struct Expected {
-  std::int64_t lo, hi;  // ordinals of the output's format
-  bool nan;             // whether any NaN will do
-
-  bool allows(Bits bits, const Format& format) const {
-    const std::int64_t ordinal = format.ordinal(bits);
-    if (ordinal == lo || ordinal == hi) return lo <= hi || (nan && format.is_nan(bits));
-    return format.is_nan(bits) ? nan : lo < ordinal && ordinal < hi;
-  }
+struct ExpectedOutput {
+  std::vector<Expected> elements;  // row by row
+  Scattered scattered;             // instead, if it is subscripted
 };
-
-// For each output, its elements row by row.
-using Expectation = std::vector<std::vector<Expected>>;
+using Expectation = std::vector<ExpectedOutput>;
 
 // The program that the generator wrote down for this workload's op and types.
 Program program_of(const tools::Workload& workload);

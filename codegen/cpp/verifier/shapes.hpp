@@ -56,6 +56,25 @@ inline constexpr const char* kReducingBroadcasts[] = {
     "7x16 invariant data=random in=zero:0 rest=pad:0",
 };
 
+// With an input and an output that have one value a row.
+inline constexpr const char* kRowsInPlace[] = {
+    "300x5 inplace", "9x2000 inplace", "2x70000 inplace", "9001x4 axes=0 inplace", "64x2x999 axes=02 inplace",
+};
+
+// With several inputs, in any family: one is a number, on each way of loading it.
+inline constexpr const char* kNumbers[] = {
+    "scalar number=last", "9x256 number=first", "33x47 number=last", "70x64 axes=0 number=last",
+    "40x72 in=order:10 number=first", "3x9001 number=last", "6x10x12 axes=02 number=last in=start:1",
+};
+
+// With subscripts: rows of whole runs that hold them or not, with keys of each kind.
+inline constexpr const char* kSubscripts[] = {
+    "67x256 keys=ones:1 data=random", "67x256 keys=ones:1 data=special", "67x256 keys=ones:1 data=spikes",
+    "40x3x64 keys=ones:12 left=2 data=integers", "40x3x64 keys=ones:12 data=random scalars",
+    "9x4x264 axes=1 keys=ones:2 data=integers", "300x5 left=0 data=special", "300x5 left=0 data=spikes",
+    "3x20000 keys=ones:1 data=integers",
+};
+
 // For ops that have a value for an empty row.
 inline constexpr const char* kEmptyRows[] = {
     "1x0", "0", "0x300 axes=0", "3x0x4 axes=12 keepdims", "5x0 scalars data=integers",

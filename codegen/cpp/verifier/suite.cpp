@@ -82,6 +82,28 @@ class Suite {
   std::uint64_t turn_;
 };
 
+// The cases that an op with subscripts can run, with the keys and the tables laid out in turns.
+std::vector<std::string> with_subscripts(const std::vector<std::string>& cases, const tools::Workload& blank) {
+  bool picks_from_whole = false, has_whole = false;
+  for (int input = 0; input < blank.num_inputs(); ++input) {
+    picks_from_whole |= blank.info(input).subscripts != 0 && !blank.is_table(input);
+    has_whole |= !blank.is_table(input) && !blank.has_one_value_a_row(input);
+  }
+  std::vector<std::string> kept;
+  for (const std::string& text : cases) {
+    const auto has = [&](const char* word) { return text.find(word) != text.npos; };
+    const std::string shape = text.substr(0, text.find(' '));
+    const int rank = shape == "scalar" ? 0 : 1 + static_cast<int>(std::count(shape.begin(), shape.end(), 'x'));
+    if ((picks_from_whole && (rank == 0 || has("axes="))) || (!has_whole && rank > 8) ||
+        (blank.has_any(&c::OperandInfo::accumulates) && has("invariant"))) continue;
+    const int turn = scramble(kept.size()) % 6, left = turn == 0 ? 0 : turn == 1 ? 2 : 1;
+    std::string words = format(" left=%d", left);
+    if (turn > 0 && turn < 5 && rank > 0) words += format(" keys=ones:%x", rank - 1);
+    kept.push_back(has("keys=") || has("left=") ? text : text + words);
+  }
+  return kept;
+}
+
 }  // namespace
 
 std::vector<std::string> suite(const tools::Variant& variant, const Program& program, bool full,
@@ -96,6 +118,7 @@ std::vector<std::string> suite(const tools::Variant& variant, const Program& pro
     for (const int length : shapes::kRowLengths) suite.add_rows(length, several_inputs);
     suite.add(shapes::kReducing);
     if (op.num_inputs > 1) suite.add(shapes::kReducingBroadcasts);
+    if (op.row_inputs != 0 && op.row_outputs != 0) suite.add(shapes::kRowsInPlace);
     if (program.takes_empty_rows()) suite.add(shapes::kEmptyRows);
     if (full) {
       for (const int length : shapes::kRowLengthsFull) suite.add_rows(length, several_inputs);
@@ -109,7 +132,11 @@ std::vector<std::string> suite(const tools::Variant& variant, const Program& pro
     const auto [m, n] = instance->block_tile;
     if (m > 0) suite.add_tile_edges(m, n);
   }
-  return suite.cases;
+  if (op.num_inputs > 1) suite.add(shapes::kNumbers);
+  const tools::Workload blank = tools::blank_workload(variant);
+  if (!blank.has_any(&c::OperandInfo::subscripts)) return suite.cases;
+  suite.add(shapes::kSubscripts);
+  return with_subscripts(suite.cases, blank);
 }
 
 }  // namespace tilewright::verifier

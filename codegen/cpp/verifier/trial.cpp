@@ -97,12 +97,12 @@ Trial::Trial(const Program& program, const tools::Workload& workload, Data data,
 // wrong, so one that is read shows too.
 void Trial::poison_outputs() {
   for (int operand = workload_.num_inputs(); operand < workload_.num_operands(); ++operand) {
-    if (workload_.owner_of(operand) != operand) continue;
+    if (workload_.owner_of(operand) != operand || workload_.is_table(operand)) continue;
     const View& view = views_.operands[operand];
     const Format& type = *view.format;
     const Bits other = 0x5b5b5b5b5b5b5b5b >> (64 - 8 * type.size);
     const Bits usual = type.is_float() ? type.encode(std::nan("")) : other ^ type.sign_bit();
-    const Expected* expected = expected_[operand - workload_.num_inputs()].data();
+    const Expected* expected = expected_[operand - workload_.num_inputs()].elements.data();
     for (const std::int64_t row : view.row_offsets) {
       for (const std::int64_t column : view.column_offsets) {
         type.store(&before_[row + column], expected++->allows(usual, type) ? other : usual);
@@ -134,7 +134,7 @@ Verdict Trial::run(const c::InstanceInfo* instance, Scratch& scratch) {
   tool_device::download(after_.data(), memory, after_.size());
 
   std::string fault = check_outputs(expected_);
-  if (!fault.empty() && call.get()->nondeterministic) {
+  if (!fault.empty() && call.get()->nondeterministic && !workload_.has_any(&c::OperandInfo::accumulates)) {
     fault = check_outputs(run_reference(program_, workload_, views_, before_, true));
   }
   if (fault.empty()) fault = check_other_bytes();
@@ -149,7 +149,11 @@ std::string Trial::check_outputs(const Expectation& expectation) {
   for (int operand = workload_.num_inputs(); operand < workload_.num_operands(); ++operand) {
     const View& view = views_.operands[operand];
     const Format& type = *view.format;
-    const std::vector<Expected>& expected = expectation[operand - workload_.num_inputs()];
+    const auto& [expected, scattered] = expectation[operand - workload_.num_inputs()];
+    if (workload_.is_table(operand)) {
+      if (std::string fault = check_scattered(operand, scattered); !fault.empty()) return fault;
+      continue;
+    }
     std::int64_t place = 0, wrong = 0, first = 0;
     for (const std::int64_t row : view.row_offsets) {
       for (const std::int64_t column : view.column_offsets) {
@@ -173,14 +177,30 @@ std::string Trial::check_outputs(const Expectation& expectation) {
   return "";
 }
 
+// No digest covers it: which of two stores stays may differ from run to run.
+std::string Trial::check_scattered(int operand, const Scattered& scattered) const {
+  const View& view = views_.operands[operand];
+  const Format& type = *view.format;
+  for (const auto& [offset, allowed] : scattered) {
+    const Bits bits = type.load(&after_[offset]);
+    if (std::any_of(allowed.begin(), allowed.end(), [&](const Expected& one) { return one.allows(bits, type); })) continue;
+    return format("the element at offset %" PRId64 " of %s is %s%s, but should be %s%s",
+                  (offset - view.origin) / type.size, workload_.name_of(operand), type.print(type.ordinal(bits)).c_str(),
+                  bits == type.load(&before_[offset]) ? " as before the call" : "",
+                  describe(allowed.back(), type).c_str(), allowed.size() > 1 ? ", or another store's value" : "");
+  }
+  return "";
+}
+
 std::string Trial::check_other_bytes() const {
   tools::Bytes rest = after_;
   for (int operand = workload_.num_inputs(); operand < workload_.num_operands(); ++operand) {
     const View& view = views_.operands[operand];
+    const auto restore = [&](std::int64_t offset) { view.format->store(&rest[offset], view.format->load(&before_[offset])); };
+    for (const auto& element : expected_[operand - workload_.num_inputs()].scattered) restore(element.first);
+    if (workload_.is_table(operand)) continue;
     for (const std::int64_t row : view.row_offsets) {
-      for (const std::int64_t column : view.column_offsets) {
-        view.format->store(&rest[row + column], view.format->load(&before_[row + column]));
-      }
+      for (const std::int64_t column : view.column_offsets) restore(row + column);
     }
   }
   if (rest == before_) return "";

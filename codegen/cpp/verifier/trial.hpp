@@ -39,6 +39,7 @@ class Trial {
  private:
   void poison_outputs();
   std::string check_outputs(const Expectation& expectation);
+  std::string check_scattered(int operand, const Scattered& scattered) const;
   std::string check_other_bytes() const;
 
   const Program& program_;

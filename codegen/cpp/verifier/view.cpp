@@ -14,8 +14,9 @@ bool is_column_axis(const tools::Workload& workload, int axis) {
 // For each axis of the workload, the operand's own axis, or -1 where it has none.
 std::vector<int> own_axes(const tools::Workload& workload, int operand) {
   const int rank = static_cast<int>(workload.shape.size());
-  int own = static_cast<int>(workload.operands[operand].shape.size());
-  const bool kept_only = workload.has_one_value_a_row(operand) && own != rank;
+  int own = static_cast<int>(workload.shown(operand, workload.operands[operand].shape).size());
+  const bool picks_last = workload.is_table(operand) && workload.info(operand).picks_last;
+  const bool kept_only = (workload.has_one_value_a_row(operand) || picks_last) && own != rank;
   std::vector<int> axes(rank, -1);
   for (int axis = rank - 1; axis >= 0 && own > 0; --axis) {
     if (!kept_only || !workload.reduces(axis)) axes[axis] = --own;
@@ -46,7 +47,7 @@ std::vector<Lengths> checked_output_shapes(const tools::Workload& workload, bool
   for (const Lengths& shape : shapes) {
     const Lengths covered =
         workload.has_one_value_a_row(place) ? workload.kept_shape(keepdims) : workload.shape;
-    if (shape != covered) {
+    if (shape != covered && !workload.is_table(place)) {
       throw WrongShapes(tools::format("the library gives output %s the shape (%s), not (%s)",
                                       workload.name_of(place), tools::join(shape, ", ").c_str(),
                                       tools::join(covered, ", ").c_str()));
@@ -58,17 +59,31 @@ std::vector<Lengths> checked_output_shapes(const tools::Workload& workload, bool
 
 View::View(const tools::Workload& workload, const tools::Placement& placement, int operand)
     : format(&Format::named(TW_C(dtype_name)(workload.operands[operand].dtype))),
-      row_offsets{placement.origins[operand]},
+      origin(placement.origins[operand]),
+      row_offsets{origin},
       column_offsets{0} {
   const tools::Operand& tensor = workload.operands[operand];
+  const Lengths shape = workload.shown(operand, tensor.shape), strides = workload.shown(operand, tensor.strides);
+  picked_lengths = workload.picked(operand, tensor.shape);
+  picked_strides = workload.picked(operand, tensor.strides);
+  picks_in_row = !workload.is_table(operand) || workload.has_one_value_a_row(operand);
   const std::vector<int> axes = own_axes(workload, operand);
   for (int axis = 0; axis < static_cast<int>(axes.size()); ++axis) {
     const bool column = is_column_axis(workload, axis);
     if (column && workload.has_one_value_a_row(operand)) continue;
-    const bool broadcast = axes[axis] < 0 || tensor.shape[axes[axis]] == 1;
+    const bool broadcast = axes[axis] < 0 || shape[axes[axis]] == 1;
     extend(column ? column_offsets : row_offsets, workload.shape[axis],
-           broadcast ? 0 : tensor.strides[axes[axis]] * format->size);
+           broadcast ? 0 : strides[axes[axis]] * format->size);
   }
+}
+
+std::optional<std::int64_t> View::pick(std::int64_t row, std::int64_t column, const Lengths& subscripts) const {
+  std::int64_t place = picks_in_row ? row_offsets[row] : offset(row, column);
+  for (std::size_t axis = 0; axis < subscripts.size(); ++axis) {
+    if (subscripts[axis] < 0 || subscripts[axis] >= picked_lengths[axis]) return std::nullopt;
+    place += subscripts[axis] * picked_strides[axis] * format->size;
+  }
+  return place;
 }
 
 Views::Views(const tools::Workload& workload, const tools::Placement& placement) {
@@ -78,6 +93,13 @@ Views::Views(const tools::Workload& workload, const tools::Placement& placement)
   for (int axis = 0; axis < static_cast<int>(workload.shape.size()); ++axis) {
     (is_column_axis(workload, axis) ? columns : rows) *= workload.shape[axis];
   }
+}
+
+Lengths all_offsets(const tools::Operand& tensor, std::int64_t origin) {
+  Lengths offsets{origin};
+  for (std::size_t axis = 0; axis < tensor.shape.size(); ++axis)
+    extend(offsets, tensor.shape[axis], tensor.strides[axis] * tensor.element_size());
+  return offsets;
 }
 
 Lengths index_of(const tools::Workload& workload, int operand, std::int64_t row,

@@ -1,6 +1,7 @@
 // A workload's tensors as rows and columns, so that the rest of the verifier need not know strides.
 #pragma once
 
+#include <optional>
 #include <stdexcept>
 #include <vector>
 
@@ -31,8 +32,14 @@ struct View {
     return row_offsets[row] + column_offsets[column];
   }
 
+  // The same for the element that these subscripts pick, if they are in range.
+  std::optional<std::int64_t> pick(std::int64_t row, std::int64_t column, const Lengths& subscripts) const;
+
   const Format* format;
+  std::int64_t origin;
   Lengths row_offsets, column_offsets;
+  Lengths picked_lengths, picked_strides;
+  bool picks_in_row;  // its subscript stands for the column
 };
 
 struct Views {
@@ -41,6 +48,9 @@ struct Views {
   std::vector<View> operands;
   std::int64_t rows = 1, columns = 1;  // of the full shape
 };
+
+// Where each element of a tensor lies, whatever the op does with it.
+Lengths all_offsets(const tools::Operand& tensor, std::int64_t origin);
 
 // An element's index along each of its tensor's axes.
 Lengths index_of(const tools::Workload& workload, int operand, std::int64_t row,

@@ -78,7 +78,7 @@ TW_DEVICE void stage_in(const Memory& operand, int units, Team team, bool inside
       } else {  // the unit reaches past an end of the tensor
         TW_ROLLED for (int byte = unit[k].first; byte < unit[k].last; byte += sizeof(T)) {
           store_element(reinterpret_cast<T*>(unit[k].shared + byte),
-                        load_element(reinterpret_cast<const T*>(unit[k].global + byte)));
+                        load_input(operand, reinterpret_cast<const T*>(unit[k].global + byte)));
         }
       }
     }

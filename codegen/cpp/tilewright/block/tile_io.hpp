@@ -27,6 +27,20 @@ TW_DEVICE T load_element(const T* from) {
   return one[0];
 }
 
+template <class T>
+TW_DEVICE T from_bits(u64 bits) {
+  return bit_cast<T>(Unsigned<sizeof(T)>(bits));
+}
+
+// An element of an input that may be a number. Unless `wanted`, it is anything.
+template <bool Streaming = false, class T>
+TW_DEVICE T load_input(const Memory& operand, const T* from, bool wanted = true) {
+  Vector<T, 1> one;
+  one.set(0, from_bits<T>(reinterpret_cast<uintptr_t>(operand.begin)));
+  if (wanted & !operand.is_number()) platform::load<sizeof(T), Streaming>(one.words, from);
+  return one[0];
+}
+
 template <bool Streaming = false, class T>
 TW_DEVICE void store_element(T* to, T value) {
   Vector<T, 1> one;
@@ -102,13 +116,11 @@ TW_DEVICE bool inside(const Memory& operand, const T* from) {
 
 // For runs that are broadcast, strided, or too near an end of their tensor.
 template <class T, int V, int U, class Offset>
-TW_DEVICE void load_singly(Vector<T, V> (&runs)[U], const T* const (&from)[U], Offset step,
+TW_DEVICE void load_singly(Vector<T, V> (&runs)[U], const Memory& operand, const T* const (&from)[U], Offset step,
                            const int (&count)[U]) {
   T values[U] = {};
   if (step == 0) {
-    TW_UNROLL for (int k = 0; k < U; ++k) {
-      if (count[k] != 0) values[k] = load_element(from[k]);
-    }
+    TW_UNROLL for (int k = 0; k < U; ++k) values[k] = load_input(operand, from[k], count[k] != 0);
     TW_UNROLL for (int k = 0; k < U; ++k) runs[k].fill(values[k]);
     return;
   }
@@ -133,6 +145,11 @@ TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Memory& operand, const T
 
   constexpr bool kEven = Known != Pattern::kAny, kDense = Known == Pattern::kDense;
 
+  if constexpr (V == 1) {
+    TW_UNROLL for (int k = 0; k < U; ++k) runs[k].set(0, load_input<Streaming>(operand, from[k], count[k] != 0));
+    return;
+  }
+
   if constexpr (platform::kUnalignedAccess && V > 1 && !kDense) {
     // AMD's compiler lays both sides of a branch in a line, and makes the second wait for the
     // first's loads. So the vector loads come first, and the rare path ends with its own wait.
@@ -144,7 +161,7 @@ TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Memory& operand, const T
       if (whole & (count[k] != 0)) load_vector<Streaming, false>(runs[k], from[k]);
     }
     if (whole) return;
-    detail::load_singly(runs, from, step, count);
+    detail::load_singly(runs, operand, from, step, count);
     settle(runs);
     return;
   }
@@ -154,7 +171,7 @@ TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Memory& operand, const T
     const int own = misalignment<kAccess>(from[k]) | count[k] % V;
     flaws |= kEven || count[k] != 0 ? own : 0;
   }
-  if (V == 1 || kDense || flaws == 0) {
+  if (kDense || flaws == 0) {
     TW_UNROLL for (int k = 0; k < U; ++k) {
       if (count[k] != 0) load_vector<Streaming>(runs[k], from[k]);
     }
@@ -181,7 +198,7 @@ TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Memory& operand, const T
       return;
     }
   }
-  detail::load_singly(runs, from, step, count);
+  detail::load_singly(runs, operand, from, step, count);
 }
 
 // Stores exactly `count` elements; of a dense run, all.

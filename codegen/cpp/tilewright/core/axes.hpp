@@ -27,6 +27,10 @@ struct Memory {
   // neighbours of the elements that it wants, but only from these.
   const char* begin;
   const char* end;
+
+  // An input that a call gives as a number has no memory: no stride, no `end`, and its bits for a
+  // `begin`. Only the loads of single elements meet one.
+  TW_DEVICE bool is_number() const { return end == nullptr; }
 };
 
 struct StridedMemory : Memory {

@@ -8,6 +8,7 @@ inline namespace TW_ABI {
 
 inline constexpr int kMaxScalars = 16;
 inline constexpr int kMaxOperands = 24;
+inline constexpr int kMaxSubscripts = 4;
 
 // What is the same for every element of a call.
 struct Constants {
@@ -15,10 +16,12 @@ struct Constants {
   union {
     f32 narrow;
     f64 wide;
+    i64 whole;
   } scalars[kMaxScalars];
 
   template <class F>
   TW_DEVICE F scalar(int i) const {
+    if constexpr (kSame<F, i64>) return scalars[i].whole;
     return sizeof(F) == 4 ? F(scalars[i].narrow) : F(scalars[i].wide);
   }
 };
@@ -45,9 +48,13 @@ struct Split {
   bool gathered;    // such a launch has come before
 };
 
+// Which outputs a launch writes.
+enum class Writes : u8 { kAll, kFull, kRows };
+
 struct CommonArguments {
   i64 first_block;
   bool is_one_wave;  // all blocks run at once, so their time is mostly latency
+  Writes writes;
   Split split;
   Blend blend;
   Constants constants;
@@ -63,6 +70,8 @@ inline constexpr int kMostOperands = kMaxOperands;
 // takes.
 template <class Walk, int N = kMostOperands<Walk>>
 struct Arguments : CommonArguments {
+  static constexpr u32 kSubscripted = 0;
+
   Walk walk;
   Axis axis[kMaxAxes];
   typename Walk::Operand operand[N];
@@ -71,6 +80,26 @@ struct Arguments : CommonArguments {
   TW_DEVICE void await_memory() const {
     if (is_one_wave) platform::warm(*this);
     platform::await_previous();
+  }
+};
+
+// The axes of an operand that subscripts pick along. Its other axes are the layout's.
+struct Table {
+  i64 length[kMaxSubscripts];
+  i64 stride[kMaxSubscripts];  // in elements
+  u64 fill;                    // the bits of what lies outside
+};
+
+// After the operands comes a table for each that has a bit in Subscripted.
+template <class Walk, int N, u32 Subscripted>
+struct TabledArguments : Arguments<Walk, N> {
+  static constexpr u32 kSubscripted = Subscripted;
+
+  Table tables[bit_count(Subscripted)];
+
+  template <int I>
+  TW_DEVICE const Table& table() const {
+    return tables[bit_count(Subscripted & ((1u << I) - 1))];
   }
 };
 

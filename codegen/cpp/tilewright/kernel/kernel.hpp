@@ -32,8 +32,7 @@ struct Kernel {
     info.handle = &platform::handle<Kernel>;
     info.elementwise = kIsElementwise<Pipeline>;
     info.method = Sizes::kMethod;
-    info.operands = {P::Inputs::kSize, P::Outputs::kSize, P::RowInputs::kSize,
-                     P::RowOutputs::kSize};
+    info.operands = {P::Inputs::kSize, P::Outputs::kSize, P::Keys::kSize, P::RowInputs::kSize, P::RowOutputs::kSize, P::kSubscripted};
     info.vector = Sizes::kVector;
     info.batch = Sizes::kBatch - Sizes::kSpareRuns;
     info.spare_runs = Sizes::kSpareRuns;
@@ -47,7 +46,7 @@ struct Kernel {
     info.shape = Pol::kShape;
     info.stages = Traits<P>::kStages;
     info.state_bytes = Traits<P>::kStateBytes;
-    info.held_bytes = Traits<P>::template kInputBytes<Traits<P>::kHeld>;
+    info.held_bytes = Traits<P>::template kInputBytes<Traits<P>::kHeld & ~Traits<P>::kGathered>;
     if constexpr (Pol::kAtomic) info.atomic = Nth<0, typename Traits<P>::Stages>::Reducer::kAtomic;
     return info;
   }

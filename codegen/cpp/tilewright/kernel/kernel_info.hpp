@@ -24,10 +24,12 @@ enum class Method {
 struct OperandCounts {
   int inputs;
   int outputs;
+  int keys;
   int row_inputs;
   int row_outputs;
+  u32 subscripted;  // a bit for each
 
-  constexpr int total() const { return inputs + outputs + row_inputs + row_outputs; }
+  constexpr int total() const { return inputs + outputs + keys + row_inputs + row_outputs; }
 };
 
 struct KernelInfo {

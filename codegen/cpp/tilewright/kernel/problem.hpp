@@ -11,8 +11,12 @@ inline namespace TW_ABI {
 struct Problem {
   using Inputs = List<>;
   using Outputs = List<>;
+  using Keys = List<>;        // the full-shape inputs that subscripts are worked out from
   using RowInputs = List<>;   // one value a row
   using RowOutputs = List<>;  // likewise
+  // A bit for each operand, in the order above: see subscripts.hpp.
+  static constexpr u32 kSubscripted = 0;
+  static constexpr u32 kAccumulates = 0;
 };
 
 // One pass over a row: its reducer, and a bit for each input that it reads.
@@ -24,6 +28,20 @@ struct Stage {
 
 template <class Stages, int S>
 using ResultOf = decltype(Nth<S, Stages>::Reducer::result({}));
+
+// Where an element lies along an operand's subscripted axes, and what that follows from: a bit for
+// each key, the index, and values that hold for a row.
+template <u32 Keys, bool Index, bool Row, int N>
+struct Subscripts {
+  static constexpr u32 kKeys = Keys;
+  static constexpr bool kFollowsIndex = Index, kFollowsRow = Row;
+  i64 at[N];
+};
+
+template <u32 Keys, bool Index, bool Row, class... T>
+TW_DEVICE Subscripts<Keys, Index, Row, sizeof...(T)> subscripts(T... at) {
+  return {{at...}};
+}
 
 // The defaults of a functor. One object serves one row, and its members are the values that do not
 // change along it. Elements arrive widened, and a function with several results returns a Tuple.
@@ -43,6 +61,7 @@ struct Functor {
   static constexpr bool kBlends = false;  // whether alpha and beta apply
   static constexpr bool kHeavy = false;   // its code is long, so unroll little
   static constexpr int kCarriedBytes = 0;
+  static constexpr u32 kLateGathers = 0;  // the inputs whose subscripts need a stage's result
 
   template <class... T>
   TW_DEVICE void start(const Constants&, T...) {}
@@ -115,11 +134,13 @@ struct Traits {
 
   static constexpr int kInputs = P::Inputs::kSize;
   static constexpr int kOutputs = P::Outputs::kSize;
-  static constexpr int kFirstRowInput = kInputs + kOutputs;
+  static constexpr int kFirstKey = kInputs + kOutputs;
+  static constexpr int kFirstRowInput = kFirstKey + P::Keys::kSize;
   static constexpr int kFirstRowOutput = kFirstRowInput + P::RowInputs::kSize;
   static constexpr int kOperands = kFirstRowOutput + P::RowOutputs::kSize;
 
   static constexpr u32 kAllInputs = (1u << kInputs) - 1;
+  static constexpr u32 kGathered = P::kSubscripted & kAllInputs;
   static constexpr u32 kLastReads = kOutputs == 0 ? 0 : P::Functor::kLastReads & kAllInputs;
   template <int S>
   static constexpr u32 kReadBefore = detail::read_by(Stages{}, S, false) & kAllInputs;
@@ -153,7 +174,7 @@ using FullType = Nth<(I < Inputs ? I : I - Inputs),
                      Either<(I < Inputs), typename P::Inputs, typename P::Outputs>>;
 
 template <class P, class Walk>
-using ArgumentsOf = Arguments<Walk, Traits<P>::kOperands>;
+using ArgumentsOf = Either<P::kSubscripted == 0, Arguments<Walk, Traits<P>::kOperands>, TabledArguments<Walk, Traits<P>::kOperands, P::kSubscripted>>;
 
 }  // namespace TW_ABI
 }  // namespace tilewright

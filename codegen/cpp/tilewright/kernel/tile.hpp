@@ -68,9 +68,10 @@ struct Tile<List<T...>, First, V, U> {
     });
   }
 
+  // All of Mask but the subscripted ones, which are for `gather`.
   template <u32 Mask, bool Streaming, class Args, class Where>
   TW_DEVICE void load(const Args& args, const Where& runs) {
-    each<Mask>([&](auto at, auto& vectors) {
+    each<Mask & ~(Args::kSubscripted >> First)>([&](auto at, auto& vectors) {
       load_operand<Streaming>(vectors, args, First + decltype(at)::value, runs, runs.count);
     });
   }
@@ -96,35 +97,28 @@ template <class P, int V, int U>
 using InputTile = Tile<typename P::Inputs, 0, V, U>;
 
 // Converts result(0) ... result(V - 1), each a Tuple with a value for each of Types, and calls
-// store(At<i>, the vector of type i).
-template <class Types, int V, class Result, class Store>
+// store(At<i>, the vector of type i): first for those with a bit in Early, then for the others.
+template <class Types, int V, u32 Early = 0, class Result, class Store>
 TW_DEVICE void pack_results(Result result, Store store) {
   using Results = decltype(as_tuple(result(0)));
   Results results[V];
   TW_UNROLL for (int e = 0; e < V; ++e) results[e] = as_tuple(result(e));
-  for_each<Types::kSize>([&](auto at) {
+  const auto pack = [&](auto at) {
     constexpr int i = decltype(at)::value;
     Nth<i, typename Results::Types> values[V];
     TW_UNROLL for (int e = 0; e < V; ++e) values[e] = get<i>(results[e]);
     Vector<Nth<i, Types>, V> vector;
     vector.convert_from(values);
     store(at, vector);
-  });
-}
-
-// Stores them as run k of the operands `First`, `First + 1`, ...
-template <class Types, int First, int V, bool Streaming, class Args, class R, class Result>
-TW_DEVICE void store_results(const Args& args, const R& runs, int k, Result result) {
-  pack_results<Types, V>(result, [&](auto at, const auto& vector) {
-    constexpr int i = decltype(at)::value;
-    store_run<Streaming, R::kPattern>(runs.template address<Nth<i, Types>>(args, First + i, k),
-                                      runs.step(args, First + i), runs.count[k], vector);
-  });
-}
-
-template <class P, int V, bool Streaming, class Args, class R, class Result>
-TW_DEVICE void store_outputs(const Args& args, const R& runs, int k, Result result) {
-  store_results<typename P::Outputs, Traits<P>::kInputs, V, Streaming>(args, runs, k, result);
+  };
+  if constexpr (Early == 0) {
+    for_each<Types::kSize>(pack);
+  } else {
+    for_each<2 * Types::kSize>([&](auto at) {
+      constexpr int i = decltype(at)::value % Types::kSize;
+      if constexpr ((Early >> i & 1) != decltype(at)::value / Types::kSize) pack(At<i>{});
+    });
+  }
 }
 
 }  // namespace TW_ABI

@@ -144,6 +144,11 @@ TW_DEVICE void atomic_add(T* to, T value) {
   }
 }
 
+TW_DEVICE void atomic_add(f32* to, f32 a, f32 b, f32 c, f32 d) {
+  const f32 values[] = {a, b, c, d};
+  TW_UNROLL for (int e = 0; e < 4; ++e) atomic_add(to + e, values[e]);
+}
+
 template <class Word>
 TW_DEVICE Word atomic_compare_swap(Word* to, Word expected, Word desired) {
   __hip_atomic_compare_exchange_strong(to, &expected, desired, __ATOMIC_RELAXED, __ATOMIC_RELAXED,

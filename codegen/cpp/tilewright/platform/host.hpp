@@ -106,6 +106,13 @@ inline void atomic_add(f32* to, f32 value) {
   *to = flushed(flushed(*to) + flushed(value));
 }
 
+// To four aligned floats, each of them atomically.
+inline void atomic_add(f32* to, f32 a, f32 b, f32 c, f32 d) {
+  if (reinterpret_cast<uintptr_t>(to) % 16 != 0) executor::fail("a misaligned atomic");
+  const f32 values[] = {a, b, c, d};
+  for (const f32 value : values) atomic_add(to++, value);
+}
+
 template <class Word>
 Word atomic_compare_swap(Word* to, Word expected, Word desired) {
   const Word found = *to;

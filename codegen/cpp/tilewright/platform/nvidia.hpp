@@ -182,6 +182,13 @@ TW_DEVICE void atomic_add(T* to, T value) {
 TW_DEVICE void atomic_add(i64* to, i64 value) {
   atomicAdd(reinterpret_cast<unsigned long long*>(to), value);
 }
+TW_DEVICE void atomic_add(f32* to, f32 a, f32 b, f32 c, f32 d) {
+#if __CUDA_ARCH__ >= 900
+  atomicAdd(reinterpret_cast<float4*>(to), float4{a, b, c, d});
+#else
+  atomicAdd(to, a), atomicAdd(to + 1, b), atomicAdd(to + 2, c), atomicAdd(to + 3, d);
+#endif
+}
 TW_DEVICE u32 atomic_compare_swap(u32* to, u32 expected, u32 desired) {
   return atomicCAS(to, expected, desired);
 }

@@ -3,7 +3,7 @@
 
 #include "tilewright/kernel/elementwise/walks.hpp"
 #include "tilewright/kernel/policy.hpp"
-#include "tilewright/kernel/tile.hpp"
+#include "tilewright/kernel/subscripts.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {
@@ -75,7 +75,7 @@ class FlatPipeline {
 
     args.await_memory();
     Inputs inputs;
-    inputs.template each<Traits<P>::kLastReads>([&](auto at, auto& vectors) {
+    inputs.template each<Traits<P>::kLastReads & ~Traits<P>::kGathered>([&](auto at, auto& vectors) {
       constexpr int i = decltype(at)::value;
       int count[U];
       TW_UNROLL for (int k = 0; k < U; ++k) count[k] =
@@ -83,16 +83,17 @@ class FlatPipeline {
       Inputs::template load_operand<Pol::kStreaming>(vectors, args, i, runs, count);
       TW_UNROLL for (int k = 0; k < U; ++k) {
         if (count[k] != runs.count[k]) {
-          gather(vectors[k], args, i, runs.at[k].offset[i], lines[k], runs.count[k]);
+          load_across_lines(vectors[k], args, i, runs.at[k].offset[i], lines[k], runs.count[k]);
         }
       }
     });
 
     typename P::Functor functor{};
     functor.start(args.constants);
+    gather<P, Traits<P>::kLastReads>(inputs, args, runs, &functor);
     TW_UNROLL for (int k = 0; k < U; ++k) {
       if (runs.count[k] == 0) continue;
-      store_outputs<P, V, Pol::kStreaming>(args, runs, k,
+      store_outputs<P, V, Pol::kStreaming>(args, runs, k, &functor,
                                            [&](int e) { return inputs.apply(k, e, functor); });
     }
   }
@@ -101,7 +102,7 @@ class FlatPipeline {
   // element enters at the top of the vector and the others move down; but a value that is broadcast
   // along its line fills the rest of the vector at once.
   template <class T>
-  static TW_DEVICE void gather(Vector<T, V>& run, const Args& args, int operand, Offset offset,
+  static TW_DEVICE void load_across_lines(Vector<T, V>& run, const Args& args, int operand, Offset offset,
                                Division<Offset> line, int count) {
     const auto& input = args.operand[operand];
     const Offset step = Offset(input.stride[kInnerN]), pitch = Offset(args.walk.pitch.length);

@@ -13,7 +13,7 @@
 #include "tilewright/block/staging.hpp"
 #include "tilewright/kernel/elementwise/walks.hpp"
 #include "tilewright/kernel/policy.hpp"
-#include "tilewright/kernel/tile.hpp"
+#include "tilewright/kernel/subscripts.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {
@@ -146,7 +146,7 @@ class PermutePipeline {
             Inputs::template load_operand<false>(vectors, args_, at, run, run.count);
           }
         });
-        store_outputs<P, V, false>(args_, run, 0,
+        store_outputs<P, V, false>(args_, run, 0, &functor,
                                    [&](int e) { return inputs.apply(0, e, functor); });
       }
     }

@@ -54,6 +54,7 @@ class Columns {
       Where<U> where = batch<U>(next, 0);
       InputTile<P, V, U> inputs;
       inputs.template load<StageOf<P, S>::kReads, Pol::kStreaming>(args_, where);
+      gather<P, StageOf<P, S>::kReads, V>(inputs, args_, where, functors);
       Ascending indices{where.at[0].index, args_.axis[kInnerN].index_stride};
       if (where.count[U - 1] != 0 && where.count[0] == count_) {
         TW_UNROLL for (int r = 0; r < V; ++r) {
@@ -106,9 +107,10 @@ class Columns {
         if (where.count[0] == 0) break;
         InputTile<P, V, N> inputs;
         inputs.template load<Traits<P>::kLastReads, kStreams>(args_, where);
+        gather<P, Traits<P>::kLastReads, V>(inputs, args_, where, functors);
         TW_UNROLL for (int k = 0; k < N; ++k) {
           if (where.count[k] == 0) continue;
-          store_outputs<P, V, kStreams>(args_, where, k, [&](int r) {
+          store_outputs<P, V, kStreams, V>(args_, where, k, functors, [&](int r) {
             return output_values(functors[r], inputs, k, r, where.at[k].index);
           });
         }

@@ -36,6 +36,7 @@ class RegisterRows : public SliceOf<P, Pol, How> {
 
   template <int S>
   TW_DEVICE void take(const Functors& functors, StateOf<P, S> (&states)[1]) {
+    gather_for<S, StageOf<P, S>::kReads>(functors);
     if constexpr (kCarries && S == 0) {
       TW_UNROLL for (int k = 0; k < U; ++k) {
         if (where_.count[k] == 0) continue;
@@ -53,6 +54,7 @@ class RegisterRows : public SliceOf<P, Pol, How> {
   }
 
   TW_DEVICE void write(const Functors& functors) {
+    gather_for<Traits<P>::kStages, Traits<P>::kLastReads>(functors);
     // Beside a wide state, finding the runs again is cheaper than the registers for their places.
     constexpr bool kFindsAgain = Traits<P>::kStateBytes > 8;
     u32 first = seat_.at.n;
@@ -66,7 +68,10 @@ class RegisterRows : public SliceOf<P, Pol, How> {
       if constexpr (kCarries) {
         TW_UNROLL for (int e = 0; e < V; ++e) inputs.carried[0][e] = runs_.carried[k][e];
       }
-      if (k + 1 < U) ahead_.template load<kLate, false>(args_, run(k + 1));
+      if (k + 1 < U) {
+ ahead_.template load<kLate, false>(args_, run(k + 1));
+ gather<P, kLate>(ahead_, args_, run(k + 1), functors);
+}
       inputs.template each<Traits<P>::kHeld>([&](auto at, auto& vectors) {
         vectors[0] = get<decltype(at)::value>(runs_.operands).run[k];
       });
@@ -76,6 +81,20 @@ class RegisterRows : public SliceOf<P, Pol, How> {
   }
 
  private:
+  // Subscripts need the functor, so these loads start with pass S and not with the others: all in
+  // the first, but for those that wait for a stage.
+  template <int S, u32 Reads>
+  TW_DEVICE void gather_for([[maybe_unused]] const Functors& functors) {
+    if constexpr (Traits<P>::kGathered != 0) {
+      constexpr u32 kTaken = Traits<P>::template kReadBefore<Traits<P>::kStages>;
+      constexpr u32 kWait = P::Functor::kLateGathers;
+      constexpr u32 kDue = S == 0 ? (kTaken | kLate) & ~kWait : kWait & Reads & ~Traits<P>::template kReadBefore<S>;
+      gather<P, kDue & kTaken>(runs_, args_, where_, functors);
+      gather<P, kDue & kLate>(ahead_, args_, where_.only(0), functors);
+      if (has_edge()) gather<P, kDue>(edge_, args_, this->edge(seat_.at.n), functors);
+    }
+  }
+
   TW_DEVICE bool has_edge() const { return !Pol::kDense && seat_.at.n < this->edges; }
 
   const typename Slice::template Where<U> where_;

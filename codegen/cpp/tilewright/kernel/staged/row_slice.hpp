@@ -133,7 +133,7 @@ class RowSlice {
                            const Where<U>& where, int k) const {
     if (where.count[k] == 0) return;
     const Ascending indices{where.index(k), index_step()};
-    store_outputs<P, Inputs::kWidth, Streaming>(args_, where, k, [&](int e) {
+    store_outputs<P, Inputs::kWidth, Streaming>(args_, where, k, &functor, [&](int e) {
       return output_values(functor, inputs, k, e, Index(indices[e]));
     });
   }

@@ -17,7 +17,7 @@
 #include "tilewright/block/thread_reduce.hpp"
 #include "tilewright/kernel/policy.hpp"
 #include "tilewright/kernel/staged/partials.hpp"
-#include "tilewright/kernel/tile.hpp"
+#include "tilewright/kernel/subscripts.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {
@@ -121,7 +121,7 @@ TW_DEVICE void write_row_outputs(const Args& args, const RowGroup<P>& group,
       return;
     }
   }
-  if constexpr (!Pol::kAtomic) store_results<Outputs, kFirst, R, false>(args, rows, 0, result);
+  if constexpr (!Pol::kAtomic) store_results<P, Outputs, kFirst, R, false, R>(args, rows, 0, functors, result);
 }
 
 // Leaves each row's state in `states`. Returns false if they went to the workspace instead.
@@ -169,9 +169,19 @@ TW_DEVICE void run_stages(const Args& args, Source& source) {
   typename P::Functor functors[R] = {};
   Tile<typename P::RowInputs, Traits<P>::kFirstRowInput, R, 1> row_inputs;
   row_inputs.template load<~0u, false>(args, source.group.rows);
+  constexpr bool kPicks = P::kSubscripted >> Traits<P>::kFirstRowInput & ((1u << P::RowInputs::kSize) - 1);
   TW_UNROLL for (int r = 0; r < R; ++r) {
-    row_inputs.apply(0, r, [&](auto... x) { functors[r].start(args.constants, x...); });
+    row_inputs.apply(0, r, [&](auto... x) {
+      if constexpr (kPicks) {
+        functors[r].start(args.constants, x..., reader_at<P>(args, source.group.rows, 0, r));
+      } else {
+        functors[r].start(args.constants, x...);
+      }
+    });
   }
+  // A row's output may be its input, which all its threads must have read by then. A merge sees to that.
+  constexpr bool kMayBeInPlace = P::RowInputs::kSize > 0 && P::RowOutputs::kSize > 0 && Traits<P>::kOutputs > 0;
+  if constexpr (kMayBeInPlace && Traits<P>::kStages == 0) platform::barrier();
 
   bool complete = true;
   for_each<Traits<P>::kStages>([&](auto stage) {
@@ -181,15 +191,22 @@ TW_DEVICE void run_stages(const Args& args, Source& source) {
     complete = detail::reduce_stage<P, Pol, S>(args, source, functors, states);
     if (!complete) return;
     TW_UNROLL for (int r = 0; r < R; ++r) {
-      functors[r].finish(stage, StageOf<P, S>::Reducer::result(states[r]));
+      const auto found = StageOf<P, S>::Reducer::result(states[r]);
+      if constexpr (kPicks) {
+        functors[r].finish(stage, found, reader_at<P>(args, source.group.rows, 0, r));
+      } else {
+        functors[r].finish(stage, found);
+      }
     }
   });
   if (!complete) return;
 
   if constexpr (P::RowOutputs::kSize > 0) {
-    if (source.group.leads) detail::write_row_outputs<P, Pol>(args, source.group, functors);
+    if (source.group.leads && !(kMayBeInPlace && args.writes == Writes::kFull)) detail::write_row_outputs<P, Pol>(args, source.group, functors);
   }
-  if constexpr (Traits<P>::kOutputs > 0) source.write(functors);
+  if constexpr (Traits<P>::kOutputs > 0) {
+    if (!(kMayBeInPlace && args.writes == Writes::kRows)) source.write(functors);
+  }
 }
 
 }  // namespace TW_ABI

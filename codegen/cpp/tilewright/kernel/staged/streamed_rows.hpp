@@ -16,7 +16,7 @@ class StreamedRows : public SliceOf<P, Pol, How> {
   static constexpr int V = KernelSizes<P, Pol, How>::kVector, U = KernelSizes<P, Pol, How>::kBatch;
   static constexpr bool kOnChip = How == Method::kShared;
   static constexpr bool kRereads = How == Method::kSegments && !Pol::kNamed;
-  static constexpr u32 kHeld = kOnChip ? Traits<P>::kHeld : 0;
+  static constexpr u32 kHeld = kOnChip ? Traits<P>::kHeld & ~Traits<P>::kGathered : 0;
   using Slice = SliceOf<P, Pol, How>;
   using Slice::args_;
   using Slice::seat_;
@@ -42,7 +42,7 @@ class StreamedRows : public SliceOf<P, Pol, How> {
     };
     if constexpr (Reducer::kIndexed && !kIsFused<Reducer> && How != Method::kSegments && V > 1) {
       BestRun<P, S, V> best;
-      visit<StageOf<P, S>::kReads>(
+      visit<StageOf<P, S>::kReads>(functors,
           [&](const auto& inputs, const auto& where) {
             best.offer(functors[0], inputs, where, args_.axis[kInnerN].index_stride);
           },
@@ -52,7 +52,7 @@ class StreamedRows : public SliceOf<P, Pol, How> {
       where.count[0] = best.index < 0 ? 0 : V;
       take_all(best.inputs, where);
     } else {
-      visit<StageOf<P, S>::kReads>(take_all, take_all);
+      visit<StageOf<P, S>::kReads>(functors, take_all, take_all);
     }
   }
 
@@ -82,7 +82,7 @@ class StreamedRows : public SliceOf<P, Pol, How> {
         this->template write_run<Pol::kStreaming || kRereads>(functors[0], inputs, where, k);
       }
     };
-    visit<Traits<P>::kLastReads, kRereads>(write_all, write_all);
+    visit<Traits<P>::kLastReads, kRereads>(functors, write_all, write_all);
   }
 
  private:
@@ -94,7 +94,7 @@ class StreamedRows : public SliceOf<P, Pol, How> {
   // The Last of several passes goes backwards, since what the one before read last is still in the
   // cache, and pushes none of that out.
   template <u32 Reads, bool Last = false, class OnRuns, class OnEdge>
-  TW_DEVICE void visit(OnRuns on_runs, OnEdge on_edge) const {
+  TW_DEVICE void visit(const Functors& functors, OnRuns on_runs, OnEdge on_edge) const {
     // The first edge's load starts now, so that its latency hides behind the runs'.
     InputTile<P, 1, 1> single;
     single.template load<Reads, false>(args_, this->edge(seat_.at.n));
@@ -115,12 +115,14 @@ class StreamedRows : public SliceOf<P, Pol, How> {
       } else {
         inputs.template load<Reads & kHeld, Pol::kStreaming>(args_, where);
       }
+      gather<P, Reads>(inputs, args_, where, functors);
       on_runs(inputs, where);
     }
 
     TW_ROLLED for (int edge = seat_.at.n; edge < this->edges; edge += seat_.threads.n) {
       const auto edge_place = this->edge(edge);
       if (edge != seat_.at.n) single.template load<Reads, false>(args_, edge_place);
+      gather<P, Reads>(single, args_, edge_place, functors);
       on_edge(single, edge_place);
     }
   }

@@ -3,6 +3,7 @@
 
 #include <initializer_list>
 
+#include "tilewright/runtime/checks/numbers.hpp"
 #include "tilewright/runtime/interface/error.hpp"
 
 namespace tilewright {
@@ -32,6 +33,9 @@ c::Status check_header(const Job& job, int i, const c::Tensor& tensor) {
   if (tensor.rank > 0 && tensor.shape == nullptr) {
     return TW_REFUSE(job, i, "has rank %d and a null shape", tensor.rank);
   }
+  if (const int picked = job.tensor[i].info->subscripts; tensor.rank < picked) {
+    return TW_REFUSE(job, i, "has rank %d, and the op subscripts %d of its axes", tensor.rank, picked);
+  }
   for (int axis = 0; axis < tensor.rank; ++axis) {
     if (tensor.shape[axis] < 0) {
       return TW_REFUSE(job, i, "has a negative length: %s", shape_of(tensor).c_str());
@@ -39,6 +43,17 @@ c::Status check_header(const Job& job, int i, const c::Tensor& tensor) {
   }
   return c::kOk;
 }
+
+// The axes of a tensor that have a place in the call's shape: all but those that are only picked.
+struct Shown {
+  Shown(const c::OperandInfo& info, const c::Tensor& tensor)
+      : first(info.whole || info.picks_last ? 0 : info.subscripts),
+        rank(tensor.rank - (info.whole ? 0 : info.subscripts)),
+        shape(tensor.shape + first) {}
+
+  int first, rank;
+  const i64* shape;
+};
 
 // The job's axis for each of a tensor's, matched from the last. A tensor with one value a row has
 // the kept axes, or all of them. Returns false if it has too many.
@@ -54,8 +69,14 @@ bool match_axes(const Job& job, bool per_row, int rank, int* axes) {
   return true;
 }
 
+// `axes` has the job's axis for each that is shown.
 c::Status place(Job& job, int i, const c::Tensor& tensor, const int* axes) {
   Job::Tensor& placed = job.tensor[i];
+  const c::OperandInfo& info = *placed.info;
+  const Shown shown(info, tensor);
+  const int first_picked = info.picks_last ? tensor.rank - 1 : 0;
+  placed.table_bytes = 0;
+  if (info.subscripts != 0) placed.table = {{}, {}, bits_of(info.fill, tensor.dtype)};
   placed.data = static_cast<char*>(tensor.data);
   placed.size = dtype_size(tensor.dtype);
   placed.first_byte = 0;
@@ -74,34 +95,80 @@ c::Status place(Job& job, int i, const c::Tensor& tensor, const int* axes) {
       return TW_REFUSE(job, i, "of shape %s is larger than any memory", shape_of(tensor).c_str());
     }
     (reach < 0 ? placed.first_byte : placed.end_byte) += reach;
-    if (length > 1) placed.stride[axes[own]] = stride;
+    if (const int at = own - shown.first; length > 1 && at >= 0 && at < shown.rank) placed.stride[axes[at]] = stride;
+    if (const int at = own - first_picked; at >= 0 && at < info.subscripts) {
+      placed.table.length[at] = length;
+      placed.table.stride[at] = length > 1 ? stride : 0;
+      placed.table_bytes += greater(reach, -reach);
+    }
   }
   return c::kOk;
 }
 
+// "(8, 64)", or for a tensor with subscripts "(100, 64), whose subscripts leave (64),".
+Text shape_left(const c::Tensor& tensor, const Shown& shown) {
+  Text text = shape_of(tensor);
+  if (shown.rank != tensor.rank) text.add(", whose subscripts leave ").add_list(shown.shape, shown.rank).add(",");
+  return text;
+}
+
+Text call_shape(const Job& job, bool kept_only) {
+  i64 shape[kMaxRank];
+  int rank = 0;
+  for (int axis = 0; axis < job.rank; ++axis) {
+    if (!kept_only || !job.is_reduced(axis)) shape[rank++] = job.length[axis];
+  }
+  return Text().add("%s", kept_only ? "the kept axes " : "").add_list(shape, rank);
+}
+
 c::Status broadcast(Job& job, int i, const c::Tensor& tensor) {
   const bool per_row = job.tensor[i].per_row();
+  const Shown shown(*job.tensor[i].info, tensor);
   int axes[kMaxRank];
-  bool fits = match_axes(job, per_row, tensor.rank, axes);
-  for (int own = 0; fits && own < tensor.rank; ++own) {
+  bool fits = match_axes(job, per_row, shown.rank, axes);
+  for (int own = 0; fits && own < shown.rank; ++own) {
     const i64 length = job.length[axes[own]];
-    fits = tensor.shape[own] == 1 || ((length == 1 || length == tensor.shape[own]) &&
+    fits = shown.shape[own] == 1 || ((length == 1 || length == shown.shape[own]) &&
                                       !(per_row && job.is_reduced(axes[own])));
   }
   if (!fits) {
-    i64 shape[kMaxRank];
-    int rank = 0;
-    for (int axis = 0; axis < job.rank; ++axis) {
-      if (!per_row || !job.is_reduced(axis)) shape[rank++] = job.length[axis];
-    }
-    return TW_REFUSE(job, i, "of shape %s does not broadcast against %s%s",
-                     shape_of(tensor).c_str(), per_row ? "the kept axes " : "",
-                     Text().add_list(shape, rank).c_str());
+    return TW_REFUSE(job, i, "of shape %s does not broadcast against %s",
+                     shape_left(tensor, shown).c_str(), call_shape(job, per_row).c_str());
   }
-  for (int own = 0; own < tensor.rank; ++own) {
-    if (tensor.shape[own] != 1) job.length[axes[own]] = tensor.shape[own];
+  for (int own = 0; own < shown.rank; ++own) {
+    if (shown.shape[own] != 1) job.length[axes[own]] = shown.shape[own];
   }
   return place(job, i, tensor, axes);
+}
+
+// The axes that its subscripts leave are the last ones of the call's, where a reduced one may have
+// length 1. If the output has nothing to do with the reduced axes, they may be the last kept ones.
+c::Status match_scattered(const Job& job, int i, const c::Tensor& tensor, int* axes) {
+  const Shown shown(*job.tensor[i].info, tensor);
+  const bool per_row = job.tensor[i].per_row() || job.tensor[i].info->picks_last;
+  for (const bool kept_only : {false, per_row}) {
+    bool fits = match_axes(job, kept_only, shown.rank, axes);
+    for (int own = 0; fits && own < shown.rank; ++own) {
+      const bool same = shown.shape[own] == job.length[axes[own]];
+      fits = job.is_reduced(axes[own]) ? shown.shape[own] == 1 || (same && !per_row) : same;
+    }
+    if (fits) return c::kOk;
+  }
+  return TW_REFUSE(job, i, "has shape %s which must be the end of %s", shape_left(tensor, shown).c_str(), call_shape(job, per_row).c_str());
+}
+
+c::Status match_output(const Job& job, int i, const c::Tensor& tensor, int* axes) {
+  i64 shape[kMaxRank];
+  const int rank = output_shape(job, i - job.inputs, tensor.rank == job.rank, shape);
+  if (rank < 0) return match_scattered(job, i, tensor, axes);
+  bool fits = rank == tensor.rank;
+  for (int axis = 0; fits && axis < rank; ++axis) fits = shape[axis] == tensor.shape[axis];
+  if (!fits) {
+    return TW_REFUSE(job, i, "has shape %s; it must be %s", shape_of(tensor).c_str(),
+                     Text().add_list(shape, rank).c_str());
+  }
+  match_axes(job, job.tensor[i].per_row(), rank, axes);
+  return c::kOk;
 }
 
 c::Status read_axes(const c::Call& call, Job& job) {
@@ -159,7 +226,7 @@ c::Status read_inputs(const Op& op, const c::Call& call, Job& job) {
   for (int i = 0; i < job.inputs; ++i) {
     job.tensor[i].info = op.info.operands[i];
     TW_TRY(check_header(job, i, call.inputs[i]));
-    if (!job.tensor[i].per_row()) job.rank = greater(job.rank, call.inputs[i].rank);
+    if (!job.tensor[i].per_row()) job.rank = greater(job.rank, Shown(*op.info.operands[i], call.inputs[i]).rank);
   }
   TW_TRY(read_axes(call, job));
 
@@ -179,6 +246,12 @@ c::Status read_inputs(const Op& op, const c::Call& call, Job& job) {
     }
     (job.is_reduced(axis) ? job.count : job.rows) *= job.length[axis];
   }
+  for (int i = 0; i < job.inputs; ++i) {
+    const c::OperandInfo& info = *job.tensor[i].info;
+    if (info.subscripts != 0 && info.whole && job.reduced != 1u << (job.rank - 1)) {
+      return TW_REFUSE(job, i, "is used whole and as %s[..., i], so the call must reduce its last axis and no other", info.name);
+    }
+  }
   if (job.count == 0 && op.needs_elements && !job.is_empty()) {
     return fail(c::kInvalidArgument,
                 "%s: a reduced axis of %s is empty, and there is no max, min or index of nothing",
@@ -188,7 +261,9 @@ c::Status read_inputs(const Op& op, const c::Call& call, Job& job) {
 }
 
 int output_shape(const Job& job, int i, bool keepdims, i64* shape) {
-  const bool per_row = job.op->info.operands[job.inputs + i]->extent == c::kRow;
+  const c::OperandInfo& info = *job.op->info.operands[job.inputs + i];
+  if (info.subscripts != 0) return -1;
+  const bool per_row = info.extent == c::kRow;
   int rank = 0;
   for (int axis = 0; axis < job.rank; ++axis) {
     if (!per_row || !job.is_reduced(axis)) {
@@ -208,19 +283,10 @@ c::Status read_outputs(const c::Call& call, Job& job) {
     const int i = job.tensors++;
     job.tensor[i].info = op.operands[i];
     TW_TRY(check_header(job, i, tensor));
-
-    i64 shape[kMaxRank];
-    const int rank = output_shape(job, o, tensor.rank == job.rank, shape);
-    bool fits = rank == tensor.rank;
-    for (int axis = 0; fits && axis < rank; ++axis) fits = shape[axis] == tensor.shape[axis];
-    if (!fits) {
-      return TW_REFUSE(job, i, "has shape %s; it must be %s", shape_of(tensor).c_str(),
-                       Text().add_list(shape, rank).c_str());
-    }
     int axes[kMaxRank];
-    match_axes(job, job.tensor[i].per_row(), rank, axes);
+    TW_TRY(match_output(job, i, tensor, axes));
     TW_TRY(place(job, i, tensor, axes));
-    TW_TRY(check_distinct(job, i));
+    TW_TRY(check_distinct(job, i, tensor));
   }
   return c::kOk;
 }

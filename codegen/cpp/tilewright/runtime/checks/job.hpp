@@ -17,7 +17,11 @@ struct Job {
     bool empty;
     i64 first_byte, end_byte;  // its span, from `data`
     i64 stride[kMaxRank];      // 0 along the axes that it is broadcast over, and those of length 1
+    // Of a subscripted one. Unless it is also used whole, `stride` is that of the axes that are left.
+    Table table;
+    i64 table_bytes;  // that the table's axes add to the span
 
+    bool is_picked_only() const { return !info->whole; }
     bool per_row() const { return info->extent == c::kRow; }
     const char* role() const { return info->role == c::kInput ? "input" : "output"; }
   };
@@ -41,14 +45,16 @@ struct Job {
 c::Status read_inputs(const Op& op, const c::Call& call, Job& job);
 // Then the outputs.
 c::Status read_outputs(const c::Call& call, Job& job);
-// The shape that output `i` must have. Returns its rank.
+// The shape that output `i` must have. Returns its rank, or -1 if it is subscripted.
 int output_shape(const Job& job, int i, bool keepdims, i64* shape);
 
 // Checks each pointer's alignment, and that no output overlaps what it must not. With
 // `allow_null`, a tensor with no data yet is passed over.
 c::Status check_pointers(const Job& job, char* const* data, bool allow_null);
-// Checks that no two elements of output tensor `i` share an address.
-c::Status check_distinct(const Job& job, int i);
+// Whether an output with one value a row is written over an input.
+bool has_rows_in_place(const Job& job, char* const* data);
+// Checks that no two elements of output tensor `i`, which the call gives so, share an address.
+c::Status check_distinct(const Job& job, int i, const c::Tensor& given);
 
 }  // namespace TW_ABI
 }  // namespace tilewright

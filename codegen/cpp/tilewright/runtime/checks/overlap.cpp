@@ -14,6 +14,10 @@ class Lattice {
       const i64 stride = tensor.stride[axis] * tensor.size;
       if (stride != 0) add(stride < 0 ? -stride : stride, job.length[axis] - 1);
     }
+    for (int at = 0; tensor.is_picked_only() && at < tensor.info->subscripts; ++at) {
+      const i64 stride = tensor.table.stride[at] * tensor.size;
+      if (stride != 0) add(stride < 0 ? -stride : stride, tensor.table.length[at] - 1);
+    }
   }
 
   // Whether some sum may lie in [low, high]. A search that takes too long answers yes.
@@ -62,7 +66,7 @@ class Lattice {
 };
 
 bool is_same_view(const Job& job, const Job::Tensor& a, const Job::Tensor& b) {
-  bool same = !a.per_row() && !b.per_row() && a.size == b.size;
+  bool same = a.per_row() == b.per_row() && a.size == b.size && a.info->subscripts + b.info->subscripts == 0;
   for (int axis = 0; axis < job.rank; ++axis) same &= a.stride[axis] == b.stride[axis];
   return same;
 }
@@ -81,25 +85,33 @@ bool may_overlap(const Job& job, const Job::Tensor& a, const Job::Tensor& b, i64
 
 }  // namespace
 
-c::Status check_distinct(const Job& job, int i) {
-  const Job::Tensor& tensor = job.tensor[i];
-  if (tensor.empty) return c::kOk;
-  const auto size = [&](int axis) { return greater(tensor.stride[axis], -tensor.stride[axis]); };
-  for (int axis = 0; axis < job.rank; ++axis) {
-    if (job.length[axis] == 1 || (tensor.per_row() && job.is_reduced(axis))) continue;
+c::Status check_distinct(const Job& job, int i, const c::Tensor& given) {
+  if (job.tensor[i].empty || given.strides == nullptr) return c::kOk;
+  const auto size = [&](int axis) { return given.shape[axis] == 1 ? 0 : greater(given.strides[axis], -given.strides[axis]); };
+  for (int axis = 0; axis < given.rank; ++axis) {
+    if (given.shape[axis] == 1) continue;
     i64 inner_reach = 0;
-    for (int other = 0; other < job.rank; ++other) {
+    for (int other = 0; other < given.rank; ++other) {
       if (other != axis && size(other) <= size(axis))
-        inner_reach += size(other) * (job.length[other] - 1);
+        inner_reach += size(other) * (given.shape[other] - 1);
     }
     if (size(axis) <= inner_reach) {
       return fail(c::kInvalidArgument,
                   "%s: output '%s' may overlap itself: its stride along axis %d is %lld",
-                  job.op->info.name, tensor.info->name, axis,
-                  static_cast<long long>(tensor.stride[axis]));
+                  job.op->info.name, job.tensor[i].info->name, axis,
+                  static_cast<long long>(given.strides[axis]));
     }
   }
   return c::kOk;
+}
+
+bool has_rows_in_place(const Job& job, char* const* data) {
+  for (int i = 0; i < job.inputs; ++i) {
+    for (int o = job.inputs; job.tensor[i].per_row() && data[i] != nullptr && o < job.tensors; ++o) {
+      if (data[o] == data[i]) return true;
+    }
+  }
+  return false;
 }
 
 c::Status check_pointers(const Job& job, char* const* data, bool allow_null) {
@@ -118,9 +130,9 @@ c::Status check_pointers(const Job& job, char* const* data, bool allow_null) {
       if (other.empty || data[j] == nullptr || !may_overlap(job, other, tensor, distance)) continue;
       if (j < job.inputs && distance == 0 && is_same_view(job, other, tensor)) continue;
       return fail(c::kInvalidArgument,
-                  "%s: output '%s' overlaps %s '%s'; a full-shape output may be exactly one of the "
-                  "inputs, and must share nothing else",
-                  op, tensor.info->name, other.role(), other.info->name);
+"%s: output '%s' overlaps %s '%s'; %s", op, tensor.info->name, other.role(), other.info->name,
+ tensor.info->subscripts + other.info->subscripts != 0 ? "a subscripted tensor must share nothing with what is written"
+ : "an output may be exactly an input of its own shape, and must share nothing else");
     }
   }
   return c::kOk;

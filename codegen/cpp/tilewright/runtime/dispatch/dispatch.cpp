@@ -20,7 +20,8 @@ f64 efficiency(const Request& request, const KernelInfo& kernel) {
   return used * kernel.vector / platform::kMaxAccessBytes;
 }
 
-Refusal check_atomic(const Instance& instance, const Choices& choices) {
+Refusal check_atomic(const Request& request, const Instance& instance, const Choices& choices) {
+  if (request.rows_in_place) return "it is atomic, and its output is one of its inputs";
   if (!choices.nondeterministic || choices.batch_invariant) {
     return "it is atomic, and the call asks for deterministic results";
   }
@@ -35,7 +36,7 @@ Refusal check_atomic(const Instance& instance, const Choices& choices) {
 Refusal try_instance(const Request& request, const Instance& instance, const Choices& choices,
                      Schedule& schedule) {
   const bool atomic = instance.kernel().atomic != Atomic::kNone;
-  if (const Refusal refusal = atomic ? check_atomic(instance, choices) : nullptr) return refusal;
+  if (const Refusal refusal = atomic ? check_atomic(request, instance, choices) : nullptr) return refusal;
   return make_schedule(request, instance, schedule);
 }
 
@@ -76,20 +77,34 @@ c::Status check_invariance(const Job& job, const Variant& variant, const Layout&
   return c::kOk;
 }
 
+c::Status check_accumulation(const Job& job, const Variant& variant, const Choices& choices) {
+  for (int i = job.inputs; i < job.tensors; ++i) {
+    const c::DType dtype = variant.types().outputs[i - job.inputs];
+    const bool rounds = dtype == TW_C_CONSTANT(F32) || dtype == TW_C_CONSTANT(F64);
+    if (!job.tensor[i].info->accumulates || !rounds || (choices.nondeterministic && !choices.batch_invariant)) continue;
+    return fail(c::kInvalidArgument,
+                "%s: floats are added to output '%s' in no fixed order, so the call needs "
+                "deterministic=False, and cannot be batch_invariant", job.op->info.name, job.tensor[i].info->name);
+  }
+  return c::kOk;
+}
+
 }  // namespace
 
 c::Status dispatch(const Job& job, char* const* data, const Variant& variant,
                    const Choices& choices, const platform::Device& device, Schedule& schedule) {
   schedule.instance = choices.instance ? choices.instance : variant.instances.data;
   schedule.count = 0;
+  schedule.rows_in_place = has_rows_in_place(job, data);
+  TW_TRY(check_accumulation(job, variant, choices));
   if (job.is_empty()) return c::kOk;
 
   Layout layout;
   const bool invariant = choices.batch_invariant && !job.op->elementwise;
-  simplify(job, data, variant.slots, schedule.instance->kernel().operands, invariant, layout);
+  simplify(job, data, variant.slots, schedule.instance->kernel(), invariant, layout);
   if (invariant) TW_TRY(check_invariance(job, variant, layout));
   for (int i = 0; i < layout.operands; ++i) schedule.origin[i] = layout.origin[i];
-  const Request request{layout, device, invariant};
+  const Request request{layout, device, invariant, schedule.rows_in_place};
 
   if (choices.instance) {
     const Refusal refusal = try_instance(request, *choices.instance, choices, schedule);
@@ -104,7 +119,7 @@ c::Status dispatch(const Job& job, char* const* data, const Variant& variant,
 
   const LayoutKind kind = kind_of(request, variant);
   if (prefers_held_boxes(layout, kind) &&
-      try_method({layout, device, invariant, /*held_only=*/true}, variant, Method::kBoxes, choices,
+      try_method({layout, device, invariant, request.rows_in_place, /*held_only=*/true}, variant, Method::kBoxes, choices,
                  schedule))
     return c::kOk;
   for (const Method method : methods_for(layout, kind)) {

@@ -12,7 +12,11 @@ int pick_lead(const Job& job, const u8* slots, OperandCounts counts) {
   for (int i = 0; counts.inputs > 1 && i < counts.inputs; ++i) {
     i64 elements = 1;
     for (int axis = 0; axis < job.rank; ++axis) {
-      if (job.tensor[slots[i]].stride[axis] != 0) elements *= job.length[axis];
+      // What a subscripted input loads also changes with its keys.
+      bool moves = job.tensor[slots[i]].stride[axis] != 0;
+      for (int key = 0; counts.subscripted >> i & 1 && key < counts.keys; ++key)
+        moves |= job.tensor[slots[counts.inputs + counts.outputs + key]].stride[axis] != 0;
+      if (moves) elements *= job.length[axis];
     }
     if (elements > most) most = elements, lead = i;
   }
@@ -34,14 +38,14 @@ void collect(const Job& job, const u8* slots, bool reduced, bool keep_order, Lay
   int order[kMaxRank], count = 0;
   i64 index_stride[kMaxRank], index = reduced && job.op->uses_index;
   for (int axis = job.rank - 1; axis >= 0; --axis) {
-    if (job.is_reduced(axis) != reduced || job.length[axis] == 1) continue;
+    if (job.is_reduced(axis) != reduced || job.length[axis] == 1 || (reduced && layout.count == 1)) continue;
     index_stride[axis] = index;
     index *= job.length[axis];
     int at = count++;
     for (; at > 0 && !keep_order && key(order[at - 1]) > key(axis); --at) order[at] = order[at - 1];
     order[at] = axis;
   }
-  const bool no_elements = reduced && job.count == 0;
+  const bool no_elements = reduced && layout.count == 0;
 
   Layout::Dims& dims = reduced ? layout.reduced : layout.kept;
   dims.count = 0;
@@ -53,7 +57,10 @@ void collect(const Job& job, const u8* slots, bool reduced, bool keep_order, Lay
     // Kernels count on indices that grow along a run, so an axis that has them is not flipped.
     const bool flip = lead[axis] < 0 && dim.index_stride == 0 && !keep_order;
     for (int i = 0; i < layout.operands; ++i) {
-      const i64 stride = job.tensor[slots[i]].stride[axis];
+      const Job::Tensor& tensor = job.tensor[slots[i]];
+      // Of a tensor that is also used whole, the subscript takes the place of the reduced axis.
+      const bool picked = reduced && layout.counts.subscripted >> i & 1 && tensor.info->whole;
+      const i64 stride = picked ? 0 : tensor.stride[axis];
       dim.stride[i] = flip ? -stride : stride;
       if (flip) layout.origin[i] += stride * (dim.length - 1) * layout.size[i];
     }
@@ -74,19 +81,26 @@ void collect(const Job& job, const u8* slots, bool reduced, bool keep_order, Lay
 
 }  // namespace
 
-void simplify(const Job& job, char* const* data, const u8* slots, OperandCounts counts,
+void simplify(const Job& job, char* const* data, const u8* slots, const KernelInfo& kernel,
               bool invariant, Layout& layout) {
+  const OperandCounts counts = kernel.operands;
   layout.elementwise = job.op->elementwise;
   layout.counts = counts;
   layout.operands = counts.total();
   // Which input is the largest follows the number of rows, and its size shapes the block.
   layout.lead = invariant ? 0 : pick_lead(job, slots, counts);
   layout.rows = job.rows;
-  layout.count = job.count;
+  // A kernel that only picks from its rows needs one thread for each.
+  layout.count = kernel.stages == 0 && counts.outputs == 0 && counts.subscripted != 0 ? 1 : job.count;
   for (int i = 0; i < layout.operands; ++i) {
     const Job::Tensor& tensor = job.tensor[slots[i]];
     layout.size[i] = tensor.size;
     layout.span[i] = tensor.end_byte - tensor.first_byte;
+    layout.table_bits[i] = 0;
+    if (counts.subscripted >> i & 1) {
+      layout.span[i] -= tensor.table_bytes;
+      for (const i64 stride : tensor.table.stride) layout.table_bits[i] |= stride;
+    }
     layout.origin[i] = 0;
   }
   collect(job, slots, true, invariant, layout);

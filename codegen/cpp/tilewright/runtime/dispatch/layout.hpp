@@ -30,7 +30,8 @@ struct Layout {
   int operands;
   int lead;  // the operand whose strides set the order: an elementwise output, or the largest input
   int size[kMaxOperands];    // of an element
-  i64 span[kMaxOperands];    // in bytes
+  i64 span[kMaxOperands];    // in bytes, without the axes that subscripts pick along
+  i64 table_bits[kMaxOperands];  // the strides of those, or-ed together
   i64 origin[kMaxOperands];  // bytes from the tensor's data to element 0, which flipping moves
   int misalignment[kMaxOperands];  // element 0's address modulo 16
   Dims reduced;
@@ -44,7 +45,7 @@ struct Layout {
 
 // With `invariant`, the reduced axes stay in their logical order and direction, and the first input
 // leads.
-void simplify(const Job& job, char* const* data, const u8* slots, OperandCounts counts,
+void simplify(const Job& job, char* const* data, const u8* slots, const KernelInfo& kernel,
               bool invariant, Layout& layout);
 
 }  // namespace TW_ABI

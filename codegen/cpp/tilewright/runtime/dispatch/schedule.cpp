@@ -47,8 +47,14 @@ Refusal make_schedule(const Request& request, const Instance& instance, Schedule
   }
   schedule.instance = &instance;
   schedule.count = 0;
-  const auto add = [&](Schedule::Which setup, int stage = -1) {
-    schedule.launches[schedule.count++] = {setup, stage};
+  const auto add = [&](Schedule::Which setup, int stage = -1, Writes writes = Writes::kAll) {
+    schedule.launches[schedule.count++] = {setup, stage, writes};
+  };
+  // Blocks that share a row do not wait for each other, so none may write over what another reads.
+  const auto add_last = [&](int stage) {
+    const bool races = request.rows_in_place && request.layout.counts.outputs > 0 && main.split().parts > main.grid.cluster;
+    add(Schedule::kMain, stage, races ? Writes::kFull : Writes::kAll);
+    if (races) add(Schedule::kMain, stage, Writes::kRows);
   };
   const auto add_finish = [&](int parts) {
     schedule.setups[Schedule::kFinish].kernel = &instance.finish();
@@ -60,7 +66,7 @@ Refusal make_schedule(const Request& request, const Instance& instance, Schedule
     add_finish(0);  // merging no parts at all sets the output's start
     add(Schedule::kMain);
   } else if (main.workspace_bytes == 0) {
-    add(Schedule::kMain);
+    add_last(-1);
   } else {
     if (main.kernel->stages > kMaxStages)
       return "it splits its rows, and has too many stages for that";
@@ -71,7 +77,7 @@ Refusal make_schedule(const Request& request, const Instance& instance, Schedule
       add(Schedule::kMain, stage);
       if (gathers) add(Schedule::kFinish, stage);
     }
-    instance.finish ? add_finish(main.partials) : add(Schedule::kMain, main.kernel->stages);
+    instance.finish ? add_finish(main.partials) : add_last(main.kernel->stages);
   }
   return nullptr;
 }

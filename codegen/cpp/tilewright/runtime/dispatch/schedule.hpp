@@ -15,18 +15,20 @@ struct Schedule {
   struct Launch {
     Which setup;
     int stage;  // as in Split
+    Writes writes;
   };
 
   const Instance* instance;
   Setup setups[2];
-  Launch launches[2 * kMaxStages + 1];
+  Launch launches[2 * kMaxStages + 2];
   int count;                 // of launches; 0 when there is nothing to write
   i64 origin[kMaxOperands];  // as in Layout
+  bool rows_in_place;  // as in Request
 
   size_t workspace_bytes() const { return count == 0 ? 0 : setups[kMain].workspace_bytes; }
 };
 
-// Fills in all but the origin.
+// Fills in all but the last two.
 Refusal make_schedule(const Request& request, const Instance& instance, Schedule& schedule);
 
 }  // namespace TW_ABI

@@ -70,8 +70,8 @@ class CurrentCall {
     return is_zero_from(from, sizeof to, size);
   }
 
-  bool copy_all(const c::Tensor*& tensors, int count, int expected, c::Tensor* to) const {
-    if (tensors == nullptr || count != expected) return true;  // refused later, with its reason
+  bool copy_all(const c::Tensor*& tensors, int count, int most, c::Tensor* to) const {
+    if (tensors == nullptr || count > most) return true;  // refused later, with its reason
     bool known = true;
     for (int i = 0; i < count; ++i) {
       known &= copy(to[i], reinterpret_cast<const char*>(tensors) + size_t(i) * call.tensor_size,
@@ -151,6 +151,9 @@ c::Status TW_C(describe_outputs)(const c::Call* call, int32_t keepdims, c::Outpu
   CurrentCall current;
   TW_TRY(current.read(call));
   const Op& op = *current.op;
+  c::Tensor inputs[kMaxOperands];
+  NumberInputs numbers;
+  TW_TRY(read_numbers(op, current.call, inputs, numbers));
   Job job;
   TW_TRY(read_inputs(op, current.call, job));
   if (const c::Tensor* outputs = current.call.outputs) {

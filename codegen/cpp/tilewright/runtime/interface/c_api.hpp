@@ -12,6 +12,8 @@ using Status = TW_C(status);
 using DType = TW_C(dtype);
 using Tensor = TW_C(tensor);
 using Scalar = TW_C(scalar);
+using Integer = TW_C(integer);
+using Number = TW_C(number);
 using Call = TW_C(call);
 using Plan = TW_C(plan);
 using OutputInfo = TW_C(output_info);
@@ -31,6 +33,7 @@ inline constexpr Status kNoDevice = TW_C_CONSTANT(NO_DEVICE);
 inline constexpr Status kOutOfMemory = TW_C_CONSTANT(OUT_OF_MEMORY);
 
 inline constexpr DType kAnyDType = TW_C_CONSTANT(ANY_DTYPE);
+inline constexpr DType kNumber = TW_C_CONSTANT(NUMBER);
 
 inline constexpr Role kInput = TW_C_CONSTANT(ROLE_INPUT);
 inline constexpr Role kOutput = TW_C_CONSTANT(ROLE_OUTPUT);

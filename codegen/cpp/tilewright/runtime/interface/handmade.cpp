@@ -4,6 +4,7 @@
 #include <initializer_list>
 
 #include "tilewright/runtime/interface/prepared_call.hpp"
+#include "tilewright/runtime/registry/rows.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {
@@ -46,20 +47,23 @@ class HandmadeCall : public PreparedCall {
 
  private:
   void describe_op(const Handmade& given, const KernelInfo& kernel, int inputs, int outputs) {
-    for (int s = 0; s < kMaxScalars; ++s) scalars_[s] = {"", given.scalars[s]};
+    for (int s = 0; s < kMaxScalars; ++s) {
+      scalars_[s] = {"", given.scalars[s]};
+      values_[s] = {false, 0, given.scalars[s]};
+    }
     op_.info.name = "launch";
     op_.info.inputs = op_.info.outputs = kPlaces;
     op_.info.num_inputs = inputs;
     op_.info.num_outputs = outputs;
     op_.info.scalars = scalars_;
+    op_.info.scalar_defaults = values_;
     op_.info.num_scalars = kMaxScalars;
     op_.info.operands = operand_list_;
     for (int i = 0; i < inputs + outputs; ++i) {
       const bool is_input = i < inputs;
       const int place = is_input ? i : i - inputs;
       const bool is_full = place < (is_input ? kernel.operands.inputs : kernel.operands.outputs);
-      operands_[i] = {kPlaces[place], is_input ? c::kInput : c::kOutput,
-                      is_full ? c::kFull : c::kRow, false};
+      operands_[i] = compiled::operand(kPlaces[place], is_input ? c::kInput : c::kOutput, is_full ? c::kFull : c::kRow);
       operand_list_[i] = &operands_[i];
     }
     op_.variants = {&variant_, 1};
@@ -100,6 +104,7 @@ class HandmadeCall : public PreparedCall {
   Variant variant_ = {};
   Instance instances_[kMaxKernels];
   c::Scalar scalars_[kMaxScalars];
+  c::Number values_[kMaxScalars];
   c::DType dtypes_[kMaxOperands];
   u8 slots_[kMaxOperands];
 };

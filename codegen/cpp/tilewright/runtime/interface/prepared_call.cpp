@@ -40,51 +40,22 @@ platform::Error launch_grid(const platform::Device& device, const KernelInfo& ke
 
 }  // namespace
 
-c::Status PreparedCall::prepare(const Op& op, const c::Call& call, bool allow_null,
-                                Advisor advisor) {
+c::Status PreparedCall::prepare(const Op& op, c::Call call, bool allow_null, Advisor advisor) {
+  c::Tensor inputs[kMaxOperands];
+  TW_TRY(read_numbers(op, call, inputs, numbers_));
   TW_TRY(read_inputs(op, call, job_));
   TW_TRY(read_outputs(call, job_));
   TW_TRY(find_variant(op, call, variant_));
   choices_.advisor = advisor;
   choices_.nondeterministic = call.nondeterministic != 0;
   choices_.batch_invariant = call.batch_invariant != 0;
-  TW_TRY(read_scalars(call));
+  constants_.count = job_.count;
+  TW_TRY(read_scalars(op.info, call, variant_->types().acc, constants_, choices_.blend));
   TW_TRY(find_instance(call.instance));
   for (int i = 0; i < job_.tensors; ++i) data_[i] = job_.tensor[i].data;
   TW_TRY(check_pointers(job_, data_, allow_null));
   TW_TRY(check(op.info.name, platform::current_device(device_)));
   return dispatch(job_, data_, *variant_, choices_, *device_, schedule_);
-}
-
-c::Status PreparedCall::read_scalars(const c::Call& call) {
-  const c::OpInfo& op = job_.op->info;
-  if (call.num_scalars < 0 || (call.num_scalars > 0 && call.scalars == nullptr)) {
-    return fail(c::kInvalidArgument, "%s: num_scalars is %d, and scalars is%s null", op.name,
-                call.num_scalars, call.scalars ? " not" : "");
-  }
-  f64 values[kMaxScalars + 2];
-  for (int s = 0; s < op.num_scalars; ++s) values[s] = op.scalars[s].value;
-  for (const c::Scalar& given : Span<c::Scalar>{call.scalars, call.num_scalars}) {
-    const char* name = given.name ? given.name : "";
-    int s = 0;
-    while (s < op.num_scalars && strcmp(op.scalars[s].name, name) != 0) ++s;
-    if (s == op.num_scalars)
-      return fail(c::kInvalidArgument, "%s has no scalar '%.100s'", op.name, name);
-    values[s] = given.value;
-  }
-
-  const int own = op.num_scalars - (op.blends ? 2 : 0);
-  choices_.blend = {op.blends ? values[own] : 1, op.blends ? values[own + 1] : 0, false};
-  choices_.blend.active = choices_.blend.alpha != 1 || choices_.blend.beta != 0;
-  constants_.count = job_.count;
-  for (int s = 0; s < own; ++s) {
-    if (dtype_size(variant_->types().acc) == 8) {
-      constants_.scalars[s].wide = values[s];
-    } else {
-      constants_.scalars[s].narrow = f32(values[s]);
-    }
-  }
-  return c::kOk;
 }
 
 c::Status PreparedCall::find_instance(const char* name) {
@@ -116,13 +87,14 @@ c::Status PreparedCall::run_on(const void* const* pointers, int count, void* wor
                 "%s: the plan takes %d pointers, the inputs' and then the outputs', not %d",
                 job_.op->info.name, job_.tensors, pointers ? count : 0);
   }
-  char* const* data = reinterpret_cast<char* const*>(const_cast<void* const*>(pointers));
+  char* data[kMaxOperands];
+  for (int i = 0; i < count; ++i) data[i] = numbers_.has(i) ? data_[i] : static_cast<char*>(const_cast<void*>(pointers[i]));
   TW_TRY(check_pointers(job_, data, false));
 
   bool aligned_alike = true;
   for (int i = 0; i < count; ++i)
     aligned_alike &= (address(data[i]) ^ address(data_[i])) % kUnit == 0;
-  if (!aligned_alike) {
+  if (!aligned_alike || has_rows_in_place(job_, data) != schedule_.rows_in_place) {
     // Where runs start is part of the schedule. Its workspace does not depend on that.
     Schedule schedule;
     TW_TRY(dispatch(job_, data, *variant_, choices_, *device_, schedule));
@@ -161,9 +133,11 @@ platform::Error PreparedCall::launch(const Schedule& schedule, Schedule::Launch 
   args.common().blend = choices_.blend;
   args.common().split.workspace = static_cast<char*>(workspace);
   args.common().split.stage = which.stage;
+  args.common().writes = which.writes;
 
   // A finishing kernel takes the operands that have one value a row, which come last.
   const int first = schedule.setups[Schedule::kMain].kernel->operands.total() - operands;
+  Table* table = args.tables(operands);
   for (int i = 0; i < operands; ++i) {
     const int slot = variant_->slots[first + i];
     const Job::Tensor& tensor = job_.tensor[slot];
@@ -171,6 +145,8 @@ platform::Error PreparedCall::launch(const Schedule& schedule, Schedule::Launch 
     args.memory(i) = {reinterpret_cast<char*>(base + uintptr_t(schedule.origin[first + i])),
                       reinterpret_cast<char*>(round_up(base + uintptr_t(tensor.first_byte), kUnit)),
                       reinterpret_cast<char*>((base + uintptr_t(tensor.end_byte)) / kUnit * kUnit)};
+    if (numbers_.has(slot)) args.memory(i) = {data[slot], reinterpret_cast<char*>(numbers_.bits[slot]), nullptr};
+    if (setup.kernel->operands.subscripted >> i & 1) *table++ = tensor.table;
   }
   return launch_grid(*device_, *setup.kernel, setup.grid, args.common(), stream);
 }

@@ -1,6 +1,7 @@
 // A call that has been checked and scheduled, and can be run on any pointers.
 #pragma once
 
+#include "tilewright/runtime/checks/numbers.hpp"
 #include "tilewright/runtime/dispatch/dispatch.hpp"
 
 namespace tilewright {
@@ -9,7 +10,7 @@ inline namespace TW_ABI {
 class PreparedCall {
  public:
   // `op` is the call's. With `allow_null`, tensors may have no data yet.
-  c::Status prepare(const Op& op, const c::Call& call, bool allow_null, Advisor advisor);
+  c::Status prepare(const Op& op, c::Call call, bool allow_null, Advisor advisor);
 
   // On the pointers that it was prepared with.
   c::Status run(void* workspace, size_t workspace_size, void* stream) const;
@@ -21,7 +22,6 @@ class PreparedCall {
   const char* instance_name() const { return schedule_.instance->info.name; }
 
  private:
-  c::Status read_scalars(const c::Call& call);
   c::Status find_instance(const char* name);
   c::Status start(const Schedule& schedule, char* const* data, void* workspace,
                   size_t workspace_size, void* stream) const;
@@ -33,6 +33,7 @@ class PreparedCall {
   const platform::Device* device_;
   Choices choices_;
   Constants constants_;
+  NumberInputs numbers_;
   char* data_[kMaxOperands];
   Job job_;
   Schedule schedule_;

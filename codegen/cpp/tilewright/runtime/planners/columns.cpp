@@ -37,7 +37,7 @@ int fold_factor(const Request& request, const KernelInfo& kernel) {
   }
   // A folded column holds elements of several places, so nothing may depend on the place.
   bool folds = factor > 1 && !kernel.named && !request.batch_invariant && kernel.stages == 1 &&
-               layout.counts.outputs == 0 && layout.counts.row_inputs == 0 &&
+               layout.counts.outputs == 0 && layout.counts.keys + layout.counts.row_inputs == 0 &&
                down.index_stride == 0 && layout.reduced.count == 1 &&
                down.length >= factor * kFoldedSteps &&
                line.length * factor <= block_threads(kernel) * kernel.vector;

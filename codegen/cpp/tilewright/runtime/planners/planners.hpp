@@ -19,6 +19,7 @@ struct Request {
   const Layout& layout;
   const platform::Device& device;
   bool batch_invariant;
+  bool rows_in_place = false;  // an output with one value a row is one of the inputs
   bool held_only = false;  // boxes must read each row once
 
   // The threads of this kernel that the device is sure to hold at once.
@@ -42,6 +43,7 @@ class ArgumentBytes {
 
   CommonArguments& common() { return *reinterpret_cast<CommonArguments*>(bytes_); }
   Memory& memory(int operand) { return *reinterpret_cast<Memory*>(bytes_ + offset_of(operand)); }
+  Table* tables(int operands) { return reinterpret_cast<Table*>(bytes_ + offset_of(operands)); }
 
   // Copies only what a kernel with this many operands reads.
   void copy(const ArgumentBytes& from, int operands) {

@@ -21,7 +21,7 @@ bool is_within_reach(const Request& request, const KernelInfo& kernel, i64 runs)
   const Layout& layout = request.layout;
   const i64 elements = (runs + 2 + 2 * kernel.batch * kernel.max_threads) * kernel.vector;
   bool within = greater<i64>(layout.reduced[0].index_stride, 1) <= highest<i32>() / elements;
-  for (int i = 0; i < layout.full_operands(); ++i) {
+  for (int i = 0; i < layout.full_operands() + layout.counts.keys; ++i) {
     const i64 stride = layout.reduced[0].stride[i];
     within &=
         greater(stride, -stride) <= 1 || greater(stride, -stride) <= highest<i32>() / elements;
@@ -32,7 +32,7 @@ bool is_within_reach(const Request& request, const KernelInfo& kernel, i64 runs)
 }  // namespace
 
 i64 stride_bits(const Layout& layout, int i) {
-  i64 bits = 0;
+  i64 bits = layout.table_bits[i];
   for (int d = 0; d < layout.kept.count; ++d) bits |= layout.kept[d].stride[i];
   for (int d = 1; d < layout.reduced.count; ++d) bits |= layout.reduced[d].stride[i];
   return bits;
@@ -44,6 +44,7 @@ bool is_dense(const Layout& layout, int vector) {
     const int per_access = lesser(vector, platform::kMaxAccessBytes / layout.size[i]);
     dense &= layout.reduced[0].stride[i] == 1 && starts_aligned(layout, i, per_access);
   }
+  for (int key = 0; key < layout.counts.keys; ++key) dense &= layout.reduced[0].stride[layout.full_operands() + key] == 0;
   return dense;
 }
 

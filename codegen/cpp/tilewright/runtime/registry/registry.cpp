@@ -28,7 +28,8 @@ c::DType wanted_output(const c::Call& call, int i) {
 
 bool has_types(const Op& op, const Variant& variant, const c::Call& call) {
   for (int i = 0; i < op.info.num_inputs; ++i) {
-    if (call.inputs[i].dtype != variant.types().inputs[i]) return false;
+    const c::DType given = call.inputs[i].dtype;
+    if (given != c::kNumber && given != variant.types().inputs[i]) return false;
   }
   for (int i = 0; i < op.info.num_outputs; ++i) {
     const c::DType wanted = wanted_output(call, i);
@@ -93,6 +94,19 @@ c::Status not_generated(const Op& op, const c::Call& call) {
 
 const char* dtype_name(c::DType dtype) { return dtype_row(dtype).name; }
 int dtype_size(c::DType dtype) { return dtype_row(dtype).size; }
+
+const c::DType* types_for_numbers(const Op& op, const c::Call& call) {
+  const Variant* first = nullptr;
+  for (const Variant& variant : op.variants) {
+    const bool same_policy = !variant.types().ignore_nan == !call.ignore_nan;
+    if ((variant.heeds_nan && !same_policy) || !has_types(op, variant, call)) continue;
+    for (int i = 0; call.instance && i < variant.instances.size; ++i) {
+      if (strcmp(variant.instances.data[i].info.name, call.instance) == 0) return variant.types().inputs;
+    }
+    if (first == nullptr || variant.listed < first->listed) first = &variant;
+  }
+  return first ? first->types().inputs : nullptr;
+}
 
 c::Status find_variant(const Op& op, const c::Call& call, const Variant*& variant) {
   variant = nullptr;

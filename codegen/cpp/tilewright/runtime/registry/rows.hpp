@@ -24,6 +24,29 @@ constexpr Span<int32_t> axes() {
   return {kAxes<kItems...>, sizeof...(kItems)};
 }
 
+constexpr c::Number integer(int64_t value) { return {true, value, f64(value)}; }
+constexpr c::Number real(f64 value) { return {false, 0, value}; }
+
+// The rest of an operand is set by name, as in operand(...).with_default(real(1)).
+struct OperandRow : c::OperandInfo {
+  constexpr OperandRow fixed() { return fixed_type = true, *this; }
+  constexpr OperandRow with_subscripts(int count) { return subscripts = count, whole = false, *this; }
+  constexpr OperandRow along_last() { return picks_last = true, *this; }
+  constexpr OperandRow also_whole() { return whole = true, *this; }
+  constexpr OperandRow accumulating() { return accumulates = true, *this; }
+  constexpr OperandRow with_fill(c::Number value) { return fill = value, *this; }
+  constexpr OperandRow with_default(c::Number value) { return has_default = true, default_value = value, *this; }
+};
+
+constexpr OperandRow operand(const char* name, c::Role role, c::Extent extent) {
+  OperandRow row{};
+  row.name = name;
+  row.role = role;
+  row.extent = extent;
+  row.whole = true;
+  return row;
+}
+
 // The C interface's lists of an op's operands.
 template <const auto& kOperands, class = CountTo<sizeof kOperands / sizeof *kOperands>>
 struct Listed;
@@ -34,8 +57,8 @@ struct Listed<kOperands, Sequence<I...>> {
 };
 
 template <const auto& kOperands>
-constexpr c::OpInfo op_info(const char* name, const char* family, Span<c::Scalar> scalars,
-                            bool blends) {
+constexpr c::OpInfo op_info(const char* name, const char* family, Span<c::Scalar> scalars, const c::Number* scalar_defaults,
+ bool blends) {
   c::OpInfo info{};
   for (const c::OperandInfo& operand : kOperands) {
     if (operand.role == c::kInput) {
@@ -51,6 +74,7 @@ constexpr c::OpInfo op_info(const char* name, const char* family, Span<c::Scalar
   info.inputs = Listed<kOperands>::kNames;
   info.outputs = info.inputs + info.num_inputs;
   info.scalars = scalars.data;
+  info.scalar_defaults = scalar_defaults;
   info.num_scalars = scalars.size;
   info.blends = blends;
   return info;

@@ -47,7 +47,7 @@ u64 key_of(const Winner& winner) {
   while (winner.instance >= variant->instances.end()) ++variant;
   char* const no_data[kMaxOperands] = {};
   Layout layout;
-  simplify(job, no_data, variant->slots, winner.instance->kernel().operands, false, layout);
+  simplify(job, no_data, variant->slots, winner.instance->kernel(), false, layout);
   return mixed(key_of(winner.architecture, *variant, layout), winner.deterministic);
 }
 

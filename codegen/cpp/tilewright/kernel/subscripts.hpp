@@ -1,0 +1,250 @@
+// Loads and stores of operands whose addresses hold subscripts.
+//
+// A subscript is a term of the address, and no input of the functor's passes. For subscripted input
+// or output i the functor has one of these, which returns Subscripts:
+//
+//   input_subscripts(At<i>, read), output_subscripts(At<i>, read), row_output_subscripts(...)
+//
+// `read` is a Reader. If a row input is subscripted, `start` and `finish` end with one too.
+// Where the subscripts hold along a whole run they are worked out once, and the run moves as any
+// other does. Else its elements move one at a time.
+#pragma once
+
+#include "tilewright/kernel/tile.hpp"
+
+namespace tilewright {
+inline namespace TW_ABI {
+
+// The elements that some subscripts add to an address.
+struct Picked {
+  i64 offset;  // 0 if they are outside
+  bool inside;
+
+  template <int N>
+  static TW_DEVICE Picked of(const Table& table, const i64 (&at)[N], bool exists) {
+    u64 offset = 0;
+    TW_UNROLL for (int n = 0; n < N; ++n) {
+      exists &= u64(at[n]) < u64(table.length[n]);
+      offset += u64(at[n]) * u64(table.stride[n]);
+    }
+    return {exists ? i64(offset) : 0, exists};
+  }
+};
+
+// Loads single elements of the operands at element `e` of one run. If the run has no such element,
+// it touches no memory.
+template <class P, class Args, class Run>
+struct Reader {
+  const Args& args;
+  Run run;
+  int e;
+
+  template <int I, class... Subscript>
+  TW_DEVICE auto key(At<I>, Subscript... at) const {
+    using T = Nth<I, typename P::Keys>;
+    constexpr int kOperand = Traits<P>::kFirstKey + I;
+    if constexpr (Run::kPattern == Pattern::kDense) {  // keys are constant along such a row
+      return load<kOperand>(reinterpret_cast<const T*>(args.operand[kOperand].data) + run.origin.offset[kOperand], at...);
+    } else {
+      return load<kOperand>(address<const T>(kOperand), at...);
+    }
+  }
+
+  template <int I, class... Subscript>
+  TW_DEVICE auto row(At<I>, Subscript... at) const {
+    constexpr int kOperand = Traits<P>::kFirstRowInput + I;
+    return load<kOperand>(address<const Nth<I, typename P::RowInputs>>(kOperand), at...);
+  }
+
+  TW_DEVICE i64 index() const { return run.index(0) + e * args.axis[run.axis].index_stride; }
+  TW_DEVICE bool exists() const { return e < run.count[0]; }
+
+  // With every subscript 0.
+  template <class T>
+  TW_DEVICE T* address(int operand) const {
+    return run.template address<T>(args, operand, 0) + e * run.step(args, operand);
+  }
+
+ private:
+  template <int I, class T, class... Subscript>
+  TW_DEVICE auto load(const T* from, Subscript... at) const {
+    if constexpr (sizeof...(at) == 0) {
+      return widen(load_input(args.operand[I], from, exists()));
+    } else {
+      const Table& table = args.template table<I>();
+      const Picked pick = Picked::of(table, {i64(at)...}, exists());
+      return widen(pick.inside ? load_element(from + pick.offset) : from_bits<T>(table.fill));
+    }
+  }
+};
+
+template <class P, class Args, class Where>
+TW_DEVICE auto reader_at(const Args& args, const Where& runs, int k, int e) {
+  return Reader<P, Args, decltype(runs.only(k))>{args, runs.only(k), e};
+}
+
+// Finds the elements of subscripted operand I. With R functors, a run's elements lie in R rows.
+template <class P, int I, int R, class Args, class Where>
+struct Locator {
+  const Args& args;
+  const Where& runs;
+  const typename P::Functor* functors;
+
+  TW_DEVICE auto subscripts(int k, int e) const {
+    typename P::Functor functor = functors[0];
+    TW_UNROLL for (int r = 1; r < R; ++r) functor = e == r ? functors[r] : functor;
+    const auto read = reader_at<P>(args, runs, k, e);
+    if constexpr (I < Traits<P>::kInputs) {
+      return functor.input_subscripts(At<I>{}, read);
+    } else if constexpr (I < Traits<P>::kFirstKey) {
+      return functor.output_subscripts(At<I - Traits<P>::kInputs>{}, read);
+    } else {
+      return functor.row_output_subscripts(At<I - Traits<P>::kFirstRowOutput>{}, read);
+    }
+  }
+
+  TW_DEVICE Picked pick(int k, int e) const {
+    return Picked::of(args.template table<I>(), subscripts(k, e).at, e < runs.count[k]);
+  }
+
+  // Whether the elements of a run all have the same subscripts.
+  TW_DEVICE bool holds_along_runs() const {
+    using Found = decltype(subscripts(0, 0));
+    bool holds = !(Found::kFollowsRow && R > 1);
+    if (Found::kFollowsIndex) holds &= args.axis[runs.axis].index_stride == 0;
+    TW_UNROLL for (int key = 0; key < P::Keys::kSize; ++key) {
+      if (Where::kPattern != Pattern::kDense && Found::kKeys >> key & 1)
+        holds &= args.operand[Traits<P>::kFirstKey + key].stride[runs.axis] == 0;
+    }
+    return holds;
+  }
+};
+
+namespace detail {
+
+// Returns a bit for each run that lies outside its table, and has yet to be filled.
+template <class P, int I, int R, class Args, class Where, class T, int V, int U>
+TW_DEVICE u32 gather_operand(Vector<T, V> (&vectors)[U], const Locator<P, I, R, Args, Where>& locator) {
+  const Args& args = locator.args;
+  const Where& runs = locator.runs;
+  const auto step = runs.step(args, I);
+  if (V == 1 || locator.holds_along_runs()) {
+    // Runs that lie along one segment share their subscripts too.
+    const bool share = V > 1 && Where::kPattern != Pattern::kAny && runs.axis == kInnerN;
+    const T* from[U];
+    int count[U];
+    u32 outside = 0;
+    Picked pick;
+    TW_UNROLL for (int k = 0; k < U; ++k) {
+      if (k == 0 || !share) pick = locator.pick(k, 0);
+      from[k] = runs.template address<T>(args, I, k) + pick.offset;
+      count[k] = pick.inside ? runs.count[k] : 0;
+      outside |= u32(!pick.inside) << k;
+    }
+    constexpr Pattern kKnown = Where::kPattern == Pattern::kDense ? Pattern::kDense : Pattern::kAny;
+    load_runs<false, kKnown>(vectors, args.operand[I], from, step, count);
+    return outside;
+  }
+  TW_UNROLL for (int k = 0; k < U; ++k) vectors[k] = {};
+  TW_ROLLED for (int e = 0; e < V; ++e) {
+    Picked picks[U];
+    T values[U];
+    TW_UNROLL for (int k = 0; k < U; ++k) picks[k] = locator.pick(k, e);
+    TW_UNROLL for (int k = 0; k < U; ++k) {
+      values[k] = from_bits<T>(args.template table<I>().fill);
+      if (picks[k].inside)
+        values[k] = load_element(runs.template address<T>(args, I, k) + (e * step + picks[k].offset));
+    }
+    TW_UNROLL for (int k = 0; k < U; ++k) vectors[k].push(values[k]);
+  }
+  return 0;
+}
+
+template <class T, int V, class Offset>
+TW_DEVICE void accumulate_run(T* to, Offset step, int count, const Vector<T, V>& run) {
+  if constexpr (kSame<T, f32> && V == 4) {
+    if (count == V && step == 1 && misalignment<sizeof run>(to) == 0)
+      return platform::atomic_add(to, run[0], run[1], run[2], run[3]);
+  }
+  TW_UNROLL for (int e = 0; e < V; ++e) {
+    if (e < count) platform::atomic_add(to + e * step, run[e]);
+  }
+}
+
+template <bool Streaming, class P, int I, int R, class Args, class Where, class T, int V>
+TW_DEVICE void scatter(Vector<T, V> run, const Locator<P, I, R, Args, Where>& locator, int k) {
+  constexpr bool kAccumulates = P::kAccumulates >> I & 1;
+  T* const first = locator.runs.template address<T>(locator.args, I, k);
+  const auto step = locator.runs.step(locator.args, I);
+  const int count = locator.runs.count[k];
+  if (V == 1 || locator.holds_along_runs()) {
+    const Picked pick = locator.pick(k, 0);
+    if (!pick.inside) return;
+    if constexpr (kAccumulates) {
+      accumulate_run(first + pick.offset, step, count, run);
+    } else {
+      store_run<Streaming, Where::kPattern>(first + pick.offset, step, step == 0 ? 1 : count, run);
+    }
+    return;
+  }
+  TW_ROLLED for (int e = 0; e < count; ++e, run.push(run[0])) {
+    const Picked pick = locator.pick(k, e);
+    if (!pick.inside) continue;
+    if constexpr (kAccumulates) {
+      platform::atomic_add(first + (e * step + pick.offset), run[0]);
+    } else {
+      store_element(first + (e * step + pick.offset), run[0]);
+    }
+  }
+}
+
+}  // namespace detail
+
+// Loads the subscripted inputs among Mask, as Tile::load does the others.
+template <class P, u32 Mask, int R = 1, class Inputs, class Args, class Where>
+TW_DEVICE void gather([[maybe_unused]] Inputs& inputs, [[maybe_unused]] const Args& args,
+                      [[maybe_unused]] const Where& runs,
+                      [[maybe_unused]] const typename P::Functor* functors) {
+  constexpr u32 kWanted = Mask & Traits<P>::kGathered;
+  if constexpr (kWanted != 0) {
+    u32 outside[Traits<P>::kInputs];
+    inputs.template each<kWanted>([&](auto at, auto& vectors) {
+      constexpr int i = decltype(at)::value;
+      outside[i] = detail::gather_operand(vectors, Locator<P, i, R, Args, Where>{args, runs, functors});
+    });
+    // Filling waits for the loads, so all of them start first.
+    inputs.template each<kWanted>([&](auto at, auto& vectors) {
+      constexpr int i = decltype(at)::value;
+      const auto fill = from_bits<FullType<P, i>>(args.template table<i>().fill);
+      TW_UNROLL for (int k = 0; k < int(sizeof vectors / sizeof *vectors); ++k) {
+        if (outside[i] >> k & 1) vectors[k].fill(fill);
+      }
+    });
+  }
+}
+
+// Stores result(0) ... result(V - 1) as run k of the operands `First`, `First + 1`, ... Those with
+// subscripts come first, since another output may be written over a key.
+template <class P, class Types, int First, int V, bool Streaming, int R, class Args, class Where, class Result>
+TW_DEVICE void store_results(const Args& args, const Where& runs, int k,
+                             [[maybe_unused]] const typename P::Functor* functors, Result result) {
+  constexpr u32 kScattered = P::kSubscripted >> First & ((1u << Types::kSize) - 1);
+  pack_results<Types, V, kScattered>(result, [&](auto at, const auto& vector) {
+    constexpr int i = decltype(at)::value;
+    if constexpr (kScattered >> i & 1) {
+      detail::scatter<Streaming>(vector, Locator<P, First + i, R, Args, Where>{args, runs, functors}, k);
+    } else {
+      store_run<Streaming, Where::kPattern>(runs.template address<Nth<i, Types>>(args, First + i, k),
+                                            runs.step(args, First + i), runs.count[k], vector);
+    }
+  });
+}
+
+template <class P, int V, bool Streaming, int R = 1, class Args, class Where, class Result>
+TW_DEVICE void store_outputs(const Args& args, const Where& runs, int k,
+                             const typename P::Functor* functors, Result result) {
+  store_results<P, typename P::Outputs, Traits<P>::kInputs, V, Streaming, R>(args, runs, k, functors, result);
+}
+
+}  // namespace TW_ABI
+}  // namespace tilewright

@@ -1,0 +1,195 @@
+"""Turns an op's checked trees into nodes, and pastes in those of the ops that it calls."""
+
+import ast
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from itertools import pairwise
+
+from codegen.diagnostics import InputError, Location
+from codegen.dtypes import BY_NAME, I64
+from codegen.language import primitives as p
+from codegen.language.definition import Definition
+from codegen.language.literals import Number
+from codegen.language.nodes import UNTYPED, Node, NodeList, needed_by
+from codegen.language.op import Op
+from codegen.language.primitives import PRIMITIVES, Level, Primitive
+from codegen.language.syntax import OPERATORS, Expression, is_function, subscripts_of
+from codegen.language.vocabulary import CONSTANTS, CONTEXT
+from codegen.mistakes import either, quoted, suggestion
+
+
+class Builder:
+    def __init__(self, definition: Definition, ops: Mapping[str, Op]) -> None:
+        self.definition, self.ops, self.graph = definition, ops, NodeList()
+        # Where each gather and each subscript first stands.
+        self.gathers: dict[int, Location] = {}
+        self.subscripts: dict[int, Location] = {}
+        self.fills = {name: fill for name, (fill, _) in definition.fills.items()}
+        self.meanings = {name: self.number(number) for name, number in CONSTANTS.items()}
+        self.meanings |= {name: self.add(PRIMITIVES[name]) for name in CONTEXT}
+        for slot, name in enumerate(definition.inputs):
+            level = Level.ROW if name in definition.per_row else Level.ELEMENT
+            self.meanings[name] = self.graph.add(Node(p.INPUT, slot=slot, level=level))
+        for slot, (name, default) in enumerate(definition.scalars):
+            target = I64 if isinstance(default, int) else UNTYPED
+            self.meanings[name] = self.graph.add(Node(p.SCALAR, slot=slot, target=target))
+
+    def value(self, expression: Expression) -> int:
+        self.expression = expression
+        return self.build(expression.tree)
+
+    def target(self, expression: Expression) -> tuple[list[int], bool]:
+        """An output's subscripts, and whether they are along its last axis."""
+        self.expression = expression
+        assert isinstance(expression.tree, ast.Subscript)
+        return self.indices(expression.tree)
+
+    def build(self, tree: ast.expr) -> int:
+        match tree:
+            case ast.Name(id=name):
+                return self.meanings[name]
+            case ast.Constant(value=int() | float() as number):
+                return self.number(number)
+            case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() as number)):
+                return self.number(-number)
+            case ast.UnaryOp(op=ast.UAdd()):
+                return self.build(tree.operand)
+            case ast.UnaryOp():
+                return self.add(OPERATORS[type(tree.op)], self.build(tree.operand))
+            case ast.BinOp():
+                kind = OPERATORS[type(tree.op)]
+                return self.add(kind, self.build(tree.left), self.build(tree.right))
+            case ast.BoolOp():
+                return self.chain(OPERATORS[type(tree.op)], [*map(self.build, tree.values)])
+            case ast.Compare():
+                pairs = pairwise([*map(self.build, [tree.left, *tree.comparators])])
+                links = zip(tree.ops, pairs, strict=True)
+                return self.chain(p.AND, [self.add(OPERATORS[type(op)], *ab) for op, ab in links])
+            case ast.Subscript(value=ast.Name(id=name)):
+                if (table := self.graph[self.meanings[name]]).kind is not p.INPUT:
+                    cure = "subscript the inputs that it is made from"
+                    raise self.error(tree, f"'{name}' is no input, so it has no axes; {cure}")
+                return self.gather(table.slot, *self.indices(tree), self.locate(tree))
+            case ast.Attribute(value=ast.Call(func=ast.Name(id=name)) as call):
+                return self.call(self.ops[name], call, tree.attr)
+            case ast.Call(func=ast.Name(id=name)) if not is_function(name):
+                return self.call(self.ops[name], tree, None)
+            case ast.Call(func=ast.Name(id="like"), args=[value, model]):
+                slot = self.graph[self.build(model)].slot
+                return self.graph.add(Node(p.LIKE, (self.build(value),), slot=slot))
+            case ast.Call(func=ast.Name(id=name), args=[value]) if name in BY_NAME:
+                return self.graph.add(Node(p.CAST, (self.build(value),), target=BY_NAME[name]))
+            case ast.Call(func=ast.Name(id=name)):
+                return self.add(PRIMITIVES[name], *map(self.build, tree.args))
+        raise AssertionError(f"read_expression let {type(tree).__name__} through")
+
+    def indices(self, tree: ast.Subscript) -> tuple[list[int], bool]:
+        items, last = subscripts_of(tree)
+        places = [self.build(item) for item in items]
+        for place, item in zip(places, items, strict=True):
+            self.subscripts.setdefault(place, self.locate(item))
+        return places, last
+
+    def gather(self, slot: int, subscripts: Sequence[int], last: bool, where: Location) -> int:
+        per_row = last or self.definition.inputs[slot] in self.definition.per_row
+        level = Level.ROW if per_row else Level.ELEMENT
+        place = self.graph.add(Node(p.GATHER, tuple(subscripts), slot=slot, last=last, level=level))
+        self.gathers.setdefault(place, where)
+        return place
+
+    def call(self, op: Op, tree: ast.Call, wanted: str | None) -> int:
+        result = op.results[self.output(op, tree, wanted)]
+        given, places = self.arguments(op, tree), dict[int, int]()
+        for place in needed_by(op.nodes, [result]):
+            node = op.nodes[place]
+            args = [places[arg] for arg in node.args]
+            if node.kind is p.INPUT:
+                places[place] = given[op.inputs[node.slot]]
+            elif node.kind is p.SCALAR:
+                places[place] = given[op.scalars[node.slot][0]]
+            elif node.kind in (p.GATHER, p.LIKE):
+                places[place] = self.on_input(op, node, args, given, tree)
+            elif node.kind is p.NEG:
+                places[place] = self.add(p.NEG, *args)
+            else:
+                places[place] = self.graph.add(node._replace(args=tuple(args)))
+            if place in op.subscripts:
+                self.subscripts.setdefault(places[place], self.locate(tree))
+        return places[result]
+
+    def output(self, op: Op, tree: ast.Call, wanted: str | None) -> int:
+        if wanted is None and len(op.outputs) > 1:
+            cure = f"pick one, as in {op.name}(...).{op.outputs[0]}"
+            raise self.error(tree, f"{op.name} has the outputs {', '.join(op.outputs)}; {cure}")
+        if wanted is not None and wanted not in op.outputs:
+            cure = suggestion(wanted, op.outputs)
+            raise self.error(tree, f"{op.name} has no output {quoted(wanted)}; {cure}")
+        number = op.outputs.index(wanted) if wanted else 0
+        if op.targets[number]:
+            problem = (
+                f"output '{op.outputs[number]}' of {op.name} is subscripted, so it is no value"
+            )
+            raise self.error(tree, f"{problem}; give this op such an output of its own")
+        return number
+
+    def arguments(self, op: Op, tree: ast.Call) -> dict[str, int]:
+        """The node for each of its inputs and scalars."""
+        scalars = dict(op.scalars)
+        usage = f"{op.name}({', '.join([*op.inputs, *(f'{name}=...' for name in scalars)])})"
+        if len(tree.args) > len(op.inputs):
+            takes = f"{len(op.inputs)} input{'s' * (len(op.inputs) > 1)}, not {len(tree.args)}"
+            raise self.error(tree.args[len(op.inputs)], f"{op.name} takes {takes}; write {usage}")
+        given = dict(zip(op.inputs, map(self.build, tree.args), strict=False))
+        for keyword in tree.keywords:
+            name = keyword.arg or "**"
+            if name in given:
+                raise self.error(keyword, f"{op.name} is given '{name}' twice; write {usage}")
+            if name not in (*op.inputs, *scalars):
+                cure = suggestion(name, [*op.inputs, *scalars], f"write {usage}")
+                cure = (
+                    "it runs over the axes of this op's call" if name in ("axis", "axes") else cure
+                )
+                raise self.error(
+                    keyword, f"{op.name} has no input or scalar {quoted(name)}; {cure}"
+                )
+            given[name] = self.build(keyword.value)
+        for operand in op.operands[: len(op.inputs)]:
+            if operand.name not in given and operand.default is None:
+                raise self.error(tree, f"{op.name} needs its input '{operand.name}'; write {usage}")
+        defaults = {o.name: o.default for o in op.operands if o.default is not None} | scalars
+        return {name: self.number(value) for name, value in defaults.items()} | given
+
+    def on_input(
+        self, op: Op, node: Node, args: list[int], given: Mapping[str, int], tree: ast.Call
+    ) -> int:
+        """A called op's `like` or `gather`, for which an expression cannot stand in."""
+        operand = op.operands[node.slot]
+        if (passed := self.graph[given[operand.name]]).kind is not p.INPUT:
+            use = "casts to the type of" if node.kind is p.LIKE else "subscripts"
+            problem = f"{op.name} {use} its input '{operand.name}', and is given an expression"
+            raise self.error(tree, f"{problem}; pass {either(self.definition.inputs)} as it is")
+        if node.kind is p.LIKE:
+            return self.graph.add(Node(p.LIKE, tuple(args), slot=passed.slot))
+        name = self.definition.inputs[passed.slot]
+        fill = self.fills.setdefault(name, operand.fill)
+        if fill != operand.fill and name not in self.definition.fills:
+            problem = f"the ops that subscript '{name}' fill it with {fill} and with {operand.fill}"
+            raise self.error(tree, f"{problem}; state one under this op's `fill`")
+        return self.gather(passed.slot, args, node.last, self.locate(tree))
+
+    def number(self, number: Number) -> int:
+        return self.graph.number(number if number < 2**63 else float(number))
+
+    def chain(self, kind: Primitive, operands: list[int]) -> int:
+        return reduce(lambda left, right: self.add(kind, left, right), operands)
+
+    def add(self, kind: Primitive, *args: int) -> int:
+        if kind is p.NEG and self.graph[args[0]].kind is p.NUMBER:
+            return self.number(-self.graph[args[0]].constant.value)
+        return self.graph.add(Node(kind, args))
+
+    def locate(self, tree: ast.expr | ast.keyword) -> Location:
+        return self.expression.locate(tree.col_offset)
+
+    def error(self, tree: ast.expr | ast.keyword, message: str) -> InputError:
+        return InputError.at(self.locate(tree), message)
