@@ -112,7 +112,8 @@ struct Victim {
       case 10:
         return make(stride, below(2) ? INT64_MAX : INT64_MIN, "a huge stride", long_axis);
       case 11:
-        return make(length, length + 1, "a wrong output shape", output && long_axis && !subscripted);
+        return make(length, length + 1, "a wrong output shape",
+                    output && long_axis && !subscripted);
       case 12:
         return make(stride, 0, "an output that overlaps itself", output && long_axis);
       case 13:

@@ -7,7 +7,7 @@ ops:
   gemma_rms_norm:
     inputs: [x, w]
     scalars: {eps: 1e-6}
-    outputs: {y: "x * rsqrt(mean(x * x) + eps) * (1 + w)"}
+    outputs: {y: "rms_norm(x, 1 + w, eps=eps)"}
 
   # The new residual h may be written onto r. q * scale is the normalised row.
   add_rms_norm_quant:
@@ -15,42 +15,33 @@ ops:
     scalars: {eps: 1e-5}
     let:
       h: like(x + r, r)
-      y: h * rsqrt(mean(h * h) + eps) * w
-      scale: f32(maximum(max(abs(y)), 1e-12) / out_max)
-    outputs: {q: "y / scale", scale: scale, h: h}
+      y: rms_norm(h, w, eps=eps)
+    outputs: {q: "row_quant(y).q", scale: "row_quant(y).scale", h: h}
 
   # For a scale for each group of 128, pass views of shape (tokens, groups, 128).
   swiglu_quant:
     inputs: [gate, up]
-    let:
-      y: silu(gate) * up
-      scale: f32(maximum(max(abs(y)), 1e-12) / out_max)
-    outputs: {q: "y / scale", scale: scale}
+    let: {y: "swiglu(gate, up)"}
+    outputs: {q: "row_quant(y).q", scale: "row_quant(y).scale"}
 
   # A row sees its first `length` scores, at least one; the rest get 0.
   causal_softmax:
     inputs: [x, length]
     per_row: [length]
     scalars: {scale: 1}
-    let:
-      s: where(index < length, x * scale, -inf)
-      e: exp(s - max(s))
-    outputs: {y: "e / sum(e)"}
+    outputs: {y: "softmax(where(index < length, x * scale, -inf))"}
 
   temperature_softmax:
     inputs: [x, temperature]
     per_row: [temperature]
-    let:
-      s: x * (1 / temperature)
-      e: exp(s - max(s))
-    outputs: {y: "e / sum(e)"}
+    outputs: {y: "softmax(x * (1 / temperature))"}
 
   cross_entropy:
     inputs: [x, label]
     per_row: [label]
-    let: {m: "max(x)", picked: "sum(where(index == label, x, 0))"}
+    let: {m: "max(x)"}
     # A negative label marks padding.
-    outputs: {loss: "f32(where(label < 0, 0, log(sum(exp(x - m))) + (m - picked)))"}
+    outputs: {loss: "f32(where(label < 0, 0, log(sum(exp(x - m))) + (m - x[..., label])))"}
 
   # y is the forward pass's result.
   softmax_backward:

@@ -55,19 +55,25 @@ def _op() -> Schema:
     expression = {"type": ["string", "number"]}
     # YAML 1.1 reads 1e-5 as a string.
     number = {"type": ["number", "string"], "pattern": r"^[-+]?(\.?inf|[\d._]+([eE][-+]?\d+)?)$"}
+    integer = {"type": "string", "pattern": r"^\w+\s*\(.*\)$"}
+    subscripted = {"pattern": rf"^\s*{IDENTIFIER.pattern}\s*\["}
+    outputs = _by_name(expression, minProperties=1, maxProperties=MAX_OUTPUTS)
+    outputs["propertyNames"] = {"anyOf": [_ref("name"), subscripted]}
     axis = {"type": "integer", "minimum": -MAX_RANK, "maximum": MAX_RANK - 1}
     return _keys(
         ("inputs", "outputs"),
         {
             "inputs": ("The tensors that the op reads.", _some(_ref("name"), maxItems=MAX_INPUTS)),
             "outputs": (
-                "An expression for each tensor that the op writes.",
-                _by_name(expression, minProperties=1, maxProperties=MAX_OUTPUTS),
+                "An expression for each tensor that the op writes: y, y[i] or y[i] +=.",
+                outputs,
             ),
             "scalars": (
-                "Run-time arguments, with their defaults.",
-                _by_name(number, maxProperties=MAX_SCALARS),
+                "Run-time arguments, with their defaults. i64(16) is an exact integer.",
+                _by_name({"anyOf": [number, integer]}, maxProperties=MAX_SCALARS),
             ),
+            "defaults": ("The number for an input that a call leaves out.", _by_name(number)),
+            "fill": ("What a subscript that is out of range loads, if not 0.", _by_name(number)),
             "let": ("Named intermediate values, in any order.", _by_name(expression)),
             "per_row": ("The inputs that have one value a row.", _some(_ref("name"), minItems=0)),
             "axis": ("The reduced axes of a call that names none.", _some(axis, minItems=0)),
@@ -91,11 +97,13 @@ def _tile() -> Schema:
 
 
 def _types() -> Schema:
-    operands = {"anyOf": [_ref("dtype"), _by_name(_ref("dtype"))]}
+    dtypes = _some(_ref("dtype"))
+    by_name = _by_name(dtypes) | {"propertyNames": {"anyOf": [_ref("name"), {"const": "*"}]}}
+    operands = {"anyOf": [*dtypes["anyOf"], by_name]}
     keys = {
-        "in": ("One dtype, or one for each input.", operands),
+        "in": ("Dtypes, for every input or by name. * names the rest.", operands),
         "acc": ("The type that arithmetic happens in.", _dtype(ACCUMULATORS)),
-        "out": ("One dtype, or one for each output that is no cast or index.", operands),
+        "out": ("Likewise for the outputs that are no cast or index.", operands),
     }
     return {"anyOf": [_ref("dtype"), _keys(("in",), keys)]}
 

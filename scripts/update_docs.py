@@ -37,7 +37,9 @@ def _ops(family: Family) -> str:
             plain.append(op.name)
             continue
         scalars = ", ".join(f"{name}={default:g}" for name, default in op.scalars)
-        arguments = "; ".join(filter(None, (", ".join(op.inputs), scalars)))
+        defaults = {o.name: f"={o.default:g}" for o in op.operands if o.default is not None}
+        inputs = ", ".join(name + defaults.get(name, "") for name in op.inputs)
+        arguments = "; ".join(filter(None, (inputs, scalars)))
         rows.append((f"`{op.name}({arguments})`", _code(op.formulas, "<br>")))
     if plain:
         rows.insert(0, (_code(plain), "`y =` the function or reducer of that name, of `x`"))
@@ -77,6 +79,7 @@ def _limits() -> str:
         "distinct subexpressions of an op": vocabulary.MAX_NODES,
         "inputs of an op": vocabulary.MAX_INPUTS,
         "outputs of an op": vocabulary.MAX_OUTPUTS,
+        "subscripts of a tensor": vocabulary.MAX_SUBSCRIPTS,
         "scalars of an op": vocabulary.MAX_SCALARS,
         "distinct reducers of an op": vocabulary.MAX_REDUCERS,
     }

@@ -8,6 +8,7 @@ from itertools import groupby
 
 from codegen.dtypes import DTYPES, DType
 from codegen.emit.render import listed, render
+from codegen.language.literals import Number
 from codegen.language.op import Family, Op
 from codegen.language.operands import Extent, Role
 from codegen.matrix.spec import Spec, Variant
@@ -80,12 +81,11 @@ class _Function:
     @cached_property
     def parameters(self) -> list[_Parameter]:
         op = self.op
-        first, *others = op.inputs
-        found = [_Parameter(first, "_Array"), *(_Parameter(name, "_DLPack") for name in others)]
+        found = self._inputs()
         if op.family is not Family.ELEMENTWISE:
             found.append(_Parameter("axis", "_Axis", self._default_axis()))
         found.append(_Parameter("*"))
-        found += [_Parameter(name, "float", _number(value)) for name, value in op.call_scalars]
+        found += [_scalar(name, value) for name, value in op.call_scalars]
         if op.names(Role.OUTPUT, Extent.ROW):
             found.append(_option("keepdims", "bool"))
         found.append(_option("out", self._each_output("_Array | None", " | None")))
@@ -118,11 +118,26 @@ class _Function:
             "",
             *(f"{name} has one value a row." for name in op.names(Role.INPUT, Extent.ROW)),
         ]
+        lines += [
+            f"{o.name} defaults to {o.default}." for o in op.operands if o.default is not None
+        ]
+        lines += [f"Pass {y} as `out`." for y, at in zip(op.outputs, op.targets, strict=True) if at]
         lines.append("Generated for:")
         for variant in self.variants:
             inputs, outputs = listed(variant.typed.inputs), listed(variant.typed.outputs)
             lines.append(f"    {inputs} -> {outputs}" + ', nan="ignore"' * variant.ignore_nan)
         return lines
+
+    def _inputs(self) -> list[_Parameter]:
+        """Python lets only the last ones be left out; an earlier default is asked for with None."""
+        inputs, found = self.op.operands[: len(self.op.inputs)], []
+        for place, operand in enumerate(inputs):
+            kinds = ["_DLPack" if place else "_Array"]
+            kinds += ["float"] * (len(inputs) > 1 and not operand.subscripts)
+            kinds += ["None"] * (operand.default is not None)
+            optional = all(later.default is not None for later in inputs[place:])
+            found.append(_Parameter(operand.name, " | ".join(kinds), "None" * optional))
+        return found
 
     def _default_axis(self) -> str:
         axes = self.op.default_axes
@@ -163,5 +178,6 @@ def _dlpack_type(array_name: str) -> tuple[int, int]:
     return _DLPACK_CODES[parts["format"] or parts["family"] or "bool"], int(parts["bits"] or 8)
 
 
-def _number(value: float) -> str:
-    return repr(float(value)).replace("inf", "_inf").replace("nan", "_nan")
+def _scalar(name: str, default: Number) -> _Parameter:
+    spelt = repr(default).replace("inf", "_inf").replace("nan", "_nan")
+    return _Parameter(name, type(default).__name__, spelt)

@@ -80,7 +80,9 @@ class _OpRow:
     def __init__(self, place: int, variants: Sequence[_VariantRow]) -> None:
         self.place, self.variants = place, variants
         self.op = op = variants[0].offering.variant.op
-        self.scalars = [braced((f'"{name}"', number(value, F64))) for name, value in op.call_scalars]
+        self.scalars = [
+            braced((f'"{name}"', number(value, F64))) for name, value in op.call_scalars
+        ]
         self.defaults = [_number(value) for _, value in op.call_scalars]
         self.operands = list(map(_operand, op.operands))
         self.elementwise = op.family is Family.ELEMENTWISE
@@ -106,7 +108,11 @@ class _WinnerRow:
 
 
 def _number(value: Number) -> str:
-    return f"integer({number(value, I64)})" if isinstance(value, int) else f"real({number(value, F64)})"
+    return (
+        f"integer({number(value, I64)})"
+        if isinstance(value, int)
+        else f"real({number(value, F64)})"
+    )
 
 
 def _operand(o: Operand) -> str:

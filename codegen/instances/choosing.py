@@ -166,7 +166,9 @@ class _Workshop:
         heeds_nan = any(n.kind in p.EXTREMES and nodes[n.args[0]].dtype.is_float for n in nodes)
         return Offering(variant, lowered.slots, heeds_nan, tuple(instances))
 
-    def policies(self, choice: Choice, op: Op, lowered: Lowered) -> Iterator[tuple[str, Policy, bool]]:
+    def policies(
+        self, choice: Choice, op: Op, lowered: Lowered
+    ) -> Iterator[tuple[str, Policy, bool]]:
         """Each with its part of the instance's name, and whether it can split rows."""
         if choice.tile:
             yield choice.tile.label, self.policy(choice.tile), True

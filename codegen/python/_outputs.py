@@ -28,23 +28,26 @@ def torch_dtype(dtype: object) -> Any:
 
 def describe(
     op: int,
-    inputs: Sequence[tuple[torch.dtype, int]],
+    inputs: Sequence[tuple[torch.dtype, int] | None],
     out: Any,
     options: Sequence[Any],
     scalars: Sequence[float],
 ) -> tuple[Output, ...]:
-    """Raises as the eager call would. An input is a dtype and a rank, and `out` holds dtypes."""
+    """Raises as the eager call would.
+
+    An input is a dtype and a rank, or None for a number. `out` holds dtypes.
+    """
     out = [_code(y) for y in out] if isinstance(out, tuple) else _code(out)
+    tensors = {i: tensor for i, tensor in enumerate(inputs) if tensor}
 
     def ask(longer: tuple[int, int] | None) -> tuple[tuple[int, tuple[int, ...]], ...]:
-        described = [
-            (_code(dtype), tuple(2 if (i, axis) == longer else 1 for axis in range(rank)))
-            for i, (dtype, rank) in enumerate(inputs)
-        ]
+        described: list[Any] = [0] * len(inputs)
+        for i, (dtype, rank) in tensors.items():
+            described[i] = _code(dtype), tuple(1 + ((i, axis) == longer) for axis in range(rank))
         return _native.describe(op, out, *options, *described, *scalars)
 
     outputs, answers = ask(None), {}
-    for source in [(i, axis) for i, (_, rank) in enumerate(inputs) for axis in range(rank)]:
+    for source in [(i, axis) for i, (_, rank) in tensors.items() for axis in range(rank)]:
         with suppress(ValueError):  # an axis that must have length 1 is the source of nothing
             answers[source] = [shape for _, shape in ask(source)]
 
@@ -57,11 +60,15 @@ def describe(
     )
 
 
+def tensors_of(inputs: Sequence[Any]) -> list[Any]:
+    return [x for x in inputs if isinstance(x, torch.Tensor)]
+
+
 def empty(output: Output, inputs: Sequence[Any]) -> Any:
     dtype, axes = output
     lengths = [[(inputs[i].shape[axis],) for i, axis in sources] for sources in axes]
     shape = [torch.broadcast_shapes((1,), *each)[0] for each in lengths]
-    return inputs[0].new_empty(shape, dtype=dtype)
+    return tensors_of(inputs)[0].new_empty(shape, dtype=dtype)
 
 
 def _code(dtype: object) -> int | None:

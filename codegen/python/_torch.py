@@ -1,14 +1,19 @@
-"""Importing this makes each op a PyTorch custom op, with the overloads `default` and `out`."""
+"""Importing this makes each op a PyTorch custom op, with the overloads `default` and `out`.
+
+A schema tells tensors from numbers, so each way of passing numbers has two more: `numbers_1` and
+`numbers_1_out` take one for the second input.
+"""
 
 # mypy: allow-untyped-calls
 
 import contextlib
 import inspect
+import itertools
 import math
 import operator
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -43,16 +48,26 @@ _OPTIONS = {
 }
 
 
+# With more inputs than this that may be numbers, the overloads for several numbers at once are
+# defined when a traced call needs them.
+_MOST_EAGER = 4
+
+
+class _Input(NamedTuple):
+    hidden_axes: int  # those that add nothing to the call's rank
+    subscripts: int
+    has_default: int
+
+
 def _declared(parameter: inspect.Parameter) -> str:
     """The parameter in a schema, which cannot spell an infinite default."""
     name, default = parameter.name, parameter.default
-    if default is parameter.empty:
-        return f"Tensor {name}"
     if name == "axis" and default is not None:
         return f"int[1] axis={_axes(default, 0)}"
     if name not in _OPTIONS and not math.isfinite(default):
         return f"float? {name}=None"
-    return f"{_OPTIONS.get(name, 'float')} {name}={default!r}"
+    scalar = "SymInt" if isinstance(default, int) else "float"
+    return f"{_OPTIONS.get(name, scalar)} {name}={default!r}"
 
 
 def _axes(axis: Any, rank: int) -> list[int]:
@@ -68,41 +83,64 @@ def _dtypes(out: Any) -> Any:
 
 
 class _Op:
-    def __init__(self, index: int, name: str, inputs: int, outputs: int) -> None:
-        self.index, self.name, self.inputs, self.outputs = index, name, inputs, outputs
+    def __init__(self, index: int, name: str, inputs: Sequence[Any], outputs: int) -> None:
+        self.index, self.name, self.outputs = index, name, outputs
+        self.inputs = [_Input(*row) for row in inputs]
         self.function: Callable[..., Any] = getattr(sys.modules[_PACKAGE], self.name)
         self.signature = inspect.signature(self.function)
-        names = list(self.signature.parameters)[self.inputs :]
+        names = list(self.signature.parameters)[len(inputs) :]
         self.scalars = [name for name in names if name not in _OPTIONS]
         self.options = [name for name in names if name in _OPTIONS and name not in ("out", "dtype")]
+        # A namespace has an attribute `name`, which would hide an op of that name.
+        self.packet = "_name" if name == "name" else name
+        self.defined: set[tuple[int, ...]] = set()
 
-        # The dispatcher leaves out an argument that has its default, so the function's applies.
-        returns = ", ".join(["Tensor"] * self.outputs)
-        self.default = self._define("", f"({returns})", self.function, self._fake)
-        self.out = self._define(".out", "()", self._run_into, self._fake_into)
-        if self.outputs > 1:
-            _LIBRARY.impl(self.out, self._refuse_jit, "Tracer")
+        free = [i for i, x in enumerate(self.inputs) if not x.subscripts]
+        most = min(len(free), len(inputs) - 1) if len(free) <= _MOST_EAGER else 1
+        for count in range(most + 1):
+            for numbers in itertools.combinations(free, count):
+                self.overloads(numbers)
 
-    def _define(self, overload: str, returns: str, run: Any, fake: Any) -> Any:
-        """The `out` overload takes `out` in the place of `dtype`."""
+    def overloads(self, numbers: tuple[int, ...]) -> tuple[str, str]:
+        """The names of the two that take these inputs as numbers."""
+        stem = "_".join(["numbers", *map(str, numbers)])
+        plain, into = (stem, f"{stem}_out") if numbers else ("default", "out")
+        if numbers not in self.defined:
+            self.defined.add(numbers)
+            # The dispatcher leaves out an argument that has its default, so the function's applies.
+            returns = ", ".join(["Tensor"] * self.outputs)
+            schema = f"({self._parameters(numbers, into=False)}) -> ({returns})"
+            self._define(plain, schema, self.function, self._fake)
+            schema = f"({self._parameters(numbers, into=True)}) -> ()"
+            self._define(into, schema, self._run_into, self._fake_into)
+            if self.outputs > 1:
+                _LIBRARY.impl(f"{self.packet}.{into}", self._refuse_jit, "Tracer")
+        return plain, into
+
+    def _parameters(self, numbers: tuple[int, ...], into: bool) -> str:
+        """An overload that writes `into` tensors takes `out` in the place of `dtype`."""
         words: list[str] = []
-        for name, parameter in self.signature.parameters.items():
+        for place, (name, parameter) in enumerate(self.signature.parameters.items()):
             if parameter.kind is parameter.KEYWORD_ONLY and "*" not in words:
                 words.append("*")
-            if name == "out" and overload:
+            if place in numbers:
+                words.append(f"Scalar {name}")
+            elif place < len(self.inputs):
+                optional = parameter.default is None and place > max(numbers, default=-1)
+                kind = "Tensor?" if self.inputs[place].has_default else "Tensor"
+                words.append(f"{kind} {name}{'=None' * optional}")
+            elif name == "out" and into:
                 words.append("Tensor(a!) out" if self.outputs == 1 else "Tensor(a!)[] out")
-            elif name != "out" and not (name == "dtype" and overload):
+            elif name != "out" and not (name == "dtype" and into):
                 words.append(_declared(parameter))
-        # A namespace has an attribute `name`, which would hide an op of that name.
-        packet = "_name" if self.name == "name" else self.name
-        name = packet + overload
-        _LIBRARY.define(
-            f"{name}({', '.join(words)}) -> {returns}", tags=torch.Tag.pt2_compliant_tag
-        )
+        return ", ".join(words)
+
+    def _define(self, overload: str, schema: str, run: Any, fake: Any) -> None:
+        name = self.packet if overload == "default" else f"{self.packet}.{overload}"
+        _LIBRARY.define(name + schema, tags=torch.Tag.pt2_compliant_tag)
         _LIBRARY.impl(name, run, "CompositeExplicitAutograd")
         _LIBRARY.impl(name, torch.library.fallthrough_kernel, "Autograd")
         torch.library.register_fake(f"{_NAME}::{name}", fake, lib=_LIBRARY)
-        return getattr(getattr(NAMESPACE, packet), overload[1:] or "default")
 
     def _run_into(self, *arguments: Any, **options: Any) -> None:
         self.function(*arguments, **options)
@@ -115,13 +153,13 @@ class _Op:
 
     def _fake_into(self, *arguments: Any, out: Any, **_: Any) -> None:
         outputs = out if self.outputs > 1 else [out]
-        warn_of_lost_gradient(self.name, [*arguments[: self.inputs], *outputs])
+        warn_of_lost_gradient(self.name, [*_outputs.tensors_of(arguments), *outputs])
 
     def _fake(self, *arguments: Any, **options: Any) -> Any:
-        inputs = arguments[: self.inputs]
-        warn_of_lost_gradient(self.name, inputs)
+        warn_of_lost_gradient(self.name, _outputs.tensors_of(arguments))
         bound = self.signature.bind(*arguments, **options)
         bound.apply_defaults()
+        inputs = bound.args[: len(self.inputs)]
         return self._result(
             [_outputs.empty(y, inputs) for y in self._describe(inputs, bound.arguments)]
         )
@@ -131,7 +169,9 @@ class _Op:
 
     def _describe(self, inputs: Sequence[Any], given: dict[str, Any]) -> Sequence[_outputs.Output]:
         """A scalar may be a symbol, and all that counts here is whether beta is 0."""
-        described = tuple((x.dtype, x.ndim) for x in inputs)
+        described = tuple(
+            (x.dtype, x.ndim) if isinstance(x, torch.Tensor) else None for x in inputs
+        )
         axis, keepdims = given.get("axis", ()), given.get("keepdims", False)
         options = given["dtype"], axis, keepdims, given["nan"], None, True, False
         scalars = tuple(1 if name == "beta" and given[name] else 0 for name in self.scalars)
@@ -140,25 +180,36 @@ class _Op:
     def trace(self, arguments: Sequence[Any]) -> Any:
         """What _native.run does, as a call of the custom op."""
         given = dict(zip(_OPTIONS, arguments, strict=False))
-        inputs = arguments[len(_OPTIONS) :][: self.inputs]
-        options = dict(zip(self.scalars, arguments[len(_OPTIONS) + self.inputs :], strict=True))
+        inputs = arguments[len(_OPTIONS) :][: len(self.inputs)]
+        scalars = arguments[len(_OPTIONS) + len(self.inputs) :]
+        options = dict(zip(self.scalars, scalars, strict=True))
         options.update({name: given[name] for name in self.options})
+        tensors = {i: x for i, x in enumerate(inputs) if isinstance(x, torch.Tensor)}
         if "axis" in options:
-            options["axis"] = _axes(options["axis"], max([x.ndim for x in inputs]))
+            ranks = [x.ndim - self.inputs[i].hidden_axes for i, x in tensors.items()]
+            options["axis"] = _axes(options["axis"], max([0, *ranks]))
+        numbers = [i for i, x in enumerate(inputs) if i not in tensors and x is not None]
+        packet = getattr(NAMESPACE, self.packet)
+        plain, into = [getattr(packet, name) for name in _overloads(self.index, tuple(numbers))]
 
         out, dtype = given["out"], given["dtype"]
         if out is None and not isinstance(dtype, (tuple, list)):
-            return self.default(*inputs, dtype=_outputs.torch_dtype(dtype), **options)
+            return plain(*inputs, dtype=_outputs.torch_dtype(dtype), **options)
         described = self._describe(inputs, {**given, **options})
         outputs = out if isinstance(out, (tuple, list)) else [out] * self.outputs
         outputs = [
             _outputs.empty(described[o], inputs) if y is None else y for o, y in enumerate(outputs)
         ]
-        self.out(*inputs, out=outputs[0] if self.outputs == 1 else outputs, **options)
+        into(*inputs, out=outputs[0] if self.outputs == 1 else outputs, **options)
         return self._result(outputs)
 
 
 _OPS = [_Op(index, *row) for index, row in enumerate(_native.ops())]
+
+
+@torch.compiler.assume_constant_result  # so Dynamo calls it, and does not trace it
+def _overloads(index: int, numbers: tuple[int, ...]) -> tuple[str, str]:
+    return _OPS[index].overloads(numbers)
 
 
 def traced_run(index: int, /, *arguments: Any) -> Any:

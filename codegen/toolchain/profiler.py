@@ -42,8 +42,7 @@ def winner_of(report: Mapping[str, Any], instances: Mapping[str, Instance]) -> W
         Tensor(t["name"], BY_NAME[t["dtype"]], tuple(t["shape"]), tuple(t["strides"]))
         for t in (*timed["inputs"], *timed["outputs"])
     )
-    rank = max(len(tensor.shape) for tensor in tensors)
-    axes = tuple(sorted(axis % rank for axis in timed["axes"]))
+    axes = tuple(sorted(axis % timed["rank"] for axis in timed["axes"]))
     device, deterministic = report["device"], timed["deterministic"]
     contest = Contest(
         device["architecture"], timed["op"], tensors, axes, timed["nan"] == "ignore", deterministic

@@ -7,6 +7,7 @@ add_library(${TW_NAME}_tools STATIC
   "${TW_ROOT}/tools/text.cpp"
   "${TW_ROOT}/verifier/arithmetic.cpp"
   "${TW_ROOT}/verifier/data.cpp"
+  "${TW_ROOT}/verifier/expected.cpp"
   "${TW_ROOT}/verifier/format.cpp"
   "${TW_ROOT}/verifier/functions.cpp"
   "${TW_ROOT}/verifier/program.cpp"

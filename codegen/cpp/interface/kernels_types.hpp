@@ -216,7 +216,8 @@ struct Argument {
 // Hands `action` the call in the C interface's terms. The first `inputs` arguments are inputs.
 template <class Action, std::size_t N, class Options>
 auto with_call(Action action, const char* op, const Argument (&arguments)[N], std::int32_t inputs,
-               std::initializer_list<::kernels_scalar> scalars, std::initializer_list<::kernels_integer> integers, const Axes& axes,
+               std::initializer_list<::kernels_scalar> scalars,
+               std::initializer_list<::kernels_integer> integers, const Axes& axes,
                const Options& options) {
   ::kernels_call call = ::kernels_call_init(op);
   ::kernels_tensor tensors[N];

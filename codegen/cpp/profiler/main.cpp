@@ -82,7 +82,8 @@ void verify(const verifier::Program& program, Report& report) {
 }
 
 void rank(const verifier::Program& program, Report& report, int warmup, int repeat) {
-  Stopwatch stopwatch(report.workload, verifier::memory_for_timing(program, report.workload), report.cold);
+  Stopwatch stopwatch(report.workload, verifier::memory_for_timing(program, report.workload),
+                      report.cold);
   std::vector<Result> ranked;
   for (Result& result : report.ranked) {
     result.seconds = stopwatch.time(result.instance, warmup, repeat);
@@ -93,7 +94,8 @@ void rank(const verifier::Program& program, Report& report, int warmup, int repe
 }
 
 void count(const verifier::Program& program, Report& report) {
-  Stopwatch stopwatch(report.workload, verifier::memory_for_timing(program, report.workload), false);
+  Stopwatch stopwatch(report.workload, verifier::memory_for_timing(program, report.workload),
+                      false);
   for (Result& result : report.ranked) {
     tilewright_emulator_count(&result.counts);
     stopwatch.run(result.instance);

@@ -103,6 +103,7 @@ std::string workload_json(const Report& report) {
     "op": %s,
     "inputs": %s,
     "outputs": %s,
+    "rank": %zu,
     "axes": [%s],
     "scalars": {%s},
     "nan": "%s",
@@ -114,7 +115,7 @@ std::string workload_json(const Report& report) {
                 quoted(workload.op->name).c_str(),
                 tensors_json(workload, 0, workload.num_inputs()).c_str(),
                 tensors_json(workload, workload.num_inputs(), workload.num_operands()).c_str(),
-                join(workload.axes, ", ").c_str(), scalars.c_str(),
+                workload.shape.size(), join(workload.axes, ", ").c_str(), scalars.c_str(),
                 workload.ignore_nan ? "ignore" : "propagate", boolean(workload.batch_invariant),
                 boolean(!workload.nondeterministic), static_cast<long long>(report.bytes),
                 static_cast<long long>(report.flops));

@@ -27,13 +27,15 @@ Texts values_for(const Arguments& arguments, const char* flag, const char* name,
 void check_tensor_names(const Arguments& arguments, const Workload& workload) {
   for (const std::string flag : {"--dtype", "--strides", "--shape"}) {
     // An output's shape follows from the inputs', unless it is subscripted.
-    const auto takes = [&](int place) { return flag != "--shape" || workload.is_input(place) || workload.is_table(place); };
+    const auto takes = [&](int place) {
+      return flag != "--shape" || workload.is_input(place) || workload.is_table(place);
+    };
     for (const std::string& text : arguments.all(flag.c_str())) {
       const std::string name = Setting(text, '=').name;
       bool known = name == text;
       std::string names;
       for (int place = 0; place < workload.num_operands(); ++place) {
- if (!takes(place)) continue;
+        if (!takes(place)) continue;
         known |= name == workload.name_of(place);
         names += format(" %s", workload.name_of(place));
       }
@@ -87,9 +89,9 @@ bool has_stated_types(const Arguments& arguments, const Workload& workload) {
 bool has_default_outputs(Workload workload) {
   const std::vector<Operand> operands = workload.operands;
   for (int input = 0; input < workload.num_inputs(); ++input) {
- Operand& tensor = workload.operands[input];
- tensor.shape = tensor.strides = Lengths(workload.info(input).subscripts, 1);
-}
+    Operand& tensor = workload.operands[input];
+    tensor.shape = tensor.strides = Lengths(workload.info(input).subscripts, 1);
+  }
   for (int place = workload.num_inputs(); place < workload.num_operands(); ++place) {
     workload.operands[place].dtype = c::kAnyDType;
   }
@@ -180,11 +182,15 @@ void set_table_shapes(const Arguments& arguments, Workload& workload) {
     if (!workload.is_table(place)) continue;
     const char* name = workload.name_of(place);
     const Texts stated = values_for(arguments, "--shape", name, false);
-    Lengths& shape = workload.operands[place].shape = parse_shape(stated.empty() ? "" : stated.back());
+    Lengths& shape = workload.operands[place].shape =
+        parse_shape(stated.empty() ? "" : stated.back());
     if (static_cast<int>(shape.size()) < workload.info(place).subscripts) {
-      throw UsageError(format("%s is subscripted along %d of its axes; give its shape, as in --shape %s=1000,64", name, workload.info(place).subscripts, name));
+      throw UsageError(
+          format("%s is subscripted along %d of its axes; give its shape, as in --shape %s=1000,64",
+                 name, workload.info(place).subscripts, name));
     }
-    if (workload.is_input(place) && !workload.has_one_value_a_row(place)) broadcast_into(workload.shape, workload.shown(place, shape));
+    if (workload.is_input(place) && !workload.has_one_value_a_row(place))
+      broadcast_into(workload.shape, workload.shown(place, shape));
   }
 }
 
@@ -223,7 +229,8 @@ void set_output_shapes(Workload& workload) {
 void set_strides(const Arguments& arguments, Workload& workload) {
   for (int place = 0; place < workload.num_operands(); ++place) {
     Operand& tensor = workload.operands[place];
-    const bool shared = workload.is_input(place) && !workload.is_table(place) && tensor.shape == workload.shape;
+    const bool shared =
+        workload.is_input(place) && !workload.is_table(place) && tensor.shape == workload.shape;
     const Texts stated = values_for(arguments, "--strides", workload.name_of(place), shared);
     tensor.strides = stated.empty() ? packed_strides(tensor.shape)
                                     : parse_integers(stated.back(), ',', "--strides");

@@ -23,6 +23,20 @@ class Arguments {
 
   PyObject* input(int i) const { return given_[kInputs + i]; }
 
+  // False if input `i` is neither a number nor left to its default.
+  bool read_number(int i, c::Tensor& tensor) {
+    const c::OperandInfo& info = *op.operands[i];
+    if (input(i) == Py_None && info.has_default) {
+      tensor = TW_C(number_input)(nullptr);
+    } else if (info.subscripts == 0 && is_number(input(i))) {
+      numbers_[i] = number(kInputs + i, info.name);
+      tensor = TW_C(number_input)(&numbers_[i]);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
   // What `out` has for output `o`, or None.
   Ref output(int o) const {
     PyObject* out = given_[kOut];
@@ -30,7 +44,7 @@ class Arguments {
     return bare ? Ref::share(out) : entry(kOut, "out", o);
   }
 
-  bool reads_output() const { return op.blends && scalars_[op.num_scalars - 1].value != 0; }
+  bool reads_output() const { return op.blends && scalars_[call.num_scalars - 1].value != 0; }
 
   // None is every axis, as in NumPy: an op's own default is in its signature.
   void read_axes(int rank) {
@@ -73,6 +87,11 @@ class Arguments {
     return PyTuple_Check(object) || PyList_Check(object);
   }
 
+  // NumPy's scalars count. Most arrays are sequences, which is the quickest question.
+  static bool is_number(PyObject* object) {
+    return !PySequence_Check(object) && PyNumber_Check(object) && !is_array(object);
+  }
+
   static bool equals(PyObject* object, const char* text) {
     return PyUnicode_Check(object) && PyUnicode_CompareWithASCIIString(object, text) == 0;
   }
@@ -102,14 +121,30 @@ class Arguments {
     }
   }
 
+  // An integer keeps all its bits if an i64 holds it.
+  c::Number number(int place, const char* name) const {
+    if (PyIndex_Check(given_[place])) {
+      int overflow = 0;
+      const long long value = PyLong_AsLongLongAndOverflow(given_[place], &overflow);
+      if (!overflow && !PyErr_Occurred()) return {true, value, double(value)};
+      PyErr_Clear();
+    }
+    const double value = PyFloat_AsDouble(given_[place]);
+    if (value == -1 && PyErr_Occurred()) refuse(PyExc_TypeError, place, name, "a number");
+    return {false, 0, value};
+  }
+
   void read_scalars() {
     call.scalars = scalars_;
+    call.integers = integers_;
     for (int s = 0; s < op.num_scalars; ++s) {
-      const int place = kInputs + op.num_inputs + s;
-      const double value = PyFloat_AsDouble(given_[place]);
-      if (value == -1 && PyErr_Occurred())
-        refuse(PyExc_TypeError, place, op.scalars[s].name, "a number");
-      scalars_[call.num_scalars++] = {op.scalars[s].name, value};
+      const char* name = op.scalars[s].name;
+      const c::Number given = number(kInputs + op.num_inputs + s, name);
+      if (given.is_integer && op.scalar_defaults[s].is_integer) {
+        integers_[call.num_integers++] = {name, given.integer};
+      } else {
+        scalars_[call.num_scalars++] = {name, given.real};
+      }
     }
   }
 
@@ -151,7 +186,9 @@ class Arguments {
   }
 
   PyObject* const* given_;
+  c::Number numbers_[kMaxOperands];
   c::Scalar scalars_[kMaxScalars + 2];
+  TW_C(integer) integers_[kMaxScalars];
   int32_t axes_[kMaxRank + 1];
 };
 

@@ -69,6 +69,11 @@ c::DType dtype_code(PyObject* dtype) {
   return c::DType(as_integer(Ref(PyObject_GetItem(codes, dtype)).get()));
 }
 
+bool is_array(PyObject* object) {
+  PyObject* type = reinterpret_cast<PyObject*>(Py_TYPE(object));
+  return Ref(PyObject_GetItem(kinds, type)).get() != Py_None;
+}
+
 void Array::hold(const char* op, const char* name, Ref object) {
   op_ = op;
   name_ = name;

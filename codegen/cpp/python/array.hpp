@@ -13,6 +13,8 @@ void bind_tables(PyObject* kinds, PyObject* codes, PyObject* dlpack_codes);
 // The library's code for a dtype's name, or for a framework's dtype.
 c::DType dtype_code(PyObject* dtype);
 
+bool is_array(PyObject* object);
+
 class Array {
  public:
   // Finds the object's kind, and reads nothing. `op` and `name` are for messages.

@@ -34,9 +34,11 @@ class Call {
   Ref run() {
     hold_arrays();
     if (Ref traced = review(); traced.get() != Py_None) return traced;
-    for (int i = 0; i < op_.num_inputs; ++i) read_array(i);
+    for (int i = 0; i < op_.num_inputs; ++i) {
+      if (arrays_[i].object() != nullptr) read_array(i);
+    }
     read_axes();
-    const platform::DeviceScope scope(arrays_[0].device());
+    const platform::DeviceScope scope(first_->device());
     check_device(scope.error());
     if (!read_out()) complete_outputs();
     start();
@@ -49,6 +51,7 @@ class Call {
     int64_t shapes[kMaxOperands][kMaxRank];
     for (int i = 0; i < op_.num_inputs; ++i) {
       c::Tensor& tensor = tensors_[i] = {nullptr, c::kAnyDType, 0, shapes[i], nullptr};
+      if (given_.read_number(i, tensor)) continue;
       PyObject* shape;
       if (!PyArg_ParseTuple(given_.input(i), "iO!", &tensor.dtype, &PyTuple_Type, &shape))
         throw Raised{};
@@ -64,7 +67,7 @@ class Call {
     describe_outputs();
     return make_tuple(op_.num_outputs, [&](int o) {
       return Py_BuildValue("iO", infos_[o].dtype,
-                           make_shape(infos_[o].rank, infos_[o].shape).get());
+                           make_shape(greater(infos_[o].rank, 0), infos_[o].shape).get());
     });
   }
 
@@ -74,8 +77,14 @@ class Call {
   Array& output(int o) { return arrays_[op_.num_inputs + o]; }
 
   void hold_arrays() {
-    for (int i = 0; i < op_.num_inputs; ++i)
+    for (int i = 0; i < op_.num_inputs; ++i) {
+      if (given_.read_number(i, tensors_[i])) continue;
       arrays_[i].hold(op_.name, input_info(i).name, Ref::share(given_.input(i)));
+      if (first_ == nullptr) first_ = &arrays_[i];
+    }
+    if (first_ == nullptr)
+      raise(PyExc_TypeError, "%s: at least one input must be an array that supports DLPack",
+            op_.name);
     for (int o = 0; o < op_.num_outputs; ++o) {
       Ref array = given_.output(o);
       if (array.get() != Py_None) output(o).hold(op_.name, output_info(o).name, std::move(array));
@@ -107,12 +116,12 @@ class Call {
 
   void read_array(int i) {
     arrays_[i].read(tensors_[i]);
-    arrays_[i].check_beside(arrays_[0]);
+    arrays_[i].check_beside(*first_);
   }
 
   void read_axes() {
     for (int i = 0; i < op_.num_inputs; ++i) {
-      if (input_info(i).extent == c::kFull) rank_ = greater(rank_, tensors_[i].rank);
+      rank_ = greater(rank_, tensors_[i].rank - hidden_axes(input_info(i)));
     }
     given_.read_axes(rank_);
   }
@@ -127,8 +136,8 @@ class Call {
       }
       read_array(op_.num_inputs + o);
       output(o).check_writable();
-      complete &=
-          output_info(o).extent == c::kFull || (outputs_[o].rank == rank_) == given_.keepdims;
+      complete &= output_info(o).extent == c::kFull || output_info(o).subscripts != 0 ||
+                  (outputs_[o].rank == rank_) == given_.keepdims;
     }
     return complete;
   }
@@ -136,6 +145,14 @@ class Call {
   void describe_outputs() {
     if (given_.reads_output() && given_.output(0).get() == Py_None)
       raise(PyExc_ValueError, "%s: beta scales what `out` holds, so it needs an `out`", op_.name);
+    for (int o = 0; o < op_.num_outputs; ++o) {
+      if (output_info(o).subscripts != 0 && given_.output(o).get() == Py_None) {
+        raise(
+            PyExc_TypeError,
+            "%s: output '%s' is subscripted, so the inputs do not tell its shape; pass it as `out`",
+            op_.name, output_info(o).name);
+      }
+    }
     check(TW_C(describe_outputs)(&given_.call, given_.keepdims, infos_));
   }
 
@@ -144,13 +161,13 @@ class Call {
     for (int o = 0; o < op_.num_outputs; ++o) {
       const c::OutputInfo& info = infos_[o];
       if (output(o).object() == nullptr) {
-        output(o).allocate(arrays_[0], output_info(o).name, info.dtype, info.rank, info.shape);
+        output(o).allocate(*first_, output_info(o).name, info.dtype, info.rank, info.shape);
         read_array(op_.num_inputs + o);
         if (outputs_[o].dtype != info.dtype) {
           raise(PyExc_TypeError, "%s: output '%s' is %s, which this kind of array did not allocate",
                 op_.name, output_info(o).name, TW_C(dtype_name)(info.dtype));
         }
-      } else if (outputs_[o].rank != info.rank) {
+      } else if (outputs_[o].rank != info.rank && info.rank >= 0) {
         raise(PyExc_ValueError, "%s: output '%s' has rank %d; with keepdims=%s it must have %d",
               op_.name, output_info(o).name, outputs_[o].rank, given_.keepdims ? "True" : "False",
               info.rank);
@@ -168,14 +185,14 @@ class Call {
     Array workspace;
     c::Tensor scratch{};
     if (bytes != 0) {
-      workspace.allocate(arrays_[0], "workspace", TW_C_CONSTANT(U8), 1, &bytes);
+      workspace.allocate(*first_, "workspace", TW_C_CONSTANT(U8), 1, &bytes);
       workspace.read(scratch);
     }
 
     const void* data[kMaxOperands];
     for (int i = 0; i < count_; ++i) data[i] = tensors_[i].data;
     bool waits;
-    void* stream = arrays_[0].current_stream(waits);
+    void* stream = first_->current_stream(waits);
     c::Status status;
     const char* error = nullptr;
     {
@@ -194,8 +211,9 @@ class Call {
   Arguments given_;
   const c::OpInfo& op_ = given_.op;
   const int count_ = op_.num_inputs + op_.num_outputs;
-  int32_t rank_ = 0;  // of the shape that the inputs broadcast to
-  Array arrays_[kMaxOperands];
+  int32_t rank_ = 0;            // of the shape that the inputs broadcast to
+  Array arrays_[kMaxOperands];  // that of a number holds nothing
+  const Array* first_ = nullptr;
   c::Tensor tensors_[kMaxOperands];
   c::Tensor* const outputs_ = tensors_ + op_.num_inputs;
   c::OutputInfo infos_[kMaxOperands];

@@ -1,7 +1,7 @@
 // One call of an op, from Python's arguments to Python's results.
 #pragma once
 
-#include "python/object.hpp"
+#include "python/array.hpp"
 
 namespace tilewright::python {
 
@@ -12,5 +12,10 @@ Ref run_op(PyObject* const* arguments, Py_ssize_t count);
 // Checks the call and runs nothing. An input is a pair, the code of its dtype and its shape, and
 // an entry of `out` is a code. Gives such a pair for each output.
 Ref describe_op(PyObject* const* arguments, Py_ssize_t count);
+
+// How many of an input's axes add nothing to the call's rank.
+inline int hidden_axes(const c::OperandInfo& input) {
+  return input.extent == c::kRow ? kMaxRank : input.whole ? 0 : input.subscripts;
+}
 
 }  // namespace tilewright::python

@@ -30,11 +30,15 @@ Ref instances(PyObject* const*, Py_ssize_t) {
   });
 }
 
-// Each op's name, and its numbers of inputs and outputs.
+// Each op's name, its inputs as in _Input of _torch.py, and its number of outputs.
 Ref ops(PyObject* const*, Py_ssize_t) {
   return make_tuple(TW_C(op_count)(), [](int index) {
     const c::OpInfo& op = *TW_C(op_at)(index);
-    return Py_BuildValue("sii", op.name, op.num_inputs, op.num_outputs);
+    const Ref inputs = make_tuple(op.num_inputs, [&](int i) {
+      const c::OperandInfo& input = *op.operands[i];
+      return Py_BuildValue("iii", hidden_axes(input), input.subscripts, input.has_default);
+    });
+    return Py_BuildValue("sOi", op.name, inputs.get(), op.num_outputs);
   });
 }
 

@@ -140,7 +140,8 @@ std::size_t Call::workspace_size() const {
 
 void Call::bind(unsigned char* memory, const Placement& placement) {
   for (std::size_t place = 0; place < tensors_.size(); ++place) {
-    if (tensors_[place].dtype != c::kNumber) tensors_[place].data = memory + placement.origins[place];
+    if (tensors_[place].dtype != c::kNumber)
+      tensors_[place].data = memory + placement.origins[place];
   }
 }
 
@@ -155,7 +156,8 @@ std::vector<Lengths> output_shapes(const Workload& workload, bool keepdims) {
   std::vector<c::OutputInfo> infos(workload.op->num_outputs);
   require_valid(TW_C(describe_outputs)(Call(workload, nullptr).get(), keepdims, infos.data()));
   std::vector<Lengths> shapes;
-  for (const c::OutputInfo& info : infos) shapes.emplace_back(info.shape, info.shape + std::max(info.rank, 0));
+  for (const c::OutputInfo& info : infos)
+    shapes.emplace_back(info.shape, info.shape + std::max(info.rank, 0));
   return shapes;
 }
 
@@ -211,7 +213,8 @@ std::int64_t bytes_moved(const Workload& workload) {
       if (operand.strides[axis] != 0 || operand.shape[axis] == 0) bytes *= operand.shape[axis];
     }
     if (workload.is_table(place)) {
-      const Lengths picks = workload.has_one_value_a_row(place) ? workload.kept_shape(false) : workload.shape;
+      const Lengths picks =
+          workload.has_one_value_a_row(place) ? workload.kept_shape(false) : workload.shape;
       bytes = std::min(bytes, product(picks) * operand.element_size());
     }
     const bool read_too = workload.reads_output() || workload.info(place).accumulates;

@@ -75,7 +75,8 @@ class Call {
   c::Call call_;
 };
 
-// The shape that the library gives each output; none for a subscripted one. Throws UsageError if it refuses the inputs.
+// The shape that the library gives each output; none for a subscripted one. Throws UsageError if it
+// refuses the inputs.
 std::vector<Lengths> output_shapes(const Workload& workload, bool keepdims);
 
 // Times instances on copies of one workload's memory, taken in turn.

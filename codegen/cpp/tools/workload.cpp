@@ -43,8 +43,9 @@ std::int64_t Operand::end() const {
   return origin() + (reach(*this, 1) + (product(shape) > 0)) * element_size();
 }
 
-bool Workload::has_any(std::int32_t c::OperandInfo::*field) const {
-  return std::any_of(op->operands, op->operands + num_operands(), [&](const c::OperandInfo* operand) { return operand->*field != 0; });
+bool Workload::has_any(std::int32_t c::OperandInfo::* field) const {
+  return std::any_of(op->operands, op->operands + num_operands(),
+                     [&](const c::OperandInfo* operand) { return operand->*field != 0; });
 }
 
 Lengths Workload::picked(int operand, const Lengths& all) const {

@@ -19,7 +19,8 @@ struct Operand {
   c::DType dtype = c::kAnyDType;
   Lengths shape, strides;
   std::int64_t start = 0;  // elements between an aligned address and the lowest one of the tensor
-  std::optional<c::Number> number;  // if the call gives this, and not the tensor of rank 0 that holds it
+  std::optional<c::Number>
+      number;  // if the call gives this, and not the tensor of rank 0 that holds it
 
   std::int64_t element_size() const { return TW_C(dtype_size)(dtype); }
   // Both in bytes from that aligned address: the element at index 0, and the end of the highest.
@@ -48,8 +49,9 @@ struct Workload {
   // Whether the op never uses it without subscripts.
   bool is_table(int operand) const { return !info(operand).whole; }
   // Whether some operand has this field of its description set.
-  bool has_any(std::int32_t c::OperandInfo::*field) const;
-  // An operand's lengths or strides along the axes that subscripts pick along, and along those that have a place in `shape`.
+  bool has_any(std::int32_t c::OperandInfo::* field) const;
+  // An operand's lengths or strides along the axes that subscripts pick along, and along those that
+  // have a place in `shape`.
   Lengths picked(int operand, const Lengths& all) const;
   Lengths shown(int operand, const Lengths& all) const;
   bool reduces(int axis) const;

@@ -103,14 +103,17 @@ struct Layouts {
   bool keepdims = false;
 };
 
-// Subscripts leave the last `left` axes. There is about one place for each that can be picked, so that a store which is lost shows.
-void lay_out_table(Workload& workload, int place, const std::string& layout, std::int64_t left, bool sets_shape) {
+// Subscripts leave the last `left` axes. There is about one place for each that can be picked, so
+// that a store which is lost shows.
+void lay_out_table(Workload& workload, int place, const std::string& layout, std::int64_t left,
+                   bool sets_shape) {
   Operand& tensor = workload.operands[place];
   const c::OperandInfo& info = workload.info(place);
   const bool per_row = workload.has_one_value_a_row(place) || info.picks_last;
   Lengths shape = per_row ? workload.kept_shape(true) : workload.shape;
   const std::int64_t rank = (per_row ? workload.kept_shape(false) : shape).size();
-  left = std::min({info.picks_last && left > 0 ? rank : left, rank, std::int64_t{TW_C_CONSTANT(MAX_RANK)} - info.subscripts});
+  left = std::min({info.picks_last && left > 0 ? rank : left, rank,
+                   std::int64_t{TW_C_CONSTANT(MAX_RANK)} - info.subscripts});
   std::int64_t places = 1;
   for (int axis = 0, dropped = 0; dropped < rank - left; ++axis) {
     places *= std::exchange(shape[axis], 1);
@@ -125,11 +128,13 @@ void lay_out_table(Workload& workload, int place, const std::string& layout, std
     for (std::int64_t& stride : tensor.strides) stride *= tensor.shape.back();
     return tensor.strides.push_back(1);
   }
-  std::int64_t stride = tensor.end() / tensor.element_size() - tensor.start + (layout.find("pad") != layout.npos);
+  std::int64_t stride =
+      tensor.end() / tensor.element_size() - tensor.start + (layout.find("pad") != layout.npos);
   for (int picked = info.subscripts - 1; picked >= 0; --picked) {
     const std::int64_t length = picked == 0 ? places + 2 : info.subscripts == 2 ? 13 : 3;
     tensor.shape.insert(tensor.shape.begin(), length);
-    tensor.strides.insert(tensor.strides.begin(), layout.find("flip") != layout.npos ? -stride : stride);
+    tensor.strides.insert(tensor.strides.begin(),
+                          layout.find("flip") != layout.npos ? -stride : stride);
     places /= length;
     stride *= length;
   }
@@ -139,8 +144,10 @@ void lay_out_inputs(Workload& workload, const Layouts& layouts) {
   const Program program = program_of(workload);
   Lengths full_inputs;
   for (const bool tables : {false, true}) {
-    for (int input = 0; input < workload.num_inputs() && (!tables || full_inputs.empty()); ++input) {
-      if (!workload.has_one_value_a_row(input) && workload.is_table(input) == tables) full_inputs.push_back(input);
+    for (int input = 0; input < workload.num_inputs() && (!tables || full_inputs.empty());
+         ++input) {
+      if (!workload.has_one_value_a_row(input) && workload.is_table(input) == tables)
+        full_inputs.push_back(input);
     }
   }
   for (int input = 0; input < workload.num_inputs(); ++input) {
@@ -148,7 +155,8 @@ void lay_out_inputs(Workload& workload, const Layouts& layouts) {
     const bool per_row = workload.has_one_value_a_row(input);
     const bool first = input == full_inputs.front(), last = input == full_inputs.back();
     const bool is_key = program.is_key(input) && workload.info(input).subscripts == 0;
-    const std::string& layout = is_key && !layouts.keys.empty() ? layouts.keys : last && !layouts.last.empty()     ? layouts.last
+    const std::string& layout = is_key && !layouts.keys.empty()   ? layouts.keys
+                                : last && !layouts.last.empty()   ? layouts.last
                                 : !first && !layouts.rest.empty() ? layouts.rest
                                                                   : layouts.in;
     if (workload.is_table(input)) {
@@ -157,7 +165,9 @@ void lay_out_inputs(Workload& workload, const Layouts& layouts) {
     }
     lay_out(tensor, per_row ? workload.kept_shape(true) : workload.shape, layout, first);
     if (per_row) drop_reduced_axes(tensor, workload);
-    while (!first && tensor.shape.size() > std::size_t(workload.info(input).subscripts) && tensor.shape[0] == 1) drop_axis(tensor, 0);
+    while (!first && tensor.shape.size() > std::size_t(workload.info(input).subscripts) &&
+           tensor.shape[0] == 1)
+      drop_axis(tensor, 0);
   }
 }
 
@@ -168,7 +178,8 @@ void give_number(Workload& workload, bool first) {
     const int input = first ? n : inputs - 1 - n;
     bool has_shape = false;
     for (int other = 0; other < inputs; ++other) {
-      has_shape |= other != input && !workload.has_one_value_a_row(other) && workload.shown(other, workload.operands[other].shape) == workload.shape;
+      has_shape |= other != input && !workload.has_one_value_a_row(other) &&
+                   workload.shown(other, workload.operands[other].shape) == workload.shape;
     }
     if (!has_shape || workload.info(input).subscripts != 0) continue;
     workload.operands[input] = {workload.operands[input].dtype, {}, {}, 0, c::Number{false, 0, 2}};
@@ -183,9 +194,9 @@ void lay_out_outputs(Workload& workload, const Layouts& layouts) {
   for (int output = 0; output < workload.op->num_outputs; ++output) {
     Operand& tensor = workload.operands[workload.num_inputs() + output];
     if (workload.is_table(workload.num_inputs() + output)) {
- lay_out_table(workload, workload.num_inputs() + output, layouts.out, layouts.left, true);
- continue;
-}
+      lay_out_table(workload, workload.num_inputs() + output, layouts.out, layouts.left, true);
+      continue;
+    }
     lay_out(tensor, whole[output], layouts.out, true);
     if (wanted[output] != whole[output]) drop_reduced_axes(tensor, workload);
   }
@@ -201,8 +212,8 @@ void write_in_place(Workload& workload) {
       const std::vector<int>& taken = workload.written_over;
       if (tensor.dtype == output.dtype && tensor.shape == output.shape &&
           workload.has_one_value_a_row(input) == workload.has_one_value_a_row(place) &&
-          workload.info(input).subscripts + workload.info(place).subscripts == 0 && !tensor.number &&
-          !std::count(tensor.strides.begin(), tensor.strides.end(), 0) &&
+          workload.info(input).subscripts + workload.info(place).subscripts == 0 &&
+          !tensor.number && !std::count(tensor.strides.begin(), tensor.strides.end(), 0) &&
           !std::count(taken.begin(), taken.end(), input)) {
         output = tensor;
         chosen = input;
@@ -217,7 +228,9 @@ void write_in_place(Workload& workload) {
 void vary_scalars(Workload& workload) {
   const c::Number* usual = workload.op->scalar_defaults;
   for (double& scalar : workload.scalars) {
-    scalar = usual++->is_integer ? std::floor(scalar / 2) + 3 : std::isinf(scalar) ? std::copysign(1.25, scalar) : scalar * 1.5 + 0.3;
+    scalar = usual++->is_integer  ? std::floor(scalar / 2) + 3
+             : std::isinf(scalar) ? std::copysign(1.25, scalar)
+                                  : scalar * 1.5 + 0.3;
   }
   if (workload.op->blends) {
     workload.scalars.end()[-2] = -0.5;
@@ -261,7 +274,8 @@ Case::Case(const std::string& text, const tools::Variant& variant)
     } else if (name == "left") {
       layouts.left = parse_count(value, name);
     } else if (name == "number") {
-      if (value != "first" && value != "last") throw UsageError("--case: a number is first or last");
+      if (value != "first" && value != "last")
+        throw UsageError("--case: a number is first or last");
       number = value;
     } else if (name == "keepdims") {
       layouts.keepdims = true;

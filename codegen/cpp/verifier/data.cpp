@@ -121,7 +121,8 @@ Bits label(Bits random, std::int64_t columns, const Format& format) {
   return std::min(value, format.highest());
 }
 
-// The lengths that a key is likely to count along: of each picked axis, and of each table's together.
+// The lengths that a key is likely to count along: of each picked axis, and of each table's
+// together.
 Lengths key_ranges(const tools::Workload& workload) {
   Lengths ranges;
   for (int operand = 0; operand < workload.num_operands(); ++operand) {
@@ -136,11 +137,21 @@ Lengths key_ranges(const tools::Workload& workload) {
 // product or a narrower type would bring them back.
 Bits key(Bits random, const Lengths& ranges, Data data, const Format& format) {
   const std::int64_t length = ranges[(random >> 40) % ranges.size()];
-  const std::int64_t inside = (random >> 8) % std::max<std::int64_t>(data == Data::kSpikes ? 3 : length, 1);
-  const std::int64_t edges[] = {-1, -1 - inside, 0, length - 1, length, length + inside, INT64_MIN + inside, INT64_MAX - inside,
-    (std::int64_t{1} << 32) + inside, (std::int64_t{1} << 62) + inside};
+  const std::int64_t inside =
+      (random >> 8) % std::max<std::int64_t>(data == Data::kSpikes ? 3 : length, 1);
+  const std::int64_t edges[] = {-1,
+                                -1 - inside,
+                                0,
+                                length - 1,
+                                length,
+                                length + inside,
+                                INT64_MIN + inside,
+                                INT64_MAX - inside,
+                                (std::int64_t{1} << 32) + inside,
+                                (std::int64_t{1} << 62) + inside};
   const bool at_edge = random % 16 < (data == Data::kSpecial ? 10 : 3);
-  return std::clamp(at_edge ? edges[(random >> 52) % std::size(edges)] : inside, format.lowest(), format.highest());
+  return std::clamp(at_edge ? edges[(random >> 52) % std::size(edges)] : inside, format.lowest(),
+                    format.highest());
 }
 
 }  // namespace
@@ -159,9 +170,12 @@ void fill(tools::Bytes& memory, const Program& program, const tools::Workload& w
     }
     if (workload.is_table(operand)) {
       const Lengths offsets = all_offsets(workload.operands[operand], view.origin);
-      const Row values(format, data == Data::kSpikes ? Data::kIntegers : data, 64, scramble(seed + operand));
+      const Row values(format, data == Data::kSpikes ? Data::kIntegers : data, 64,
+                       scramble(seed + operand));
       for (std::size_t n = 0; n < offsets.size(); ++n) {
-        format.store(&memory[offsets[n]], is_key ? key(scramble(seed + n), ranges, data, format) : multiplies ? values.factor_at(n) : values.at(n));
+        format.store(&memory[offsets[n]], is_key ? key(scramble(seed + n), ranges, data, format)
+                                          : multiplies ? values.factor_at(n)
+                                                       : values.at(n));
       }
       continue;
     }
@@ -176,9 +190,10 @@ void fill(tools::Bytes& memory, const Program& program, const tools::Workload& w
           scramble(scramble(seed + operand) + (workload.batch_invariant ? 0 : row));
       const Row values(format, own, view.columns(), row_seed);
       for (std::int64_t column = 0; column < view.columns(); ++column) {
-        const Bits bits = is_key ? key(scramble(row_seed + column), ranges, data, format) : per_row && !format.is_float() ? label(row_seed, views.columns, format)
-                          : multiplies                  ? values.factor_at(column)
-                                                        : values.at(column);
+        const Bits bits = is_key ? key(scramble(row_seed + column), ranges, data, format)
+                          : per_row && !format.is_float() ? label(row_seed, views.columns, format)
+                          : multiplies                    ? values.factor_at(column)
+                                                          : values.at(column);
         format.store(&memory[view.offset(row, column)], bits);
       }
     }
@@ -192,7 +207,10 @@ tools::Bytes memory_for_timing(const Program& program, const tools::Workload& wo
   // A single key counts through a whole table; several each count along an axis.
   const Lengths ranges = key_ranges(workload);
   const auto [least, most] = std::minmax_element(ranges.begin(), ranges.end());
-  const std::int64_t range = ranges.empty() ? 1 : std::max<std::int64_t>(program.keys & (program.keys - 1) ? *least : *most, 1);
+  const std::int64_t range =
+      ranges.empty()
+          ? 1
+          : std::max<std::int64_t>(program.keys & (program.keys - 1) ? *least : *most, 1);
   for (int input = 0; input < workload.num_inputs(); ++input) {
     const tools::Operand& tensor = workload.operands[input];
     const Format& format = Format::named(TW_C(dtype_name)(tensor.dtype));
@@ -202,7 +220,8 @@ tools::Bytes memory_for_timing(const Program& program, const tools::Workload& wo
     const std::int64_t size = tensor.end(), period = kPeriod * format.size;
     for (std::int64_t byte = 0; byte < std::min(size, period); byte += format.size) {
       const bool is_key = program.is_key(input) && !format.is_float();
-      format.store(start + byte, is_key ? scramble(byte) % std::min(range, format.highest()) : values.at(byte));
+      format.store(start + byte,
+                   is_key ? scramble(byte) % std::min(range, format.highest()) : values.at(byte));
     }
     for (std::int64_t byte = period; byte < size; byte += period) {
       std::memcpy(start + byte, start, std::min(period, size - byte));

@@ -30,8 +30,8 @@ inline std::uint64_t scramble(std::uint64_t x) {
   return x ^ x >> 29;
 }
 
-// Writes every input, the output if the call reads it, and those with subscripts. Under `batch_invariant` all rows are
-// alike, and depend on nothing but the seed and their length.
+// Writes every input, the output if the call reads it, and those with subscripts. Under
+// `batch_invariant` all rows are alike, and depend on nothing but the seed and their length.
 void fill(tools::Bytes& memory, const Program& program, const tools::Workload& workload,
           const Views& views, Data data, std::uint64_t seed);
 

@@ -23,7 +23,8 @@ Expected expect(const Value& value, const Format& from, const Format& to) {
   return {converted.whole.lo, converted.whole.hi, false};
 }
 
-Scattered Stores::outcome(const Format& from, const Format& to, bool accumulates, const unsigned char* memory) const {
+Scattered Stores::outcome(const Format& from, const Format& to, bool accumulates,
+                          const unsigned char* memory) const {
   Scattered found;
   for (const auto& [offset, stores] : stores_) {
     const Bits before = to.load(memory + offset);
@@ -34,13 +35,16 @@ Scattered Stores::outcome(const Format& from, const Format& to, bool accumulates
       may_stay &= !store.sure;
       if (!accumulates) allowed.push_back(expect(store.value, from, to));
       Value& term = terms.emplace_back(convert(store.value, from, to));
-      if (!store.sure) to.is_float() ? term.real.include(Reals::exactly(0)) : term.whole.include(Integers::exactly(0));
+      if (!store.sure)
+        to.is_float() ? term.real.include(Reals::exactly(0))
+                      : term.whole.include(Integers::exactly(0));
     }
     if (may_stay) allowed.push_back({to.ordinal(before), to.ordinal(before), false});
     if (!accumulates) continue;
     Value total = reduce({Kind::kSum, to, false, 0}, terms);
     // The hardware's f32 addition may flush each subnormal that it meets.
-    if (const double slack = 2 * terms.size() * to.smallest_normal(); to.is_float() && to.size == 4 && total.real.has_numbers())
+    if (const double slack = 2 * terms.size() * to.smallest_normal();
+        to.is_float() && to.size == 4 && total.real.has_numbers())
       total.real = {total.real.lo - slack, total.real.hi + slack, total.real.nan};
     allowed.push_back(expect(total, to, to));
   }

@@ -25,16 +25,20 @@ Value value_of(Bits bits, const Format& format);
 // A value of one type, once it is stored as another.
 Expected expect(const Value& value, const Format& from, const Format& to);
 
-// By offset, the elements of a subscripted output that may change. Any of an element's results will do.
+// By offset, the elements of a subscripted output that may change. Any of an element's results will
+// do.
 using Scattered = std::map<std::int64_t, std::vector<Expected>>;
 
 // Gathers the stores to a subscripted output.
 class Stores {
  public:
   // One that is not `sure` has a subscript that a rounding could move.
-  void add(std::int64_t offset, const Value& value, bool sure) { stores_[offset].push_back({value, sure}); }
+  void add(std::int64_t offset, const Value& value, bool sure) {
+    stores_[offset].push_back({value, sure});
+  }
 
-  Scattered outcome(const Format& from, const Format& to, bool accumulates, const unsigned char* memory) const;
+  Scattered outcome(const Format& from, const Format& to, bool accumulates,
+                    const unsigned char* memory) const;
 
  private:
   struct Store {

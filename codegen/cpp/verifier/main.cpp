@@ -152,7 +152,8 @@ class VariantCheck {
         picked = trial.instance_name();
         picked_digest = trial.digest();
       }
-      if (verdict.kind == Verdict::kRight && test.workload.batch_invariant && !test.workload.has_any(&c::OperandInfo::subscripts)) {
+      if (verdict.kind == Verdict::kRight && test.workload.batch_invariant &&
+          !test.workload.has_any(&c::OperandInfo::subscripts)) {
         verdict = check_invariance(trial, test, seed, candidate);
       }
       candidate.worked |=

@@ -53,7 +53,8 @@ Program::Program(const ProgramText& text, const c::OpInfo& op) : default_axes(te
     }
     if (node.kind == Kind::kGather) {
       const c::OperandInfo& input = *op.operands[node.whole];
-      node.level = std::max(node.level, input.extent == c::kRow || input.whole ? Level::kRow : Level::kElement);
+      node.level = std::max(node.level,
+                            input.extent == c::kRow || input.whole ? Level::kRow : Level::kElement);
     }
     nodes.push_back(node);
   }
@@ -61,13 +62,16 @@ Program::Program(const ProgramText& text, const c::OpInfo& op) : default_axes(te
   for (const std::string& output : tools::split(text.results, ' ')) {
     const std::vector<std::int64_t> places = tools::parse_integers(output, ',', text.signature);
     results.push_back(static_cast<int>(places[0]));
-    for (const int place : targets.emplace_back(places.begin() + 1, places.end())) in_subscript[place] = true;
+    for (const int place : targets.emplace_back(places.begin() + 1, places.end()))
+      in_subscript[place] = true;
   }
   for (std::size_t place = nodes.size(); place-- > 0;) {
     const Node& node = nodes[place];
     const bool loads = node.kind == Kind::kInput || node.kind == Kind::kGather;
     if (loads && in_subscript[place]) keys |= 1u << node.whole;
-    for (const int arg : node.args) in_subscript[arg] |= node.kind == Kind::kGather || (in_subscript[place] && !node.is_reducer());
+    for (const int arg : node.args)
+      in_subscript[arg] |=
+          node.kind == Kind::kGather || (in_subscript[place] && !node.is_reducer());
   }
 }
 

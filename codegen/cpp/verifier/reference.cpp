@@ -29,8 +29,8 @@ class Interpreter {
     }
     for (const int result : results_) plan_pass(result);
     for (const std::vector<int>& target : targets_) {
- for (const int subscript : target) plan_pass(subscript);
-}
+      for (const int subscript : target) plan_pass(subscript);
+    }
   }
 
   Expectation run() {
@@ -57,7 +57,8 @@ class Interpreter {
     }
     for (std::size_t output = 0; output < results_.size(); ++output) {
       const bool accumulates = workload_.info(workload_.num_inputs() + output).accumulates;
-      expected[output].scattered = stores[output].outcome(*nodes_[results_[output]].type, *view_of(output).format, accumulates, memory_);
+      expected[output].scattered = stores[output].outcome(
+          *nodes_[results_[output]].type, *view_of(output).format, accumulates, memory_);
     }
     return expected;
   }
@@ -90,12 +91,15 @@ class Interpreter {
 
   // visit(an offset, or none if it is out of range) for each value that the subscripts may have.
   template <class Visit>
-  void each_pick(const View& view, const std::vector<int>& subscripts, Visit visit, Lengths chosen = {}) const {
+  void each_pick(const View& view, const std::vector<int>& subscripts, Visit visit,
+                 Lengths chosen = {}) const {
     if (chosen.size() == subscripts.size()) return visit(view.pick(row_, column_, chosen));
     const Integers range = values_[subscripts[chosen.size()]].whole;
     const std::int64_t length = view.picked_lengths[chosen.size()];
-    const std::int64_t first = std::clamp<std::int64_t>(range.lo, -1, length), last = std::clamp<std::int64_t>(range.hi, -1, length);
-    for (chosen.push_back(first); chosen.back() <= last; ++chosen.back()) each_pick(view, subscripts, visit, chosen);
+    const std::int64_t first = std::clamp<std::int64_t>(range.lo, -1, length),
+                       last = std::clamp<std::int64_t>(range.hi, -1, length);
+    for (chosen.push_back(first); chosen.back() <= last; ++chosen.back())
+      each_pick(view, subscripts, visit, chosen);
   }
 
   Value gather(const Node& node) const {
@@ -111,13 +115,15 @@ class Interpreter {
   }
 
   static Value number_as(const c::Number& number, const Format& format) {
-    if (number.is_integer) return convert(Integers::exactly(number.integer), Format::named("i64"), format);
+    if (number.is_integer)
+      return convert(Integers::exactly(number.integer), Format::named("i64"), format);
     return convert(Reals::exactly(number.real), Format::named("f64"), format);
   }
 
   void scatter(std::size_t output, Stores& stores) {
     bool sure = true;
-    for (const int subscript : targets_[output]) sure &= at_element(subscript).whole.is_one_number();
+    for (const int subscript : targets_[output])
+      sure &= at_element(subscript).whole.is_one_number();
     const Value& value = at_element(results_[output]);
     each_pick(view_of(output), targets_[output], [&](std::optional<std::int64_t> offset) {
       if (offset) stores.add(*offset, value, sure);

@@ -83,7 +83,8 @@ class Suite {
 };
 
 // The cases that an op with subscripts can run, with the keys and the tables laid out in turns.
-std::vector<std::string> with_subscripts(const std::vector<std::string>& cases, const tools::Workload& blank) {
+std::vector<std::string> with_subscripts(const std::vector<std::string>& cases,
+                                         const tools::Workload& blank) {
   bool picks_from_whole = false, has_whole = false;
   for (int input = 0; input < blank.num_inputs(); ++input) {
     picks_from_whole |= blank.info(input).subscripts != 0 && !blank.is_table(input);
@@ -93,9 +94,11 @@ std::vector<std::string> with_subscripts(const std::vector<std::string>& cases, 
   for (const std::string& text : cases) {
     const auto has = [&](const char* word) { return text.find(word) != text.npos; };
     const std::string shape = text.substr(0, text.find(' '));
-    const int rank = shape == "scalar" ? 0 : 1 + static_cast<int>(std::count(shape.begin(), shape.end(), 'x'));
+    const int rank =
+        shape == "scalar" ? 0 : 1 + static_cast<int>(std::count(shape.begin(), shape.end(), 'x'));
     if ((picks_from_whole && (rank == 0 || has("axes="))) || (!has_whole && rank > 8) ||
-        (blank.has_any(&c::OperandInfo::accumulates) && has("invariant"))) continue;
+        (blank.has_any(&c::OperandInfo::accumulates) && has("invariant")))
+      continue;
     const int turn = scramble(kept.size()) % 6, left = turn == 0 ? 0 : turn == 1 ? 2 : 1;
     std::string words = format(" left=%d", left);
     if (turn > 0 && turn < 5 && rank > 0) words += format(" keys=ones:%x", rank - 1);

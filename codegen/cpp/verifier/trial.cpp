@@ -134,7 +134,8 @@ Verdict Trial::run(const c::InstanceInfo* instance, Scratch& scratch) {
   tool_device::download(after_.data(), memory, after_.size());
 
   std::string fault = check_outputs(expected_);
-  if (!fault.empty() && call.get()->nondeterministic && !workload_.has_any(&c::OperandInfo::accumulates)) {
+  if (!fault.empty() && call.get()->nondeterministic &&
+      !workload_.has_any(&c::OperandInfo::accumulates)) {
     fault = check_outputs(run_reference(program_, workload_, views_, before_, true));
   }
   if (fault.empty()) fault = check_other_bytes();
@@ -183,11 +184,15 @@ std::string Trial::check_scattered(int operand, const Scattered& scattered) cons
   const Format& type = *view.format;
   for (const auto& [offset, allowed] : scattered) {
     const Bits bits = type.load(&after_[offset]);
-    if (std::any_of(allowed.begin(), allowed.end(), [&](const Expected& one) { return one.allows(bits, type); })) continue;
+    if (std::any_of(allowed.begin(), allowed.end(),
+                    [&](const Expected& one) { return one.allows(bits, type); }))
+      continue;
     return format("the element at offset %" PRId64 " of %s is %s%s, but should be %s%s",
-                  (offset - view.origin) / type.size, workload_.name_of(operand), type.print(type.ordinal(bits)).c_str(),
+                  (offset - view.origin) / type.size, workload_.name_of(operand),
+                  type.print(type.ordinal(bits)).c_str(),
                   bits == type.load(&before_[offset]) ? " as before the call" : "",
-                  describe(allowed.back(), type).c_str(), allowed.size() > 1 ? ", or another store's value" : "");
+                  describe(allowed.back(), type).c_str(),
+                  allowed.size() > 1 ? ", or another store's value" : "");
   }
   return "";
 }
@@ -196,8 +201,11 @@ std::string Trial::check_other_bytes() const {
   tools::Bytes rest = after_;
   for (int operand = workload_.num_inputs(); operand < workload_.num_operands(); ++operand) {
     const View& view = views_.operands[operand];
-    const auto restore = [&](std::int64_t offset) { view.format->store(&rest[offset], view.format->load(&before_[offset])); };
-    for (const auto& element : expected_[operand - workload_.num_inputs()].scattered) restore(element.first);
+    const auto restore = [&](std::int64_t offset) {
+      view.format->store(&rest[offset], view.format->load(&before_[offset]));
+    };
+    for (const auto& element : expected_[operand - workload_.num_inputs()].scattered)
+      restore(element.first);
     if (workload_.is_table(operand)) continue;
     for (const std::int64_t row : view.row_offsets) {
       for (const std::int64_t column : view.column_offsets) restore(row + column);

@@ -63,7 +63,8 @@ View::View(const tools::Workload& workload, const tools::Placement& placement, i
       row_offsets{origin},
       column_offsets{0} {
   const tools::Operand& tensor = workload.operands[operand];
-  const Lengths shape = workload.shown(operand, tensor.shape), strides = workload.shown(operand, tensor.strides);
+  const Lengths shape = workload.shown(operand, tensor.shape),
+                strides = workload.shown(operand, tensor.strides);
   picked_lengths = workload.picked(operand, tensor.shape);
   picked_strides = workload.picked(operand, tensor.strides);
   picks_in_row = !workload.is_table(operand) || workload.has_one_value_a_row(operand);
@@ -77,7 +78,8 @@ View::View(const tools::Workload& workload, const tools::Placement& placement, i
   }
 }
 
-std::optional<std::int64_t> View::pick(std::int64_t row, std::int64_t column, const Lengths& subscripts) const {
+std::optional<std::int64_t> View::pick(std::int64_t row, std::int64_t column,
+                                       const Lengths& subscripts) const {
   std::int64_t place = picks_in_row ? row_offsets[row] : offset(row, column);
   for (std::size_t axis = 0; axis < subscripts.size(); ++axis) {
     if (subscripts[axis] < 0 || subscripts[axis] >= picked_lengths[axis]) return std::nullopt;

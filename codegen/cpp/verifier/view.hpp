@@ -33,7 +33,8 @@ struct View {
   }
 
   // The same for the element that these subscripts pick, if they are in range.
-  std::optional<std::int64_t> pick(std::int64_t row, std::int64_t column, const Lengths& subscripts) const;
+  std::optional<std::int64_t> pick(std::int64_t row, std::int64_t column,
+                                   const Lengths& subscripts) const;
 
   const Format* format;
   std::int64_t origin;

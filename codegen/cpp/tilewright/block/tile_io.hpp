@@ -116,8 +116,8 @@ TW_DEVICE bool inside(const Memory& operand, const T* from) {
 
 // For runs that are broadcast, strided, or too near an end of their tensor.
 template <class T, int V, int U, class Offset>
-TW_DEVICE void load_singly(Vector<T, V> (&runs)[U], const Memory& operand, const T* const (&from)[U], Offset step,
-                           const int (&count)[U]) {
+TW_DEVICE void load_singly(Vector<T, V> (&runs)[U], const Memory& operand,
+                           const T* const (&from)[U], Offset step, const int (&count)[U]) {
   T values[U] = {};
   if (step == 0) {
     TW_UNROLL for (int k = 0; k < U; ++k) values[k] = load_input(operand, from[k], count[k] != 0);
@@ -146,7 +146,8 @@ TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Memory& operand, const T
   constexpr bool kEven = Known != Pattern::kAny, kDense = Known == Pattern::kDense;
 
   if constexpr (V == 1) {
-    TW_UNROLL for (int k = 0; k < U; ++k) runs[k].set(0, load_input<Streaming>(operand, from[k], count[k] != 0));
+    TW_UNROLL for (int k = 0; k < U; ++k) runs[k].set(
+        0, load_input<Streaming>(operand, from[k], count[k] != 0));
     return;
   }
 

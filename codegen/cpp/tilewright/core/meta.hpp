@@ -147,7 +147,9 @@ template <class T>
 TW_HOST_DEVICE constexpr T round_up(T a, T multiple) {
   return ceil_div(a, multiple) * multiple;
 }
-TW_HOST_DEVICE constexpr int bit_count(u32 bits) { return bits == 0 ? 0 : 1 + bit_count(bits & (bits - 1)); }
+TW_HOST_DEVICE constexpr int bit_count(u32 bits) {
+  return bits == 0 ? 0 : 1 + bit_count(bits & (bits - 1));
+}
 // The largest power of two that is at most `n`; 1 for 0.
 template <class T>
 TW_HOST_DEVICE constexpr T floor_pow2(T n) {

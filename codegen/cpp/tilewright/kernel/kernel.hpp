@@ -32,7 +32,8 @@ struct Kernel {
     info.handle = &platform::handle<Kernel>;
     info.elementwise = kIsElementwise<Pipeline>;
     info.method = Sizes::kMethod;
-    info.operands = {P::Inputs::kSize, P::Outputs::kSize, P::Keys::kSize, P::RowInputs::kSize, P::RowOutputs::kSize, P::kSubscripted};
+    info.operands = {P::Inputs::kSize,    P::Outputs::kSize,    P::Keys::kSize,
+                     P::RowInputs::kSize, P::RowOutputs::kSize, P::kSubscripted};
     info.vector = Sizes::kVector;
     info.batch = Sizes::kBatch - Sizes::kSpareRuns;
     info.spare_runs = Sizes::kSpareRuns;

@@ -174,7 +174,8 @@ using FullType = Nth<(I < Inputs ? I : I - Inputs),
                      Either<(I < Inputs), typename P::Inputs, typename P::Outputs>>;
 
 template <class P, class Walk>
-using ArgumentsOf = Either<P::kSubscripted == 0, Arguments<Walk, Traits<P>::kOperands>, TabledArguments<Walk, Traits<P>::kOperands, P::kSubscripted>>;
+using ArgumentsOf = Either<P::kSubscripted == 0, Arguments<Walk, Traits<P>::kOperands>,
+                           TabledArguments<Walk, Traits<P>::kOperands, P::kSubscripted>>;
 
 }  // namespace TW_ABI
 }  // namespace tilewright

@@ -44,7 +44,9 @@ struct Reader {
     using T = Nth<I, typename P::Keys>;
     constexpr int kOperand = Traits<P>::kFirstKey + I;
     if constexpr (Run::kPattern == Pattern::kDense) {  // keys are constant along such a row
-      return load<kOperand>(reinterpret_cast<const T*>(args.operand[kOperand].data) + run.origin.offset[kOperand], at...);
+      return load<kOperand>(
+          reinterpret_cast<const T*>(args.operand[kOperand].data) + run.origin.offset[kOperand],
+          at...);
     } else {
       return load<kOperand>(address<const T>(kOperand), at...);
     }
@@ -124,7 +126,8 @@ namespace detail {
 
 // Returns a bit for each run that lies outside its table, and has yet to be filled.
 template <class P, int I, int R, class Args, class Where, class T, int V, int U>
-TW_DEVICE u32 gather_operand(Vector<T, V> (&vectors)[U], const Locator<P, I, R, Args, Where>& locator) {
+TW_DEVICE u32 gather_operand(Vector<T, V> (&vectors)[U],
+                             const Locator<P, I, R, Args, Where>& locator) {
   const Args& args = locator.args;
   const Where& runs = locator.runs;
   const auto step = runs.step(args, I);
@@ -134,7 +137,7 @@ TW_DEVICE u32 gather_operand(Vector<T, V> (&vectors)[U], const Locator<P, I, R, 
     const T* from[U];
     int count[U];
     u32 outside = 0;
-    Picked pick;
+    Picked pick{};
     TW_UNROLL for (int k = 0; k < U; ++k) {
       if (k == 0 || !share) pick = locator.pick(k, 0);
       from[k] = runs.template address<T>(args, I, k) + pick.offset;
@@ -153,7 +156,8 @@ TW_DEVICE u32 gather_operand(Vector<T, V> (&vectors)[U], const Locator<P, I, R, 
     TW_UNROLL for (int k = 0; k < U; ++k) {
       values[k] = from_bits<T>(args.template table<I>().fill);
       if (picks[k].inside)
-        values[k] = load_element(runs.template address<T>(args, I, k) + (e * step + picks[k].offset));
+        values[k] =
+            load_element(runs.template address<T>(args, I, k) + (e * step + picks[k].offset));
     }
     TW_UNROLL for (int k = 0; k < U; ++k) vectors[k].push(values[k]);
   }
@@ -210,7 +214,8 @@ TW_DEVICE void gather([[maybe_unused]] Inputs& inputs, [[maybe_unused]] const Ar
     u32 outside[Traits<P>::kInputs];
     inputs.template each<kWanted>([&](auto at, auto& vectors) {
       constexpr int i = decltype(at)::value;
-      outside[i] = detail::gather_operand(vectors, Locator<P, i, R, Args, Where>{args, runs, functors});
+      outside[i] =
+          detail::gather_operand(vectors, Locator<P, i, R, Args, Where>{args, runs, functors});
     });
     // Filling waits for the loads, so all of them start first.
     inputs.template each<kWanted>([&](auto at, auto& vectors) {
@@ -225,17 +230,20 @@ TW_DEVICE void gather([[maybe_unused]] Inputs& inputs, [[maybe_unused]] const Ar
 
 // Stores result(0) ... result(V - 1) as run k of the operands `First`, `First + 1`, ... Those with
 // subscripts come first, since another output may be written over a key.
-template <class P, class Types, int First, int V, bool Streaming, int R, class Args, class Where, class Result>
+template <class P, class Types, int First, int V, bool Streaming, int R, class Args, class Where,
+          class Result>
 TW_DEVICE void store_results(const Args& args, const Where& runs, int k,
                              [[maybe_unused]] const typename P::Functor* functors, Result result) {
   constexpr u32 kScattered = P::kSubscripted >> First & ((1u << Types::kSize) - 1);
   pack_results<Types, V, kScattered>(result, [&](auto at, const auto& vector) {
     constexpr int i = decltype(at)::value;
     if constexpr (kScattered >> i & 1) {
-      detail::scatter<Streaming>(vector, Locator<P, First + i, R, Args, Where>{args, runs, functors}, k);
+      detail::scatter<Streaming>(vector,
+                                 Locator<P, First + i, R, Args, Where>{args, runs, functors}, k);
     } else {
-      store_run<Streaming, Where::kPattern>(runs.template address<Nth<i, Types>>(args, First + i, k),
-                                            runs.step(args, First + i), runs.count[k], vector);
+      store_run<Streaming, Where::kPattern>(
+          runs.template address<Nth<i, Types>>(args, First + i, k), runs.step(args, First + i),
+          runs.count[k], vector);
     }
   });
 }
@@ -243,7 +251,8 @@ TW_DEVICE void store_results(const Args& args, const Where& runs, int k,
 template <class P, int V, bool Streaming, int R = 1, class Args, class Where, class Result>
 TW_DEVICE void store_outputs(const Args& args, const Where& runs, int k,
                              const typename P::Functor* functors, Result result) {
-  store_results<P, typename P::Outputs, Traits<P>::kInputs, V, Streaming, R>(args, runs, k, functors, result);
+  store_results<P, typename P::Outputs, Traits<P>::kInputs, V, Streaming, R>(args, runs, k,
+                                                                             functors, result);
 }
 
 }  // namespace TW_ABI

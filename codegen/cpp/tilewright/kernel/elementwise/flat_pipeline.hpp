@@ -75,18 +75,19 @@ class FlatPipeline {
 
     args.await_memory();
     Inputs inputs;
-    inputs.template each<Traits<P>::kLastReads & ~Traits<P>::kGathered>([&](auto at, auto& vectors) {
-      constexpr int i = decltype(at)::value;
-      int count[U];
-      TW_UNROLL for (int k = 0; k < U; ++k) count[k] =
-          walk.unbroken >> i & 1 ? runs.count[k] : in_one_line[k];
-      Inputs::template load_operand<Pol::kStreaming>(vectors, args, i, runs, count);
-      TW_UNROLL for (int k = 0; k < U; ++k) {
-        if (count[k] != runs.count[k]) {
-          load_across_lines(vectors[k], args, i, runs.at[k].offset[i], lines[k], runs.count[k]);
-        }
-      }
-    });
+    inputs.template each<Traits<P>::kLastReads & ~Traits<P>::kGathered>(
+        [&](auto at, auto& vectors) {
+          constexpr int i = decltype(at)::value;
+          int count[U];
+          TW_UNROLL for (int k = 0; k < U; ++k) count[k] =
+              walk.unbroken >> i & 1 ? runs.count[k] : in_one_line[k];
+          Inputs::template load_operand<Pol::kStreaming>(vectors, args, i, runs, count);
+          TW_UNROLL for (int k = 0; k < U; ++k) {
+            if (count[k] != runs.count[k]) {
+              load_across_lines(vectors[k], args, i, runs.at[k].offset[i], lines[k], runs.count[k]);
+            }
+          }
+        });
 
     typename P::Functor functor{};
     functor.start(args.constants);
@@ -102,8 +103,8 @@ class FlatPipeline {
   // element enters at the top of the vector and the others move down; but a value that is broadcast
   // along its line fills the rest of the vector at once.
   template <class T>
-  static TW_DEVICE void load_across_lines(Vector<T, V>& run, const Args& args, int operand, Offset offset,
-                               Division<Offset> line, int count) {
+  static TW_DEVICE void load_across_lines(Vector<T, V>& run, const Args& args, int operand,
+                                          Offset offset, Division<Offset> line, int count) {
     const auto& input = args.operand[operand];
     const Offset step = Offset(input.stride[kInnerN]), pitch = Offset(args.walk.pitch.length);
     run = {};  // else the compiler keeps the old words for the loop, and waits for their load

@@ -69,9 +69,9 @@ class RegisterRows : public SliceOf<P, Pol, How> {
         TW_UNROLL for (int e = 0; e < V; ++e) inputs.carried[0][e] = runs_.carried[k][e];
       }
       if (k + 1 < U) {
- ahead_.template load<kLate, false>(args_, run(k + 1));
- gather<P, kLate>(ahead_, args_, run(k + 1), functors);
-}
+        ahead_.template load<kLate, false>(args_, run(k + 1));
+        gather<P, kLate>(ahead_, args_, run(k + 1), functors);
+      }
       inputs.template each<Traits<P>::kHeld>([&](auto at, auto& vectors) {
         vectors[0] = get<decltype(at)::value>(runs_.operands).run[k];
       });
@@ -88,7 +88,8 @@ class RegisterRows : public SliceOf<P, Pol, How> {
     if constexpr (Traits<P>::kGathered != 0) {
       constexpr u32 kTaken = Traits<P>::template kReadBefore<Traits<P>::kStages>;
       constexpr u32 kWait = P::Functor::kLateGathers;
-      constexpr u32 kDue = S == 0 ? (kTaken | kLate) & ~kWait : kWait & Reads & ~Traits<P>::template kReadBefore<S>;
+      constexpr u32 kDue =
+          S == 0 ? (kTaken | kLate) & ~kWait : kWait & Reads & ~Traits<P>::template kReadBefore<S>;
       gather<P, kDue & kTaken>(runs_, args_, where_, functors);
       gather<P, kDue & kLate>(ahead_, args_, where_.only(0), functors);
       if (has_edge()) gather<P, kDue>(edge_, args_, this->edge(seat_.at.n), functors);

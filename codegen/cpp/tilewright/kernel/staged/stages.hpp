@@ -121,7 +121,8 @@ TW_DEVICE void write_row_outputs(const Args& args, const RowGroup<P>& group,
       return;
     }
   }
-  if constexpr (!Pol::kAtomic) store_results<P, Outputs, kFirst, R, false, R>(args, rows, 0, functors, result);
+  if constexpr (!Pol::kAtomic)
+    store_results<P, Outputs, kFirst, R, false, R>(args, rows, 0, functors, result);
 }
 
 // Leaves each row's state in `states`. Returns false if they went to the workspace instead.
@@ -169,7 +170,8 @@ TW_DEVICE void run_stages(const Args& args, Source& source) {
   typename P::Functor functors[R] = {};
   Tile<typename P::RowInputs, Traits<P>::kFirstRowInput, R, 1> row_inputs;
   row_inputs.template load<~0u, false>(args, source.group.rows);
-  constexpr bool kPicks = P::kSubscripted >> Traits<P>::kFirstRowInput & ((1u << P::RowInputs::kSize) - 1);
+  constexpr bool kPicks =
+      P::kSubscripted >> Traits<P>::kFirstRowInput & ((1u << P::RowInputs::kSize) - 1);
   TW_UNROLL for (int r = 0; r < R; ++r) {
     row_inputs.apply(0, r, [&](auto... x) {
       if constexpr (kPicks) {
@@ -179,8 +181,10 @@ TW_DEVICE void run_stages(const Args& args, Source& source) {
       }
     });
   }
-  // A row's output may be its input, which all its threads must have read by then. A merge sees to that.
-  constexpr bool kMayBeInPlace = P::RowInputs::kSize > 0 && P::RowOutputs::kSize > 0 && Traits<P>::kOutputs > 0;
+  // A row's output may be its input, which all its threads must have read by then. A merge sees to
+  // that.
+  constexpr bool kMayBeInPlace =
+      P::RowInputs::kSize > 0 && P::RowOutputs::kSize > 0 && Traits<P>::kOutputs > 0;
   if constexpr (kMayBeInPlace && Traits<P>::kStages == 0) platform::barrier();
 
   bool complete = true;
@@ -202,7 +206,8 @@ TW_DEVICE void run_stages(const Args& args, Source& source) {
   if (!complete) return;
 
   if constexpr (P::RowOutputs::kSize > 0) {
-    if (source.group.leads && !(kMayBeInPlace && args.writes == Writes::kFull)) detail::write_row_outputs<P, Pol>(args, source.group, functors);
+    if (source.group.leads && !(kMayBeInPlace && args.writes == Writes::kFull))
+      detail::write_row_outputs<P, Pol>(args, source.group, functors);
   }
   if constexpr (Traits<P>::kOutputs > 0) {
     if (!(kMayBeInPlace && args.writes == Writes::kRows)) source.write(functors);

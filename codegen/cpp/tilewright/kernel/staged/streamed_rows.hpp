@@ -42,7 +42,8 @@ class StreamedRows : public SliceOf<P, Pol, How> {
     };
     if constexpr (Reducer::kIndexed && !kIsFused<Reducer> && How != Method::kSegments && V > 1) {
       BestRun<P, S, V> best;
-      visit<StageOf<P, S>::kReads>(functors,
+      visit<StageOf<P, S>::kReads>(
+          functors,
           [&](const auto& inputs, const auto& where) {
             best.offer(functors[0], inputs, where, args_.axis[kInnerN].index_stride);
           },

@@ -34,7 +34,8 @@ c::Status check_header(const Job& job, int i, const c::Tensor& tensor) {
     return TW_REFUSE(job, i, "has rank %d and a null shape", tensor.rank);
   }
   if (const int picked = job.tensor[i].info->subscripts; tensor.rank < picked) {
-    return TW_REFUSE(job, i, "has rank %d, and the op subscripts %d of its axes", tensor.rank, picked);
+    return TW_REFUSE(job, i, "has rank %d, and the op subscripts %d of its axes", tensor.rank,
+                     picked);
   }
   for (int axis = 0; axis < tensor.rank; ++axis) {
     if (tensor.shape[axis] < 0) {
@@ -95,7 +96,8 @@ c::Status place(Job& job, int i, const c::Tensor& tensor, const int* axes) {
       return TW_REFUSE(job, i, "of shape %s is larger than any memory", shape_of(tensor).c_str());
     }
     (reach < 0 ? placed.first_byte : placed.end_byte) += reach;
-    if (const int at = own - shown.first; length > 1 && at >= 0 && at < shown.rank) placed.stride[axes[at]] = stride;
+    if (const int at = own - shown.first; length > 1 && at >= 0 && at < shown.rank)
+      placed.stride[axes[at]] = stride;
     if (const int at = own - first_picked; at >= 0 && at < info.subscripts) {
       placed.table.length[at] = length;
       placed.table.stride[at] = length > 1 ? stride : 0;
@@ -108,7 +110,8 @@ c::Status place(Job& job, int i, const c::Tensor& tensor, const int* axes) {
 // "(8, 64)", or for a tensor with subscripts "(100, 64), whose subscripts leave (64),".
 Text shape_left(const c::Tensor& tensor, const Shown& shown) {
   Text text = shape_of(tensor);
-  if (shown.rank != tensor.rank) text.add(", whose subscripts leave ").add_list(shown.shape, shown.rank).add(",");
+  if (shown.rank != tensor.rank)
+    text.add(", whose subscripts leave ").add_list(shown.shape, shown.rank).add(",");
   return text;
 }
 
@@ -128,8 +131,8 @@ c::Status broadcast(Job& job, int i, const c::Tensor& tensor) {
   bool fits = match_axes(job, per_row, shown.rank, axes);
   for (int own = 0; fits && own < shown.rank; ++own) {
     const i64 length = job.length[axes[own]];
-    fits = shown.shape[own] == 1 || ((length == 1 || length == shown.shape[own]) &&
-                                      !(per_row && job.is_reduced(axes[own])));
+    fits = shown.shape[own] == 1 ||
+           ((length == 1 || length == shown.shape[own]) && !(per_row && job.is_reduced(axes[own])));
   }
   if (!fits) {
     return TW_REFUSE(job, i, "of shape %s does not broadcast against %s",
@@ -154,7 +157,8 @@ c::Status match_scattered(const Job& job, int i, const c::Tensor& tensor, int* a
     }
     if (fits) return c::kOk;
   }
-  return TW_REFUSE(job, i, "has shape %s which must be the end of %s", shape_left(tensor, shown).c_str(), call_shape(job, per_row).c_str());
+  return TW_REFUSE(job, i, "has shape %s which must be the end of %s",
+                   shape_left(tensor, shown).c_str(), call_shape(job, per_row).c_str());
 }
 
 c::Status match_output(const Job& job, int i, const c::Tensor& tensor, int* axes) {
@@ -226,7 +230,8 @@ c::Status read_inputs(const Op& op, const c::Call& call, Job& job) {
   for (int i = 0; i < job.inputs; ++i) {
     job.tensor[i].info = op.info.operands[i];
     TW_TRY(check_header(job, i, call.inputs[i]));
-    if (!job.tensor[i].per_row()) job.rank = greater(job.rank, Shown(*op.info.operands[i], call.inputs[i]).rank);
+    if (!job.tensor[i].per_row())
+      job.rank = greater(job.rank, Shown(*op.info.operands[i], call.inputs[i]).rank);
   }
   TW_TRY(read_axes(call, job));
 
@@ -249,7 +254,10 @@ c::Status read_inputs(const Op& op, const c::Call& call, Job& job) {
   for (int i = 0; i < job.inputs; ++i) {
     const c::OperandInfo& info = *job.tensor[i].info;
     if (info.subscripts != 0 && info.whole && job.reduced != 1u << (job.rank - 1)) {
-      return TW_REFUSE(job, i, "is used whole and as %s[..., i], so the call must reduce its last axis and no other", info.name);
+      return TW_REFUSE(
+          job, i,
+          "is used whole and as %s[..., i], so the call must reduce its last axis and no other",
+          info.name);
     }
   }
   if (job.count == 0 && op.needs_elements && !job.is_empty()) {

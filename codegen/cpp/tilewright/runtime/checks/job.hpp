@@ -17,7 +17,8 @@ struct Job {
     bool empty;
     i64 first_byte, end_byte;  // its span, from `data`
     i64 stride[kMaxRank];      // 0 along the axes that it is broadcast over, and those of length 1
-    // Of a subscripted one. Unless it is also used whole, `stride` is that of the axes that are left.
+    // Of a subscripted one. Unless it is also used whole, `stride` is that of the axes that are
+    // left.
     Table table;
     i64 table_bytes;  // that the table's axes add to the span
 

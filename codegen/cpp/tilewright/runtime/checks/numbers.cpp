@@ -15,14 +15,18 @@ bool make_integer(c::Number& number) {
   if (number.is_integer) return true;
   if (!(number.real >= -0x1p63 && number.real < 0x1p63)) return false;
   number.integer = i64(number.real);
-  return number.is_integer = f64(number.integer) == number.real;
+  number.is_integer = f64(number.integer) == number.real;
+  return number.is_integer;
 }
 
-f64 as_real(const c::Number& number) { return number.is_integer ? f64(number.integer) : number.real; }
+f64 as_real(const c::Number& number) {
+  return number.is_integer ? f64(number.integer) : number.real;
+}
 
 template <class T>
 u64 bits_as(const c::Number& number) {
-  return bit_cast<Unsigned<sizeof(T)>>(number.is_integer ? convert<T>(i64(number.integer)) : convert<T>(number.real));
+  return bit_cast<Unsigned<sizeof(T)>>(number.is_integer ? convert<T>(i64(number.integer))
+                                                         : convert<T>(number.real));
 }
 
 template <class T>
@@ -49,18 +53,21 @@ Text spelt(const c::Number& number) {
 }
 
 bool is_left_out(const c::Call& call, int i) {
-  return i >= call.num_inputs || (call.inputs[i].dtype == c::kAnyDType && call.inputs[i].data == nullptr);
+  return i >= call.num_inputs ||
+         (call.inputs[i].dtype == c::kAnyDType && call.inputs[i].data == nullptr);
 }
 
 c::Status set_scalar(const c::OpInfo& op, const char* name, c::Number given, c::Number* values) {
   name = name ? name : "";
   int s = 0;
   while (s < op.num_scalars && strcmp(op.scalars[s].name, name) != 0) ++s;
-  if (s == op.num_scalars) return fail(c::kInvalidArgument, "%s has no scalar '%.100s'", op.name, name);
+  if (s == op.num_scalars)
+    return fail(c::kInvalidArgument, "%s has no scalar '%.100s'", op.name, name);
   if (!values[s].is_integer) {
     given = {false, 0, as_real(given)};
   } else if (!make_integer(given)) {
-    return fail(c::kInvalidArgument, "%s: scalar '%s' is an i64, which cannot hold %s", op.name, name, spelt(given).c_str());
+    return fail(c::kInvalidArgument, "%s: scalar '%s' is an i64, which cannot hold %s", op.name,
+                name, spelt(given).c_str());
   }
   values[s] = given;
   return c::kOk;
@@ -80,7 +87,8 @@ c::Status read_numbers(const Op& op, c::Call& call, c::Tensor* tensors, NumberIn
   const c::OpInfo& info = op.info;
   numbers.given = 0;
   // What is wrong with the lists themselves is refused later, with its reason.
-  if (call.inputs == nullptr || call.num_inputs < 1 || call.num_inputs > info.num_inputs) return c::kOk;
+  if (call.inputs == nullptr || call.num_inputs < 1 || call.num_inputs > info.num_inputs)
+    return c::kOk;
   const c::Number* given[kMaxOperands];
   u32 found = 0;
   int first_tensor = -1;
@@ -91,7 +99,9 @@ c::Status read_numbers(const Op& op, c::Call& call, c::Tensor* tensors, NumberIn
     } else if (i >= call.num_inputs) {
       return c::kOk;
     } else if (is_left_out(call, i)) {
-      return fail(c::kInvalidArgument, "%s: input '%s' has no dtype and no data, nor has it a default", info.name, input.name);
+      return fail(c::kInvalidArgument,
+                  "%s: input '%s' has no dtype and no data, nor has it a default", info.name,
+                  input.name);
     } else if (call.inputs[i].dtype != c::kNumber) {
       first_tensor = i;
       continue;
@@ -104,11 +114,14 @@ c::Status read_numbers(const Op& op, c::Call& call, c::Tensor* tensors, NumberIn
     found |= 1u << i;
   }
   if (found == 0) return c::kOk;
-  if (first_tensor < 0) return fail(c::kInvalidArgument, "%s: at least one input must be a tensor", info.name);
+  if (first_tensor < 0)
+    return fail(c::kInvalidArgument, "%s: at least one input must be a tensor", info.name);
 
   numbers.given = found;
   for (int i = 0; i < info.num_inputs; ++i) {
-    tensors[i] = numbers.has(i) ? c::Tensor{NumberInputs::address(), c::kNumber, 0, nullptr, nullptr} : call.inputs[i];
+    tensors[i] = numbers.has(i)
+                     ? c::Tensor{NumberInputs::address(), c::kNumber, 0, nullptr, nullptr}
+                     : call.inputs[i];
   }
   call.inputs = tensors;
   call.num_inputs = info.num_inputs;
@@ -129,7 +142,8 @@ c::Status read_numbers(const Op& op, c::Call& call, c::Tensor* tensors, NumberIn
   return c::kOk;
 }
 
-c::Status read_scalars(const c::OpInfo& op, const c::Call& call, c::DType acc, Constants& constants, Blend& blend) {
+c::Status read_scalars(const c::OpInfo& op, const c::Call& call, c::DType acc, Constants& constants,
+                       Blend& blend) {
   TW_TRY(check_list(op, "scalars", call.scalars, call.num_scalars));
   TW_TRY(check_list(op, "integers", call.integers, call.num_integers));
   c::Number values[kMaxScalars + 2];

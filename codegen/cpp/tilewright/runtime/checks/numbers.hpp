@@ -1,4 +1,5 @@
-// A call's numbers: its scalars, and the inputs that it gives as numbers or leaves to their defaults.
+// A call's numbers: its scalars, and the inputs that it gives as numbers or leaves to their
+// defaults.
 #pragma once
 
 #include "tilewright/kernel/arguments.hpp"
@@ -24,7 +25,8 @@ struct NumberInputs {
 c::Status read_numbers(const Op& op, c::Call& call, c::Tensor* tensors, NumberInputs& numbers);
 
 // Leaves `constants.count` as it is.
-c::Status read_scalars(const c::OpInfo& op, const c::Call& call, c::DType acc, Constants& constants, Blend& blend);
+c::Status read_scalars(const c::OpInfo& op, const c::Call& call, c::DType acc, Constants& constants,
+                       Blend& blend);
 
 }  // namespace TW_ABI
 }  // namespace tilewright

@@ -66,7 +66,8 @@ class Lattice {
 };
 
 bool is_same_view(const Job& job, const Job::Tensor& a, const Job::Tensor& b) {
-  bool same = a.per_row() == b.per_row() && a.size == b.size && a.info->subscripts + b.info->subscripts == 0;
+  bool same = a.per_row() == b.per_row() && a.size == b.size &&
+              a.info->subscripts + b.info->subscripts == 0;
   for (int axis = 0; axis < job.rank; ++axis) same &= a.stride[axis] == b.stride[axis];
   return same;
 }
@@ -87,7 +88,9 @@ bool may_overlap(const Job& job, const Job::Tensor& a, const Job::Tensor& b, i64
 
 c::Status check_distinct(const Job& job, int i, const c::Tensor& given) {
   if (job.tensor[i].empty || given.strides == nullptr) return c::kOk;
-  const auto size = [&](int axis) { return given.shape[axis] == 1 ? 0 : greater(given.strides[axis], -given.strides[axis]); };
+  const auto size = [&](int axis) {
+    return given.shape[axis] == 1 ? 0 : greater(given.strides[axis], -given.strides[axis]);
+  };
   for (int axis = 0; axis < given.rank; ++axis) {
     if (given.shape[axis] == 1) continue;
     i64 inner_reach = 0;
@@ -107,7 +110,8 @@ c::Status check_distinct(const Job& job, int i, const c::Tensor& given) {
 
 bool has_rows_in_place(const Job& job, char* const* data) {
   for (int i = 0; i < job.inputs; ++i) {
-    for (int o = job.inputs; job.tensor[i].per_row() && data[i] != nullptr && o < job.tensors; ++o) {
+    for (int o = job.inputs; job.tensor[i].per_row() && data[i] != nullptr && o < job.tensors;
+         ++o) {
       if (data[o] == data[i]) return true;
     }
   }
@@ -129,10 +133,12 @@ c::Status check_pointers(const Job& job, char* const* data, bool allow_null) {
       const i64 distance = i64(address - reinterpret_cast<uintptr_t>(data[j]));
       if (other.empty || data[j] == nullptr || !may_overlap(job, other, tensor, distance)) continue;
       if (j < job.inputs && distance == 0 && is_same_view(job, other, tensor)) continue;
-      return fail(c::kInvalidArgument,
-"%s: output '%s' overlaps %s '%s'; %s", op, tensor.info->name, other.role(), other.info->name,
- tensor.info->subscripts + other.info->subscripts != 0 ? "a subscripted tensor must share nothing with what is written"
- : "an output may be exactly an input of its own shape, and must share nothing else");
+      return fail(
+          c::kInvalidArgument, "%s: output '%s' overlaps %s '%s'; %s", op, tensor.info->name,
+          other.role(), other.info->name,
+          tensor.info->subscripts + other.info->subscripts != 0
+              ? "a subscripted tensor must share nothing with what is written"
+              : "an output may be exactly an input of its own shape, and must share nothing else");
     }
   }
   return c::kOk;

@@ -36,7 +36,8 @@ Refusal check_atomic(const Request& request, const Instance& instance, const Cho
 Refusal try_instance(const Request& request, const Instance& instance, const Choices& choices,
                      Schedule& schedule) {
   const bool atomic = instance.kernel().atomic != Atomic::kNone;
-  if (const Refusal refusal = atomic ? check_atomic(request, instance, choices) : nullptr) return refusal;
+  if (const Refusal refusal = atomic ? check_atomic(request, instance, choices) : nullptr)
+    return refusal;
   return make_schedule(request, instance, schedule);
 }
 
@@ -81,10 +82,13 @@ c::Status check_accumulation(const Job& job, const Variant& variant, const Choic
   for (int i = job.inputs; i < job.tensors; ++i) {
     const c::DType dtype = variant.types().outputs[i - job.inputs];
     const bool rounds = dtype == TW_C_CONSTANT(F32) || dtype == TW_C_CONSTANT(F64);
-    if (!job.tensor[i].info->accumulates || !rounds || (choices.nondeterministic && !choices.batch_invariant)) continue;
+    if (!job.tensor[i].info->accumulates || !rounds ||
+        (choices.nondeterministic && !choices.batch_invariant))
+      continue;
     return fail(c::kInvalidArgument,
                 "%s: floats are added to output '%s' in no fixed order, so the call needs "
-                "deterministic=False, and cannot be batch_invariant", job.op->info.name, job.tensor[i].info->name);
+                "deterministic=False, and cannot be batch_invariant",
+                job.op->info.name, job.tensor[i].info->name);
   }
   return c::kOk;
 }
@@ -119,8 +123,8 @@ c::Status dispatch(const Job& job, char* const* data, const Variant& variant,
 
   const LayoutKind kind = kind_of(request, variant);
   if (prefers_held_boxes(layout, kind) &&
-      try_method({layout, device, invariant, request.rows_in_place, /*held_only=*/true}, variant, Method::kBoxes, choices,
-                 schedule))
+      try_method({layout, device, invariant, request.rows_in_place, /*held_only=*/true}, variant,
+                 Method::kBoxes, choices, schedule))
     return c::kOk;
   for (const Method method : methods_for(layout, kind)) {
     if (!try_method(request, variant, method, choices, schedule)) continue;

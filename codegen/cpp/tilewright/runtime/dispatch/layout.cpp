@@ -38,7 +38,8 @@ void collect(const Job& job, const u8* slots, bool reduced, bool keep_order, Lay
   int order[kMaxRank], count = 0;
   i64 index_stride[kMaxRank], index = reduced && job.op->uses_index;
   for (int axis = job.rank - 1; axis >= 0; --axis) {
-    if (job.is_reduced(axis) != reduced || job.length[axis] == 1 || (reduced && layout.count == 1)) continue;
+    if (job.is_reduced(axis) != reduced || job.length[axis] == 1 || (reduced && layout.count == 1))
+      continue;
     index_stride[axis] = index;
     index *= job.length[axis];
     int at = count++;
@@ -91,7 +92,8 @@ void simplify(const Job& job, char* const* data, const u8* slots, const KernelIn
   layout.lead = invariant ? 0 : pick_lead(job, slots, counts);
   layout.rows = job.rows;
   // A kernel that only picks from its rows needs one thread for each.
-  layout.count = kernel.stages == 0 && counts.outputs == 0 && counts.subscripted != 0 ? 1 : job.count;
+  layout.count =
+      kernel.stages == 0 && counts.outputs == 0 && counts.subscripted != 0 ? 1 : job.count;
   for (int i = 0; i < layout.operands; ++i) {
     const Job::Tensor& tensor = job.tensor[slots[i]];
     layout.size[i] = tensor.size;

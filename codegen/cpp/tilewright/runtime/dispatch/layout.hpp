@@ -29,10 +29,10 @@ struct Layout {
   OperandCounts counts;
   int operands;
   int lead;  // the operand whose strides set the order: an elementwise output, or the largest input
-  int size[kMaxOperands];    // of an element
-  i64 span[kMaxOperands];    // in bytes, without the axes that subscripts pick along
+  int size[kMaxOperands];        // of an element
+  i64 span[kMaxOperands];        // in bytes, without the axes that subscripts pick along
   i64 table_bits[kMaxOperands];  // the strides of those, or-ed together
-  i64 origin[kMaxOperands];  // bytes from the tensor's data to element 0, which flipping moves
+  i64 origin[kMaxOperands];      // bytes from the tensor's data to element 0, which flipping moves
   int misalignment[kMaxOperands];  // element 0's address modulo 16
   Dims reduced;
   Dims kept;  // all of an elementwise job's

@@ -52,7 +52,8 @@ Refusal make_schedule(const Request& request, const Instance& instance, Schedule
   };
   // Blocks that share a row do not wait for each other, so none may write over what another reads.
   const auto add_last = [&](int stage) {
-    const bool races = request.rows_in_place && request.layout.counts.outputs > 0 && main.split().parts > main.grid.cluster;
+    const bool races = request.rows_in_place && request.layout.counts.outputs > 0 &&
+                       main.split().parts > main.grid.cluster;
     add(Schedule::kMain, stage, races ? Writes::kFull : Writes::kAll);
     if (races) add(Schedule::kMain, stage, Writes::kRows);
   };

@@ -23,7 +23,7 @@ struct Schedule {
   Launch launches[2 * kMaxStages + 2];
   int count;                 // of launches; 0 when there is nothing to write
   i64 origin[kMaxOperands];  // as in Layout
-  bool rows_in_place;  // as in Request
+  bool rows_in_place;        // as in Request
 
   size_t workspace_bytes() const { return count == 0 ? 0 : setups[kMain].workspace_bytes; }
 };

@@ -63,7 +63,8 @@ class HandmadeCall : public PreparedCall {
       const bool is_input = i < inputs;
       const int place = is_input ? i : i - inputs;
       const bool is_full = place < (is_input ? kernel.operands.inputs : kernel.operands.outputs);
-      operands_[i] = compiled::operand(kPlaces[place], is_input ? c::kInput : c::kOutput, is_full ? c::kFull : c::kRow);
+      operands_[i] = compiled::operand(kPlaces[place], is_input ? c::kInput : c::kOutput,
+                                       is_full ? c::kFull : c::kRow);
       operand_list_[i] = &operands_[i];
     }
     op_.variants = {&variant_, 1};

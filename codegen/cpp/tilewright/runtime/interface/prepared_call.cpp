@@ -87,8 +87,9 @@ c::Status PreparedCall::run_on(const void* const* pointers, int count, void* wor
                 "%s: the plan takes %d pointers, the inputs' and then the outputs', not %d",
                 job_.op->info.name, job_.tensors, pointers ? count : 0);
   }
-  char* data[kMaxOperands];
-  for (int i = 0; i < count; ++i) data[i] = numbers_.has(i) ? data_[i] : static_cast<char*>(const_cast<void*>(pointers[i]));
+  char* data[kMaxOperands] = {};
+  for (int i = 0; i < count; ++i)
+    data[i] = numbers_.has(i) ? data_[i] : static_cast<char*>(const_cast<void*>(pointers[i]));
   TW_TRY(check_pointers(job_, data, false));
 
   bool aligned_alike = true;
@@ -145,7 +146,8 @@ platform::Error PreparedCall::launch(const Schedule& schedule, Schedule::Launch 
     args.memory(i) = {reinterpret_cast<char*>(base + uintptr_t(schedule.origin[first + i])),
                       reinterpret_cast<char*>(round_up(base + uintptr_t(tensor.first_byte), kUnit)),
                       reinterpret_cast<char*>((base + uintptr_t(tensor.end_byte)) / kUnit * kUnit)};
-    if (numbers_.has(slot)) args.memory(i) = {data[slot], reinterpret_cast<char*>(numbers_.bits[slot]), nullptr};
+    if (numbers_.has(slot))
+      args.memory(i) = {data[slot], reinterpret_cast<char*>(numbers_.bits[slot]), nullptr};
     if (setup.kernel->operands.subscripted >> i & 1) *table++ = tensor.table;
   }
   return launch_grid(*device_, *setup.kernel, setup.grid, args.common(), stream);

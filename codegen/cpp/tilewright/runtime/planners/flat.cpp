@@ -29,7 +29,8 @@ Refusal plan_flat(const Request& request, Setup& setup) {
     if (d > 0) walk.outer.push_back(d);
   }
 
-  // Runs cross lines where every output lets them and nothing is subscripted; so an odd length costs no partial stores.
+  // Runs cross lines where every output lets them and nothing is subscripted; so an odd length
+  // costs no partial stores.
   bool crosses = (!kernel.named && layout.counts.subscripted == 0) || dims.count == 1;
   for (int i = 0; i < layout.operands; ++i) {
     const bool unbroken = is_unbroken(dims, i);

@@ -20,7 +20,7 @@ struct Request {
   const platform::Device& device;
   bool batch_invariant;
   bool rows_in_place = false;  // an output with one value a row is one of the inputs
-  bool held_only = false;  // boxes must read each row once
+  bool held_only = false;      // boxes must read each row once
 
   // The threads of this kernel that the device is sure to hold at once.
   i64 capacity(const KernelInfo& kernel) const {

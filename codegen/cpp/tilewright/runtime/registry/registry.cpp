@@ -101,7 +101,8 @@ const c::DType* types_for_numbers(const Op& op, const c::Call& call) {
     const bool same_policy = !variant.types().ignore_nan == !call.ignore_nan;
     if ((variant.heeds_nan && !same_policy) || !has_types(op, variant, call)) continue;
     for (int i = 0; call.instance && i < variant.instances.size; ++i) {
-      if (strcmp(variant.instances.data[i].info.name, call.instance) == 0) return variant.types().inputs;
+      if (strcmp(variant.instances.data[i].info.name, call.instance) == 0)
+        return variant.types().inputs;
     }
     if (first == nullptr || variant.listed < first->listed) first = &variant;
   }

@@ -32,7 +32,7 @@ struct Variant {
   const u8* slots;
   bool default_outputs;  // whether its outputs have the types that they have with no `out`
   bool heeds_nan;        // whether the NaN policy makes a difference
-  int listed;  // how many other input types of its op the matrix lists before these
+  int listed;            // how many other input types of its op the matrix lists before these
 
   const c::InstanceInfo& types() const { return instances.data->info; }
 };
@@ -56,8 +56,8 @@ extern const Registry kRegistry;
 const char* dtype_name(c::DType dtype);  // null for a code that is no dtype
 int dtype_size(c::DType dtype);          // 0 likewise
 
-// The input types of the first variant in the matrix that fits the call, whichever types its numbers
-// have; or of the instance that it names. Null if there is none.
+// The input types of the first variant in the matrix that fits the call, whichever types its
+// numbers have; or of the instance that it names. Null if there is none.
 const c::DType* types_for_numbers(const Op& op, const c::Call& call);
 
 // The variant for a call's dtypes. Outputs that are absent, or kAnyDType, may have any type.

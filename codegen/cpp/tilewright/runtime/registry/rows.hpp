@@ -30,12 +30,16 @@ constexpr c::Number real(f64 value) { return {false, 0, value}; }
 // The rest of an operand is set by name, as in operand(...).with_default(real(1)).
 struct OperandRow : c::OperandInfo {
   constexpr OperandRow fixed() { return fixed_type = true, *this; }
-  constexpr OperandRow with_subscripts(int count) { return subscripts = count, whole = false, *this; }
+  constexpr OperandRow with_subscripts(int count) {
+    return subscripts = count, whole = false, *this;
+  }
   constexpr OperandRow along_last() { return picks_last = true, *this; }
   constexpr OperandRow also_whole() { return whole = true, *this; }
   constexpr OperandRow accumulating() { return accumulates = true, *this; }
   constexpr OperandRow with_fill(c::Number value) { return fill = value, *this; }
-  constexpr OperandRow with_default(c::Number value) { return has_default = true, default_value = value, *this; }
+  constexpr OperandRow with_default(c::Number value) {
+    return has_default = true, default_value = value, *this;
+  }
 };
 
 constexpr OperandRow operand(const char* name, c::Role role, c::Extent extent) {
@@ -57,8 +61,8 @@ struct Listed<kOperands, Sequence<I...>> {
 };
 
 template <const auto& kOperands>
-constexpr c::OpInfo op_info(const char* name, const char* family, Span<c::Scalar> scalars, const c::Number* scalar_defaults,
- bool blends) {
+constexpr c::OpInfo op_info(const char* name, const char* family, Span<c::Scalar> scalars,
+                            const c::Number* scalar_defaults, bool blends) {
   c::OpInfo info{};
   for (const c::OperandInfo& operand : kOperands) {
     if (operand.role == c::kInput) {
