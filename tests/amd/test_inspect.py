@@ -22,6 +22,16 @@ matrix:
   - {ops: many, dtypes: f64, tiles: crowded}
 """
 
+COSTLY = """
+ops:
+  wave: {inputs: [x], outputs: {y: "erf(sin(x))"}}
+tiles:
+  plain: {block_warps: 4, block_tile: 4096, warp_tile: 256, thread_tile: 4}
+matrix:
+  - {ops: neg, dtypes: f32, tiles: plain}
+  - {ops: wave, dtypes: f8e4m3, tiles: plain}
+"""
+
 HUNGRY = """
 template <int N> __attribute__((global, amdgpu_flat_work_group_size(1, 256))) void hungry(int* x) {
   int kept[N];
@@ -105,6 +115,15 @@ def test_a_tile_that_spills_is_named_with_its_line():
     )
     warning = rf"instances.yaml:7:\d+: warning: tile 'crowded': .* spills {row['scratch']} bytes"
     assert re.search(warning, done.stderr)
+
+
+def test_an_op_that_arithmetic_limits_is_marked():
+    need_compiler("gfx906")
+    done = inspect(BUILDS / "amd_costly", COSTLY, "gfx906")
+    assert done.returncode == 0, done.stderr
+    said = {row[0]: row[-1] for row in map(str.split, done.stdout.split("\n\n")[0].splitlines())}
+    assert re.fullmatch(r"[1-9]/80", said["neg.f32.plain"])
+    assert re.fullmatch(r"\d{2,3}/20\*", said["wave.f8e4m3.plain"])
 
 
 def test_suffixes_and_other_architectures_build():
