@@ -36,7 +36,8 @@ const char* kernels_last_error(void);
 
 typedef int32_t kernels_dtype;
 enum {
-  KERNELS_ANY_DTYPE = 0, /* only for kernels_describe_outputs */
+  KERNELS_ANY_DTYPE = 0, /* for kernels_describe_outputs, and for an input that is left out */
+  KERNELS_NUMBER = 256,  /* for an input that is a kernels_number */
   KERNELS_F64 = 1,
   KERNELS_F32 = 2,
   KERNELS_F16 = 3,
@@ -86,6 +87,28 @@ typedef struct kernels_scalar {
   double value;
 } kernels_scalar;
 
+/* A scalar with all 64 bits. */
+typedef struct kernels_integer {
+  const char* name;
+  int64_t value;
+} kernels_integer;
+
+typedef struct kernels_number {
+  int32_t is_integer; /* which of the two it is */
+  int64_t integer;
+  double real;
+} kernels_number;
+
+/* An input that is a number in host memory, which is read when the call or its plan is made.
+ * With NULL, the input has its default; so have those past the call's num_inputs. */
+static inline kernels_tensor kernels_number_input(const kernels_number* number) {
+  kernels_tensor tensor;
+  memset(&tensor, 0, sizeof tensor);
+  memcpy(&tensor.data, &number, sizeof tensor.data);
+  if (number) tensor.dtype = KERNELS_NUMBER;
+  return tensor;
+}
+
 /* Start from kernels_call_init. Zero is every field's default, and later releases only add fields
  * at the end, so a compiled caller keeps working. */
 typedef struct kernels_call {
@@ -105,9 +128,11 @@ typedef struct kernels_call {
   void* workspace;      /* device memory, aligned to 16 bytes */
   size_t workspace_size;
   int32_t ignore_nan;       /* max, min, argmax and argmin skip NaN */
-  int32_t nondeterministic; /* allows atomic instances */
+  int32_t nondeterministic; /* allows atomic instances, and += into a float */
   int32_t batch_invariant;  /* a row's bits depend on its values alone */
   int32_t reserved;
+  const kernels_integer* integers; /* further scalars */
+  int64_t num_integers;
 } kernels_call;
 
 static inline kernels_call kernels_call_init(const char* op) {
@@ -138,7 +163,7 @@ void kernels_plan_destroy(kernels_plan* plan);
 size_t kernels_plan_workspace_size(const kernels_plan* plan);
 /* The name of the instance picked. */
 const char* kernels_plan_instance(const kernels_plan* plan);
-/* `data` holds `count` pointers: the inputs', then the outputs'. */
+/* `data` holds `count` pointers: the inputs', then the outputs'. That of a number is ignored. */
 kernels_status kernels_plan_run(const kernels_plan* plan, const void* const* data, int32_t count,
     void* workspace, size_t workspace_size, void* stream);
 
@@ -146,7 +171,7 @@ kernels_status kernels_plan_run(const kernels_plan* plan, const void* const* dat
 
 typedef struct kernels_output_info {
   kernels_dtype dtype;
-  int32_t rank;
+  int32_t rank; /* -1 for a subscripted output, whose shape is the caller's */
   int64_t shape[KERNELS_MAX_RANK];
 } kernels_output_info;
 
@@ -172,6 +197,13 @@ typedef struct kernels_operand_info {
   kernels_role role;
   kernels_extent extent;
   int32_t fixed_type; /* an output that is a cast or an index: the matrix's `out` leaves its type */
+  int32_t subscripts; /* how many of its axes they pick along; `extent` is then that of the rest */
+  int32_t picks_last; /* its last axis, and not its first ones */
+  int32_t whole;      /* it has no subscripts, or is also used without them */
+  int32_t accumulates;
+  int32_t has_default;
+  kernels_number default_value;
+  kernels_number fill; /* what a subscript that is out of range loads */
 } kernels_operand_info;
 
 typedef struct kernels_op_info {
@@ -189,6 +221,7 @@ typedef struct kernels_op_info {
   uint32_t row_outputs;  /* likewise */
   uint32_t free_outputs; /* it has no fixed type */
   const kernels_operand_info* const* operands; /* the inputs, then the outputs */
+  const kernels_number* scalar_defaults; /* exactly; a scalar is an integer if its default is */
 } kernels_op_info;
 
 typedef struct kernels_instance_info {

@@ -5,7 +5,7 @@
 //
 //   axes             the reduced axes, in any order; negative ones count from the end
 //   nan              whether max, min, argmax and argmin skip NaN
-//   deterministic    false allows atomic instances
+//   deterministic    false allows atomic instances, and += into a float
 //   batch_invariant  a row's bits depend on its values alone
 //   instance         the name of the one to run; null lets the library pick
 //   stream           a hipStream_t or cudaStream_t
@@ -31,13 +31,13 @@ struct l2_distance_options {
 // y = sqrt(sum((a - b) ** 2))
 [[nodiscard]] inline Status l2_distance(const Tensor& a, const Tensor& b, const Tensor& y, const l2_distance_options& options = {}) {
   return detail::with_call(detail::run, "l2_distance", {{"a", a}, {"b", b}, {"y", y}}, 2,
-      {{"alpha", options.alpha}, {"beta", options.beta}}, options.axes, options);
+      {{"alpha", options.alpha}, {"beta", options.beta}}, {}, options.axes, options);
 }
 
 namespace plan {
 [[nodiscard]] inline Plan l2_distance(const Tensor& a, const Tensor& b, const Tensor& y, const l2_distance_options& options = {}) {
   return detail::with_call(detail::make_plan, "l2_distance", {{"a", a}, {"b", b}, {"y", y}}, 2,
-      {{"alpha", options.alpha}, {"beta", options.beta}}, options.axes, options);
+      {{"alpha", options.alpha}, {"beta", options.beta}}, {}, options.axes, options);
 }
 }  // namespace plan
 
@@ -55,13 +55,13 @@ struct softmax_options {
 // y = e / sum(e)
 [[nodiscard]] inline Status softmax(const Tensor& x, const Tensor& y, const softmax_options& options = {}) {
   return detail::with_call(detail::run, "softmax", {{"x", x}, {"y", y}}, 1,
-      {}, options.axes, options);
+      {}, {}, options.axes, options);
 }
 
 namespace plan {
 [[nodiscard]] inline Plan softmax(const Tensor& x, const Tensor& y, const softmax_options& options = {}) {
   return detail::with_call(detail::make_plan, "softmax", {{"x", x}, {"y", y}}, 1,
-      {}, options.axes, options);
+      {}, {}, options.axes, options);
 }
 }  // namespace plan
 
@@ -77,13 +77,13 @@ struct swiglu_options {
 // y = silu(a) * b
 [[nodiscard]] inline Status swiglu(const Tensor& a, const Tensor& b, const Tensor& y, const swiglu_options& options = {}) {
   return detail::with_call(detail::run, "swiglu", {{"a", a}, {"b", b}, {"y", y}}, 2,
-      {}, {}, options);
+      {}, {}, {}, options);
 }
 
 namespace plan {
 [[nodiscard]] inline Plan swiglu(const Tensor& a, const Tensor& b, const Tensor& y, const swiglu_options& options = {}) {
   return detail::with_call(detail::make_plan, "swiglu", {{"a", a}, {"b", b}, {"y", y}}, 2,
-      {}, {}, options);
+      {}, {}, {}, options);
 }
 }  // namespace plan
 

@@ -11,6 +11,7 @@
 #include <iterator>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -87,6 +88,7 @@ using Dims = detail::Numbers<std::int64_t>;
 using Axes = detail::Numbers<std::int32_t>;
 
 // A view of device memory. Strides count elements; with none, the last axis is the fastest.
+// An input may instead be a number, or std::nullopt for its default.
 struct Tensor {
   Tensor(const void* memory, DType type, const Dims& lengths, const Dims& steps = {})
       : data(memory), dtype(type), shape(lengths), strides(steps) {}
@@ -96,10 +98,21 @@ struct Tensor {
   Tensor(const T* memory, const Dims& lengths, const Dims& steps = {})
       : Tensor(memory, detail::dtype_of(memory), lengths, steps) {}
 
+  template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>
+  Tensor(T value) : data(nullptr), dtype(), number({false, 0, static_cast<double>(value)}) {
+    if constexpr (std::is_integral_v<T>) {
+      const auto integer = static_cast<std::int64_t>(value);
+      if (std::is_signed_v<T> || integer >= 0) number = ::kernels_number{true, integer, 0};
+    }
+  }
+
+  Tensor(std::nullopt_t) : data(nullptr), dtype() {}
+
   const void* data;
   DType dtype;
   Dims shape;
   Dims strides;
+  std::optional<::kernels_number> number;
 };
 
 // Device memory that a call may use as it likes, aligned to 16 bytes.
@@ -203,7 +216,8 @@ struct Argument {
 // Hands `action` the call in the C interface's terms. The first `inputs` arguments are inputs.
 template <class Action, std::size_t N, class Options>
 auto with_call(Action action, const char* op, const Argument (&arguments)[N], std::int32_t inputs,
-               std::initializer_list<::kernels_scalar> scalars, const Axes& axes,
+               std::initializer_list<::kernels_scalar> scalars,
+               std::initializer_list<::kernels_integer> integers, const Axes& axes,
                const Options& options) {
   ::kernels_call call = ::kernels_call_init(op);
   ::kernels_tensor tensors[N];
@@ -216,6 +230,7 @@ auto with_call(Action action, const char* op, const Argument (&arguments)[N], st
     }
     tensors[i] = {const_cast<void*>(tensor.data), static_cast<::kernels_dtype>(tensor.dtype),
                   tensor.shape.size(), tensor.shape.data(), tensor.strides.data()};
+    if (tensor.number) tensors[i] = ::kernels_number_input(&*tensor.number);
   }
   call.inputs = tensors;
   call.num_inputs = inputs;
@@ -223,6 +238,8 @@ auto with_call(Action action, const char* op, const Argument (&arguments)[N], st
   call.num_outputs = static_cast<std::int32_t>(N) - inputs;
   call.scalars = scalars.begin();
   call.num_scalars = static_cast<std::int32_t>(scalars.size());
+  call.integers = integers.begin();
+  call.num_integers = static_cast<std::int64_t>(integers.size());
   call.axes = axes.data();
   call.num_axes = axes.size();
   call.instance = options.instance;

@@ -6,24 +6,24 @@ inline namespace TW_ABI {
 namespace compiled {
 
 // Each is defined in a file of kernels/.
-Kernel norm2_finish_f16_a0a6efcbb4e2cfd5_Finish;
-Kernel op_mul_add_sqrt_f16_c39f72fbd3e36db2_Boxes;
-Kernel op_mul_add_sqrt_f16_c39f72fbd3e36db2_Columns;
-Kernel op_mul_add_sqrt_f16_c39f72fbd3e36db2_Rows;
-Kernel op_mul_add_sqrt_f16_c39f72fbd3e36db2_Segments;
-Kernel op_mul_add_sqrt_f16_c39f72fbd3e36db2_ShortRows;
-Kernel op_mul_add_sqrt_f16_c39f72fbd3e36db2_tile_4x1_128x128_32x128_8x8;
-Kernel softmax_bf16_896bac878612c8b4_Boxes;
-Kernel softmax_bf16_896bac878612c8b4_Columns;
-Kernel softmax_bf16_896bac878612c8b4_DenseRegisters;
-Kernel softmax_bf16_896bac878612c8b4_Registers;
-Kernel softmax_bf16_896bac878612c8b4_Segments;
-Kernel softmax_bf16_896bac878612c8b4_Shared;
-Kernel softmax_bf16_896bac878612c8b4_ShortRows;
-Kernel swiglu_bf16_03a8ba3579891f0a_Boxes;
-Kernel swiglu_bf16_03a8ba3579891f0a_Flat;
-Kernel swiglu_bf16_03a8ba3579891f0a_Huge;
-Kernel swiglu_bf16_03a8ba3579891f0a_Permute;
+Kernel norm2_finish_f16_8d9ba354ba211764_Finish;
+Kernel op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Boxes;
+Kernel op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Columns;
+Kernel op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Rows;
+Kernel op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Segments;
+Kernel op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_ShortRows;
+Kernel op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_tile_4x1_128x128_32x128_8x8;
+Kernel softmax_bf16_40b2250a2556c092_Boxes;
+Kernel softmax_bf16_40b2250a2556c092_Columns;
+Kernel softmax_bf16_40b2250a2556c092_DenseRegisters;
+Kernel softmax_bf16_40b2250a2556c092_Registers;
+Kernel softmax_bf16_40b2250a2556c092_Segments;
+Kernel softmax_bf16_40b2250a2556c092_Shared;
+Kernel softmax_bf16_40b2250a2556c092_ShortRows;
+Kernel swiglu_bf16_2eb0a645393ae507_Boxes;
+Kernel swiglu_bf16_2eb0a645393ae507_Flat;
+Kernel swiglu_bf16_2eb0a645393ae507_Huge;
+Kernel swiglu_bf16_2eb0a645393ae507_Permute;
 
 namespace {
 
@@ -34,18 +34,19 @@ extern const Instance kInstances[17];
 namespace op_l2_distance {
 
 constexpr c::OperandInfo kOperands[] = {
-    {"a", c::kInput, c::kFull, /*fixed_type=*/false},
-    {"b", c::kInput, c::kFull, /*fixed_type=*/false},
-    {"y", c::kOutput, c::kRow, /*fixed_type=*/false},
+    operand("a", c::kInput, c::kFull),
+    operand("b", c::kInput, c::kFull),
+    operand("y", c::kOutput, c::kRow),
 };
 constexpr c::Scalar kScalars[] = {{"alpha", 1.0}, {"beta", 0.0}};
+constexpr c::Number kDefaults[] = {real(1.0), real(0.0)};
 constexpr Signature f16_to_f16{kOps[0], kTypes<KERNELS_F16, KERNELS_F16>, kTypes<KERNELS_F16>,
     /*acc=*/KERNELS_F32, /*ignore_nan=*/false};
 constexpr Variant kVariants[] = {
-    {{kInstances + 0, 6}, kSlots<0, 1, 2>, /*default_outputs=*/true, /*heeds_nan=*/false},
+    {{kInstances + 0, 6}, kSlots<0, 1, 2>, /*default_outputs=*/true, /*heeds_nan=*/false, /*listed=*/0},
 };
 constexpr Op kOp{
-    op_info<kOperands>("l2_distance", "reduce", {kScalars, 2}, /*blends=*/true),
+    op_info<kOperands>("l2_distance", "reduce", {kScalars, 2}, kDefaults, /*blends=*/true),
     {kVariants, 1}, /*default_axes=*/{},
     /*elementwise=*/false, /*uses_index=*/false, /*needs_elements=*/false};
 
@@ -56,16 +57,16 @@ constexpr Op kOp{
 namespace op_softmax {
 
 constexpr c::OperandInfo kOperands[] = {
-    {"x", c::kInput, c::kFull, /*fixed_type=*/false},
-    {"y", c::kOutput, c::kFull, /*fixed_type=*/false},
+    operand("x", c::kInput, c::kFull),
+    operand("y", c::kOutput, c::kFull),
 };
 constexpr Signature bf16_to_bf16{kOps[1], kTypes<KERNELS_BF16>, kTypes<KERNELS_BF16>,
     /*acc=*/KERNELS_F32, /*ignore_nan=*/false};
 constexpr Variant kVariants[] = {
-    {{kInstances + 6, 7}, kSlots<0, 1>, /*default_outputs=*/true, /*heeds_nan=*/true},
+    {{kInstances + 6, 7}, kSlots<0, 1>, /*default_outputs=*/true, /*heeds_nan=*/true, /*listed=*/0},
 };
 constexpr Op kOp{
-    op_info<kOperands>("softmax", "rowwise", {}, /*blends=*/false),
+    op_info<kOperands>("softmax", "rowwise", {}, nullptr, /*blends=*/false),
     {kVariants, 1}, /*default_axes=*/axes<-1>(),
     /*elementwise=*/false, /*uses_index=*/false, /*needs_elements=*/false};
 
@@ -75,17 +76,17 @@ constexpr Op kOp{
 namespace op_swiglu {
 
 constexpr c::OperandInfo kOperands[] = {
-    {"a", c::kInput, c::kFull, /*fixed_type=*/false},
-    {"b", c::kInput, c::kFull, /*fixed_type=*/false},
-    {"y", c::kOutput, c::kFull, /*fixed_type=*/false},
+    operand("a", c::kInput, c::kFull),
+    operand("b", c::kInput, c::kFull),
+    operand("y", c::kOutput, c::kFull),
 };
 constexpr Signature bf16_to_bf16{kOps[2], kTypes<KERNELS_BF16, KERNELS_BF16>, kTypes<KERNELS_BF16>,
     /*acc=*/KERNELS_F32, /*ignore_nan=*/false};
 constexpr Variant kVariants[] = {
-    {{kInstances + 13, 4}, kSlots<0, 1, 2>, /*default_outputs=*/true, /*heeds_nan=*/false},
+    {{kInstances + 13, 4}, kSlots<0, 1, 2>, /*default_outputs=*/true, /*heeds_nan=*/false, /*listed=*/0},
 };
 constexpr Op kOp{
-    op_info<kOperands>("swiglu", "elementwise", {}, /*blends=*/false),
+    op_info<kOperands>("swiglu", "elementwise", {}, nullptr, /*blends=*/false),
     {kVariants, 1}, /*default_axes=*/{},
     /*elementwise=*/true, /*uses_index=*/false, /*needs_elements=*/false};
 
@@ -100,46 +101,46 @@ const Op kOps[] = {
 const Instance kInstances[] = {
     // 0: l2_distance(f16, f16) -> f16
     row("l2_distance.f16.auto.rows", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_c39f72fbd3e36db2_Rows)
-        .with_finish(norm2_finish_f16_a0a6efcbb4e2cfd5_Finish),
+        op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Rows)
+        .with_finish(norm2_finish_f16_8d9ba354ba211764_Finish),
     row("l2_distance.f16.auto.segments", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_c39f72fbd3e36db2_Segments)
-        .with_finish(norm2_finish_f16_a0a6efcbb4e2cfd5_Finish),
+        op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Segments)
+        .with_finish(norm2_finish_f16_8d9ba354ba211764_Finish),
     row("l2_distance.f16.auto.short_rows", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_c39f72fbd3e36db2_ShortRows),
+        op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_ShortRows),
     row("l2_distance.f16.auto.columns", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_c39f72fbd3e36db2_Columns)
-        .with_finish(norm2_finish_f16_a0a6efcbb4e2cfd5_Finish),
+        op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Columns)
+        .with_finish(norm2_finish_f16_8d9ba354ba211764_Finish),
     row("l2_distance.f16.auto.boxes", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_c39f72fbd3e36db2_Boxes)
-        .with_finish(norm2_finish_f16_a0a6efcbb4e2cfd5_Finish),
+        op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Boxes)
+        .with_finish(norm2_finish_f16_8d9ba354ba211764_Finish),
     row("l2_distance.f16.wide", op_l2_distance::f16_to_f16, {"wide", {128, 128}},
-        op_mul_add_sqrt_f16_c39f72fbd3e36db2_tile_4x1_128x128_32x128_8x8)
-        .with_finish(norm2_finish_f16_a0a6efcbb4e2cfd5_Finish),
+        op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_tile_4x1_128x128_32x128_8x8)
+        .with_finish(norm2_finish_f16_8d9ba354ba211764_Finish),
     // 6: softmax(bf16) -> bf16
     row("softmax.bf16.auto.dense_registers", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_896bac878612c8b4_DenseRegisters),
+        softmax_bf16_40b2250a2556c092_DenseRegisters),
     row("softmax.bf16.auto.registers", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_896bac878612c8b4_Registers),
+        softmax_bf16_40b2250a2556c092_Registers),
     row("softmax.bf16.auto.shared", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_896bac878612c8b4_Shared),
+        softmax_bf16_40b2250a2556c092_Shared),
     row("softmax.bf16.auto.segments", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_896bac878612c8b4_Segments),
+        softmax_bf16_40b2250a2556c092_Segments),
     row("softmax.bf16.auto.short_rows", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_896bac878612c8b4_ShortRows),
+        softmax_bf16_40b2250a2556c092_ShortRows),
     row("softmax.bf16.auto.columns", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_896bac878612c8b4_Columns),
+        softmax_bf16_40b2250a2556c092_Columns),
     row("softmax.bf16.auto.boxes", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_896bac878612c8b4_Boxes),
+        softmax_bf16_40b2250a2556c092_Boxes),
     // 13: swiglu(bf16, bf16) -> bf16
     row("swiglu.bf16.auto.flat", op_swiglu::bf16_to_bf16, kAuto,
-        swiglu_bf16_03a8ba3579891f0a_Flat),
+        swiglu_bf16_2eb0a645393ae507_Flat),
     row("swiglu.bf16.auto.huge", op_swiglu::bf16_to_bf16, kAuto,
-        swiglu_bf16_03a8ba3579891f0a_Huge),
+        swiglu_bf16_2eb0a645393ae507_Huge),
     row("swiglu.bf16.auto.permute", op_swiglu::bf16_to_bf16, kAuto,
-        swiglu_bf16_03a8ba3579891f0a_Permute),
+        swiglu_bf16_2eb0a645393ae507_Permute),
     row("swiglu.bf16.auto.boxes", op_swiglu::bf16_to_bf16, kAuto,
-        swiglu_bf16_03a8ba3579891f0a_Boxes),
+        swiglu_bf16_2eb0a645393ae507_Boxes),
 };
 
 // l2_distance.f16.wide won this on gfx942.

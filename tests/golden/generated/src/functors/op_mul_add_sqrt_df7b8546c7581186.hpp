@@ -8,7 +8,7 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace functors {
 
-struct op_mul_add_sqrt_60771a000bfc3372 : Functor {
+struct op_mul_add_sqrt_df7b8546c7581186 : Functor {
   using Stages = List<Stage<Add<f32>>>;
   static constexpr bool kBlends = true;
   f32 kept0;

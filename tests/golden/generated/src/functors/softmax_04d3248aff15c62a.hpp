@@ -9,7 +9,7 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace functors {
 
-struct softmax_137a45d41ad01c05 : Functor {
+struct softmax_04d3248aff15c62a : Functor {
   using Stages = List<Stage<ExpSum<f32>>>;
   f32 kept0;
   math::SharedDivisor divisor0;
