@@ -56,7 +56,7 @@ class _VariantRow:
             f"kSlots<{listed(offering.slots)}>",
             f"/*default_outputs=*/{str(typed.default_outputs).lower()}",
             f"/*heeds_nan=*/{str(offering.heeds_nan).lower()}",
-            f"/*listed=*/{offering.variant.listed}",
+            f"/*rank=*/{offering.variant.rank}",
         )
 
     @property

@@ -224,9 +224,7 @@ class _Checker:
                 return self.subscript(node)
             case ast.Attribute(value=ast.Call(func=ast.Name(id=name))) if not is_function(name):
                 return self.parts(node.value)
-            case ast.Call(func=ast.Name(id=name) as op) if name in self.ops and not is_function(
-                name
-            ):
+            case ast.Call(func=ast.Name() as op) if op.id in self.ops and not is_function(op.id):
                 self.calls.append(op)
                 return [*node.args, *(keyword.value for keyword in node.keywords)]
             case ast.Call(func=ast.Name() as function):

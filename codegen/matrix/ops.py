@@ -95,6 +95,8 @@ class _OpReader:
         inputs = self.inputs()
         per_row, scalars = self.per_row(inputs), self.scalars()
         lets, outputs = self.expressions("let", Role.LET), self.expressions("outputs", Role.OUTPUT)
+        if not outputs:
+            return None
         return Definition(
             name=self.key.text,
             inputs=inputs,
@@ -182,12 +184,15 @@ class _OpReader:
 
     def stored(self, key: Text) -> Text:
         """The name in an output's key. Its subscripts, if it has any, go to `targets`."""
-        parts = re.fullmatch(r"\s*((\w+)\s*(\[.*?)?)\s*(\+=)?\s*", key.text, re.DOTALL)
+        parts = re.fullmatch(r"\s*((\w+)\s*(\[.*?)?)\s*([-+*/]=)?\s*", key.text, re.DOTALL)
         if not parts or not (parts[3] or parts[4]):
             return key
         if not parts[3]:
             cure = f"give it a subscript, as in {parts[2]}[i] +=, or pass it as an input too"
             raise InputError.at(key.where, f"only a subscripted output takes +=; {cure}")
+        if parts[4] not in (None, "+="):
+            cure = f"write {parts[1]} +=, and negate the value to subtract it"
+            raise InputError.at(key.where, f"an output takes += and no other operator; {cure}")
         self.targets[parts[2]] = Target(
             Source(key.text[: parts.end(1)], key.locate), bool(parts[4])
         )

@@ -47,7 +47,7 @@ class Variant:
     typed: TypedOp
     ignore_nan: bool
     choices: tuple[Choice, ...]  # never empty; each tile once
-    listed: int  # how many other input types of its op the file lists before these
+    rank: int  # of the variants that fit a call's tensors, the lowest gives its numbers their types
     where: Location
 
 

@@ -20,7 +20,7 @@ _Identity = tuple[str, tuple[str, ...], tuple[str, ...], bool]  # op, inputs, ou
 class _Draft:
     op: Op
     typed: TypedOp
-    listed: int
+    rank: int
     where: Location
     choices: dict[str, Choice] = field(default_factory=dict)  # by label; `auto` is ""
 
@@ -37,7 +37,7 @@ def expand_entries(entries: Sequence[Entry], mistakes: Mistakes) -> tuple[Varian
     for entry in entries:
         expander.add(entry)
     return tuple(
-        Variant(d.op, d.typed, identity[-1], _in_order(d.choices), d.listed, d.where)
+        Variant(d.op, d.typed, identity[-1], _in_order(d.choices), d.rank, d.where)
         for identity, d in sorted(expander.drafts.items())
     )
 
@@ -54,7 +54,9 @@ class _Expander:
     def __init__(self, mistakes: Mistakes) -> None:
         self.mistakes = mistakes
         self.drafts: dict[_Identity, _Draft] = {}
-        self.listed: dict[str, dict[tuple[DType, ...], int]] = {}
+        # For an op's input types, and for each one of them the lowest rank that is still free.
+        self._ranks: dict[tuple[str, tuple[DType, ...]], int] = {}
+        self._free: dict[tuple[str, int, DType], int] = {}
         self._typed: dict[tuple[object, ...], TypedOp] = {}
 
     def add(self, entry: Entry) -> None:
@@ -80,9 +82,8 @@ class _Expander:
     def draft(self, op: Op, types: Types, ignore_nan: bool) -> _Draft:
         typed = self.typed(op, types)
         identity = (op.name, _names(typed.inputs), _names(typed.outputs), ignore_nan)
-        listed = self.listed.setdefault(op.name, {})
-        place = listed.setdefault(typed.inputs, len(listed))
-        draft = self.drafts.setdefault(identity, _Draft(op, typed, place, types.where))
+        rank = self.rank(op, typed.inputs)
+        draft = self.drafts.setdefault(identity, _Draft(op, typed, rank, types.where))
         if draft.typed.acc != typed.acc:
             signature = f"{op.name}({', '.join(identity[1])}) -> {', '.join(identity[2])}"
             raise InputError.at(
@@ -91,6 +92,17 @@ class _Expander:
                 f"{draft.where.line}, and a call could not tell them apart; keep one of them",
             )
         return draft
+
+    def rank(self, op: Op, inputs: tuple[DType, ...]) -> int:
+        """Above that of all earlier types that share an input's, which one tensor may leave open.
+
+        Otherwise the order of the file leaves no trace.
+        """
+        if (op.name, inputs) not in self._ranks:
+            keys = [(op.name, slot, dtype) for slot, dtype in enumerate(inputs)]
+            rank = self._ranks[op.name, inputs] = max(self._free.get(key, 0) for key in keys)
+            self._free.update(dict.fromkeys(keys, rank + 1))
+        return self._ranks[op.name, inputs]
 
     def typed(self, op: Op, types: Types) -> TypedOp:
         inputs = tuple(dtype for name in op.inputs if (dtype := types.inputs.type_of(name)))

@@ -207,9 +207,11 @@ class _Op:
 _OPS = [_Op(index, *row) for index, row in enumerate(_native.ops())]
 
 
-@torch.compiler.assume_constant_result  # so Dynamo calls it, and does not trace it
 def _overloads(index: int, numbers: tuple[int, ...]) -> tuple[str, str]:
     return _OPS[index].overloads(numbers)
+
+
+torch.compiler.assume_constant_result(_overloads)  # so Dynamo calls it, and does not trace it
 
 
 def traced_run(index: int, /, *arguments: Any) -> Any:

@@ -55,6 +55,22 @@ void tensors_have_strides_and_any_dtype() {
   CHECK(kernels::Tensor(&narrow, {}).dtype == DType::i8);
 }
 
+void a_number_stands_for_an_input() {
+  Floats y(6);
+  CHECK(kernels::add(x, 0.5, {y.data(), {2, 3}}).ok());
+  CHECK(y == Floats{1.5, 2.5, 3.5, 4.5, 5.5, 6.5});
+  const kernels::Plan plan = kernels::plan::add(10, x, {y.data(), {2, 3}});
+  CHECK(plan.run({nullptr, kX, y.data()}).ok() && y == Floats{11, 12, 13, 14, 15, 16});
+  CHECK(refused(kernels::add(1, 2, {y.data(), {}}), KERNELS_INVALID_ARGUMENT, "must be a tensor"));
+  CHECK(refused(kernels::add(x, std::nullopt, {y.data(), {2, 3}}), KERNELS_INVALID_ARGUMENT,
+                "nor has it a default"));
+
+  const uint16_t twos[] = {0x4000, 0x4000};
+  uint16_t ones[2] = {};
+  CHECK(kernels::rms_norm({twos, DType::bf16, {2}}, std::nullopt, {ones, DType::bf16, {2}}).ok());
+  CHECK(ones[0] == 0x3f80 && ones[1] == 0x3f80);
+}
+
 void options_have_names() {
   Floats y{100, 200};
   const float with_nan[] = {1, NAN, 3, 2};
@@ -192,6 +208,7 @@ void threads_share_a_plan_and_keep_their_own_errors() {
 int main() {
   axes_come_in_every_form();
   tensors_have_strides_and_any_dtype();
+  a_number_stands_for_an_input();
   options_have_names();
   a_refusal_names_the_argument_and_writes_nothing();
   a_plan_runs_on_new_pointers();

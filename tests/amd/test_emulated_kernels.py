@@ -21,6 +21,7 @@ ops:
   eight_bits:
     inputs: [a, b, c, d]
     outputs: {p: f8e4m3(b), q: f8e5m2(c), r: f8e4m3fnuz(d), s: f8e5m2fnuz(a)}
+  moved: {inputs: [t, i], outputs: {"y[i + 1] +=": "t[i]"}}
 tiles:
   hinted: {block_warps: 2, block_tile: 512, warp_tile: 256, thread_tile: 4, streaming: true}
 matrix:
@@ -29,6 +30,7 @@ matrix:
   - {ops: mean_var, dtypes: f32}
   - {ops: copy, dtypes: [u8, {in: bf16, out: f8e4m3}]}
   - {ops: sum, dtypes: [f32, f64], tiles: hinted, atomic: true}
+  - {ops: moved, dtypes: {in: {t: f16, i: i64}}}
   - {ops: mixed, dtypes: {in: {a: i64, b: i32, c: f32, d: f16}}}
   - {ops: eight_bits, dtypes: {in: {a: f8e4m3, b: f8e5m2, c: f8e4m3fnuz, d: f8e5m2fnuz}}}
 """
@@ -66,7 +68,9 @@ def test_the_oldest_compiler():
 
 @pytest.mark.full
 @pytest.mark.parametrize("targets", BY_COMPILER)
-@pytest.mark.parametrize("path", ["instances.yaml", "examples/llm.yaml"])
+@pytest.mark.parametrize(
+    "path", ["instances.yaml", "examples/llm.yaml", "examples/subscripts.yaml"]
+)
 def test_a_shipped_matrix(path, targets):
     verify(f"amd_emulated_{path[-8:-5]}", targets, (ROOT / path).read_text())
 

@@ -119,7 +119,8 @@ def test_operands_are_sorted_by_kind_and_an_unread_input_is_left_out():
         matrix: {ops: f, dtypes: f32}
     """)
     assert library.offerings[0].slots == (2, 4, 0, 3)
-    assert library.instances[0].kernel.problem.ports == (
+    ports = library.instances[0].kernel.problem.ports
+    assert tuple((port.extent, port.role, port.dtype) for port in ports) == (
         (Extent.FULL, Role.INPUT, F32),
         (Extent.FULL, Role.OUTPUT, F32),
         (Extent.ROW, Role.INPUT, F32),

@@ -69,6 +69,10 @@ def copy_module(target):
 
 
 @cache
+def example_for(file, name, device):
+    matrix = (builds.ROOT / f"examples/{file}.yaml").read_text()
+    return module_alone(file, name, matrix, target_of(device))
+
+
 def llm_for(device="cpu"):
-    matrix = (builds.ROOT / "examples/llm.yaml").read_text()
-    return module_alone("llm", "llm", matrix, target_of(device))
+    return example_for("llm", "llm", device)

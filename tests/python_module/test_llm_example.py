@@ -2,6 +2,7 @@
 
 import pytest
 from module_builds import DEVICES, imported, llm_for
+from rounding import check
 
 torch = imported("torch")
 F = torch.nn.functional
@@ -11,9 +12,6 @@ pytestmark = pytest.mark.parametrize("device", DEVICES)
 # Rows for part of a warp, for a block with a ragged end, and too long for registers.
 SHAPES = [(9, 64), (3, 4099), (2, 70_001)]
 shapes = pytest.mark.parametrize("shape", SHAPES, ids=str)
-
-# What is allowed for the arithmetic in f32, relative to the terms that it combines.
-ARITHMETIC = 1e-5
 
 
 @pytest.fixture
@@ -25,15 +23,6 @@ def llm(device):
 def normal(device):
     generator = torch.Generator().manual_seed(0)
     return lambda *shape: torch.randn(shape, generator=generator).to(device, torch.bfloat16)
-
-
-def check(found, exact, dtype, terms=0.0):
-    """`found` must be `exact` after one rounding. `terms` is the size of what cancels in it."""
-    assert (found.dtype, found.shape) == (dtype, exact.shape)
-    info = torch.finfo(dtype)
-    rounding = exact.abs().clamp(min=info.smallest_normal) * info.eps / 2
-    excess = (found.double() - exact).abs() - rounding - ARITHMETIC * (exact.abs() + terms)
-    assert excess.max() <= 0
 
 
 def check_quantised(q, scale, exact):

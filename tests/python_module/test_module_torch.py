@@ -34,6 +34,9 @@ def test_opcheck(device):
         (ops.clamp.default, (x,), {"hi": 2.0}),
         (ops.max_with_index.default, (x, 1), {"nan": "ignore"}),
         (ops.add_rms_norm.default, (x, x, w), {"eps": 0.5}),
+        (ops.add_rms_norm.default, (x, x), {}),
+        (ops.add.numbers_1, (x, 2.0), {}),
+        (ops.add.numbers_0_out, (3, x), {"out": x.clone()}),
         (ops.sum.out, (x, [0, 1]), {"beta": 1.0, "out": w.clone()}),
         (ops.add_rms_norm.out, (x, x, w), {"out": [x.clone(), x.clone()]}),
     ]
@@ -50,6 +53,7 @@ def test_the_ops_compute_what_the_functions_do(device):
     assert torch.equal(ops.clamp(x, lo=0), x.relu())
     assert torch.equal(ops.clamp(x, lo=None, hi=1), x.clamp(max=1))
     assert ops.copy(x, dtype=torch.float8_e4m3fn).dtype == torch.float8_e4m3fn
+    assert torch.equal(ops.add(x, 2.0), x + 2)
     y = torch.zeros_like(x)
     ops.add(x, x, out=y)
     assert torch.equal(y, 2 * x) and y._version == 1
@@ -61,6 +65,21 @@ def test_fake_shapes_follow_a_per_row_input(device, label):
     x = values(1, 4, 3, device=device, dtype=torch.bfloat16)
     arguments = x, torch.zeros(label, dtype=torch.int64, device=device), 1
     assert torch.library.opcheck(op, arguments, test_utils="test_faketensor")
+
+
+def test_numbers_compile_without_a_graph_break(device):
+    kernels = kernels_for(device)
+    kernels.register_torch()
+
+    def shifted(x, by):
+        return kernels.add_rms_norm(kernels.add(by, x), 0.5)
+
+    x, compiled = (
+        values(3, 8, device=device),
+        torch.compile(shifted, fullgraph=True, backend="aot_eager"),
+    )
+    for by in (1, 2, 2.5, 3.5):
+        assert all(map(torch.equal, compiled(x, by), shifted(x, by)))
 
 
 def layer(kernels, x, r, w):

@@ -127,9 +127,10 @@ class Device:
         if not self.is_mirrored:
             return function(*inputs, **options)
         with self.mirror() as mirror:
+            inputs = [mirror.twin(x) if isinstance(x, np.ndarray) else x for x in inputs]
             if "out" in options:
                 options = {**options, "out": _each(mirror.twin, options["out"])}
-            return _each(lambda twin: twin.view, function(*map(mirror.twin, inputs), **options))
+            return _each(lambda twin: twin.view, function(*inputs, **options))
 
     def instances(self, op, inputs, outputs, nan="propagate"):
         """Those of `op` for these arrays' dtypes."""
@@ -139,7 +140,8 @@ class Device:
 
     def attempt(self, instance, *inputs, **options):
         """The result from one instance, or None if it cannot run this call."""
-        options |= {"instance": instance.name, "deterministic": not instance.atomic}
+        deterministic = options.get("deterministic", True) and not instance.atomic
+        options |= {"instance": instance.name, "deterministic": deterministic}
         try:
             return getattr(self, instance.op)(*inputs, **options)
         except ValueError as error:

@@ -98,6 +98,8 @@ def verify(key, target, *matrices):
     [
         ("odd_ops", "host32"),
         ("covering", "host64"),
+        ("subscripts", "host32"),
+        pytest.param("subscripts", "host64", marks=pytest.mark.full),
         pytest.param("odd_ops", "host64", marks=pytest.mark.full),
         pytest.param("covering", "host32", marks=pytest.mark.full),
     ],
@@ -128,7 +130,7 @@ def test_random_ops_in_the_whole_language():
 
 @pytest.mark.gpu
 def test_on_the_gpu():
-    files = matrix_file("odd_ops"), matrix_file("covering")
+    files = map(matrix_file, ("odd_ops", "covering", "subscripts"))
     verify("on_gpu", GPU_TARGET, *files, every_dtype(["sum"]), named_tiles(), widest_rows())
 
 

@@ -7,6 +7,15 @@ ARGMAX = "{ops: argmax, dtypes: f32}"
 ADD = "{ops: add, dtypes: bf16}"
 SOFTMAX = "{ops: softmax, dtypes: f32}"
 VARIANCE = "{ops: var, dtypes: f32}"
+GATHER = "{ops: gather, dtypes: {in: {t: f16, i: i64}}}"
+SCATTER = "{ops: scatter, dtypes: {in: {t: f16, i: i64}}}"
+# The ops of those two.
+OPS = """
+ops:
+  gather: {inputs: [t, i], fill: {t: 5}, outputs: {y: "t[i]"}}
+  scatter: {inputs: [t, i], outputs: {"y[i]": t}}
+"""
+_IN_BOUNDS = "u64(at[n]) < u64(table.length[n])"
 
 
 @dataclass(frozen=True)
@@ -164,6 +173,29 @@ FAULTS = {
         "add(add(low.squares, high.squares), between)",
         "add(low.squares, high.squares)",
     ),
+    "a subscript just past the end": Fault(
+        GATHER, "kernel/subscripts.hpp", _IN_BOUNDS, "u64(at[n]) <= u64(table.length[n])"
+    ),
+    "a negative subscript": Fault(
+        SCATTER, "kernel/subscripts.hpp", _IN_BOUNDS, "at[n] < table.length[n]"
+    ),
+    "a subscript checked in 32 bits": Fault(
+        GATHER, "kernel/subscripts.hpp", _IN_BOUNDS, "u32(at[n]) < u32(table.length[n])"
+    ),
+    "a run outside its table that is stored": Fault(
+        SCATTER, "kernel/subscripts.hpp", "if (!pick.inside) return;", ""
+    ),
+    "an element outside its table that is stored": Fault(
+        SCATTER, "kernel/subscripts.hpp", "if (!pick.inside) continue;", ""
+    ),
+    "a run outside its table that is not filled": Fault(
+        GATHER, "kernel/subscripts.hpp", "outside |= u32(!pick.inside) << k;", ""
+    ),
 }
 # Those that every run of the tests plants.
-A_FEW = ("a dropped tail element", "a missing barrier", "partials squared twice")
+A_FEW = (
+    "a dropped tail element",
+    "a missing barrier",
+    "partials squared twice",
+    "a subscript just past the end",
+)

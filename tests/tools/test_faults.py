@@ -4,7 +4,7 @@ import re
 from functools import cache
 
 import pytest
-from planted_faults import A_FEW, FAULTS
+from planted_faults import A_FEW, FAULTS, OPS
 
 from tests import builds
 from tests.workbench import Workbench, replaced, write_if_changed
@@ -16,7 +16,7 @@ COPY_FIRST = "target_include_directories(kernels_kernels BEFORE PRIVATE copy)"
 
 def verify(entry, target, fault=None):
     bench = Workbench(f"faults_{target}", target, after=COPY_FIRST)
-    bench.generate(f"matrix: {entry}")
+    bench.generate(f"{OPS}matrix: {entry}")
     for path in SOURCE.rglob("*.hpp"):
         name = path.relative_to(SOURCE).as_posix()
         planted = fault and name == fault.file

@@ -25,7 +25,10 @@ target_sources(random_calls PRIVATE generated/verifier/case.cpp)
 """
 
 SMALL = """\
+ops:
+  moved: {inputs: [t, i, j], outputs: {"y[j] +=": "t[i]"}}
 matrix:
+  - {ops: moved, dtypes: {in: {t: i32, i: i64, j: i32}}}
   - {ops: [add, rms_norm], dtypes: f16}
   - {ops: max_with_index, dtypes: f32}
 """
@@ -33,6 +36,9 @@ LARGE = """\
 ops:
   picked: {inputs: [x, at], per_row: at, outputs: {y: "sum(where(index == at, x, 0))"}}
   wrapping: {inputs: [a, b], outputs: {y: "a * b - a // b", z: "-abs(a) % b"}}
+  pooled: {inputs: [t, i], fill: {t: -inf}, outputs: {y: "max(t[i // 3, i % 3])"}}
+  centred: {inputs: [t, i], outputs: {"y[i]": "t[i] - max(t[i])"}}
+  margin: {inputs: [t, i], per_row: i, outputs: {y: "max(t) - t[..., i]"}}
 tiles:
   wide: {block_warps: [4, 1], block_tile: [128, 128], warp_tile: [32, 128], thread_tile: [8, 8]}
 matrix:
@@ -43,6 +49,7 @@ matrix:
   - {ops: copy, dtypes: [u8, {in: f32, out: i32}]}
   - {ops: row_quant, dtypes: {in: f16, out: f8e4m3}}
   - {ops: picked, dtypes: {in: {x: f32, at: i64}}}
+  - {ops: [pooled, centred, margin], dtypes: {in: {t: f16, i: i64}}}
 """
 BUILDS = [
     pytest.param((SMALL, "host32", 120), id="small"),

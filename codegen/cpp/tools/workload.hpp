@@ -19,8 +19,8 @@ struct Operand {
   c::DType dtype = c::kAnyDType;
   Lengths shape, strides;
   std::int64_t start = 0;  // elements between an aligned address and the lowest one of the tensor
-  std::optional<c::Number>
-      number;  // if the call gives this, and not the tensor of rank 0 that holds it
+  // If set, the call gives this, and not the tensor of rank 0 that holds it.
+  std::optional<c::Number> number;
 
   std::int64_t element_size() const { return TW_C(dtype_size)(dtype); }
   // Both in bytes from that aligned address: the element at index 0, and the end of the highest.

@@ -43,7 +43,7 @@ constexpr c::Number kDefaults[] = {real(1.0), real(0.0)};
 constexpr Signature f16_to_f16{kOps[0], kTypes<KERNELS_F16, KERNELS_F16>, kTypes<KERNELS_F16>,
     /*acc=*/KERNELS_F32, /*ignore_nan=*/false};
 constexpr Variant kVariants[] = {
-    {{kInstances + 0, 6}, kSlots<0, 1, 2>, /*default_outputs=*/true, /*heeds_nan=*/false, /*listed=*/0},
+    {{kInstances + 0, 6}, kSlots<0, 1, 2>, /*default_outputs=*/true, /*heeds_nan=*/false, /*rank=*/0},
 };
 constexpr Op kOp{
     op_info<kOperands>("l2_distance", "reduce", {kScalars, 2}, kDefaults, /*blends=*/true),
@@ -63,7 +63,7 @@ constexpr c::OperandInfo kOperands[] = {
 constexpr Signature bf16_to_bf16{kOps[1], kTypes<KERNELS_BF16>, kTypes<KERNELS_BF16>,
     /*acc=*/KERNELS_F32, /*ignore_nan=*/false};
 constexpr Variant kVariants[] = {
-    {{kInstances + 6, 7}, kSlots<0, 1>, /*default_outputs=*/true, /*heeds_nan=*/true, /*listed=*/0},
+    {{kInstances + 6, 7}, kSlots<0, 1>, /*default_outputs=*/true, /*heeds_nan=*/true, /*rank=*/0},
 };
 constexpr Op kOp{
     op_info<kOperands>("softmax", "rowwise", {}, nullptr, /*blends=*/false),
@@ -83,7 +83,7 @@ constexpr c::OperandInfo kOperands[] = {
 constexpr Signature bf16_to_bf16{kOps[2], kTypes<KERNELS_BF16, KERNELS_BF16>, kTypes<KERNELS_BF16>,
     /*acc=*/KERNELS_F32, /*ignore_nan=*/false};
 constexpr Variant kVariants[] = {
-    {{kInstances + 13, 4}, kSlots<0, 1, 2>, /*default_outputs=*/true, /*heeds_nan=*/false, /*listed=*/0},
+    {{kInstances + 13, 4}, kSlots<0, 1, 2>, /*default_outputs=*/true, /*heeds_nan=*/false, /*rank=*/0},
 };
 constexpr Op kOp{
     op_info<kOperands>("swiglu", "elementwise", {}, nullptr, /*blends=*/false),

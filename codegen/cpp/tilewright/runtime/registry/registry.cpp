@@ -104,7 +104,7 @@ const c::DType* types_for_numbers(const Op& op, const c::Call& call) {
       if (strcmp(variant.instances.data[i].info.name, call.instance) == 0)
         return variant.types().inputs;
     }
-    if (first == nullptr || variant.listed < first->listed) first = &variant;
+    if (first == nullptr || variant.rank < first->rank) first = &variant;
   }
   return first ? first->types().inputs : nullptr;
 }

@@ -32,7 +32,7 @@ struct Variant {
   const u8* slots;
   bool default_outputs;  // whether its outputs have the types that they have with no `out`
   bool heeds_nan;        // whether the NaN policy makes a difference
-  int listed;            // how many other input types of its op the matrix lists before these
+  int rank;  // of those that fit a call's tensors, the lowest gives its numbers their types
 
   const c::InstanceInfo& types() const { return instances.data->info; }
 };

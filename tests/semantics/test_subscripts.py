@@ -1,0 +1,212 @@
+"""Subscripts and numbers, against NumPy on seeded random subscripts, strides and broadcasts."""
+
+import math
+import random
+from functools import cache
+
+import numpy as np
+import pytest
+
+from tests.semantics.arrays import (
+    TYPES,
+    array,
+    assert_guards_intact,
+    assert_same,
+    placed,
+    poisoned,
+    small_integers,
+)
+from tests.semantics.libraries import EMULATED, GPU, device_with, matrix_file, merged
+from tests.semantics.test_random_layouts import random_axes, random_layout, random_shape
+
+MATRIX = merged(matrix_file("subscripts"))
+FAR = (-1, -(2**63), 2**63 - 1, 2**62, 2**32, -(2**32) + 1)
+seeds = pytest.mark.parametrize("seed", range(12))
+
+
+@cache
+def device_at(place):
+    return device_with("subscripts", MATRIX, place)
+
+
+@pytest.fixture(params=["host32", pytest.param("host64", marks=pytest.mark.full), GPU, *EMULATED])
+def device(request, monkeypatch):
+    monkeypatch.setenv("TILEWRIGHT_EMULATE", request.param)
+    return device_at(request.param)
+
+
+class Draw:
+    """A call's shape, and tensors for it in random layouts."""
+
+    def __init__(self, seed, least_rank=0):
+        self.rng = random.Random(seed)
+        self.shape = random_shape(self.rng)[-6:]
+        self.shape += (5,) * (least_rank - len(self.shape))
+        self.left = self.shape[self.rng.randint(0, len(self.shape)) :]
+        while math.prod(self.left) > 5000:
+            self.left = self.left[1:]
+
+    def laid_out(self, values):
+        return placed(values, *random_layout(self.rng, values.shape))
+
+    def thinned(self, shape):
+        return tuple(1 if self.rng.random() < 0.3 else length for length in shape)
+
+    def values(self, shape, dtype):
+        return self.laid_out(small_integers(shape, dtype, self.rng.getrandbits(32)))
+
+    def subscripts(self, length, shape=None):
+        """Half of the time they hold along the axes that are left. Some are out of range."""
+        if shape is None:
+            shape = self.thinned(self.shape)
+            if self.rng.random() < 0.5:
+                shape = shape[: len(shape) - len(self.left)] + (1,) * len(self.left)
+        numbers = np.random.default_rng(self.rng.getrandbits(32))
+        outside = numbers.choice([*FAR, length, length + 1], shape)
+        inside = numbers.integers(0, length, shape)
+        return self.laid_out(np.where(numbers.random(shape) < 0.2, outside, inside))
+
+
+def places(table, subscripts, shape):
+    """For each element of the call, its place in the table, and whether that lies inside."""
+    left = table.shape[len(subscripts) :]
+    rest = np.indices(left, sparse=True) if left else ()
+    at = [np.broadcast_to(i, shape) for i in (*subscripts, *rest)]
+    inside = np.all([(i >= 0) & (i < n) for i, n in zip(at, table.shape, strict=True)], axis=0)
+    return tuple(np.where(inside, i, 0) for i in at), inside
+
+
+def gathered(table, subscripts, shape, fill=0):
+    at, inside = places(table, subscripts, shape)
+    return np.where(inside, table[at], table.dtype.type(fill))
+
+
+def check(device, op, inputs, wanted, start=None, **options):
+    out = poisoned(wanted.shape, wanted.dtype) if start is None else start
+    for name, y in device.every(op, *inputs, out=out, **options):
+        assert_same(y, wanted, name)
+        assert_guards_intact(out)
+
+
+@seeds
+def test_a_gather(device, seed):
+    draw = Draw(seed)
+    t, w = draw.values((9, *draw.thinned(draw.left)), "f16"), draw.values(draw.shape, "f16")
+    i = draw.subscripts(9)
+    check(device, "lookup", (t, i, w), np.asarray(gathered(t, [i], draw.shape, 7) * w))
+
+
+@seeds
+def test_a_subscript_within_a_subscript(device, seed):
+    draw, page = Draw(100 + seed), 2 + seed % 3
+    t, i = draw.values((6, page, *draw.left), "u8"), draw.subscripts(10 * page)
+    pages = draw.laid_out(array([3, 0, 5, -1, 6, 2, 2, 2**31 - 1, 1, 4], "i32"))
+    shape = np.broadcast_shapes(i.shape, draw.left)
+    wanted = gathered(t, [gathered(pages, [i // page], shape, -1), i % page], shape)
+    check(device, "paged", (t, pages, i), wanted, page=page)
+
+
+@seeds
+def test_a_pick_along_the_last_axis(device, seed):
+    draw = Draw(200 + seed)
+    x, i = draw.values((*draw.thinned(draw.shape), 6), "f32"), draw.subscripts(6, draw.shape)
+    check(device, "along", (x, i), gathered(np.moveaxis(x, -1, 0), [i], draw.shape))
+
+
+@seeds
+def test_a_scatter_leaves_one_of_the_values_that_meet_and_all_else_as_it_was(device, seed):
+    draw = Draw(300 + seed)
+    x, i, j = draw.values(draw.shape, "bf16"), draw.subscripts(5), draw.subscripts(4)
+    out = draw.laid_out(np.full((5, 4, *draw.left), 99, TYPES["bf16"]))
+    at, inside = places(out, [i, j], draw.shape)
+    at, stored = tuple(i[inside] for i in at), x[inside]
+    hit = np.zeros(out.shape, bool)
+    hit[at] = True
+    for name, y in device.every("spread", x, i, j, out=out):
+        explained = np.zeros(out.shape, bool)
+        np.logical_or.at(explained, at, y[at] == stored)
+        assert np.where(hit, explained, y == 99).all(), name
+        assert_guards_intact(out)
+
+
+@seeds
+def test_an_accumulation(device, seed):
+    draw, dtype = Draw(400 + seed), ("f32", "i32")[seed % 2]
+    x, i = draw.values(draw.shape, dtype), draw.subscripts(5)
+    out = draw.values((5, *draw.left), dtype)
+    wanted, (at, inside) = out.copy(), places(out, [i], draw.shape)
+    np.add.at(wanted, tuple(i[inside] for i in at), x[inside])
+    check(device, "tally", (x, i), wanted, out, deterministic=dtype == "i32")
+
+
+@seeds
+@pytest.mark.parametrize("op", ["pool", "centred"])
+def test_a_gather_under_a_reducer(device, op, seed):
+    draw = Draw(500 + seed, least_rank=1)
+    t, w = draw.values((9, *draw.left), "f32"), draw.values(draw.shape, "f32")
+    i, axes = draw.subscripts(9), random_axes(draw.rng, draw.shape)
+    v = gathered(t, [i], draw.shape)
+    wanted = (v * w).sum(axes) if op == "pool" else v + w - (v + w).max(axes, keepdims=True)
+    check(device, op, (t, i, w), np.asarray(wanted), axis=axes)
+
+
+@pytest.mark.parametrize("shape", [(7,), (300, 5), (3, 4, 257), (2, 70001)], ids=str)
+def test_subscripts_with_one_value_a_row(device, shape):
+    draw, kept = Draw(shape[-1]), shape[:-1]
+    x, i = draw.values(shape, "f32"), draw.subscripts(shape[-1], kept)
+    wanted = x.max(-1) - gathered(np.moveaxis(x, -1, 0), [i], kept)
+    check(device, "margin", (x, i), np.asarray(wanted))
+
+    x, i, out = draw.values(shape, "i32"), draw.subscripts(3, kept), draw.values((3,), "i32")
+    wanted = out + array([x.sum(-1)[i == n].sum() for n in range(3)], "i32")
+    check(device, "bucket", (x, i), wanted, out, axis=-1)
+
+
+def test_an_empty_table_gives_its_fill(device):
+    inputs = poisoned((0, 8), "f16"), array([[0], [-1]], "i64"), array(1, "f16")
+    check(device, "lookup", inputs, np.full((2, 8), 7, np.float16))
+
+
+def test_what_a_subscripted_call_refuses(device):
+    x, i, y = small_integers((4, 8)), array([[0], [1], [2], [3]], "i64"), poisoned((5, 8))
+    loose = {"deterministic": False}
+    refusals = [
+        (TypeError, "'y' is subscripted.*pass it as `out`", "tally", (x, i), loose),
+        (ValueError, "needs deterministic=False", "tally", (x, i), {"out": y}),
+        (ValueError, r"leave \(7\).*end of \(4, 8\)", "tally", (x, i), {"out": y[:, :7], **loose}),
+        (ValueError, "overlaps input 'x'", "tally", (x, i), {"out": x, **loose}),
+        (ValueError, "'t' has rank 0", "pool", (array(1), i, x), {}),
+        (ValueError, "must reduce its last axis", "margin", (x, i[0]), {"axis": 0}),
+    ]
+    for error, words, op, inputs, options in refusals:
+        with pytest.raises(error, match=words):
+            getattr(device, op)(*inputs, **options)
+    assert_same(y, poisoned((5, 8)))
+
+
+def test_numbers_and_defaults_stand_for_inputs(device):
+    x, big = small_integers((3, 70), "i64"), 2**60 + 1
+    assert_same(device.affine(x), 2 * x)
+    assert_same(device.affine(x, 3, big), 3 * x + big)
+    assert_same(device.affine(x, None, x), 3 * x)
+    assert_same(device.affine(x, array(5, "i32"), k=big), 5 * x + big)
+    assert_same(device.affine(np.int64(4), 2.0, x), 8 + x)
+
+
+def test_a_number_has_the_type_that_the_matrix_lists_first(device):
+    x = small_integers((70,), "f16")
+    wanted = x.astype(np.float32) * np.float32(np.float16(0.1))
+    assert_same(device.affine(x, 0.1), wanted.astype(np.float16))
+    for number in (256, -1, 0.5, math.nan):
+        with pytest.raises(ValueError, match="'a' is u8 here, which cannot hold"):
+            device.affine(x.astype(np.int64), number)
+    with pytest.raises(ValueError, match=r"'k' is an i64, which cannot hold 0\.5"):
+        device.affine(x, k=0.5)
+    with pytest.raises(TypeError, match="at least one input must be an array"):
+        device.affine(1, 2, 3)
+
+
+@pytest.mark.parametrize("shape", [(300, 5), (2, 70001)], ids=str)
+def test_a_result_may_be_written_over_a_per_row_input(device, shape):
+    x, total = small_integers(shape), placed(small_integers(shape[:1], seed=1))
+    check(device, "running", (x, total), total + x.sum(1), total, axis=1)
