@@ -1,6 +1,6 @@
 """Importing this makes each op a PyTorch custom op, with the overloads `default` and `out`.
 
-A schema tells tensors from numbers, so each way of passing numbers has two more: `numbers_1` and
+A schema tells tensors from numbers, so each way of passing numbers has its own: `numbers_1` and
 `numbers_1_out` take one for the second input.
 """
 
@@ -51,6 +51,8 @@ _OPTIONS = {
 # With more inputs than this that may be numbers, the overloads for several numbers at once are
 # defined when a traced call needs them.
 _MOST_EAGER = 4
+# Dynamo wants contiguous tensors under the keyword `out`, so the overload `view` has another.
+_VIEW = "_out"
 
 
 class _Input(NamedTuple):
@@ -101,24 +103,25 @@ class _Op:
             for numbers in itertools.combinations(free, count):
                 self.overloads(numbers)
 
-    def overloads(self, numbers: tuple[int, ...]) -> tuple[str, str]:
-        """The names of the two that take these inputs as numbers."""
-        stem = "_".join(["numbers", *map(str, numbers)])
-        plain, into = (stem, f"{stem}_out") if numbers else ("default", "out")
+    def overloads(self, numbers: tuple[int, ...]) -> tuple[str, str, str]:
+        """The names of the three that take these inputs as numbers."""
+        stem = "_".join(["numbers", *map(str, numbers)]) if numbers else ""
+        names = stem or "default", f"{stem}_out".lstrip("_"), f"{stem}_view".lstrip("_")
         if numbers not in self.defined:
             self.defined.add(numbers)
             # The dispatcher leaves out an argument that has its default, so the function's applies.
             returns = ", ".join(["Tensor"] * self.outputs)
-            schema = f"({self._parameters(numbers, into=False)}) -> ({returns})"
-            self._define(plain, schema, self.function, self._fake)
-            schema = f"({self._parameters(numbers, into=True)}) -> ()"
-            self._define(into, schema, self._run_into, self._fake_into)
-            if self.outputs > 1:
-                _LIBRARY.impl(f"{self.packet}.{into}", self._refuse_jit, "Tracer")
-        return plain, into
+            schema = f"({self._parameters(numbers, '')}) -> ({returns})"
+            self._define(names[0], schema, self.function, self._fake)
+            for name, keyword in zip(names[1:], ("out", _VIEW), strict=True):
+                schema = f"({self._parameters(numbers, keyword)}) -> ()"
+                self._define(name, schema, self._run_into, self._fake_into)
+                if self.outputs > 1:
+                    _LIBRARY.impl(f"{self.packet}.{name}", self._refuse_jit, "Tracer")
+        return names
 
-    def _parameters(self, numbers: tuple[int, ...], into: bool) -> str:
-        """An overload that writes `into` tensors takes `out` in the place of `dtype`."""
+    def _parameters(self, numbers: tuple[int, ...], into: str) -> str:
+        """An overload that writes the tensors of the keyword `into` takes no `dtype`."""
         words: list[str] = []
         for place, (name, parameter) in enumerate(self.signature.parameters.items()):
             if parameter.kind is parameter.KEYWORD_ONLY and "*" not in words:
@@ -130,7 +133,7 @@ class _Op:
                 kind = "Tensor?" if self.inputs[place].has_default else "Tensor"
                 words.append(f"{kind} {name}{'=None' * optional}")
             elif name == "out" and into:
-                words.append("Tensor(a!) out" if self.outputs == 1 else "Tensor(a!)[] out")
+                words.append(f"Tensor(a!){'[]' * (self.outputs > 1)} {into}")
             elif name != "out" and not (name == "dtype" and into):
                 words.append(_declared(parameter))
         return ", ".join(words)
@@ -143,6 +146,7 @@ class _Op:
         torch.library.register_fake(f"{_NAME}::{name}", fake, lib=_LIBRARY)
 
     def _run_into(self, *arguments: Any, **options: Any) -> None:
+        options["out"] = options.pop(_VIEW, options.get("out"))
         self.function(*arguments, **options)
 
     def _refuse_jit(self, *_: Any, **__: Any) -> None:
@@ -151,7 +155,8 @@ class _Op:
             "pass no `out` and no tuple for `dtype`, or use torch.export"
         )
 
-    def _fake_into(self, *arguments: Any, out: Any, **_: Any) -> None:
+    def _fake_into(self, *arguments: Any, **options: Any) -> None:
+        out = options.get(_VIEW, options.get("out"))
         outputs = out if self.outputs > 1 else [out]
         warn_of_lost_gradient(self.name, [*_outputs.tensors_of(arguments), *outputs])
 
@@ -190,7 +195,9 @@ class _Op:
             options["axis"] = _axes(options["axis"], max([0, *ranks]))
         numbers = [i for i, x in enumerate(inputs) if i not in tensors and x is not None]
         packet = getattr(NAMESPACE, self.packet)
-        plain, into = [getattr(packet, name) for name in _overloads(self.index, tuple(numbers))]
+        plain, into, into_view = [
+            getattr(packet, n) for n in _overloads(self.index, tuple(numbers))
+        ]
 
         out, dtype = given["out"], given["dtype"]
         if out is None and not isinstance(dtype, (tuple, list)):
@@ -200,14 +207,18 @@ class _Op:
         outputs = [
             _outputs.empty(described[o], inputs) if y is None else y for o, y in enumerate(outputs)
         ]
-        into(*inputs, out=outputs[0] if self.outputs == 1 else outputs, **options)
+        written = outputs[0] if self.outputs == 1 else outputs
+        if all(y.is_contiguous() for y in outputs):
+            into(*inputs, out=written, **options)
+        else:
+            into_view(*inputs, **{_VIEW: written}, **options)
         return self._result(outputs)
 
 
 _OPS = [_Op(index, *row) for index, row in enumerate(_native.ops())]
 
 
-def _overloads(index: int, numbers: tuple[int, ...]) -> tuple[str, str]:
+def _overloads(index: int, numbers: tuple[int, ...]) -> tuple[str, str, str]:
     return _OPS[index].overloads(numbers)
 
 

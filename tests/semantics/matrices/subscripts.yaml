@@ -26,8 +26,8 @@ matrix:
   - {ops: paged, dtypes: {in: {t: u8, pages: i32, i: i64}}}
   - {ops: [along, margin], dtypes: {in: {x: f32, i: i64}}}
   - {ops: spread, dtypes: {in: {"*": i64, x: bf16}}}
-  - {ops: tally, dtypes: {in: {x: [f32, i32], i: i64}}}
+  - {ops: tally, dtypes: {in: {x: f32, i: i64}}}
   - {ops: [pool, centred], dtypes: {in: {"*": f32, i: i64}}, tiles: [auto, slim]}
-  - {ops: bucket, dtypes: {in: {x: i32, i: i64}}}
+  - {ops: [tally, bucket], dtypes: {in: {x: i32, i: i64}, out: i32}}
   - {ops: affine, dtypes: [{in: {x: i64, a: [u8, i32], b: i64}}, f16], tiles: slim}
   - {ops: running, dtypes: f32, tiles: slim}
