@@ -39,9 +39,10 @@ ops:
   cross_entropy:
     inputs: [x, label]
     per_row: [label]
-    let: {m: "max(x)"}
+    # Unlike x[..., label], this picks along any axis.
+    let: {m: "max(x)", picked: "sum(where(index == label, x, 0))"}
     # A negative label marks padding.
-    outputs: {loss: "f32(where(label < 0, 0, log(sum(exp(x - m))) + (m - x[..., label])))"}
+    outputs: {loss: "f32(where(label < 0, 0, log(sum(exp(x - m))) + (m - picked)))"}
 
   # y is the forward pass's result.
   softmax_backward:

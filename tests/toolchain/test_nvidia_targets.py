@@ -7,11 +7,14 @@ from tests import builds
 from tests.commands import invoke
 
 MATRIX = """
+ops:
+  moved: {inputs: [t, i], outputs: {"y[i + 1] +=": "t[i]"}}
 tiles:
   slim: {block_warps: 1, block_tile: 256, warp_tile: 256, thread_tile: 4}
 matrix:
   - {ops: sum, dtypes: bf16, tiles: slim, atomic: true}
   - {ops: copy, dtypes: {in: f16, out: f8e4m3}, tiles: slim}
+  - {ops: moved, dtypes: {in: {t: [f32, i64], i: i32}}, tiles: slim}
 """
 
 

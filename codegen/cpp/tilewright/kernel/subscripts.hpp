@@ -126,28 +126,33 @@ namespace detail {
 
 // Returns a bit for each run that lies outside its table, and has yet to be filled.
 template <class P, int I, int R, class Args, class Where, class T, int V, int U>
-TW_DEVICE u32 gather_operand(Vector<T, V> (&vectors)[U],
-                             const Locator<P, I, R, Args, Where>& locator) {
+TW_DEVICE u32 gather_runs(Vector<T, V> (&vectors)[U],
+                          const Locator<P, I, R, Args, Where>& locator) {
+  const Args& args = locator.args;
+  const Where& runs = locator.runs;
+  // Runs that lie along one segment share their subscripts too.
+  const bool share = V > 1 && Where::kPattern != Pattern::kAny && runs.axis == kInnerN;
+  const T* from[U];
+  int count[U];
+  u32 outside = 0;
+  Picked pick{};
+  TW_UNROLL for (int k = 0; k < U; ++k) {
+    if (k == 0 || !share) pick = locator.pick(k, 0);
+    from[k] = runs.template address<T>(args, I, k) + pick.offset;
+    count[k] = pick.inside ? runs.count[k] : 0;
+    outside |= u32(!pick.inside) << k;
+  }
+  constexpr Pattern kKnown = Where::kPattern == Pattern::kDense ? Pattern::kDense : Pattern::kAny;
+  load_runs<false, kKnown>(vectors, args.operand[I], from, runs.step(args, I), count);
+  return outside;
+}
+
+template <class P, int I, int R, class Args, class Where, class T, int V, int U>
+TW_DEVICE void gather_elements(Vector<T, V> (&vectors)[U],
+                               const Locator<P, I, R, Args, Where>& locator) {
   const Args& args = locator.args;
   const Where& runs = locator.runs;
   const auto step = runs.step(args, I);
-  if (V == 1 || locator.holds_along_runs()) {
-    // Runs that lie along one segment share their subscripts too.
-    const bool share = V > 1 && Where::kPattern != Pattern::kAny && runs.axis == kInnerN;
-    const T* from[U];
-    int count[U];
-    u32 outside = 0;
-    Picked pick{};
-    TW_UNROLL for (int k = 0; k < U; ++k) {
-      if (k == 0 || !share) pick = locator.pick(k, 0);
-      from[k] = runs.template address<T>(args, I, k) + pick.offset;
-      count[k] = pick.inside ? runs.count[k] : 0;
-      outside |= u32(!pick.inside) << k;
-    }
-    constexpr Pattern kKnown = Where::kPattern == Pattern::kDense ? Pattern::kDense : Pattern::kAny;
-    load_runs<false, kKnown>(vectors, args.operand[I], from, step, count);
-    return outside;
-  }
   TW_UNROLL for (int k = 0; k < U; ++k) vectors[k] = {};
   TW_ROLLED for (int e = 0; e < V; ++e) {
     Picked picks[U];
@@ -161,7 +166,15 @@ TW_DEVICE u32 gather_operand(Vector<T, V> (&vectors)[U],
     }
     TW_UNROLL for (int k = 0; k < U; ++k) vectors[k].push(values[k]);
   }
-  return 0;
+}
+
+template <class Locator, class T, int V, int U>
+TW_DEVICE u32 gather_operand(Vector<T, V> (&vectors)[U], const Locator& locator) {
+  if (V > 1 && !locator.holds_along_runs()) {
+    gather_elements(vectors, locator);
+    return 0;
+  }
+  return gather_runs(vectors, locator);
 }
 
 template <class T, int V, class Offset>
@@ -189,15 +202,15 @@ TW_DEVICE void scatter(Vector<T, V> run, const Locator<P, I, R, Args, Where>& lo
     } else {
       store_run<Streaming, Where::kPattern>(first + pick.offset, step, step == 0 ? 1 : count, run);
     }
-    return;
-  }
-  TW_ROLLED for (int e = 0; e < count; ++e, run.push(run[0])) {
-    const Picked pick = locator.pick(k, e);
-    if (!pick.inside) continue;
-    if constexpr (kAccumulates) {
-      platform::atomic_add(first + (e * step + pick.offset), run[0]);
-    } else {
-      store_element(first + (e * step + pick.offset), run[0]);
+  } else {
+    TW_ROLLED for (int e = 0; e < count; ++e, run.push(run[0])) {
+      const Picked pick = locator.pick(k, e);
+      if (!pick.inside) continue;
+      if constexpr (kAccumulates) {
+        platform::atomic_add(first + (e * step + pick.offset), run[0]);
+      } else {
+        store_element(first + (e * step + pick.offset), run[0]);
+      }
     }
   }
 }

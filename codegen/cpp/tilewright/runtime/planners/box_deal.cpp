@@ -124,9 +124,10 @@ class Dealer {
       if (!(looped >> n & 1)) box_.rows.push_back(box_.all.dim[n]);
     }
     // Threads store a row's outputs straight to memory, so neighbours should be neighbours there.
+    // A subscripted output may have no stride along a row dimension, and so gives no order.
     const int output = layout_.operands - 1;
     if (layout_.counts.row_outputs > 0 && layout_.counts.outputs == 0 && !walk_.folded &&
-        is_large(layout_, output))
+        !(layout_.counts.subscripted >> output & 1) && is_large(layout_, output))
       box_.rows = box_.rows.along(output);
     if (shape_.direct_dim() && !walk_.folded) box_.rows = box_.rows.along(layout_.counts.inputs);
   }
