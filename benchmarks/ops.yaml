@@ -6,7 +6,7 @@ cross_entropy: {inputs: [x, label], per_row: [label], let: {m: max(x)}, outputs:
 softmax_backward: {inputs: [y, dy], outputs: {dx: y * (dy - sum(y * dy))}}
 rms_norm_backward: {inputs: [x, w, dy], scalars: {eps: 1e-5}, let: {r: rsqrt(mean(x * x) + eps), g: dy * w}, outputs: {dx: r * (g - x * (r * r * mean(g * x))), rstd: f32(r)}}
 rms_norm_backward_weight: {inputs: [x, dy, rstd], axis: 0, outputs: {dw: f32(sum(dy * x * rstd))}}
-rotary: {inputs: [x1, x2, cos, sin], outputs: {y1: x1 * cos - x2 * sin, y2: x2 * cos + x1 * sin}}
+rotary_given: {inputs: [x1, x2, cos, sin], outputs: {y1: x1 * cos - x2 * sin, y2: x2 * cos + x1 * sin}}
 dequant: {inputs: [q, s], outputs: {y: q * s}}
 cross_entropy_backward: {inputs: [x, label], per_row: [label], let: {e: exp(x - max(x))}, outputs: {dx: e / sum(e) - (index == label)}}
 weighted_sum: {inputs: [x, w], outputs: {y: sum(x * w)}}

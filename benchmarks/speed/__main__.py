@@ -12,6 +12,7 @@ from benchmarks.speed.building import build
 from benchmarks.speed.layouts import random_layouts
 from benchmarks.speed.report import write_digest, write_report
 from benchmarks.speed.results import Timing, read_results
+from benchmarks.speed.subscripts import subscript_cases
 
 # Each is given the seed and the count of the random layouts.
 _SETS: dict[str, Callable[[int, int], Iterable[cases.Case]]] = {
@@ -19,11 +20,12 @@ _SETS: dict[str, Callable[[int, int], Iterable[cases.Case]]] = {
     "models": lambda *_: cases.listed_cases("models"),
     "layouts": random_layouts,
     "decode": lambda *_: cases.decode_cases(),
+    "subscripts": lambda *_: subscript_cases(),
     "invariant": lambda *_: cases.invariant_cases(),
     "lengths": lambda *_: cases.length_sweeps(),
     "permutes": lambda *_: cases.permute_sweep(),
 }
-_WITH_PEERS = ("cases", "models", "layouts", "decode")
+_WITH_PEERS = ("cases", "models", "layouts", "decode", "subscripts")
 _EXISTING = click.Path(exists=True, path_type=Path)
 
 Work = list[tuple[str, cases.Case]]  # each case with the name of its set

@@ -32,22 +32,42 @@ class Buffers:
     def __init__(self, case: Case, run: Callable[[list[torch.Tensor]], Any]) -> None:
         """`run(inputs)` allocates outputs."""
         first = random_inputs(case)
-        results = as_tuple(run(first))
-        self.read = sum(view.bytes for view in case.inputs.values())
-        self.written = sum(result.nbytes for result in results)
+        results = zeroed_outputs(case) or as_tuple(run(first))
+        self.read = case.read
+        self.written = case.bytes_of(case.into) or sum(result.nbytes for result in results)
+        self._subscripted = bool(case.into)
         self.count = set_count(self.read + self.written)
         others = range(self.count - 1)
         self.inputs = [first, *(random_inputs(case) for _ in others)]
-        self.outputs = [results, *(tuple(map(torch.empty_like, results)) for _ in others)]
+        self.outputs = [results, *(tuple(map(torch.zeros_like, results)) for _ in others)]
+
+    def arguments(self, number: int) -> list[torch.Tensor]:
+        """What the case's PyTorch expression takes."""
+        return [*self.inputs[number], *self.outputs[number] * self._subscripted]
 
     def spoil(self) -> None:
-        """Fills the first set's outputs with NaN or -1, so that no earlier result is checked."""
+        """Leaves no earlier result in the first set's outputs: NaN, -1, or if subscripted 0."""
         for output in self.outputs[0]:
-            output.view(-1).view(torch.uint8).fill_(255)
+            output.view(-1).view(torch.uint8).fill_(0 if self._subscripted else 255)
 
 
 def random_inputs(case: Case) -> list[torch.Tensor]:
-    return [_random(view, case) for view in case.inputs.values()]
+    return [
+        _stated(view, case.values[name]) if name in case.values else _random(view, case)
+        for name, view in case.inputs.items()
+    ]
+
+
+def zeroed_outputs(case: Case) -> tuple[torch.Tensor, ...]:
+    """Those that are subscripted."""
+    views = case.into.values()
+    return tuple(torch.zeros(v.shape, dtype=DTYPES[v.dtype], device=DEVICE) for v in views)
+
+
+def _stated(view: View, expression: str) -> torch.Tensor:
+    with torch.device(DEVICE):
+        values = torch.as_tensor(eval(expression, {"torch": torch}), dtype=DTYPES[view.dtype])
+    return values.expand(view.shape).contiguous() if values.ndim == 0 else values.view(view.shape)
 
 
 def _random(view: View, case: Case) -> torch.Tensor:

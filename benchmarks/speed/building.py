@@ -11,6 +11,8 @@ import yaml
 
 from benchmarks.speed.cases import Case
 
+_EXAMPLES = Path(__file__).parents[2] / "examples" / "subscripts.yaml"
+
 
 def matrix_for(cases: Sequence[Case]) -> str:
     """The text of a matrix file with the cases' ops and dtypes, and no others."""
@@ -22,6 +24,8 @@ def matrix_for(cases: Sequence[Case]) -> str:
             entries.append(entry)
     defined = yaml.safe_load((Path(__file__).parent.parent / "ops.yaml").read_text("utf-8"))
     ops = {case.op: defined[case.op] for case in cases if case.op in defined}
+    if any(case.values for case in cases):
+        ops |= yaml.safe_load(_EXAMPLES.read_text("utf-8"))["ops"]
     document = ({"ops": ops} if ops else {}) | {"matrix": entries}
     return yaml.safe_dump(document, sort_keys=False, default_flow_style=None)
 

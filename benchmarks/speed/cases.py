@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import prod
 from pathlib import Path
 
@@ -60,6 +60,24 @@ class Case:
     axes: Sequence[int] | None = None
     out: str | None = None
     batch_invariant: bool = False
+    into: dict[str, View] = field(default_factory=dict)  # subscripted outputs; `torch` writes them
+    accumulates: bool = False  # into those
+    values: dict[str, str] = field(
+        default_factory=dict
+    )  # of inputs that are not random, in PyTorch
+    picked: dict[str, int] = field(
+        default_factory=dict
+    )  # elements, where subscripts take only some
+
+    def bytes_of(self, views: dict[str, View]) -> int:
+        return sum(
+            self.picked[name] * BY_NAME[view.dtype].size if name in self.picked else view.bytes
+            for name, view in views.items()
+        )
+
+    @property
+    def read(self) -> int:
+        return self.bytes_of(self.inputs) + self.accumulates * self.bytes_of(self.into)
 
     @property
     def first(self) -> View:

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from benchmarks.speed.buffers import random_inputs
+from benchmarks.speed.buffers import random_inputs, zeroed_outputs
 from benchmarks.speed.cases import Case
 from benchmarks.speed.reference import formula
 
@@ -33,5 +33,5 @@ def fill_cache(cases: Sequence[Case]) -> None:
 
 
 def _compile(case: Case) -> None:
-    compiled(case)(*random_inputs(case))
+    compiled(case)(*random_inputs(case), *zeroed_outputs(case))
     torch.cuda.empty_cache()

@@ -57,7 +57,9 @@ class Library:
     def run(self, case: Case, inputs: Tensors, **options: Any) -> Any:
         if case.axes is not None:
             options |= {"axis": tuple(case.axes), "batch_invariant": case.batch_invariant}
-        return getattr(self._module, case.op)(*inputs, **options)
+        return getattr(self._module, case.op)(
+            *inputs, deterministic=not case.accumulates, **options
+        )
 
     def accepting(self, case: Case, inputs: Tensors, outputs: Tensors) -> list[str]:
         """The instances that can run the call."""
@@ -77,7 +79,7 @@ class Library:
         if case.axes is not None:
             call.axes, call.num_axes = _array(c_int32, case.axes), len(case.axes)
         call.instance, call.batch_invariant = instance.encode() or None, case.batch_invariant
-        plan = c_void_p()
+        call.nondeterministic, plan = case.accumulates, c_void_p()
         status = self._c.kernels_plan_create(byref(call), byref(plan))
         if status == _UNSUPPORTED:
             return ""

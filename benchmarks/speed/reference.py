@@ -6,9 +6,20 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 
+from benchmarks.speed.buffers import zeroed_outputs
 from benchmarks.speed.cases import Case
 
-_EXACT_OPS = ("copy", "max", "absmax", "argmax")
+_EXACT_OPS = (
+    "copy",
+    "max",
+    "absmax",
+    "argmax",
+    "embedding",
+    "cache_gather",
+    "moe_permute",
+    "img2col",
+    "max_pool",
+)
 # In ulps of the output. Perfect rounding gives 0.5, and a fast form 0.55.
 _ROUNDING_ERROR = 0.6
 # What the arithmetic may lose, beside the size of a result and the typical size of all.
@@ -18,9 +29,10 @@ _LEAST_TYPICAL_MEAN = 0.01
 
 
 def formula(case: Case) -> Callable[..., Any]:
-    """The case's PyTorch expression, as a function of its inputs."""
+    """The case's PyTorch expression, as a function of its inputs and subscripted outputs."""
     names = {"torch": torch, "F": torch.nn.functional}
-    function: Callable[..., Any] = eval(f"lambda {', '.join(case.inputs)}: {case.torch}", names)
+    parameters = ", ".join([*case.inputs, *case.into])
+    function: Callable[..., Any] = eval(f"lambda {parameters}: {case.torch}", names)
     return function
 
 
@@ -38,7 +50,7 @@ class Reference:
         self, case: Case, inputs: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor]
     ) -> None:
         """`outputs` give only their shapes and types."""
-        exact = case.op in _EXACT_OPS
+        exact, inputs = case.op in _EXACT_OPS, [*inputs, *zeroed_outputs(case)]
         values = formula(case)(*inputs) if exact else _in_f64(case, inputs)
         values = values if isinstance(values, tuple) else (values,)
         if case.op == "mean_var":

@@ -58,7 +58,7 @@ class Rivals:
         functions = {"eager": formula(case), "compile": compiled(case)}
 
         def time(name: str) -> float:
-            return microseconds(lambda n: functions[name](*buffers.inputs[n]), buffers.count)
+            return microseconds(lambda n: functions[name](*buffers.arguments(n)), buffers.count)
 
         times = {name: time(name) for name in functions}
         if _suits_cub(case):
