@@ -156,7 +156,7 @@ class _Op:
         )
 
     def _fake_into(self, *arguments: Any, **options: Any) -> None:
-        out = options.get(_VIEW, options.get("out"))
+        out = options[_VIEW] if _VIEW in options else options["out"]
         outputs = out if self.outputs > 1 else [out]
         warn_of_lost_gradient(self.name, [*_outputs.tensors_of(arguments), *outputs])
 

@@ -91,8 +91,10 @@ def test_the_schema_has_the_readers_keys():
 
 @pytest.mark.parametrize("page", PAGES)
 def test_the_manuals_example(page):
-    [example] = re.findall(r"```yaml\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    assert_both_accept(example)
+    examples = re.findall(r"```yaml\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    assert examples
+    for example in examples:
+        assert_both_accept(example)
 
 
 def test_generated_files_are_current():

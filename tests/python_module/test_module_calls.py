@@ -133,7 +133,7 @@ MISTAKES = [
     (lambda k: k.copy(X, dtype="i8"), TypeError, "- {ops: copy, dtypes: [{in: f32, out: i8}]}"),
     (lambda k: k.sum(X.astype("i2")), TypeError, "sum: 'x' has dtype int16"),
     (lambda k: k.sum(X.astype(">f4")), TypeError, "sum: 'x' has dtype >f4"),
-    (lambda k: k.add(X, 1.0), TypeError, "add: 'b' must be an array"),
+    (lambda k: k.add(X, [1.0]), TypeError, "add: 'b' must be an array"),
     (lambda k: k.add(X, X, out=3), TypeError, "add: 'y' must be an array"),
     (lambda k: k.copy(X, dtype="f33"), TypeError, "`dtype` must be one of f64, f32"),
     (lambda k: k.copy(X, out=X.copy(), dtype="nonsense"), TypeError, "not 'nonsense'"),

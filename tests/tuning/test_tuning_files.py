@@ -147,7 +147,14 @@ def test_the_winner_is_clearly_the_fastest_of_those_allowed(times, deterministic
     y = {"name": "y", "dtype": "f32", "shape": [64], "strides": [1]}
     report = {
         "device": {"name": "GPU", "architecture": "sm_90"},
-        "problem": {"op": "sum", "inputs": [x], "outputs": [y], "axes": [-1], "nan": "propagate"},
+        "problem": {
+            "op": "sum",
+            "inputs": [x],
+            "outputs": [y],
+            "rank": 2,
+            "axes": [-1],
+            "nan": "propagate",
+        },
         "dispatch": "sum.f32.auto.segments",
         "results": [
             {"instance": f"sum.f32.{name}", "atomic": "atomic" in name, "time_us": time}

@@ -55,6 +55,15 @@ TW_DEVICE void stage_in(const Memory& operand, int units, Team team, bool inside
     return;
   }
 
+  if (operand.is_number()) {  // each of its spans is one element
+    TW_ROLLED for (int next = team.lane; next < units; next += team.lanes) {
+      const Unit unit = unit_at(next);
+      if (unit.first < unit.last)
+        store_element(reinterpret_cast<T*>(unit.shared + unit.first), number_of<T>(operand));
+    }
+    return;
+  }
+
   // Without asynchronous copies, loads overlap only if they are in registers together.
   constexpr int kBatch = platform::kAsyncCopies ? 1 : 4;
   TW_ROLLED for (int next = team.lane; next < units; next += kBatch * team.lanes) {
@@ -78,7 +87,7 @@ TW_DEVICE void stage_in(const Memory& operand, int units, Team team, bool inside
       } else {  // the unit reaches past an end of the tensor
         TW_ROLLED for (int byte = unit[k].first; byte < unit[k].last; byte += sizeof(T)) {
           store_element(reinterpret_cast<T*>(unit[k].shared + byte),
-                        load_input(operand, reinterpret_cast<const T*>(unit[k].global + byte)));
+                        load_element(reinterpret_cast<const T*>(unit[k].global + byte)));
         }
       }
     }

@@ -32,11 +32,16 @@ TW_DEVICE T from_bits(u64 bits) {
   return bit_cast<T>(Unsigned<sizeof(T)>(bits));
 }
 
+template <class T>
+TW_DEVICE T number_of(const Memory& operand) {
+  return from_bits<T>(reinterpret_cast<uintptr_t>(operand.begin));
+}
+
 // An element of an input that may be a number. Unless `wanted`, it is anything.
 template <bool Streaming = false, class T>
 TW_DEVICE T load_input(const Memory& operand, const T* from, bool wanted = true) {
   Vector<T, 1> one;
-  one.set(0, from_bits<T>(reinterpret_cast<uintptr_t>(operand.begin)));
+  one.set(0, number_of<T>(operand));
   if (wanted & !operand.is_number()) platform::load<sizeof(T), Streaming>(one.words, from);
   return one[0];
 }
