@@ -35,8 +35,14 @@ std::string random_layout(int rank, bool input) {
   return layout;
 }
 
-std::string random_case(bool may_be_empty) {
-  const int rank = below(8) ? 1 + below(4) : below(13);
+// Whether an input is used whole and as t[..., i].
+bool needs_last_axis(const c::OpInfo& op) {
+  return std::any_of(op.operands, op.operands + op.num_inputs,
+                     [](const c::OperandInfo* input) { return input->whole && input->subscripts; });
+}
+
+std::string random_case(bool may_be_empty, bool last_axis) {
+  const int rank = std::max<int>(below(8) ? 1 + below(4) : below(13), last_axis);
   Lengths shape;
   int room = below(10) ? 3000 : 60000;  // elements
   for (int axis = 0; axis < rank; ++axis) {
@@ -45,7 +51,8 @@ std::string random_case(bool may_be_empty) {
     shape.insert(shape.begin() + below(axis + 1), may_be_empty && below(60) == 0 ? 0 : length);
     room /= length;
   }
-  std::string text = (rank ? join(shape, "x") : "scalar") + " axes=" + some_axes(rank, 2);
+  std::string text = (rank ? join(shape, "x") : "scalar") + " axes=";
+  text += last_axis ? format("%x", rank - 1) : some_axes(rank, 2);
   text += " in=" + random_layout(rank, true);
   if (below(2)) text += " last=" + random_layout(rank, true);
   text += " out=" + random_layout(rank, false);
@@ -120,7 +127,7 @@ struct Victim {
         return make(tensor.data, nullptr, "no data", has_work());
       case 14:
         return make(tensor.data, data + 1, "a misaligned element",
-                    has_work() && operand.element_size() > 1);
+                    has_work() && TW_C(dtype_size)(operand.dtype) > 1);
       case 15:
         return make(call.instance, "no such instance", "a bad instance");
       case 16:
@@ -195,7 +202,8 @@ int make_calls(int argc, char** argv) {
   for (std::int64_t turn = 0; turn < calls && failures < 10; ++turn) {
     const Variant& variant = all[below(all.size())];
     const verifier::Program program = verifier::program_of(blank_workload(variant));
-    const std::string text = random_case(program.takes_empty_rows());
+    const std::string text =
+        random_case(program.takes_empty_rows(), needs_last_axis(*variant[0]->op));
     const verifier::Case test(text, variant);
     verifier::Trial trial(program, test.workload, test.data, ++counter);
     const c::InstanceInfo* instance = below(2) ? nullptr : variant[below(variant.size())];

@@ -10,6 +10,7 @@ from pathlib import Path
 from codegen.dtypes import DTYPES
 from codegen.language import vocabulary
 from codegen.language.op import Family
+from codegen.language.primitives import SCANS
 from codegen.matrix import builtin_ops, limits, tile_shapes
 from scripts.schema import schema_text
 
@@ -47,8 +48,11 @@ def _ops(family: Family) -> str:
 
 
 def _functions() -> str:
+    scans = [scan.name for scan in SCANS]
+    plain = [name for name in vocabulary.ARITY if name not in scans]
+
     def taking(count: int) -> str:
-        return _code(name for name, arity in vocabulary.ARITY.items() if arity == count)
+        return _code(name for name in plain if vocabulary.ARITY[name] == count)
 
     return _table(
         ("kind", "names"),
@@ -59,6 +63,7 @@ def _functions() -> str:
             ("three arguments", taking(3)),
             ("casts", _code(dtype.name for dtype in DTYPES)),
             ("reducers", _code(vocabulary.REDUCERS)),
+            ("scans", _code(scans)),
         ),
     )
 
@@ -81,7 +86,8 @@ def _limits() -> str:
         "outputs of an op": vocabulary.MAX_OUTPUTS,
         "subscripts of a tensor": vocabulary.MAX_SUBSCRIPTS,
         "scalars of an op": vocabulary.MAX_SCALARS,
-        "distinct reducers of an op": vocabulary.MAX_REDUCERS,
+        "distinct reducers and scans of an op": vocabulary.MAX_REDUCERS,
+        "distinct ranks of an op": vocabulary.MAX_RANKS,
     }
     return _table(("what", "at most"), ((what, f"{limit:,}") for what, limit in rows.items()))
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from codegen.dtypes import F32, I32, DType
 from codegen.language import primitives as p
 from codegen.language.literals import Number
-from codegen.language.nodes import Node
+from codegen.language.nodes import Node, Reducer
 from codegen.language.primitives import Level
 
 
@@ -41,9 +41,8 @@ def number(value: Number, dtype: DType) -> str:
     return f"{next(near for near in shortest if _to_f32(near) == value)!r}f"
 
 
-def reducer_type(node: Node) -> str:
-    reducer = node.reducer
-    text = f"{reducer.name}<{node.dtype}{', Nan::kIgnore' * reducer.skips_nan}>"
+def reducer_type(reducer: Reducer, dtype: DType) -> str:
+    text = f"{reducer.name}<{dtype}{', Nan::kIgnore' * reducer.skips_nan}>"
     return f"WithIndex<{text}>" if reducer.indexed else text
 
 

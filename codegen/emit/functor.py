@@ -34,7 +34,7 @@ def functor_header(functor: Functor) -> str:
     form = functor.form
     writer = _Writer(form)
     functions = [writer.start()]
-    if form.carried:
+    if form.carried and not form.scans:
         functions.append(writer.carry())
     for number, stage in enumerate(form.stages):
         if form.input_types(Extent.FULL):
@@ -50,6 +50,7 @@ def functor_header(functor: Functor) -> str:
     late = sum(1 << form.nodes[place].slot for place in form.gathers if form.nodes[place].depth)
     headers = {node.reducer.header for node in form.nodes}
     headers.add("fast_functions" if any(node.fast for node in form.nodes) else "functions")
+    headers.update("random" for node in form.nodes if node.kind is p.RANDOM)
     return render(
         "functor.hpp.j2",
         name=functor.name,
@@ -57,7 +58,9 @@ def functor_header(functor: Functor) -> str:
         headers=sorted(headers - {"reducers"}),
         carried=[form.nodes[place].dtype for place in form.carried],
         stages=[_stage_type(form, stage) for stage in form.stages],
-        last_reads=outputs and _mask(form, outputs),
+        last_reads=outputs and _mask(form, form.passes[-1]),
+        last_scans=_scan_mask(form, form.passes[-1]),
+        winners=_winners(form),
         late=late and bin(late),
         heavy=sum(form.nodes[place].cost for place in each_element) > _HEAVY,
         members=writer.members(),
@@ -66,10 +69,34 @@ def functor_header(functor: Functor) -> str:
 
 
 def _stage_type(form: Form, stage: Sequence[int]) -> str:
-    types = ", ".join(reducer_type(form.nodes[place]) for place in stage)
-    reducer = f"Fused<{types}>" if len(stage) > 1 else types
-    reads = _mask(form, form.taken(stage))
-    return f"Stage<{reducer}, /*Reads=*/{reads}>" if reads else f"Stage<{reducer}>"
+    nodes, taken = [form.nodes[place] for place in stage], form.taken(stage)
+    kind = {p.CUMSUM: "Scan", p.RANK: "Ranking"}.get(nodes[0].kind, "Stage")
+    dtypes = [form.nodes[node.args[0]].dtype if node.scans else node.dtype for node in nodes]
+    types = ", ".join(map(reducer_type, (node.reducer for node in nodes), dtypes))
+    words = [f"Fused<{types}>" if len(stage) > 1 else types]
+    reads, scans = _mask(form, taken), _scan_mask(form, taken)
+    words += [f"/*Reads=*/{reads or '~0u'}"] * bool(reads or scans)
+    words += [f"/*Scans=*/{scans}"] * bool(scans)
+    return f"{kind}<{', '.join(words)}>"
+
+
+def _scan_mask(form: Form, roots: Sequence[int]) -> str | None:
+    """A bit for the stage of each scan that a pass works out."""
+    scans = form.scans_for(roots)
+    return bin(sum(1 << form.stages.index((place,)) for place in scans)) if scans else None
+
+
+def _winners(form: Form) -> int | None:
+    """The stage of the rank that is the first subscript of every full-shape output, if the last
+    pass can take its elements in any order."""
+    stored = zip(form.targets, form.extents, strict=True)
+    firsts = {target[:1] for target, extent in stored if extent is Extent.FULL}
+    ranks = [place for place in form.scans_for(form.passes[-1]) if form.nodes[place].kind is p.RANK]
+    if len(firsts) != 1 or firsts == {()} or ranks != form.scans_for(form.passes[-1]):
+        return None
+    subscript = form.nodes[firsts.pop()[0]]
+    is_rank = subscript.kind is p.CONVERT and subscript.args[0] in ranks
+    return form.stages.index(subscript.args) if is_rank else None
 
 
 def _mask(form: Form, roots: Sequence[int]) -> str | None:
@@ -126,9 +153,12 @@ class _Writer:
 
     def finish(self, number: int) -> _Function:
         stage = self.form.stages[number]
+        if (first := self.form.nodes[stage[0]]).scans:
+            limit = [_returning([self.row_value(k)]) for k in first.args[1:]]
+            return _Function(f"i32 limit(At<{number}>) const", limit)
         results = {s: f"get<{i}>(found)" if stage[1:] else "found" for i, s in enumerate(stage)}
         parameters = [f"At<{number}>", f"const ResultOf<Stages, {number}>& found"]
-        return self._for_row("finish", parameters, number + 1, results)
+        return self._for_row("finish", parameters, first.depth, results)
 
     def subscripts(self) -> list[_Function]:
         form, found = self.form, []
@@ -142,16 +172,21 @@ class _Writer:
         return found
 
     def _subscripts(self, opening: str, roots: Sequence[int]) -> _Function:
-        nodes, places = self.form.nodes, self.form.per_element(roots)
-        lines, texts = self._body(places, roots, {})
+        nodes, places = self.form.nodes, self.form.per_element(roots, self.form.scans)
+        scans = {
+            s: f"get<{i}>(read.carried())" for i, s in enumerate(self.form.scans) if s in places
+        }
+        lines, texts = self._body(places, roots, scans)
         keys = sum({1 << nodes[place].slot for place in places if nodes[place].kind is p.READ})
         indexed = any(nodes[place].kind is p.INDEX for place in places)
         for_row = any(nodes[place].level is Level.ROW for place in needed_by(nodes, roots))
-        follows = f"/*Keys=*/{bin(keys)}, /*Index=*/{indexed}, /*Row=*/{for_row}"
+        # A scan changes both along a row and between rows.
+        follows = f"/*Index=*/{indexed or bool(scans)}, /*Row=*/{for_row or bool(scans)}"
+        follows = f"/*Keys=*/{bin(keys)}, {follows}"
         follows = follows.replace("True", "true").replace("False", "false")
         results = ", ".join(texts.get(root) or self.row_value(root) for root in roots)
         return _Function(
-            f"auto {opening}, const Read&{' read' * bool(keys or indexed)}) const",
+            f"auto {opening}, const Read&{' read' * bool(keys or indexed or scans)}) const",
             [
                 *["const i64 index = read.index();"] * indexed,
                 *lines,

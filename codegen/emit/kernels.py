@@ -6,7 +6,7 @@ from codegen.emit.functor import functor_header
 from codegen.emit.render import render
 from codegen.instances.graph import PartGraph, Unit
 from codegen.instances.parts import Functor, Kernel, Policy, Problem, Shape
-from codegen.language.operands import Extent, Port
+from codegen.language.operands import DRAWS, Extent, Port
 
 
 def kernel_files(graph: PartGraph) -> dict[str, str]:
@@ -28,13 +28,16 @@ def kernel_files(graph: PartGraph) -> dict[str, str]:
 
 
 def _problem_header(problem: Problem) -> str:
-    lists = [(name, [q.dtype for q in ports]) for name, ports in groupby(problem.ports, _list_of)]
+    lists = [
+        (name, [q.dtype.cpp for q in ports]) for name, ports in groupby(problem.ports, _list_of)
+    ]
     masks = {
         "kSubscripted": sum(port.subscripted << i for i, port in enumerate(problem.ports)),
         "kAccumulates": sum(port.accumulates << i for i, port in enumerate(problem.ports)),
     }
     bits = {name: bin(mask) for name, mask in masks.items() if mask}
-    return render("problem.hpp.j2", problem=problem, lists=lists, masks=bits)
+    draws = any(port.dtype == DRAWS for port in problem.ports)
+    return render("problem.hpp.j2", problem=problem, lists=lists, masks=bits, draws=draws)
 
 
 def _list_of(port: Port) -> str:
@@ -47,6 +50,7 @@ def _list_of(port: Port) -> str:
 def _unit_source(unit: Unit) -> str:
     form = unit.problem.functor.form
     family = "elementwise" if form.elementwise else "reduce" if form.is_reduction else "rowwise"
+    family = "ordered" if form.scans else family
     policies = dict.fromkeys(kernel.policy.name for kernel in unit.kernels if kernel.policy.shape)
     kernels = [(kernel.name, _policy_type(kernel)) for kernel in unit.kernels]
     return render(

@@ -121,7 +121,8 @@ class _Function:
         lines += [
             f"{o.name} defaults to {o.default}." for o in op.operands if o.default is not None
         ]
-        lines += [f"Pass {y} as `out`." for y, at in zip(op.outputs, op.targets, strict=True) if at]
+        written = op.operands[len(op.inputs) :]
+        lines += [f"Pass {y.name} as `out`." for y in written if y.subscripts and not y.length]
         lines.append("Generated for:")
         for variant in self.variants:
             inputs, outputs = listed(variant.typed.inputs), listed(variant.typed.outputs)
@@ -154,7 +155,8 @@ def python_files(spec: Spec) -> dict[str, str]:
     """The functions are in the registry's order, since each passes its place there."""
     groups = (list(group) for _, group in groupby(spec.variants, lambda variant: variant.op.name))
     functions = [_Function(group[0].op, group) for group in groups]
-    values = {"name": spec.name, "functions": functions}
+    names = [function.op.name for function in functions]
+    values = {"name": spec.name, "functions": functions, "has_packed": "packed" not in names}
     return {
         "python/package/__init__.py": render("module.py.j2", stub=False, **values),
         "python/package/__init__.pyi": render("module.py.j2", stub=True, **values),
@@ -163,8 +165,7 @@ def python_files(spec: Spec) -> dict[str, str]:
 
 
 def dtypes_module(dtypes: Sequence[DType]) -> str:
-    """A bool array can be read whether or not bool is a dtype."""
-    types = {name: _dlpack_type(name) for name in ("bool", *map(_array_name, dtypes))}
+    types = {name: _dlpack_type(name) for name in map(_array_name, dtypes)}
     return render("dtypes.py.j2", dtypes=dtypes, array_name=_array_name, dlpack_types=types)
 
 

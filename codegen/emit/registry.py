@@ -10,9 +10,9 @@ from codegen.instances.library import Library
 from codegen.instances.naming import type_names
 from codegen.instances.parts import Instance, Offering
 from codegen.language.literals import Number
-from codegen.language.op import Family
+from codegen.language.op import Family, Op
 from codegen.language.operands import Operand
-from codegen.language.primitives import INDICES
+from codegen.language.primitives import INDICES, POSITION, SCANS
 from codegen.tuning.baking import Tuned
 
 
@@ -84,11 +84,14 @@ class _OpRow:
             braced((f'"{name}"', number(value, F64))) for name, value in op.call_scalars
         ]
         self.defaults = [_number(value) for _, value in op.call_scalars]
-        self.operands = list(map(_operand, op.operands))
+        self.operands = [_operand(o, op) for o in op.operands]
         self.elementwise = op.family is Family.ELEMENTWISE
         axes = None if self.elementwise else op.default_axes
         self.axes = "{}" if axes is None else f"axes<{listed(axes)}>()"
-        self.uses_index = op.uses(*INDICES)
+        self.uses_index, self.uses_position = op.uses(*INDICES, *SCANS), op.uses(POSITION)
+        self.ordered = op.uses(*SCANS)
+        self.limit = max((k for k in op.limits if isinstance(k, int)), default=0)
+        self.limit_scalars = sum(1 << s for s, (n, _) in enumerate(op.scalars) if n in op.limits)
 
 
 class _WinnerRow:
@@ -115,8 +118,10 @@ def _number(value: Number) -> str:
     )
 
 
-def _operand(o: Operand) -> str:
+def _operand(o: Operand, op: Op) -> str:
+    scalar = next((s + 1 for s, (name, _) in enumerate(op.scalars) if name == o.length), 0)
     settings = {
+        f"with_length({0 if scalar else o.length}, /*scalar=*/{scalar})": o.length,
         "fixed()": o.fixed_type,
         f"with_subscripts({o.subscripts})": o.subscripts,
         "along_last()": o.picks_last,

@@ -6,7 +6,7 @@ from codegen.dtypes import F32, widened
 from codegen.instances.parts import Kernel
 from codegen.language import primitives as p
 from codegen.language.nodes import Node
-from codegen.language.operands import Extent, Role
+from codegen.language.operands import DRAWS, POSITIONS, Extent, Role
 from codegen.language.primitives import Level
 from codegen.language.stages import Form
 
@@ -15,6 +15,7 @@ INSTRUCTIONS_PER_BYTE = 10
 
 _PASS = 2  # addresses, loads and stores
 _INDEX = 3  # keeping the place of a maximum
+_DRAW = p.RANDOM.cost // 4  # neighbours share the work
 _SHARED_DIVISOR, _FAST_SHARED_DIVISOR = 5, 1
 
 
@@ -39,13 +40,20 @@ def arithmetic_of(kernel: Kernel) -> Arithmetic | None:
     converted = [widened(port.dtype) != port.dtype for port in full]
 
     total = sum(_cost(form, form.nodes[place]) for place in form.per_element(carried))
-    for roots in filter(None, form.passes):
+    # The stage of a cumsum runs only for a row that is split.
+    idle = [form.taken([place]) for place in form.scans if form.nodes[place].kind is p.CUMSUM]
+    passes = list(filter(None, form.passes))
+    for roots in idle:
+        passes.remove(roots)
+    for roots in passes:
         places = set(form.per_element(roots, carried)).difference(carried)
         total += _PASS + sum(_cost(form, form.nodes[place]) for place in places)
         total += sum(converted[slot] for slot in form.reads(roots))
     total += sum(n.reducer.cost + _INDEX * n.reducer.indexed for n in form.nodes if n.reduces)
     total += sum(own for port, own in zip(full, converted, strict=True) if port.role is Role.OUTPUT)
-    return Arithmetic(total, INSTRUCTIONS_PER_BYTE * sum(port.dtype.size for port in full))
+    bits = sum(port.dtype.bits for port in full if port.dtype not in (POSITIONS, DRAWS))
+    total += _DRAW * sum(port.dtype == DRAWS for port in full)
+    return Arithmetic(total, INSTRUCTIONS_PER_BYTE * bits // 8)
 
 
 def _cost(form: Form, node: Node) -> int:

@@ -10,7 +10,7 @@ from codegen.language import primitives as p
 from codegen.language import reducers
 from codegen.language.lowering import Lowered, lower
 from codegen.language.op import Op
-from codegen.language.operands import Extent, Port
+from codegen.language.operands import POSITIONS, Extent, Port, Role
 from codegen.language.stages import Form
 from codegen.language.vocabulary import MAX_KERNEL_OPERANDS
 from codegen.matrix.spec import Choice, Spec, Tile, Variant
@@ -25,18 +25,20 @@ _WIDEST_WAVE = 64
 _ELEMENTWISE = ("flat", "huge", "permute")
 _IN_REGISTERS = ("dense_registers", "registers")
 _ANY_ROWS = ("segments", "short_rows", "columns")
-_GENERAL = ("huge", "segments")
+_ORDERED = ("ordered_rows", "ordered_columns")
+_GENERAL = ("huge", "segments", "ordered_rows")
 _POLICIES = {
     word: Policy(
         f"policy::{word.title().replace('_', '')}",
         general=word in _GENERAL,
         in_registers=word in _IN_REGISTERS,
     )
-    for word in (*_ELEMENTWISE, *_ANY_ROWS, *_IN_REGISTERS, "rows", "shared", "boxes", "finish")
+    for words in (_ELEMENTWISE, _ANY_ROWS, _IN_REGISTERS, _ORDERED)
+    for word in (*words, "rows", "shared", "boxes", "finish")
 }
 # Those that can split a row across blocks.
 _SPLITTING = ("rows", "segments", "columns", "boxes")
-# Those that copy whole spans of memory, which subscripts break up.
+# Those that copy whole spans of memory, which subscripts break up, and 4-bit elements do not fill.
 _STAGING = ("permute", "short_rows", "boxes")
 # For an op that makes no pass over the rows that it picks from.
 _ONLY_PICKING = ("segments", "columns")
@@ -60,6 +62,8 @@ def choose_instances(spec: Spec) -> tuple[Offering, ...]:
 
 def _auto_policies(op: Op, lowered: Lowered) -> Sequence[str]:
     form, words = lowered.form, ["boxes"] * (_room(lowered) <= _MOST_BOX_OPERANDS)
+    if form.scans:
+        return _ORDERED[:1] if op.limits else _ORDERED
     if form.elementwise:
         words[:0] = _ELEMENTWISE
     elif form.is_reduction:
@@ -68,6 +72,10 @@ def _auto_policies(op: Op, lowered: Lowered) -> Sequence[str]:
         words[:0] = (*_IN_REGISTERS, *["shared"] * form.holds_inputs, *_ANY_ROWS)
     unfit: set[str] = set()
     for port, slot in zip(lowered.ports, lowered.slots, strict=True):
+        if port.dtype.packed or port.dtype == POSITIONS:
+            unfit.update(_STAGING, ["shared"] * (port.role is Role.INPUT and not port.is_key))
+        if slot == len(op.operands):
+            continue
         if port.subscripted and not any(form.passes):
             return _ONLY_PICKING
         if port.subscripted and port.extent is Extent.FULL:
@@ -100,7 +108,7 @@ def _merges_atomically(lowered: Lowered) -> bool:
 
 def _shared_memory_flaw(tile: Tile, form: Form) -> str | None:
     """Threads that step across rows merge through a state each in shared memory."""
-    if not tile.m_fastest or not form.stages:
+    if not tile.m_fastest or not form.stages or form.scans:
         return None
     threads = prod(tile.shape.block_warps) * min(prod(threads_per_warp(tile.shape)), _WIDEST_WAVE)
     state = max(_state_bytes(form, stage) for stage in form.stages)
@@ -153,7 +161,9 @@ class _Workshop:
             for label, policy, splits in self.policies(choice, op, lowered):
                 name, merger = f"{prefix}.{label}{suffix}", finish if splits else None
                 in_registers = twin = None
-                if tile and not (form.elementwise or form.is_reduction or tile.m_fastest):
+                if tile and not (
+                    form.elementwise or form.is_reduction or form.scans or tile.m_fastest
+                ):
                     in_registers = self.kernel(problem, policy, "InRegisters")
                 if choice.atomic and can_be_atomic and splits:
                     atomically = self.kernel(problem, policy, "Atomically")
@@ -163,7 +173,9 @@ class _Workshop:
                 instances += filter(None, [twin])
 
         nodes = typed.nodes
-        heeds_nan = any(n.kind in p.EXTREMES and nodes[n.args[0]].dtype.is_float for n in nodes)
+        heeds_nan = any(
+            n.kind in (*p.EXTREMES, p.RANK) and nodes[n.args[0]].dtype.is_float for n in nodes
+        )
         return Offering(variant, lowered.slots, heeds_nan, tuple(instances))
 
     def policies(

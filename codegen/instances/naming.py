@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from functools import cache
 
-from codegen.dtypes import F32, DType
+from codegen.dtypes import F32, I64, DType
 from codegen.language import primitives as p
 from codegen.language.lowering import lower
 from codegen.language.stages import Form
@@ -30,7 +30,11 @@ def title(form: Form) -> str:
     scatters = ["scatter"] * any(form.targets)
     if not scatters and (known := _builtin_outlines().get(_outline(form))):
         return known
-    words = [n.reducer.name.lower() or n.kind.name for n in form.nodes if n.kind not in _MUTE]
+    words = [
+        n.reducer.name.lower() if n.reduces else n.kind.name
+        for n in form.nodes
+        if n.kind not in _MUTE
+    ]
     return "op_" + "_".join(list(dict.fromkeys(words + scatters))[-_MOST_WORDS:] or ["move"])
 
 
@@ -52,7 +56,8 @@ def _outline(form: Form) -> tuple[int, ...]:
 def _builtin_outlines() -> dict[tuple[int, ...], str]:
     outlines: dict[tuple[int, ...], str] = {}
     for op in builtin_ops().values():
-        typed = assign_types(op, [F32] * len(op.inputs), None, [F32] * len(op.outputs))
+        inputs = [I64 if o.only_subscript else F32 for o in op.operands[: len(op.inputs)]]
+        typed = assign_types(op, inputs, None, [F32] * len(op.outputs))
         form = lower(op, typed, False).form
         outlines.setdefault(_outline(form), op.name)
         if form.is_reduction:

@@ -12,8 +12,8 @@ from codegen.language.definition import Definition
 from codegen.language.literals import Number
 from codegen.language.nodes import UNTYPED, Node, NodeList, needed_by
 from codegen.language.op import Op
-from codegen.language.primitives import PRIMITIVES, Level, Primitive
-from codegen.language.syntax import OPERATORS, Expression, is_function, subscripts_of
+from codegen.language.primitives import PRIMITIVES, Level, Primitive, Typing
+from codegen.language.syntax import OPERATORS, Expression, subscripts_of
 from codegen.language.vocabulary import CONSTANTS, CONTEXT
 from codegen.mistakes import either, quoted, suggestion
 
@@ -21,9 +21,8 @@ from codegen.mistakes import either, quoted, suggestion
 class Builder:
     def __init__(self, definition: Definition, ops: Mapping[str, Op]) -> None:
         self.definition, self.ops, self.graph = definition, ops, NodeList()
-        # Where each gather and each subscript first stands.
-        self.gathers: dict[int, Location] = {}
-        self.subscripts: dict[int, Location] = {}
+        self.gathers: dict[int, Location] = {}  # where each first stands
+        self.integers: dict[int, tuple[str, Location]] = {}  # as in Op
         self.fills = {name: fill for name, (fill, _) in definition.fills.items()}
         self.meanings = {name: self.number(number) for name, number in CONSTANTS.items()}
         self.meanings |= {name: self.add(PRIMITIVES[name]) for name in CONTEXT}
@@ -55,10 +54,9 @@ class Builder:
             case ast.UnaryOp(op=ast.UAdd()):
                 return self.build(tree.operand)
             case ast.UnaryOp():
-                return self.add(OPERATORS[type(tree.op)], self.build(tree.operand))
+                return self.apply(OPERATORS[type(tree.op)], [tree.operand])
             case ast.BinOp():
-                kind = OPERATORS[type(tree.op)]
-                return self.add(kind, self.build(tree.left), self.build(tree.right))
+                return self.apply(OPERATORS[type(tree.op)], [tree.left, tree.right])
             case ast.BoolOp():
                 return self.chain(OPERATORS[type(tree.op)], [*map(self.build, tree.values)])
             case ast.Compare():
@@ -72,7 +70,7 @@ class Builder:
                 return self.gather(table.slot, *self.indices(tree), self.locate(tree))
             case ast.Attribute(value=ast.Call(func=ast.Name(id=name)) as call):
                 return self.call(self.ops[name], call, tree.attr)
-            case ast.Call(func=ast.Name(id=name)) if not is_function(name):
+            case ast.Call(func=ast.Name(id=name)) if tree.func in self.expression.calls:
                 return self.call(self.ops[name], tree, None)
             case ast.Call(func=ast.Name(id="like"), args=[value, model]):
                 slot = self.graph[self.build(model)].slot
@@ -80,15 +78,26 @@ class Builder:
             case ast.Call(func=ast.Name(id=name), args=[value]) if name in BY_NAME:
                 return self.graph.add(Node(p.CAST, (self.build(value),), target=BY_NAME[name]))
             case ast.Call(func=ast.Name(id=name)):
-                return self.add(PRIMITIVES[name], *map(self.build, tree.args))
+                return self.apply(PRIMITIVES[name], tree.args)
         raise AssertionError(f"read_expression let {type(tree).__name__} through")
+
+    def apply(self, kind: Primitive, args: Sequence[ast.expr]) -> int:
+        if kind is p.RANK:
+            return self.add(kind, self.build(args[0]), self.integer(args[1], "the k of a rank"))
+        if kind.typing is not Typing.BITS and kind is not p.RANDOM:
+            return self.add(kind, *map(self.build, args))
+        role = "an argument of random" if kind is p.RANDOM else "an operand of a bit operator"
+        role = "an operand of ^ (a power is **)" if kind is p.BIT_XOR else role
+        return self.add(kind, *(self.integer(arg, role) for arg in args))
+
+    def integer(self, tree: ast.expr, role: str) -> int:
+        place = self.build(tree)
+        self.integers.setdefault(place, (role, self.locate(tree)))
+        return place
 
     def indices(self, tree: ast.Subscript) -> tuple[list[int], bool]:
         items, last = subscripts_of(tree)
-        places = [self.build(item) for item in items]
-        for place, item in zip(places, items, strict=True):
-            self.subscripts.setdefault(place, self.locate(item))
-        return places, last
+        return [self.integer(item, "a subscript") for item in items], last
 
     def gather(self, slot: int, subscripts: Sequence[int], last: bool, where: Location) -> int:
         per_row = last or self.definition.inputs[slot] in self.definition.per_row
@@ -113,8 +122,8 @@ class Builder:
                 places[place] = self.add(p.NEG, *args)
             else:
                 places[place] = self.graph.add(node._replace(args=tuple(args)))
-            if place in op.subscripts:
-                self.subscripts.setdefault(places[place], self.locate(tree))
+            if place in op.integers:
+                self.integers.setdefault(places[place], (op.integers[place][0], self.locate(tree)))
         return places[result]
 
     def output(self, op: Op, tree: ast.Call, wanted: str | None) -> int:

@@ -69,6 +69,10 @@ fma: {inputs: [a, b, c], outputs: {y: "a * b + c"}}
 add4: {inputs: [a, b, c, d], outputs: {y: "a + b + c + d"}}
 bias_gelu: {inputs: [x, b], outputs: {y: "gelu_tanh(x + b)"}}
 swiglu: {inputs: [a, b], outputs: {y: "silu(a) * b"}}
+dropout:
+  inputs: [x, seed]
+  scalars: {p: 0.1}
+  outputs: {y: "where(random(seed, position) >= p, x / (1 - p), 0)"}
 
 # Rowwise
 softmax:
@@ -103,3 +107,9 @@ row_quant:
   inputs: x
   let: {s: "f32(maximum(absmax(x), 1e-12) / out_max)"}
   outputs: {q: "x / s", scale: "s"}
+cumsum: {inputs: x, outputs: {y: "cumsum(x)"}}
+topk:
+  inputs: x
+  scalars: {k: i64(1)}
+  let: {r: "rank(x, k)"}
+  outputs: {"value[..., r]": "x", "index[..., r]": "index"}

@@ -7,7 +7,7 @@ integer keeps order, so the choice can as well be made after it, among integers.
 import math
 from collections.abc import Sequence
 
-from codegen.dtypes import F32, I32, I64, DType
+from codegen.dtypes import BOOL, F32, I32, I64, DType
 from codegen.language import primitives as p
 from codegen.language.nodes import Node, NodeList, compact
 from codegen.language.op import Op
@@ -26,7 +26,7 @@ def keep_integers_whole(
     chooser = _Chooser(inputs)
     places: list[int] = []
     for node in nodes:
-        if node.kind in (p.CONVERT, p.ROUND_TO) and not node.dtype.is_float:
+        if node.kind in (p.CONVERT, p.ROUND_TO) and _keeps_order(node.dtype, node.target):
             source = chooser.as_integer(places[node.args[0]])
             same = node.kind is p.CONVERT and chooser.graph[source].dtype == node.dtype
             places.append(source if same else chooser.add(node._replace(args=(source,))))
@@ -35,9 +35,13 @@ def keep_integers_whole(
     roots = [places[result] for result in results]
     for output, (root, dtype) in enumerate(zip(roots, outputs, strict=True)):
         # `alpha` scales a result before it is rounded.
-        if not dtype.is_float and (not op.blends or root in chooser.whole):
+        if _keeps_order(dtype) and (not op.blends or root in chooser.whole):
             roots[output] = chooser.as_integer(root)
     return compact(chooser.graph.nodes, roots)
+
+
+def _keeps_order(*integers: DType) -> bool:
+    return not any(dtype.is_float or dtype == BOOL for dtype in integers)
 
 
 class _Chooser:

@@ -29,6 +29,16 @@ def floored(division: Callable[[Number, Number], Number]) -> Callable[[Number, N
     return lambda a, b: 0 if b == 0 and isinstance(a + b, int) else division(a, b)
 
 
+def shifted_left(value: Number, count: Number) -> int:
+    """As an i64."""
+    moved = int(value) << int(count) if 0 <= count < 64 else 0
+    return (moved + 2**63) % 2**64 - 2**63
+
+
+def shifted_right(value: Number, count: Number) -> int:
+    return int(value) >> (int(count) if 0 <= count < 64 else 63)
+
+
 def chosen(value: Number, *among: Number) -> Number:
     """It is a float if any that it was chosen among is."""
     return float(value) if any(isinstance(other, float) for other in among) else value

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
 
-from codegen.dtypes import raw, widened
+from codegen.dtypes import F32, I64, DType, raw, widened
 from codegen.language import primitives as p
-from codegen.language.nodes import Node, NodeList, compact, grouped
+from codegen.language.nodes import Node, NodeList, compact, grouped, needed_by
 from codegen.language.op import Family, Op
-from codegen.language.operands import Extent, Port, Role
+from codegen.language.operands import DRAWS, POSITIONS, Extent, Port, Role
 from codegen.language.primitives import Level
 from codegen.language.reducers import Fuser
 from codegen.language.stages import Form
@@ -20,7 +20,7 @@ from codegen.language.types import TypedOp
 class Lowered:
     form: Form
     ports: tuple[Port, ...]  # the kernels' operands, with the types that they have in memory
-    slots: tuple[int, ...]  # the place of each among the op's
+    slots: tuple[int, ...]  # the place of each among the op's; one with no memory comes after them
 
 
 class _Use(NamedTuple):
@@ -48,7 +48,9 @@ def lower(op: Op, typed: TypedOp, ignore_nan: bool) -> Lowered:
     empty_rows = Extent.ROW in extents and not op.needs_elements
     fuser = Fuser(typed.nodes, ignore_nan, empty_rows)
     fused = fuser.copy([*values, *chain(*targets)])
-    nodes, roots = _with_reads(fuser.graph.nodes, fused[: len(values)], fused[len(values) :])
+    nodes, roots = _with_reads(
+        fuser.graph.nodes, fused[: len(values)], fused[len(values) :], len(op.operands)
+    )
 
     loads = {at: _use_of(node, at) for at, node in enumerate(nodes) if node.kind in p.LOADS}
     uses = {*loads.values()}
@@ -57,7 +59,7 @@ def lower(op: Op, typed: TypedOp, ignore_nan: bool) -> Lowered:
         for s, o in enumerate(op.operands)
         if s >= first
     }
-    if not any(use[:3] == (Extent.FULL, False, Role.INPUT) for use in uses):
+    if not any(use[:3] == (Extent.FULL, False, Role.INPUT) and use.slot < first for use in uses):
         # A kernel follows the layout of an input, even if it reads none.
         slot, full = next((s, o) for s, o in enumerate(op.operands) if o.extent is Extent.FULL)
         uses.add(_Use(Extent.FULL, False, Role.INPUT, slot, not full.whole))
@@ -66,11 +68,11 @@ def lower(op: Op, typed: TypedOp, ignore_nan: bool) -> Lowered:
     def renumbered(place: int) -> Node:
         use = loads[place]
         slot = [peer for peer in ports if peer[:3] == use[:3]].index(use)
-        return nodes[place]._replace(slot=slot, dtype=widened(ports[use].dtype), last=False)
+        return nodes[place]._replace(slot=slot, dtype=_as_value(ports[use].dtype), last=False)
 
     form = Form(
         inputs=tuple(
-            port._replace(dtype=widened(port.dtype))
+            port._replace(dtype=_as_value(port.dtype))
             for port in ports.values()
             if port.role is Role.INPUT and not port.is_key
         ),
@@ -85,25 +87,49 @@ def lower(op: Op, typed: TypedOp, ignore_nan: bool) -> Lowered:
 
 
 def _with_reads(
-    nodes: Sequence[Node], results: Sequence[int], subscripts: Sequence[int]
+    nodes: Sequence[Node], results: Sequence[int], subscripts: Sequence[int], positions: int
 ) -> tuple[tuple[Node, ...], tuple[int, ...]]:
     """Gives subscripts nodes of their own, in which each load is a `read`.
 
     They are then worked out apart from the values, and once for a whole run where that is enough.
+    `position` becomes a load of the input `positions`. Random numbers that count along it are
+    gathered as from a table, since four neighbours share their work.
     """
     graph, values, addresses = NodeList(), list[int](), list[int]()
     for node in nodes:
         each_element = node.level is Level.ELEMENT
+        if node.kind is p.POSITION:
+            node = node._replace(kind=p.INPUT, slot=positions)
         read = node._replace(kind=p.READ if node.kind in p.LOADS else node.kind)
         read = read._replace(args=tuple(addresses[arg] for arg in node.args))
         if node.kind is p.GATHER:
             values.append(graph.add(read._replace(kind=p.GATHER) if each_element else read))
+        elif node.kind is p.RANDOM and _counts_along_positions(nodes, *node.args):
+            values.append(graph.add(read._replace(kind=p.GATHER, slot=positions)))
         else:
             values.append(graph.add(node._replace(args=tuple(values[arg] for arg in node.args))))
-        addresses.append(graph.add(read) if each_element else values[-1])
+        addresses.append(graph.add(read) if each_element and not node.scans else values[-1])
     return compact(
         graph.nodes, [*(values[y] for y in results), *(addresses[i] for i in subscripts)]
     )
+
+
+def _counts_along_positions(nodes: Sequence[Node], seed: int, counter: int) -> bool:
+    """Whether `position` is a term of the counter, and stands nowhere else in the two."""
+
+    def is_free(place: int) -> bool:
+        return all(nodes[n].kind is not p.POSITION for n in needed_by(nodes, [place]))
+
+    while nodes[counter].kind is p.ADD:
+        first, second = nodes[counter].args
+        if is_free(first) == is_free(second):
+            return False
+        counter = second if is_free(first) else first
+    return nodes[counter].kind is p.POSITION and is_free(seed)
+
+
+def _as_value(dtype: DType) -> DType:
+    return {POSITIONS: I64, DRAWS: F32}.get(dtype) or widened(dtype)
 
 
 def _use_of(node: Node, place: int) -> _Use:
@@ -114,6 +140,8 @@ def _use_of(node: Node, place: int) -> _Use:
 
 
 def _port(op: Op, typed: TypedOp, use: _Use, moves: bool) -> Port:
+    if use.slot == len(op.operands):
+        return Port(*use[:3], DRAWS if use.subscripted else POSITIONS, use.subscripted)
     dtype = (*typed.inputs, *typed.outputs)[use.slot]
     dtype = raw(dtype) if moves and not use.is_key else dtype
     return Port(*use[:3], dtype, use.subscripted, op.operands[use.slot].accumulates)
@@ -139,6 +167,6 @@ def _only_moves(op: Op, typed: TypedOp, results: Sequence[int]) -> bool:
     """Whether each output is an input of its own type, whose bits are then kept."""
     nodes = (typed.nodes[result] for result in results)
     return not any(operand.accumulates for operand in op.operands) and all(
-        node.kind in p.LOADS and typed.inputs[node.slot] == dtype
+        node.kind in p.LOADS and typed.inputs[node.slot] == dtype and not dtype.packed
         for node, dtype in zip(nodes, typed.outputs, strict=True)
     )

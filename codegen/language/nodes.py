@@ -53,7 +53,7 @@ class Node(NamedTuple):
     constant: Constant = Constant(0)  # of a number
     target: DType = UNTYPED  # of `cast` and `round_to`, and of a scalar that is an integer
     last: bool = False  # a `gather` picks along the last axis
-    reducer: Reducer = Reducer("")  # of `reduce`
+    reducer: Reducer = Reducer("")  # of `reduce`, and of a scan
     field: str = ""  # of `field`
     fast: bool = False  # it is computed in its fast form
     # NodeList works these two out, except for the level of a load.
@@ -63,6 +63,10 @@ class Node(NamedTuple):
     @property
     def reduces(self) -> bool:
         return self.kind.typing is Typing.REDUCER
+
+    @property
+    def scans(self) -> bool:
+        return self.kind.typing is Typing.SCAN
 
     @property
     def cost(self) -> int:
@@ -86,7 +90,7 @@ class NodeList:
         if level is None:
             own = node.level if node.kind in p.LOADS or not args else Level.CALL
             level = max((own, *(arg.level for arg in args)))
-        depth = max((arg.depth for arg in args), default=0) + node.reduces
+        depth = max((arg.depth for arg in args), default=0) + (node.reduces or node.scans)
         node = node._replace(level=level, depth=depth)
         place = self._places.setdefault(node, len(self.nodes))
         if place == len(self.nodes):

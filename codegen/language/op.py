@@ -32,8 +32,10 @@ class Op:
     targets: tuple[tuple[int, ...], ...]  # and those of its subscripts
     axis: tuple[int, ...] | None  # as written; None leaves it to the family
     formulas: tuple[str, ...]  # "name = expression" for each let and output, normalised
+    limits: tuple[int | str, ...]  # the k of each rank: a number, or the name of a scalar
     where: Location = field(compare=False)
-    subscripts: Mapping[int, Location] = field(compare=False)  # where each such node stands
+    # The nodes that must be integers: what each serves as, and where it first does.
+    integers: Mapping[int, tuple[str, Location]] = field(compare=False)
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:

@@ -7,6 +7,10 @@ from typing import NamedTuple
 from codegen.dtypes import DType
 from codegen.language.literals import Number
 
+# The types of the ports that have no memory: an element's `position`, and `random` of one.
+POSITIONS = DType("Position", 1, False, 0, ())
+DRAWS = DType("Draw", 4, True, 1, ())
+
 
 class Role(IntEnum):
     """The values of this and of Extent are those of the C interface."""
@@ -30,8 +34,10 @@ class Operand:
     picks_last: bool = False  # its subscript is along its last axis, not its first
     whole: bool = True  # it has a place in the call's shape as it is, with no axis picked
     accumulates: bool = False
-    only_subscript: bool = False  # an input that serves for nothing else
+    only_subscript: bool = False  # an input that serves for nothing else, or only for `random`
     fill: Number = 0  # what a subscript that is out of range loads
+    # Of an output y[..., rank(v, k)], whose last length is k: the number, or the scalar's name.
+    length: int | str = 0
     default: Number | None = None  # for a call that leaves this input out
 
 

@@ -12,7 +12,14 @@ from codegen.language.nodes import Node, NodeList, compact, grouped, needed_by
 from codegen.language.op import Family, Op
 from codegen.language.operands import Extent, Operand, Role
 from codegen.language.primitives import Level
-from codegen.language.vocabulary import MAX_NODES, MAX_REDUCERS
+from codegen.language.vocabulary import (
+    MAX_NODES,
+    MAX_RANKED,
+    MAX_RANKS,
+    MAX_REDUCERS,
+    is_function,
+    is_reserved,
+)
 from codegen.mistakes import Mistakes
 
 
@@ -20,8 +27,14 @@ def parse_ops(
     definitions: Mapping[str, Definition | None], builtins: Mapping[str, Op], mistakes: Mistakes
 ) -> dict[str, Op | None]:
     """An op that has a mistake, or that calls one that has, is None."""
-    names = dict.fromkeys((*builtins, *definitions))
-    read = ((name, d and read_body(d, names, mistakes)) for name, d in definitions.items())
+    names = dict.fromkeys(name for name in (*builtins, *definitions) if not is_function(name))
+    hiding = [name for name in definitions if is_function(name) and not is_reserved(name)]
+
+    def callable_from(caller: str) -> dict[str, None]:
+        """An op that has the name of a function may still use that function itself."""
+        return names | dict.fromkeys(n for n in hiding if n != caller) if hiding else names
+
+    read = ((n, d and read_body(d, callable_from(n), mistakes)) for n, d in definitions.items())
     bodies = {name: body for name, body in read if body}
     calls = {
         name: [use for each in body.expressions for use in uses_of(each, each.calls)]
@@ -49,11 +62,17 @@ def _parse(body: Body, ops: Mapping[str, Op]) -> Op:
     _check_size(definition, nodes)
     results, targets = places[: len(values)], grouped(places[len(values) :], map(len, subscripts))
 
+    integers = {at: builder.integers[n] for at, n in enumerate(old) if n in builder.integers}
+    limits = {
+        at: _limit(definition, nodes[node.args[1]], integers[node.args[1]][1])
+        for at, node in enumerate(nodes)
+        if node.kind is p.RANK
+    }
     gathers = {at: builder.gathers[was] for at, was in enumerate(old) if was in builder.gathers}
     inputs = _inputs(builder, nodes, results, gathers)
     picks_last = any(o.picks_last for o in inputs) or any(last for _, last in stores.values())
     has_rows = (
-        any(node.reduces or node.kind in (p.INDEX, p.COUNT) for node in nodes)
+        any(node.reduces or node.scans or node.kind in (p.INDEX, p.COUNT) for node in nodes)
         or any(o.name in definition.per_row or (o.picks_last and o.whole) for o in inputs)
         or (picks_last and definition.axis is not None)
     )
@@ -75,6 +94,8 @@ def _parse(body: Body, ops: Mapping[str, Op]) -> Op:
                 output, subscripts=len(target), picks_last=stores[name][1], whole=False
             )
             output = replace(output, accumulates=definition.targets[name].accumulates)
+            if output.picks_last and not output.accumulates:
+                output = replace(output, length=limits.get(target[0], 0))
         outputs.append(output)
     reduces = all(o.extent is Extent.ROW for o in outputs) and max(n.depth for n in nodes) <= 1
     return Op(
@@ -88,15 +109,26 @@ def _parse(body: Body, ops: Mapping[str, Op]) -> Op:
         axis=(-1,) if has_rows and picks_last and definition.axis is None else definition.axis,
         formulas=_formulas(body),
         where=definition.where,
-        subscripts={
-            at: builder.subscripts[n] for at, n in enumerate(old) if n in builder.subscripts
-        },
+        limits=tuple(limits.values()),
+        integers=integers,
     )
 
 
+def _limit(definition: Definition, k: Node, where: Location) -> int | str:
+    """The k of a rank, or the name of the scalar that gives it."""
+    name, value = definition.scalars[k.slot] if k.kind is p.SCALAR else ("", k.constant.value)
+    if k.kind in (p.SCALAR, p.NUMBER) and isinstance(value, int) and 1 <= value <= MAX_RANKED:
+        return name or value
+    problem = f"the k of a rank is a whole number from 1 to {MAX_RANKED}"
+    raise InputError.at(where, f"{problem}; write one, or name a scalar such as {{k: i64(8)}}")
+
+
 def _check_size(definition: Definition, nodes: Sequence[Node]) -> None:
-    reducers = sum(node.reduces for node in nodes)
-    for what, size, limit in ("reducers", reducers, MAX_REDUCERS), ("nodes", len(nodes), MAX_NODES):
+    for what, size, limit in (
+        ("reducers", sum(node.reduces or node.scans for node in nodes), MAX_REDUCERS),
+        ("ranks", sum(node.kind is p.RANK for node in nodes), MAX_RANKS),
+        ("nodes", len(nodes), MAX_NODES),
+    ):
         if size > limit:
             problem = f"op '{definition.name}' has {size} {what} and the limit is {limit}"
             raise InputError.at(definition.where, f"{problem}; split it into several ops")
@@ -119,7 +151,7 @@ def _inputs(
     definition, inputs = builder.definition, []
     loaded = {node.slot for node in nodes if node.kind in p.LOADS}
     used_whole = {node.slot for node in nodes if node.kind is p.INPUT}
-    bare = [node._replace(args=()) if node.kind is p.GATHER else node for node in nodes]
+    bare = [n._replace(args=()) if n.kind in (p.GATHER, p.RANDOM) else n for n in nodes]
     as_values = {nodes[at].slot for at in needed_by(bare, results) if nodes[at].kind in p.LOADS}
     for slot, name in enumerate(definition.inputs):
         operand = Operand(

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 
+from codegen.language import literals
 from codegen.language.literals import Number, chosen, floored, gelu_tanh, power, sigmoid, whole
 
 
@@ -29,7 +30,9 @@ class Typing(Enum):
     ROUNDING = auto()  # the same type, and an integer is left as it is
     COMPARISON = auto()  # the integer 0 or 1
     LOGIC = auto()  # likewise, and so are its arguments
+    BITS = auto()  # of integers only, in the narrowest type that holds those of the arguments
     REDUCER = auto()
+    SCAN = auto()  # a value for each element, from the whole row
     OWN = auto()  # the typer has a rule for it alone
 
 
@@ -55,6 +58,7 @@ class Primitive:
     keeps_error: bool = False  # a relative error leaves it no larger than it came
     level: Level | None = None  # None: the highest of its arguments'
     written: Written = Written.CALL
+    reserved: bool = True  # else it gives way to a user's name
     cpp: str = ""  # a format of the arguments and the `node`; by default, a call of math::NAME
 
     def __post_init__(self) -> None:
@@ -75,6 +79,10 @@ def _test(name: str, typing: Typing, fold: Callable[..., Number], sign: str) -> 
     return Primitive(name, 2, typing, fold, written=_OTHERWISE, cpp=f"i32({{0}} {sign} {{1}})")
 
 
+def _bits(name: str, fold: Callable[..., Number], cpp: str = "", arity: int = 2) -> Primitive:
+    return Primitive(name, arity, Typing.BITS, fold, written=_OTHERWISE, cpp=cpp)
+
+
 def _curve(
     name: str, fold: Callable[[float], float], cost: int = 20, fast_cost: int | None = None
 ) -> Primitive:
@@ -92,6 +100,7 @@ GATHER = _leaf("gather", "x{node.slot}", None)
 SCALAR = _leaf("scalar", "constants.scalar<{node.dtype}>({node.slot})", Level.CALL)
 NUMBER = _leaf("number", "", Level.CALL)
 INDEX = _leaf("index", "i64(index)", Level.ELEMENT, Written.NAME)
+POSITION = Primitive("position", 0, _OWN, level=Level.ELEMENT, written=Written.NAME, reserved=False)
 COUNT = _leaf("count", "constants.count", Level.CALL, Written.NAME)
 OUT_MAX = _leaf("out_max", "", Level.CALL, Written.NAME)
 
@@ -113,6 +122,13 @@ NE = _test("ne", Typing.COMPARISON, operator.ne, "!=")
 AND = _test("and", Typing.LOGIC, lambda a, b: bool(a and b), "&")
 OR = _test("or", Typing.LOGIC, lambda a, b: bool(a or b), "|")
 NOT = Primitive("not", 1, Typing.LOGIC, operator.not_, written=_OTHERWISE, cpp="i32(!{0})")
+
+BIT_AND = _bits("bit_and", operator.and_, "({0} & {1})")
+BIT_OR = _bits("bit_or", operator.or_, "({0} | {1})")
+BIT_XOR = _bits("bit_xor", operator.xor, "({0} ^ {1})")
+INVERT = _bits("invert", operator.invert, arity=1)  # the typer makes it a `bit_xor`
+SHIFT_LEFT = _bits("shift_left", literals.shifted_left)
+SHIFT_RIGHT = _bits("shift_right", literals.shifted_right)
 
 SQRT = Primitive("sqrt", 1, _FRACTION, math.sqrt, 20, keeps_error=True)
 Primitive("rsqrt", 1, _FRACTION, lambda x: 1 / math.sqrt(x), 20, keeps_error=True)
@@ -149,6 +165,7 @@ Primitive("sign", 1, _SAME, lambda x: chosen((x > 0) - (x < 0), x))
 RELU = Primitive("relu", 1, _SAME, lambda x: chosen(max(x, 0), x), keeps_error=True)
 MAXIMUM = Primitive("maximum", 2, _SAME, lambda *ab: chosen(max(ab), *ab), keeps_error=True)
 MINIMUM = Primitive("minimum", 2, _SAME, lambda *ab: chosen(min(ab), *ab), keeps_error=True)
+RANDOM = Primitive("random", 2, _OWN, cost=50, reserved=False)
 LIKE = Primitive("like", 2, _OWN)  # its second argument becomes the node's `slot`
 CLAMP = Primitive("clamp", 3, _OWN, lambda x, lo, hi: chosen(min(max(x, lo), hi), x, lo, hi))
 WHERE = Primitive("where", 3, _OWN, lambda c, *ab: chosen(ab[not c], *ab), keeps_error=True,
@@ -158,10 +175,15 @@ SUM, PROD, MAX, MIN = map(_reducer, ("sum", "prod", "max", "min"))
 MEAN, VAR, ARGMAX, ARGMIN = map(_reducer, ("mean", "var", "argmax", "argmin"))
 CENTRE = _reducer("centre", _OTHERWISE)  # the mean that `var` measures from
 
+CUMSUM = Primitive("cumsum", 1, Typing.SCAN, cost=5, level=Level.ELEMENT, reserved=False)
+RANK = Primitive("rank", 2, Typing.SCAN, cost=3, level=Level.ELEMENT, reserved=False)
+
 # The typer turns a cast into a change of arithmetic type, or a rounding to a narrow `target`.
 CAST = Primitive("cast", 1, _OWN, written=_OTHERWISE)
 CONVERT = Primitive("convert", 1, _OWN, written=_OTHERWISE, cpp="convert<{node.dtype}>({0})")
-ROUND_TO = Primitive("round_to", 1, _OWN, written=_OTHERWISE, cpp="round_to<{node.target}>({0})")
+ROUND_TO = Primitive(
+    "round_to", 1, _OWN, written=_OTHERWISE, cpp="round_to<{node.target.cpp}>({0})"
+)
 # Lowering turns a reducer into a C++ operator, and a `field` of its result if that has several.
 REDUCE = _reducer("reduce", _OTHERWISE)
 FIELD = Primitive("field", 1, _OWN, cost=0, written=_OTHERWISE, cpp="{0}.{node.field}")
@@ -174,7 +196,9 @@ PAIR = Primitive("pair", 2, _OWN, cost=0, level=Level.ELEMENT, written=_OTHERWIS
 
 # What loads from an input, whose extent sets the least level that it has.
 LOADS = (INPUT, GATHER, READ)
-# The reducers that pick one element, and so follow the NaN policy.
+# The reducers that pick one element, and so follow the NaN policy. So does `rank`.
 EXTREMES = (MAX, MIN, ARGMAX, ARGMIN)
+SHIFTS = (SHIFT_LEFT, SHIFT_RIGHT)
 # What gives a place along the reduced axes.
-INDICES = (INDEX, ARGMAX, ARGMIN)
+INDICES = (INDEX, ARGMAX, ARGMIN, RANK)
+SCANS = (CUMSUM, RANK)

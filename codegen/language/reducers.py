@@ -55,10 +55,15 @@ class Fuser:
         for place in sorted(range(len(self.nodes)), key=lambda place: self.nodes[place].depth):
             node = self.nodes[place]
             args = tuple(self.places[arg] for arg in node.args)
+            if node.scans:
+                node = node._replace(reducer=ADD if node.kind is p.CUMSUM else self.order(node))
             self.places[place] = (
                 self.fuse(place) if node.reduces else self.graph.add(node._replace(args=args))
             )
         return [self.places[root] for root in roots]
+
+    def order(self, rank: Node) -> Reducer:
+        return replace(MAX, skips_nan=self.ignore_nan and self.nodes[rank.args[0]].dtype.is_float)
 
     def fuse(self, place: int) -> int:
         node = self.nodes[place]

@@ -40,17 +40,34 @@ class Form:
 
     @cached_property
     def stages(self) -> tuple[tuple[int, ...], ...]:
-        """The reducers of each pass: each runs as soon as all that it depends on is known."""
-        reducers = [place for place, node in enumerate(self.nodes) if node.reduces]
-        return tuple(
-            tuple(place for place in reducers if self.nodes[place].depth == depth + 1)
-            for depth in range(max(node.depth for node in self.nodes))
-        )
+        """The reducers of each pass: each runs as soon as all that it depends on is known.
+
+        A scan has a stage of its own.
+        """
+        stages: list[tuple[int, ...]] = []
+        for depth in range(1, 1 + max(node.depth for node in self.nodes)):
+            places = [place for place, node in enumerate(self.nodes) if node.depth == depth]
+            stages += ((place,) for place in places if self.nodes[place].scans)
+            stages.append(tuple(place for place in places if self.nodes[place].reduces))
+        return tuple(filter(None, stages))
+
+    @cached_property
+    def scans(self) -> list[int]:
+        return [stage[0] for stage in self.stages if self.nodes[stage[0]].scans]
+
+    def scans_for(self, roots: Sequence[int]) -> list[int]:
+        """Those that a pass works out on its way to `roots`, for their subscripts too."""
+        found = set(roots)
+        for place in reversed(range(max(found, default=0) + 1) if self.scans else ()):
+            if place in found and self.nodes[place].level is Level.ELEMENT:
+                found.update(self.nodes[place].args)
+        return [place for place in self.scans if place in found]
 
     @property
     def passes(self) -> list[list[int]]:
         """What each pass over a row works out for each element: the stages', then the outputs."""
-        return [*map(self.taken, self.stages), self.outputs(Extent.FULL)]
+        last = [*self.outputs(Extent.FULL), *self.scans_for([*chain(*self.targets)])]
+        return [*map(self.taken, self.stages), last]
 
     @property
     def is_reduction(self) -> bool:
@@ -70,7 +87,7 @@ class Form:
 
     def taken(self, stage: Sequence[int]) -> list[int]:
         """The nodes that a stage reduces."""
-        return [arg for place in stage for arg in self.nodes[place].args]
+        return [self.nodes[place].args[0] for place in stage if self.nodes[place].args]
 
     def per_element(self, roots: Sequence[int], known: Sequence[int] = ()) -> list[int]:
         """The nodes that a pass works out for each element, in order, to get `roots`.
@@ -86,12 +103,17 @@ class Form:
 
     def reads(self, roots: Sequence[int]) -> set[int]:
         """The inputs that such a pass loads."""
-        nodes = (self.nodes[place] for place in self.per_element(roots))
+        nodes = (self.nodes[n] for n in self.per_element([*roots, *self.scans_for(roots)]))
         return {node.slot for node in nodes if node.kind in p.LOADS}
 
     @cached_property
     def carried(self) -> list[int]:
-        """The costly values that several passes need, and that follow from the inputs alone."""
+        """The costly values that several passes need, and that follow from the inputs alone.
+
+        In an op with scans it is those instead, which the kernel works out.
+        """
+        if self.scans:
+            return self.scans
         passes = [self.per_element(roots) for roots in self.passes]
         users = Counter(place for places in passes for place in places)
         costs = {}

@@ -18,6 +18,7 @@ from codegen.language.vocabulary import (
     MAX_EXPRESSION_DEPTH,
     MAX_EXPRESSION_LENGTH,
     MAX_SUBSCRIPTS,
+    is_function,
 )
 from codegen.mistakes import Mistakes, quoted, suggestion
 
@@ -39,15 +40,15 @@ OPERATORS: dict[type[ast.AST], p.Primitive] = {
     ast.Or: p.OR,
     ast.Not: p.NOT,
     ast.USub: p.NEG,
+    ast.BitAnd: p.BIT_AND,
+    ast.BitOr: p.BIT_OR,
+    ast.BitXor: p.BIT_XOR,
+    ast.Invert: p.INVERT,
+    ast.LShift: p.SHIFT_LEFT,
+    ast.RShift: p.SHIFT_RIGHT,
 }
 
 _FOREIGN_OPERATORS: dict[type[ast.AST], tuple[str, str]] = {
-    ast.BitXor: ("^", "write ** for a power, or != between two conditions"),
-    ast.BitAnd: ("&", "take low bits with %, as in q % 16 for q & 15; join conditions with 'and'"),
-    ast.BitOr: ("|", "add integers that share no bit; join conditions with 'or'"),
-    ast.Invert: ("~", "write -1 - q for an integer, or 'not' for a condition"),
-    ast.LShift: ("<<", "multiply by a power of two"),
-    ast.RShift: (">>", "divide by a power of two with //"),
     ast.MatMult: ("@", "write sum(a * b) for a dot product"),
     ast.Is: ("is", "write =="),
     ast.IsNot: ("is", "write !="),
@@ -75,6 +76,8 @@ _FOREIGN_TOKENS = {
 
 _NAMED_ARGUMENT = re.compile(r",\s*\w+\s*=(?!=)")
 
+_PARAMETERS = {"like": "v, x", "random": "seed, n", "rank": "v, k"}
+
 _FOREIGN_FUNCTIONS = {
     **dict.fromkeys(("pow", "power"), "write a ** b"),
     "ln": "write log(x)",
@@ -82,7 +85,9 @@ _FOREIGN_FUNCTIONS = {
     "std": "write sqrt(var(x))",
     "clip": "write clamp(x, lo, hi)",
     "isnan": "write x != x",
+    **dict.fromkeys(("sort", "argsort"), "rank(v, k) gives each of the k largest its place"),
     "len": "write count",
+    **dict.fromkeys(("rand", "uniform"), "write random(seed, position)"),
 }
 
 
@@ -113,11 +118,6 @@ def read_expression(source: Source, ops: Collection[str], mistakes: Mistakes) ->
     checker = _Checker(source, ops, mistakes)
     checker.check(tree, 0)
     return Expression(tree, tuple(checker.names), tuple(checker.calls), source.locate)
-
-
-def is_function(name: str) -> bool:
-    """Such a name keeps its meaning, even if an op has it."""
-    return name in ARITY or find_dtype(name) is not None
 
 
 def subscripts_of(node: ast.Subscript) -> tuple[list[ast.expr], bool]:
@@ -209,7 +209,6 @@ class _Checker:
                 node.value = _in_range(number)
                 return []
             case ast.UnaryOp():
-                self.operator(node.op, node.col_offset)
                 return [node.operand]
             case ast.BinOp():
                 self.operator(node.op, node.left.end_col_offset)
@@ -222,9 +221,11 @@ class _Checker:
                 return node.values
             case ast.Subscript():
                 return self.subscript(node)
-            case ast.Attribute(value=ast.Call(func=ast.Name(id=name))) if not is_function(name):
+            case ast.Attribute(value=ast.Call(func=ast.Name(id=name))) if (
+                name in self.ops or not is_function(name)
+            ):
                 return self.parts(node.value)
-            case ast.Call(func=ast.Name() as op) if op.id in self.ops and not is_function(op.id):
+            case ast.Call(func=ast.Name() as op) if op.id in self.ops:
                 self.calls.append(op)
                 return [*node.args, *(keyword.value for keyword in node.keywords)]
             case ast.Call(func=ast.Name() as function):
@@ -270,8 +271,7 @@ class _Checker:
             cure = "give them in order; a call of the op names the axes"
             self.refuse(node.keywords[0].col_offset, f"{name} takes no named arguments; {cure}")
         elif given != wanted:
-            example = "like(v, x)" if name == "like" else f"{name}({', '.join('abc'[:wanted])})"
-            cure = f"write {example}"
+            cure = f"write {name}({_PARAMETERS.get(name) or ', '.join('abc'[:wanted])})"
             if name in ("max", "min") and given > 1:
                 cure = f"it reduces a row, and {name}imum(a, b) compares two values"
             takes = f"{wanted} argument{'s' * (wanted > 1)}"

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from codegen.diagnostics import InputError, Location
-from codegen.dtypes import ACCUMULATORS, F32, F64, I32, I64, DType, widened
+from codegen.dtypes import ACCUMULATORS, BOOL, F32, F64, I32, I64, DType, widened
 from codegen.language import primitives as p
+from codegen.language.bits import add_bit_operation, bit_type
 from codegen.language.choices import keep_integers_whole
 from codegen.language.literals import Number, fold
 from codegen.language.nodes import Node, NodeList, compact, grouped, needed_by
@@ -17,6 +18,7 @@ from codegen.mistakes import either
 
 # A mean is taken from the variance's state where its square is this many times the variance.
 _NARROW_ROW = 256
+_GROWING = (p.SUM, p.PROD, p.VAR, p.CUMSUM)
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,8 @@ def assign_types(
             raise InputError.at(where, f"{problem}, and += takes {either(ACCUMULATORS)}; use one")
 
     stored = [*outputs, *[I64] * (len(roots) - len(outputs))]
-    has_integers = op.uses(p.COUNT, *p.INDICES) or any(isinstance(v, int) for _, v in op.scalars)
+    has_integers = op.uses(p.COUNT, p.POSITION, *p.INDICES)
+    has_integers |= any(isinstance(default, int) for _, default in op.scalars)
     if has_integers or not all(dtype.is_float for dtype in inputs):
         nodes, roots = keep_integers_whole(op, inputs, stored, nodes, roots)
     # With `beta`, a result feeds a sum.
@@ -108,16 +111,32 @@ def _typed_nodes(
     typer = _Typer(op, inputs, acc, out_max)
     spread = {node.args for node in op.nodes if node.kind is p.VAR}
     values: list[_Value] = []
-    for node in op.nodes:
-        args = [values[arg] for arg in node.args]
-        beside_var = node.kind is p.MEAN and node.args in spread
-        values.append(typer.mean_beside_var(args[0]) if beside_var else typer.visit(node, args))
-        if (where := op.subscripts.get(len(values) - 1)) and not typer.is_integer(values[-1]):
+    widths: list[DType | None] = []  # of what is narrower than the type that it is computed in
+    for place, node in enumerate(op.nodes):
+        args, width = [values[arg] for arg in node.args], _own_type(node, inputs)
+        if node.kind is p.MEAN and node.args in spread:
+            value: _Value = typer.mean_beside_var(args[0])
+        elif node.kind.typing is Typing.BITS:
+            value, width = typer.bits(node.kind, args, [widths[arg] for arg in node.args])
+        else:
+            value = typer.visit(node, args)
+        values.append(value)
+        widths.append(width)
+        if place in op.integers and not typer.is_integer(value):
+            role, where = op.integers[place]
             cure = "give its inputs integer dtypes, divide with //, or cast it with i64(...)"
-            raise InputError.at(where, f"a subscript of op '{op.name}' is a float; {cure}")
+            if node.kind is p.SCALAR:
+                cure = f"declare the scalar as an integer: {op.scalars[node.slot][0]}: i64(...)"
+            raise InputError.at(where, f"{role} of op '{op.name}' is a float; {cure}")
     roots = [typer.typed(values[result]) for result in op.results]
     roots += [typer.convert(values[place], I64) for place in op.roots[len(roots) :]]
     return compact(typer.graph.nodes, roots)
+
+
+def _own_type(node: Node, inputs: Sequence[DType]) -> DType | None:
+    if node.kind.typing in (Typing.COMPARISON, Typing.LOGIC):
+        return BOOL
+    return inputs[node.slot] if node.kind in p.LOADS else _fixed_type(node, inputs)
 
 
 def _fixed_type(node: Node, inputs: Sequence[DType]) -> DType | None:
@@ -131,7 +150,7 @@ def _default_type(first: DType, nodes: Sequence[Node], result: int) -> DType:
     if first.is_float and first.size > 1:
         return first
     computed = nodes[result].dtype
-    grows = any(nodes[n].kind in (p.SUM, p.PROD, p.VAR) for n in needed_by(nodes, [result]))
+    grows = any(nodes[n].kind in _GROWING for n in needed_by(nodes, [result]))
     return computed if grows or (computed.is_float and not first.is_float) else first
 
 
@@ -160,9 +179,14 @@ class _Typer:
         if kind is p.SCALAR:
             real = F64 if self.acc.size == 8 else F32
             return self.graph.add(node._replace(dtype=I64 if node.target == I64 else real))
-        if kind in (p.INDEX, p.COUNT):
+        if kind in (p.INDEX, p.POSITION, p.COUNT):
             return self.add(kind, I64)
-        if node.reduces:
+        if kind is p.RANDOM:
+            return self.add(kind, F32, *(self.convert(arg, I64) for arg in args))
+        if kind is p.RANK:  # it is small, and takes a register for each element
+            place = self.add(kind, I32, self.typed(args[0]), self.convert(args[1], I32))
+            return self.convert(place, I64)
+        if node.reduces or node.scans:
             return self.reduce(kind, self.typed(args[0]))
         if target := _fixed_type(node, self.inputs):
             return self.cast(args[0], target)
@@ -181,6 +205,18 @@ class _Typer:
             return value if dtype.is_float else self.convert(value, I64)
         stays_exact = not dtype.is_float and any(other.is_float for other in self.values)
         return self.convert(value, _default_acc([dtype]) if stays_exact else self.acc)
+
+    def bits(
+        self, kind: Primitive, args: Sequence[_Value], widths: Sequence[DType | None]
+    ) -> tuple[_Value, DType | None]:
+        numbers = [int(arg.number or 0) for arg in args if isinstance(arg, _Literal)]
+        if kind.fold and len(numbers) == len(args):
+            return _Literal(kind.fold(*numbers)), None
+        pairs = zip(args, widths, strict=True)
+        types = [width or self.type_of(arg) for arg, width in pairs if isinstance(arg, int)]
+        dtype = bit_type(kind, types, numbers)
+        places = [self.convert(arg, widened(dtype)) for arg in args]
+        return add_bit_operation(self.graph, kind, dtype, places), dtype
 
     def cast(self, value: _Value, target: DType) -> int:
         if isinstance(value, _Literal):
@@ -202,7 +238,7 @@ class _Typer:
             result = self.fractional(dtype)
             count = self.add(p.COUNT, I64)
             return self.add(p.DIV, result, self.convert(total, result), self.convert(count, result))
-        elif kind in (p.SUM, p.PROD) and self.acc.is_float and not dtype.is_float:
+        elif kind in (p.SUM, p.PROD, p.CUMSUM) and self.acc.is_float and not dtype.is_float:
             dtype = I64
         return self.add(kind, dtype, self.convert(value, dtype))
 

@@ -2,6 +2,7 @@
 
 import math
 
+from codegen.dtypes import RESERVED_DTYPES, find_dtype
 from codegen.language.primitives import PRIMITIVES, Typing, Written
 
 # What can be called, apart from the casts, and with how many arguments.
@@ -20,10 +21,23 @@ REDUCERS = _of_one_argument(Typing.REDUCER)
 CONSTANTS = {"inf": math.inf, "pi": math.pi}
 CONTEXT = tuple(name for name, row in PRIMITIVES.items() if row.written is Written.NAME)
 
+
+def is_function(name: str) -> bool:
+    return name in ARITY or find_dtype(name) is not None
+
+
+def is_reserved(word: str) -> bool:
+    """Whether a function or a name of the language keeps its meaning beside a user's name."""
+    row = PRIMITIVES.get(word)
+    return row.reserved if row else find_dtype(word) in RESERVED_DTYPES
+
+
 MAX_INPUTS = 16
 MAX_OUTPUTS = 8
 MAX_SCALARS = 16
-MAX_REDUCERS = 16
+MAX_REDUCERS = 16  # with the scans
+MAX_RANKS = 8  # uses of `rank`, each of which keeps a list in shared memory
+MAX_RANKED = 256  # its k
 MAX_RANK = 12
 MAX_SUBSCRIPTS = 4
 # What a kernel has room for. Each use of a tensor takes one, and each with subscripts two.

@@ -34,9 +34,11 @@ _FOREIGN_OPS = {
     **dict.fromkeys(("transpose", "permute"), "use copy, and give its tensors different strides"),
     **dict.fromkeys(("cast", "convert"), "use copy, with dtypes such as {in: f32, out: f16}"),
     **dict.fromkeys(("gather", "scatter", "embedding"), "define it under `ops`, with a subscript"),
+    "scan": "use cumsum",
+    **dict.fromkeys(("sort", "argsort"), "topk sorts the largest 256 or fewer"),
     "amax": "use absmax for the largest size, or max for the largest value",
     **dict.fromkeys(
-        ("matmul", "gemm", "conv", "conv2d", "cumsum", "cumprod", "scan", "sort", "topk"),
+        ("matmul", "gemm", "conv", "conv2d", "cumprod"),
         "there are only reductions, elementwise ops and rowwise ops",
     ),
 }

@@ -9,8 +9,8 @@ from functools import cache
 from importlib.resources import files
 
 from codegen.diagnostics import InputError
-from codegen.dtypes import BY_NAME
-from codegen.language.vocabulary import CONSTANTS, CONTEXT
+from codegen.dtypes import RESERVED_DTYPES
+from codegen.language.vocabulary import CONSTANTS, CONTEXT, is_reserved
 from codegen.matrix.document import Value
 from codegen.matrix.limits import MAX_NAME_LENGTH
 from codegen.matrix.values import as_text
@@ -65,26 +65,26 @@ def _malformed(name: str) -> str | None:
 
 @cache
 def _reserved(name: str, role: Role) -> str | None:
-    for roles, is_reserved, reason in _rules():
-        if role in roles and is_reserved(name):
+    for roles, bars, reason in _rules():
+        if role in roles and bars(name):
             return f"{reason}; choose another, such as 'my_{name.lower().replace('_', '')}'"
     return None
 
 
 @cache
 def _rules() -> list[tuple[Iterable[Role], Callable[[str], object], str]]:
-    language = (Role.LET, *_ARGUMENTS)
+    language, words = (Role.LET, *_ARGUMENTS), {*CONSTANTS, *filter(is_reserved, CONTEXT)}
     rules: list[tuple[Iterable[Role], Callable[[str], object], str]] = [
         ((*_IN_CODE, Role.LET), keyword.iskeyword, "it is a keyword of Python"),
-        (language, {*CONSTANTS, *CONTEXT}.__contains__, "it has a meaning in the op language"),
-        (_IN_CODE, BY_NAME.__contains__, "it is a dtype"),
+        (language, words.__contains__, "it has a meaning in the op language"),
+        (_IN_CODE, {dtype.name for dtype in RESERVED_DTYPES}.__contains__, "it is a dtype"),
         ((Role.TILE,), "auto".__eq__, "it stands for the tuned instances"),
         ((Role.LIBRARY,), sys.stdlib_module_names.__contains__, _SECTIONS["modules"][1]),
     ]
     text = re.sub("#.*", "", files(__package__).joinpath("reserved.txt").read_text("ascii"))
-    for section, words in re.findall(r"^(\w+):\n((?:(?: .*)?\n)+)", text, re.MULTILINE):
+    for section, listed in re.findall(r"^(\w+):\n((?:(?: .*)?\n)+)", text, re.MULTILINE):
         roles, reason = _SECTIONS[section]
-        rules.append((roles, _matcher(words.split()), reason))
+        rules.append((roles, _matcher(listed.split()), reason))
     return rules
 
 

@@ -9,18 +9,19 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from ._dtypes import ARRAY_NAMES, DLPACK_TYPES, SPELLINGS
+from ._dtypes import ARRAY_NAMES, DLPACK_TYPES, PACKED, SPELLINGS
 from ._hip import check_one_runtime
 
 Shape = tuple[int, ...]
 
-# Stands where a dtype's code would: array.cpp reads such an array as u8.
-BOOL = -1
-_ARRAY_CODES = {"bool": BOOL} | {name: code for code, name in ARRAY_NAMES.items()}
 _TEXT_CODES = {word.replace("_", ""): code for code, words in SPELLINGS.items() for word in words}
+# An array of ml_dtypes' 4-bit types spends a byte on each element, so only PyTorch's is packed.
+_ARRAY_CODES = {name + "_x2" * (code in PACKED): code for code, name in ARRAY_NAMES.items()}
+# The arrays that are allocated for each dtype.
+HOLDER_NAMES = {code: "uint8" if code in PACKED else name for code, name in ARRAY_NAMES.items()}
 
 # For array.cpp: the code of each of DLPack's types that can be read.
-DLPACK_CODES = tuple((*DLPACK_TYPES[name], code) for name, code in _ARRAY_CODES.items())
+DLPACK_CODES = tuple((*DLPACK_TYPES[name], code) for code, name in ARRAY_NAMES.items())
 
 # DLPack's device types.
 CPU, CUDA, ROCM = 1, 2, 10
@@ -30,16 +31,19 @@ CPU, CUDA, ROCM = 1, 2, 10
 Description = tuple[int, int, Shape, Shape, int, int, bool]
 
 
+def _name_of(dtype: object) -> str:
+    return (getattr(dtype, "__name__", None) or str(dtype)).rpartition(".")[2]
+
+
 @cache
 def array_code(dtype: object) -> int:
-    name = getattr(dtype, "__name__", None) or str(dtype)
-    return _ARRAY_CODES.get(name.rpartition(".")[2], 0)
+    return _ARRAY_CODES.get(_name_of(dtype), 0)
 
 
 @cache
 def _dtype_in(namespace: Any, code: int) -> Any:
     """The dtype of a module that follows NumPy, which itself lacks those of ml_dtypes."""
-    name = ARRAY_NAMES[code]
+    name = HOLDER_NAMES[code]
     if hasattr(namespace, name):
         return getattr(namespace, name)
     try:
@@ -149,8 +153,9 @@ class _Codes(dict[object, int]):
         if isinstance(dtype, str):
             code = _TEXT_CODES.get(dtype.lower().replace("_", ""), 0)
         else:
-            code = array_code(dtype)
-        if code <= 0:
+            packed = (code for code in PACKED if ARRAY_NAMES[code] == _name_of(dtype))
+            code = array_code(dtype) or next(packed, 0)
+        if not code:
             names = ", ".join(words[0] for words in SPELLINGS.values())
             raise TypeError(f"`dtype` must be one of {names}, or such a dtype; not {dtype!r}")
         return self.setdefault(dtype, code)
@@ -158,3 +163,15 @@ class _Codes(dict[object, int]):
 
 KINDS = _Kinds()
 CODES = _Codes()
+
+
+class Packed:
+    """Says which 4-bit type a u8 array holds, two elements to a byte: packed(array, "i4")."""
+
+    __slots__ = ("array", "code")
+
+    def __init__(self, array: Any, dtype: object) -> None:
+        self.array, self.code = array, CODES[dtype]
+        if self.code not in PACKED:
+            names = ", ".join(SPELLINGS[code][0] for code in sorted(PACKED))
+            raise TypeError(f"packed: the dtype must be one of {names}; not {dtype!r}")

@@ -2,4 +2,5 @@
 
 ARRAY_NAMES: dict[int, str]
 DLPACK_TYPES: dict[str, tuple[int, int]]
+PACKED: frozenset[int]
 SPELLINGS: dict[int, tuple[str, ...]]

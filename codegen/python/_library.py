@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 from . import _hip, _native  # noqa: F401  (_hip picks the runtime that _native then links to)
-from ._arrays import CODES, DLPACK_CODES, KINDS
+from ._arrays import CODES, DLPACK_CODES, KINDS, Packed
 
 
 class DLPackArray(Protocol):
@@ -54,4 +54,4 @@ def register_torch() -> Any:
     return NAMESPACE
 
 
-_native.bind(KINDS, CODES, DLPACK_CODES)
+_native.bind(KINDS, CODES, DLPACK_CODES, Packed)

@@ -14,16 +14,20 @@ from typing import Any
 import torch
 
 from . import _native
-from ._arrays import BOOL, CODES, array_code
-from ._dtypes import ARRAY_NAMES
+from ._arrays import CODES, HOLDER_NAMES, array_code
+from ._dtypes import ARRAY_NAMES, PACKED
 
-# For each axis of an output, its sources: an input's number, and an axis of that input.
-Sources = tuple[tuple[tuple[int, int], ...], ...]
-Output = tuple[torch.dtype, Sources]
+# For each axis of an output, its sources: an input's number, an axis of that input, and the
+# elements in each step along it, which are 2 along the last axis of a packed one.
+Sources = tuple[tuple[tuple[int, int, int], ...], ...]
+Output = tuple[int, Sources, tuple[int, ...]]  # with its dtype's code, and its least shape
 
 
 def torch_dtype(dtype: object) -> Any:
-    return None if dtype is None else getattr(torch, ARRAY_NAMES[CODES[dtype]])
+    if dtype is None:
+        return None
+    name = ARRAY_NAMES[CODES[dtype]]
+    return getattr(torch, name, None) or getattr(torch, f"{name}_x2")
 
 
 def describe(
@@ -51,11 +55,12 @@ def describe(
         with suppress(ValueError):  # an axis that must have length 1 is the source of nothing
             answers[source] = [shape for _, shape in ask(source)]
 
-    def sources(o: int, axis: int) -> tuple[tuple[int, int], ...]:
-        return tuple(source for source, shapes in answers.items() if shapes[o][axis] == 2)
+    def sources(o: int, axis: int) -> tuple[tuple[int, int, int], ...]:
+        lengths = ((source, shapes[o][axis]) for source, shapes in answers.items())
+        return tuple((*source, n // 2) for source, n in lengths if n > outputs[o][1][axis])
 
     return tuple(
-        (getattr(torch, ARRAY_NAMES[code]), tuple(sources(o, axis) for axis in range(len(shape))))
+        (code, tuple(sources(o, axis) for axis in range(len(shape))), shape)
         for o, (code, shape) in enumerate(outputs)
     )
 
@@ -64,16 +69,21 @@ def tensors_of(inputs: Sequence[Any]) -> list[Any]:
     return [x for x in inputs if isinstance(x, torch.Tensor)]
 
 
-def empty(output: Output, inputs: Sequence[Any]) -> Any:
-    dtype, axes = output
-    lengths = [[(inputs[i].shape[axis],) for i, axis in sources] for sources in axes]
-    shape = [torch.broadcast_shapes((1,), *each)[0] for each in lengths]
-    return tensors_of(inputs)[0].new_empty(shape, dtype=dtype)
+def empty(output: Output, inputs: Sequence[Any], last: Any) -> Any:
+    """`last` is None, or the scalar that gives the last length."""
+    code, axes, least = output
+    lengths = [[(inputs[i].shape[axis] * n,) for i, axis, n in sources] for sources in axes]
+    pairs = zip(lengths, least, strict=True)
+    shape = [torch.broadcast_shapes(*each)[0] if each else n for each, n in pairs]
+    if last is not None:
+        shape[-1] = last
+    if code in PACKED and shape:
+        shape[-1] //= 2
+    return tensors_of(inputs)[0].new_empty(shape, dtype=getattr(torch, HOLDER_NAMES[code]))
 
 
 def _code(dtype: object) -> int | None:
-    code = None if dtype is None else array_code(dtype)
-    return CODES["u8"] if code == BOOL else code
+    return None if dtype is None else array_code(dtype)
 
 
 # Dynamo calls these rather than trace into the extension.

@@ -9,10 +9,9 @@ from typing import Any
 import torch
 from torch.autograd import forward_ad
 
-from ._arrays import CPU, CUDA, ROCM, Description, Kind, Shape, array_code
-from ._dtypes import ARRAY_NAMES
+from ._arrays import CPU, CUDA, HOLDER_NAMES, ROCM, Description, Kind, Shape, array_code
 
-_DTYPES = {code: getattr(torch, name, None) for code, name in ARRAY_NAMES.items()}
+_DTYPES = {code: getattr(torch, name, None) for code, name in HOLDER_NAMES.items()}
 _MEMORIES = {"cpu": CPU, "cuda": ROCM if torch.version.hip else CUDA}
 
 

@@ -18,6 +18,8 @@ from typing import Any, NamedTuple
 import torch
 
 from . import _native, _outputs
+from ._arrays import Packed
+from ._dtypes import PACKED
 from ._tensors import warn_of_lost_gradient
 
 _PACKAGE = __name__.rpartition(".")[0]
@@ -53,6 +55,8 @@ _OPTIONS = {
 _MOST_EAGER = 4
 # Dynamo wants contiguous tensors under the keyword `out`, so the overload `view` has another.
 _VIEW = "_out"
+# A schema has no place for the type that a u8 tensor holds.
+_ONE_TYPE = "give the op only one variant that a u8 tensor can stand for"
 
 
 class _Input(NamedTuple):
@@ -85,13 +89,17 @@ def _dtypes(out: Any) -> Any:
 
 
 class _Op:
-    def __init__(self, index: int, name: str, inputs: Sequence[Any], outputs: int) -> None:
-        self.index, self.name, self.outputs = index, name, outputs
+    def __init__(
+        self, index: int, name: str, inputs: Sequence[Any], lengths: Sequence[int]
+    ) -> None:
+        self.index, self.name, self.outputs = index, name, len(lengths)
         self.inputs = [_Input(*row) for row in inputs]
         self.function: Callable[..., Any] = getattr(sys.modules[_PACKAGE], self.name)
         self.signature = inspect.signature(self.function)
         names = list(self.signature.parameters)[len(inputs) :]
         self.scalars = [name for name in names if name not in _OPTIONS]
+        # The scalar that is the last length of each output, if one is.
+        self.lengths = [self.scalars[number - 1] if number else "" for number in lengths]
         self.options = [name for name in names if name in _OPTIONS and name not in ("out", "dtype")]
         # A namespace has an attribute `name`, which would hide an op of that name.
         self.packet = "_name" if name == "name" else name
@@ -165,21 +173,25 @@ class _Op:
         bound = self.signature.bind(*arguments, **options)
         bound.apply_defaults()
         inputs = bound.args[: len(self.inputs)]
+        described = zip(self._describe(inputs, bound.arguments), self.lengths, strict=True)
         return self._result(
-            [_outputs.empty(y, inputs) for y in self._describe(inputs, bound.arguments)]
+            [_outputs.empty(y, inputs, bound.arguments.get(k)) for y, k in described]
         )
 
     def _result(self, outputs: Sequence[Any]) -> Any:
         return outputs[0] if self.outputs == 1 else tuple(outputs)
 
     def _describe(self, inputs: Sequence[Any], given: dict[str, Any]) -> Sequence[_outputs.Output]:
-        """A scalar may be a symbol, and all that counts here is whether beta is 0."""
+        """A scalar may be a symbol, and all that counts here is whether beta is 0.
+
+        Any other is given as 1, which the k of a rank may be.
+        """
         described = tuple(
             (x.dtype, x.ndim) if isinstance(x, torch.Tensor) else None for x in inputs
         )
         axis, keepdims = given.get("axis", ()), given.get("keepdims", False)
         options = given["dtype"], axis, keepdims, given["nan"], None, True, False
-        scalars = tuple(1 if name == "beta" and given[name] else 0 for name in self.scalars)
+        scalars = tuple(1 if name != "beta" or given[name] else 0 for name in self.scalars)
         return _outputs.describe(self.index, described, _dtypes(given["out"]), options, scalars)
 
     def trace(self, arguments: Sequence[Any]) -> Any:
@@ -189,6 +201,9 @@ class _Op:
         scalars = arguments[len(_OPTIONS) + len(self.inputs) :]
         options = dict(zip(self.scalars, scalars, strict=True))
         options.update({name: given[name] for name in self.options})
+        outs = given["out"] if isinstance(given["out"], (tuple, list)) else [given["out"]]
+        if any(isinstance(x, Packed) for x in (*inputs, *outs)):
+            raise TypeError(f"{self.name}: packed() cannot be traced; {_ONE_TYPE}")
         tensors = {i: x for i, x in enumerate(inputs) if isinstance(x, torch.Tensor)}
         if "axis" in options:
             ranks = [x.ndim - self.inputs[i].hidden_axes for i, x in tensors.items()]
@@ -205,9 +220,14 @@ class _Op:
         described = self._describe(inputs, {**given, **options})
         outputs = out if isinstance(out, (tuple, list)) else [out] * self.outputs
         outputs = [
-            _outputs.empty(described[o], inputs) if y is None else y for o, y in enumerate(outputs)
+            _outputs.empty(described[o], inputs, options.get(self.lengths[o])) if y is None else y
+            for o, y in enumerate(outputs)
         ]
         written = outputs[0] if self.outputs == 1 else outputs
+        if any(code in PACKED for code, _, _ in described):
+            bare = {**given, **options, "out": written, "dtype": None}
+            if self._describe(inputs, bare) != described:
+                raise TypeError(f"{self.name}: a traced u8 output is read as u8; {_ONE_TYPE}")
         if all(y.is_contiguous() for y in outputs):
             into(*inputs, out=written, **options)
         else:

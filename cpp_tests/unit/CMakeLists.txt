@@ -11,7 +11,8 @@ include("${TW_ROOT}/cmake/Platform.cmake")
 include_directories("${TW_ROOT}" ..)
 
 set(tests
-  block/block_reduce_test.cpp block/thread_reduce_test.cpp block/warp_reduce_test.cpp
+  block/block_reduce_test.cpp block/block_scan_test.cpp block/thread_reduce_test.cpp
+  block/warp_reduce_test.cpp
   core/extent_test.cpp core/moments_test.cpp core/reducers_test.cpp core/tile_shape_test.cpp)
 set(platform ${TW_PLATFORM}_device.cpp ${TW_PLATFORM}_tool_device.cpp)
 if(TW_PLATFORM STREQUAL host)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 import yaml
@@ -22,6 +23,7 @@ ops:
     inputs: [a, b, c, d]
     outputs: {p: f8e4m3(b), q: f8e5m2(c), r: f8e4m3fnuz(d), s: f8e5m2fnuz(a)}
   moved: {inputs: [t, i], outputs: {"y[i + 1] +=": "t[i]"}}
+  nibbles: {inputs: [q, seed], outputs: {y: "f4e2m1((q << 1) * random(seed, position))"}}
 tiles:
   hinted: {block_warps: 2, block_tile: 512, warp_tile: 256, thread_tile: 4, streaming: true}
 matrix:
@@ -31,6 +33,8 @@ matrix:
   - {ops: copy, dtypes: [u8, {in: bf16, out: f8e4m3}]}
   - {ops: sum, dtypes: [f32, f64], tiles: hinted, atomic: true}
   - {ops: moved, dtypes: {in: {t: f16, i: i64}}}
+  - {ops: nibbles, dtypes: {in: {q: i4, seed: i64}}}
+  - {ops: [cumsum, topk], dtypes: bf16}
   - {ops: mixed, dtypes: {in: {a: i64, b: i32, c: f32, d: f16}}}
   - {ops: eight_bits, dtypes: {in: {a: f8e4m3, b: f8e5m2, c: f8e4m3fnuz, d: f8e5m2fnuz}}}
 """
@@ -69,10 +73,10 @@ def test_the_oldest_compiler():
 @pytest.mark.full
 @pytest.mark.parametrize("targets", BY_COMPILER)
 @pytest.mark.parametrize(
-    "path", ["instances.yaml", "examples/llm.yaml", "examples/subscripts.yaml"]
+    "path", ["instances.yaml", *sorted(f"examples/{p.name}" for p in ROOT.glob("examples/*.yaml"))]
 )
 def test_a_shipped_matrix(path, targets):
-    verify(f"amd_emulated_{path[-8:-5]}", targets, (ROOT / path).read_text())
+    verify(f"amd_emulated_{Path(path).stem}", targets, (ROOT / path).read_text())
 
 
 @pytest.mark.full

@@ -95,8 +95,9 @@ def test_the_built_in_ops_and_their_families():
         Family.REDUCE: "sum prod mean max min absmax sum_squares norm1 norm2 var argmax argmin "
         "mean_var max_with_index min_with_index absmax_with_index",
         Family.ELEMENTWISE: "copy neg square add sub mul div maximum minimum scale axpby "
-        f"leaky_relu elu clamp fma add4 bias_gelu swiglu {' '.join(FRACTIONAL + EXACT)}",
-        Family.ROWWISE: "softmax log_softmax logsumexp rms_norm layer_norm add_rms_norm row_quant",
+        f"leaky_relu elu clamp fma add4 bias_gelu swiglu dropout {' '.join(FRACTIONAL + EXACT)}",
+        Family.ROWWISE: "softmax log_softmax logsumexp rms_norm layer_norm add_rms_norm row_quant "
+        "cumsum topk",
     }
     assert {name: op.family for name, op in builtin_ops().items()} == {
         name: family for family in names for name in names[family].split()

@@ -6,7 +6,7 @@ import pytest
 from language_samples import make_op, make_typed, spelt
 
 from codegen.diagnostics import InputError
-from codegen.dtypes import DTYPES
+from codegen.dtypes import DTYPES, I64
 from codegen.language.literals import fold
 from codegen.language.primitives import PRIMITIVES
 from codegen.language.types import assign_types
@@ -120,10 +120,9 @@ def test_arguments_have_their_nodes_type_in_every_built_in_op():
     own_types = ("convert", "round_to", "argmax", "argmin", "lt", "le", "gt", "ge", "eq", "ne")
     for op in builtin_ops().values():
         for dtype in DTYPES:
-            nodes = assign_types(
-                op, [dtype] * len(op.inputs), None, [dtype] * len(op.outputs)
-            ).nodes
-            for node in (node for node in nodes if node.kind.name not in own_types):
+            inputs = [I64 if name == "seed" else dtype for name in op.inputs]
+            nodes = assign_types(op, inputs, None, [dtype] * len(op.outputs)).nodes
+            for node in (n for n in nodes if n.kind.name not in (*own_types, "rank", "random")):
                 operands = node.args[1:] if node.kind.name == "where" else node.args
                 assert all(nodes[arg].dtype == node.dtype for arg in operands), (op.name, dtype)
 
@@ -145,7 +144,7 @@ def test_literals(kind, values, result):
 
 
 def test_every_function_of_literals_is_worked_out():
-    for name in ARITY.keys() - {"like", *REDUCERS}:
+    for name in ARITY.keys() - {"like", "random", "cumsum", "rank", *REDUCERS}:
         values = [1.5 if name == "acosh" else 0.5] * ARITY[name]
         assert fold(PRIMITIVES[name].fold, values) is not None, name
 

@@ -64,13 +64,16 @@ def random_expression(rng, depth):
         return rng.choice(LEAVES)
     parts = [random_expression(rng, depth - 1) for _ in range(3)]
     name = rng.choice([*ARITY, *BY_NAME])
+    special = {
+        "like": f"like({parts[0]}, b)",
+        "rank": f"rank({parts[0]}, 3)",
+        "random": f"random(i32({parts[0]}) << u4({parts[1]}), ~position ^ i64({parts[2]}))",
+    }
     return rng.choice(
         [
             f"({parts[0]} {rng.choice(OPERATORS)} {parts[1]})",
             f"({rng.choice(['-', '+', 'not '])}{parts[0]})",
-            f"like({parts[0]}, b)"
-            if name == "like"
-            else f"{name}({', '.join(parts[: ARITY.get(name, 1)])})",
+            special.get(name) or f"{name}({', '.join(parts[: ARITY.get(name, 1)])})",
         ]
     )
 
@@ -125,7 +128,7 @@ def test_mangled_expressions_put_only_inert_text_into_formulas(seed):
     for _ in range(1000):
         if spec := outcome(with_expression(mangled(random_expression(rng, 3), rng))):
             [formula] = spec.variants[0].op.formulas
-            assert re.fullmatch(r"[\w ().,+\-*/%<>=!]+", formula, re.ASCII), formula
+            assert re.fullmatch(r"[\w ().,+\-*/%<>=!&|^~]+", formula, re.ASCII), formula
             assert not re.search(r"/\*|\*/", formula), formula
             accepted += 1
     assert 0 < accepted < 500

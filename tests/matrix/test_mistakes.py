@@ -40,9 +40,8 @@ EDITS = [
     ("[sum, max]", "§[]", "empty"),
     ("[gated]", "[§gatd]", "did you mean 'gated'?"),
     ("[f32, f16,", "[f32, §bfloat61,", "did you mean 'bf16'?"),
-    ("[f32, f16,", "[f32, §int16,", "'int16'; use f64, f32"),
-    ("[f32, f16,", "[f32, §uint32,", "'uint32'; use f64, f32"),
-    ("[f32, f16,", "[f32, §bool,", "use u8"),
+    ("[f32, f16,", "[f32, §int128,", "'int128'; use f64, f32"),
+    ("[f32, f16,", "[f32, §uint64,", "'uint64'; use f64, f32"),
     ("acc: i32", "acc: §f16", "acc cannot be f16"),
     ("{in: {x: bf16,", "§{acc: i64, in: {x: bf16,", "float inputs need acc f32 or f64"),
     ("{in: i8, acc", "{§inn: i8, acc", "did you mean 'in'?"),
@@ -63,8 +62,6 @@ EDITS = [
 ]
 
 EXPRESSIONS = [
-    ("x §^ 2", "write ** for a power"),
-    ("(x + 1) §^ (2)", "write ** for a power"),
     ("x §is x", "write =="),
     ("1 + §sqr(x)", "did you mean 'sqrt'?"),
     ("1 + §softmx(x)", "did you mean 'softmax'?"),
@@ -86,9 +83,6 @@ EXPRESSIONS = [
     ("x + §1j", "not part of the op language"),
     ("§(lambda: 1)()", "not part of the op language"),
     ("x > 0 §&& x < 1", "write 'and'"),
-    ("x §& 15", "q % 16 for q & 15"),
-    ("x §| 16", "add integers that share no bit"),
-    ("§~x", "write -1 - q"),
     ("x > 0 §? x : 0", "where(condition, a, b)"),
     ("x * §0.5f", "no suffix"),
     ("exp§(x", "never closed"),
@@ -152,7 +146,7 @@ def test_mistakes_come_together_in_the_order_of_the_file():
     for old, new in [
         ("[sum, max]", "[sum, mxa]"),
         ("f16, {", "f17, {"),
-        ("x * x", "x ^ 2"),
+        ("x * x", "x @ 2"),
         ("silu(gate)", "sillu(gat)"),
         ("[128, 128]", "[128, 192]"),
         ("atomic:", "atomc:"),

@@ -181,7 +181,7 @@ def test_a_parameter_is_read_and_the_result_has_no_gradient(kernels):
         (freed, TypeError, "no memory of its own"),
         (lambda: torch._efficientzerotensor(8)[4:], TypeError, "no memory of its own"),
         (lambda: np.ma.masked_less(np.arange(4, dtype="f4"), 2), ValueError, "'x' has masked"),
-        (lambda: torch.ones(2, dtype=torch.int16), TypeError, "has dtype torch.int16"),
+        (lambda: torch.ones(2, dtype=torch.uint64), TypeError, "has dtype torch.uint64"),
         (lambda: Foreign(np.ones(2, np.complex64)), TypeError, "'x' has"),
     ],
 )

@@ -16,6 +16,11 @@ TYPES = {
     "u8": np.uint8,
     "i32": np.int32,
     "i64": np.int64,
+    "bool": np.bool_,
+    "i16": np.int16,
+    "u16": np.uint16,
+    "u32": np.uint32,
+    "e8m0": ml_dtypes.float8_e8m0fnu,
 }
 NAMES = {np.dtype(dtype): name for name, dtype in TYPES.items()}
 

@@ -17,7 +17,9 @@ from tests.builds import load, need
 from tests.semantics.arrays import NAMES, TYPES, memory_of, poisoned
 
 # DLPack's numbers.
-_TYPE_CODES = dict(zip(TYPES, (2, 2, 2, 4, 10, 12, 11, 13, 0, 1, 0, 0), strict=True))
+_TYPE_CODES = dict(
+    zip(TYPES, (2, 2, 2, 4, 10, 12, 11, 13, 0, 1, 0, 0, 6, 0, 1, 1, 14), strict=True)
+)
 CPU, CUDA, ROCM = 1, 2, 10
 
 _new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, ctypes.c_char_p, c_void_p)(
@@ -63,6 +65,7 @@ class Mirror:
 
     float64, float32, float16 = np.float64, np.float32, np.float16
     int64, int32, int8, uint8 = np.int64, np.int32, np.int8, np.uint8
+    bool, int16, uint16, uint32 = np.bool_, np.int16, np.uint16, np.uint32
 
     def __init__(self, on_gpu):
         need("torch", importlib.util.find_spec("torch"))

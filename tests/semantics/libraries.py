@@ -60,6 +60,20 @@ def shared_device(place):
     return device_with("semantics", merged(*parts, matrix_of(RANDOM_OPS)), place)
 
 
+def device_fixture(name):
+    """A `device` for the tests of one file of matrices/."""
+    device_at = cache(lambda place: device_with(name, merged(matrix_file(name)), place))
+
+    @pytest.fixture(
+        params=["host32", pytest.param("host64", marks=pytest.mark.full), GPU, *EMULATED]
+    )
+    def device(request, monkeypatch):
+        monkeypatch.setenv("TILEWRIGHT_EMULATE", request.param)
+        return device_at(request.param)
+
+    return device
+
+
 def only_on(*places):
     """Narrows a test's `device` to these places."""
     return pytest.mark.parametrize("device", places, indirect=True)

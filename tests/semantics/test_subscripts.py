@@ -2,7 +2,6 @@
 
 import math
 import random
-from functools import cache
 
 import numpy as np
 import pytest
@@ -16,23 +15,12 @@ from tests.semantics.arrays import (
     poisoned,
     small_integers,
 )
-from tests.semantics.libraries import EMULATED, GPU, device_with, matrix_file, merged
+from tests.semantics.libraries import device_fixture
 from tests.semantics.test_random_layouts import random_axes, random_layout, random_shape
 
-MATRIX = merged(matrix_file("subscripts"))
 FAR = (-1, -(2**63), 2**63 - 1, 2**62, 2**32, -(2**32) + 1)
 seeds = pytest.mark.parametrize("seed", range(12))
-
-
-@cache
-def device_at(place):
-    return device_with("subscripts", MATRIX, place)
-
-
-@pytest.fixture(params=["host32", pytest.param("host64", marks=pytest.mark.full), GPU, *EMULATED])
-def device(request, monkeypatch):
-    monkeypatch.setenv("TILEWRIGHT_EMULATE", request.param)
-    return device_at(request.param)
+device = device_fixture("subscripts")
 
 
 class Draw:

@@ -27,8 +27,9 @@ def every_builtin():
     """Each once, with the dtypes in turn."""
     entries = []
     for number, op in enumerate(builtin_ops()):
-        dtype = (*DTYPES, "f32", "bf16")[number % 14]
+        dtype = (*DTYPES, "f32", "bf16")[number % (len(DTYPES) + 2)]
         stated = {"in": dtype, "out": "i8"} if op == "row_quant" else dtype
+        stated = {"in": {"x": dtype, "seed": "i64"}} if op == "dropout" else stated
         entries.append({"ops": op, "dtypes": stated})
     return {"matrix": entries}
 
@@ -39,7 +40,7 @@ def every_dtype(ops=("sub", "sum", "rms_norm")):
     for turn, op in enumerate(ops):
         for number, dtype in enumerate(DTYPES):
             accs = ("f32", "f64") if BY_NAME[dtype].is_float else ("i32", "i64", "f32", "f64")
-            out = DTYPES[(5 * number + 3 * turn + 1) % len(DTYPES)]
+            out = DTYPES[(7 * number + 3 * turn + 1) % len(DTYPES)]
             types = {"in": dtype, "acc": accs[(number + turn) % len(accs)], "out": out}
             entries.append({"ops": op, "dtypes": types})
     return {"matrix": entries}
@@ -99,6 +100,10 @@ def verify(key, target, *matrices):
         ("odd_ops", "host32"),
         ("covering", "host64"),
         ("subscripts", "host32"),
+        ("narrow", "host32"),
+        ("scans", "host32"),
+        pytest.param("narrow", "host64", marks=pytest.mark.full),
+        pytest.param("scans", "host64", marks=pytest.mark.full),
         pytest.param("subscripts", "host64", marks=pytest.mark.full),
         pytest.param("odd_ops", "host64", marks=pytest.mark.full),
         pytest.param("covering", "host32", marks=pytest.mark.full),
@@ -130,7 +135,7 @@ def test_random_ops_in_the_whole_language():
 
 @pytest.mark.gpu
 def test_on_the_gpu():
-    files = map(matrix_file, ("odd_ops", "covering", "subscripts"))
+    files = map(matrix_file, ("odd_ops", "covering", "subscripts", "narrow", "scans"))
     verify("on_gpu", GPU_TARGET, *files, every_dtype(["sum"]), named_tiles(), widest_rows())
 
 

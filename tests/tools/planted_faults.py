@@ -9,11 +9,17 @@ SOFTMAX = "{ops: softmax, dtypes: f32}"
 VARIANCE = "{ops: var, dtypes: f32}"
 GATHER = "{ops: gather, dtypes: {in: {t: f16, i: i64}}}"
 SCATTER = "{ops: scatter, dtypes: {in: {t: f16, i: i64}}}"
-# The ops of those two.
+CUMSUM = "{ops: cumsum, dtypes: f32}"
+TOPK = "{ops: topk, dtypes: f32}"
+DROPOUT = "{ops: dropout, dtypes: {in: {x: f16, seed: i64}}}"
+PACK = "{ops: copy, dtypes: {in: f32, out: f4e2m1}}"
+SHIFT = "{ops: shift, dtypes: i32}"
+# Those that are not built in.
 OPS = """
 ops:
   gather: {inputs: [t, i], fill: {t: 5}, outputs: {y: "t[i]"}}
   scatter: {inputs: [t, i], outputs: {"y[i]": t}}
+  shift: {inputs: [a, n], outputs: {y: "a << n"}}
 """
 _IN_BOUNDS = "u64(at[n]) < u64(table.length[n])"
 
@@ -115,7 +121,7 @@ FAULTS = {
     ),
     "truncation in place of rounding": Fault(
         ADD,
-        "core/convert.hpp",
+        "core/codecs.hpp",
         "(bits + to_even) >> C::kDropped",
         "bits >> C::kDropped",
     ),
@@ -190,6 +196,43 @@ FAULTS = {
     ),
     "a run outside its table that is not filled": Fault(
         GATHER, "kernel/subscripts.hpp", "outside |= u32(!pick.inside) << k;", ""
+    ),
+    "a chunk that forgets those before it": Fault(
+        CUMSUM,
+        "kernel/ordered/along_rows.hpp",
+        "Reducer::merge(carry[0], warps.total)",
+        "warps.total",
+    ),
+    "a part of a cumsum that counts itself": Fault(
+        CUMSUM, "kernel/staged/stages.hpp", "kSums ? share.part", "kSums ? share.part + 1"
+    ),
+    "a scan whose memory is used again too soon": Fault(
+        CUMSUM, "block/block_scan.hpp", "platform::barrier(); return found;", "return found;"
+    ),
+    "a column that counts its own steps twice": Fault(
+        CUMSUM, "kernel/ordered/across_rows.hpp", "n == share.n", "n == share.n + 1"
+    ),
+    "a tie in rank that takes the higher index": Fault(
+        TOPK, "block/top_list.hpp", "a.index < b.index", "a.index > b.index"
+    ),
+    "a thread that offers only its best": Fault(
+        TOPK, "block/top_list.hpp", "offers ? open & ~(1u << place) : 0", "0"
+    ),
+    "random numbers shared from an unaligned counter": Fault(
+        DROPOUT, "kernel/draws.hpp", "first % 4 == 0", "true"
+    ),
+    "a seed taken once for a run along which it changes": Fault(
+        DROPOUT, "kernel/draws.hpp", "locator.template holds_along_runs<Position>()", "true"
+    ),
+    "half a byte stored as a whole one": Fault(
+        "{ops: max, dtypes: {in: f32, out: i4}}", "block/cursor_io.hpp", "15u << to.shift()", "255u"
+    ),
+    "a 4-bit float that does not saturate": Fault(PACK, "core/codecs.hpp", "6.0f", "8.0f"),
+    "a shift by the width that wraps round": Fault(
+        SHIFT,
+        "core/arithmetic.hpp",
+        "Bits(count) < 8 * sizeof(T) ?",
+        "Bits(count) <= 8 * sizeof(T) ?",
     ),
 }
 # Those that every run of the tests plants.

@@ -50,6 +50,7 @@ matrix:
   - {ops: row_quant, dtypes: {in: f16, out: f8e4m3}}
   - {ops: picked, dtypes: {in: {x: f32, at: i64}}}
   - {ops: [pooled, centred, margin], dtypes: {in: {t: f16, i: i64}}}
+  - {ops: cumsum, dtypes: f16}
 """
 BUILDS = [
     pytest.param((SMALL, "host32", 120), id="small"),

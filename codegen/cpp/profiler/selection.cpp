@@ -90,7 +90,8 @@ bool has_default_outputs(Workload workload) {
   const std::vector<Operand> operands = workload.operands;
   for (int input = 0; input < workload.num_inputs(); ++input) {
     Operand& tensor = workload.operands[input];
-    tensor.shape = tensor.strides = Lengths(workload.info(input).subscripts, 1);
+    tensor.shape = Lengths(workload.info(input).subscripts + tensor.is_packed(), 2);
+    tensor.strides = packed_strides(tensor.shape);
   }
   for (int place = workload.num_inputs(); place < workload.num_operands(); ++place) {
     workload.operands[place].dtype = c::kAnyDType;
@@ -179,7 +180,7 @@ Lengths parse_axes(const Arguments& arguments, const Workload& workload) {
 // A subscripted tensor's shape is the user's to give.
 void set_table_shapes(const Arguments& arguments, Workload& workload) {
   for (int place = 0; place < workload.num_operands(); ++place) {
-    if (!workload.is_table(place)) continue;
+    if (!workload.is_table(place) || workload.ranked_length(place) > 0) continue;
     const char* name = workload.name_of(place);
     const Texts stated = values_for(arguments, "--shape", name, false);
     Lengths& shape = workload.operands[place].shape =
@@ -217,11 +218,15 @@ void set_input_shapes(const Arguments& arguments, Workload& workload) {
 
 void set_output_shapes(Workload& workload) {
   // An input with one value a row may have lengthened a kept axis.
-  for (const Lengths& shape : output_shapes(workload, true)) broadcast_into(workload.shape, shape);
-  parse_shape(join(workload.shape, ","));
   int place = workload.num_inputs();
+  for (const Lengths& shape : output_shapes(workload, true)) {
+    if (!workload.is_table(place++)) broadcast_into(workload.shape, shape);
+  }
+  parse_shape(join(workload.shape, ","));
+  place = workload.num_inputs();
   for (const Lengths& shape : verifier::checked_output_shapes(workload, false)) {
-    if (!workload.is_table(place)) workload.operands[place].shape = shape;
+    if (!workload.is_table(place) || workload.ranked_length(place) > 0)
+      workload.operands[place].shape = shape;
     ++place;
   }
 }
@@ -266,11 +271,11 @@ void set_scalars(const Arguments& arguments, Workload& workload) {
 
 Selection::Selection(const Arguments& arguments)
     : variant(choose_variant(arguments)), workload(blank_workload(variant)) {
+  set_scalars(arguments, workload);
   set_table_shapes(arguments, workload);
   set_input_shapes(arguments, workload);
   set_output_shapes(workload);
   set_strides(arguments, workload);
-  set_scalars(arguments, workload);
   workload.batch_invariant = arguments.has("--batch-invariant");
   workload.nondeterministic = arguments.has("--nondeterministic");
   require_valid(TW_C(supports)(Call(workload, nullptr).get()));

@@ -11,9 +11,7 @@ namespace {
 
 PyObject* kinds = nullptr;
 PyObject* codes = nullptr;
-
-// BOOL of _arrays.py.
-constexpr c::DType kBool = -1;
+PyObject* packed_type = nullptr;
 
 struct DTypeRow {
   unsigned char code, bits;
@@ -24,7 +22,8 @@ std::vector<DTypeRow> dlpack_dtypes;
 
 c::DType dtype_of(dlpack::DataType type) {
   for (const DTypeRow& row : dlpack_dtypes) {
-    if (row.code == type.code && row.bits == type.bits && type.lanes == 1) return row.dtype;
+    if (row.code == type.code && row.bits == type.bits && type.lanes == 1 + is_packed(row.dtype))
+      return row.dtype;
   }
   return c::kAnyDType;
 }
@@ -54,7 +53,9 @@ const dlpack::ExchangeApi* usable_api(PyObject* capsule) {
 
 }  // namespace
 
-void bind_tables(PyObject* kind_table, PyObject* code_table, PyObject* dlpack_codes) {
+void bind_tables(PyObject* kind_table, PyObject* code_table, PyObject* dlpack_codes,
+                 PyObject* packed) {
+  packed_type = Py_NewRef(packed);
   kinds = Py_NewRef(kind_table);
   codes = Py_NewRef(code_table);
   dlpack_dtypes.resize(size_t(checked(PyTuple_Size(dlpack_codes))));
@@ -74,10 +75,21 @@ bool is_array(PyObject* object) {
   return Ref(PyObject_GetItem(kinds, type)).get() != Py_None;
 }
 
+void count_half_bytes(int rank, int64_t* shape, int64_t* strides) {
+  if (rank < 1 || rank > kMaxRank) return;
+  for (int axis = 0; strides != nullptr && axis < rank - 1; ++axis) strides[axis] *= 2;
+  if (strides != nullptr && shape[rank - 1] == 1) strides[rank - 1] = 1;
+  shape[rank - 1] *= 2;
+}
+
 void Array::hold(const char* op, const char* name, Ref object) {
   op_ = op;
   name_ = name;
   object_ = std::move(object);
+  if (reinterpret_cast<PyObject*>(Py_TYPE(object_.get())) == packed_type) {
+    named_ = c::DType(as_integer(Ref(PyObject_GetAttrString(object_.get(), "code")).get()));
+    object_ = Ref(PyObject_GetAttrString(object_.get(), "array"));
+  }
 
   PyObject* type = reinterpret_cast<PyObject*>(Py_TYPE(object_.get()));
   const Ref entry(PyObject_GetItem(kinds, type));
@@ -99,8 +111,6 @@ void Array::read(c::Tensor& tensor) {
     PyTuple_Check(exported) ? read_description(tensor) : read_capsule(tensor);
   }
 
-  is_bool_ = tensor.dtype == kBool;
-  if (is_bool_) tensor.dtype = TW_C_CONSTANT(U8);
   if (tensor.dtype == c::kAnyDType) {
     PyObject* const named = PyObject_HasAttrString(object(), "dtype")
                                 ? PyObject_GetAttrString(object(), "dtype")
@@ -108,6 +118,17 @@ void Array::read(c::Tensor& tensor) {
     raise(PyExc_TypeError, "%s: '%s' has dtype %S, which no library supports; convert it", op_,
           name_, Ref(named).get());
   }
+  if (named_ == c::kAnyDType) return read_as(tensor.dtype, tensor);
+  if (tensor.dtype != TW_C_CONSTANT(U8) && tensor.dtype != named_) {
+    raise(PyExc_TypeError, "%s: '%s' is packed, so its array must be u8, not %s", op_, name_,
+          TW_C(dtype_name)(tensor.dtype));
+  }
+  read_as(named_, tensor);
+}
+
+void Array::read_as(c::DType dtype, c::Tensor& tensor) {
+  tensor.dtype = dtype;
+  if (is_packed(dtype)) count_half_bytes(tensor.rank, shape_, tensor.strides ? strides_ : nullptr);
 }
 
 // Only PyTorch has an exchange API here. False leaves the tensor to `export`, which says plainly
@@ -197,9 +218,6 @@ void Array::check_beside(const Array& first) const {
 
 void Array::check_writable() const {
   if (read_only_) raise(PyExc_ValueError, "%s: output '%s' is read-only", op_, name_);
-  if (is_bool_) {
-    raise(PyExc_TypeError, "%s: output '%s' is bool, which is only read; use uint8", op_, name_);
-  }
 }
 
 void Array::allocate(const Array& like, const char* name, c::DType dtype, int rank,

@@ -7,13 +7,18 @@
 
 namespace tilewright::python {
 
-// Takes KINDS, CODES and DLPACK_CODES of _arrays.py.
-void bind_tables(PyObject* kinds, PyObject* codes, PyObject* dlpack_codes);
+// Takes KINDS, CODES, DLPACK_CODES and Packed of _arrays.py.
+void bind_tables(PyObject* kinds, PyObject* codes, PyObject* dlpack_codes, PyObject* packed);
 
 // The library's code for a dtype's name, or for a framework's dtype.
 c::DType dtype_code(PyObject* dtype);
 
 bool is_array(PyObject* object);
+
+inline bool is_packed(c::DType dtype) { return TW_C(dtype_bits)(dtype) == 4; }
+
+// Turns the lengths and strides, if any, of an array of bytes into those of its 4-bit elements.
+void count_half_bytes(int rank, int64_t* shape, int64_t* strides);
 
 class Array {
  public:
@@ -21,6 +26,8 @@ class Array {
   void hold(const char* op, const char* name, Ref object);
   // `tensor` points into this object from then on.
   void read(c::Tensor& tensor);
+  // Reads the bytes of a tensor that has been read as another dtype.
+  void read_as(c::DType dtype, c::Tensor& tensor);
 
   // Raises unless the library can reach this array in the same call as `first`.
   void check_beside(const Array& first) const;
@@ -55,7 +62,7 @@ class Array {
   dlpack::Device device_;
   bool is_new_ = false;
   bool read_only_ = false;
-  bool is_bool_;
+  c::DType named_ = c::kAnyDType;  // by `packed`
   int64_t shape_[kMaxRank];
   int64_t strides_[kMaxRank];
 };

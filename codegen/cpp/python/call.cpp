@@ -4,8 +4,10 @@
 #include <memory>
 
 #include "python/arguments.hpp"
+#include "python/stand_ins.hpp"
 #include "python/torch.hpp"
 #include "tilewright/platform/device_control.hpp"
+#include "tilewright/runtime/checks/ranks.hpp"
 
 namespace tilewright::python {
 namespace {
@@ -40,7 +42,10 @@ class Call {
     read_axes();
     const platform::DeviceScope scope(first_->device());
     check_device(scope.error());
-    if (!read_out()) complete_outputs();
+    const bool complete = read_out();
+    resolve_stand_ins(op_, tensors_, read_,
+                      [&](int i, c::DType dtype) { arrays_[i].read_as(dtype, tensors_[i]); });
+    if (!complete) complete_outputs();
     start();
     note_writes();
     const auto result = [&](int o) { return Py_NewRef(output(o).object()); };
@@ -58,11 +63,20 @@ class Call {
       tensor.rank = int32_t(PyTuple_Size(shape));
       for (int axis = 0; axis < lesser(tensor.rank, kMaxRank); ++axis)
         shapes[i][axis] = as_integer(PyTuple_GetItem(shape, axis));
+      if (is_packed(tensor.dtype)) count_half_bytes(tensor.rank, shapes[i], nullptr);
+      read_ |= 1u << i;
     }
     for (int o = 0; o < op_.num_outputs; ++o) {
       const Ref code = given_.output(o);
-      if (code.get() != Py_None) outputs_[o].dtype = c::DType(as_integer(code.get()));
+      if (code.get() == Py_None) continue;
+      const auto dtype = c::DType(as_integer(code.get()));
+      if (!names_packed_type(o, dtype)) outputs_[o].dtype = dtype;
+      read_ |= 1u << (op_.num_inputs + o);
     }
+    resolve_stand_ins(op_, tensors_, read_, [&](int i, c::DType dtype) {
+      tensors_[i].dtype = dtype;
+      if (is_packed(dtype)) count_half_bytes(tensors_[i].rank, shapes[i], nullptr);
+    });
     read_axes();
     describe_outputs();
     return make_tuple(op_.num_outputs, [&](int o) {
@@ -117,6 +131,12 @@ class Call {
   void read_array(int i) {
     arrays_[i].read(tensors_[i]);
     arrays_[i].check_beside(*first_);
+    read_ |= 1u << i;
+  }
+
+  // Whether `dtype=` says what an output array of this type holds.
+  bool names_packed_type(int o, c::DType array) const {
+    return array == TW_C_CONSTANT(U8) && is_packed(given_.dtypes[o]);
   }
 
   void read_axes() {
@@ -136,6 +156,7 @@ class Call {
       }
       read_array(op_.num_inputs + o);
       output(o).check_writable();
+      if (names_packed_type(o, outputs_[o].dtype)) output(o).read_as(given_.dtypes[o], outputs_[o]);
       complete &= output_info(o).extent == c::kFull || output_info(o).subscripts != 0 ||
                   (outputs_[o].rank == rank_) == given_.keepdims;
     }
@@ -146,7 +167,8 @@ class Call {
     if (given_.reads_output() && given_.output(0).get() == Py_None)
       raise(PyExc_ValueError, "%s: beta scales what `out` holds, so it needs an `out`", op_.name);
     for (int o = 0; o < op_.num_outputs; ++o) {
-      if (output_info(o).subscripts != 0 && given_.output(o).get() == Py_None) {
+      if (output_info(o).subscripts != 0 && !is_ranked(output_info(o)) &&
+          given_.output(o).get() == Py_None) {
         raise(
             PyExc_TypeError,
             "%s: output '%s' is subscripted, so the inputs do not tell its shape; pass it as `out`",
@@ -156,18 +178,31 @@ class Call {
     check(TW_C(describe_outputs)(&given_.call, given_.keepdims, infos_));
   }
 
+  void allocate(int o) {
+    c::OutputInfo info = infos_[o];
+    const bool packed = is_packed(info.dtype);
+    if (packed && (info.rank == 0 || info.shape[info.rank - 1] % 2 != 0)) {
+      raise(PyExc_ValueError, "%s: output '%s' of shape %R is %s, so its last length must be even",
+            op_.name, output_info(o).name, make_shape(info.rank, info.shape).get(),
+            TW_C(dtype_name)(info.dtype));
+    }
+    if (packed) info.shape[info.rank - 1] /= 2;
+    output(o).allocate(*first_, output_info(o).name, info.dtype, info.rank, info.shape);
+    read_array(op_.num_inputs + o);
+    if (packed) output(o).read_as(info.dtype, outputs_[o]);
+  }
+
   void complete_outputs() {
     describe_outputs();
     for (int o = 0; o < op_.num_outputs; ++o) {
       const c::OutputInfo& info = infos_[o];
       if (output(o).object() == nullptr) {
-        output(o).allocate(*first_, output_info(o).name, info.dtype, info.rank, info.shape);
-        read_array(op_.num_inputs + o);
+        allocate(o);
         if (outputs_[o].dtype != info.dtype) {
           raise(PyExc_TypeError, "%s: output '%s' is %s, which this kind of array did not allocate",
                 op_.name, output_info(o).name, TW_C(dtype_name)(info.dtype));
         }
-      } else if (outputs_[o].rank != info.rank && info.rank >= 0) {
+      } else if (outputs_[o].rank != info.rank && output_info(o).subscripts == 0) {
         raise(PyExc_ValueError, "%s: output '%s' has rank %d; with keepdims=%s it must have %d",
               op_.name, output_info(o).name, outputs_[o].rank, given_.keepdims ? "True" : "False",
               info.rank);
@@ -213,6 +248,7 @@ class Call {
   const int count_ = op_.num_inputs + op_.num_outputs;
   int32_t rank_ = 0;            // of the shape that the inputs broadcast to
   Array arrays_[kMaxOperands];  // that of a number holds nothing
+  u32 read_ = 0;                // a bit for each operand that is an array
   const Array* first_ = nullptr;
   c::Tensor tensors_[kMaxOperands];
   c::Tensor* const outputs_ = tensors_ + op_.num_inputs;

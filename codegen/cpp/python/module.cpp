@@ -8,8 +8,8 @@ namespace {
 using Function = Ref (*)(PyObject* const*, Py_ssize_t);
 
 Ref bind(PyObject* const* arguments, Py_ssize_t count) {
-  if (count != 3) raise(PyExc_TypeError, "%s", "bind takes three tables");
-  bind_tables(arguments[0], arguments[1], arguments[2]);
+  if (count != 4) raise(PyExc_TypeError, "%s", "bind takes three tables and a type");
+  bind_tables(arguments[0], arguments[1], arguments[2], arguments[3]);
   return Ref::share(Py_None);
 }
 
@@ -30,7 +30,8 @@ Ref instances(PyObject* const*, Py_ssize_t) {
   });
 }
 
-// Each op's name, its inputs as in _Input of _torch.py, and its number of outputs.
+// Each op's name, its inputs as in _Input of _torch.py, and for each output 0, or which scalar,
+// from 1, is its last length.
 Ref ops(PyObject* const*, Py_ssize_t) {
   return make_tuple(TW_C(op_count)(), [](int index) {
     const c::OpInfo& op = *TW_C(op_at)(index);
@@ -38,7 +39,10 @@ Ref ops(PyObject* const*, Py_ssize_t) {
       const c::OperandInfo& input = *op.operands[i];
       return Py_BuildValue("iii", hidden_axes(input), input.subscripts, input.has_default);
     });
-    return Py_BuildValue("sOi", op.name, inputs.get(), op.num_outputs);
+    const Ref outputs = make_tuple(op.num_outputs, [&](int o) {
+      return PyLong_FromLong(op.operands[op.num_inputs + o]->length_scalar);
+    });
+    return Py_BuildValue("sOO", op.name, inputs.get(), outputs.get());
   });
 }
 

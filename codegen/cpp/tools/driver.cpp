@@ -208,17 +208,17 @@ std::int64_t bytes_moved(const Workload& workload) {
   std::int64_t total = 0;
   for (int place = 0; place < workload.num_operands(); ++place) {
     const Operand& operand = workload.operands[place];
-    std::int64_t bytes = operand.element_size();
+    std::int64_t elements = 1;
     for (std::size_t axis = 0; axis < operand.shape.size(); ++axis) {
-      if (operand.strides[axis] != 0 || operand.shape[axis] == 0) bytes *= operand.shape[axis];
+      if (operand.strides[axis] != 0 || operand.shape[axis] == 0) elements *= operand.shape[axis];
     }
     if (workload.is_table(place)) {
       const Lengths picks =
           workload.has_one_value_a_row(place) ? workload.kept_shape(false) : workload.shape;
-      bytes = std::min(bytes, product(picks) * operand.element_size());
+      elements = std::min(elements, product(picks));
     }
     const bool read_too = workload.reads_output() || workload.info(place).accumulates;
-    total += !workload.is_input(place) && read_too ? 2 * bytes : bytes;
+    total += operand.bytes(!workload.is_input(place) && read_too ? 2 * elements : elements);
   }
   return total;
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cinttypes>
 #include <cstring>
+#include <functional>
 
 #include "tools/text.hpp"
 
@@ -37,15 +38,20 @@ Lengths packed_strides(const Lengths& shape) {
   return strides;
 }
 
-std::int64_t Operand::origin() const { return (start + reach(*this, -1)) * element_size(); }
-
-std::int64_t Operand::end() const {
-  return origin() + (reach(*this, 1) + (product(shape) > 0)) * element_size();
+std::int64_t Operand::span() const {
+  return reach(*this, -1) + reach(*this, 1) + (product(shape) > 0);
 }
+
+std::int64_t Operand::origin() const { return bytes(start + reach(*this, -1)); }
+std::int64_t Operand::end() const { return bytes(start + span()); }
 
 bool Workload::has_any(std::int32_t c::OperandInfo::* field) const {
   return std::any_of(op->operands, op->operands + num_operands(),
                      [&](const c::OperandInfo* operand) { return operand->*field != 0; });
+}
+
+bool Workload::has_packed() const {
+  return std::any_of(operands.begin(), operands.end(), std::mem_fn(&Operand::is_packed));
 }
 
 Lengths Workload::picked(int operand, const Lengths& all) const {

@@ -1,6 +1,7 @@
 // A workload is a call as the tools hold it: everything but its memory and its instance.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -22,7 +23,11 @@ struct Operand {
   // If set, the call gives this, and not the tensor of rank 0 that holds it.
   std::optional<c::Number> number;
 
-  std::int64_t element_size() const { return TW_C(dtype_size)(dtype); }
+  bool is_packed() const { return TW_C(dtype_bits)(dtype) < 8; }
+  std::int64_t bytes(std::int64_t elements) const {
+    return (elements * static_cast<std::int64_t>(TW_C(dtype_bits)(dtype)) + 7) / 8;
+  }
+  std::int64_t span() const;  // in elements, from the lowest to the end of the highest
   // Both in bytes from that aligned address: the element at index 0, and the end of the highest.
   std::int64_t origin() const;
   std::int64_t end() const;
@@ -50,6 +55,12 @@ struct Workload {
   bool is_table(int operand) const { return !info(operand).whole; }
   // Whether some operand has this field of its description set.
   bool has_any(std::int32_t c::OperandInfo::* field) const;
+  bool has_packed() const;
+  // The k of an output y[..., rank(v, k)]; 0 for any other.
+  double ranked_length(int operand) const {
+    const c::OperandInfo& own = info(operand);
+    return own.length_scalar > 0 ? std::max(scalars[own.length_scalar - 1], 1.0) : own.length;
+  }
   // An operand's lengths or strides along the axes that subscripts pick along, and along those that
   // have a place in `shape`.
   Lengths picked(int operand, const Lengths& all) const;

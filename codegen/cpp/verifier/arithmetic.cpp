@@ -2,6 +2,7 @@
 #include "verifier/arithmetic.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "verifier/functions.hpp"
 
@@ -92,6 +93,16 @@ Bits at_points(Kind kind, std::int64_t a, std::int64_t b) {
       return b == 0 || b == -1 ? 0 : a % b + (rounds_down() ? b : 0);
     case Kind::kPow:
       return integer_power(a, b);
+    case Kind::kBitAnd:
+      return a & b;
+    case Kind::kBitOr:
+      return a | b;
+    case Kind::kBitXor:
+      return a ^ b;
+    case Kind::kShiftLeft:
+      return b < 0 || b > 63 ? 0 : Bits(a) << b;
+    case Kind::kShiftRight:
+      return b < 0 || b > 63 ? -(a < 0) : a >> b;
     case Kind::kMaximum:
       return std::max(a, b);
     case Kind::kMinimum:
@@ -130,10 +141,18 @@ Integers compare_numbers(Kind kind, const Range& a, const Range& b) {
 double integer_to_float(std::int64_t x, const Format& to) {
   constexpr std::int64_t kExact = std::int64_t{1} << 53, kLowBits = 0x7ff;
   // Bits that a double would round off are folded into one odd bit, so that `to` rounds once.
-  if (to.size < 8 && (x > kExact || x < -kExact) && (x & kLowBits)) {
+  if (to.width < 64 && (x > kExact || x < -kExact) && (x & kLowBits)) {
     x = (x & ~kLowBits) | (kLowBits + 1);
   }
-  return to.round(static_cast<double>(x));
+  return static_cast<double>(x);
+}
+
+Reals rounded(Reals x, const Format& to) {
+  if (to.kind == Format::kPowers && x.lo < 0)
+    x = x.hi < 0 ? Reals::only_nan() : Reals{0, x.hi, true};
+  if (x.has_numbers()) x = {to.round(x.lo), to.round(x.hi), x.nan};
+  if (to.kind == Format::kNumbersOnly && std::exchange(x.nan, false)) x.include(Reals::exactly(0));
+  return x;
 }
 
 }  // namespace
@@ -165,6 +184,7 @@ Integers apply(Kind kind, const Integers& a, const Integers& b, const Format& ty
   if (a.is_one_number() && b.is_one_number()) {
     return Integers::exactly(type.wrap(at_points(kind, a.lo, b.lo)));
   }
+  if (kind >= Kind::kBitAnd && kind <= Kind::kShiftRight) return {type.lowest(), type.highest()};
   if (kind == Kind::kMod) return {std::min<std::int64_t>(b.lo, 0), std::max<std::int64_t>(b.hi, 0)};
 
   // A range that might wrap somewhere could give anything.
@@ -192,14 +212,19 @@ Integers compare(Kind kind, const Value& a, const Value& b, const Format& type) 
 }
 
 Value convert(const Value& value, const Format& from, const Format& to) {
+  if (to.kind == Format::kTruth) {
+    const Value zero = from.is_float() ? Value(Reals::exactly(0)) : Value(Integers::exactly(0));
+    return compare(Kind::kNe, value, zero, from);
+  }
   if (!from.is_float()) {
     const auto [lo, hi] = value.whole;
-    if (to.is_float()) return Reals{integer_to_float(lo, to), integer_to_float(hi, to), false};
+    if (to.is_float())
+      return rounded({integer_to_float(lo, to), integer_to_float(hi, to), false}, to);
     return Integers{std::clamp(lo, to.lowest(), to.highest()),
                     std::clamp(hi, to.lowest(), to.highest())};
   }
   const Reals& x = value.real;
-  if (to.is_float()) return x.has_numbers() ? Reals{to.round(x.lo), to.round(x.hi), x.nan} : x;
+  if (to.is_float()) return rounded(x, to);
   Integers result = x.nan ? Integers::exactly(0) : Integers::none();
   if (x.has_numbers()) result.include({to.saturate(x.lo), to.saturate(x.hi)});
   return result;

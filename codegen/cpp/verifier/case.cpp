@@ -110,6 +110,8 @@ void lay_out_table(Workload& workload, int place, const std::string& layout, std
   Operand& tensor = workload.operands[place];
   const c::OperandInfo& info = workload.info(place);
   const bool per_row = workload.has_one_value_a_row(place) || info.picks_last;
+  const auto ranked = static_cast<std::int64_t>(workload.ranked_length(place));
+  if (ranked > 0) left = 1;
   Lengths shape = per_row ? workload.kept_shape(true) : workload.shape;
   const std::int64_t rank = (per_row ? workload.kept_shape(false) : shape).size();
   left = std::min({info.picks_last && left > 0 ? rank : left, rank,
@@ -124,12 +126,13 @@ void lay_out_table(Workload& workload, int place, const std::string& layout, std
   while (static_cast<std::int64_t>(tensor.shape.size()) > left) drop_axis(tensor, 0);
 
   if (info.picks_last) {
-    tensor.shape.push_back(places + 6);
+    // One place more than the ranks fill takes all the other elements.
+    tensor.shape.push_back(ranked > 0 ? ranked + (layout.find("pad") != layout.npos)
+                                      : places + 6 + places % 2 * tensor.is_packed());
     for (std::int64_t& stride : tensor.strides) stride *= tensor.shape.back();
     return tensor.strides.push_back(1);
   }
-  std::int64_t stride =
-      tensor.end() / tensor.element_size() - tensor.start + (layout.find("pad") != layout.npos);
+  std::int64_t stride = tensor.span() + (layout.find("pad") != layout.npos);
   for (int picked = info.subscripts - 1; picked >= 0; --picked) {
     const std::int64_t length = picked == 0 ? places + 2 : info.subscripts == 2 ? 13 : 3;
     tensor.shape.insert(tensor.shape.begin(), length);
@@ -182,7 +185,9 @@ void give_number(Workload& workload, bool first) {
                    workload.shown(other, workload.operands[other].shape) == workload.shape;
     }
     if (!has_shape || workload.info(input).subscripts != 0) continue;
-    workload.operands[input] = {workload.operands[input].dtype, {}, {}, 0, c::Number{false, 0, 2}};
+    const bool is_truth = workload.operands[input].dtype == TW_C_CONSTANT(BOOL);
+    workload.operands[input] = {
+        workload.operands[input].dtype, {}, {}, 0, c::Number{false, 0, is_truth ? 1.0 : 2.0}};
     return;
   }
 }
@@ -199,6 +204,30 @@ void lay_out_outputs(Workload& workload, const Layouts& layouts) {
     }
     lay_out(tensor, whole[output], layouts.out, true);
     if (wanted[output] != whole[output]) drop_reduced_axes(tensor, workload);
+  }
+}
+
+// Brings the 4-bit tensors among these operands to the nearest layout that they can have.
+void pack(Workload& workload, int first, int end) {
+  for (int place = first; place < end; ++place) {
+    Operand& tensor = workload.operands[place];
+    if (!tensor.is_packed() || tensor.number) continue;
+    if (tensor.shape.empty() || tensor.shape.back() % 2 != 0) {
+      throw UsageError(
+          format("--case: %s is packed, so its last length must be even", workload.name_of(place)));
+    }
+    tensor.start *= 2;
+    const Lengths packed = tools::packed_strides(tensor.shape);
+    const bool contiguous = std::exchange(tensor.strides.back(), 2) == 1;
+    const bool even = std::all_of(tensor.strides.begin(), tensor.strides.end(),
+                                  [](std::int64_t stride) { return stride % 2 == 0; });
+    for (std::size_t axis = 0; axis < packed.size(); ++axis) {
+      std::int64_t& stride = tensor.strides[axis];
+      stride = !contiguous ? packed[axis] * ((stride > 0) - (stride < 0))
+               : even      ? stride
+                           : 2 * stride;
+    }
+    tensor.strides.back() = 1;
   }
 }
 
@@ -238,6 +267,24 @@ void vary_scalars(Workload& workload) {
   }
 }
 
+void set_limits(Workload& workload, std::int64_t k) {
+  const std::uint32_t limits = program_of(workload).limits;
+  double count = 1;
+  for (std::size_t axis = 0; axis < workload.shape.size(); ++axis)
+    count *= workload.reduces(axis) ? workload.shape[axis] : 1;
+  for (std::size_t s = 0; s < workload.scalars.size(); ++s) {
+    double& scalar = workload.scalars[s];
+    if (limits >> s & 1) scalar = std::max(std::min(k > 0 ? k : scalar, count), 1.0);
+  }
+  for (int place = workload.num_inputs(); place < workload.num_operands(); ++place) {
+    if (workload.ranked_length(place) > count)
+      throw UsageError("--case: its rows are shorter than k");
+    if (workload.ranked_length(place) > 0 &&
+        workload.kept_shape(false).size() == TW_C_CONSTANT(MAX_RANK))
+      throw UsageError("--case: a ranked output would have too many axes");
+  }
+}
+
 Data parse_data(const std::string& name) {
   const std::vector<std::string> names = tools::split(kDataNames, ' ');
   const auto found = std::find(names.begin(), names.end(), name);
@@ -259,6 +306,7 @@ Case::Case(const std::string& text, const tools::Variant& variant)
   Layouts layouts;
   bool in_place = false;
   std::string number;
+  std::int64_t k = 0;
   for (auto word = words.begin() + 1; word != words.end(); ++word) {
     const auto [name, value] = Setting(*word, '=');
     if (name == "axes") {
@@ -273,6 +321,8 @@ Case::Case(const std::string& text, const tools::Variant& variant)
       layouts.keys = value;
     } else if (name == "left") {
       layouts.left = parse_count(value, name);
+    } else if (name == "k") {
+      k = parse_count(value, name);
     } else if (name == "number") {
       if (value != "first" && value != "last")
         throw UsageError("--case: a number is first or last");
@@ -292,9 +342,12 @@ Case::Case(const std::string& text, const tools::Variant& variant)
     }
   }
   if (tools::is_elementwise(*workload.op)) workload.axes.clear();
+  set_limits(workload, k);
   lay_out_inputs(workload, layouts);
   if (!number.empty()) give_number(workload, number == "first");
+  pack(workload, 0, workload.num_inputs());
   lay_out_outputs(workload, layouts);
+  pack(workload, workload.num_inputs(), workload.num_operands());
   if (in_place) write_in_place(workload);
 }
 

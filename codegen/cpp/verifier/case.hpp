@@ -15,6 +15,7 @@ inline constexpr const char* kCaseHelp =
   in=LAYOUT     of every input; also rest= (all but the first), last=, and out= (every output)
   keys=LAYOUT   of the inputs that subscripts are worked out from
   left=N        how many axes subscripts leave; the default is 1
+  k=N           the scalars that are the k of a rank, or the row's length if that is less
   number=first or last   gives that input, of those with no subscripts, as a number
   keepdims, inplace, scalars (not their defaults), alpha (with beta 0), invariant
 A layout is packed, but for any of these, separated by commas:

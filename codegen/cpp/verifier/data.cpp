@@ -11,8 +11,11 @@ namespace {
 double unit(Bits random) { return static_cast<std::int64_t>(random >> 11) * 0x1p-53; }
 
 Bits nearest(double value, const Format& format) {
-  if (format.is_float()) return format.encode(value);
-  return format.saturate(format.kind == Format::kUnsigned ? std::fabs(value) : value);
+  if (format.is_float())
+    return format.encode(format.kind == Format::kPowers ? std::fabs(value) : value);
+  return format.saturate(format.kind == Format::kSigned  ? value
+                         : format.kind == Format::kTruth ? value >= 1
+                                                         : std::fabs(value));
 }
 
 Bits special(Bits random, const Format& format) {
@@ -38,7 +41,7 @@ class Row {
   Bits at(std::int64_t column) const {
     const Bits random = scramble(seed_ + column);
     const double sign = random & 1 ? -1 : 1;
-    const double scale = format_.is_float() ? 1 : 30;
+    const double scale = format_.is_float() ? 1 : format_.highest() > 15 ? 30 : 3;
     switch (data_) {
       case Data::kIntegers:
         return nearest(sign * (random & 2 ? 1 : 2), format_);
@@ -97,7 +100,7 @@ class Row {
 
   // As large as leaves the format room for steps of 1.
   double offset() const {
-    if (!format_.is_float()) return format_.size == 1 ? 120 : 10000;
+    if (!format_.is_float()) return format_.width <= 8 ? 120 : 10000;
     return std::min(10000.0, 1 / format_.ulp());
   }
 
@@ -165,7 +168,7 @@ void fill(tools::Bytes& memory, const Program& program, const tools::Workload& w
     const Format& format = *view.format;
     const bool is_key = program.is_key(operand) && !format.is_float();
     if (const auto& number = workload.operands[operand].number) {
-      format.store(&memory[view.origin], nearest(number->real, format));
+      format.store(memory.data(), view.origin, nearest(number->real, format));
       continue;
     }
     if (workload.is_table(operand)) {
@@ -173,9 +176,10 @@ void fill(tools::Bytes& memory, const Program& program, const tools::Workload& w
       const Row values(format, data == Data::kSpikes ? Data::kIntegers : data, 64,
                        scramble(seed + operand));
       for (std::size_t n = 0; n < offsets.size(); ++n) {
-        format.store(&memory[offsets[n]], is_key ? key(scramble(seed + n), ranges, data, format)
-                                          : multiplies ? values.factor_at(n)
-                                                       : values.at(n));
+        format.store(memory.data(), offsets[n],
+                     is_key       ? key(scramble(seed + n), ranges, data, format)
+                     : multiplies ? values.factor_at(n)
+                                  : values.at(n));
       }
       continue;
     }
@@ -194,7 +198,7 @@ void fill(tools::Bytes& memory, const Program& program, const tools::Workload& w
                           : per_row && !format.is_float() ? label(row_seed, views.columns, format)
                           : multiplies                    ? values.factor_at(column)
                                                           : values.at(column);
-        format.store(&memory[view.offset(row, column)], bits);
+        format.store(memory.data(), view.offset(row, column), bits);
       }
     }
   }
@@ -217,11 +221,11 @@ tools::Bytes memory_for_timing(const Program& program, const tools::Workload& wo
     const bool per_row = workload.has_one_value_a_row(input);
     const Row values(format, per_row ? Data::kPositive : Data::kRandom, kPeriod, scramble(input));
     unsigned char* start = memory.data() + placement.origins[input] - tensor.origin();
-    const std::int64_t size = tensor.end(), period = kPeriod * format.size;
-    for (std::int64_t byte = 0; byte < std::min(size, period); byte += format.size) {
+    const std::int64_t size = tensor.end(), period = kPeriod * format.step();
+    for (std::int64_t at = 0; at < format.offset_of(std::min(size, period)); at += format.step()) {
       const bool is_key = program.is_key(input) && !format.is_float();
-      format.store(start + byte,
-                   is_key ? scramble(byte) % std::min(range, format.highest()) : values.at(byte));
+      format.store(start, at,
+                   is_key ? scramble(at) % std::min(range, format.highest()) : values.at(at));
     }
     for (std::int64_t byte = period; byte < size; byte += period) {
       std::memcpy(start + byte, start, std::min(period, size - byte));

@@ -8,12 +8,12 @@ namespace tilewright::verifier {
 
 Value value_of(Bits bits, const Format& format) {
   if (format.is_float()) return Reals::exactly(format.decode(bits));
-  return Integers::exactly(format.wrap(bits));
+  return Integers::exactly(format.kind == Format::kTruth ? bits != 0 : format.wrap(bits));
 }
 
 Expected expect(const Value& value, const Format& from, const Format& to) {
   if (from.is_float() && to.is_float()) {
-    const Reals& x = value.real;
+    const Reals x = to.kind >= Format::kNumbersOnly ? convert(value, from, to).real : value.real;
     if (!x.has_numbers()) return {1, 0, true};
     const std::int64_t lo = to.ordinal(to.encode(x.lo));
     return {lo, x.is_one_number() ? lo : to.ordinal(to.encode(x.hi)), x.nan};
@@ -27,7 +27,7 @@ Scattered Stores::outcome(const Format& from, const Format& to, bool accumulates
                           const unsigned char* memory) const {
   Scattered found;
   for (const auto& [offset, stores] : stores_) {
-    const Bits before = to.load(memory + offset);
+    const Bits before = to.load(memory, offset);
     std::vector<Expected>& allowed = found[offset];
     std::vector<Value> terms{value_of(before, to)};
     bool may_stay = true;
@@ -44,7 +44,7 @@ Scattered Stores::outcome(const Format& from, const Format& to, bool accumulates
     Value total = reduce({Kind::kSum, to, false, 0}, terms);
     // The hardware's f32 addition may flush each subnormal that it meets.
     if (const double slack = 2 * terms.size() * to.smallest_normal();
-        to.is_float() && to.size == 4 && total.real.has_numbers())
+        to.is_float() && to.width == 32 && total.real.has_numbers())
       total.real = {total.real.lo - slack, total.real.hi + slack, total.real.nan};
     allowed.push_back(expect(total, to, to));
   }

@@ -14,40 +14,49 @@ struct Format {
   enum Kind {
     kSigned,
     kUnsigned,
+    kTruth,
     kIeee,
     kFinite,        // no infinity; NaN has every bit but the sign set
     kUnsignedZero,  // no infinity; NaN stands where -0 would
+    kNumbersOnly,   // no infinity and no NaN
+    kPowers,        // of two: no sign, no zero and no infinity; NaN has every bit set
   };
 
   const char* name;
   Kind kind;
-  int size;
+  int width;  // in bits
   int fraction_bits;
   int bias;
 
   static const Format& named(std::string_view name);
 
   bool is_float() const { return kind >= kIeee; }
-  Bits sign_bit() const { return Bits{1} << (8 * size - 1); }
+  // That of kPowers lies just outside it.
+  Bits sign_bit() const { return Bits{1} << (width - (kind != kPowers)); }
+  // Offsets count bytes, or for a 4-bit format half bytes.
+  int step() const { return (width + 7) / 8; }
+  std::int64_t offset_of(std::int64_t byte) const { return width < 8 ? 2 * byte : byte; }
 
   // Floats.
   double decode(Bits bits) const;
-  Bits encode(double value) const;  // to nearest, ties to even; the 8-bit formats saturate
+  Bits encode(double value) const;  // to nearest, ties to even; 8 bits or fewer saturate
   double round(double value) const {
-    return size == 8 ? value : size == 4 ? static_cast<float>(value) : decode(encode(value));
+    return width == 64 ? value : width == 32 ? static_cast<float>(value) : decode(encode(value));
   }
   bool is_nan(Bits bits) const;
   double largest() const { return decode(largest_code()); }
-  double smallest_normal() const { return decode(Bits{1} << fraction_bits); }
+  double smallest_normal() const { return decode(Bits{kind != kPowers} << fraction_bits); }
   double ulp() const;  // the gap above 1, which no gap exceeds relatively
 
   // Integers.
-  std::int64_t lowest() const { return kind == kUnsigned ? 0 : -highest() - 1; }
-  std::int64_t highest() const { return kind == kUnsigned ? 2 * sign_bit() - 1 : sign_bit() - 1; }
+  std::int64_t lowest() const { return kind == kSigned ? -highest() - 1 : 0; }
+  std::int64_t highest() const {
+    return kind == kTruth ? 1 : kind == kUnsigned ? 2 * sign_bit() - 1 : sign_bit() - 1;
+  }
   std::int64_t wrap(Bits bits) const {
-    const int spare = 64 - 8 * size;
+    const int spare = 64 - width;
     bits <<= spare;
-    return kind == kUnsigned ? bits >> spare : static_cast<std::int64_t>(bits) >> spare;
+    return kind == kSigned ? static_cast<std::int64_t>(bits) >> spare : bits >> spare;
   }
   std::int64_t saturate(double value) const;  // to nearest, ties to even; NaN gives 0
 
@@ -59,17 +68,25 @@ struct Format {
   }
   std::string print(std::int64_t ordinal) const;
 
-  Bits load(const unsigned char* place) const {
-    return size == 1   ? *place
-           : size == 2 ? load_as<std::uint16_t>(place)
-           : size == 4 ? load_as<std::uint32_t>(place)
-                       : load_as<std::uint64_t>(place);
+  Bits load(const unsigned char* memory, std::int64_t offset) const {
+    if (width == 4) return memory[offset / 2] >> offset % 2 * 4 & 15;
+    const unsigned char* place = memory + offset;
+    return width == 8    ? *place
+           : width == 16 ? load_as<std::uint16_t>(place)
+           : width == 32 ? load_as<std::uint32_t>(place)
+                         : load_as<std::uint64_t>(place);
   }
-  void store(unsigned char* place, Bits bits) const {
-    size == 1   ? store_as<std::uint8_t>(place, bits)
-    : size == 2 ? store_as<std::uint16_t>(place, bits)
-    : size == 4 ? store_as<std::uint32_t>(place, bits)
-                : store_as<std::uint64_t>(place, bits);
+  void store(unsigned char* memory, std::int64_t offset, Bits bits) const {
+    if (width == 4) {
+      const int shift = offset % 2 * 4;
+      memory[offset / 2] = (memory[offset / 2] & 0xf0 >> shift) | (bits & 15) << shift;
+      return;
+    }
+    unsigned char* place = memory + offset;
+    width == 8    ? store_as<std::uint8_t>(place, bits)
+    : width == 16 ? store_as<std::uint16_t>(place, bits)
+    : width == 32 ? store_as<std::uint32_t>(place, bits)
+                  : store_as<std::uint64_t>(place, bits);
   }
 
  private:

@@ -2,6 +2,7 @@
 #include "verifier/functions.hpp"
 
 #include <algorithm>
+#include <array>
 #include <stdexcept>
 #include <string>
 
@@ -90,7 +91,7 @@ constexpr Function kFunctions[] = {
 #undef TW_LIBM
 
 Reals at_point(const Function& function, double x, const Format& type, bool fast) {
-  const long double exact = type.size == 8 ? function.in_long_double(x) : function.in_double(x);
+  const long double exact = type.width == 64 ? function.in_long_double(x) : function.in_double(x);
   const double inner = function.inner_ulps && exact ? function.inner_ulps(x) * type.ulp() : 0;
   Reals result = near(exact, inner + (fast ? kFastError : function.ulps * type.ulp()), type);
   // A gate is a function's result too: once subnormal, it has few bits or none.
@@ -143,9 +144,27 @@ Reals evaluate(const Function& function, const Reals& x, const Format& type, boo
   return result;
 }
 
+Reals draw(const Integers& seed, const Integers& n) {
+  if (!seed.is_one_number() || !n.is_one_number()) return {0x1p-24, 1 - 0x1p-24, false};
+  constexpr Bits kLow = 0xffffffff, kFactors[] = {3528531795, 3449720151};
+  constexpr Bits kKeySteps[] = {2654435769, 3144134277};
+  const Bits place = Bits(n.lo) % 4, block = (n.lo - std::int64_t(place)) / 4;
+  std::array<Bits, 4> words{block & kLow, block >> 32, 0, 0};
+  for (Bits round = 0; round < 10; ++round) {
+    const std::array<Bits, 4> old = words;
+    for (const int half : {0, 1}) {
+      const Bits key = (Bits(seed.lo) >> 32 * half) + round * kKeySteps[half];
+      const Bits product = kFactors[1 - half] * old[2 - 2 * half];
+      words[2 * half] = (product >> 32 ^ old[2 * half + 1] ^ key) & kLow;
+      words[2 * half + 1] = product & kLow;
+    }
+  }
+  return Reals::exactly(((words[place] >> 9) + 0.5) / 0x1p23);
+}
+
 Reals power(double base, double exponent, const Format& type) {
-  const long double exact = type.size == 8 ? std::pow(static_cast<long double>(base), exponent)
-                                           : std::pow(base, exponent);
+  const long double exact = type.width == 64 ? std::pow(static_cast<long double>(base), exponent)
+                                             : std::pow(base, exponent);
   return near(exact, kPowerUlps * type.ulp(), type);
 }
 

@@ -24,4 +24,7 @@ Reals near(long double exact, double error, const Format& type);
 // What a kernel may give for `base ** exponent`.
 Reals power(double base, double exponent, const Format& type);
 
+// The language's `random`.
+Reals draw(const Integers& seed, const Integers& n);
+
 }  // namespace tilewright::verifier

@@ -153,7 +153,8 @@ class VariantCheck {
         picked_digest = trial.digest();
       }
       if (verdict.kind == Verdict::kRight && test.workload.batch_invariant &&
-          !test.workload.has_any(&c::OperandInfo::subscripts)) {
+          !test.workload.has_any(&c::OperandInfo::subscripts) && !program_.uses(Kind::kPosition) &&
+          !test.workload.has_packed()) {
         verdict = check_invariance(trial, test, seed, candidate);
       }
       candidate.worked |=

@@ -11,9 +11,10 @@ namespace {
 
 // In the order of Kind. Any other name is a function's.
 constexpr const char* kKindNames =
-    "input gather scalar number index count convert round_to where lt le gt ge eq ne and or not "
-    "add sub mul div floordiv mod pow maximum minimum neg abs sign relu floor ceil round sqrt "
-    "(function) sum prod max min var centre argmax argmin";
+    "input gather scalar number index position count convert round_to where random "
+    "lt le gt ge eq ne and or not add sub mul div floordiv mod pow maximum minimum "
+    "bit_and bit_or bit_xor shift_left shift_right neg abs sign relu floor ceil round sqrt "
+    "(function) cumsum rank sum prod max min var centre argmax argmin";
 
 Node parse_node(const std::string& text) {
   static const std::vector<std::string> names = tools::split(kKindNames, ' ');
@@ -47,7 +48,8 @@ Program::Program(const ProgramText& text, const c::OpInfo& op) : default_axes(te
     Node node = parse_node(part);
     for (const int arg : node.args) node.level = std::max(node.level, nodes[arg].level);
     if (node.is_reducer()) node.level = Level::kRow;
-    if (node.kind == Kind::kIndex) node.level = Level::kElement;
+    if (node.kind == Kind::kIndex || node.kind == Kind::kPosition || node.is_scan())
+      node.level = Level::kElement;
     if (node.kind == Kind::kInput) {
       node.level = op.operands[node.whole]->extent == c::kRow ? Level::kRow : Level::kElement;
     }
@@ -56,6 +58,8 @@ Program::Program(const ProgramText& text, const c::OpInfo& op) : default_axes(te
       node.level = std::max(node.level,
                             input.extent == c::kRow || input.whole ? Level::kRow : Level::kElement);
     }
+    if (node.kind == Kind::kRank && nodes[node.args[1]].kind == Kind::kConvert)
+      limits |= 1u << nodes[nodes[node.args[1]].args[0]].whole;
     nodes.push_back(node);
   }
   std::vector<char> in_subscript(nodes.size(), false);
@@ -70,8 +74,8 @@ Program::Program(const ProgramText& text, const c::OpInfo& op) : default_axes(te
     const bool loads = node.kind == Kind::kInput || node.kind == Kind::kGather;
     if (loads && in_subscript[place]) keys |= 1u << node.whole;
     for (const int arg : node.args)
-      in_subscript[arg] |=
-          node.kind == Kind::kGather || (in_subscript[place] && !node.is_reducer());
+      in_subscript[arg] |= node.kind == Kind::kGather ||
+                           (in_subscript[place] && !node.is_reducer() && node.kind != Kind::kRank);
   }
 }
 

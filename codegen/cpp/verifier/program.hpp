@@ -25,10 +25,12 @@ extern const char* const kDtypeSpellings[];
 
 // clang-format off
 enum class Kind {
-  kInput, kGather, kScalar, kNumber, kIndex, kCount, kConvert, kRoundTo, kWhere,
+  kInput, kGather, kScalar, kNumber, kIndex, kPosition, kCount, kConvert, kRoundTo, kWhere, kRandom,
   kLt, kLe, kGt, kGe, kEq, kNe, kAnd, kOr, kNot,
   kAdd, kSub, kMul, kDiv, kFloorDiv, kMod, kPow, kMaximum, kMinimum,
+  kBitAnd, kBitOr, kBitXor, kShiftLeft, kShiftRight,
   kNeg, kAbs, kSign, kRelu, kFloor, kCeil, kRound, kSqrt, kFunction,
+  kCumsum, kRank,
   kSum, kProd, kMax, kMin, kVar, kCentre, kArgMax, kArgMin,
 };
 // clang-format on
@@ -49,6 +51,7 @@ struct Node {
   const Function* function = nullptr;  // of kFunction
   bool fast = false;                   // the kernels may use a fast approximation
 
+  bool is_scan() const { return kind == Kind::kCumsum || kind == Kind::kRank; }
   bool is_reducer() const { return kind >= Kind::kSum; }
 };
 
@@ -67,6 +70,7 @@ struct Program {
   std::vector<std::vector<int>> targets;  // the subscripts of each output
   const char* default_axes;
   std::uint32_t keys = 0;
+  std::uint32_t limits = 0;  // a bit for each scalar that is the k of a rank
 };
 
 }  // namespace tilewright::verifier

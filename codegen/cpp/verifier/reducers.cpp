@@ -17,33 +17,46 @@ using Total = long double;
 // roundings. Those of a longer chain than this cancel in part, or the kernel is too inexact.
 double summation_error(std::size_t count, const Format& type) {
   constexpr double kLongestChain = 8192;
-  const double own_roundings = type.size == 8 ? 2 : 1.001;  // the reference rounds too
+  const double own_roundings = type.width == 64 ? 2 : 1.001;  // the reference rounds too
   return std::clamp(count - 1.0, 0.0, kLongestChain) * type.ulp() / 2 * own_roundings;
 }
 
 bool is_whole(const Reals& x) { return x.lo == x.hi && x.lo == std::rint(x.lo); }
 
-Reals sum(const Terms& terms, const Format& type, double extra_error) {
-  Total lo = 0, hi = 0, rises = 0, falls = 0;
-  bool nan = false, whole = true, meets_plus_infinity = false, meets_minus_infinity = false;
-  for (const Value& term : terms) {
-    const Reals& x = term.real;
-    if (!x.has_numbers()) return Reals::only_nan();
+// Takes terms one by one, and bounds their sum so far.
+class Sum {
+ public:
+  void add(const Reals& x) {
+    ++count;
+    only_nan |= !x.has_numbers();
+    if (only_nan) return;
     lo += x.lo;
     hi += x.hi;
     rises += std::max(x.hi, 0.0);
     falls += std::max(-x.lo, 0.0);
-    nan |= x.nan;
+    some_nan |= x.nan;
     whole = whole && is_whole(x);
     meets_plus_infinity |= x.lo == HUGE_VAL;
     meets_minus_infinity |= x.hi == -HUGE_VAL;
   }
+
+  Reals bounds(const Format& type, double extra_error) const;
+
+ private:
+  std::size_t count = 0;
+  Total lo = 0, hi = 0, rises = 0, falls = 0;
+  bool only_nan = false, some_nan = false, whole = true;
+  bool meets_plus_infinity = false, meets_minus_infinity = false;
+};
+
+Reals Sum::bounds(const Format& type, double extra_error) const {
+  if (only_nan) return Reals::only_nan();
   const bool exact = whole && std::max(rises, falls) * type.ulp() < 2;
-  const double error = (exact ? 0 : summation_error(terms.size(), type)) + extra_error;
+  const double error = (exact ? 0 : summation_error(count, type)) + extra_error;
 
   // The furthest that a partial sum can stray, in some order.
   const double top = type.round(rises * (1 + error)), bottom = -type.round(falls * (1 + error));
-  nan |= std::isinf(top) && std::isinf(bottom);
+  const bool nan = some_nan || (std::isinf(top) && std::isinf(bottom));
   if (meets_plus_infinity && meets_minus_infinity) return Reals::only_nan();
   if (meets_plus_infinity) return {HUGE_VAL, HUGE_VAL, nan};
   if (meets_minus_infinity) return {-HUGE_VAL, -HUGE_VAL, nan};
@@ -51,6 +64,12 @@ Reals sum(const Terms& terms, const Format& type, double extra_error) {
   const double slack = error * rises + error * falls;
   return Reals{std::max(type.round(lo - slack), bottom), std::min(type.round(hi + slack), top), nan}
       .with_either_zero();
+}
+
+Reals sum(const Terms& terms, const Format& type, double extra_error) {
+  Sum total;
+  for (const Value& term : terms) total.add(term.real);
+  return total.bounds(type, extra_error);
 }
 
 Reals product(const Terms& terms, const Format& type) {
@@ -189,6 +208,21 @@ Integers fold(Kind pairwise, std::int64_t identity, const Terms& terms, const Fo
   return total;
 }
 
+// Minus a term's size, and its index: the first in a row has the least.
+using Standing = std::pair<long double, std::size_t>;
+
+// A term's least and greatest, as numbers among which NaN lies beyond the infinities.
+std::pair<long double, long double> sizes_of(const Value& term, const Format& type,
+                                             bool ignore_nan) {
+  if (!type.is_float()) return {term.whole.lo, term.whole.hi};
+  const Reals& x = term.real;
+  const long double nan = ignore_nan ? -HUGE_VALL : HUGE_VALL;
+  if (!x.has_numbers()) return {nan, nan};
+  const long double lo = std::clamp<long double>(x.lo, -LDBL_MAX, LDBL_MAX),
+                    hi = std::clamp<long double>(x.hi, -LDBL_MAX, LDBL_MAX);
+  return {x.nan ? std::min(lo, nan) : lo, x.nan ? std::max(hi, nan) : hi};
+}
+
 }  // namespace
 
 Value reduce(const Reduction& reduction, const Terms& terms) {
@@ -212,6 +246,46 @@ Value reduce(const Reduction& reduction, const Terms& terms) {
   if (kind == Kind::kVar) return variance(terms, type);
   if (kind == Kind::kCentre) return centre(terms, type);
   return extreme(pairwise, terms, type, ignore_nan);
+}
+
+Terms running_sums(Terms terms, const Format& type) {
+  Sum real;
+  Integers whole = Integers::exactly(0);
+  for (Value& term : terms) {
+    if (type.is_float()) {
+      real.add(term.real);
+      term = real.bounds(type, 0);
+    } else {
+      term = whole = apply(Kind::kAdd, whole, term.whole, type);
+    }
+  }
+  return terms;
+}
+
+Terms ranks(Terms terms, const Format& type, bool ignore_nan, std::int64_t limit) {
+  // Where each term stands in the row at best, and at worst.
+  std::vector<Standing> best, worst;
+  for (const Value& term : terms) {
+    const auto [lo, hi] = sizes_of(term, type, ignore_nan);
+    best.push_back({-hi, best.size()});
+    worst.push_back({-lo, worst.size()});
+  }
+  const auto leaders = [&](const std::vector<Standing>& all) {
+    std::vector<Standing> first(std::min<std::size_t>(limit + 1, all.size()));
+    std::partial_sort_copy(all.begin(), all.end(), first.begin(), first.end());
+    return first;
+  };
+  const auto ahead = [](const std::vector<Standing>& rivals, const Standing& own) {
+    return std::lower_bound(rivals.begin(), rivals.end(), own) - rivals.begin();
+  };
+  const std::vector<Standing> at_best = leaders(best), at_worst = leaders(worst);
+  for (std::size_t place = 0; place < terms.size(); ++place) {
+    const bool counts_itself = best[place] < worst[place];
+    terms[place] =
+        Integers{std::min<std::int64_t>(ahead(at_worst, best[place]), limit),
+                 std::min<std::int64_t>(ahead(at_best, worst[place]) - counts_itself, limit)};
+  }
+  return terms;
 }
 
 }  // namespace tilewright::verifier

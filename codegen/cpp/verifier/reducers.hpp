@@ -1,4 +1,5 @@
-// The language's reducers on ranges. Their bounds hold whatever order a kernel takes a row in.
+// The language's reducers and scans on ranges. Their bounds hold whatever order a kernel takes a
+// row in.
 #pragma once
 
 #include <vector>
@@ -17,5 +18,10 @@ struct Reduction {
 
 // The extreme of an empty row has no meaning: the library must refuse such a call.
 Value reduce(const Reduction& reduction, const std::vector<Value>& terms);
+
+// The scans, which give a value for each term.
+std::vector<Value> running_sums(std::vector<Value> terms, const Format& type);
+std::vector<Value> ranks(std::vector<Value> terms, const Format& type, bool ignore_nan,
+                         std::int64_t limit);
 
 }  // namespace tilewright::verifier

@@ -23,9 +23,10 @@ class Interpreter {
         memory_(memory.data()),
         atomic_(atomic),
         values_(nodes_.size()),
+        scanned_(nodes_.size()),
         passes_(nodes_.size()) {
     for (const Node& node : nodes_) {
-      if (node.is_reducer()) plan_pass(node.args[0]);
+      if (node.is_reducer() || node.is_scan()) plan_pass(node.args[0]);
     }
     for (const int result : results_) plan_pass(result);
     for (const std::vector<int>& target : targets_) {
@@ -43,6 +44,7 @@ class Interpreter {
       for (std::size_t place = 0; place < nodes_.size(); ++place) {
         column_ = 0;
         if (nodes_[place].level != Level::kElement) values_[place] = compute(nodes_[place]);
+        if (nodes_[place].is_scan()) scanned_[place] = scan_row(nodes_[place]);
       }
       for (std::size_t output = 0; output < results_.size(); ++output) {
         const View& view = view_of(output);
@@ -69,7 +71,7 @@ class Interpreter {
   }
 
   Bits load(const View& view) const {
-    return view.format->load(memory_ + view.offset(row_, column_));
+    return view.format->load(memory_, view.offset(row_, column_));
   }
 
   // Lists the nodes that must be worked out anew for each element to get `root`.
@@ -80,12 +82,13 @@ class Interpreter {
     for (int place = root; place >= 0; --place) {
       if (!needed[place] || nodes_[place].level != Level::kElement) continue;
       passes_[root].insert(passes_[root].begin(), place);
-      for (const int arg : nodes_[place].args) needed[arg] = true;
+      for (const int arg : nodes_[place].args) needed[arg] |= !nodes_[place].is_scan();
     }
   }
 
   const Value& at_element(int root) {
-    for (const int place : passes_[root]) values_[place] = compute(nodes_[place]);
+    for (const int place : passes_[root])
+      values_[place] = nodes_[place].is_scan() ? scanned_[place][column_] : compute(nodes_[place]);
     return values_[root];
   }
 
@@ -108,7 +111,7 @@ class Interpreter {
     const Value fill = number_as(workload_.info(node.whole).fill, format);
     Value found = format.is_float() ? Value(Reals::none()) : Value(Integers::none());
     each_pick(view, node.args, [&](std::optional<std::int64_t> offset) {
-      const Value one = offset ? value_of(format.load(memory_ + *offset), format) : fill;
+      const Value one = offset ? value_of(format.load(memory_, *offset), format) : fill;
       format.is_float() ? found.real.include(one.real) : found.whole.include(one.whole);
     });
     return found;
@@ -133,7 +136,8 @@ class Interpreter {
   Expected finish(int result, const View& output) {
     const Format &type = *nodes_[result].type, &format = *output.format;
     if (nodes_.size() == 1 && nodes_[0].kind == Kind::kInput) {
-      if (const View& input = views_.operands[nodes_[0].whole]; input.format == &format) {
+      if (const View& input = views_.operands[nodes_[0].whole];
+          input.format == &format && format.width >= 8) {
         const std::int64_t same = format.ordinal(load(input));  // a copy keeps every bit
         return {same, same, false};
       }
@@ -173,6 +177,8 @@ class Interpreter {
       }
       case Kind::kIndex:
         return Integers::exactly(column_);
+      case Kind::kPosition:
+        return Integers::exactly(views_.row_positions[row_] + views_.column_positions[column_]);
       case Kind::kCount:
         return Integers::exactly(views_.columns);
       case Kind::kNumber:
@@ -193,6 +199,8 @@ class Interpreter {
         return convert(a, first_type, *node.target);
       case Kind::kWhere:
         return choose(a.whole, values_[node.args[1]], b, type);
+      case Kind::kRandom:
+        return draw(a.whole, b.whole);
       case Kind::kAnd:
         return Integers{a.whole.lo & b.whole.lo, a.whole.hi & b.whole.hi};
       case Kind::kOr:
@@ -238,6 +246,15 @@ class Interpreter {
       if (underflows) quotient.include(Reals::exactly(least));
     }
     return quotient;
+  }
+
+  std::vector<Value> scan_row(const Node& node) {
+    terms_.clear();
+    for (column_ = 0; column_ < views_.columns; ++column_)
+      terms_.push_back(at_element(node.args[0]));
+    const Format& type = *nodes_[node.args[0]].type;
+    if (node.kind == Kind::kCumsum) return running_sums(terms_, type);
+    return ranks(terms_, type, workload_.ignore_nan, values_[node.args[1]].whole.lo);
   }
 
   Value reduce_row(const Node& node) {
@@ -304,6 +321,7 @@ class Interpreter {
   bool atomic_;
   const Function& exp_ = function_named("exp");
   std::vector<Value> values_, terms_;
+  std::vector<std::vector<Value>> scanned_;  // of this row, for each scan
   std::vector<std::vector<int>> passes_;
   std::int64_t row_ = 0, column_ = 0;
 };

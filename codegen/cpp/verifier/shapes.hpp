@@ -75,6 +75,18 @@ inline constexpr const char* kSubscripts[] = {
     "3x20000 keys=ones:1 data=integers",
 };
 
+// With `random`: a seed that holds along runs, which are aligned among the positions or not.
+inline constexpr const char* kSeeds[] = {
+    "9x512 rest=ones:01", "9x512 last=ones:1 scalars", "7x1026 last=ones:01 in=pad:6 out=pad:6",
+    "64x72 axes=0 last=ones:01", "3x9000 last=ones:01 in=start:1 out=start:1",
+};
+
+// With a scan: several chunks of rows that are split or not, along memory and across it.
+inline constexpr const char* kScans[] = {
+    "40x9001 data=integers", "3x30000 data=random", "2x40000 data=offset", "3x20000 data=special",
+    "300x2100 axes=0 data=integers", "3x5x3000 axes=02 in=start:1 data=integers",
+};
+
 // For ops that have a value for an empty row.
 inline constexpr const char* kEmptyRows[] = {
     "1x0", "0", "0x300 axes=0", "3x0x4 axes=12 keepdims", "5x0 scalars data=integers",

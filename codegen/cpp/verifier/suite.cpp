@@ -4,8 +4,9 @@
 #include <algorithm>
 
 #include "tools/text.hpp"
-#include "verifier/data.hpp"
+#include "verifier/case.hpp"
 #include "verifier/shapes.hpp"
+#include "verifier/view.hpp"
 
 namespace tilewright::verifier {
 namespace {
@@ -107,6 +108,48 @@ std::vector<std::string> with_subscripts(const std::vector<std::string>& cases,
   return kept;
 }
 
+bool suits(const std::string& text, const tools::Variant& variant) {
+  try {
+    Case(text, variant);
+  } catch (const tools::UsageError&) {
+    return false;
+  } catch (const WrongShapes&) {  // its run reports that
+  }
+  return true;
+}
+
+// Lengthens the fewest last axes of each case that make it one for 4-bit tensors, or drops it.
+std::vector<std::string> with_even_lengths(const std::vector<std::string>& cases,
+                                           const tools::Variant& variant) {
+  std::vector<std::string> kept;
+  for (const std::string& text : cases) {
+    const std::size_t end = std::min(text.find(' '), text.size());
+    if (text.compare(0, end, "scalar") == 0) continue;
+    tools::Lengths shape = tools::parse_integers(text.substr(0, end), 'x', text);
+    for (auto length = shape.rbegin(); length != shape.rend(); ++length) {
+      *length += *length % 2;
+      const std::string even = tools::join(shape, "x") + text.substr(end);
+      if (!suits(even, variant)) continue;
+      kept.push_back(even);
+      break;
+    }
+  }
+  return kept;
+}
+
+// Gives the cases each k in turn, and drops those whose rows are too short for one that is fixed.
+std::vector<std::string> with_limits(const std::vector<std::string>& cases,
+                                     const tools::Variant& variant) {
+  constexpr int kLimits[] = {2, 8, 50, 1, 34, 256, 4};
+  std::vector<std::string> kept;
+  std::size_t turn = 0;
+  for (const std::string& text : cases) {
+    const std::string own = text + format(" k=%d", kLimits[turn++ % std::size(kLimits)]);
+    if (tools::blank_workload(variant).has_packed() || suits(own, variant)) kept.push_back(own);
+  }
+  return kept;
+}
+
 }  // namespace
 
 std::vector<std::string> suite(const tools::Variant& variant, const Program& program, bool full,
@@ -137,9 +180,14 @@ std::vector<std::string> suite(const tools::Variant& variant, const Program& pro
   }
   if (op.num_inputs > 1) suite.add(shapes::kNumbers);
   const tools::Workload blank = tools::blank_workload(variant);
-  if (!blank.has_any(&c::OperandInfo::subscripts)) return suite.cases;
-  suite.add(shapes::kSubscripts);
-  return with_subscripts(suite.cases, blank);
+  if (program.uses(Kind::kRank) || program.uses(Kind::kCumsum)) suite.add(shapes::kScans);
+  if (program.uses(Kind::kRandom)) suite.add(shapes::kSeeds);
+  if (blank.has_any(&c::OperandInfo::subscripts)) {
+    suite.add(shapes::kSubscripts);
+    suite.cases = with_subscripts(suite.cases, blank);
+  }
+  if (program.uses(Kind::kRank)) suite.cases = with_limits(suite.cases, variant);
+  return blank.has_packed() ? with_even_lengths(suite.cases, variant) : suite.cases;
 }
 
 }  // namespace tilewright::verifier

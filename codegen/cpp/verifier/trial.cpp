@@ -61,7 +61,7 @@ class SealedGuards {
     ASAN_POISON_MEMORY_REGION(memory_, size_);
     for (int place = 0; place < workload.num_operands() && !on_gpu; ++place) {
       const tools::Operand& tensor = workload.operands[place];
-      const std::int64_t skipped = tensor.start * tensor.element_size();
+      const std::int64_t skipped = tensor.bytes(tensor.start);
       ASAN_UNPOISON_MEMORY_REGION(memory + placement.origins[place] - tensor.origin() + skipped,
                                   tensor.end() - skipped);
     }
@@ -100,12 +100,13 @@ void Trial::poison_outputs() {
     if (workload_.owner_of(operand) != operand || workload_.is_table(operand)) continue;
     const View& view = views_.operands[operand];
     const Format& type = *view.format;
-    const Bits other = 0x5b5b5b5b5b5b5b5b >> (64 - 8 * type.size);
-    const Bits usual = type.is_float() ? type.encode(std::nan("")) : other ^ type.sign_bit();
+    const Bits other = 0x5b5b5b5b5b5b5b5b >> (64 - type.width);
+    const Bits usual =
+        type.is_float() ? type.encode(std::nan("")) : other ^ Bits{1} << (type.width - 1);
     const Expected* expected = expected_[operand - workload_.num_inputs()].elements.data();
     for (const std::int64_t row : view.row_offsets) {
       for (const std::int64_t column : view.column_offsets) {
-        type.store(&before_[row + column], expected++->allows(usual, type) ? other : usual);
+        type.store(before_.data(), row + column, expected++->allows(usual, type) ? other : usual);
       }
     }
   }
@@ -158,7 +159,7 @@ std::string Trial::check_outputs(const Expectation& expectation) {
     std::int64_t place = 0, wrong = 0, first = 0;
     for (const std::int64_t row : view.row_offsets) {
       for (const std::int64_t column : view.column_offsets) {
-        const Bits bits = type.load(&after_[row + column]);
+        const Bits bits = type.load(after_.data(), row + column);
         digest_ = digest_ * 0x9e3779b97f4a7c15 + bits;
         if (!expected[place].allows(bits, type) && wrong++ == 0) first = place;
         ++place;
@@ -166,13 +167,13 @@ std::string Trial::check_outputs(const Expectation& expectation) {
     }
     if (wrong == 0) continue;
     const std::int64_t row = first / view.columns(), column = first % view.columns();
-    const Bits bits = type.load(&after_[view.offset(row, column)]);
+    const Bits bits = type.load(after_.data(), view.offset(row, column));
     return format(
         "%s[%s] is %s%s, but should be %s (%" PRId64 " of %" PRId64 " elements are wrong)",
         workload_.name_of(operand),
         tools::join(index_of(workload_, operand, row, column), ", ").c_str(),
         type.print(type.ordinal(bits)).c_str(),
-        bits == type.load(&before_[view.offset(row, column)]) ? " as before the call" : "",
+        bits == type.load(before_.data(), view.offset(row, column)) ? " as before the call" : "",
         describe(expected[first], type).c_str(), wrong, place);
   }
   return "";
@@ -183,14 +184,14 @@ std::string Trial::check_scattered(int operand, const Scattered& scattered) cons
   const View& view = views_.operands[operand];
   const Format& type = *view.format;
   for (const auto& [offset, allowed] : scattered) {
-    const Bits bits = type.load(&after_[offset]);
+    const Bits bits = type.load(after_.data(), offset);
     if (std::any_of(allowed.begin(), allowed.end(),
                     [&](const Expected& one) { return one.allows(bits, type); }))
       continue;
     return format("the element at offset %" PRId64 " of %s is %s%s, but should be %s%s",
-                  (offset - view.origin) / type.size, workload_.name_of(operand),
+                  (offset - view.origin) / type.step(), workload_.name_of(operand),
                   type.print(type.ordinal(bits)).c_str(),
-                  bits == type.load(&before_[offset]) ? " as before the call" : "",
+                  bits == type.load(before_.data(), offset) ? " as before the call" : "",
                   describe(allowed.back(), type).c_str(),
                   allowed.size() > 1 ? ", or another store's value" : "");
   }
@@ -202,7 +203,7 @@ std::string Trial::check_other_bytes() const {
   for (int operand = workload_.num_inputs(); operand < workload_.num_operands(); ++operand) {
     const View& view = views_.operands[operand];
     const auto restore = [&](std::int64_t offset) {
-      view.format->store(&rest[offset], view.format->load(&before_[offset]));
+      view.format->store(rest.data(), offset, view.format->load(before_.data(), offset));
     };
     for (const auto& element : expected_[operand - workload_.num_inputs()].scattered)
       restore(element.first);
@@ -221,8 +222,9 @@ std::string Trial::check_other_bytes() const {
     const bool own_memory = workload_.owner_of(operand) == operand;
     if (own_memory && byte >= start - tools::Placement::kGuardBytes / 2) nearest = operand;
   }
-  const std::int64_t size = workload_.operands[nearest].element_size();
-  const std::int64_t distance = (byte - byte % size - placement_.origins[nearest]) / size;
+  const View& view = views_.operands[nearest];
+  const std::int64_t step = view.format->step();
+  const std::int64_t distance = (view.format->offset_of(byte - byte % step) - view.origin) / step;
   return format("it wrote where no output lies: at offset %" PRId64 " from the start of %s %s",
                 distance, workload_.role_of(nearest), workload_.name_of(nearest));
 }
@@ -232,7 +234,7 @@ std::vector<Bits> Trial::row_bits(std::int64_t row) const {
   for (int operand = workload_.num_inputs(); operand < workload_.num_operands(); ++operand) {
     const View& view = views_.operands[operand];
     for (std::int64_t column = 0; column < view.columns(); ++column) {
-      bits.push_back(view.format->load(&after_[view.offset(row, column)]));
+      bits.push_back(view.format->load(after_.data(), view.offset(row, column)));
     }
   }
   return bits;

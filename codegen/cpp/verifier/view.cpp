@@ -59,7 +59,7 @@ std::vector<Lengths> checked_output_shapes(const tools::Workload& workload, bool
 
 View::View(const tools::Workload& workload, const tools::Placement& placement, int operand)
     : format(&Format::named(TW_C(dtype_name)(workload.operands[operand].dtype))),
-      origin(placement.origins[operand]),
+      origin(format->offset_of(placement.origins[operand])),
       row_offsets{origin},
       column_offsets{0} {
   const tools::Operand& tensor = workload.operands[operand];
@@ -74,7 +74,7 @@ View::View(const tools::Workload& workload, const tools::Placement& placement, i
     if (column && workload.has_one_value_a_row(operand)) continue;
     const bool broadcast = axes[axis] < 0 || shape[axes[axis]] == 1;
     extend(column ? column_offsets : row_offsets, workload.shape[axis],
-           broadcast ? 0 : strides[axes[axis]] * format->size);
+           broadcast ? 0 : strides[axes[axis]] * format->step());
   }
 }
 
@@ -83,7 +83,7 @@ std::optional<std::int64_t> View::pick(std::int64_t row, std::int64_t column,
   std::int64_t place = picks_in_row ? row_offsets[row] : offset(row, column);
   for (std::size_t axis = 0; axis < subscripts.size(); ++axis) {
     if (subscripts[axis] < 0 || subscripts[axis] >= picked_lengths[axis]) return std::nullopt;
-    place += subscripts[axis] * picked_strides[axis] * format->size;
+    place += subscripts[axis] * picked_strides[axis] * format->step();
   }
   return place;
 }
@@ -92,15 +92,19 @@ Views::Views(const tools::Workload& workload, const tools::Placement& placement)
   for (int operand = 0; operand < workload.num_operands(); ++operand) {
     operands.emplace_back(workload, placement, operand);
   }
+  const Lengths steps = tools::packed_strides(workload.shape);
   for (int axis = 0; axis < static_cast<int>(workload.shape.size()); ++axis) {
-    (is_column_axis(workload, axis) ? columns : rows) *= workload.shape[axis];
+    extend(is_column_axis(workload, axis) ? column_positions : row_positions, workload.shape[axis],
+           steps[axis]);
   }
+  rows = row_positions.size();
+  columns = column_positions.size();
 }
 
 Lengths all_offsets(const tools::Operand& tensor, std::int64_t origin) {
   Lengths offsets{origin};
   for (std::size_t axis = 0; axis < tensor.shape.size(); ++axis)
-    extend(offsets, tensor.shape[axis], tensor.strides[axis] * tensor.element_size());
+    extend(offsets, tensor.shape[axis], tensor.strides[axis] * tensor.bytes(1));
   return offsets;
 }
 

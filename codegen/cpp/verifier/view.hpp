@@ -27,7 +27,7 @@ struct View {
 
   std::int64_t rows() const { return row_offsets.size(); }
   std::int64_t columns() const { return column_offsets.size(); }
-  // In bytes, from the start of the workload's memory.
+  // As its format counts them, from the start of the workload's memory.
   std::int64_t offset(std::int64_t row, std::int64_t column) const {
     return row_offsets[row] + column_offsets[column];
   }
@@ -47,7 +47,8 @@ struct Views {
   Views(const tools::Workload& workload, const tools::Placement& placement);
 
   std::vector<View> operands;
-  std::int64_t rows = 1, columns = 1;  // of the full shape
+  std::int64_t rows = 1, columns = 1;             // of the full shape
+  Lengths row_positions{0}, column_positions{0};  // an element's `position` is their sum
 };
 
 // Where each element of a tensor lies, whatever the op does with it.

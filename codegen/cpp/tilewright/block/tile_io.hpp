@@ -57,7 +57,7 @@ TW_DEVICE void store_element(T* to, T value) {
 template <bool Streaming = false, bool Aligned = true, class T, int V>
 TW_DEVICE void load_vector(Vector<T, V>& vector, const void* from) {
   constexpr int kAccess = Vector<T, V>::kAccess, kAlignment = Aligned ? kAccess : sizeof(T);
-  TW_UNROLL for (int byte = 0; byte < V * int(sizeof(T)); byte += kAccess) {
+  TW_UNROLL for (int byte = 0; byte < Vector<T, V>::kBytes; byte += kAccess) {
     platform::load<kAccess, Streaming, kAlignment>(vector.words + byte / 4,
                                                    static_cast<const char*>(from) + byte);
   }
@@ -66,7 +66,7 @@ TW_DEVICE void load_vector(Vector<T, V>& vector, const void* from) {
 template <bool Streaming = false, bool Aligned = true, class T, int V>
 TW_DEVICE void store_vector(void* to, const Vector<T, V>& vector) {
   constexpr int kAccess = Vector<T, V>::kAccess, kAlignment = Aligned ? kAccess : sizeof(T);
-  TW_UNROLL for (int byte = 0; byte < V * int(sizeof(T)); byte += kAccess) {
+  TW_UNROLL for (int byte = 0; byte < Vector<T, V>::kBytes; byte += kAccess) {
     platform::store<kAccess, Streaming, kAlignment>(static_cast<char*>(to) + byte,
                                                     vector.words + byte / 4);
   }
@@ -120,9 +120,9 @@ TW_DEVICE bool inside(const Memory& operand, const T* from) {
 }
 
 // For runs that are broadcast, strided, or too near an end of their tensor.
-template <class T, int V, int U, class Offset>
-TW_DEVICE void load_singly(Vector<T, V> (&runs)[U], const Memory& operand,
-                           const T* const (&from)[U], Offset step, const int (&count)[U]) {
+template <class T, int V, int U, class Address, class Offset>
+TW_DEVICE void load_singly(Vector<T, V> (&runs)[U], const Memory& operand, const Address (&from)[U],
+                           Offset step, const int (&count)[U]) {
   T values[U] = {};
   if (step == 0) {
     TW_UNROLL for (int k = 0; k < U; ++k) values[k] = load_input(operand, from[k], count[k] != 0);

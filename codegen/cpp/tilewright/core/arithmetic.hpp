@@ -124,6 +124,18 @@ TW_DEVICE T pow(T base, T exponent) {
   }
 }
 
+// A count that is negative, or the width or more, shifts everything out.
+template <class T>
+TW_DEVICE T shift_left(T value, T count) {
+  using Bits = Unsigned<sizeof(T)>;
+  return Bits(count) < 8 * sizeof(T) ? T(Bits(value) << count) : 0;
+}
+
+template <class T>
+TW_DEVICE T shift_right(T value, T count) {
+  return value >> lesser<Unsigned<sizeof(T)>>(count, 8 * sizeof(T) - 1);
+}
+
 // A value to compare an index with, in the index's own type. An index is never negative, and a
 // kernel counts in 32 bits only where it stays below the largest i32.
 TW_DEVICE i64 beside(i64, i64 value) { return value; }

@@ -33,6 +33,24 @@ inline constexpr bool kIsNarrowFloat = false;
 template <class T>
 inline constexpr bool kIsNarrowFloat<T, decltype(T::kMantissa)> = true;
 
+// The types that codecs.hpp has a Codec for. Two of the 4-bit ones share a byte in memory.
+struct Coded {
+  u8 bits;
+};
+struct boolean : Coded {};
+struct e8m0 : Coded {};
+struct f4e2m1 : Coded {};
+struct i4 : Coded {};
+struct u4 : Coded {};
+
+template <class T>
+inline constexpr bool kIsPacked = kSame<T, f4e2m1> || kSame<T, i4> || kSame<T, u4>;
+template <class T>
+inline constexpr int kBitsOf = kIsPacked<T> ? 4 : 8 * int(sizeof(T));
+
+// The type of an input with no memory, whose elements are their own offsets.
+struct Position {};
+
 // The unsigned integer of a size.
 template <int Bytes>
 using Unsigned = Nth<(Bytes > 1) + (Bytes > 2) + (Bytes > 4), List<u8, u16, u32, u64>>;

@@ -82,7 +82,7 @@ struct Extreme : ReducerOf<Wide<T>> {
 
   // What every element equals or beats. When NaN is skipped, that is NaN.
   static TW_HOST_DEVICE State identity() {
-    using Range = Either<kIsNarrowFloat<T>, f32, T>;
+    using Range = Either<__is_class(T), State, T>;
     if constexpr (kSkipsNan) {
       return quiet_nan<State>();
     } else {

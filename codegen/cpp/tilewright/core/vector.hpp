@@ -10,7 +10,8 @@ inline namespace TW_ABI {
 template <class T, int N>
 struct Vector {
   static constexpr int kSize = sizeof(T);
-  static constexpr int kBytes = N * kSize;
+  static constexpr int kBits = kBitsOf<T>;
+  static constexpr int kBytes = (N * kBits + 7) / 8;
   static constexpr int kWords = (kBytes + 3) / 4;
   // The bytes of one access; a longer vector takes several.
   static constexpr int kAccess = lesser<int>(kBytes, platform::kMaxAccessBytes);
@@ -21,7 +22,8 @@ struct Vector {
     if constexpr (kSize == 8) {
       return bit_cast<T>(u64(words[2 * e + 1]) << 32 | words[2 * e]);
     } else {
-      return bit_cast<T>(Unsigned<kSize>(words[e * kSize / 4] >> (e * kSize % 4 * 8)));
+      const u32 from_here = words[e * kBits / 32] >> (e * kBits % 32);
+      return bit_cast<T>(Unsigned<kSize>(kIsPacked<T> ? from_here & 15 : from_here));
     }
   }
 
@@ -43,7 +45,7 @@ struct Vector {
     Vector all;
     all.fill(value);
     TW_UNROLL for (int w = 0; w < kWords; ++w) {
-      const u32 fresh = u32(~u64(0) << 8 * clamped(first * kSize - 4 * w, 0, 4));
+      const u32 fresh = u32(~u64(0) << clamped(first * kBits - 32 * w, 0, 32));
       words[w] = (words[w] & ~fresh) | (all.words[w] & fresh);
     }
   }
@@ -51,11 +53,11 @@ struct Vector {
   // Drops the first element and appends one. It needs no index, so a rolled loop can use it.
   TW_HOST_DEVICE void push(T value) {
     Vector old = *this;
-    if constexpr (kBytes > 4 && kSize < 4) {
+    if constexpr (kBytes >= (kIsPacked<T> ? 4 : 8) && kSize < 4) {
       const u32 bits = bit_cast<Unsigned<kSize>>(value);
       TW_UNROLL for (int w = 0; w < kWords; ++w) {
-        words[w] = old.words[w] >> 8 * kSize | (w + 1 < kWords ? old.words[w + 1] : bits)
-                                                   << (32 - 8 * kSize);
+        words[w] = old.words[w] >> kBits | (w + 1 < kWords ? old.words[w + 1] : bits)
+                                               << (32 - kBits);
       }
     } else {
       TW_UNROLL for (int e = 0; e < N; ++e) set(e, e + 1 < N ? old[e + 1] : value);
@@ -75,8 +77,22 @@ struct Vector {
 
  private:
   TW_HOST_DEVICE void set_bits(int e, u32 bits) {
-    const int word = e * kSize / 4, shift = e * kSize % 4 * 8;
+    const int word = e * kBits / 32, shift = e * kBits % 32;
     words[word] = shift == 0 ? bits : words[word] | bits << shift;
+  }
+};
+
+// Positions are evenly spaced, so the words hold the first and the step.
+template <int N>
+struct Vector<Position, N> {
+  u32 words[4];
+
+  static TW_HOST_DEVICE Vector counting(i64 first, i64 step) {
+    return {{u32(first), u32(u64(first) >> 32), u32(step), u32(u64(step) >> 32)}};
+  }
+
+  TW_HOST_DEVICE i64 operator[](int e) const {
+    return i64((u64(words[1]) << 32 | words[0]) + e * (u64(words[3]) << 32 | words[2]));
   }
 };
 

@@ -46,6 +46,7 @@ struct Kernel {
     info.named = Pol::kNamed;
     info.shape = Pol::kShape;
     info.stages = Traits<P>::kStages;
+    info.ranks = bit_count(Traits<P>::kRanks);
     info.state_bytes = Traits<P>::kStateBytes;
     info.held_bytes = Traits<P>::template kInputBytes<Traits<P>::kHeld & ~Traits<P>::kGathered>;
     if constexpr (Pol::kAtomic) info.atomic = Nth<0, typename Traits<P>::Stages>::Reducer::kAtomic;

@@ -9,15 +9,17 @@ inline namespace TW_ABI {
 
 // How a kernel moves through memory.
 enum class Method {
-  kFlat,       // elementwise, along the output's fastest axis
-  kPermute,    // elementwise, with transposed inputs through shared memory
-  kRows,       // threads along rows that are one segment
-  kSegments,   // threads along any rows
-  kRegisters,  // as kRows, with the row kept in registers
-  kShared,     // as kRows, with the row kept in the shared memory of a block or a cluster
-  kShortRows,  // many short rows through shared memory
-  kColumns,    // threads across rows
-  kBoxes,      // any family, with boxes of several axes through shared memory
+  kFlat,         // elementwise, along the output's fastest axis
+  kPermute,      // elementwise, with transposed inputs through shared memory
+  kRows,         // threads along rows that are one segment
+  kSegments,     // threads along any rows
+  kRegisters,    // as kRows, with the row kept in registers
+  kShared,       // as kRows, with the row kept in the shared memory of a block or a cluster
+  kShortRows,    // many short rows through shared memory
+  kColumns,      // threads across rows
+  kBoxes,        // any family, with boxes of several axes through shared memory
+  kOrderedRows,  // for ops with scans: threads along rows, which they take in the order of `index`
+  kOrderedColumns,  // likewise, with threads across rows
 };
 
 // How many operands a kernel has of each kind, in the order in which it takes them.
@@ -47,6 +49,7 @@ struct KernelInfo {
   bool named;  // whether the shape is fixed; else the planner shapes the block
   TileShape shape;
   int stages;
+  int ranks;        // the stages that keep a list of a row's largest
   int state_bytes;  // the largest of any stage
   int held_bytes;   // for each element, of the inputs that several passes read
   Atomic atomic;

@@ -104,6 +104,16 @@ struct Boxes : Policy {
   static constexpr int kMinBlocks = 3;
 };
 
+struct OrderedRows : Policy {
+  static constexpr Method kMethod = Method::kOrderedRows;
+  static constexpr int kMinBlocks = 2;
+};
+
+struct OrderedColumns : Policy {
+  static constexpr Method kMethod = Method::kOrderedColumns;
+  static constexpr int kMinBlocks = 2;
+};
+
 // The second kernel of a split reduction.
 struct Finish : Columns {};
 
@@ -119,11 +129,13 @@ struct Atomically : Base {
 template <class P, class Pol, Method How>
 struct KernelSizes {
  private:
-  static constexpr bool kAcrossRows = How == Method::kColumns;
+  static constexpr bool kAcrossRows = How == Method::kColumns || How == Method::kOrderedColumns;
   // What a thread may keep in reducer states, and so what a block needs of shared memory.
   static constexpr int kStateBudget = Pol::kNamed ? 64 : How == Method::kBoxes ? 96 : 128;
   // The elements that such a thread's loops take at once, which set the size of its code.
   static constexpr int kUnrolledElements = 64, kWrittenElements = 32;
+  // A scan keeps a value for each element of a batch.
+  static constexpr int kScannedElements = 32;
   // The registers that a patch of a box's widened inputs may fill.
   static constexpr int kPatchBytes = 192;
   // An op with more input or state than this for each thread gets all the registers it wants.
@@ -148,6 +160,9 @@ struct KernelSizes {
         greater(vector() * greater(Traits<P>::template kInputBytes<kLoaded>, carried), 1);
     int most = P::Functor::kHeavy && How != Method::kRegisters ? 1 : Pol::kMaxBatch;
     if (kAcrossRows) most = lesser(most, kUnrolledElements / vector());
+    if constexpr (constexpr int kScans = bit_count(Traits<P>::kSums | Traits<P>::kRanks);
+                  kScans > 0)
+      most = clamped(kScannedElements / kScans / vector(), 1, most);
     // Some inputs are usually broadcast, so a batch may be half as large again to hold two runs.
     const int least =
         (How == Method::kFlat || How == Method::kRegisters) && 4 * bytes <= 3 * Pol::kBatchBytes

@@ -19,11 +19,25 @@ struct Problem {
   static constexpr u32 kAccumulates = 0;
 };
 
-// One pass over a row: its reducer, and a bit for each input that it reads.
-template <class R, u32 Reads = ~0u>
+// One pass over a row: its reducer, a bit for each input that it reads, and one for the stage of
+// each scan whose values it needs.
+template <class R, u32 Reads = ~0u, u32 Scans = 0>
 struct Stage {
   using Reducer = R;
-  static constexpr u32 kReads = Reads;
+  static constexpr u32 kReads = Reads, kScans = Scans;
+  static constexpr bool kSums = false, kRanks = false;
+};
+
+// The stages of the two scans, whose values a functor gets as its Carried. That of `cumsum` runs
+// only for a split row, to find where each part starts. That of `rank` finds the row's largest, as
+// many as the functor's limit(At<s>).
+template <class R, u32 Reads = ~0u, u32 Scans = 0>
+struct Scan : Stage<R, Reads, Scans> {
+  static constexpr bool kSums = true;
+};
+template <class R, u32 Reads = ~0u, u32 Scans = 0>
+struct Ranking : Stage<R, Reads, Scans> {
+  static constexpr bool kRanks = true;
 };
 
 template <class Stages, int S>
@@ -62,6 +76,8 @@ struct Functor {
   static constexpr bool kHeavy = false;   // its code is long, so unroll little
   static constexpr int kCarriedBytes = 0;
   static constexpr u32 kLateGathers = 0;  // the inputs whose subscripts need a stage's result
+  static constexpr u32 kLastScans = 0;    // as in Stage
+  static constexpr int kWinners = -1;     // the Ranking that is every output's first subscript
 
   template <class... T>
   TW_DEVICE void start(const Constants&, T...) {}
@@ -83,9 +99,9 @@ struct Reduction : Functor {
 namespace detail {
 
 template <class... T>
-constexpr int widest(List<T...>) {
+constexpr int widest(List<T...>, [[maybe_unused]] u32 mask = ~0u) {
   int size = 1;
-  ((size = greater<int>(size, sizeof(T))), ...);
+  ((size = greater<int>(size, mask & 1 ? sizeof(T) : 1), mask /= 2), ...);
   return size;
 }
 
@@ -117,6 +133,13 @@ TW_HOST_DEVICE constexpr u32 read_by(List<S...>, int count, bool twice) {
     once |= reads[s];
   }
   return twice ? again : once;
+}
+
+template <class... S>
+TW_HOST_DEVICE constexpr u32 scan_stages(List<S...>, [[maybe_unused]] bool ranks) {
+  [[maybe_unused]] u32 mask = 0, bit = 1;
+  ((mask |= (ranks ? S::kRanks : S::kSums) ? bit : 0, bit *= 2), ...);
+  return mask;
 }
 
 template <class... S>
@@ -152,15 +175,20 @@ struct Traits {
   template <u32 Mask>
   static constexpr int kWideInputBytes = detail::widened_size(typename P::Inputs{}, Mask);
   static constexpr int kStateBytes = detail::largest_state(Stages{});
+  static constexpr u32 kSums = detail::scan_stages(Stages{}, false);
+  static constexpr u32 kRanks = detail::scan_stages(Stages{}, true);
 
   // One pass and a result for each row. When such a row is split, a second kernel finishes it.
   static constexpr bool kIsReduction = kStages == 1 && kOutputs == 0;
 
   // The longest run that is one access to the first input and to each output, and two to the rest.
+  // What is stored by rank goes an element at a time anyway.
+  static constexpr u32 kStoredInRuns = kRanks != 0 ? ~(P::kSubscripted >> kInputs) : ~0u;
   static constexpr int kVector =
-      platform::kMaxAccessBytes / greater(greater(detail::first_size(typename P::Inputs{}),
-                                                  detail::widest(typename P::Outputs{})),
-                                          detail::widest(typename P::Inputs{}) / 2);
+      platform::kMaxAccessBytes /
+      greater(greater(detail::first_size(typename P::Inputs{}),
+                      detail::widest(typename P::Outputs{}, kStoredInRuns)),
+              detail::widest(typename P::Inputs{}) / 2);
 };
 
 template <class P, int S>

@@ -31,6 +31,10 @@ struct Picked {
   }
 };
 
+// Whether a key of this type is known to be constant along a row.
+template <class T, Pattern Known>
+inline constexpr bool kHoldsAlong = Known == Pattern::kDense && !kSame<T, Position>;
+
 // Loads single elements of the operands at element `e` of one run. If the run has no such element,
 // it touches no memory.
 template <class P, class Args, class Run>
@@ -43,33 +47,34 @@ struct Reader {
   TW_DEVICE auto key(At<I>, Subscript... at) const {
     using T = Nth<I, typename P::Keys>;
     constexpr int kOperand = Traits<P>::kFirstKey + I;
-    if constexpr (Run::kPattern == Pattern::kDense) {  // keys are constant along such a row
-      return load<kOperand>(
-          reinterpret_cast<const T*>(args.operand[kOperand].data) + run.origin.offset[kOperand],
-          at...);
+    if constexpr (kHoldsAlong<T, Run::kPattern>) {
+      return load<kOperand, T>(
+          first_element<T>(args.operand[kOperand]) + run.origin.offset[kOperand], at...);
     } else {
-      return load<kOperand>(address<const T>(kOperand), at...);
+      return load<kOperand, T>(address<T>(kOperand), at...);
     }
   }
 
   template <int I, class... Subscript>
   TW_DEVICE auto row(At<I>, Subscript... at) const {
     constexpr int kOperand = Traits<P>::kFirstRowInput + I;
-    return load<kOperand>(address<const Nth<I, typename P::RowInputs>>(kOperand), at...);
+    using T = Nth<I, typename P::RowInputs>;
+    return load<kOperand, T>(address<T>(kOperand), at...);
   }
 
   TW_DEVICE i64 index() const { return run.index(0) + e * args.axis[run.axis].index_stride; }
+  TW_DEVICE auto carried() const { return run.carried_at(e); }
   TW_DEVICE bool exists() const { return e < run.count[0]; }
 
   // With every subscript 0.
   template <class T>
-  TW_DEVICE T* address(int operand) const {
+  TW_DEVICE Source<T> address(int operand) const {
     return run.template address<T>(args, operand, 0) + e * run.step(args, operand);
   }
 
  private:
   template <int I, class T, class... Subscript>
-  TW_DEVICE auto load(const T* from, Subscript... at) const {
+  TW_DEVICE auto load(Source<T> from, Subscript... at) const {
     if constexpr (sizeof...(at) == 0) {
       return widen(load_input(args.operand[I], from, exists()));
     } else {
@@ -109,15 +114,19 @@ struct Locator {
     return Picked::of(args.template table<I>(), subscripts(k, e).at, e < runs.count[k]);
   }
 
-  // Whether the elements of a run all have the same subscripts.
+  // Whether the elements of a run all have the same subscripts, but for keys of the type Except.
+  template <class Except = void>
   TW_DEVICE bool holds_along_runs() const {
     using Found = decltype(subscripts(0, 0));
     bool holds = !(Found::kFollowsRow && R > 1);
     if (Found::kFollowsIndex) holds &= args.axis[runs.axis].index_stride == 0;
-    TW_UNROLL for (int key = 0; key < P::Keys::kSize; ++key) {
-      if (Where::kPattern != Pattern::kDense && Found::kKeys >> key & 1)
+    for_each<P::Keys::kSize>([&](auto at) {
+      constexpr int key = decltype(at)::value;
+      using T = Nth<key, typename P::Keys>;
+      if constexpr (!kHoldsAlong<T, Where::kPattern> && !kSame<T, Except> &&
+                    Found::kKeys >> key & 1)
         holds &= args.operand[Traits<P>::kFirstKey + key].stride[runs.axis] == 0;
-    }
+    });
     return holds;
   }
 };
@@ -132,7 +141,7 @@ TW_DEVICE u32 gather_runs(Vector<T, V> (&vectors)[U],
   const Where& runs = locator.runs;
   // Runs that lie along one segment share their subscripts too.
   const bool share = V > 1 && Where::kPattern != Pattern::kAny && runs.axis == kInnerN;
-  const T* from[U];
+  Source<T> from[U];
   int count[U];
   u32 outside = 0;
   Picked pick{};
@@ -168,15 +177,6 @@ TW_DEVICE void gather_elements(Vector<T, V> (&vectors)[U],
   }
 }
 
-template <class Locator, class T, int V, int U>
-TW_DEVICE u32 gather_operand(Vector<T, V> (&vectors)[U], const Locator& locator) {
-  if (V > 1 && !locator.holds_along_runs()) {
-    gather_elements(vectors, locator);
-    return 0;
-  }
-  return gather_runs(vectors, locator);
-}
-
 template <class T, int V, class Offset>
 TW_DEVICE void accumulate_run(T* to, Offset step, int count, const Vector<T, V>& run) {
   if constexpr (kSame<T, f32> && V == 4) {
@@ -191,7 +191,7 @@ TW_DEVICE void accumulate_run(T* to, Offset step, int count, const Vector<T, V>&
 template <bool Streaming, class P, int I, int R, class Args, class Where, class T, int V>
 TW_DEVICE void scatter(Vector<T, V> run, const Locator<P, I, R, Args, Where>& locator, int k) {
   constexpr bool kAccumulates = P::kAccumulates >> I & 1;
-  T* const first = locator.runs.template address<T>(locator.args, I, k);
+  const Target<T> first = locator.runs.template address<T>(locator.args, I, k);
   const auto step = locator.runs.step(locator.args, I);
   const int count = locator.runs.count[k];
   if (V == 1 || locator.holds_along_runs()) {
@@ -217,6 +217,16 @@ TW_DEVICE void scatter(Vector<T, V> run, const Locator<P, I, R, Args, Where>& lo
 
 }  // namespace detail
 
+// draws.hpp has another.
+template <class Locator, class T, int V, int U>
+TW_DEVICE u32 gather_operand(Vector<T, V> (&vectors)[U], const Locator& locator) {
+  if (V > 1 && !locator.holds_along_runs()) {
+    detail::gather_elements(vectors, locator);
+    return 0;
+  }
+  return detail::gather_runs(vectors, locator);
+}
+
 // Loads the subscripted inputs among Mask, as Tile::load does the others.
 template <class P, u32 Mask, int R = 1, class Inputs, class Args, class Where>
 TW_DEVICE void gather([[maybe_unused]] Inputs& inputs, [[maybe_unused]] const Args& args,
@@ -227,8 +237,7 @@ TW_DEVICE void gather([[maybe_unused]] Inputs& inputs, [[maybe_unused]] const Ar
     u32 outside[Traits<P>::kInputs];
     inputs.template each<kWanted>([&](auto at, auto& vectors) {
       constexpr int i = decltype(at)::value;
-      outside[i] =
-          detail::gather_operand(vectors, Locator<P, i, R, Args, Where>{args, runs, functors});
+      outside[i] = gather_operand(vectors, Locator<P, i, R, Args, Where>{args, runs, functors});
     });
     // Filling waits for the loads, so all of them start first.
     inputs.template each<kWanted>([&](auto at, auto& vectors) {

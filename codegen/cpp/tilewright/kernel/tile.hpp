@@ -1,7 +1,7 @@
 // A thread's tile of every operand of a problem: where its runs lie, and their elements.
 #pragma once
 
-#include "tilewright/block/tile_io.hpp"
+#include "tilewright/block/cursor_io.hpp"
 #include "tilewright/kernel/problem.hpp"
 
 namespace tilewright {
@@ -19,9 +19,8 @@ struct Runs {
   Place<i64, Operands> origin = {};  // what `at` counts from, so that narrow offsets reach anywhere
 
   template <class T, class Args>
-  TW_DEVICE T* address(const Args& args, int operand, int k) const {
-    T* base = reinterpret_cast<T*>(args.operand[operand].data) + origin.offset[operand];
-    return base + at[k].offset[operand];
+  TW_DEVICE Target<T> address(const Args& args, int operand, int k) const {
+    return first_element<T>(args.operand[operand]) + origin.offset[operand] + at[k].offset[operand];
   }
 
   TW_DEVICE i64 index(int k) const { return origin.index + at[k].index; }
@@ -79,7 +78,7 @@ struct Tile<List<T...>, First, V, U> {
   template <bool Streaming, class Element, class Args, class Where>
   static TW_DEVICE void load_operand(Vector<Element, V> (&vectors)[U], const Args& args, int i,
                                      const Where& runs, const int (&count)[U]) {
-    const Element* from[U];
+    Source<Element> from[U];
     TW_UNROLL for (int k = 0; k < U; ++k) from[k] = runs.template address<Element>(args, i, k);
     load_runs<Streaming, Where::kPattern>(vectors, args.operand[i], from, runs.step(args, i),
                                           count);
@@ -107,7 +106,7 @@ TW_DEVICE void pack_results(Result result, Store store) {
     constexpr int i = decltype(at)::value;
     Nth<i, typename Results::Types> values[V];
     TW_UNROLL for (int e = 0; e < V; ++e) values[e] = get<i>(results[e]);
-    Vector<Nth<i, Types>, V> vector;
+    Vector<Nth<i, Types>, V> vector{};
     vector.convert_from(values);
     store(at, vector);
   };

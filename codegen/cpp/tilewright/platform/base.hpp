@@ -11,6 +11,7 @@ using f64 = double;
 using f32 = float;
 using i8 = int8_t;
 using u8 = uint8_t;
+using i16 = int16_t;
 using u16 = uint16_t;
 using i32 = int32_t;
 using u32 = uint32_t;

@@ -189,6 +189,12 @@ TW_DEVICE void atomic_add(f32* to, f32 a, f32 b, f32 c, f32 d) {
   atomicAdd(to, a), atomicAdd(to + 1, b), atomicAdd(to + 2, c), atomicAdd(to + 3, d);
 #endif
 }
+TW_DEVICE void store_bits(char* byte, u32 mask, u32 bits) {
+  const u32 place = reinterpret_cast<uintptr_t>(byte) % 4;
+  u32* word = reinterpret_cast<u32*>(byte - place);
+  atomicAnd(word, ~(mask << 8 * place));
+  atomicOr(word, bits << 8 * place);
+}
 TW_DEVICE u32 atomic_compare_swap(u32* to, u32 expected, u32 desired) {
   return atomicCAS(to, expected, desired);
 }

@@ -34,8 +34,8 @@ struct LaunchOptions {
 
 namespace detail {
 
-#define TW_DTYPE_OF(name, size) \
-  constexpr library::DType dtype_of(const name*) { return library::DType::name; }
+#define TW_DTYPE_OF(type, name, bits) \
+  constexpr library::DType dtype_of(const type*) { return library::DType::type; }
 TW_FOR_EACH_DTYPE(TW_DTYPE_OF)
 #undef TW_DTYPE_OF
 

@@ -49,10 +49,18 @@ enum {
   KERNELS_I8 = 9,
   KERNELS_U8 = 10,
   KERNELS_I32 = 11,
-  KERNELS_I64 = 12
+  KERNELS_I64 = 12,
+  KERNELS_BOOL = 13,
+  KERNELS_I16 = 14,
+  KERNELS_U16 = 15,
+  KERNELS_U32 = 16,
+  KERNELS_E8M0 = 17,
+  KERNELS_F4E2M1 = 18,
+  KERNELS_I4 = 19,
+  KERNELS_U4 = 20
 };
 
-/* Calls X(name, code) for each dtype. */
+/* Calls X(name, code) for each dtype. bool is a keyword, so here its name is boolean. */
 #define KERNELS_FOR_EACH_DTYPE(X) \
   X(f64, KERNELS_F64) \
   X(f32, KERNELS_F32) \
@@ -65,12 +73,24 @@ enum {
   X(i8, KERNELS_I8) \
   X(u8, KERNELS_U8) \
   X(i32, KERNELS_I32) \
-  X(i64, KERNELS_I64)
+  X(i64, KERNELS_I64) \
+  X(boolean, KERNELS_BOOL) \
+  X(i16, KERNELS_I16) \
+  X(u16, KERNELS_U16) \
+  X(u32, KERNELS_U32) \
+  X(e8m0, KERNELS_E8M0) \
+  X(f4e2m1, KERNELS_F4E2M1) \
+  X(i4, KERNELS_I4) \
+  X(u4, KERNELS_U4)
 
 /* "f16", and so on; NULL for a code that is no dtype. */
 const char* kernels_dtype_name(kernels_dtype dtype);
-/* Bytes an element; 0 for a code that is no dtype. */
+/* Bytes an element, rounded up; 0 for a code that is no dtype. */
 size_t kernels_dtype_size(kernels_dtype dtype);
+/* Bits an element. With 4, two share a byte, the earlier one in its low half; shapes and strides
+ * still count elements. The last axis must then be contiguous and of even length, and the other
+ * strides even. */
+size_t kernels_dtype_bits(kernels_dtype dtype);
 
 /* ---- Calls ---- */
 
@@ -127,7 +147,7 @@ typedef struct kernels_call {
   void* stream;         /* a hipStream_t or cudaStream_t */
   void* workspace;      /* device memory, aligned to 16 bytes */
   size_t workspace_size;
-  int32_t ignore_nan;       /* max, min, argmax and argmin skip NaN */
+  int32_t ignore_nan;       /* max, min, argmax and argmin skip NaN, and rank puts it last */
   int32_t nondeterministic; /* allows atomic instances, and += into a float */
   int32_t batch_invariant;  /* a row's bits depend on its values alone */
   int32_t reserved;
@@ -171,7 +191,7 @@ kernels_status kernels_plan_run(const kernels_plan* plan, const void* const* dat
 
 typedef struct kernels_output_info {
   kernels_dtype dtype;
-  int32_t rank; /* -1 for a subscripted output, whose shape is the caller's */
+  int32_t rank; /* -1 for a subscripted output whose shape is the caller's */
   int64_t shape[KERNELS_MAX_RANK];
 } kernels_output_info;
 
@@ -204,6 +224,9 @@ typedef struct kernels_operand_info {
   int32_t has_default;
   kernels_number default_value;
   kernels_number fill; /* what a subscript that is out of range loads */
+  /* Of an output y[..., rank(v, k)]: k, or which scalar gives it, counted from 1. Else both are 0. */
+  int32_t length;
+  int32_t length_scalar;
 } kernels_operand_info;
 
 typedef struct kernels_op_info {

@@ -77,6 +77,10 @@ constexpr DType dtype_of(const double*) { return DType::f64; }
 constexpr DType dtype_of(const float*) { return DType::f32; }
 constexpr DType dtype_of(const signed char*) { return DType::i8; }
 constexpr DType dtype_of(const unsigned char*) { return DType::u8; }
+constexpr DType dtype_of(const bool*) { return DType::boolean; }
+constexpr DType dtype_of(const short*) { return DType::i16; }
+constexpr DType dtype_of(const unsigned short*) { return DType::u16; }
+constexpr DType dtype_of(const unsigned*) { return DType::u32; }
 constexpr DType dtype_of(const int*) { return DType::i32; }
 constexpr DType dtype_of(const long*) { return sizeof(long) == 8 ? DType::i64 : DType::i32; }
 constexpr DType dtype_of(const long long*) { return DType::i64; }
@@ -93,7 +97,7 @@ struct Tensor {
   Tensor(const void* memory, DType type, const Dims& lengths, const Dims& steps = {})
       : data(memory), dtype(type), shape(lengths), strides(steps) {}
 
-  // For the types that C++ has: float, double and the integers.
+  // For the types that C++ has: float, double, bool and the integers.
   template <class T, class = decltype(detail::dtype_of(std::declval<const T*>()))>
   Tensor(const T* memory, const Dims& lengths, const Dims& steps = {})
       : Tensor(memory, detail::dtype_of(memory), lengths, steps) {}

@@ -10,17 +10,25 @@
 #define TW_C(suffix) kernels_##suffix
 #define TW_C_CONSTANT(suffix) KERNELS_##suffix
 
-// Each dtype, in the order of its code.
+// Each dtype, in the order of its code: its type, its name and its bits.
 #define TW_FOR_EACH_DTYPE(X) \
-  X(f64, 8) \
-  X(f32, 4) \
-  X(f16, 2) \
-  X(bf16, 2) \
-  X(f8e4m3, 1) \
-  X(f8e5m2, 1) \
-  X(f8e4m3fnuz, 1) \
-  X(f8e5m2fnuz, 1) \
-  X(i8, 1) \
-  X(u8, 1) \
-  X(i32, 4) \
-  X(i64, 8)
+  X(f64, "f64", 64) \
+  X(f32, "f32", 32) \
+  X(f16, "f16", 16) \
+  X(bf16, "bf16", 16) \
+  X(f8e4m3, "f8e4m3", 8) \
+  X(f8e5m2, "f8e5m2", 8) \
+  X(f8e4m3fnuz, "f8e4m3fnuz", 8) \
+  X(f8e5m2fnuz, "f8e5m2fnuz", 8) \
+  X(i8, "i8", 8) \
+  X(u8, "u8", 8) \
+  X(i32, "i32", 32) \
+  X(i64, "i64", 64) \
+  X(boolean, "bool", 8) \
+  X(i16, "i16", 16) \
+  X(u16, "u16", 16) \
+  X(u32, "u32", 32) \
+  X(e8m0, "e8m0", 8) \
+  X(f4e2m1, "f4e2m1", 4) \
+  X(i4, "i4", 4) \
+  X(u4, "u4", 4)

@@ -48,7 +48,8 @@ constexpr Variant kVariants[] = {
 constexpr Op kOp{
     op_info<kOperands>("l2_distance", "reduce", {kScalars, 2}, kDefaults, /*blends=*/true),
     {kVariants, 1}, /*default_axes=*/{},
-    /*elementwise=*/false, /*uses_index=*/false, /*needs_elements=*/false};
+    /*elementwise=*/false, /*uses_index=*/false, /*needs_elements=*/false,
+    /*uses_position=*/false, /*ordered=*/false, /*limit=*/0, /*limit_scalars=*/0};
 
 }  // namespace op_l2_distance
 
@@ -68,7 +69,8 @@ constexpr Variant kVariants[] = {
 constexpr Op kOp{
     op_info<kOperands>("softmax", "rowwise", {}, nullptr, /*blends=*/false),
     {kVariants, 1}, /*default_axes=*/axes<-1>(),
-    /*elementwise=*/false, /*uses_index=*/false, /*needs_elements=*/false};
+    /*elementwise=*/false, /*uses_index=*/false, /*needs_elements=*/false,
+    /*uses_position=*/false, /*ordered=*/false, /*limit=*/0, /*limit_scalars=*/0};
 
 }  // namespace op_softmax
 
@@ -88,7 +90,8 @@ constexpr Variant kVariants[] = {
 constexpr Op kOp{
     op_info<kOperands>("swiglu", "elementwise", {}, nullptr, /*blends=*/false),
     {kVariants, 1}, /*default_axes=*/{},
-    /*elementwise=*/true, /*uses_index=*/false, /*needs_elements=*/false};
+    /*elementwise=*/true, /*uses_index=*/false, /*needs_elements=*/false,
+    /*uses_position=*/false, /*ordered=*/false, /*limit=*/0, /*limit_scalars=*/0};
 
 }  // namespace op_swiglu
 

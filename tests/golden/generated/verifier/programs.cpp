@@ -37,4 +37,12 @@ const char* const tilewright::verifier::kDtypeSpellings[] = {
     "u8 uint8 uint8t",
     "i32 int32 int32t int s32",
     "i64 int64 int64t long s64",
+    "bool boolean",
+    "i16 int16 int16t short s16",
+    "u16 uint16 uint16t",
+    "u32 uint32 uint32t",
+    "e8m0 f8e8m0 ue8m0 float8e8m0fnu",
+    "f4e2m1 fp4 f4 e2m1 fp4e2m1 float4e2m1fn",
+    "i4 int4 s4",
+    "u4 uint4",
 };

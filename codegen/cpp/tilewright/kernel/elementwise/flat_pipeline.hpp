@@ -82,8 +82,9 @@ class FlatPipeline {
           TW_UNROLL for (int k = 0; k < U; ++k) count[k] =
               walk.unbroken >> i & 1 ? runs.count[k] : in_one_line[k];
           Inputs::template load_operand<Pol::kStreaming>(vectors, args, i, runs, count);
-          TW_UNROLL for (int k = 0; k < U; ++k) {
-            if (count[k] != runs.count[k]) {
+          if constexpr (!kSame<FullType<P, i>, Position>) {
+            TW_UNROLL for (int k = 0; k < U; ++k) {
+              if (count[k] == runs.count[k]) continue;
               load_across_lines(vectors[k], args, i, runs.at[k].offset[i], lines[k], runs.count[k]);
             }
           }
@@ -109,7 +110,7 @@ class FlatPipeline {
     const Offset step = Offset(input.stride[kInnerN]), pitch = Offset(args.walk.pitch.length);
     run = {};  // else the compiler keeps the old words for the loop, and waits for their load
     TW_ROLLED for (int e = 0; e < V;) {
-      const T value = load_element(reinterpret_cast<const T*>(input.data) + offset);
+      const T value = load_element(first_element<T>(input) + offset);
       const int taken = step == 0 ? int(lesser<Offset>(pitch - line.remainder, V)) : 1;
       if (step == 0) {
         run.fill_from(e, value);

@@ -171,15 +171,9 @@ class RowSlice {
   }
   TW_DEVICE i64 length() const { return args_.axis[kInnerN].extent.length; }
 
-  // Runs are aligned for the first output, since a misaligned store costs more than such a load.
   TW_DEVICE int head_of(const Place<i64, kOperands>& row,
                         const Place<i64, kOperands>& segment = {}) const {
-    constexpr bool kWrites = Traits<P>::kOutputs > 0;
-    constexpr int kLead = kWrites ? Traits<P>::kInputs : 0;
-    using T = Nth<0, Either<kWrites, typename P::Outputs, typename P::Inputs>>;
-    const u32 first = u32(reinterpret_cast<uintptr_t>(args_.operand[kLead].data)) / u32(sizeof(T));
-    const u32 element = first + u32(row.offset[kLead]) + u32(segment.offset[kLead]);
-    return int((0 - element) & args_.walk.peel_mask);
+    return int((0 - lead_element<P>(args_, row, segment)) & args_.walk.peel_mask);
   }
 
   // Moves to the segment that holds number `id` of the row, and makes `id` count within it.

@@ -12,6 +12,7 @@
 //   merge<Reducer>(states)        gives every thread of a row the row's state
 //   write(functors)               the last pass
 //   kSplits, share                whether rows may be split across launches, and this thread's part
+//   select<S>, start_sum<S>       for the stages of scans: see ordered/passes.hpp
 #pragma once
 
 #include "tilewright/block/thread_reduce.hpp"
@@ -28,6 +29,18 @@ struct RowGroup {
   Runs<i64, Traits<P>::kOperands, 1> rows{{}, {}, kInnerM};
   bool leads = false;  // whether this is the thread that writes their results
 };
+
+// The address at which a segment of a row starts, counted in elements, in the operand that runs are
+// aligned for. That is the first output, since a misaligned store costs more than such a load.
+template <class P, class Args, class At>
+TW_DEVICE u32 lead_element(const Args& args, const At& row, const At& segment) {
+  constexpr bool kWrites = Traits<P>::kOutputs > 0 && Traits<P>::kStoredInRuns & 1;
+  constexpr int kLead = kWrites ? Traits<P>::kInputs : 0;
+  using T = FullType<P, kLead>;
+  const u32 address = u32(reinterpret_cast<uintptr_t>(args.operand[kLead].data));
+  const u32 first = kIsPacked<T> ? 2 * address : address / u32(sizeof(T));
+  return first + u32(row.offset[kLead]) + u32(segment.offset[kLead]);
+}
 
 // A tile with what its functor carries from pass to pass.
 template <class P, int V, int U>
@@ -109,8 +122,8 @@ TW_DEVICE void write_row_outputs(const Args& args, const RowGroup<P>& group,
     if (args.blend.active) {
       using F = Either<kSame<decltype(result(0)), f32>, f32, f64>;
       using T = Nth<0, Outputs>;
-      T* out = reinterpret_cast<T*>(args.operand[kFirst].data) + rows.at[0].offset[kFirst];
-      TW_UNROLL for (int r = 0; r < R; ++r, out += rows.step(args, kFirst)) {
+      auto out = first_element<T>(args.operand[kFirst]) + rows.at[0].offset[kFirst];
+      TW_UNROLL for (int r = 0; r < R; ++r, out = out + rows.step(args, kFirst)) {
         if (r >= rows.count[0]) continue;
         F value = math::mul(F(args.blend.alpha), F(result(r)));
         if (args.blend.beta != 0) {
@@ -139,10 +152,13 @@ TW_DEVICE bool reduce_stage(const Args& args, Source& source,
     const Share& share = source.share;
     resumed = kOnlyFinishes || S < args.split.stage;
     if (resumed) {
-      merge_partials<P, S, kOnlyFinishes>(
-          share, rows, args.split.gathered ? 1 : args.split.parts, states, [&](int part, int r) {
-            return partials<P, S>(args.split, share.row, part)[r * share.row_step];
-          });
+      // A part of a cumsum starts from the total of those before it.
+      const int parts = StageOf<P, S>::kSums  ? share.part
+                        : args.split.gathered ? 1
+                                              : args.split.parts;
+      merge_partials<P, S, kOnlyFinishes>(share, rows, parts, states, [&](int part, int r) {
+        return partials<P, S>(args.split, share.row, part)[r * share.row_step];
+      });
     }
   }
   if constexpr (!kOnlyFinishes) {
@@ -160,6 +176,21 @@ TW_DEVICE bool reduce_stage(const Args& args, Source& source,
     }
   }
   return true;
+}
+
+// Gives the source what it needs to work out the scan of stage S. Returns as reduce_stage does.
+template <class P, class Pol, int S, class Args, class Source, int R>
+TW_DEVICE bool prepare_scan(const Args& args, Source& source, typename P::Functor (&functors)[R]) {
+  if constexpr (StageOf<P, S>::kRanks) {
+    source.template select<S>(functors);
+    return true;
+  } else {
+    StateOf<P, S> starts[R] = {};
+    const bool complete =
+        args.split.stage < 0 || reduce_stage<P, Pol, S>(args, source, functors, starts);
+    source.template start_sum<S>(starts);
+    return complete;
+  }
 }
 
 }  // namespace detail
@@ -191,15 +222,19 @@ TW_DEVICE void run_stages(const Args& args, Source& source) {
   for_each<Traits<P>::kStages>([&](auto stage) {
     constexpr int S = decltype(stage)::value;
     if (!complete) return;
-    StateOf<P, S> states[R];
-    complete = detail::reduce_stage<P, Pol, S>(args, source, functors, states);
-    if (!complete) return;
-    TW_UNROLL for (int r = 0; r < R; ++r) {
-      const auto found = StageOf<P, S>::Reducer::result(states[r]);
-      if constexpr (kPicks) {
-        functors[r].finish(stage, found, reader_at<P>(args, source.group.rows, 0, r));
-      } else {
-        functors[r].finish(stage, found);
+    if constexpr (StageOf<P, S>::kRanks || StageOf<P, S>::kSums) {
+      complete = detail::prepare_scan<P, Pol, S>(args, source, functors);
+    } else {
+      StateOf<P, S> states[R];
+      complete = detail::reduce_stage<P, Pol, S>(args, source, functors, states);
+      if (!complete) return;
+      TW_UNROLL for (int r = 0; r < R; ++r) {
+        const auto found = StageOf<P, S>::Reducer::result(states[r]);
+        if constexpr (kPicks) {
+          functors[r].finish(stage, found, reader_at<P>(args, source.group.rows, 0, r));
+        } else {
+          functors[r].finish(stage, found);
+        }
       }
     }
   });

@@ -24,6 +24,21 @@ Text shape_of(const c::Tensor& tensor) { return Text().add_list(tensor.shape, te
   fail(c::kInvalidArgument, "%s: %s '%s' " format, (job).op->info.name, (job).tensor[i].role(), \
        (job).tensor[i].info->name, __VA_ARGS__)
 
+c::Status check_packing(const Job& job, int i, const c::Tensor& tensor) {
+  const int last = tensor.rank - 1;
+  bool pairs = last >= 0 && tensor.shape[last] % 2 == 0, empty = false;
+  for (int axis = 0; axis <= last; ++axis) empty |= tensor.shape[axis] == 0;
+  for (int axis = 0; tensor.strides && !empty && axis <= last; ++axis) {
+    const i64 stride = tensor.strides[axis];
+    pairs &= axis == last ? stride == 1 : stride % 2 == 0 || tensor.shape[axis] == 1;
+  }
+  if (pairs || tensor.data == NumberInputs::address()) return c::kOk;
+  return TW_REFUSE(job, i,
+                   "of shape %s is %s, two to a byte; its last axis must be contiguous and of even "
+                   "length, and its other strides even",
+                   shape_of(tensor).c_str(), dtype_name(tensor.dtype));
+}
+
 c::Status check_header(const Job& job, int i, const c::Tensor& tensor) {
   if (dtype_size(tensor.dtype) == 0)
     return TW_REFUSE(job, i, "has no dtype: its code is %d", tensor.dtype);
@@ -42,7 +57,7 @@ c::Status check_header(const Job& job, int i, const c::Tensor& tensor) {
       return TW_REFUSE(job, i, "has a negative length: %s", shape_of(tensor).c_str());
     }
   }
-  return c::kOk;
+  return is_packed(tensor.dtype) ? check_packing(job, i, tensor) : c::kOk;
 }
 
 // The axes of a tensor that have a place in the call's shape: all but those that are only picked.
@@ -80,6 +95,7 @@ c::Status place(Job& job, int i, const c::Tensor& tensor, const int* axes) {
   if (info.subscripts != 0) placed.table = {{}, {}, bits_of(info.fill, tensor.dtype)};
   placed.data = static_cast<char*>(tensor.data);
   placed.size = dtype_size(tensor.dtype);
+  placed.packed = is_packed(tensor.dtype);
   placed.first_byte = 0;
   placed.end_byte = placed.size;
   placed.empty = false;
@@ -95,6 +111,7 @@ c::Status place(Job& job, int i, const c::Tensor& tensor, const int* axes) {
         !multiply(reach, placed.size, reach)) {
       return TW_REFUSE(job, i, "of shape %s is larger than any memory", shape_of(tensor).c_str());
     }
+    if (placed.packed) reach /= 2;
     (reach < 0 ? placed.first_byte : placed.end_byte) += reach;
     if (const int at = own - shown.first; length > 1 && at >= 0 && at < shown.rank)
       placed.stride[axes[at]] = stride;
@@ -206,6 +223,17 @@ c::Status read_axes(const c::Call& call, Job& job) {
   return c::kOk;
 }
 
+void place_positions(Job& job) {
+  static constexpr c::OperandInfo kInfo{};
+  Job::Tensor& positions = job.tensor[job.tensors] = {};
+  positions.info = &kInfo;
+  positions.end_byte = positions.size = 1;
+  for (int axis = job.rank - 1; axis >= 0; --axis) {
+    positions.stride[axis] = job.length[axis] > 1 ? positions.end_byte : 0;
+    positions.end_byte *= job.length[axis];
+  }
+}
+
 c::Status check_count(const Op& op, const char* what, const void* array, int given, int wanted) {
   if (given == wanted && array != nullptr) return c::kOk;
   return fail(c::kInvalidArgument, "%s takes %d %s, but the call has %d", op.info.name, wanted,
@@ -296,6 +324,7 @@ c::Status read_outputs(const c::Call& call, Job& job) {
     TW_TRY(place(job, i, tensor, axes));
     TW_TRY(check_distinct(job, i, tensor));
   }
+  if (job.op->uses_position) place_positions(job);
   return c::kOk;
 }
 

@@ -13,7 +13,8 @@ struct Job {
   struct Tensor {
     const c::OperandInfo* info;
     char* data;
-    int size;  // of an element
+    int size;  // of an element; 1 if it is packed
+    bool packed;
     bool empty;
     i64 first_byte, end_byte;  // its span, from `data`
     i64 stride[kMaxRank];      // 0 along the axes that it is broadcast over, and those of length 1
@@ -35,9 +36,11 @@ struct Job {
   i64 count;  // and of the reduced ones
   int inputs;
   int tensors;
-  Tensor tensor[kMaxOperands];  // the inputs, then the outputs
+  // The inputs, then the outputs. If the op uses `position`, one with no memory follows.
+  Tensor tensor[kMaxOperands + 1];
 
   bool is_reduced(int axis) const { return reduced >> axis & 1; }
+  char* data_of(int slot, char* const* data) const { return slot < tensors ? data[slot] : nullptr; }
   // Whether there is no output element to write.
   bool is_empty() const;
 };

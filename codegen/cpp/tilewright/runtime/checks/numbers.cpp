@@ -31,10 +31,10 @@ u64 bits_as(const c::Number& number) {
 
 template <class T>
 bool is_held_by(c::Number number) {
-  if constexpr (kIsFloat<T> || kIsNarrowFloat<T>) {
+  if constexpr (kIsFloat<Wide<T>>) {
     return true;
   } else {
-    return make_integer(number) && number.integer >= lowest<T>() && number.integer <= highest<T>();
+    return make_integer(number) && round_to<T>(i64(number.integer)) == number.integer;
   }
 }
 
@@ -43,7 +43,7 @@ struct Conversion {
   bool (*holds)(c::Number);
 };
 
-#define TW_ROW(name, size) {bits_as<name>, is_held_by<name>},
+#define TW_ROW(type, name, bits) {bits_as<type>, is_held_by<type>},
 constexpr Conversion kConversions[] = {{}, TW_FOR_EACH_DTYPE(TW_ROW)};
 #undef TW_ROW
 

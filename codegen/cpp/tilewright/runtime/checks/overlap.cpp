@@ -10,14 +10,14 @@ namespace {
 class Lattice {
  public:
   void add_axes_of(const Job& job, const Job::Tensor& tensor) {
-    for (int axis = 0; axis < job.rank; ++axis) {
-      const i64 stride = tensor.stride[axis] * tensor.size;
-      if (stride != 0) add(stride < 0 ? -stride : stride, job.length[axis] - 1);
-    }
-    for (int at = 0; tensor.is_picked_only() && at < tensor.info->subscripts; ++at) {
-      const i64 stride = tensor.table.stride[at] * tensor.size;
-      if (stride != 0) add(stride < 0 ? -stride : stride, tensor.table.length[at] - 1);
-    }
+    const auto add_axis = [&](i64 stride, i64 length) {
+      stride = greater(stride, -stride) * tensor.size;
+      if (tensor.packed) (stride == 1 ? length : stride) /= 2;
+      if (stride != 0) add(stride, length - 1);
+    };
+    for (int axis = 0; axis < job.rank; ++axis) add_axis(tensor.stride[axis], job.length[axis]);
+    for (int at = 0; tensor.is_picked_only() && at < tensor.info->subscripts; ++at)
+      add_axis(tensor.table.stride[at], tensor.table.length[at]);
   }
 
   // Whether some sum may lie in [low, high]. A search that takes too long answers yes.
@@ -66,7 +66,7 @@ class Lattice {
 };
 
 bool is_same_view(const Job& job, const Job::Tensor& a, const Job::Tensor& b) {
-  bool same = a.per_row() == b.per_row() && a.size == b.size &&
+  bool same = a.per_row() == b.per_row() && a.size == b.size && a.packed == b.packed &&
               a.info->subscripts + b.info->subscripts == 0;
   for (int axis = 0; axis < job.rank; ++axis) same &= a.stride[axis] == b.stride[axis];
   return same;

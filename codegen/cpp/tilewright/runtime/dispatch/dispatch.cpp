@@ -69,7 +69,7 @@ c::Status check_invariance(const Job& job, const Variant& variant, const Layout&
       contiguous &= stride == packed || stride == 0;
       if (stride != 0) packed *= layout.reduced[d].length;
     }
-    if (!contiguous) {
+    if (!contiguous && !(layout.positions >> i & 1)) {
       return fail(c::kInvalidArgument,
                   "%s: batch_invariant needs each row of input '%s' contiguous in memory",
                   job.op->info.name, job.tensor[variant.slots[i]].info->name);
@@ -108,7 +108,8 @@ c::Status dispatch(const Job& job, char* const* data, const Variant& variant,
   simplify(job, data, variant.slots, schedule.instance->kernel(), invariant, layout);
   if (invariant) TW_TRY(check_invariance(job, variant, layout));
   for (int i = 0; i < layout.operands; ++i) schedule.origin[i] = layout.origin[i];
-  const Request request{layout, device, invariant, schedule.rows_in_place};
+  const Request request{
+      layout, device, invariant, schedule.rows_in_place, /*held_only=*/false, choices.ranked};
 
   if (choices.instance) {
     const Refusal refusal = try_instance(request, *choices.instance, choices, schedule);

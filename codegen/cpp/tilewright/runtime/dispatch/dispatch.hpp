@@ -16,6 +16,7 @@ struct Choices {
   bool nondeterministic;
   bool batch_invariant;
   Blend blend;
+  int ranked;  // as in Request
 };
 
 c::Status dispatch(const Job& job, char* const* data, const Variant& variant,

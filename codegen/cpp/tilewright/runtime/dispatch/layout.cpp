@@ -18,7 +18,7 @@ int pick_lead(const Job& job, const u8* slots, OperandCounts counts) {
         moves |= job.tensor[slots[counts.inputs + counts.outputs + key]].stride[axis] != 0;
       if (moves) elements *= job.length[axis];
     }
-    if (elements > most) most = elements, lead = i;
+    if (elements > most && slots[i] < job.tensors) most = elements, lead = i;
   }
   return lead;
 }
@@ -56,7 +56,10 @@ void collect(const Job& job, const u8* slots, bool reduced, bool keep_order, Lay
     dim.length = job.length[axis];
     dim.index_stride = index_stride[axis];
     // Kernels count on indices that grow along a run, so an axis that has them is not flipped.
-    const bool flip = lead[axis] < 0 && dim.index_stride == 0 && !keep_order;
+    // Nor is the last axis of a packed tensor, whose origin would be half a byte.
+    bool flip = lead[axis] < 0 && dim.index_stride == 0 && !keep_order;
+    for (int i = 0; flip && i < layout.operands; ++i)
+      flip = !(layout.packed >> i & 1) || job.tensor[slots[i]].stride[axis] % 2 == 0;
     for (int i = 0; i < layout.operands; ++i) {
       const Job::Tensor& tensor = job.tensor[slots[i]];
       // Of a tensor that is also used whole, the subscript takes the place of the reduced axis.
@@ -86,6 +89,7 @@ void simplify(const Job& job, char* const* data, const u8* slots, const KernelIn
               bool invariant, Layout& layout) {
   const OperandCounts counts = kernel.operands;
   layout.elementwise = job.op->elementwise;
+  layout.ordered = job.op->ordered;
   layout.counts = counts;
   layout.operands = counts.total();
   // Which input is the largest follows the number of rows, and its size shapes the block.
@@ -94,8 +98,11 @@ void simplify(const Job& job, char* const* data, const u8* slots, const KernelIn
   // A kernel that only picks from its rows needs one thread for each.
   layout.count =
       kernel.stages == 0 && counts.outputs == 0 && counts.subscripted != 0 ? 1 : job.count;
+  layout.positions = layout.packed = 0;
   for (int i = 0; i < layout.operands; ++i) {
     const Job::Tensor& tensor = job.tensor[slots[i]];
+    layout.positions |= u32(slots[i] == job.tensors) << i;
+    layout.packed |= u32(tensor.packed) << i;
     layout.size[i] = tensor.size;
     layout.span[i] = tensor.end_byte - tensor.first_byte;
     layout.table_bits[i] = 0;
@@ -103,14 +110,17 @@ void simplify(const Job& job, char* const* data, const u8* slots, const KernelIn
       layout.span[i] -= tensor.table_bytes;
       for (const i64 stride : tensor.table.stride) layout.table_bits[i] |= stride;
     }
+    layout.span[i] <<= tensor.packed;
     layout.origin[i] = 0;
   }
-  collect(job, slots, true, invariant, layout);
+  collect(job, slots, true, invariant || layout.ordered, layout);
   collect(job, slots, false, false, layout);
   for (int i = 0; i < layout.operands; ++i) {
+    const int packed = layout.packed >> i & 1;
+    layout.origin[i] >>= packed;
     const uintptr_t address =
-        reinterpret_cast<uintptr_t>(data[slots[i]]) + uintptr_t(layout.origin[i]);
-    layout.misalignment[i] = int(address % platform::kMaxAccessBytes);
+        reinterpret_cast<uintptr_t>(job.data_of(slots[i], data)) + uintptr_t(layout.origin[i]);
+    layout.misalignment[i] = int(address % platform::kMaxAccessBytes) << packed;
   }
 }
 

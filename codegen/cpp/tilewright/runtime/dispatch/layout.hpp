@@ -26,9 +26,13 @@ struct Layout {
   };
 
   bool elementwise;
+  bool ordered;  // the op has a scan, so the reduced axes stay in their logical order
   OperandCounts counts;
   int operands;
   int lead;  // the operand whose strides set the order: an elementwise output, or the largest input
+  // A bit for each operand that has no memory, and for each that is packed. The size, span and
+  // misalignment of a packed one count half bytes.
+  u32 positions, packed;
   int size[kMaxOperands];        // of an element
   i64 span[kMaxOperands];        // in bytes, without the axes that subscripts pick along
   i64 table_bits[kMaxOperands];  // the strides of those, or-ed together

@@ -131,6 +131,8 @@ Span<Method> in_order() {
 LayoutKind kind_of(const Request& request, const Variant& variant) {
   const Layout& layout = request.layout;
   if (layout.elementwise) return elementwise_kind(layout);
+  if (layout.ordered)
+    return lies_across(layout) ? LayoutKind::kOrderedColumns : LayoutKind::kOrderedRows;
   if (!request.batch_invariant) {
     const KernelInfo* columns = kernel_with(Method::kColumns, variant);
     const bool across = lies_across(layout);
@@ -172,6 +174,10 @@ Span<Method> methods_for(const Layout& layout, LayoutKind kind) {
     case LayoutKind::kColumns:
     case LayoutKind::kChannels:
       return in_order<M::kColumns, M::kRegisters, M::kShared, M::kRows, M::kSegments>();
+    case LayoutKind::kOrderedRows:
+      return in_order<M::kOrderedRows>();
+    case LayoutKind::kOrderedColumns:
+      return in_order<M::kOrderedColumns, M::kOrderedRows>();
     case LayoutKind::kTangled:
       if (layout.elementwise)
         return is_transposed(layout) ? in_order<M::kBoxes, M::kPermute, M::kFlat>()

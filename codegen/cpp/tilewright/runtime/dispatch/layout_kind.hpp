@@ -7,15 +7,17 @@ namespace tilewright {
 inline namespace TW_ABI {
 
 enum class LayoutKind {
-  kLines,       // elementwise: the operands run along the same fastest axis
-  kTransposed,  // elementwise: an input has another
-  kShortRows,   // rows run along memory, and are too short or too odd for vectors
-  kRows,        // rows run along memory
-  kLongRows,    // likewise, and are better held in shared memory than in registers
-  kSegments,    // likewise, in several long segments
-  kColumns,     // rows lie side by side
-  kChannels,    // rows are short stretches of a line, as the groups of a channels-last image are
-  kTangled,     // no vector suits it: the fastest axis is short or odd, or operands disagree on it
+  kLines,        // elementwise: the operands run along the same fastest axis
+  kTransposed,   // elementwise: an input has another
+  kShortRows,    // rows run along memory, and are too short or too odd for vectors
+  kRows,         // rows run along memory
+  kLongRows,     // likewise, and are better held in shared memory than in registers
+  kSegments,     // likewise, in several long segments
+  kColumns,      // rows lie side by side
+  kChannels,     // rows are short stretches of a line, as the groups of a channels-last image are
+  kTangled,      // no vector suits it: the fastest axis is short or odd, or operands disagree on it
+  kOrderedRows,  // an op with a scan, whose rows run along memory
+  kOrderedColumns,  // and one whose rows lie side by side
 };
 
 // What counts as short or long follows the variant's kernels.

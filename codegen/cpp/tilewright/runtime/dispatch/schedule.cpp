@@ -24,6 +24,10 @@ Refusal plan_method(const Request& request, Setup& setup) {
       return request.held_only ? plan_held_boxes(request, setup) : plan_boxes(request, setup);
     case Method::kColumns:
       return plan_columns(request, setup);
+    case Method::kOrderedRows:
+      return plan_ordered_rows(request, setup);
+    case Method::kOrderedColumns:
+      return plan_ordered_columns(request, setup);
   }
   return "its method is unknown";
 }

@@ -4,6 +4,7 @@
 
 #include <new>
 
+#include "tilewright/runtime/checks/ranks.hpp"
 #include "tilewright/runtime/interface/error.hpp"
 #include "tilewright/runtime/interface/prepared_call.hpp"
 #include "tilewright/runtime/registry/winners.hpp"
@@ -94,6 +95,25 @@ c::Status null_argument(const char* name) {
   return fail(c::kInvalidArgument, "`%s` is null", name);
 }
 
+c::Status describe_ranked(const Job& job, const c::Call& call, const Variant& variant,
+                          const c::OperandInfo& output, c::OutputInfo& info) {
+  Constants constants;
+  Blend blend;
+  int largest;
+  TW_TRY(read_scalars(job.op->info, call, variant.types().acc, constants, blend));
+  TW_TRY(read_limits(*job.op, constants, largest));
+  info.rank = 0;
+  for (int axis = 0; axis < job.rank; ++axis) {
+    if (!job.is_reduced(axis)) info.shape[info.rank++] = job.length[axis];
+  }
+  if (info.rank == kMaxRank) {
+    return fail(c::kInvalidArgument, "%s: output '%s' would have more than %d axes",
+                job.op->info.name, output.name, kMaxRank);
+  }
+  info.shape[info.rank++] = ranked_length(output, constants);
+  return c::kOk;
+}
+
 }  // namespace
 
 extern "C" {
@@ -101,6 +121,7 @@ extern "C" {
 const char* TW_C(last_error)(void) { return last_error(); }
 const char* TW_C(dtype_name)(c::DType dtype) { return dtype_name(dtype); }
 size_t TW_C(dtype_size)(c::DType dtype) { return size_t(dtype_size(dtype)); }
+size_t TW_C(dtype_bits)(c::DType dtype) { return size_t(dtype_bits(dtype)); }
 const char* TW_C(targets)(void) { return TW_TARGETS; }
 
 c::Status TW_C(run)(const c::Call* call) {
@@ -170,6 +191,8 @@ c::Status TW_C(describe_outputs)(const c::Call* call, int32_t keepdims, c::Outpu
   for (int i = 0; i < op.info.num_outputs; ++i) {
     infos[i].dtype = variant->types().outputs[i];
     infos[i].rank = output_shape(job, i, keepdims != 0, infos[i].shape);
+    const c::OperandInfo& output = *op.info.operands[op.info.num_inputs + i];
+    if (is_ranked(output)) TW_TRY(describe_ranked(job, current.call, *variant, output, infos[i]));
   }
   return c::kOk;
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tilewright/runtime/checks/ranks.hpp"
 #include "tilewright/runtime/interface/error.hpp"
 
 namespace tilewright {
@@ -51,6 +52,8 @@ c::Status PreparedCall::prepare(const Op& op, c::Call call, bool allow_null, Adv
   choices_.batch_invariant = call.batch_invariant != 0;
   constants_.count = job_.count;
   TW_TRY(read_scalars(op.info, call, variant_->types().acc, constants_, choices_.blend));
+  TW_TRY(read_limits(op, constants_, choices_.ranked));
+  if (choices_.ranked > 0) TW_TRY(check_ranked_rows(job_, constants_));
   TW_TRY(find_instance(call.instance));
   for (int i = 0; i < job_.tensors; ++i) data_[i] = job_.tensor[i].data;
   TW_TRY(check_pointers(job_, data_, allow_null));
@@ -142,7 +145,7 @@ platform::Error PreparedCall::launch(const Schedule& schedule, Schedule::Launch 
   for (int i = 0; i < operands; ++i) {
     const int slot = variant_->slots[first + i];
     const Job::Tensor& tensor = job_.tensor[slot];
-    const uintptr_t base = address(data[slot]);
+    const uintptr_t base = address(job_.data_of(slot, data));
     args.memory(i) = {reinterpret_cast<char*>(base + uintptr_t(schedule.origin[first + i])),
                       reinterpret_cast<char*>(round_up(base + uintptr_t(tensor.first_byte), kUnit)),
                       reinterpret_cast<char*>((base + uintptr_t(tensor.end_byte)) / kUnit * kUnit)};

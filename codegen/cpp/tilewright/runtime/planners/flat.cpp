@@ -35,7 +35,7 @@ Refusal plan_flat(const Request& request, Setup& setup) {
   for (int i = 0; i < layout.operands; ++i) {
     const bool unbroken = is_unbroken(dims, i);
     walk.unbroken |= u32(unbroken) << i;
-    crosses &= unbroken || layout.is_input(i);
+    crosses &= unbroken || (layout.is_input(i) && !(layout.positions >> i & 1));
   }
   const i64 length = dims[0].length, lines = layout.rows / length;
   const i64 pitch = crosses ? length : round_up<i64>(length, kernel.vector);

@@ -21,6 +21,7 @@ struct Request {
   bool batch_invariant;
   bool rows_in_place = false;  // an output with one value a row is one of the inputs
   bool held_only = false;      // boxes must read each row once
+  int ranked = 0;              // the largest k of any rank
 
   // The threads of this kernel that the device is sure to hold at once.
   i64 capacity(const KernelInfo& kernel) const {
@@ -92,6 +93,8 @@ Refusal plan_register_rows(const Request& request, Setup& setup);
 Refusal plan_shared_rows(const Request& request, Setup& setup);
 Refusal plan_short_rows(const Request& request, Setup& setup);
 Refusal plan_columns(const Request& request, Setup& setup);
+Refusal plan_ordered_rows(const Request& request, Setup& setup);
+Refusal plan_ordered_columns(const Request& request, Setup& setup);
 Refusal plan_boxes(const Request& request, Setup& setup);
 // Only if it reads each row once.
 Refusal plan_held_boxes(const Request& request, Setup& setup);

@@ -44,8 +44,8 @@ bool is_dense(const Layout& layout, int vector) {
     const int per_access = lesser(vector, platform::kMaxAccessBytes / layout.size[i]);
     dense &= layout.reduced[0].stride[i] == 1 && starts_aligned(layout, i, per_access);
   }
-  for (int key = 0; key < layout.counts.keys; ++key)
-    dense &= layout.reduced[0].stride[layout.full_operands() + key] == 0;
+  for (int i = layout.full_operands(); i < layout.full_operands() + layout.counts.keys; ++i)
+    dense &= layout.reduced[0].stride[i] == (layout.positions >> i & 1);
   return dense;
 }
 

@@ -38,7 +38,8 @@ StagedAxes staged_axes(const Layout& layout) {
 i64 allowed_workspace(const Layout& layout) {
   const i64 elements = layout.rows * layout.count;
   return kFreeWorkspaceBytes +
-         lesser(elements * layout.size[layout.lead], layout.span[layout.lead]) / 100;
+         lesser(elements * layout.size[layout.lead], layout.span[layout.lead]) /
+             (100 << (layout.packed >> layout.lead & 1));
 }
 
 int choose_parts(const Request& request, const KernelInfo& kernel, i64 threads, i64 steps) {
@@ -85,7 +86,7 @@ bool plan_gather(const Request& request, Setup& main, Setup& gather) {
   const KernelInfo& kernel = *(gather.kernel = main.kernel);
   const int channels = int(main.split().channels.length), parts = main.split().parts * channels;
   // Along rows, a block's threads share the parts of a single row.
-  if (kernel.named || kernel.method == Method::kSegments ||
+  if (kernel.named || kernel.method == Method::kSegments || request.layout.ordered ||
       (parts < kGatheredParts && channels == 1))
     return false;
   main.split().gathered = true;

@@ -11,10 +11,10 @@ namespace {
 
 struct DTypeRow {
   const char* name;
-  int size;
+  int bits;
 };
 
-#define TW_ROW(name, size) {#name, size},
+#define TW_ROW(type, name, bits) {name, bits},
 constexpr DTypeRow kDTypes[] = {{nullptr, 0}, TW_FOR_EACH_DTYPE(TW_ROW)};
 #undef TW_ROW
 
@@ -93,7 +93,7 @@ c::Status not_generated(const Op& op, const c::Call& call) {
 }  // namespace
 
 const char* dtype_name(c::DType dtype) { return dtype_row(dtype).name; }
-int dtype_size(c::DType dtype) { return dtype_row(dtype).size; }
+int dtype_bits(c::DType dtype) { return dtype_row(dtype).bits; }
 
 const c::DType* types_for_numbers(const Op& op, const c::Call& call) {
   const Variant* first = nullptr;

@@ -28,7 +28,8 @@ struct Instance {
 // An op with its dtypes and NaN policy.
 struct Variant {
   Span<Instance> instances;
-  // For each operand of its kernels, the place of that tensor among the inputs, then the outputs.
+  // For each operand of its kernels, the place of that tensor among the inputs, then the outputs;
+  // after them come the positions.
   const u8* slots;
   bool default_outputs;  // whether its outputs have the types that they have with no `out`
   bool heeds_nan;        // whether the NaN policy makes a difference
@@ -44,6 +45,10 @@ struct Op {
   bool elementwise;
   bool uses_index;      // `index`, argmax or argmin
   bool needs_elements;  // a max, min or index: there is none over an empty row
+  bool uses_position;
+  bool ordered;       // it has a scan
+  int limit;          // the largest k of its ranks that is a number
+  u32 limit_scalars;  // a bit for each scalar that is the k of one
 };
 
 struct Registry {
@@ -54,7 +59,9 @@ struct Registry {
 extern const Registry kRegistry;
 
 const char* dtype_name(c::DType dtype);  // null for a code that is no dtype
-int dtype_size(c::DType dtype);          // 0 likewise
+int dtype_bits(c::DType dtype);          // 0 likewise
+inline int dtype_size(c::DType dtype) { return ceil_div(dtype_bits(dtype), 8); }
+inline bool is_packed(c::DType dtype) { return dtype_bits(dtype) == 4; }
 
 // The input types of the first variant in the matrix that fits the call, whichever types its
 // numbers have; or of the instance that it names. Null if there is none.

@@ -36,6 +36,9 @@ struct OperandRow : c::OperandInfo {
   constexpr OperandRow along_last() { return picks_last = true, *this; }
   constexpr OperandRow also_whole() { return whole = true, *this; }
   constexpr OperandRow accumulating() { return accumulates = true, *this; }
+  constexpr OperandRow with_length(int k, int scalar) {
+    return length = k, length_scalar = scalar, *this;
+  }
   constexpr OperandRow with_fill(c::Number value) { return fill = value, *this; }
   constexpr OperandRow with_default(c::Number value) {
     return has_default = true, default_value = value, *this;

@@ -20,12 +20,14 @@ A dtype that was not generated raises TypeError; a bad shape, axis or overlap ra
 from math import inf as _inf
 from math import nan as _nan
 
+from ._arrays import Packed as packed
 from ._library import Instance, instances, register_torch, targets
 from ._native import run as _run
 
 __all__ = [
     "Instance",
     "instances",
+    "packed",
     "register_torch",
     "targets",
     "l2_distance",

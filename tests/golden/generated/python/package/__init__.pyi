@@ -24,11 +24,13 @@ from ._library import Axis as _Axis
 from ._library import DLPackArray as _DLPack
 from ._library import DType as _DType
 from ._library import Nan as _Nan
+from ._arrays import Packed as packed
 from ._library import Instance, instances, register_torch, targets
 
 __all__ = [
     "Instance",
     "instances",
+    "packed",
     "register_torch",
     "targets",
     "l2_distance",

@@ -14,11 +14,21 @@ ARRAY_NAMES = {
     10: "uint8",
     11: "int32",
     12: "int64",
+    13: "bool",
+    14: "int16",
+    15: "uint16",
+    16: "uint32",
+    17: "float8_e8m0fnu",
+    18: "float4_e2m1fn",
+    19: "int4",
+    20: "uint4",
 }
+
+# Those of 4 bits, whose arrays hold two elements in each byte.
+PACKED = frozenset([18, 19, 20, ])
 
 # DLPack's type code and bits.
 DLPACK_TYPES = {
-    "bool": (6, 8),
     "float64": (2, 64),
     "float32": (2, 32),
     "float16": (2, 16),
@@ -31,6 +41,14 @@ DLPACK_TYPES = {
     "uint8": (1, 8),
     "int32": (0, 32),
     "int64": (0, 64),
+    "bool": (6, 8),
+    "int16": (0, 16),
+    "uint16": (1, 16),
+    "uint32": (1, 32),
+    "float8_e8m0fnu": (14, 8),
+    "float4_e2m1fn": (17, 4),
+    "int4": (0, 4),
+    "uint4": (1, 4),
 }
 
 SPELLINGS = {
@@ -46,4 +64,12 @@ SPELLINGS = {
     10: ("u8", "uint8", "uint8_t"),
     11: ("i32", "int32", "int32_t", "int", "s32"),
     12: ("i64", "int64", "int64_t", "long", "s64"),
+    13: ("bool", "boolean"),
+    14: ("i16", "int16", "int16_t", "short", "s16"),
+    15: ("u16", "uint16", "uint16_t"),
+    16: ("u32", "uint32", "uint32_t"),
+    17: ("e8m0", "f8e8m0", "ue8m0", "float8_e8m0fnu"),
+    18: ("f4e2m1", "fp4", "f4", "e2m1", "fp4e2m1", "float4_e2m1fn"),
+    19: ("i4", "int4", "s4"),
+    20: ("u4", "uint4"),
 }

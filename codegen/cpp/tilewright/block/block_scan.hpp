@@ -1,0 +1,73 @@
+// A scan across a block, through shared memory that the caller supplies.
+//
+// Every thread of the block must make the call. It ends with a barrier after its last read, so the
+// same memory can be used again at once. A merge need not commute.
+#pragma once
+
+#include "tilewright/block/warp_scan.hpp"
+
+namespace tilewright {
+inline namespace TW_ABI {
+
+// Among `count` neighbouring groups of threads, of which this is number `own`. Each group's threads
+// give the same state, and one of them `leads`. `shared` holds a state for each group.
+template <class Reducer>
+TW_DEVICE Prefix<typename Reducer::State> scan_groups(typename Reducer::State state, bool leads,
+                                                      int own, int count,
+                                                      typename Reducer::State* shared) {
+  Prefix<typename Reducer::State> found{Reducer::identity(), state};
+  if (count == 1) return found;
+  if (leads) shared[own] = state;
+  platform::barrier();
+  found.total = shared[0];
+  TW_ROLLED for (int group = 1; group < count; ++group) {
+    if (group == own) found.before = found.total;
+    found.total = Reducer::merge(found.total, shared[group]);
+  }
+  platform::barrier();
+  return found;
+}
+
+// The threads that share a row: a power of two of lanes, or whole waves. All teams of a block are
+// alike, and make each call together.
+struct RowTeam {
+  int n;  // this thread's place in it
+  int threads;
+
+  TW_DEVICE int lanes() const { return lesser(threads, +platform::kWaveSize); }
+  TW_DEVICE int warp() const { return int(u32(n) / platform::kWaveSize); }
+  TW_DEVICE int warps() const { return int(ceil_div<u32>(threads, platform::kWaveSize)); }
+
+  // Of the team's warps, each of which gives one state. `shared` holds one for each of the block's.
+  template <class Reducer>
+  TW_DEVICE auto scan_warps(typename Reducer::State state, typename Reducer::State* shared) const {
+    shared += u32(platform::thread_id()) / platform::kWaveSize - warp();
+    return scan_groups<Reducer>(state, u32(n) % platform::kWaveSize == 0, warp(), warps(), shared);
+  }
+
+  template <class Reducer>
+  TW_DEVICE auto scan(typename Reducer::State state, typename Reducer::State* shared) const {
+    const auto in_warp = warp_scan<Reducer>(state, lanes());
+    auto found = scan_warps<Reducer>(in_warp.total, shared);
+    found.before = Reducer::merge(found.before, in_warp.before);
+    return found;
+  }
+};
+
+// A block of whole waves scans a state from each thread, in the order of their numbers.
+template <class Reducer, int Threads>
+struct BlockScan {
+  static_assert(Threads % 64 == 0, "whole waves on every GPU");
+  using State = typename Reducer::State;
+
+  struct Storage {
+    State states[Threads / 32];
+  };
+
+  static TW_DEVICE Prefix<State> scan(State state, Storage& storage) {
+    return RowTeam{platform::thread_id(), Threads}.scan<Reducer>(state, storage.states);
+  }
+};
+
+}  // namespace TW_ABI
+}  // namespace tilewright

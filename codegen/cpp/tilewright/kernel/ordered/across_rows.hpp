@@ -1,0 +1,115 @@
+// For rows that lie side by side: a thread has V neighbouring rows, and U steps of each chunk.
+#pragma once
+
+#include "tilewright/block/block_reduce.hpp"
+#include "tilewright/kernel/ordered/walk.hpp"
+#include "tilewright/kernel/staged/stages.hpp"
+
+namespace tilewright {
+inline namespace TW_ABI {
+
+template <class P, class Pol>
+class AcrossRows {
+ public:
+  using Sizes = KernelSizes<P, Pol, Method::kOrderedColumns>;
+  using Args = ArgumentsOf<P, OrderedWalk>;
+  static constexpr int V = Sizes::kVector, U = Sizes::kBatch, kRows = V;
+  template <int N>
+  using Where = Runs<i64, Traits<P>::kOperands, N>;
+
+  RowGroup<P> group;
+  Share share;
+
+  TW_DEVICE explicit AcrossRows(const Args& args) : args_(args) {
+    const OrderedWalk& walk = args.walk;
+    const Division<int> at = walk.neighbours.divide(platform::thread_id());
+    const Division<i64> block = args.split.blocks.divide(args.block());
+    m_ = at.remainder;
+    share = {0, int(block.quotient), at.quotient, walk.neighbours.divide(walk.threads).quotient};
+    const i64 run = block.remainder * walk.neighbours.length + m_;
+    if (run >= walk.runs) return;
+    const Division<i64> line = walk.line_runs.divide(run);
+    const i64 column = line.remainder * V, length = args.axis[kInnerM].extent.length;
+    group.rows.at[0].locate(args, walk.outer_kept, line.quotient);
+    group.rows.at[0].move(args, kInnerM, column);
+    group.rows.count[0] = int(lesser<i64>(length - column, V));
+    group.leads = share.n == 0 && share.part == 0;
+    share.row = line.quotient * length + column;
+  }
+
+  template <class Reducer>
+  TW_DEVICE void merge(typename Reducer::State (&states)[V]) const {
+    if (share.threads_n == 1) return;
+    auto* table = publish(states);
+    reduce_table<Reducer>(table, share.threads_n, width(), args_.walk.threads);
+    TW_UNROLL for (int r = 0; r < V; ++r) states[r] = table[m_ * V + r];
+    platform::barrier();
+  }
+
+ protected:
+  TW_DEVICE Where<U> runs_of(i64 chunk) const {
+    const OrderedWalk& walk = args_.walk;
+    Where<U> found{{}, {}, kInnerM, 1, group.rows.at[0]};
+    TW_UNROLL for (int k = 0; k < U; ++k) {
+      const i64 step = (chunk * share.threads_n + share.n) * U + k;
+      found.count[k] = step < walk.steps ? group.rows.count[0] : 0;
+      found.at[k].locate_from(args_, kInnerN, walk.segments, step < walk.steps ? step : 0);
+    }
+    return found;
+  }
+
+  template <class Reducer>
+  TW_DEVICE void reduce(typename Reducer::State (&states)[V],
+                        const typename Reducer::Value (&values)[U][V],
+                        const Where<U>& where) const {
+    TW_UNROLL for (int k = 0; k < U; ++k) {
+      if (where.count[k] == 0) continue;
+      TW_UNROLL for (int r = 0; r < V; ++r) {
+        const typename Reducer::Value one[] = {values[k][r]};
+        states[r] = thread_reduce<Reducer>(states[r], one, Ascending{where.index(k), 1});
+      }
+    }
+  }
+
+  // As in AlongRows.
+  template <class Reducer, class T>
+  TW_DEVICE void scan(T (&values)[U][V], T (&carry)[V]) const {
+    TW_UNROLL for (int k = 1; k < U; ++k) {
+      TW_UNROLL for (int r = 0; r < V; ++r) values[k][r] =
+          Reducer::merge(values[k - 1][r], values[k][r]);
+    }
+    T before[V] = {}, total[V] = {};
+    const T* table = publish(values[U - 1]) + m_ * V;
+    platform::barrier();
+    TW_ROLLED for (int n = 0; n < share.threads_n; ++n, table += width()) {
+      TW_UNROLL for (int r = 0; r < V; ++r) {
+        if (n == share.n) before[r] = total[r];
+        total[r] = Reducer::merge(total[r], table[r]);
+      }
+    }
+    platform::barrier();
+    TW_UNROLL for (int r = 0; r < V; ++r) {
+      const T start = Reducer::merge(carry[r], before[r]);
+      TW_UNROLL for (int k = 0; k < U; ++k) values[k][r] = Reducer::merge(start, values[k][r]);
+      carry[r] = Reducer::merge(carry[r], total[r]);
+    }
+  }
+
+  const Args& args_;
+
+ private:
+  TW_DEVICE int width() const { return int(args_.walk.neighbours.length) * V; }
+
+  // Puts this thread's states in a table with a column for each row.
+  template <class State>
+  TW_DEVICE State* publish(const State (&states)[V]) const {
+    auto* table = reinterpret_cast<State*>(platform::shared_memory());
+    TW_UNROLL for (int r = 0; r < V; ++r) table[platform::thread_id() * V + r] = states[r];
+    return table;
+  }
+
+  int m_;
+};
+
+}  // namespace TW_ABI
+}  // namespace tilewright

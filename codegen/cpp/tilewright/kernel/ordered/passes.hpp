@@ -1,0 +1,234 @@
+// The source for ops with scans. Each pass takes its row in chunks, in the order of `index`, and
+// works out the scans that it needs on the way. A Team says which thread has what of a chunk.
+#pragma once
+
+#include "tilewright/block/top_list.hpp"
+#include "tilewright/kernel/ordered/walk.hpp"
+#include "tilewright/kernel/staged/stages.hpp"
+
+namespace tilewright {
+inline namespace TW_ABI {
+
+// Runs, and the scans' values at their elements, which a subscript may need.
+template <class Where, class Carried, int V>
+struct ScannedRuns : Where {
+  const Carried (*values)[V];
+
+  TW_DEVICE auto only(int k) const {
+    return ScannedRuns<decltype(Where::only(k)), Carried, V>{Where::only(k), values + k};
+  }
+
+  // `e` need not be a constant.
+  TW_DEVICE Carried carried_at(int e) const {
+    Carried found = values[0][0];
+    TW_UNROLL for (int other = 1; other < V; ++other) {
+      for_each<Carried::Types::kSize>([&](auto at) {
+        constexpr int i = decltype(at)::value;
+        get<i>(found) = e == other ? get<i>(values[0][other]) : get<i>(found);
+      });
+    }
+    return found;
+  }
+};
+
+namespace detail {
+
+template <class T, int R>
+struct RunningSums {
+  T rows[R];
+};
+
+// What a pass needs to work out the scan of each stage.
+template <int R, class... S>
+Tuple<
+    Either<S::kRanks, TopList<typename S::Reducer>, RunningSums<typename S::Reducer::State, R>>...>
+    scan_states(List<S...>);
+
+template <class... S>
+TW_HOST_DEVICE constexpr u32 read_by_some(List<S...>, u32 stages) {
+  u32 reads = 0;
+  ((reads |= stages & 1 ? S::kReads : 0, stages /= 2), ...);
+  return reads;
+}
+
+}  // namespace detail
+
+template <class P, class Pol, class Team>
+class OrderedPasses : public Team {
+  static constexpr int V = Team::V, U = Team::U, R = Team::kRows;
+  using Functor = typename P::Functor;
+  using Functors = Functor[R];
+  using Scans = decltype(detail::scan_states<R>(typename Functor::Stages{}));
+  static constexpr u32 kSums = Traits<P>::kSums, kRanks = Traits<P>::kRanks;
+  template <u32 Stages>
+  static constexpr u32 kReadBy = detail::read_by_some(typename Functor::Stages{}, Stages);
+
+ public:
+  static constexpr bool kSplits = kRanks == 0;
+
+  static TW_DEVICE void run(const typename Team::Args& args) {
+    OrderedPasses source(args);
+    args.await_memory();
+    run_stages<P, Pol>(args, source);
+  }
+
+  template <int S>
+  TW_DEVICE void take(const Functors& functors, StateOf<P, S> (&states)[R]) const {
+    using Own = StageOf<P, S>;
+    visit<Own::kReads, Own::kScans>(functors, [&](const auto& inputs, const auto& where) {
+      typename Own::Reducer::Value values[U][V];
+      terms<S>(values, functors, inputs, where);
+      this->template reduce<typename Own::Reducer>(states, values, where);
+    });
+  }
+
+  template <int S>
+  TW_DEVICE void start_sum(const StateOf<P, S> (&starts)[R]) {
+    TW_UNROLL for (int r = 0; r < R; ++r) get<S>(scans_).rows[r] = starts[r];
+  }
+
+  template <int S>
+  TW_DEVICE void select(const Functors& functors) {
+    using Own = StageOf<P, S>;
+    auto& list = get<S>(scans_);
+    list = {list_memory(1 + bit_count(kRanks & ((1u << S) - 1))), functors[0].limit(At<S>{})};
+    // In a row that rises, every chunk would displace the whole list. So its end goes first.
+    constexpr int kFromEnd = Own::kScans & kSums ? 0 : 2;
+    visit<Own::kReads, Own::kScans, kFromEnd>(functors, [&](const auto& inputs, const auto& where) {
+      StateOf<P, S> values[U][V], in_line[U * V];
+      terms<S>(values, functors, inputs, where);
+      u32 open = 0;
+      TW_UNROLL for (int k = 0; k < U; ++k) {
+        open |= ((1u << where.count[k]) - 1) << k * V;
+        TW_UNROLL for (int e = 0; e < V; ++e) in_line[k * V + e] = values[k][e];
+      }
+      const auto index_of = [&](int place) {
+        i32 first = 0;
+        TW_UNROLL for (int k = 0; k < U; ++k) first = place / V == k ? i32(where.index(k)) : first;
+        return first + place % V;
+      };
+      list.take(in_line, open, index_of, this->team(), scratch_);
+    });
+  }
+
+  TW_DEVICE void write(const Functors& functors) const {
+    constexpr u32 kReads = Traits<P>::kLastReads, kScans = Functor::kLastScans;
+    const auto store = [&](const auto& inputs, const auto& where) {
+      constexpr int kWidth = sizeof inputs.carried[0] / sizeof inputs.carried[0][0];
+      TW_UNROLL for (int k = 0; k < int(sizeof where.count / sizeof(int)); ++k) {
+        if (where.count[k] == 0) continue;
+        store_outputs<P, kWidth, Pol::kStreaming, R>(this->args_, where, k, functors, [&](int e) {
+          return output_values(functors[e % R], inputs, k, e, index_at(where, k, e));
+        });
+      }
+    };
+    if constexpr (Functor::kWinners >= 0) {
+      // If no output has a place for the others, only the list's elements are read again.
+      const auto& list = get<Functor::kWinners>(scans_);
+      bool sparse = true;
+      for_each<Traits<P>::kOutputs>([&](auto at) {
+        constexpr int kOperand = Traits<P>::kInputs + decltype(at)::value;
+        sparse &= this->args_.template table<kOperand>().length[0] <= list.limit();
+      });
+      if (sparse) {
+        Scans scans = scans_;
+        TW_ROLLED for (int n = this->share.n; n < list.size(); n += this->share.threads_n) {
+          take_chunk<kReads, kScans, 1, 1>(functors, this->element_at(list.index_at(n)), scans,
+                                           store);
+        }
+        return;
+      }
+    }
+    visit<kReads, kScans>(functors, store);
+  }
+
+ private:
+  TW_DEVICE explicit OrderedPasses(const typename Team::Args& args) : Team(args) {
+    if constexpr (kRanks != 0) {
+      const int first_thread = platform::thread_id() - this->share.n;
+      scratch_ = {reinterpret_cast<i32*>(platform::shared_memory()),
+                  offers() + first_thread * kEntryBytes, list_memory(0), args.walk.threads};
+    }
+  }
+
+  static TW_DEVICE char* offers() {
+    return platform::shared_memory() + offers_offset(Traits<P>::kStateBytes);
+  }
+  TW_DEVICE char* list_memory(int number) const {
+    return offers() + this->args_.walk.threads * kEntryBytes +
+           (this->m_ * (bit_count(kRanks) + 1) + number) * this->args_.walk.list_bytes;
+  }
+
+  template <class Where>
+  static TW_DEVICE i64 index_at(const Where& where, int k, int e) {
+    return where.index(k) + (where.axis == kInnerN ? e : 0);
+  }
+
+  template <int S, class T, int N, int Width, class Inputs, class Where>
+  static TW_DEVICE void terms(T (&values)[N][Width], const Functors& functors, const Inputs& inputs,
+                              const Where& where) {
+    TW_UNROLL for (int k = 0; k < N; ++k) {
+      TW_UNROLL for (int e = 0; e < Width; ++e) values[k][e] =
+          stage_value<S>(functors[e % R], inputs, k, e, index_at(where, k, e));
+    }
+  }
+
+  // use(inputs, where) for each chunk of this block's part, from a few before its end on and round.
+  template <u32 Reads, u32 Wanted, int FromEnd = 0, class Use>
+  TW_DEVICE void visit(const Functors& functors, Use use) const {
+    const i64 count = this->args_.walk.chunks_per_part;
+    Scans scans = scans_;
+    TW_ROLLED for (i64 turn = 0; turn < count; ++turn) {
+      const i64 chunk = turn < FromEnd ? count - 1 - turn : turn - FromEnd;
+      take_chunk<Reads, Wanted, V, U>(functors, this->runs_of(this->share.part * count + chunk),
+                                      scans, use);
+    }
+  }
+
+  template <u32 Reads, u32 Wanted, int Width, int N, class Where, class Use>
+  TW_DEVICE void take_chunk(const Functors& functors, const Where& runs, Scans& scans,
+                            Use use) const {
+    CarryingTile<P, Width, N> inputs;
+    const ScannedRuns<Where, typename Functor::Carried, Width> where{runs, inputs.carried};
+    inputs.template load<Reads, Pol::kStreaming>(this->args_, where);
+    for_each<Traits<P>::kStages>([&](auto stage) {
+      constexpr int S = decltype(stage)::value;
+      if constexpr (Wanted >> S & 1) {
+        // A gather may need the scans before it, so it waits until a later one needs it.
+        gather<P, StageOf<P, S>::kReads & ~kReadBy<Wanted & ((1u << S) - 1)>, R>(
+            inputs, this->args_, where, functors);
+        work_out<S>(functors, inputs, where, get<S>(scans));
+      }
+    });
+    gather<P, Reads & ~kReadBy<Wanted>, R>(inputs, this->args_, where, functors);
+    use(inputs, where);
+  }
+
+  template <int S, int Width, int N, class Where, class State>
+  TW_DEVICE void work_out(const Functors& functors, CarryingTile<P, Width, N>& inputs,
+                          const Where& where, State& state) const {
+    constexpr int kSlot = bit_count((kSums | kRanks) & ((1u << S) - 1));
+    StateOf<P, S> values[N][Width];
+    terms<S>(values, functors, inputs, where);
+    const auto each = [&](auto body) {
+      TW_UNROLL for (int k = 0; k < N; ++k) {
+        TW_UNROLL for (int e = 0; e < Width; ++e) body(k, e, values[k][e]);
+      }
+    };
+    if constexpr (StageOf<P, S>::kRanks) {
+      each([&](int k, int e, auto value) {
+        get<kSlot>(inputs.carried[k][e]) = state.rank({value, i32(index_at(where, k, e))});
+      });
+    } else {
+      each([&](int k, int e, auto& value) { value = e < where.count[k] ? value : 0; });
+      this->template scan<typename StageOf<P, S>::Reducer>(values, state.rows);
+      each([&](int k, int e, auto value) { get<kSlot>(inputs.carried[k][e]) = value; });
+    }
+  }
+
+  Scans scans_{};  // as they are at the start of this block's part
+  ListScratch scratch_{};
+};
+
+}  // namespace TW_ABI
+}  // namespace tilewright

@@ -1,0 +1,19 @@
+// The kernels of the rowwise ops that have a scan: `cumsum` or `rank`.
+#pragma once
+
+#include "tilewright/kernel/kernel.hpp"
+#include "tilewright/kernel/ordered/across_rows.hpp"
+#include "tilewright/kernel/ordered/along_rows.hpp"
+#include "tilewright/kernel/ordered/passes.hpp"
+
+namespace tilewright {
+inline namespace TW_ABI {
+
+template <class P, class Pol>
+using OrderedKernel = Kernel<
+    P, Pol,
+    OrderedPasses<
+        P, Pol, Either<kSame<Pol, policy::OrderedColumns>, AcrossRows<P, Pol>, AlongRows<P, Pol>>>>;
+
+}  // namespace TW_ABI
+}  // namespace tilewright

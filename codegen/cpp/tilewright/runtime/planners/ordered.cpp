@@ -1,0 +1,126 @@
+// Plans the kernels of ops with scans.
+#include "tilewright/kernel/ordered/walk.hpp"
+#include "tilewright/runtime/planners/row_cuts.hpp"
+
+namespace tilewright {
+inline namespace TW_ABI {
+namespace {
+
+// A split cumsum reads its input twice, so it pays only where this share of the device is all that
+// whole rows would fill.
+constexpr int kSplitShare = 4;
+// Across rows, a block reads stretches of at least this many bytes.
+constexpr int kLeastAcrossBytes = 128;
+// Each of its threads along N adds up the totals of all the others.
+constexpr int kMostAlong = 32;
+
+OrderedWalk& start_walk(const Layout& layout, Setup& setup) {
+  set_staged_axes<OrderedWalk>(layout, setup);
+  OrderedWalk& walk = setup.args.as<OrderedWalk>().walk = {};
+  const StagedAxes axes = staged_axes(layout);
+  walk.outer_kept = axes.outer_kept;
+  walk.segments = axes.outer_reduced;
+  return walk;
+}
+
+// `steps` must not follow an address, since the parts set the size of the workspace.
+void set_grid(const Request& request, i64 steps, i64 blocks, int threads_n, int shared_bytes,
+              Setup& setup) {
+  const KernelInfo& kernel = *setup.kernel;
+  OrderedWalk& walk = setup.args.as<OrderedWalk>().walk;
+  const i64 threads = blocks * walk.threads, chunk = threads_n * kernel.batch;
+  const bool may_split = kernel.ranks == 0 && (request.batch_invariant ||
+                                               threads * kSplitShare <= request.capacity(kernel));
+  const int parts =
+      may_split ? choose_parts(request, kernel, threads, ceil_div(steps, chunk) * kernel.batch) : 1;
+  walk.chunks_per_part = ceil_div<i64>(ceil_div(walk.steps, chunk), parts);
+  setup.split().blocks = Extent::of(blocks);
+  setup.grid = {blocks * parts, walk.threads, shared_bytes};
+  set_split(request, parts, setup);
+}
+
+// Whether runs start at aligned addresses. If only the pointers say so, `sure` is false.
+bool peels(const Request& request, const KernelInfo& kernel, bool& sure) {
+  const Layout& layout = request.layout;
+  const int output = layout.counts.inputs;
+  const bool by_rank = kernel.ranks > 0 && layout.counts.subscripted >> output & 1;
+  const int lead = layout.counts.outputs > 0 && !by_rank ? output : 0;
+  const bool may = !request.batch_invariant && layout.reduced[0].stride[lead] == 1;
+  sure = may && stride_bits(layout, lead) % kernel.vector != 0;
+  return sure || (may && layout.misalignment[lead] / layout.size[lead] % kernel.vector != 0);
+}
+
+}  // namespace
+
+Refusal plan_ordered_rows(const Request& request, Setup& setup) {
+  const Layout& layout = request.layout;
+  const KernelInfo& kernel = *setup.kernel;
+  const int wave = request.device.wave_size, vector = kernel.vector;
+  OrderedWalk& walk = start_walk(layout, setup);
+  const i64 length = layout.reduced[0].length, segments = length == 0 ? 0 : layout.count / length;
+  const auto runs = [&](bool peeled) {
+    return ceil_div<i64>(length + peeled * (vector - 1), vector);
+  };
+  bool sure;
+  const bool peeled = peels(request, kernel, sure);
+  walk.peel_mask = peeled ? u32(vector - 1) : 0;
+  walk.segment_steps = Extent::of(runs(peeled));
+  walk.steps = segments * runs(peeled);
+  walk.list_bytes = request.ranked * kEntryBytes;
+
+  const i64 steps = segments * runs(sure);
+  const bool few = !request.batch_invariant && layout.rows * wave * 2 <= request.capacity(kernel);
+  const i64 wanted =
+      greater<i64>(ceil_div<i64>(steps, kernel.batch),
+                   few ? lesser<i64>(steps, wave) : least_lanes(layout, kernel, steps));
+  const MN tile = kernel.named ? kernel.shape.threads(wave, Order::kNFastest) : MN{};
+  const int most = kernel.named ? round_up(tile.m * tile.n, wave) : kernel.max_threads;
+  int threads_n =
+      kernel.named ? floor_pow2(tile.n) : round_threads(request, clamped<i64>(wanted, 1, most));
+
+  // Where the lists of a block's rows do not fit, it takes fewer rows.
+  const auto shared_bytes = [&](int rows) {
+    const int lists = threads_n * kEntryBytes + (kernel.ranks + 1) * walk.list_bytes;
+    return offers_offset(kernel.state_bytes) + (kernel.ranks > 0 ? rows * lists : 0);
+  };
+  while (threads_n < wave && shared_bytes(wave / threads_n) > kMaxSharedBytes) threads_n *= 2;
+  const int least = greater(wave / threads_n, 1);
+  int rows = kernel.named ? most / threads_n : shape_block(request, kernel, threads_n).m;
+  while (rows > least && shared_bytes(rows) > kMaxSharedBytes) rows -= least;
+
+  walk.neighbours = Extent::of(threads_n);
+  walk.threads = rows * threads_n;
+  set_grid(request, steps, ceil_div<i64>(layout.rows, rows), threads_n, shared_bytes(rows), setup);
+  return nullptr;
+}
+
+Refusal plan_ordered_columns(const Request& request, Setup& setup) {
+  const Layout& layout = request.layout;
+  const KernelInfo& kernel = *setup.kernel;
+  if (request.batch_invariant)
+    return "it is not batch-invariant: its shape follows the number of rows";
+  OrderedWalk& walk = start_walk(layout, setup);
+  walk.steps = layout.count;
+  walk.line_runs = Extent::of(ceil_div<i64>(layout.kept[0].length, kernel.vector));
+  walk.runs = layout.rows / layout.kept[0].length * walk.line_runs.length;
+
+  // The threads along N meet for every chunk, so they are only as many as fill the device.
+  const int most = kernel.max_threads;
+  int across = int(lesser<i64>(most, ceil_pow2(walk.runs)));
+  const i64 batches = greater<i64>(ceil_div<i64>(walk.steps, kernel.batch), 1);
+  const auto is_idle = [&] {
+    return ceil_div<i64>(walk.runs, across) * most < request.capacity(kernel);
+  };
+  while (is_idle() && most / across < batches &&
+         across * kernel.vector * layout.size[layout.lead] > kLeastAcrossBytes)
+    across /= 2;
+  const int threads_n = int(lesser<i64>(lesser(most / across, kMostAlong), batches));
+  walk.neighbours = Extent::of(across);
+  walk.threads = across * threads_n;
+  set_grid(request, walk.steps, ceil_div<i64>(walk.runs, across), threads_n,
+           walk.threads * kernel.vector * kernel.state_bytes, setup);
+  return nullptr;
+}
+
+}  // namespace TW_ABI
+}  // namespace tilewright

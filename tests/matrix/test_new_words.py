@@ -1,0 +1,67 @@
+"""Mistakes with bits, chance and order; and users' names, which win over those words."""
+
+import pytest
+from matrix_samples import assert_one_mistake
+from test_subscript_mistakes import matrix
+
+from codegen.language import primitives as p
+from codegen.matrix import builtin_ops
+from codegen.matrix.document import load
+from codegen.matrix.ops import read_ops
+from codegen.mistakes import Mistakes
+
+WORDS = ["rank", "random", "position", "cumsum", "i16", "u32", "e8m0", "i4", "uint16", "packed"]
+
+
+@pytest.mark.parametrize(
+    ("expression", "phrase"),
+    [
+        ("§x & 15", "an operand of a bit operator of op 'f' is a float"),
+        ("~§w", "cast it with i64(...)"),
+        ("i << §1.0", "is a float"),
+        ("§x ^ 2", "a power is **"),
+        ("random(§s, position)", "declare the scalar as an integer: s: i64(...)"),
+        ("§dropout(x, w)", "an argument of random of op 'f' is a float"),
+        ("§random(i)", "write random(seed, n)"),
+        ("§rank(x)", "write rank(v, k)"),
+        ("rank(x, §0)", "from 1 to 256"),
+        ("rank(x, §257)", "from 1 to 256"),
+        ("rank(x, §i)", "name a scalar such as {k: i64(8)}"),
+        ("rank(x, §s)", "name a scalar such as {k: i64(8)}"),
+        ("§topk(x).value", "so it is no value"),
+    ],
+)
+def test_a_mistake(expression, phrase):
+    assert_one_mistake(matrix(f'scalars: {{s: 1}}, outputs: {{y: "{expression}"}}'), phrase)
+
+
+def ops_of(text):
+    mistakes = Mistakes()
+    ops = read_ops(load(text.encode(), "ops.yaml", mistakes), builtin_ops(), mistakes)
+    assert not mistakes.count, mistakes.error()
+    return ops
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "f: {inputs: [x, NAME], outputs: {y: x + NAME}}",
+        "f: {inputs: x, scalars: {NAME: 2}, outputs: {y: x + NAME}}",
+        "f: {inputs: x, let: {NAME: 2 * x}, outputs: {y: x + NAME}}",
+        "f: {inputs: x, outputs: {NAME: x}}",
+        "NAME: {inputs: x, outputs: {y: 2 * x}}\nf: {inputs: x, outputs: {y: NAME(x)}}",
+    ],
+)
+@pytest.mark.parametrize("word", WORDS)
+def test_a_users_name_means_what_any_other_would(word, text):
+    own, plain = (ops_of(text.replace("NAME", name))["f"] for name in (word, "mine"))
+    assert (own.nodes, own.family) == (plain.nodes, plain.family)
+
+
+def test_a_let_may_be_called_bool():
+    op = ops_of("f: {inputs: x, let: {bool: x > 0}, outputs: {y: bool * x}}")["f"]
+    assert op.uses(p.GT) and not op.uses(p.CAST)
+
+
+def test_an_op_may_use_the_function_whose_name_it_has():
+    assert ops_of('rank: {inputs: x, outputs: {y: "rank(x, 3)"}}')["rank"].uses(p.RANK)

@@ -1,0 +1,22 @@
+# `cumsum` and `rank`: alone, under reducers, within each other, and in subscripts.
+ops:
+  share: {inputs: [x], let: {c: "cumsum(x)"}, outputs: {y: "c - max(c)", total: "sum(x)"}}
+  twice: {inputs: [x], outputs: {y: "cumsum(cumsum(x))"}}
+  compact:
+    inputs: [x]
+    outputs: {"y[..., where(x > 0, cumsum(x > 0) - 1, -1)]": x}
+  place: {inputs: [x], scalars: {k: i64(5)}, outputs: {y: "rank(x, k)"}}
+  weighted: {inputs: [x, w], outputs: {y: "sum(x * w[rank(x, 3)])"}}
+  peaks:
+    inputs: [x]
+    scalars: {k: i64(2)}
+    let: {r: "rank(cumsum(x), k)"}
+    outputs: {"at[..., r]": "index", "low[..., rank(-x, 1)]": x}
+tiles:
+  slim: {block_warps: 1, block_tile: 256, warp_tile: 256, thread_tile: 4}
+matrix:
+  - {ops: [cumsum, topk], dtypes: f32, tiles: [auto, slim]}
+  - {ops: cumsum, dtypes: [bf16, i8]}
+  - {ops: topk, dtypes: [bf16, i64]}
+  - {ops: place, dtypes: f32, nan: [propagate, ignore]}
+  - {ops: [share, twice, compact, weighted, peaks], dtypes: i32}
