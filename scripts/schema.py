@@ -10,7 +10,7 @@ from codegen.language.vocabulary import MAX_INPUTS, MAX_OUTPUTS, MAX_RANK, MAX_S
 from codegen.matrix import builtin_ops, excludes
 from codegen.matrix.limits import MAX_NAME_LENGTH
 from codegen.matrix.names import IDENTIFIER
-from codegen.matrix.reader import DEFAULT_NAME, VERSION
+from codegen.matrix.reader import DEFAULT_NAME, RELEASE, VERSION
 from codegen.matrix.tile_shapes import MAX_TILE_NUMBER
 from codegen.matrix.tiles import ORDERS
 
@@ -135,6 +135,10 @@ def _schema() -> Schema:
     keys = {
         "version": ("The version of the file format.", {"const": VERSION}),
         "name": (f"The library's name. The default is {DEFAULT_NAME}.", _ref("name")),
+        "release": (
+            "The library's own version.",
+            {"type": ["string", "number"], "pattern": f"^{RELEASE.pattern}$", "minimum": 0},
+        ),
         "ops": ("Your own ops.", _by_name(_ref("op"))),
         "tiles": ("Named tile shapes and sweeps.", _by_name(_ref("tile"))),
         "matrix": ("Entries, each ops x dtypes x tiles x nan.", _some(_ref("entry"))),
@@ -166,7 +170,7 @@ def _schema() -> Schema:
 def _dump(value: Any, indent: str = "") -> str:
     """JSON in which whatever is short, or a list of words, stands on one line."""
     flat, inner = json.dumps(value), indent + "  "
-    if len(inner + flat) <= _LINE or "{" not in flat[1:]:
+    if len(inner + flat) <= _LINE or isinstance(value, str) or "{" not in flat[1:]:
         return flat
     if isinstance(value, dict):
         items = [f"{inner}{json.dumps(key)}: {_dump(item, inner)}" for key, item in value.items()]

@@ -51,7 +51,7 @@ def built(
     launcher: str | None,
     emulate: bool = False,
     runner: tuple[str, ...] = (),
-    needs_tools: bool = False,
+    tools: bool | None = None,
     library_alone: bool = False,
 ) -> Iterator[Build]:
     """Generates, configures and compiles. No other command uses the folder until the block ends."""
@@ -64,7 +64,7 @@ def built(
         made = Build(name, output, folder, resolved, python, jobs, launcher, emulate, runner)
         write_project(library, output, force)
         manifest = (output / MANIFEST).read_bytes()
-        made.configure(needs_tools)
+        made.configure(tools)
         made.compile(name if library_alone else None)
         if (output / MANIFEST).read_bytes() != manifest:
             made.configure()  # which removes a module that may be part old and part new
@@ -93,8 +93,15 @@ def _command_of(_: click.Context, __: click.Parameter, text: str) -> tuple[str, 
 @click.command()
 @build_options
 @emulate_option
+@click.option(
+    "--tools/--no-tools",
+    default=None,
+    help="Build the verifier and the profiler, or not. The folder remembers.  [default: tools]",
+)
 def build(**options: Any) -> None:
     """Generate, configure and compile."""
+    if options["emulate"] and options["tools"] is False:
+        raise click.UsageError("--emulate runs the tools, which --no-tools leaves out; drop one")
     with built(_library_of(options), **options) as made:
         click.echo(f"built {made.name} for {made.target} in {made.folder}")
         if made.python:
@@ -113,5 +120,5 @@ def build(**options: Any) -> None:
 )
 def verify(**options: Any) -> None:
     """Build, then check every instance against the reference."""
-    with built(_library_of(options), needs_tools=True, **options) as made:
+    with built(_library_of(options), tools=True, **options) as made:
         click.echo(run_tests(made))

@@ -28,7 +28,7 @@ def tune(file: Path, problems: Path | None, tuning: Path | None, **options: Any)
         read_winners(tuning)  # a file that could not be merged stops the work before it starts
     instances = {instance.name: instance for instance in library.instances}
     mistakes, saved = Mistakes(), 0
-    with built(library, needs_tools=True, **options) as made:
+    with built(library, tools=True, **options) as made:
         if made.target.platform == "host":
             click.echo("these are the CPU executor's times, which mean nothing for a GPU", err=True)
         for problem in contests:

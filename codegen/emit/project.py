@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 
-from codegen import __version__
 from codegen.dtypes import DTYPES
 from codegen.emit.kernels import kernel_files
 from codegen.emit.python import python_files
@@ -27,6 +26,9 @@ _COPIES = {
     "emulator": _PACKAGE / "cpp/emulator",
     "examples": _PACKAGE / "cpp/examples",
 }
+_CONTENTS = sorted(
+    {"CMakeLists.txt", "pyproject.toml", "src", *(folder.partition("/")[0] for folder in _COPIES)}
+)
 _SOURCES = (".hpp", ".cpp", ".h", ".c", ".cmake", ".in", ".py", ".pyi")
 # These stand in for emitted files, so that the hand-written ones can be checked here.
 _STAND_INS = ("__init__.py", "_dtypes.pyi")
@@ -53,8 +55,12 @@ def copied_files() -> dict[str, str]:
 def emitted_files(library: Library) -> dict[str, str]:
     spec, name = library.spec, library.spec.name
     ops = list({variant.op.name: variant.op for variant in spec.variants}.values())
+    numbers = re.sub(r"\.?[a-z+].*", "", spec.release)
     return {
-        "CMakeLists.txt": render("CMakeLists.txt.j2", name=name, version=__version__),
+        "CMakeLists.txt": render("CMakeLists.txt.j2", name=name, version=numbers),
+        "pyproject.toml": render(
+            "pyproject.toml.j2", name=name, release=spec.release, contents=_CONTENTS
+        ),
         f"include/{name}.h": render("library.h.j2", name=name, dtypes=DTYPES),
         f"include/{name}.hpp": render(
             "library.hpp.j2", name=name, dtypes=DTYPES, ops=ops, literal=_literal

@@ -156,7 +156,7 @@ def python_files(spec: Spec) -> dict[str, str]:
     groups = (list(group) for _, group in groupby(spec.variants, lambda variant: variant.op.name))
     functions = [_Function(group[0].op, group) for group in groups]
     names = [function.op.name for function in functions]
-    values = {"name": spec.name, "functions": functions, "has_packed": "packed" not in names}
+    values = {"spec": spec, "functions": functions, "has_packed": "packed" not in names}
     return {
         "python/package/__init__.py": render("module.py.j2", stub=False, **values),
         "python/package/__init__.pyi": render("module.py.j2", stub=True, **values),

@@ -33,6 +33,7 @@ def registry_source(library: Library) -> str:
         ops=ops.values(),
         count=len(instances),
         winners=winners,
+        release=library.spec.release,
     )
 
 

@@ -1,7 +1,9 @@
 """Reads a whole matrix file into a Spec, or reports all of its mistakes together."""
 
+import re
 from pathlib import Path
 
+from codegen import __version__
 from codegen.language.op import Op
 from codegen.matrix.document import Value
 from codegen.matrix.entries import EntryReader
@@ -10,7 +12,7 @@ from codegen.matrix.names import Role, as_name
 from codegen.matrix.ops import builtin_ops, read_ops
 from codegen.matrix.spec import Spec
 from codegen.matrix.tiles import NamedTiles, read_tiles
-from codegen.matrix.values import read_each
+from codegen.matrix.values import as_text, expected, read_each
 from codegen.matrix.variants import expand_entries
 from codegen.mistakes import Mistakes
 
@@ -18,7 +20,14 @@ VERSION = 1
 DEFAULT_NAME = "kernels"
 
 REQUIRED_KEYS = ("matrix",)
-OPTIONAL_KEYS = ("version", "name", "ops", "tiles")
+OPTIONAL_KEYS = ("version", "name", "release", "ops", "tiles")
+
+# What both CMake, which takes the numbers alone, and Python's packaging keep as it is written.
+_NUMBER = "(0|[1-9][0-9]{0,8})"
+RELEASE = re.compile(
+    rf"{_NUMBER}(\.{_NUMBER}){{0,3}}((a|b|rc){_NUMBER})?(\.post{_NUMBER})?(\.dev{_NUMBER})?"
+    r"(\+[a-z0-9]+(\.[a-z0-9]+)*)?"
+)
 
 
 def read_matrix(path: Path) -> Spec:
@@ -33,11 +42,14 @@ def parse_matrix(text: str | bytes, file: str = "instances.yaml") -> Spec:
 
 def _read_spec(document: Value, mistakes: Mistakes) -> Spec:
     fields = top_level_fields(document, VERSION, *REQUIRED_KEYS, OPTIONAL_KEYS, mistakes)
-    name, tiles = DEFAULT_NAME, NamedTiles()
+    name, release, tiles = DEFAULT_NAME, __version__, NamedTiles()
     ops: dict[str, Op | None] = dict(builtin_ops())
     if "name" in fields:
         with mistakes.gathering():
             name = as_name(fields["name"], Role.LIBRARY)
+    if "release" in fields:
+        with mistakes.gathering():
+            release = _as_release(fields["release"])
     if "ops" in fields:
         with mistakes.gathering():
             ops |= read_ops(fields["ops"], builtin_ops(), mistakes)
@@ -51,4 +63,11 @@ def _read_spec(document: Value, mistakes: Mistakes) -> Spec:
     if not variants and not mistakes.count:
         problem = "the excludes remove every instance, so the library would be empty"
         mistakes.add(fields["matrix"].where, f"{problem}; narrow them")
-    return Spec(name, variants, tuple(tiles.dropped))
+    return Spec(name, release, variants, tuple(tiles.dropped))
+
+
+def _as_release(value: Value) -> str:
+    what = "a release such as 2.5.1, 2.6rc1 or 2.5.1+rocm6.4, with no leading zeros"
+    if not RELEASE.fullmatch(text := as_text(value, what).text):
+        raise expected(what, value)
+    return text

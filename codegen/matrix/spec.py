@@ -63,5 +63,6 @@ class Dropped:
 @dataclass(frozen=True)
 class Spec:
     name: str
+    release: str  # the library's own version, as Python's packaging spells it
     variants: tuple[Variant, ...]  # sorted by op name, input types, output types and NaN policy
     dropped: tuple[Dropped, ...]

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 # Real types that we lack, and so no slips for one of ours.
-_FOREIGN_DTYPE = re.compile(r"(u?int|[isu])(4|16|32|64)(_t)?|(f|fp|float)[46]|tf32", re.IGNORECASE)
+_FOREIGN_DTYPE = re.compile(r"(u?int|[isu])(1|2|64|128)(_t)?|(f|fp|float)6|tf32", re.IGNORECASE)
 
 
 def expected(what: str, value: Value) -> InputError:
@@ -90,8 +90,6 @@ def as_dtype(value: Value) -> DType:
     spelling = as_text(value, "a dtype, such as f32").text
     if dtype := find_dtype(spelling):
         return dtype
-    if spelling.lower() == "bool":
-        raise InputError.at(value.where, "there is no dtype bool; use u8, which reads a bool array")
     spellings = (name for known in DTYPES for name in (known.name, *known.spellings))
     match = None if _FOREIGN_DTYPE.fullmatch(spelling) else closest(spelling, spellings)
     guess = f"did you mean '{find_dtype(match)}'? Use" if match else "use"

@@ -41,8 +41,8 @@ class Build:
     emulate: bool = False
     runner: tuple[str, ...] = ()  # the command that starts each test
 
-    def configure(self, needs_tools: bool = False) -> None:
-        """Unless it `needs_tools`, a folder whose verifier and profiler are off keeps them off."""
+    def configure(self, tools: bool | None = None) -> None:
+        """`tools` are the verifier and the profiler. With None the folder keeps its choice."""
         launcher = find_tool(self.launcher) if self.launcher else ""
         settings = {
             "CMAKE_MAKE_PROGRAM": find_tool("ninja"),
@@ -55,8 +55,8 @@ class Build:
             ),
             **toolchain_settings(self.target),
         }
-        if needs_tools or self.emulate:
-            settings[f"{self.name.upper()}_TOOLS"] = "ON"
+        if tools is not None or self.emulate:
+            settings[f"{self.name.upper()}_TOOLS"] = "ON" if tools or self.emulate else "OFF"
         if self.python:
             settings["Python_EXECUTABLE"] = sys.executable
         command = [find_tool("cmake"), "-S", str(self.source), "-B", str(self.folder), "-GNinja"]

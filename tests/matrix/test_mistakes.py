@@ -179,3 +179,8 @@ def test_a_refused_name_is_never_suggested():
     messages = [mistake.message for mistake in mistakes_in(text)]
     assert any("unknown name 'eps'" in message for message in messages)
     assert all(message.isprintable() for message in messages)
+
+
+@pytest.mark.parametrize("release", ["v2.5", "2026.01", "2.5-beta", "[2]", "1.2.3.4.5", "'2\"'"])
+def test_a_release_that_a_wheel_could_not_have(release):
+    assert_one_mistake(f"release: §{release}\nmatrix: {{ops: sum, dtypes: f32}}", "such as 2.5.1")

@@ -28,7 +28,7 @@ list(GET Python_INCLUDE_DIRS 0 python_headers)
 target_compile_definitions(${TW_NAME}_python PRIVATE "TW_PYTHON_HEADER=\"${python_headers}/Python.h\"")
 set_target_properties(${TW_NAME}_python PROPERTIES
   LINKER_LANGUAGE CXX PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so
-  LIBRARY_OUTPUT_DIRECTORY "$<1:${package}>")
+  LIBRARY_OUTPUT_DIRECTORY "$<1:${package}>" INSTALL_RPATH_USE_LINK_PATH ON)
 tw_export_only(${TW_NAME}_python PyInit__native)
 
 foreach(file __init__.pyi _arrays.py _dtypes.py _hip.py _library.py _native.pyi _outputs.py
@@ -47,3 +47,9 @@ set(functions "${TW_ROOT}/python/package/__init__.py")
 set_property(TARGET ${TW_NAME}_python APPEND PROPERTY LINK_DEPENDS "${functions}")
 add_custom_command(TARGET ${TW_NAME}_python POST_BUILD VERBATIM
   COMMAND "${CMAKE_COMMAND}" -E copy "${functions}" "${package}")
+
+# What a wheel holds. `cmake --install` leaves it out unless asked for this component.
+set(for_wheel DESTINATION ${TW_NAME} COMPONENT python EXCLUDE_FROM_ALL)
+install(TARGETS ${TW_NAME}_python LIBRARY ${for_wheel})
+install(DIRECTORY "${package}/" ${for_wheel} FILES_MATCHING REGEX "[.](pyi?|typed)$"
+  PATTERN __pycache__ EXCLUDE)

@@ -267,6 +267,8 @@ const kernels_instance_info* kernels_instance_at(int32_t index);
 
 /* What the library was built for: "gfx90a,gfx942", "sm_90", "host64", ... */
 const char* kernels_targets(void);
+/* Its own version: the matrix's `release`, such as "2.5.1". */
+const char* kernels_release(void);
 
 #if defined(__GNUC__)
 #pragma GCC visibility pop

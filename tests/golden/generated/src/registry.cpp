@@ -168,6 +168,7 @@ inline namespace TW_ABI {
 const Registry kRegistry{{compiled::kOps, 3}, {compiled::kInstances, 17}};
 Winner* const kWinners = compiled::winners;
 const int kWinnerCount = 1;
+const char kRelease[] = "0.1.0";
 
 }  // namespace TW_ABI
 }  // namespace tilewright

@@ -123,6 +123,7 @@ const char* TW_C(dtype_name)(c::DType dtype) { return dtype_name(dtype); }
 size_t TW_C(dtype_size)(c::DType dtype) { return size_t(dtype_size(dtype)); }
 size_t TW_C(dtype_bits)(c::DType dtype) { return size_t(dtype_bits(dtype)); }
 const char* TW_C(targets)(void) { return TW_TARGETS; }
+const char* TW_C(release)(void) { return kRelease; }
 
 c::Status TW_C(run)(const c::Call* call) {
   PreparedCall plan;

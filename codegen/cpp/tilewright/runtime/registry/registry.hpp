@@ -57,6 +57,7 @@ struct Registry {
 };
 
 extern const Registry kRegistry;
+extern const char kRelease[];
 
 const char* dtype_name(c::DType dtype);  // null for a code that is no dtype
 int dtype_bits(c::DType dtype);          // 0 likewise

@@ -24,6 +24,7 @@ from ._arrays import Packed as packed
 from ._library import Instance, instances, register_torch, targets
 from ._native import run as _run
 
+__version__ = "0.1.0"
 __all__ = [
     "Instance",
     "instances",

@@ -27,6 +27,7 @@ from ._library import Nan as _Nan
 from ._arrays import Packed as packed
 from ._library import Instance, instances, register_torch, targets
 
+__version__ = "0.1.0"
 __all__ = [
     "Instance",
     "instances",
