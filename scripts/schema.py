@@ -121,6 +121,7 @@ def _entry() -> Schema:
                 _some({"enum": excludes.NAN_POLICIES}),
             ),
             "atomic": ("Adds atomic instances where the op allows them.", {"type": "boolean"}),
+            "backward": ("Derives the ops' gradients.", {"type": "boolean"}),
             "exclude": ("Rules that remove instances.", _some(_ref("exclude"), minItems=0)),
         },
     )

@@ -10,15 +10,24 @@ import click
 from codegen.cli.reading import library_options, read_library
 from codegen.instances.graph import PartGraph
 from codegen.instances.parts import Instance
+from codegen.language.op import Op
+from codegen.language.operands import Extent, Role
 
 
 @click.command("list")
 @library_options
 @click.option("--json", "as_json", is_flag=True, help="Print an array of objects.")
 @click.option("--dropped", is_flag=True, help="List the invalid members of sweeps, and why.")
-def list_instances(as_json: bool, dropped: bool, **source: Any) -> None:
+@click.option("--formulas", is_flag=True, help="List each op's formulas, derived ones too.")
+def list_instances(as_json: bool, dropped: bool, formulas: bool, **source: Any) -> None:
     """List the instances."""
     library = read_library(**source)
+    if formulas:
+        ops = {variant.op.name: variant.op for variant in library.spec.variants}.values()
+        texts = {op.name: [_signature(op), *op.formulas] for op in ops}
+        plain = "\n".join("\n    ".join(lines) for lines in texts.values())
+        click.echo(json.dumps(texts, indent=2) if as_json else plain)
+        return
     rows: list[dict[str, object]]
     if dropped:
         rows = [
@@ -32,6 +41,15 @@ def list_instances(as_json: bool, dropped: bool, **source: Any) -> None:
         click.echo(json.dumps(rows, indent=2))
     else:
         click.echo(table(columns, rows) if rows else "no member of a sweep was dropped")
+
+
+def _signature(op: Op) -> str:
+    def listed(role: Role) -> str:
+        operands = (o for o in op.operands if o.role is role)
+        return ", ".join(o.name + " per row" * (o.extent is Extent.ROW) for o in operands)
+
+    scalars = "; " * bool(op.scalars) + ", ".join(dict(op.scalars))
+    return f"{op.name}({listed(Role.INPUT)}{scalars}) -> {listed(Role.OUTPUT)}"
 
 
 def table(columns: Sequence[str], rows: Sequence[Mapping[str, object]]) -> str:

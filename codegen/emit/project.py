@@ -31,7 +31,7 @@ _CONTENTS = sorted(
 )
 _SOURCES = (".hpp", ".cpp", ".h", ".c", ".cmake", ".in", ".py", ".pyi")
 # These stand in for emitted files, so that the hand-written ones can be checked here.
-_STAND_INS = ("__init__.py", "_dtypes.pyi")
+_STAND_INS = ("__init__.py", "_derived.pyi", "_dtypes.pyi")
 # These two are written for a library of the default name, and are renamed for any other.
 _C_EXAMPLE = "examples/call_from_c.c"
 _TYPES = _PACKAGE / "cpp/interface/kernels_types.hpp"

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from itertools import groupby
 
 from codegen.dtypes import DTYPES, DType
+from codegen.emit.derived import derived_module
 from codegen.emit.render import listed, render
 from codegen.language.literals import Number
 from codegen.language.op import Family, Op
@@ -161,6 +162,7 @@ def python_files(spec: Spec) -> dict[str, str]:
         "python/package/__init__.py": render("module.py.j2", stub=False, **values),
         "python/package/__init__.pyi": render("module.py.j2", stub=True, **values),
         "python/package/_dtypes.py": dtypes_module(DTYPES),
+        "python/package/_derived.py": derived_module(spec),
     }
 
 

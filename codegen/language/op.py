@@ -36,6 +36,7 @@ class Op:
     where: Location = field(compare=False)
     # The nodes that must be integers: what each serves as, and where it first does.
     integers: Mapping[int, tuple[str, Location]] = field(compare=False)
+    all_axes: bool = False  # with no `axis` it reduces all, whatever its family
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
@@ -55,7 +56,7 @@ class Op:
     @property
     def default_axes(self) -> tuple[int, ...] | None:
         """The reduced axes of a call that names none. None is all of them."""
-        if self.axis is not None:
+        if self.axis is not None or self.all_axes:
             return self.axis
         return {Family.ELEMENTWISE: (), Family.REDUCE: None, Family.ROWWISE: (-1,)}[self.family]
 

@@ -53,6 +53,9 @@ class Primitive:
     arity: int
     typing: Typing
     fold: Callable[..., Number] | None = None  # its value for literals
+    # For each argument, what the gradient `g` of the result `y` adds to its own. The arguments are
+    # `a`, `b` and `c`. With none, the result is an integer.
+    derivative: str = ""
     cost: int = 1  # in f32 instructions, roughly
     fast_cost: int | None = None  # of math::fast_NAME, which is within 2**-16, if there is one
     keeps_error: bool = False  # a relative error leaves it no larger than it came
@@ -83,14 +86,33 @@ def _bits(name: str, fold: Callable[..., Number], cpp: str = "", arity: int = 2)
     return Primitive(name, arity, Typing.BITS, fold, written=_OTHERWISE, cpp=cpp)
 
 
-def _curve(
-    name: str, fold: Callable[[float], float], cost: int = 20, fast_cost: int | None = None
+def _operator(
+    name: str,
+    typing: Typing,
+    fold: Callable[..., Number],
+    derivative: str,
+    cost: int = 1,
+    fast_cost: int | None = None,
+    keeps_error: bool = False,
 ) -> Primitive:
-    return Primitive(name, 1, _FRACTION, fold, cost, fast_cost)
+    arity = 1 + derivative.count(";")
+    return Primitive(
+        name, arity, typing, fold, derivative, cost, fast_cost, keeps_error, written=_OTHERWISE
+    )
 
 
-def _reducer(name: str, written: Written = Written.CALL) -> Primitive:
-    return Primitive(name, 1, Typing.REDUCER, level=Level.ROW, written=written)
+def _curve(
+    name: str,
+    fold: Callable[[float], float],
+    derivative: str,
+    cost: int = 20,
+    fast_cost: int | None = None,
+) -> Primitive:
+    return Primitive(name, 1, _FRACTION, fold, derivative, cost, fast_cost)
+
+
+def _reducer(name: str, derivative: str = "", written: Written = Written.CALL) -> Primitive:
+    return Primitive(name, 1, Typing.REDUCER, None, derivative, level=Level.ROW, written=written)
 
 
 # fmt: off
@@ -104,14 +126,15 @@ POSITION = Primitive("position", 0, _OWN, level=Level.ELEMENT, written=Written.N
 COUNT = _leaf("count", "constants.count", Level.CALL, Written.NAME)
 OUT_MAX = _leaf("out_max", "", Level.CALL, Written.NAME)
 
-NEG = Primitive("neg", 1, _SAME, operator.neg, keeps_error=True, written=_OTHERWISE)
-ADD = Primitive("add", 2, _SAME, operator.add, written=_OTHERWISE)
-SUB = Primitive("sub", 2, _SAME, operator.sub, written=_OTHERWISE)
-MUL = Primitive("mul", 2, _SAME, operator.mul, keeps_error=True, written=_OTHERWISE)
-DIV = Primitive("div", 2, _FRACTION, operator.truediv, 20, 6, keeps_error=True, written=_OTHERWISE)
-FLOORDIV = Primitive("floordiv", 2, _SAME, floored(operator.floordiv), 60, written=_OTHERWISE)
-MOD = Primitive("mod", 2, _SAME, floored(operator.mod), 60, written=_OTHERWISE)
-POW = Primitive("pow", 2, _SAME, power, 60, written=_OTHERWISE)
+NEG = _operator("neg", _SAME, operator.neg, "-g", keeps_error=True)
+ADD = _operator("add", _SAME, operator.add, "g; g")
+SUB = _operator("sub", _SAME, operator.sub, "g; -g")
+MUL = _operator("mul", _SAME, operator.mul, "g * b; g * a", keeps_error=True)
+DIV = _operator("div", _FRACTION, operator.truediv, "g / b; -(g / b * y)", 20, 6, keeps_error=True)
+FLOORDIV = _operator("floordiv", _SAME, floored(operator.floordiv), "0; 0", 60)
+MOD = _operator("mod", _SAME, floored(operator.mod), "g; -g * (a // b)", 60)
+POW = _operator("pow", _SAME, power, "where(b == 0, 0, g * b * a ** (b - 1));"
+                "where(a == 0 and b >= 0, 0, g * y * log(a))", 60)
 
 LT = _test("lt", Typing.COMPARISON, operator.lt, "<")
 LE = _test("le", Typing.COMPARISON, operator.le, "<=")
@@ -130,62 +153,79 @@ INVERT = _bits("invert", operator.invert, arity=1)  # the typer makes it a `bit_
 SHIFT_LEFT = _bits("shift_left", literals.shifted_left)
 SHIFT_RIGHT = _bits("shift_right", literals.shifted_right)
 
-SQRT = Primitive("sqrt", 1, _FRACTION, math.sqrt, 20, keeps_error=True)
-Primitive("rsqrt", 1, _FRACTION, lambda x: 1 / math.sqrt(x), 20, keeps_error=True)
-EXP = _curve("exp", math.exp, fast_cost=6)
-EXP2 = _curve("exp2", lambda x: math.pow(2, x), fast_cost=6)
-_curve("expm1", math.expm1, fast_cost=9)
-_curve("log", math.log, fast_cost=10)
-_curve("log2", math.log2, fast_cost=11)
-_curve("log1p", math.log1p, fast_cost=10)
-_curve("sin", math.sin, 60)
-_curve("cos", math.cos, 60)
-_curve("tan", math.tan, 60)
-_curve("asin", math.asin)
-_curve("acos", math.acos)
-_curve("atan", math.atan)
-_curve("sinh", math.sinh)
-_curve("cosh", math.cosh)
-_curve("tanh", math.tanh, fast_cost=11)
-_curve("asinh", math.asinh, 60)
-_curve("acosh", math.acosh, 60)
-_curve("atanh", math.atanh, 60)
-_curve("erf", math.erf)
-_curve("sigmoid", sigmoid, fast_cost=6)
-_curve("silu", lambda x: x * sigmoid(x), fast_cost=6)
-_curve("gelu", lambda x: x * math.erfc(-x / math.sqrt(2)) / 2, 60, fast_cost=17)
-_curve("gelu_tanh", gelu_tanh, fast_cost=6)
-_curve("softplus", lambda x: max(x, 0) + math.log1p(math.exp(-abs(x))), 40, fast_cost=15)
+SQRT = Primitive("sqrt", 1, _FRACTION, math.sqrt, "g / (2 * y)", 20, keeps_error=True)
+Primitive("rsqrt", 1, _FRACTION, lambda x: 1 / math.sqrt(x), "-0.5 * g * y * y * y", 20,
+          keeps_error=True)
+EXP = _curve("exp", math.exp, "g * y", fast_cost=6)
+EXP2 = _curve("exp2", lambda x: math.pow(2, x), "g * y * log(2)", fast_cost=6)
+_curve("expm1", math.expm1, "g * exp(a)", fast_cost=9)
+LOG = _curve("log", math.log, "g / a", fast_cost=10)
+_curve("log2", math.log2, "g / (a * log(2))", fast_cost=11)
+_curve("log1p", math.log1p, "g / (1 + a)", fast_cost=10)
+_curve("sin", math.sin, "g * cos(a)", 60)
+_curve("cos", math.cos, "-g * sin(a)", 60)
+_curve("tan", math.tan, "g * (1 + y * y)", 60)
+_curve("asin", math.asin, "g * rsqrt((1 - a) * (1 + a))")
+_curve("acos", math.acos, "-g * rsqrt((1 - a) * (1 + a))")
+_curve("atan", math.atan, "g / (1 + a * a)")
+_curve("sinh", math.sinh, "g * cosh(a)")
+_curve("cosh", math.cosh, "g * sinh(a)")
+_curve("tanh", math.tanh, "g * (1 - y * y)", fast_cost=11)
+_curve("asinh", math.asinh, "g * rsqrt(a * a + 1)", 60)
+_curve("acosh", math.acosh, "g * rsqrt((a - 1) * (a + 1))", 60)
+_curve("atanh", math.atanh, "g / ((1 - a) * (1 + a))", 60)
+_curve("erf", math.erf, "g * (2 / sqrt(pi)) * exp(-a * a)")
+_curve("sigmoid", sigmoid, "g * y * (1 - y)", fast_cost=6)
+_curve("silu", lambda x: x * sigmoid(x), "g * sigmoid(a) * (1 + a * (1 - sigmoid(a)))", fast_cost=6)
+_curve("gelu", lambda x: x * math.erfc(-x / math.sqrt(2)) / 2,
+       "g * (0.5 + 0.5 * erf(a * sqrt(0.5)) + a * rsqrt(2 * pi) * exp(-0.5 * a * a))", 60, 17)
+_GATE = "sigmoid(sqrt(8 / pi) * a * (1 + 0.044715 * (a * a)))"
+_curve("gelu_tanh", gelu_tanh,
+       f"g * {_GATE} * (1 + (1 - {_GATE}) * sqrt(8 / pi) * a * (1 + 3 * 0.044715 * (a * a)))",
+       fast_cost=6)
+_curve("softplus", lambda x: max(x, 0) + math.log1p(math.exp(-abs(x))), "g * sigmoid(a)", 40, 15)
 
-Primitive("abs", 1, _SAME, abs, keeps_error=True)
-Primitive("floor", 1, Typing.ROUNDING, whole(math.floor))
-Primitive("ceil", 1, Typing.ROUNDING, whole(math.ceil))
-Primitive("round", 1, Typing.ROUNDING, whole(round))
-Primitive("sign", 1, _SAME, lambda x: chosen((x > 0) - (x < 0), x))
-RELU = Primitive("relu", 1, _SAME, lambda x: chosen(max(x, 0), x), keeps_error=True)
-MAXIMUM = Primitive("maximum", 2, _SAME, lambda *ab: chosen(max(ab), *ab), keeps_error=True)
-MINIMUM = Primitive("minimum", 2, _SAME, lambda *ab: chosen(min(ab), *ab), keeps_error=True)
+Primitive("abs", 1, _SAME, abs, "g * sign(a)", keeps_error=True)
+Primitive("floor", 1, Typing.ROUNDING, whole(math.floor), "0")
+Primitive("ceil", 1, Typing.ROUNDING, whole(math.ceil), "0")
+Primitive("round", 1, Typing.ROUNDING, whole(round), "0")
+Primitive("sign", 1, _SAME, lambda x: chosen((x > 0) - (x < 0), x), "0")
+RELU = Primitive("relu", 1, _SAME, lambda x: chosen(max(x, 0), x), "where(a <= 0, 0, g)",
+                 keeps_error=True)
+_SHARED = "where(a == b, 0.5 * g, where({}, 0, g))"
+MAXIMUM = Primitive("maximum", 2, _SAME, lambda *ab: chosen(max(ab), *ab),
+                    f"{_SHARED}; {_SHARED}".format("a < b", "a > b"), keeps_error=True)
+MINIMUM = Primitive("minimum", 2, _SAME, lambda *ab: chosen(min(ab), *ab),
+                    f"{_SHARED}; {_SHARED}".format("a > b", "a < b"), keeps_error=True)
 RANDOM = Primitive("random", 2, _OWN, cost=50, reserved=False)
-LIKE = Primitive("like", 2, _OWN)  # its second argument becomes the node's `slot`
-CLAMP = Primitive("clamp", 3, _OWN, lambda x, lo, hi: chosen(min(max(x, lo), hi), x, lo, hi))
-WHERE = Primitive("where", 3, _OWN, lambda c, *ab: chosen(ab[not c], *ab), keeps_error=True,
-                  cpp="({0} ? {1} : {2})")
+LIKE = Primitive("like", 2, _OWN, derivative="g")  # its second argument becomes the node's `slot`
+CLAMP = Primitive("clamp", 3, _OWN, lambda x, lo, hi: chosen(min(max(x, lo), hi), x, lo, hi),
+                  "where(b <= a <= c, g, 0); where(a < b < c, g, 0); where(a > c or b > c, g, 0)")
+WHERE = Primitive("where", 3, _OWN, lambda c, *ab: chosen(ab[not c], *ab),
+                  "0; where(a, g, 0); where(a, 0, g)", keeps_error=True, cpp="({0} ? {1} : {2})")
 
-SUM, PROD, MAX, MIN = map(_reducer, ("sum", "prod", "max", "min"))
-MEAN, VAR, ARGMAX, ARGMIN = map(_reducer, ("mean", "var", "argmax", "argmin"))
-CENTRE = _reducer("centre", _OTHERWISE)  # the mean that `var` measures from
+SUM = _reducer("sum", "g")
+PROD = _reducer("prod",
+                "g * where(a == 0, where(sum(a == 0) == 1, prod(where(a == 0, 1, a)), 0), y / a)")
+MAX, MIN = (_reducer(name, "where(a == y, g / sum(a == y), 0)") for name in ("max", "min"))
+MEAN = _reducer("mean", "g / count")
+VAR = _reducer("var", "2 * g / count * (a - mean(a))")
+ARGMAX, ARGMIN = map(_reducer, ("argmax", "argmin"))
+CENTRE = _reducer("centre", written=_OTHERWISE)  # the mean that `var` measures from
 
-CUMSUM = Primitive("cumsum", 1, Typing.SCAN, cost=5, level=Level.ELEMENT, reserved=False)
+# The sum from here to the row's end is a difference, which f32 would spoil near that end.
+CUMSUM = Primitive("cumsum", 1, Typing.SCAN, None, "sum(f64(g)) - cumsum(f64(g)) + g", 5,
+                   level=Level.ELEMENT, reserved=False)
 RANK = Primitive("rank", 2, Typing.SCAN, cost=3, level=Level.ELEMENT, reserved=False)
 
 # The typer turns a cast into a change of arithmetic type, or a rounding to a narrow `target`.
-CAST = Primitive("cast", 1, _OWN, written=_OTHERWISE)
+CAST = Primitive("cast", 1, _OWN, derivative="g", written=_OTHERWISE)
 CONVERT = Primitive("convert", 1, _OWN, written=_OTHERWISE, cpp="convert<{node.dtype}>({0})")
 ROUND_TO = Primitive(
     "round_to", 1, _OWN, written=_OTHERWISE, cpp="round_to<{node.target.cpp}>({0})"
 )
 # Lowering turns a reducer into a C++ operator, and a `field` of its result if that has several.
-REDUCE = _reducer("reduce", _OTHERWISE)
+REDUCE = _reducer("reduce", written=_OTHERWISE)
 FIELD = Primitive("field", 1, _OWN, cost=0, written=_OTHERWISE, cpp="{0}.{node.field}")
 # Lowering makes one of each element that a functor loads for itself, and not as part of a run.
 READ = _leaf("read", "", None)

@@ -26,7 +26,7 @@ from codegen.matrix.values import (
 from codegen.mistakes import Mistakes, either, quoted, suggestion
 
 REQUIRED_KEYS = ("ops", "dtypes")
-OPTIONAL_KEYS = ("tiles", "nan", "atomic", "exclude")
+OPTIONAL_KEYS = ("tiles", "nan", "atomic", "backward", "exclude")
 REST = "*"
 
 # Other libraries' ops, for which the closest name of ours would be a bad guess.
@@ -75,6 +75,7 @@ class Entry:
     tiles: Sequence[Sequence[Tile | None]]  # the members of each name; None is `auto`
     nans: Sequence[str]
     atomic: bool
+    backward: bool
     excludes: Excludes
     where: Location
 
@@ -102,7 +103,7 @@ class EntryReader:
         ops = [op for name in dict.fromkeys(names) if (op := self.ops[name])]
         knows_ops = mistakes.count == before and len(ops) == len(set(names)) > 0
 
-        dtypes, tiles, nans, atomic = [], [AUTO], [NAN_POLICIES[0]], False
+        dtypes, tiles, nans = [], [AUTO], [NAN_POLICIES[0]]
         if "dtypes" in fields:
             read = partial(self.types, ops=ops if knows_ops else None)
             dtypes = list(chain(*read_each(fields["dtypes"], read, mistakes)))
@@ -111,15 +112,17 @@ class EntryReader:
         if "nan" in fields:
             read_policy = partial(as_word, what="NaN policy", words=NAN_POLICIES)
             nans = read_each(fields["nan"], read_policy, mistakes)
-        if "atomic" in fields:
+        flags = dict.fromkeys(("atomic", "backward"), False)
+        for key in filter(fields.__contains__, flags):
             with mistakes.gathering():
-                atomic = as_flag(fields["atomic"])
+                flags[key] = as_flag(fields[key])
         return Entry(
             ops=ops,
             dtypes=dtypes,
             tiles=[self.tiles[name] for name in dict.fromkeys(tiles)],
             nans=list(dict.fromkeys(nans)),
-            atomic=atomic,
+            atomic=flags["atomic"],
+            backward=flags["backward"],
             excludes=self.excludes.read(fields.get("exclude")),
             where=table.where,
         )

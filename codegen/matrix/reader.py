@@ -5,6 +5,7 @@ from pathlib import Path
 
 from codegen import __version__
 from codegen.language.op import Op
+from codegen.matrix.backward import with_gradients
 from codegen.matrix.document import Value
 from codegen.matrix.entries import EntryReader
 from codegen.matrix.files import read_document, read_file, top_level_fields
@@ -59,11 +60,11 @@ def _read_spec(document: Value, mistakes: Mistakes) -> Spec:
     reader = EntryReader(ops, tiles.members, mistakes)
     entries = read_each(fields["matrix"], reader.read, mistakes) if "matrix" in fields else []
 
-    variants = expand_entries(entries, mistakes)
+    variants, derivations = with_gradients(expand_entries(entries, mistakes), mistakes)
     if not variants and not mistakes.count:
         problem = "the excludes remove every instance, so the library would be empty"
         mistakes.add(fields["matrix"].where, f"{problem}; narrow them")
-    return Spec(name, release, variants, tuple(tiles.dropped))
+    return Spec(name, release, variants, tuple(tiles.dropped), derivations)
 
 
 def _as_release(value: Value) -> str:

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 from codegen.diagnostics import Location
+from codegen.gradients.derivation import Derivation
 from codegen.language.op import Op
 from codegen.language.types import TypedOp
 
 Pair = tuple[int, int]  # [M, N]
+Identity = tuple[str, tuple[str, ...], tuple[str, ...], bool]  # op, inputs, outputs, ignore_nan
 
 
 @dataclass(frozen=True, order=True)
@@ -48,7 +50,17 @@ class Variant:
     ignore_nan: bool
     choices: tuple[Choice, ...]  # never empty; each tile once
     rank: int  # of the variants that fit a call's tensors, the lowest gives its numbers their types
+    backward: bool  # whether an entry with it said `backward: true`
     where: Location
+
+    @property
+    def identity(self) -> Identity:
+        return identity_of(self.op, self.typed, self.ignore_nan)
+
+
+def identity_of(op: Op, typed: TypedOp, ignore_nan: bool) -> Identity:
+    inputs, outputs = (tuple(t.name for t in types) for types in (typed.inputs, typed.outputs))
+    return op.name, inputs, outputs, ignore_nan
 
 
 @dataclass(frozen=True)
@@ -66,3 +78,4 @@ class Spec:
     release: str  # the library's own version, as Python's packaging spells it
     variants: tuple[Variant, ...]  # sorted by op name, input types, output types and NaN policy
     dropped: tuple[Dropped, ...]
+    derivations: tuple[Derivation, ...]

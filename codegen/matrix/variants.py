@@ -10,10 +10,8 @@ from codegen.language.op import Op
 from codegen.language.types import TypedOp, assign_types
 from codegen.matrix.entries import Entry, Types
 from codegen.matrix.limits import MAX_INSTANCES
-from codegen.matrix.spec import Choice, Tile, Variant
+from codegen.matrix.spec import Choice, Identity, Tile, Variant, identity_of
 from codegen.mistakes import Mistakes
-
-_Identity = tuple[str, tuple[str, ...], tuple[str, ...], bool]  # op, inputs, outputs, ignore_nan
 
 
 @dataclass
@@ -23,6 +21,7 @@ class _Draft:
     rank: int
     where: Location
     choices: dict[str, Choice] = field(default_factory=dict)  # by label; `auto` is ""
+    backward: bool = False
 
 
 def expand_entries(entries: Sequence[Entry], mistakes: Mistakes) -> tuple[Variant, ...]:
@@ -37,7 +36,7 @@ def expand_entries(entries: Sequence[Entry], mistakes: Mistakes) -> tuple[Varian
     for entry in entries:
         expander.add(entry)
     return tuple(
-        Variant(d.op, d.typed, identity[-1], _in_order(d.choices), d.rank, d.where)
+        Variant(d.op, d.typed, identity[-1], _in_order(d.choices), d.rank, d.backward, d.where)
         for identity, d in sorted(expander.drafts.items())
     )
 
@@ -53,7 +52,7 @@ def _in_order(choices: dict[str, Choice]) -> tuple[Choice, ...]:
 class _Expander:
     def __init__(self, mistakes: Mistakes) -> None:
         self.mistakes = mistakes
-        self.drafts: dict[_Identity, _Draft] = {}
+        self.drafts: dict[Identity, _Draft] = {}
         # For an op's input types, and for each one of them the lowest rank that is still free.
         self._ranks: dict[tuple[str, tuple[DType, ...]], int] = {}
         self._free: dict[tuple[str, int, DType], int] = {}
@@ -71,7 +70,9 @@ class _Expander:
             rules &= excludes.matching("dtype", first.name if first else None)
             if kept := [choice for choice, tile_rules in choices if not rules & tile_rules]:
                 with self.mistakes.gathering():
-                    self.merge(self.draft(op, types, nan == "ignore"), kept)
+                    draft = self.draft(op, types, nan == "ignore")
+                    draft.backward |= entry.backward
+                    self.merge(draft, kept)
 
     def merge(self, draft: _Draft, choices: list[Choice]) -> None:
         for choice in choices:
@@ -81,7 +82,7 @@ class _Expander:
 
     def draft(self, op: Op, types: Types, ignore_nan: bool) -> _Draft:
         typed = self.typed(op, types)
-        identity = (op.name, _names(typed.inputs), _names(typed.outputs), ignore_nan)
+        identity = identity_of(op, typed, ignore_nan)
         rank = self.rank(op, typed.inputs)
         draft = self.drafts.setdefault(identity, _Draft(op, typed, rank, types.where))
         if draft.typed.acc != typed.acc:
@@ -134,7 +135,3 @@ def _check_numbers(op: Op, inputs: Sequence[DType], where: Location) -> None:
             problem = f"'{operand.name}' of op '{op.name}' is {dtype} here"
             cure = "change its dtype or its default"
             raise InputError.at(where, f"{problem}, which cannot hold {operand.default}; {cure}")
-
-
-def _names(dtypes: Sequence[DType]) -> tuple[str, ...]:
-    return tuple(dtype.name for dtype in dtypes)

@@ -47,7 +47,7 @@ def targets() -> list[str]:
 def register_torch() -> Any:
     """Makes the ops PyTorch custom ops, and lets torch.compile trace this module's functions.
 
-    Returns `torch.ops.<the module's name>`. The ops have no gradients.
+    Returns `torch.ops.<the module's name>`.
     """
     from ._torch import NAMESPACE
 

@@ -10,6 +10,8 @@ import torch
 from torch.autograd import forward_ad
 
 from ._arrays import CPU, CUDA, HOLDER_NAMES, ROCM, Description, Kind, Shape, array_code
+from ._derived import DERIVED
+from ._gradients import differentiate
 
 _DTYPES = {code: getattr(torch, name, None) for code, name in HOLDER_NAMES.items()}
 _MEMORIES = {"cpu": CPU, "cuda": ROCM if torch.version.hip else CUDA}
@@ -59,7 +61,8 @@ def warn_of_lost_gradient(op: str, tensors: Sequence[Any]) -> None:
     if op not in _warned and any(map(_is_differentiated, tensors)):
         warnings.warn(
             f"{op}: a tensor requires grad, but the op has no gradient, so none flows through it; "
-            "if that is meant, detach() the tensor or call the op under torch.no_grad()",
+            "give its entry in the matrix `backward: true`, or if that is meant, detach() "
+            "the tensor or call the op under torch.no_grad()",
             stacklevel=4,  # the caller of the module's function
         )
         _warned.add(op)
@@ -86,9 +89,17 @@ def _is_traced() -> bool:
 
 def _review(op: str, tensors: Sequence[Any], arguments: Sequence[Any]) -> Any:
     """Sees a call that autograd or a tracer may care for. `arguments` are those of _native.run."""
+    traced = _is_traced()
     with torch._C.DisableTorchFunction():
-        warn_of_lost_gradient(op, tensors)
-    if not _is_traced():
+        if (
+            op in DERIVED
+            and not traced
+            and (results := differentiate(op, arguments[1:])) is not None
+        ):
+            return results
+        if op not in DERIVED or not traced:
+            warn_of_lost_gradient(op, tensors)
+    if not traced:
         return None
     from ._torch import traced_run
 

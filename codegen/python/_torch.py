@@ -10,16 +10,18 @@ import contextlib
 import inspect
 import itertools
 import math
-import operator
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
 
 from . import _native, _outputs
 from ._arrays import Packed
+from ._derived import DERIVED
 from ._dtypes import PACKED
+from ._gradients import Options, axes_of, differentiate
 from ._tensors import warn_of_lost_gradient
 
 _PACKAGE = __name__.rpartition(".")[0]
@@ -69,17 +71,11 @@ def _declared(parameter: inspect.Parameter) -> str:
     """The parameter in a schema, which cannot spell an infinite default."""
     name, default = parameter.name, parameter.default
     if name == "axis" and default is not None:
-        return f"int[1] axis={_axes(default, 0)}"
+        return f"int[1] axis={axes_of(default, 0)}"
     if name not in _OPTIONS and not math.isfinite(default):
         return f"float? {name}=None"
     scalar = "SymInt" if isinstance(default, int) else "float"
     return f"{_OPTIONS.get(name, scalar)} {name}={default!r}"
-
-
-def _axes(axis: Any, rank: int) -> list[int]:
-    if axis is None:
-        return list(range(rank))
-    return [operator.index(a) for a in (axis if isinstance(axis, (tuple, list)) else [axis])]
 
 
 def _dtypes(out: Any) -> Any:
@@ -150,8 +146,22 @@ class _Op:
         name = self.packet if overload == "default" else f"{self.packet}.{overload}"
         _LIBRARY.define(name + schema, tags=torch.Tag.pt2_compliant_tag)
         _LIBRARY.impl(name, run, "CompositeExplicitAutograd")
-        _LIBRARY.impl(name, torch.library.fallthrough_kernel, "Autograd")
+        autograd = partial(self._differentiate, overload) if self.name in DERIVED else None
+        _LIBRARY.impl(name, autograd or torch.library.fallthrough_kernel, "Autograd")
         torch.library.register_fake(f"{_NAME}::{name}", fake, lib=_LIBRARY)
+
+    def _differentiate(self, overload: str, /, *arguments: Any, **options: Any) -> Any:
+        named = {"out" if key == _VIEW else key: value for key, value in options.items()}
+        bound = self.signature.bind(*arguments, **named)
+        bound.apply_defaults()
+        given = bound.arguments
+        chosen = Options(**{name: given[name] for name in _OPTIONS if name in given})
+        scalars = [given[name] for name in self.scalars]
+        results = differentiate(self.name, [*chosen, *bound.args[: len(self.inputs)], *scalars])
+        if results is not None:
+            return None if "out" in named else results
+        with torch._C._AutoDispatchBelowAutograd():
+            return getattr(getattr(NAMESPACE, self.packet), overload)(*arguments, **options)
 
     def _run_into(self, *arguments: Any, **options: Any) -> None:
         options["out"] = options.pop(_VIEW, options.get("out"))
@@ -207,7 +217,7 @@ class _Op:
         tensors = {i: x for i, x in enumerate(inputs) if isinstance(x, torch.Tensor)}
         if "axis" in options:
             ranks = [x.ndim - self.inputs[i].hidden_axes for i, x in tensors.items()]
-            options["axis"] = _axes(options["axis"], max([0, *ranks]))
+            options["axis"] = axes_of(options["axis"], max([0, *ranks]))
         numbers = [i for i, x in enumerate(inputs) if i not in tensors and x is not None]
         packet = getattr(NAMESPACE, self.packet)
         plain, into, into_view = [

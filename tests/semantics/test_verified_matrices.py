@@ -102,6 +102,7 @@ def verify(key, target, *matrices):
         ("subscripts", "host32"),
         ("narrow", "host32"),
         ("scans", "host32"),
+        pytest.param("gradients", "host32", marks=pytest.mark.full),
         pytest.param("narrow", "host64", marks=pytest.mark.full),
         pytest.param("scans", "host64", marks=pytest.mark.full),
         pytest.param("subscripts", "host64", marks=pytest.mark.full),
@@ -135,7 +136,7 @@ def test_random_ops_in_the_whole_language():
 
 @pytest.mark.gpu
 def test_on_the_gpu():
-    files = map(matrix_file, ("odd_ops", "covering", "subscripts", "narrow", "scans"))
+    files = map(matrix_file, ("odd_ops", "covering", "subscripts", "narrow", "scans", "gradients"))
     verify("on_gpu", GPU_TARGET, *files, every_dtype(["sum"]), named_tiles(), widest_rows())
 
 

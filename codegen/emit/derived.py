@@ -1,0 +1,61 @@
+"""Writes the table from which the Python package runs the ops of a gradient."""
+
+from collections.abc import Sequence
+
+from codegen.dtypes import DTYPES, DType
+from codegen.emit.render import render
+from codegen.gradients.derivation import Derivation
+from codegen.language.op import Op
+from codegen.language.operands import Extent, Operand, Role
+from codegen.matrix.backward import is_differentiable
+from codegen.matrix.spec import Spec
+from codegen.python import _derivations as table
+
+
+def derived_module(spec: Spec) -> str:
+    names = list(dict.fromkeys(variant.op.name for variant in spec.variants))
+
+    def step(op: Op) -> table.Step:
+        tensors, first = tuple(map(_tensor, op.operands)), len(op.inputs)
+        return table.Step(names.index(op.name), tensors[:first], tensors[first:], op.call_scalars)
+
+    def record(made: Derivation) -> table.Derivation:
+        own = (v for v in spec.variants if v.op.name == made.op.name)
+        return table.Derivation(
+            op=step(made.op),
+            saving=step(made.saving) if made.saving else None,
+            passes=tuple(map(step, made.passes)),
+            sums={name: step(op) for name, op in made.sums.items()},
+            gradient_of=dict(made.gradient_of),
+            shape=made.shape,
+            row_length=made.row_length,
+            blends=made.op.blends,
+            variants=tuple(
+                table.Types(
+                    _codes(v.typed.inputs),
+                    _codes(v.typed.outputs),
+                    v.ignore_nan,
+                    v.typed.default_outputs,
+                    v.backward,
+                )
+                for v in sorted(own, key=lambda variant: variant.rank)
+            ),
+        )
+
+    return render("derived.py.j2", records={d.op.name: record(d) for d in spec.derivations})
+
+
+def _tensor(operand: Operand) -> table.Tensor:
+    picked = 0 if operand.whole else operand.subscripts
+    return table.Tensor(
+        operand.name,
+        operand.extent is Extent.ROW,
+        picked,
+        operand.picks_last and not operand.whole,
+        operand.accumulates,
+        operand.role is Role.INPUT or not picked or bool(operand.length),
+    )
+
+
+def _codes(dtypes: Sequence[DType]) -> tuple[int, ...]:
+    return tuple(DTYPES.index(dtype) + 1 if is_differentiable(dtype) else 0 for dtype in dtypes)

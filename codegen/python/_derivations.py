@@ -1,0 +1,45 @@
+"""How the ops of a gradient fit together. The generator fills these records in _derived.py."""
+
+from typing import NamedTuple
+
+
+class Tensor(NamedTuple):
+    name: str
+    per_row: bool
+    subscripts: int  # 0 for an input that is used whole
+    picks_last: bool
+    accumulates: bool = False
+    allocated: bool = True  # else it is an output that the caller must pass
+
+
+class Step(NamedTuple):
+    """An op, as _native.run calls it."""
+
+    number: int
+    inputs: tuple[Tensor, ...]
+    outputs: tuple[Tensor, ...]
+    scalars: tuple[tuple[str, float], ...]
+
+
+class Types(NamedTuple):
+    """A variant of the op. 0 stands for any type that is not a float."""
+
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+    ignores_nan: bool
+    is_default: bool
+    has_gradient: bool
+
+
+class Derivation(NamedTuple):
+    """The fields are those of the generator's record of that name."""
+
+    op: Step
+    saving: Step | None
+    passes: tuple[Step, ...]
+    sums: dict[str, Step]
+    gradient_of: dict[str, str]
+    shape: str
+    row_length: str
+    blends: bool
+    variants: tuple[Types, ...]

@@ -1,0 +1,5 @@
+# Stands in for the module that the generator writes.
+
+from ._derivations import Derivation
+
+DERIVED: dict[str, Derivation]
