@@ -6,6 +6,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import pytest
+
 from tests.builds import ROOT, build, cmake, need
 
 SIX = "gfx90a,gfx942,gfx950,gfx1030,gfx1100,gfx1201"
@@ -13,6 +15,7 @@ SIX = "gfx90a,gfx942,gfx950,gfx1030,gfx1100,gfx1201"
 BY_COMPILER = "gfx90a,gfx1030", "gfx942,gfx950,gfx1100,gfx1201"
 # Debian's hipcc builds the first; the others need a newer compiler.
 INSPECTED = {"gfx90a": "gfx90a", "gfx942": "gfx942,gfx1100", "gfx1100": "gfx942,gfx1100"}
+INSPECTED_TARGETS = [pytest.param("gfx90a", marks=pytest.mark.full), "gfx942", "gfx1100"]
 
 # One op for each way in which the benchmark's cases are planned.
 TYPICAL = """

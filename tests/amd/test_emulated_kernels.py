@@ -66,6 +66,7 @@ def test_the_covering_set(targets):
     verify("amd_emulated", targets, COVERING)
 
 
+@pytest.mark.full
 def test_the_oldest_compiler():
     verify("amd_emulated_oldest", "gfx1030", OLD_COMPILER)
 

@@ -58,6 +58,7 @@ def ctest_without_a_gpu(folder):
         return ctest(folder)
 
 
+@pytest.mark.full
 def test_the_executor_built_by_hipcc_passes():
     home = BUILDS / "hipcc_host"
     generate(home, EACH_FAMILY)
@@ -96,6 +97,7 @@ def test_ccache_serves_a_second_folder(tmp_path):
     build_twice(tmp_path, "ccache", env, counts)
 
 
+@pytest.mark.full
 def test_sccache_serves_a_second_folder(tmp_path):
     version = shutil.which("sccache") and run("sccache", "--version").stdout
     # Older ones cannot listen on a socket of the test's own.

@@ -126,6 +126,7 @@ def test_an_op_that_arithmetic_limits_is_marked():
     assert re.fullmatch(r"\d{2,3}/20\*", said["wave.f8e4m3.plain"])
 
 
+@pytest.mark.full
 def test_suffixes_and_other_architectures_build():
     targets = "gfx90a:xnack-,gfx90a:xnack+,gfx1033,gfx701"
     _, records = inspected("amd_others", "matrix: [{ops: sum, dtypes: f32}]", targets)

@@ -6,12 +6,11 @@ from pathlib import Path
 
 import pytest
 import yaml
-from amd_builds import INSPECTED, TYPICAL, emulator, inspected
+from amd_builds import INSPECTED, INSPECTED_TARGETS, TYPICAL, emulator, inspected
 
 from tests.builds import ROOT, run
 
 HERE = Path(__file__).parent
-GPUS = "gfx942", "gfx1100", "gfx90a"
 STREAM, SHARED_BYTES, DEVICE_ERROR, NO_DEVICE = 0x5157, 65536, 5, 6
 REFUSED = "the emulator refused the call"
 
@@ -108,21 +107,21 @@ def typical(target):
     return inspected("amd_typical", TYPICAL, INSPECTED[target])
 
 
-@pytest.mark.parametrize("target", GPUS)
+@pytest.mark.parametrize("target", INSPECTED_TARGETS)
 def test_every_launch_of_the_benchmark_fits_the_gpu(target):
     for case in CASES.values():
         check_launches(*typical(target), target, twin(case))
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("target", GPUS)
+@pytest.mark.parametrize("target", INSPECTED_TARGETS)
 def test_the_same_with_the_benchmarks_own_ops(target):
     built = inspected("amd_benchmark", (ROOT / "benchmarks/matrix.yaml").read_text(), target)
     for case in CASES.values():
         check_launches(*built, target, case)
 
 
-@pytest.mark.parametrize("target", GPUS)
+@pytest.mark.parametrize("target", INSPECTED_TARGETS)
 def test_a_grid_past_the_limit_is_started_in_parts(target):
     assert len(check_launches(*typical(target), target, BEYOND_ONE_LAUNCH).launches) > 1
 
@@ -139,15 +138,15 @@ def test_the_plan_follows_the_compute_units():
 @pytest.mark.parametrize(
     ("gpu", "fault", "status", "says"),
     [
-        ("gfx90a", "hipGetDevice 101 hipGetDeviceCount 100", NO_DEVICE, "no GPU"),
-        ("gfx90a", "hipGetDevice 999", DEVICE_ERROR, REFUSED),
-        ("gfx90a", "hipGetDeviceProperties 1 hipGetDevicePropertiesR0600 1", DEVICE_ERROR, REFUSED),
-        ("gfx90a", "hipLaunchKernel 701", DEVICE_ERROR, REFUSED),
-        ("gfx1100", "", DEVICE_ERROR, "add gfx1100 to its targets"),
+        ("gfx942", "hipGetDevice 101 hipGetDeviceCount 100", NO_DEVICE, "no GPU"),
+        ("gfx942", "hipGetDevice 999", DEVICE_ERROR, REFUSED),
+        ("gfx942", "hipGetDeviceProperties 1 hipGetDevicePropertiesR0600 1", DEVICE_ERROR, REFUSED),
+        ("gfx942", "hipLaunchKernel 701", DEVICE_ERROR, REFUSED),
+        ("gfx1201", "", DEVICE_ERROR, "add gfx1201 to its targets"),
     ],
 )
 def test_a_hip_error_comes_back_as_a_status(gpu, fault, status, says):
-    outcome = outcomes(typical("gfx90a")[0], CASES["sum_all_f32"], gpu, fault=fault)[0]
+    outcome = outcomes(typical("gfx942")[0], CASES["sum_all_f32"], gpu, fault=fault)[0]
     assert outcome.status == status
     assert says in outcome.message
     assert len(outcome.launches) == fault.startswith("hipLaunchKernel")  # and no second kernel

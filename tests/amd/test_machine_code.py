@@ -4,7 +4,15 @@ import functools
 from pathlib import Path
 
 import pytest
-from amd_builds import COVERING, INSPECTED, SIX, TYPICAL, inspected, need_compiler
+from amd_builds import (
+    COVERING,
+    INSPECTED,
+    INSPECTED_TARGETS,
+    SIX,
+    TYPICAL,
+    inspected,
+    need_compiler,
+)
 from machine_code import disassemble, library_bundles
 
 from codegen.inspection import amd
@@ -17,7 +25,7 @@ ALONG_LANES = {"rows", "segments", "registers", "dense_registers", "shared"}
 # The other ops divide floats because their formulas do.
 WITHOUT_DIVISION = {"sum", "argmax", "add", "fma", "copy"}
 
-each_target = pytest.mark.parametrize("target", INSPECTED)
+each_target = pytest.mark.parametrize("target", INSPECTED_TARGETS)
 
 
 @functools.cache

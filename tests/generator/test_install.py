@@ -41,7 +41,7 @@ def project(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
+@pytest.mark.parametrize("origin", ["wheel", pytest.param("git", marks=pytest.mark.full)])
 def test_init_and_verify(origin, repository, programs, project, tmp_path):
     package = f"git+{repository.as_uri()}"
     if origin == "wheel":

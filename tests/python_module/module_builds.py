@@ -71,7 +71,7 @@ def copy_module(target):
 @cache
 def example_for(file, name, device):
     matrix = (builds.ROOT / f"examples/{file}.yaml").read_text()
-    return module_alone(file, name, matrix, target_of(device))
+    return module_alone(f"example_{file}", name, matrix, target_of(device))
 
 
 def llm_for(device="cpu"):

@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.semantics.libraries import EMULATED, GPU, shared_device
+from tests.semantics.libraries import PLACES, shared_device
 
 
-@pytest.fixture(params=["host32", "host64", GPU, *EMULATED])
+@pytest.fixture(params=PLACES)
 def device(request, monkeypatch):
     monkeypatch.setenv("TILEWRIGHT_EMULATE", request.param)
     return shared_device(request.param)

@@ -16,6 +16,8 @@ MATRICES = Path(__file__).parent / "matrices"
 
 GPU = pytest.param("gpu", marks=pytest.mark.gpu)
 EMULATED = [pytest.param(target, marks=pytest.mark.full) for target in SIX.split(",")]
+WIDE_WAVES = pytest.param("host64", marks=pytest.mark.full)
+PLACES = ["host32", WIDE_WAVES, GPU, *EMULATED]
 # Reducing stages, and whether there is a full-shape output.
 KINDS_OF_OP = ((0, True), (1, False), (2, True), (3, True))
 
@@ -64,9 +66,7 @@ def device_fixture(name):
     """A `device` for the tests of one file of matrices/."""
     device_at = cache(lambda place: device_with(name, merged(matrix_file(name)), place))
 
-    @pytest.fixture(
-        params=["host32", pytest.param("host64", marks=pytest.mark.full), GPU, *EMULATED]
-    )
+    @pytest.fixture(params=PLACES)
     def device(request, monkeypatch):
         monkeypatch.setenv("TILEWRIGHT_EMULATE", request.param)
         return device_at(request.param)
@@ -82,4 +82,4 @@ def only_on(*places):
 # For what does not depend on the wave size.
 one_wave_size = only_on("host32", GPU, *EMULATED)
 # For what calls the C interface, which the emulated devices lack.
-not_emulated = only_on("host32", "host64", GPU)
+not_emulated = only_on("host32", WIDE_WAVES, GPU)
