@@ -60,7 +60,7 @@ def test_plain_cmake_leaves_no_old_module_or_tests_once_they_are_off():
     (HOME / "instances.yaml").write_text(matrix("-x"))
     builds.tilewright("generate", cwd=HOME)
     builds.cmake(FOLDER, "-DKERNELS_PYTHON=OFF", "-DKERNELS_TOOLS=OFF")
-    assert f_of_three().startswith("ModuleNotFoundError")
+    assert not (FOLDER / "python/kernels").exists()
     assert not (FOLDER / "CTestTestfile.cmake").exists()
 
     two = matrix("-x").replace("dtypes: f32", "dtypes: [f32, i32]")
