@@ -23,9 +23,7 @@ def active_nodes(nodes: Sequence[Node], floats: Collection[int]) -> set[int]:
         if node.kind in p.LOADS:
             passes = node.slot in floats
         else:
-            passes = bool(node.kind.derivative) and not active.isdisjoint(
-                node.args[node.kind is p.WHERE :]
-            )
+            passes = bool(node.kind.derivative) and not active.isdisjoint(node.value_args)
             passes &= node.kind is not p.CAST or node.target.is_float
             passes &= node.kind is not p.LIKE or node.slot in floats
         active.update([place] * passes)

@@ -97,8 +97,7 @@ class _Deriver:
         )
 
     def with_active_args(self, node: Node) -> Node:
-        args = node.args[node.kind is p.WHERE :]
-        return node._replace(args=tuple(arg for arg in args if arg in self.adjoints.active))
+        return node._replace(args=tuple(a for a in node.value_args if a in self.adjoints.active))
 
     def name(self, stem: str) -> str:
         self.taken.add(name := next(free_names(stem, self.taken)))

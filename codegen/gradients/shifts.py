@@ -20,7 +20,7 @@ _STEADY = _Trend()
 def cancels(nodes: Sequence[Node], shift: int, results: Sequence[int]) -> bool:
     trends: list[_Trend | None] = []
     for place, node in enumerate(nodes):
-        args = [trends[arg] for arg in node.args[node.kind is p.WHERE :]]
+        args = [trends[arg] for arg in node.value_args]
         known = [arg for arg in args if arg is not None]
         if place == shift:
             trends.append(_Trend(slope=1))

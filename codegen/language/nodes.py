@@ -69,6 +69,11 @@ class Node(NamedTuple):
         return self.kind.typing is Typing.SCAN
 
     @property
+    def value_args(self) -> tuple[int, ...]:
+        """Its arguments, less the condition of a `where`."""
+        return self.args[1:] if self.kind is p.WHERE else self.args
+
+    @property
     def cost(self) -> int:
         own = self.kind.fast_cost if self.fast and self.kind.fast_cost else self.kind.cost
         return own * (_F64_WEIGHT if self.dtype == F64 else 1)

@@ -10,11 +10,9 @@ from typing import Any, NamedTuple
 import torch
 
 from . import _native
-from ._arrays import CODES, array_code
+from ._arrays import CODES, Shape, array_code
 from ._derivations import Derivation, Step, Tensor
 from ._derived import DERIVED
-
-Shape = tuple[int, ...]
 
 
 class Options(NamedTuple):
@@ -189,7 +187,7 @@ class _Call:
         made, spread = self.made, dict(values)
         step = made.sums[name]
         ones = [1 if axis in self.axes else length for axis, length in enumerate(self.shape)]
-        for x in (x for earlier in made.passes for x in earlier.inputs):
+        for x in made.passes[-1].inputs:
             if x.per_row and not x.subscripts and isinstance(values[x.name], torch.Tensor):
                 spread[x.name] = values[x.name].expand(self.kept).reshape(ones)
         self.scalars[made.row_length] = math.prod(self.shape[axis] for axis in self.axes)
