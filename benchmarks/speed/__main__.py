@@ -10,8 +10,10 @@ import click
 from benchmarks.speed import cases
 from benchmarks.speed.building import build
 from benchmarks.speed.layouts import random_layouts
+from benchmarks.speed.quantisation import quantisation_cases
 from benchmarks.speed.report import write_digest, write_report
 from benchmarks.speed.results import Timing, read_results
+from benchmarks.speed.sampling import sampling_cases
 from benchmarks.speed.subscripts import subscript_cases
 
 # Each is given the seed and the count of the random layouts.
@@ -21,11 +23,13 @@ _SETS: dict[str, Callable[[int, int], Iterable[cases.Case]]] = {
     "layouts": random_layouts,
     "decode": lambda *_: cases.decode_cases(),
     "subscripts": lambda *_: subscript_cases(),
+    "sampling": lambda *_: sampling_cases(),
+    "quantisation": lambda *_: quantisation_cases(),
     "invariant": lambda *_: cases.invariant_cases(),
     "lengths": lambda *_: cases.length_sweeps(),
     "permutes": lambda *_: cases.permute_sweep(),
 }
-_WITH_PEERS = ("cases", "models", "layouts", "decode", "subscripts")
+_WITHOUT_PEERS = ("invariant", "lengths", "permutes")
 _EXISTING = click.Path(exists=True, path_type=Path)
 
 Work = list[tuple[str, cases.Case]]  # each case with the name of its set
@@ -108,7 +112,7 @@ def _time(
     from benchmarks.speed.rivals import Rivals
 
     library = Library(folder)
-    rivalled = [case for name, case in work if with_peers and name in _WITH_PEERS]
+    rivalled = [case for name, case in work if with_peers and name not in _WITHOUT_PEERS]
     began = time.monotonic()
     rivals = Rivals(output / "rivals", library.target, rivalled)
     prepared = time.monotonic()

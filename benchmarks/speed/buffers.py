@@ -7,6 +7,7 @@ import torch
 
 from benchmarks.speed.cases import Case, View
 from benchmarks.speed.timing import set_count
+from codegen.dtypes import BY_NAME
 
 DEVICE = "cuda"
 DTYPES = {
@@ -19,6 +20,7 @@ DTYPES = {
     "i32": torch.int32,
     "i8": torch.int8,
     "u8": torch.uint8,
+    "e8m0": torch.float8_e8m0fnu,
 }
 
 
@@ -71,11 +73,15 @@ def _stated(view: View, expression: str) -> torch.Tensor:
 
 
 def _random(view: View, case: Case) -> torch.Tensor:
+    if BY_NAME[view.dtype].packed:
+        return _random(View("u8", (*view.shape[:-1], view.shape[-1] // 2)), case)
     flat = torch.empty(view.span, dtype=DTYPES[view.dtype], device=DEVICE)
     if view.dtype in ("i64", "i32"):  # a label or a length: it lies within its row
         flat.random_(1, case.row_length)
     elif view.dtype in ("i8", "u8"):
         flat.view(torch.uint8).random_(0, 256)
+    elif view.dtype == "e8m0":
+        flat.view(torch.uint8).random_(120, 135)
     elif view.dtype == "f8e4m3":
         flat.copy_(torch.randn_like(flat, dtype=torch.bfloat16))
     else:

@@ -11,7 +11,7 @@ import yaml
 
 from benchmarks.speed.cases import Case
 
-_EXAMPLES = Path(__file__).parents[2] / "examples" / "subscripts.yaml"
+_EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def matrix_for(cases: Sequence[Case]) -> str:
@@ -24,17 +24,32 @@ def matrix_for(cases: Sequence[Case]) -> str:
             entries.append(entry)
     defined = yaml.safe_load((Path(__file__).parent.parent / "ops.yaml").read_text("utf-8"))
     ops = {case.op: defined[case.op] for case in cases if case.op in defined}
-    if any(case.values for case in cases):
-        ops |= yaml.safe_load(_EXAMPLES.read_text("utf-8"))["ops"]
+    for name in "subscripts", "sampling", "quantisation":
+        example = yaml.safe_load((_EXAMPLES / f"{name}.yaml").read_text("utf-8"))["ops"]
+        ops |= example if any(case.op in example for case in cases) else {}
     document = ({"ops": ops} if ops else {}) | {"matrix": entries}
     return yaml.safe_dump(document, sort_keys=False, default_flow_style=None)
 
 
 def build(cases: Sequence[Case], output: Path, target: str) -> Path:
     """Returns the build folder."""
-    matrix, folder = output / "matrix.yaml", output / "library"
+    matrix = output / "matrix.yaml"
     matrix.write_text(matrix_for(cases), "utf-8")
-    options = ["--python", "--target", target, "-o", output / "generated", "-B", folder]
+    return build_matrix(matrix, output, target)
+
+
+def build_matrix(matrix: Path, output: Path, target: str) -> Path:
+    folder = output / "library"
+    options = [
+        "--python",
+        "--no-tools",
+        "--target",
+        target,
+        "-o",
+        output / "generated",
+        "-B",
+        folder,
+    ]
     command = [sys.executable, "-m", "codegen", "build", matrix, *options]
     if subprocess.run(list(map(str, command)), check=False).returncode:
         raise click.ClickException("the library did not build")

@@ -43,7 +43,7 @@ class View:
                 runs[-1] = inner_step, inner_length + (length - 1) * step // inner_step
             else:
                 runs.append((step, length))
-        return prod(length for _, length in runs) * BY_NAME[self.dtype].size
+        return prod(length for _, length in runs) * BY_NAME[self.dtype].bits // 8
 
     def permuted(self, order: Sequence[int]) -> "View":
         shape, steps = [self.shape[a] for a in order], [self.steps[a] for a in order]
@@ -62,12 +62,10 @@ class Case:
     batch_invariant: bool = False
     into: dict[str, View] = field(default_factory=dict)  # subscripted outputs; `torch` writes them
     accumulates: bool = False  # into those
-    values: dict[str, str] = field(
-        default_factory=dict
-    )  # of inputs that are not random, in PyTorch
-    picked: dict[str, int] = field(
-        default_factory=dict
-    )  # elements, where subscripts take only some
+    values: dict[str, str] = field(default_factory=dict)  # in PyTorch, of inputs not random
+    picked: dict[str, int] = field(default_factory=dict)  # elements, where subscripts take some
+    scalars: dict[str, float] = field(default_factory=dict)
+    wanted: str = ""  # what to check against, where `torch` breaks ties or draws another way
 
     def bytes_of(self, views: dict[str, View]) -> int:
         return sum(

@@ -12,8 +12,8 @@ import torch
 
 from benchmarks.speed.buffers import DTYPES
 from benchmarks.speed.cases import Case
+from codegen.dtypes import BY_NAME
 
-_NAMES = {dtype: name for name, dtype in DTYPES.items()}
 _UNSUPPORTED = 3
 
 Tensors = Sequence[torch.Tensor]
@@ -27,12 +27,16 @@ class _Tensor(ctypes.Structure):
     )
 
 
+class _Scalar(ctypes.Structure):
+    _fields_ = (("name", c_char_p), ("value", ctypes.c_double))
+
+
 class _Call(ctypes.Structure):
     _fields_ = (
         *((name, c_uint32) for name in ("size", "tensor_size")),
         ("op", c_char_p),
         *((name, POINTER(_Tensor)) for name in ("inputs", "outputs")),
-        ("scalars", c_void_p),
+        ("scalars", POINTER(_Scalar)),
         ("axes", POINTER(c_int32)),
         *((f"num_{name}", c_int32) for name in ("inputs", "outputs", "scalars", "axes")),
         ("instance", c_char_p),
@@ -58,24 +62,31 @@ class Library:
         if case.axes is not None:
             options |= {"axis": tuple(case.axes), "batch_invariant": case.batch_invariant}
         return getattr(self._module, case.op)(
-            *inputs, deterministic=not case.accumulates, **options
+            *inputs, deterministic=not case.accumulates, **case.scalars, **options
         )
 
     def accepting(self, case: Case, inputs: Tensors, outputs: Tensors) -> list[str]:
         """The instances that can run the call."""
-        dtypes = [tuple(_NAMES[tensor.dtype] for tensor in side) for side in (inputs, outputs)]
+        names = (instance.name for instance in self._of_dtypes(case, outputs))
+        return [name for name in names if self.pick(case, inputs, outputs, name)]
+
+    def _of_dtypes(self, case: Case, outputs: Tensors) -> list[Any]:
+        """A tensor of 4-bit elements is one of bytes."""
         return [
-            instance.name
+            instance
             for instance in self._module.instances(case.op)
-            if [instance.inputs, instance.outputs] == dtypes
-            and self.pick(case, inputs, outputs, instance.name)
+            if instance.inputs == tuple(view.dtype for view in case.inputs.values())
+            and [DTYPES.get(y, torch.uint8) for y in instance.outputs] == [y.dtype for y in outputs]
         ]
 
     def pick(self, case: Case, inputs: Tensors, outputs: Tensors, instance: str = "") -> str:
         """The instance that runs the call; "" if the one that it names cannot."""
         call = _Call(sizeof(_Call), sizeof(_Tensor), case.op.encode())
-        call.inputs, call.num_inputs = self._describe(inputs), len(inputs)
-        call.outputs, call.num_outputs = self._describe(outputs), len(outputs)
+        dtypes = self._of_dtypes(case, outputs)[0]
+        call.inputs, call.num_inputs = self._describe(inputs, dtypes.inputs), len(inputs)
+        call.outputs, call.num_outputs = self._describe(outputs, dtypes.outputs), len(outputs)
+        scalars = [_Scalar(name.encode(), value) for name, value in case.scalars.items()]
+        call.scalars, call.num_scalars = _array(_Scalar, scalars), len(scalars)
         if case.axes is not None:
             call.axes, call.num_axes = _array(c_int32, case.axes), len(case.axes)
         call.instance, call.batch_invariant = instance.encode() or None, case.batch_invariant
@@ -89,12 +100,15 @@ class Library:
         self._c.kernels_plan_destroy(plan)
         return name
 
-    def _describe(self, tensors: Tensors) -> Any:
-        def one(x: torch.Tensor) -> _Tensor:
-            shape, strides = _array(c_int64, x.shape), _array(c_int64, x.stride())
-            return _Tensor(x.data_ptr(), self._codes[_NAMES[x.dtype]], x.dim(), shape, strides)
+    def _describe(self, tensors: Tensors, dtypes: Sequence[str]) -> Any:
+        def one(x: torch.Tensor, dtype: str) -> _Tensor:
+            shape, strides = x.shape, x.stride()
+            if BY_NAME[dtype].packed:
+                shape, strides = (*shape[:-1], 2 * shape[-1]), (*(2 * s for s in strides[:-1]), 1)
+            extents = _array(c_int64, shape), _array(c_int64, strides)
+            return _Tensor(x.data_ptr(), self._codes[dtype], x.dim(), *extents)
 
-        return _array(_Tensor, [one(x) for x in tensors])
+        return _array(_Tensor, list(map(one, tensors, dtypes)))
 
 
 def _array(element: Any, values: Sequence[Any]) -> Any:

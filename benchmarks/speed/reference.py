@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 
+from benchmarks.speed import missing
 from benchmarks.speed.buffers import zeroed_outputs
 from benchmarks.speed.cases import Case
 
@@ -19,6 +20,12 @@ _EXACT_OPS = (
     "moe_permute",
     "img2col",
     "max_pool",
+    "topk",
+    "mxfp4_quant",
+    "mxfp4_dequant",
+    "nvfp4_quant",
+    "nvfp4_dequant",
+    "int4_dequant",
 )
 # In ulps of the output. Perfect rounding gives 0.5, and a fast form 0.55.
 _ROUNDING_ERROR = 0.6
@@ -28,11 +35,11 @@ _F32_ERROR, _F64_ERROR = 1e-4, 1e-11
 _LEAST_TYPICAL_MEAN = 0.01
 
 
-def formula(case: Case) -> Callable[..., Any]:
+def formula(case: Case, wanted: str = "") -> Callable[..., Any]:
     """The case's PyTorch expression, as a function of its inputs and subscripted outputs."""
-    names = {"torch": torch, "F": torch.nn.functional}
+    names = {"F": torch.nn.functional} | {n: x for n, x in vars(missing).items() if n[0] != "_"}
     parameters = ", ".join([*case.inputs, *case.into])
-    function: Callable[..., Any] = eval(f"lambda {parameters}: {case.torch}", names)
+    function: Callable[..., Any] = eval(f"lambda {parameters}: {wanted or case.torch}", names)
     return function
 
 
@@ -51,12 +58,13 @@ class Reference:
     ) -> None:
         """`outputs` give only their shapes and types."""
         exact, inputs = case.op in _EXACT_OPS, [*inputs, *zeroed_outputs(case)]
-        values = formula(case)(*inputs) if exact else _in_f64(case, inputs)
+        values = formula(case, case.wanted)(*inputs) if exact else _in_f64(case, inputs)
         values = values if isinstance(values, tuple) else (values,)
         if case.op == "mean_var":
             values = values[::-1]
         self._wanted = []
         for value, output in zip(values, outputs, strict=True):
+            value = value.view(output.dtype) if exact else value
             value = value.double().reshape(output.shape).contiguous()
             rounded = output.is_floating_point() and not exact
             self._wanted.append((value, _allowed(case, value, output.dtype) if rounded else 0.0))
@@ -85,14 +93,14 @@ def _in_f64(case: Case, inputs: Sequence[torch.Tensor]) -> Any:
         inputs = [x + r, torch.zeros_like(r), w]
     wide = [x.double() if x.is_floating_point() else x for x in inputs]
     with _WithoutCasts():
-        return formula(case)(*wide)
+        return formula(case, case.wanted)(*wide)
 
 
 def _allowed(case: Case, value: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
     size, step = value.abs(), torch.finfo(dtype)
     typical = size.mean().item()
     # A lone sum or mean may happen to lie near zero.
-    if case.op == "sum":
+    if case.op in ("sum", "cumsum"):
         typical = max(typical, case.row_length**0.5)
     elif case.op in ("mean", "mean_var"):
         typical = max(typical, _LEAST_TYPICAL_MEAN)

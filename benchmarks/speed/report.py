@@ -8,7 +8,7 @@ from benchmarks.speed.results import Timing, of_group, of_set
 # A header, then the rows.
 Table = Iterator[list[str]]
 
-_SUMMARISED = ("cases", "models", "layouts", "subscripts")
+_SUMMARISED = ("cases", "models", "layouts", "subscripts", "sampling", "quantisation")
 # A sweep's points under this share are listed.
 _CLIFF = 0.8
 # A case that takes this many times as long as its best peer is behind it.
@@ -27,6 +27,8 @@ def write_report(timings: Sequence[Timing], note: str) -> str:
         "Layouts": _against_peers(of_set(timings, "layouts")),
         "Decode sizes": _against_peers(of_set(timings, "decode")),
         "Subscripts": _against_peers(of_set(timings, "subscripts")),
+        "Sampling": _against_peers(of_set(timings, "sampling")),
+        "Quantisation": _against_peers(of_set(timings, "quantisation")),
         "Batch invariance": _invariance(of_set(timings, "invariant")),
         "Sweeps": _sweeps(of_set(timings, "lengths") + of_set(timings, "permutes")),
         "Instances": _instances(timings),

@@ -1,14 +1,31 @@
-"""The benchmark's subscripted jobs: what it would time is right, as it is on the CPU executor."""
+"""The benchmark's jobs from examples/: what it would time is right on the CPU executor."""
 
+from dataclasses import replace
 from functools import cache, partial
 
 import pytest
 
 from benchmarks.speed.building import matrix_for
+from benchmarks.speed.quantisation import quantisation_cases
+from benchmarks.speed.sampling import sampling_cases
 from benchmarks.speed.subscripts import subscript_cases
 from tests.builds import build
 
 CASES = {case.name: case for case in subscript_cases()}
+
+
+def with_few_rows(case):
+    views = case.inputs.items()
+    cut = {name: replace(x, shape=(3, *x.shape[1:])) for name, x in views if x.shape[1:]}
+    return replace(case, inputs=case.inputs | cut)
+
+
+FROM_SAMPLING = "cumsum_rows_f32_262144x128", "top50_f32_1", "routing_16", "dropout_add_rms_norm"
+SMALL = [
+    *(case for name, case in CASES.items() if name.endswith("_8")),
+    *(with_few_rows(case) for case in sampling_cases() if case.name in FROM_SAMPLING),
+    *map(with_few_rows, quantisation_cases()),
+]
 
 
 def test_the_floor_counts_what_is_picked():
@@ -21,17 +38,16 @@ def test_the_floor_counts_what_is_picked():
 def library():
     from benchmarks.speed.library import Library
 
-    return Library(build("benchmark", matrix_for([*CASES.values()]), "host32", "--python").folder)
+    return Library(build("benchmark", matrix_for(SMALL), "host32", "--python").folder)
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("name", [name for name in CASES if name.endswith("_8")])
-def test_the_op_agrees_with_its_pytorch_formula(name, monkeypatch):
+@pytest.mark.parametrize("case", SMALL, ids=lambda case: case.name)
+def test_the_op_agrees_with_its_pytorch_formula(case, monkeypatch):
     from benchmarks.speed import buffers, reference
 
     monkeypatch.setattr(buffers, "DEVICE", "cpu")
     monkeypatch.setattr(buffers, "set_count", lambda _: 1)
-    case = CASES[name]
     sets = buffers.Buffers(case, partial(library().run, case, dtype=case.out))
     inputs, outputs = sets.inputs[0], sets.outputs[0]
     wanted = reference.Reference(case, inputs, outputs)
@@ -41,4 +57,4 @@ def test_the_op_agrees_with_its_pytorch_formula(name, monkeypatch):
     assert wanted.mismatch(outputs) == ""
     assert library().pick(case, inputs, outputs).startswith(case.op)
     peer = buffers.as_tuple(reference.formula(case)(*sets.arguments(0)))
-    assert [(y.dtype, y.numel()) for y in peer] == [(y.dtype, y.numel()) for y in outputs]
+    assert [(y.nbytes, y.numel()) for y in peer] == [(y.nbytes, y.numel()) for y in outputs]

@@ -1,0 +1,60 @@
+"""Times one decode step of examples/llama, with random weights of an 8B model's size."""
+
+import runpy
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+import torch
+from torch import Tensor
+from transformers import AutoModelForCausalLM, LlamaConfig, StaticCache
+
+from benchmarks.speed.building import build_matrix
+from benchmarks.speed.timing import microseconds, once
+
+_EXAMPLE = Path(__file__).parents[1] / "examples" / "llama"
+_SIZES = {"vocab_size": 128256, "hidden_size": 4096, "intermediate_size": 14336}
+_HEADS = {"num_attention_heads": 32, "num_key_value_heads": 8}
+_POSITIONS, _PROMPT = 1024, 512
+
+
+def _report(name: str, step: Callable[[], Tensor]) -> None:
+    step()
+    alone = min(once(step) for _ in range(5))
+    captured = microseconds(lambda _: step(), 1)
+    click.echo(f"{name:14} {captured / 1000:6.2f} ms in a graph, {alone / 1000:6.2f} ms without")
+
+
+@click.command(help=__doc__)
+@click.option("--layers", default=32)
+@click.option("--library", "folder", type=Path, help="Time this build folder; build nothing.")
+@click.option("-o", "--output", type=Path, default="build/decode_step")
+@torch.no_grad()
+def main(layers: int, folder: Path | None, output: Path) -> None:
+    folder = folder or build_matrix(_EXAMPLE / "instances.yaml", output, "auto")
+    sys.path.insert(0, str(folder / "python"))
+    example = runpy.run_path(str(_EXAMPLE / "model.py"))
+    config = LlamaConfig(**_SIZES, **_HEADS, num_hidden_layers=layers)
+    with torch.device("cuda"):
+        weights = AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
+        tokens = torch.randint(config.vocab_size, (_PROMPT + 1,))
+    llama = example["Llama"](weights, _POSITIONS)
+    prompt, token, pos = tokens[:-1], tokens[-1:], llama.places[_PROMPT : _PROMPT + 1]
+
+    cache, their_cache = llama.new_cache(), StaticCache(config, _POSITIONS)
+    llama.logits(prompt, llama.places[:_PROMPT], cache)
+    weights(prompt[None], past_key_values=their_cache)
+
+    def their_logits() -> Tensor:
+        return weights(token[None], position_ids=pos[None], past_key_values=their_cache).logits[0]
+
+    agreement = torch.cosine_similarity(llama.logits(token, pos, cache), their_logits()).item()
+    click.echo(f"the cosine between the two models' logits is {agreement:.4f}")
+    _report("Tilewright", lambda: example["ops"].sample(llama.logits(token, pos, cache), 0))
+    _report("eager", lambda: their_logits().argmax(-1))
+    _report("torch.compile", torch.compile(lambda: their_logits().argmax(-1), dynamic=False))
+
+
+if __name__ == "__main__":
+    main()
