@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from codegen.dtypes import DTYPES, DType
 from codegen.emit.render import render
 from codegen.gradients.derivation import Derivation
-from codegen.language.op import Op
+from codegen.language.op import Family, Op
 from codegen.language.operands import Extent, Operand, Role
 from codegen.matrix.backward import is_differentiable
 from codegen.matrix.spec import Spec
@@ -26,10 +26,12 @@ def derived_module(spec: Spec) -> str:
             saving=step(made.saving) if made.saving else None,
             passes=tuple(map(step, made.passes)),
             sums={name: step(op) for name, op in made.sums.items()},
+            summing=tuple(map(step, made.summing)),
             gradient_of=dict(made.gradient_of),
             shape=made.shape,
             row_length=made.row_length,
             blends=made.op.blends,
+            elementwise=made.op.family is Family.ELEMENTWISE,
             variants=tuple(
                 table.Types(
                     _codes(v.typed.inputs),

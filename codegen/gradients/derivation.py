@@ -1,6 +1,6 @@
 """Makes the ops of a gradient, which docs/gradients.md describes."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import NamedTuple
@@ -16,6 +16,9 @@ from codegen.language.operands import Extent, Operand, Role
 from codegen.language.primitives import Level
 from codegen.language.vocabulary import MAX_INPUTS, MAX_OUTPUTS, MAX_REDUCERS, MAX_SCALARS
 
+# The gradients that one pass adds up. Each takes registers.
+_MOST_SUMMED = 2
+
 
 @dataclass(frozen=True)
 class Derivation:
@@ -23,6 +26,7 @@ class Derivation:
     saving: Op | None  # the op again, with `saved` as further outputs
     passes: tuple[Op, ...]  # each gives the gradients of one more input than the last
     sums: Mapping[str, Op]  # by input: its gradient, added up over any axes
+    summing: tuple[Op, ...]  # the last pass, with the last inputs' gradients added over its rows
     saved: tuple[str, ...]
     gradient_of: Mapping[str, str]  # for each gradient that they take or give, the op's tensor
     shape: str  # the input that only gives the call's shape
@@ -35,7 +39,7 @@ class Derivation:
 
     @property
     def ops(self) -> list[Op]:
-        return [*filter(None, [self.saving]), *self.passes, *self.sums.values()]
+        return [*filter(None, [self.saving]), *self.passes, *self.sums.values(), *self.summing]
 
 
 class _Output(NamedTuple):
@@ -92,9 +96,8 @@ class _Deriver:
                 if not others and self.needs_no_row(first):
                     sums[name] = self.summed(f"{op.name}_backward_sum_{name}", first)
         saved = saving.outputs[len(op.outputs) :] if saving else ()
-        return Derivation(
-            op, saving, tuple(passes), sums, saved, self.gradient_of, self.shape, self.row_length
-        )
+        names = saved, self.gradient_of, self.shape, self.row_length
+        return Derivation(op, saving, tuple(passes), sums, (*self.summing(outputs),), *names)
 
     def with_active_args(self, node: Node) -> Node:
         return node._replace(args=tuple(a for a in node.value_args if a in self.adjoints.active))
@@ -205,6 +208,22 @@ class _Deriver:
             return made
         axes, family = self.op.default_axes, Family.REDUCE if reduces else Family.ROWWISE
         return replace(made, family=family, axis=axes, all_axes=axes is None)
+
+    def summing(self, outputs: Sequence[_Output]) -> Iterator[Op]:
+        """Which inputs are weights only a call can tell, so there is one for each count of them."""
+        op = self.op
+        if any(o.subscripts for o in op.operands) or any(node.scans for node in op.nodes):
+            return
+        full = [y for y in outputs if y.operand.extent is Extent.FULL]
+        for first in range(max(len(full) - _MOST_SUMMED, 1), len(full)):
+            summed = [self.into_one_row(y) if y in full[first:] else y for y in outputs]
+            name = f"{op.name}_backward_summing_{self.gradient_of[full[first].operand.name]}"
+            made = self.made(name, self.graph.nodes, summed)
+            yield replace(made, family=Family.ROWWISE, axis=(-1,))
+
+    def into_one_row(self, output: _Output) -> _Output:
+        table = replace(output.operand, whole=False, accumulates=True, subscripts=1)
+        return _Output(table, output.value, (self.graph.number(0),))
 
     def needs_no_row(self, output: _Output) -> bool:
         """Whether each element of a full-shape gradient can be worked out alone."""

@@ -24,6 +24,8 @@ _WIDEST_WAVE = 64
 # The policies of `auto`, from kernel/policy.hpp, by the word that ends their instances' names.
 _ELEMENTWISE = ("flat", "huge", "permute")
 _IN_REGISTERS = ("dense_registers", "registers")
+# With any other kernel such an op waits for its atomics, so the general one is enough.
+_SUMMING = ("summed_registers", "segments")
 _ANY_ROWS = ("segments", "short_rows", "columns")
 _ORDERED = ("ordered_rows", "ordered_columns")
 _GENERAL = ("huge", "segments", "ordered_rows")
@@ -31,9 +33,9 @@ _POLICIES = {
     word: Policy(
         f"policy::{word.title().replace('_', '')}",
         general=word in _GENERAL,
-        in_registers=word in _IN_REGISTERS,
+        in_registers=word.endswith("registers"),
     )
-    for words in (_ELEMENTWISE, _ANY_ROWS, _IN_REGISTERS, _ORDERED)
+    for words in (_ELEMENTWISE, _ANY_ROWS, _IN_REGISTERS, _ORDERED, _SUMMING)
     for word in (*words, "rows", "shared", "boxes", "finish")
 }
 # Those that can split a row across blocks.
@@ -83,7 +85,19 @@ def _auto_policies(op: Op, lowered: Lowered) -> Sequence[str]:
             operand = op.operands[slot]
             if not port.is_key and (operand.picks_last or operand.extent is Extent.ROW):
                 unfit.add("dense_registers")  # it has no axis along the row
-    return [word for word in words if word not in unfit]
+    words = [word for word in words if word not in unfit]
+    return _SUMMING if "dense_registers" in words and _sums_rows(lowered) else words
+
+
+def _sums_rows(lowered: Lowered) -> bool:
+    """Whether it has subscripted full-shape outputs, and all are like `y[0] +=`."""
+    form, outputs = lowered.form, [port for port in lowered.ports if port.role is Role.OUTPUT]
+    scattered = [
+        port.accumulates and all(form.nodes[place].kind is p.NUMBER for place in target)
+        for port, target in zip(outputs, form.targets, strict=True)
+        if port.subscripted and port.extent is Extent.FULL
+    ]
+    return bool(scattered) and all(scattered)
 
 
 def _room(lowered: Lowered) -> int:

@@ -8,7 +8,7 @@ from codegen.diagnostics import InputError
 from codegen.dtypes import BY_NAME, F32, F64, DType
 from codegen.gradients.derivation import Derivation, derive
 from codegen.language.types import assign_types
-from codegen.matrix.spec import Variant
+from codegen.matrix.spec import Choice, Variant
 from codegen.mistakes import Mistakes
 
 
@@ -80,4 +80,6 @@ def _typed(derivation: Derivation, variant: Variant) -> Iterator[Variant]:
         typed = assign_types(op, [types[name] for name in op.inputs], acc, outputs, variant.where)
         if op is derivation.saving:
             typed = replace(typed, default_outputs=variant.typed.default_outputs)
-        yield replace(variant, op=op, typed=typed, backward=False)
+        # No named tile sums rows in registers.
+        choices = (Choice(None, atomic=False),) if op in derivation.summing else variant.choices
+        yield replace(variant, op=op, typed=typed, choices=choices, backward=False)

@@ -38,8 +38,10 @@ class Derivation(NamedTuple):
     saving: Step | None
     passes: tuple[Step, ...]
     sums: dict[str, Step]
+    summing: tuple[Step, ...]
     gradient_of: dict[str, str]
     shape: str
     row_length: str
     blends: bool
+    elementwise: bool
     variants: tuple[Types, ...]

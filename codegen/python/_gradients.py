@@ -13,6 +13,7 @@ from . import _native
 from ._arrays import CODES, Shape, array_code
 from ._derivations import Derivation, Step, Tensor
 from ._derived import DERIVED
+from ._summing import sums_in_registers
 
 
 class Options(NamedTuple):
@@ -166,6 +167,8 @@ class _Call:
         made, found = self.made, dict[str, Any]()
         like = next(values[name] for name in made.gradient_of if name in values)
         values[made.shape] = like.new_empty(()).expand(self.shape)
+        if step := self.summing_step(values, wanted):
+            return self.in_one_pass(step, values, like)
         for name in wanted:
             if name in made.sums and (axes := self.broadcast_axes(self.shapes[name])):
                 found[name] = self.summed(name, values, axes)
@@ -178,6 +181,50 @@ class _Call:
                 part = part.sum_to_size(self.shapes[name]).to(self.dtypes[name])
                 found[name] = found[name] + part if name in found else part
         return found
+
+    def summing_step(self, values: Mapping[str, Any], wanted: Sequence[str]) -> Step | None:
+        """The one that gives the weights' gradients with the others, if it is the fastest way."""
+        made, last = self.made, len(self.shape) - 1
+        if (
+            self.options.batch_invariant
+            or last < 1
+            or not (made.elementwise or self.axes == [last])
+        ):
+            return None
+        row = self.shape[last]
+        weights = {n for n, own in self.shapes.items() if own[-1:] == (row,) == (math.prod(own),)}
+        for step in made.summing:
+            summed = {made.gradient_of[y.name] for y in step.outputs if y.accumulates}
+            whole = {made.gradient_of[y.name] for y in step.outputs if not y.per_row} - summed
+            if (
+                summed & {*self.shapes} <= weights
+                and all(self.shapes.get(name) == self.shape for name in whole)
+                and summed & {*wanted}
+                and whole & {*wanted}
+            ):
+                inputs = [values[x.name] for x in step.inputs if not x.per_row]
+                sizes = [self.dtypes[name].itemsize for name in whole]
+                return step if sums_in_registers(self.shape, inputs, sizes) else None
+        return None
+
+    def in_one_pass(self, step: Step, values: Mapping[str, Any], like: Any) -> dict[str, Any]:
+        names = [self.made.gradient_of[y.name] for y in step.outputs]
+        dtypes = [self.dtypes.get(name) for name in names]
+        outs = [
+            like.new_zeros((1, self.shape[-1]), dtype=_summed_in(dtype)) if y.accumulates else None
+            for y, dtype in zip(step.outputs, dtypes, strict=True)
+        ]
+        asked = [dtype if out is None else None for out, dtype in zip(outs, dtypes, strict=True)]
+        parts = self.run(step, values, axis=-1, deterministic=False, **_asking(outs, asked))
+        return {
+            name: (
+                part.view(self.shapes[name])
+                if out is not None
+                else part.sum_to_size(self.shapes[name])
+            ).to(dtype)
+            for name, part, out, dtype in zip(names, parts, outs, dtypes, strict=True)
+            if dtype is not None
+        }
 
     def broadcast_axes(self, shape: Shape) -> list[int]:
         padded = (1,) * (len(self.shape) - len(shape)) + shape
@@ -200,8 +247,7 @@ class _Call:
         outs, dtypes = [], []
         for name, y in zip(names, step.outputs, strict=True):
             dtype = self.dtypes.get(name)
-            if y.subscripts:
-                dtype = torch.float64 if dtype == torch.float64 else torch.float32
+            dtype = _summed_in(dtype) if y.subscripts else dtype
             outs.append(like.new_zeros(self.table(name, y), dtype=dtype) if y.subscripts else None)
             dtypes.append(dtype)
         deterministic = torch.are_deterministic_algorithms_enabled() or not any(
@@ -216,6 +262,10 @@ class _Call:
         around = self.kept if has_rows else self.shape
         left = around[len(around) - len(_unpicked(y, shape)) :]
         return left + shape[-1:] if y.picks_last else shape[: y.subscripts] + left
+
+
+def _summed_in(dtype: Any) -> Any:
+    return torch.float64 if dtype == torch.float64 else torch.float32
 
 
 def _asking(outs: Sequence[Any], dtypes: Sequence[Any]) -> dict[str, Any]:

@@ -1,7 +1,9 @@
 """Derived gradients under PyTorch, against its own autograd."""
 
 import warnings
+from contextlib import nullcontext
 from functools import cache
+from importlib import import_module
 
 import pytest
 from module_builds import DEVICES, imported, module_alone, target_of
@@ -10,6 +12,8 @@ from tests.semantics.libraries import matrix_file, merged
 
 torch = imported("torch")
 F = imported("torch.nn.functional")
+aot_autograd = imported("torch._dynamo.backends.common").aot_autograd
+make_boxed_func = imported("functorch.compile").make_boxed_func
 
 
 @cache
@@ -185,6 +189,74 @@ def test_narrow_gradients_are_rounded_once(kernels):
     got = torch.autograd.grad(kernels.layer_norm(*inputs), inputs, dy)
     torch.testing.assert_close([x.double() for x in got], wanted, rtol=2**-8, atol=1e-5)
     assert kernels.layer_norm(inputs[0]).grad_fn
+
+
+@pytest.fixture
+def steps(kernels, monkeypatch):
+    """The ops that share a pass with the weights' gradients, now for tensors of any size."""
+    monkeypatch.setattr(import_module(f"{kernels.__name__}._summing"), "_LEAST_ELEMENTS", 0)
+    call, found = import_module(f"{kernels.__name__}._gradients")._Call, []
+    in_one_pass = call.in_one_pass
+
+    def noting(self, step, *rest):
+        found.append([y.name for y in step.outputs if y.accumulates])
+        return in_one_pass(self, step, *rest)
+
+    monkeypatch.setattr(call, "in_one_pass", noting)
+    return found
+
+
+@pytest.mark.parametrize(
+    ("shapes", "summed"),
+    [
+        ([(3, 50, 16), (3, 50, 16), (16,)], [["d_w"]]),
+        ([(70, 1024), (1, 1024), (1024,)], [["d_gate", "d_w"]]),
+        ([(9, 2048), (9, 2048), (2048,)], [["d_w"]]),
+        ([(9, 2056), (9, 2056), (2056,)], []),
+        ([(9, 12), (9, 12), (12,)], []),
+        ([(4, 9, 16), (4, 9, 16), (4, 1, 16)], []),
+        ([(9, 16), (16,), (9, 16)], []),
+    ],
+)
+def test_weights_share_the_pass_where_the_kernel_takes_them(kernels, steps, shapes, summed):
+    agree(lambda *x: kernels.gated(*x, eps=0.1), gated, *(leaf(*shape) for shape in shapes))
+    assert steps == summed
+
+
+def test_so_does_the_bias_of_an_elementwise_op_or_none(kernels, steps):
+    agree(kernels.mul, torch.mul, leaf(33, 24), leaf(24))
+    agree(kernels.mul, torch.mul, leaf(33, 25)[:, 1:], leaf(24))
+    x, w = leaf(9, 16, dtype=torch.bfloat16), leaf(16, dtype=torch.bfloat16)
+    (got,) = torch.autograd.grad(kernels.layer_norm(x, w), [x, w], torch.ones_like(x))[1:]
+    torch.testing.assert_close(got, F.layer_norm(x.double(), [16]).sum(0).bfloat16())
+    assert steps == [["d_b"], ["d_w", "d_b"]]
+
+
+@pytest.mark.parametrize(("width", "is_taken"), [(8192, True), (8200, False)])
+def test_python_knows_the_longest_row_that_is_summed_in_registers(kernels, steps, width, is_taken):
+    x, w = torch.ones(2, width, dtype=torch.bfloat16), torch.ones(width, dtype=torch.bfloat16)
+    rule = import_module(f"{kernels.__name__}._summing").sums_in_registers
+    assert rule(x.shape, [x, w], [2]) == is_taken
+    op = "layer_norm_backward_summing_w"
+    (name,) = (i.name for i in kernels.instances(op) if i.name.endswith("summed_registers"))
+    out = None, torch.zeros(1, width), torch.zeros(1, width)
+    with nullcontext() if is_taken else pytest.raises(Exception, match="does not fit"):
+        getattr(kernels, op)(x, w, x, 0.0, 1.0, out=out, deterministic=False, instance=name)
+
+
+def test_the_shared_pass_under_torch_compile(kernels, monkeypatch):
+    monkeypatch.setattr(import_module(f"{kernels.__name__}._summing"), "_LEAST_ELEMENTS", 0)
+    kernels.register_torch()
+    graphs = []
+
+    def noting(graph, _):
+        graphs.append(graph.code)
+        return make_boxed_func(graph)
+
+    backend = aot_autograd(fw_compiler=noting)
+    compiled = torch.compile(lambda *x: kernels.gated(*x, eps=0.1), fullgraph=True, backend=backend)
+    agree(compiled, gated, leaf(9, 16), leaf(9, 16), leaf(16))
+    assert "gated_backward_summing_w" in graphs[-1]
 
 
 @pytest.mark.parametrize("dynamic", [False, True])

@@ -43,6 +43,7 @@ struct Kernel {
     info.resident_threads = greater(kMaxThreads * kMinBlocks, kUsualThreads);
     info.narrow_offsets = sizeof(typename Pol::Offset) == 4;
     info.dense = Pol::kDense;
+    info.sums_rows = Pol::kSumsRows;
     info.named = Pol::kNamed;
     info.shape = Pol::kShape;
     info.stages = Traits<P>::kStages;

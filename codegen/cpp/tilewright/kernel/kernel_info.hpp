@@ -45,8 +45,9 @@ struct KernelInfo {
   int max_threads;
   int resident_threads;  // that a compute unit has registers for
   bool narrow_offsets;
-  bool dense;  // as in Policy
-  bool named;  // whether the shape is fixed; else the planner shapes the block
+  bool dense;      // as in Policy
+  bool sums_rows;  // likewise
+  bool named;      // whether the shape is fixed; else the planner shapes the block
   TileShape shape;
   int stages;
   int ranks;        // the stages that keep a list of a row's largest

@@ -13,7 +13,8 @@ struct Policy {
   static constexpr Order kOrder = Order::kNFastest;
   static constexpr bool kStreaming = false;  // non-temporal loads and stores
   static constexpr bool kAtomic = false;     // split rows meet in the output, not in a workspace
-  static constexpr bool kDense = false;  // it takes only rows of whole, aligned, contiguous runs
+  static constexpr bool kDense = false;     // it takes only rows of whole, aligned, contiguous runs
+  static constexpr bool kSumsRows = false;  // its `+=` outputs add all rows into one
   static constexpr int kMaxThreads = 256;
   // The blocks that must fit a compute unit together. More hide more latency, on fewer registers.
   static constexpr int kMinBlocks = 4;
@@ -81,6 +82,13 @@ struct DenseRegisters : Registers {
   static constexpr bool kDense = true;
 };
 
+// Python's _summing.py knows the longest row that this takes.
+struct SummedRegisters : DenseRegisters {
+  static constexpr bool kSumsRows = true;
+  static constexpr int kMaxThreads = 512;
+  static constexpr int kMaxBatch = 2;
+};
+
 struct Shared : Policy {
   static constexpr Method kMethod = Method::kShared;
   static constexpr int kMaxThreads = 1024;
@@ -145,6 +153,7 @@ struct KernelSizes {
     if (How == Method::kBoxes) {
       return lesser(P::Functor::kHeavy ? 2 : 4, floor_pow2(kStateBudget / Traits<P>::kStateBytes));
     }
+    if (Pol::kSumsRows) return lesser(Traits<P>::template kVectorFor<~P::kAccumulates>, 8);
     int width = Traits<P>::kVector;
     if (kAcrossRows) width = lesser(width, floor_pow2(kStateBudget / Traits<P>::kStateBytes));
     const int owned = kAcrossRows ? Pol::kShape.thread_tile.m : Pol::kShape.thread_tile.n;
@@ -152,6 +161,7 @@ struct KernelSizes {
   }
 
   static constexpr int batch() {
+    if (Pol::kSumsRows) return Pol::kMaxBatch;
     constexpr u32 kLoaded = How == Method::kRegisters || kAcrossRows
                                 ? Traits<P>::template kReadBefore<Traits<P>::kStages>
                                 : Traits<P>::kAllInputs;
@@ -199,8 +209,9 @@ struct KernelSizes {
   static constexpr int kLastBatch = last_batch();  // across rows: of the pass that writes
   template <u32 Reads>
   static constexpr int kSteps = steps<Reads>();  // of a box's patch, in a pass that reads these
-  static constexpr int kMaxThreads =
-      kLight || Pol::kNamed ? Pol::kMaxThreads : lesser(+Pol::kMaxThreads, +Policy::kMaxThreads);
+  static constexpr int kMaxThreads = kLight || Pol::kNamed || Pol::kSumsRows
+                                         ? Pol::kMaxThreads
+                                         : lesser(+Pol::kMaxThreads, +Policy::kMaxThreads);
   static constexpr int kMinBlocks = kLight ? Pol::kMinBlocks : 1;
 };
 

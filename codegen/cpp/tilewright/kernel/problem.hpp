@@ -181,14 +181,17 @@ struct Traits {
   // One pass and a result for each row. When such a row is split, a second kernel finishes it.
   static constexpr bool kIsReduction = kStages == 1 && kOutputs == 0;
 
-  // The longest run that is one access to the first input and to each output, and two to the rest.
-  // What is stored by rank goes an element at a time anyway.
-  static constexpr u32 kStoredInRuns = kRanks != 0 ? ~(P::kSubscripted >> kInputs) : ~0u;
-  static constexpr int kVector =
+  // The longest run that is one access to the first input and to each output among these operands,
+  // and two to the other inputs.
+  template <u32 Stored>
+  static constexpr int kVectorFor =
       platform::kMaxAccessBytes /
       greater(greater(detail::first_size(typename P::Inputs{}),
-                      detail::widest(typename P::Outputs{}, kStoredInRuns)),
+                      detail::widest(typename P::Outputs{}, Stored >> kInputs)),
               detail::widest(typename P::Inputs{}) / 2);
+  // What is stored by rank goes an element at a time anyway.
+  static constexpr u32 kStoredInRuns = kRanks != 0 ? ~P::kSubscripted : ~0u;
+  static constexpr int kVector = kVectorFor<kStoredInRuns>;
 };
 
 template <class P, int S>

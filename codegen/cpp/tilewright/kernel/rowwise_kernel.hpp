@@ -1,8 +1,9 @@
-// The kernels of the rowwise family: those of a reduction, and one that keeps the row in registers.
+// The kernels of the rowwise family: those of a reduction, and those that keep the row in
+// registers.
 #pragma once
 
 #include "tilewright/kernel/reduce_kernel.hpp"
-#include "tilewright/kernel/staged/register_rows.hpp"
+#include "tilewright/kernel/staged/summed_rows.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {
@@ -24,7 +25,7 @@ template <class P, class Pol>
 using RowwiseKernel =
     Kernel<P, Pol,
            Either<kUsesRegisters<Pol>, RowsPipeline<P, Pol, Method::kRegisters, RegisterRows>,
-                  StagedPipeline<P, Pol>>>;
+                  Either<Pol::kSumsRows, SummedRows<P, Pol>, StagedPipeline<P, Pol>>>>;
 
 }  // namespace TW_ABI
 }  // namespace tilewright

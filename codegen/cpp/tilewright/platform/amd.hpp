@@ -117,6 +117,8 @@ TW_DEVICE void store(void* to, const u32* words) {
   }
 }
 
+TW_DEVICE void prefetch(const void*) {}
+
 // There is no asynchronous copy, so staging goes through registers, several loads at a time.
 inline constexpr bool kAsyncCopies = false;
 TW_DEVICE void copy_async(void*, const void*) {}

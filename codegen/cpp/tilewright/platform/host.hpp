@@ -83,6 +83,11 @@ void store(void* to, const u32* words) {
   __builtin_memcpy(to, words, Bytes);
 }
 
+// A hint that this address, which may be read, will be soon.
+inline void prefetch(const void* address) {
+  static_cast<void>(*static_cast<const volatile char*>(address));
+}
+
 // Starts a copy of 16 aligned bytes into shared memory. It is there after this thread's await.
 inline void copy_async(void* shared, const void* global) { executor::copy_async(shared, global); }
 inline void await_copies() { executor::await_copies(); }

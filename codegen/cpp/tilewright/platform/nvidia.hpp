@@ -156,6 +156,10 @@ TW_DEVICE void store(void* to, const u32* words) {
   }
 }
 
+TW_DEVICE void prefetch(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(address)));
+}
+
 TW_DEVICE void copy_async(void* shared, const void* global) {
 #if __CUDA_ARCH__ >= 800
   asm volatile(

@@ -16,7 +16,6 @@ class RegisterRows : public SliceOf<P, Pol, How> {
   template <int Runs>
   using Held = Either<kCarries, CarryingTile<P, V, Runs>, InputTile<P, V, Runs>>;
   using Slice = SliceOf<P, Pol, How>;
-  using Slice::args_;
   using Slice::seat_;
   using Functors = typename P::Functor[1];
 
@@ -54,6 +53,18 @@ class RegisterRows : public SliceOf<P, Pol, How> {
   }
 
   TW_DEVICE void write(const Functors& functors) {
+    each_last_run(functors, [&](const auto& inputs, const auto& run, int) {
+      this->template write_run<Pol::kStreaming>(functors[0], inputs, run, 0);
+    });
+    if (has_edge()) this->template write_run<false>(functors[0], edge_, this->edge(seat_.at.n), 0);
+  }
+
+ protected:
+  using Slice::args_;
+
+  // use(inputs, run, k) for each run k, with all that the last pass reads.
+  template <class Use>
+  TW_DEVICE void each_last_run(const Functors& functors, Use use) {
     gather_for<Traits<P>::kStages, Traits<P>::kLastReads>(functors);
     // Beside a wide state, finding the runs again is cheaper than the registers for their places.
     constexpr bool kFindsAgain = Traits<P>::kStateBytes > 8;
@@ -75,9 +86,8 @@ class RegisterRows : public SliceOf<P, Pol, How> {
       inputs.template each<Traits<P>::kHeld>([&](auto at, auto& vectors) {
         vectors[0] = get<decltype(at)::value>(runs_.operands).run[k];
       });
-      this->template write_run<Pol::kStreaming>(functors[0], inputs, run(k), 0);
+      use(inputs, run(k), k);
     }
-    if (has_edge()) this->template write_run<false>(functors[0], edge_, this->edge(seat_.at.n), 0);
   }
 
  private:

@@ -141,7 +141,7 @@ class RowSlice {
   template <class Reducer>
   TW_DEVICE void merge(typename Reducer::State (&states)[1]) const {
     auto* shared = reinterpret_cast<typename Reducer::State*>(platform::shared_memory());
-    constexpr bool kUsedAgain = Pol::kNamed || Traits<P>::kStages > 1;
+    constexpr bool kUsedAgain = Pol::kNamed || Pol::kSumsRows || Traits<P>::kStages > 1;
     const u32 lanes = Pol::kNamed ? seat_.lanes_n : platform::kWaveSize;
     const int warp_n = int(seat_.at.n / lanes),
               warps_n = int((seat_.threads.n + lanes - 1) / lanes);

@@ -34,7 +34,8 @@ struct RowGroup {
 // aligned for. That is the first output, since a misaligned store costs more than such a load.
 template <class P, class Args, class At>
 TW_DEVICE u32 lead_element(const Args& args, const At& row, const At& segment) {
-  constexpr bool kWrites = Traits<P>::kOutputs > 0 && Traits<P>::kStoredInRuns & 1;
+  constexpr bool kWrites =
+      Traits<P>::kOutputs > 0 && Traits<P>::kStoredInRuns >> Traits<P>::kInputs & 1;
   constexpr int kLead = kWrites ? Traits<P>::kInputs : 0;
   using T = FullType<P, kLead>;
   const u32 address = u32(reinterpret_cast<uintptr_t>(args.operand[kLead].data));

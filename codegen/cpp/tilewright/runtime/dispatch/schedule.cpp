@@ -15,7 +15,8 @@ Refusal plan_method(const Request& request, Setup& setup) {
     case Method::kSegments:
       return plan_streamed_rows(request, setup);
     case Method::kRegisters:
-      return plan_register_rows(request, setup);
+      return setup.kernel->sums_rows ? plan_summed_rows(request, setup)
+                                     : plan_register_rows(request, setup);
     case Method::kShared:
       return plan_shared_rows(request, setup);
     case Method::kShortRows:
@@ -70,6 +71,10 @@ Refusal make_schedule(const Request& request, const Instance& instance, Schedule
   if (main.kernel->atomic != Atomic::kNone) {
     add_finish(0);  // merging no parts at all sets the output's start
     add(Schedule::kMain);
+  } else if (main.kernel->sums_rows) {
+    plan_sum_of_blocks(request, main, schedule.setups[Schedule::kFinish]);
+    add(Schedule::kMain);
+    add(Schedule::kFinish);
   } else if (main.workspace_bytes == 0) {
     add_last(-1);
   } else {

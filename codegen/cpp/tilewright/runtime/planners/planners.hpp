@@ -90,6 +90,7 @@ Refusal plan_flat(const Request& request, Setup& setup);
 Refusal plan_permute(const Request& request, Setup& setup);
 Refusal plan_streamed_rows(const Request& request, Setup& setup);
 Refusal plan_register_rows(const Request& request, Setup& setup);
+Refusal plan_summed_rows(const Request& request, Setup& setup);
 Refusal plan_shared_rows(const Request& request, Setup& setup);
 Refusal plan_short_rows(const Request& request, Setup& setup);
 Refusal plan_columns(const Request& request, Setup& setup);
@@ -100,6 +101,8 @@ Refusal plan_boxes(const Request& request, Setup& setup);
 Refusal plan_held_boxes(const Request& request, Setup& setup);
 // For the kernel that merges `parts` partial states of each row.
 void plan_finish(const Request& request, int parts, Setup& setup);
+// For the launch of main's kernel that adds up the sums that its blocks have left.
+void plan_sum_of_blocks(const Request& request, const Setup& main, Setup& adding);
 // For a launch of main's kernel that merges each stage's partial states. False if none is needed.
 bool plan_gather(const Request& request, Setup& main, Setup& gather);
 

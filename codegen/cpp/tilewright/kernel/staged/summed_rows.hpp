@@ -1,0 +1,148 @@
+// For a rowwise op whose `+=` outputs add all rows into one, as a weight's gradient does.
+//
+// The threads of a row take many rows in turn, and keep the sums in registers. Each block leaves
+// its own in the workspace, and a second launch adds those up in a fixed order.
+#pragma once
+
+#include "tilewright/kernel/staged/register_rows.hpp"
+
+namespace tilewright {
+inline namespace TW_ABI {
+
+template <class P, class Pol>
+class SummedRows : public RegisterRows<P, Pol, Method::kRegisters> {
+ public:
+  using Sizes = KernelSizes<P, Pol, Method::kRegisters>;
+  using Args = ArgumentsOf<P, RowWalk>;
+
+  static TW_DEVICE void run(const Args& args) {
+    if (args.split.gathers) return add_blocks(args);
+    const Seat seat = row_seat<Pol>(args.walk);
+    const i64 step = args.split.blocks.length * seat.threads.m;
+    Sums sums;
+    TW_ROLLED for (i64 row = args.block() * seat.threads.m; row < args.split.rows; row += step) {
+      SummedRows source(args, seat, row + seat.at.m, sums);
+      prefetch(args, seat, row + seat.at.m + step);
+      run_stages<P, Pol>(args, source);
+    }
+    leave(args, seat, sums);
+  }
+
+  TW_DEVICE void write(const typename P::Functor (&functors)[1]) {
+    this->each_last_run(functors, [&](const auto& inputs, const auto& run, int k) {
+      if (run.count[0] == 0) return;
+      const auto result = [&](int e) {
+        return output_values(functors[0], inputs, 0, e, i32(run.index(0) + e));
+      };
+      pack_results<typename P::Outputs, V>(result, [&](auto at, const auto& vector) {
+        constexpr int i = decltype(at)::value, kOperand = Traits<P>::kInputs + i;
+        if constexpr (kSummed >> i & 1) {
+          auto& sum = get<i>(sums_.operands).run[k];
+          TW_UNROLL for (int e = 0; e < V; ++e) sum.set(e, math::add(sum[e], vector[e]));
+        } else {
+          store_run<false, Pattern::kDense>(
+              run.template address<FullType<P, kOperand>>(this->args_, kOperand, 0), 1, V, vector);
+        }
+      });
+    });
+  }
+
+ private:
+  static constexpr int V = Sizes::kVector, U = Sizes::kBatch;
+  static constexpr u32 kSummed = P::kAccumulates >> Traits<P>::kInputs & ((1u << Traits<P>::kOutputs) - 1);
+  using Sums = Tile<typename P::Outputs, Traits<P>::kInputs, V, U>;
+
+  TW_DEVICE SummedRows(const Args& args, const Seat& seat, i64 row, Sums& sums)
+      : RegisterRows<P, Pol, Method::kRegisters>(args, seat, row, 0), sums_(sums) {}
+
+  // The sums leave registers for too few threads to keep the memory busy otherwise.
+  static TW_DEVICE void prefetch(const Args& args, const Seat& seat, i64 row) {
+    const auto runs =
+        SliceOf<P, Pol, Method::kRegisters>(args, seat, row, 0).template runs_from<U>(seat.at.n);
+    for_each<Traits<P>::kInputs>([&](auto at) {
+      constexpr int i = decltype(at)::value;
+      using T = FullType<P, i>;
+      if constexpr (!kHasCursor<T> && !(Traits<P>::kGathered >> i & 1)) {
+        TW_UNROLL for (int k = 0; k < U; ++k) {
+          if (runs.count[k] != 0) platform::prefetch(runs.template address<T>(args, i, k));
+        }
+      }
+    });
+    for_each<P::RowInputs::kSize>([&](auto at) {
+      constexpr int i = Traits<P>::kFirstRowInput + decltype(at)::value;
+      using T = Nth<decltype(at)::value, typename P::RowInputs>;
+      if constexpr (!kHasCursor<T> && !(P::kSubscripted >> i & 1)) {
+        if (runs.count[0] != 0 && !args.operand[i].is_number())
+          platform::prefetch(first_element<T>(args.operand[i]) + runs.origin.offset[i]);
+      }
+    });
+  }
+
+  // A block's sums of output I.
+  template <int I>
+  static TW_DEVICE auto* partial(const Args& args, i64 block) {
+    char* first = args.split.workspace + bit_count(kSummed & ((1u << I) - 1)) * args.split.stage_bytes;
+    return reinterpret_cast<Nth<I, typename P::Outputs>*>(first) + block * args.walk.runs * V;
+  }
+
+  static TW_DEVICE void leave(const Args& args, const Seat& seat, Sums& sums) {
+    sums.template each<kSummed>([&](auto at, auto& vectors) {
+      constexpr int i = decltype(at)::value;
+      using T = Nth<i, typename P::Outputs>;
+      T* table = reinterpret_cast<T*>(platform::shared_memory());
+      T* own = table + platform::thread_id() * V;
+      TW_UNROLL for (int k = 0; k < U; ++k) {
+        if (seat.threads.m > 1) {
+          TW_UNROLL for (int e = 0; e < V; ++e) own[e] = vectors[k][e];
+          reduce_table<Add<T>>(table, seat.threads.m, seat.threads.n * V,
+                               seat.threads.m * seat.threads.n);
+          TW_UNROLL for (int e = 0; e < V; ++e) vectors[k].set(e, own[e]);
+          platform::barrier();
+        }
+        const int run = seat.at.n + k * seat.threads.n;
+        if (seat.at.m == 0 && run < args.walk.runs)
+          store_vector(partial<i>(args, args.block()) + run * V, vectors[k]);
+      }
+    });
+  }
+
+  // A block takes a few columns, and has `gathers` threads for each.
+  static TW_DEVICE void add_blocks(const Args& args) {
+    const Split& split = args.split;
+    const Division<int> seat = split.channels.divide(platform::thread_id());
+    const int across = int(split.channels.length);
+    const i64 column = args.block() * across + seat.remainder;
+    const bool exists = column < args.walk.runs * V;
+    Runs<i64, Traits<P>::kOperands, 1> where{{}, {1}, kInnerN};
+    where.at[0].move(args, kInnerN, column);
+    args.await_memory();
+    Sums().template each<kSummed>([&](auto at, auto&) {
+      constexpr int i = decltype(at)::value, kTogether = 8;
+      using T = Nth<i, typename P::Outputs>;
+      T sum = 0;
+      TW_ROLLED for (int next = seat.quotient; exists && next < split.blocks.length;
+                     next += kTogether * split.gathers) {
+        T found[kTogether] = {};
+        TW_UNROLL for (int k = 0; k < kTogether; ++k) {
+          const int block = next + k * split.gathers;
+          if (block < split.blocks.length) found[k] = partial<i>(args, block)[column];
+        }
+        TW_UNROLL for (const T term : found) sum = math::add(sum, term);
+      }
+      T* table = reinterpret_cast<T*>(platform::shared_memory());
+      table[platform::thread_id()] = sum;
+      reduce_table<Add<T>>(table, split.gathers, across, split.gathers * across);
+      if (!exists || seat.quotient != 0) return;
+      Vector<T, 1> total;
+      total.set(0, table[seat.remainder]);
+      const typename P::Functor functor{};
+      detail::scatter<false>(
+          total, Locator<P, Traits<P>::kInputs + i, 1, Args, decltype(where)>{args, where, &functor}, 0);
+    });
+  }
+
+  Sums& sums_;
+};
+
+}  // namespace TW_ABI
+}  // namespace tilewright

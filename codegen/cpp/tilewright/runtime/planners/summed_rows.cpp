@@ -1,0 +1,63 @@
+// Plans the kernel that adds all rows into one, and its second launch.
+#include "tilewright/runtime/planners/row_cuts.hpp"
+
+namespace tilewright {
+inline namespace TW_ABI {
+namespace {
+
+// A block has at least this many threads, so that few blocks leave sums.
+constexpr int kBlockThreads = 256;
+// A thread takes at least this many rows, or its sums would weigh more than they.
+constexpr int kLeastTurns = 4;
+// The second launch has a sector of columns in each block.
+constexpr int kAddedColumns = 8;
+
+// body(operand) for each output that rows are added into.
+template <class Body>
+void each_sum(const Layout& layout, Body body) {
+  for (int i = layout.counts.inputs; i < layout.full_operands(); ++i) {
+    if (layout.counts.subscripted >> i & 1) body(i);
+  }
+}
+
+}  // namespace
+
+Refusal plan_summed_rows(const Request& request, Setup& setup) {
+  const Layout& layout = request.layout;
+  const KernelInfo& kernel = *setup.kernel;
+  int sums = 0, size = 0;
+  bool into_one = layout.count > 0;
+  each_sum(layout, [&](int i) {
+    ++sums;
+    size = greater(size, layout.size[i]);
+    for (int d = 0; d < layout.kept.count; ++d) into_one &= layout.kept[d].stride[i] == 0;
+  });
+  if (!into_one) return "it adds all rows into one";
+  if (const Refusal refusal = plan_register_rows(request, setup)) return refusal;
+
+  RowWalk& walk = setup.args.as<RowWalk>().walk;
+  const int threads_n = int(walk.threads_n.length);
+  walk.threads_m = greater(kBlockThreads / threads_n, 1);
+  const int threads = walk.threads_m * threads_n;
+  const i64 blocks = lesser<i64>(request.device.compute_units * (kernel.resident_threads / threads),
+                                 ceil_div<i64>(layout.rows, walk.threads_m * kLeastTurns));
+  setup.grid = {blocks, threads,
+                greater(greater(threads * kernel.vector, kBlockThreads) * size,
+                        kMaxWarps * kernel.state_bytes)};
+  setup.split().blocks = Extent::of(blocks);
+  setup.split().stage_bytes = round_up<i64>(blocks * layout.count * size, platform::kMaxAccessBytes);
+  setup.workspace_bytes = size_t(sums * setup.split().stage_bytes);
+  return nullptr;
+}
+
+void plan_sum_of_blocks(const Request& request, const Setup& main, Setup& adding) {
+  adding.kernel = main.kernel;
+  adding.args.copy(main.args, main.kernel->operands.total());
+  adding.split().channels = Extent::of(kAddedColumns);
+  adding.split().gathers = kBlockThreads / kAddedColumns;
+  adding.grid = {ceil_div<i64>(request.layout.count, kAddedColumns), kBlockThreads,
+                 main.grid.shared_bytes};
+}
+
+}  // namespace TW_ABI
+}  // namespace tilewright
