@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from codegen.dtypes import F32
+from codegen.dtypes import BY_NAME, F32
 from codegen.emit.expressions import expression, reducer_type
 from codegen.emit.render import render
 from codegen.instances.parts import Functor
@@ -265,7 +265,8 @@ class _Writer:
         if node.kind is p.GATHER:
             return expression(node, [])
         if self._shares_divisor(place):
-            method = "fast_quotient" if node.fast else "quotient"
+            is_power_of_two = self.form.nodes[node.args[1]].target == BY_NAME["e8m0"]
+            method = "fast_quotient" if node.fast or is_power_of_two else "quotient"
             return f"{self.divisors[node.args[1]]}.{method}({texts[node.args[0]]})"
         args = [texts.get(arg) or self.row_value(arg) for arg in node.args]
         # The index keeps its own type, which may be narrow, where that changes no value.

@@ -24,6 +24,7 @@ _WIDEST_WAVE = 64
 # The policies of `auto`, from kernel/policy.hpp, by the word that ends their instances' names.
 _ELEMENTWISE = ("flat", "huge", "permute")
 _IN_REGISTERS = ("dense_registers", "registers")
+_IN_SHARED = ("shared", "shared_segments")
 # With any other kernel such an op waits for its atomics, so the general one is enough.
 _SUMMING = ("summed_registers", "segments")
 _ANY_ROWS = ("segments", "short_rows", "columns")
@@ -35,17 +36,21 @@ _POLICIES = {
         general=word in _GENERAL,
         in_registers=word.endswith("registers"),
     )
-    for words in (_ELEMENTWISE, _ANY_ROWS, _IN_REGISTERS, _ORDERED, _SUMMING)
-    for word in (*words, "rows", "shared", "boxes", "finish")
+    for words in (_ELEMENTWISE, _ANY_ROWS, _IN_REGISTERS, _IN_SHARED, _ORDERED, _SUMMING)
+    for word in (*words, "rows", "boxes", "lines", "elements", "finish")
 }
 # Those that can split a row across blocks.
 _SPLITTING = ("rows", "segments", "columns", "boxes")
 # Those that copy whole spans of memory, which subscripts break up, and 4-bit elements do not fill.
 _STAGING = ("permute", "short_rows", "boxes")
+# Those that take only whole, aligned runs.
+_WHOLE_RUNS = ("dense_registers", "shared_segments", "lines")
 # For an op that makes no pass over the rows that it picks from.
 _ONLY_PICKING = ("segments", "columns")
 # The arguments of `boxes` have room for this many operands.
 _MOST_BOX_OPERANDS = 10
+# A state of more bytes takes a whole batch of a row for less than `lines` takes single elements.
+_LEAN_STATE = 8
 
 _SUMS = (reducers.ADD.name, reducers.PICK.name)
 _ATOMIC = (*_SUMS, reducers.MAX.name, reducers.MIN.name)
@@ -71,11 +76,13 @@ def _auto_policies(op: Op, lowered: Lowered) -> Sequence[str]:
     elif form.is_reduction:
         words[:0] = ("rows", *_ANY_ROWS)
     else:
-        words[:0] = (*_IN_REGISTERS, *["shared"] * form.holds_inputs, *_ANY_ROWS)
+        words[:0] = (*_IN_REGISTERS, *_IN_SHARED * form.holds_inputs, *_ANY_ROWS)
     unfit: set[str] = set()
-    for port, slot in zip(lowered.ports, lowered.slots, strict=True):
+    ports = list(zip(lowered.ports, lowered.slots, strict=True))
+    values = {slot for port, slot in ports if port.extent is Extent.FULL and not port.is_key}
+    for port, slot in ports:
         if port.dtype.packed or port.dtype == POSITIONS:
-            unfit.update(_STAGING, ["shared"] * (port.role is Role.INPUT and not port.is_key))
+            unfit.update(_STAGING, _IN_SHARED * (port.role is Role.INPUT and not port.is_key))
         if slot == len(op.operands):
             continue
         if port.subscripted and not any(form.passes):
@@ -84,9 +91,24 @@ def _auto_policies(op: Op, lowered: Lowered) -> Sequence[str]:
             unfit.update(_STAGING)
             operand = op.operands[slot]
             if not port.is_key and (operand.picks_last or operand.extent is Extent.ROW):
-                unfit.add("dense_registers")  # it has no axis along the row
+                unfit.update(_WHOLE_RUNS)  # it has no axis along the row
+        if port.is_key and port.dtype.packed:
+            unfit.update(_WHOLE_RUNS)  # it changes along its last axis
+        if port.is_key and slot in values:
+            unfit.add("dense_registers")  # a value must change along the row, and a key must not
+    if form.elementwise and "boxes" in unfit:
+        words += ["lines", *["elements"] * _picks_singly(lowered)]
+    elif form.is_reduction:
+        words += ["lines"] * ("boxes" in unfit or _state_bytes(form, form.stages[0]) <= _LEAN_STATE)
     words = [word for word in words if word not in unfit]
     return _SUMMING if "dense_registers" in words and _sums_rows(lowered) else words
+
+
+def _picks_singly(lowered: Lowered) -> bool:
+    """Whether it has keys, and nothing that neighbouring elements must share."""
+    dtypes = [port.dtype for port in lowered.ports]
+    has_keys = any(port.is_key for port in lowered.ports)
+    return has_keys and not any(dtype.packed or dtype == POSITIONS for dtype in dtypes)
 
 
 def _sums_rows(lowered: Lowered) -> bool:

@@ -124,9 +124,10 @@ class Form:
         # Only those that a pass uses in something else than another such value.
         used = {arg for place in users if place not in costs for arg in self.nodes[place].args}
         used.update(*self.passes)
-        costly = [
-            place for place in sorted(costs) if place in used and costs[place] >= _WORTH_CARRYING
-        ]
+        costly: list[int] = []
+        for place in sorted(used & {*costs}):
+            further = {*self.per_element([place], costly)} - {*costly}
+            costly += [place] * (sum(self.nodes[n].cost for n in further) >= _WORTH_CARRYING)
         return sorted(costly, key=lambda place: -costs[place])[:_MOST_CARRIED]
 
     @cached_property

@@ -35,12 +35,14 @@ TILED = """
 ops:
   ocp: {inputs: [a, b], outputs: {p: f8e4m3(b), q: f8e5m2(a)}}
   fnuz: {inputs: [a, b], outputs: {p: f8e4m3fnuz(b), q: f8e5m2fnuz(a)}}
+  nibbles: {inputs: [a], outputs: {p: f4e2m1(a * 2)}}
 tiles:
   plain: {block_warps: 4, block_tile: 4096, warp_tile: 256, thread_tile: 4}
   hinted: {block_warps: 4, block_tile: 4096, warp_tile: 256, thread_tile: 4, streaming: true}
 matrix:
   - {ops: ocp, dtypes: {in: {a: f8e4m3, b: f8e5m2}}, tiles: plain}
   - {ops: fnuz, dtypes: {in: {a: f8e4m3fnuz, b: f8e5m2fnuz}}, tiles: plain}
+  - {ops: nibbles, dtypes: {in: f4e2m1}, tiles: plain}
   - {ops: erf, dtypes: {in: f64, out: f16}, tiles: plain}
   - {ops: neg, dtypes: f32, tiles: [plain, hinted]}
   - {ops: sum, dtypes: f32, tiles: hinted, atomic: true}

@@ -21,7 +21,7 @@ from tests.builds import BUILDS, ROOT, run
 SEVERAL = 3
 # The instances that stream contiguous memory, by the last word of their names.
 CONTIGUOUS = {"flat", "rows", "columns", "short_rows", "registers", "dense_registers"}
-ALONG_LANES = {"rows", "segments", "registers", "dense_registers", "shared"}
+ALONG_LANES = {"rows", "segments", "registers", "dense_registers", "shared", "shared_segments"}
 # The other ops divide floats because their formulas do.
 WITHOUT_DIVISION = {"sum", "argmax", "add", "fma", "copy"}
 
@@ -154,3 +154,6 @@ def test_conversions_are_native_only_in_the_formats_that_a_gpu_has(target):
             assert bool(kernel.count(instruction)) == (target in formats), (name, instruction)
     packed = code["softmax.bf16.auto.registers"].count("v_cvt_pk_bf16_f32")
     assert bool(packed) == (target == "gfx950")
+    (nibbles,) = (code[n] for n in code if n.startswith("nibbles"))
+    for instruction in "v_cvt_scalef32_pk_fp4_f32", "v_cvt_scalef32_pk_f32_fp4":
+        assert bool(nibbles.count(instruction)) == (target == "gfx950"), instruction

@@ -6,7 +6,7 @@ from ctypes import byref, c_char_p, c_size_t, c_void_p
 from functools import cache
 from pathlib import Path
 
-from codegen.dtypes import BY_NAME
+from codegen.dtypes import BY_NAME, DTYPES
 from tests.builds import ROOT
 from tests.semantics.c_calls import OK, described, make_call
 from tests.workbench import Workbench, write_if_changed
@@ -88,6 +88,21 @@ def planned(problem):
         workspace = f"; workspace {size.value} B" * (size.value > 0)
         launches = library.kernels_launches().decode() or "nothing"
         yield f"    {device:7} {instance:21} {launches}{workspace}"
+
+
+def status_on_other_addresses(problem, device):
+    """Of a plan's run with just its workspace, once each tensor has moved by an element."""
+    library, call = _library(), _call(problem)
+    library.kernels_stand_for(DEVICES.index(device))
+    plan, size = c_void_p(), c_size_t()
+    assert library.kernels_plan_create(byref(call), byref(plan)) == OK
+    assert library.kernels_workspace_size(byref(call), byref(size)) == OK
+    tensors = call.inputs[: call.num_inputs] + call.outputs[: call.num_outputs]
+    moved = (c_void_p * len(tensors))(*(t.data + DTYPES[t.dtype - 1].size for t in tensors))
+    status = library.kernels_plan_run(plan, moved, len(moved), c_void_p(call.workspace), size, None)
+    library.kernels_plan_destroy(plan)
+    library.kernels_launches()
+    return status
 
 
 def is_problem(line):

@@ -1,6 +1,7 @@
 """Several NVIDIA architectures share a library."""
 
 import json
+import re
 import shutil
 
 from tests import builds
@@ -24,6 +25,17 @@ def test_four_generations_in_one_library():
     targets = ["sm_75", "sm_80", "sm_90", "sm_120"]
     library = builds.build("nvidia,four", MATRIX, ",".join(targets), "--json", command="inspect")
     assert {kernel["target"] for kernel in json.loads(library.output)} == set(targets)
+
+
+def test_four_bit_floats_are_converted_natively_where_a_suffix_allows_it():
+    builds.need("nvcc and cuobjdump", shutil.which("nvcc") and shutil.which("cuobjdump"))
+    matrix = MATRIX.partition("matrix:")[0] + "matrix: {ops: exp, dtypes: f4e2m1, tiles: slim}"
+    native = {"sm_100a": True, "sm_120f": True, "sm_103": False}
+    library = builds.build("nvidia_nibbles", matrix, ",".join(native), "--no-tools")
+    code = builds.run("cuobjdump", "-sass", library.folder / "lib/libkernels.so").stdout
+    for instruction in r"E2M1\.F32\.PACK", r"F16\.E2M1\.UNPACK":
+        found = {part[:3] for part in code.split("code for sm_") if re.search(instruction, part)}
+        assert found == {target[3:6] for target in native if native[target]}
 
 
 def test_the_oldest_cmake_takes_a_suffix(here):

@@ -14,11 +14,13 @@ TOPK = "{ops: topk, dtypes: f32}"
 DROPOUT = "{ops: dropout, dtypes: {in: {x: f16, seed: i64}}}"
 PACK = "{ops: copy, dtypes: {in: f32, out: f4e2m1}}"
 SHIFT = "{ops: shift, dtypes: i32}"
+SUMMING = "{ops: summing, dtypes: f32}"
 # Those that are not built in.
 OPS = """
 ops:
   gather: {inputs: [t, i], fill: {t: 5}, outputs: {y: "t[i]"}}
   scatter: {inputs: [t, i], outputs: {"y[i]": t}}
+  summing: {inputs: [x], outputs: {y: "x - max(x)", "total[0] +=": x}}
   shift: {inputs: [a, n], outputs: {y: "a << n"}}
 """
 _IN_BOUNDS = "u64(at[n]) < u64(table.length[n])"
@@ -210,10 +212,10 @@ FAULTS = {
         CUMSUM, "block/block_scan.hpp", "platform::barrier(); return found;", "return found;"
     ),
     "a column that counts its own steps twice": Fault(
-        CUMSUM, "kernel/ordered/across_rows.hpp", "n == share.n", "n == share.n + 1"
+        CUMSUM, "kernel/ordered/across_rows.hpp", "(share.n - 1) * width()", "share.n * width()"
     ),
     "a tie in rank that takes the higher index": Fault(
-        TOPK, "block/top_list.hpp", "a.index < b.index", "a.index > b.index"
+        TOPK, "block/top_list.hpp", "orders[k][e] >= order)", "orders[k][e] > order)"
     ),
     "a thread that offers only its best": Fault(
         TOPK, "block/top_list.hpp", "offers ? open & ~(1u << place) : 0", "0"
@@ -227,7 +229,39 @@ FAULTS = {
     "half a byte stored as a whole one": Fault(
         "{ops: max, dtypes: {in: f32, out: i4}}", "block/cursor_io.hpp", "15u << to.shift()", "255u"
     ),
-    "a 4-bit float that does not saturate": Fault(PACK, "core/codecs.hpp", "6.0f", "8.0f"),
+    "a 4-bit float that does not saturate": Fault(
+        PACK, "core/codecs.hpp", "0x1p23f + 7", "0x1p23f + 9"
+    ),
+    "a pile that is sifted out although it holds a winner": Fault(
+        TOPK,
+        "kernel/ordered/passes.hpp",
+        "at.quotient >= piles.size()",
+        "at.quotient >= piles.size() - 1",
+    ),
+    "a pile that takes in what lies past the row": Fault(
+        TOPK, "kernel/ordered/passes.hpp", "if (where.count[k] == V) {", "if (true) {"
+    ),
+    "a line whose last runs are not there": Fault(
+        GATHER,
+        "kernel/lines/elementwise_lines.hpp",
+        "k * lanes < walk.runs",
+        "k * lanes <= walk.runs",
+    ),
+    "a line that is reduced twice": Fault(
+        SUM, "kernel/lines/reduced_lines.hpp", "k < left ? V", "k <= left ? V"
+    ),
+    "a part of several segments that starts at the row's first": Fault(
+        SOFTMAX,
+        "kernel/staged/row_slice.hpp",
+        "share.part * args_.walk.runs_per_split + next",
+        "next",
+    ),
+    "a block whose sums are left out": Fault(
+        SUMMING,
+        "kernel/staged/summed_rows.hpp",
+        "if (block < split.blocks.length)",
+        "if (block < split.blocks.length - 1)",
+    ),
     "a shift by the width that wraps round": Fault(
         SHIFT,
         "core/arithmetic.hpp",

@@ -14,7 +14,7 @@ tw_kernel_target(${TW_NAME}_kernels)
 set(checks job numbers overlap ranks)
 set(dispatch dispatch layout layout_kind schedule)
 set(interface error prepared_call)
-set(planners box_deal box_regions box_shape boxes columns flat held_rows ordered permute permute_box row_cuts short_rows split
+set(planners box_deal box_regions box_shape boxes columns flat held_rows lines ordered permute permute_box row_cuts short_rows split
     streamed_rows summed_rows)
 set(registry registry)
 set(runtime_sources platform/${TW_PLATFORM}_device.cpp)

@@ -52,6 +52,7 @@ inline constexpr const char* kReducing[] = {
 inline constexpr const char* kReducingBroadcasts[] = {
     "12x64 rest=ones:0", "12x65 last=ones:0 inplace", "12x64 last=ones:1", "20x9 rest=ones:01",
     "40x32 axes=0 rest=ones:1", "40x33 axes=0 last=ones:0", "4x6x16 axes=1 rest=ones:02",
+    "3x5x832 axes=12 rest=ones:02", "12x2x1040 axes=02 last=ones:01 inplace",
     "4x6x16 axes=12 last=ones:1", "9x128 rest=start:1", "24x40 last=order:10", "9x64 rest=flip:1",
     "7x16 invariant data=random in=zero:0 rest=pad:0",
 };
@@ -72,7 +73,7 @@ inline constexpr const char* kSubscripts[] = {
     "67x256 keys=ones:1 data=random", "67x256 keys=ones:1 data=special", "67x256 keys=ones:1 data=spikes",
     "40x3x64 keys=ones:12 left=2 data=integers", "40x3x64 keys=ones:12 data=random scalars",
     "9x4x264 axes=1 keys=ones:2 data=integers", "300x5 left=0 data=special", "300x5 left=0 data=spikes",
-    "3x20000 keys=ones:1 data=integers",
+    "3x20000 keys=ones:1 data=integers", "5x3x6x32 axes=12 keys=ones:3 data=random",
 };
 
 // With `random`: a seed that holds along runs, which are aligned among the positions or not.
@@ -85,6 +86,7 @@ inline constexpr const char* kSeeds[] = {
 inline constexpr const char* kScans[] = {
     "40x9001 data=integers", "3x30000 data=random", "2x40000 data=offset", "3x20000 data=special",
     "300x2100 axes=0 data=integers", "3x5x3000 axes=02 in=start:1 data=integers",
+    "2x70001 data=random", "2x70000 data=integers in=start:1", "1x70000 data=special",
 };
 
 // For ops that have a value for an empty row.

@@ -20,12 +20,37 @@ TW_DEVICE Prefix<typename Reducer::State> scan_groups(typename Reducer::State st
   if (leads) shared[own] = state;
   platform::barrier();
   found.total = shared[0];
-  TW_ROLLED for (int group = 1; group < count; ++group) {
-    if (group == own) found.before = found.total;
-    found.total = Reducer::merge(found.total, shared[group]);
+  constexpr int kTogether = 4;
+  TW_ROLLED for (int next = 1; next < count; next += kTogether) {
+    typename Reducer::State states[kTogether];
+    TW_UNROLL for (int n = 0; n < kTogether; ++n) states[n] = shared[lesser(next + n, count - 1)];
+    TW_UNROLL for (int n = 0; n < kTogether; ++n) {
+      if (next + n == own) found.before = found.total;
+      if (next + n < count) found.total = Reducer::merge(found.total, states[n]);
+    }
   }
   platform::barrier();
   return found;
+}
+
+// `shared` is a table of `depth` rows of `width` states, which all `threads` threads have filled.
+// Leaves each column's running totals in their place, behind a barrier.
+template <class Reducer>
+TW_DEVICE void scan_table(typename Reducer::State* shared, int depth, int width, int threads) {
+  constexpr int kTogether = 8;
+  platform::barrier();
+  TW_ROLLED for (int column = platform::thread_id(); column < width; column += threads) {
+    typename Reducer::State total = Reducer::identity(), states[kTogether];
+    TW_ROLLED for (int next = 0; next < depth; next += kTogether) {
+      TW_UNROLL for (int n = 0; n < kTogether; ++n) states[n] =
+          shared[lesser(next + n, depth - 1) * width + column];
+      TW_UNROLL for (int n = 0; n < kTogether; ++n) {
+        total = Reducer::merge(total, states[n]);
+        if (next + n < depth) shared[(next + n) * width + column] = total;
+      }
+    }
+  }
+  platform::barrier();
 }
 
 // The threads that share a row: a power of two of lanes, or whole waves. All teams of a block are

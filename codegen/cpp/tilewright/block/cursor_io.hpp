@@ -75,8 +75,10 @@ TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Memory& operand, const C
   bool whole = true;
   TW_UNROLL for (int k = 0; k < U; ++k) whole &=
       (count[k] == 0) | detail::is_vector<V>(from[k], step, count[k]);
-  whole = V > 1 && (Known == Pattern::kDense || whole);
-  if (!whole) return detail::load_singly(runs, operand, from, step, count);
+  whole = V > 1 && (Known >= Pattern::kLines ? step != 0 : whole);
+  if (!whole)
+    return detail::load_singly(runs, operand, from,
+                               Known >= Pattern::kLines && V > 1 ? Offset(0) : step, count);
   TW_UNROLL for (int k = 0; k < U; ++k) {
     if (count[k] != 0) load_vector<Streaming, !platform::kUnalignedAccess>(runs[k], from[k].byte());
   }
@@ -84,7 +86,7 @@ TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Memory& operand, const C
 
 template <bool Streaming, Pattern Known, class T, int V, class Offset>
 TW_DEVICE void store_run(Cursor<T> to, Offset step, int count, Vector<T, V> run) {
-  const bool whole = V > 1 && (Known == Pattern::kDense || detail::is_vector<V>(to, step, count));
+  const bool whole = V > 1 && (Known >= Pattern::kLines || detail::is_vector<V>(to, step, count));
   if (whole) store_vector<Streaming, !platform::kUnalignedAccess>(to.byte(), run);
   TW_ROLLED for (int e = 0; e < count && !whole; ++e, to = to + step, run.push(run[0])) {
     if (V == 1 || step != 1 || to.shift() != 0 || e + 1 == count) {

@@ -12,7 +12,8 @@ inline namespace TW_ABI {
 enum class Pattern {
   kAny,
   kEven,  // they lie at equal distances; those that have elements come first, and have equally many
-  kDense,  // besides, each is aligned and contiguous, and whole or empty
+  kLines,  // instead, each is whole or empty, aligned or a broadcast input's, and keeps its keys
+  kDense,  // both, and none is broadcast
 };
 
 template <int Bytes>
@@ -148,13 +149,16 @@ TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Memory& operand, const T
                          Offset step, const int (&count)[U]) {
   constexpr int kAccess = Vector<T, V>::kAccess;
 
-  constexpr bool kEven = Known != Pattern::kAny, kDense = Known == Pattern::kDense;
+  constexpr bool kEven = Known != Pattern::kAny, kDense = Known >= Pattern::kLines;
 
   if constexpr (V == 1) {
     TW_UNROLL for (int k = 0; k < U; ++k) runs[k].set(
         0, load_input<Streaming>(operand, from[k], count[k] != 0));
     return;
   }
+
+  if (Known == Pattern::kLines && step == 0)
+    return detail::load_singly(runs, operand, from, Offset(0), count);
 
   if constexpr (platform::kUnalignedAccess && V > 1 && !kDense) {
     // AMD's compiler lays both sides of a branch in a line, and makes the second wait for the
@@ -211,12 +215,19 @@ TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Memory& operand, const T
 template <bool Streaming, Pattern Known, class T, int V, class Offset>
 TW_DEVICE void store_run(T* to, Offset step, int count, const Vector<T, V>& run) {
   const bool whole = count == V && (V == 1 || step == 1);
-  if (Known == Pattern::kDense) {
+  if (Known >= Pattern::kLines) {
     store_vector<Streaming>(to, run);
   } else if (whole &&
              (platform::kUnalignedAccess || misalignment<Vector<T, V>::kAccess>(to) == 0)) {
     store_vector<Streaming, !platform::kUnalignedAccess>(to, run);
   } else if constexpr (V > 1) {
+    // Rows that lie side by side cannot be peeled, so their runs are often half aligned.
+    if constexpr (sizeof(Offset) == 8 && sizeof(T) < 8 && Vector<T, V>::kBytes == 16) {
+      if (whole && misalignment<8>(to) == 0) {
+        platform::store<8, Streaming>(to, run.words);
+        return platform::store<8, Streaming>(to + V / 2, run.words + 2);
+      }
+    }
     TW_UNROLL for (int e = 0; e < V; ++e) {
       if (e < count) store_element<Streaming>(e == 0 ? to : to += step, run[e]);
     }

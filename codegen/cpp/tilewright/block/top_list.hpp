@@ -20,22 +20,134 @@ template <class Compare>
 class TopList {
  public:
   using Value = typename Compare::State;
-  using Entry = Indexed<Value, i32>;
 
   TopList() = default;
   TW_DEVICE TopList(char* memory, int limit)
-      : entries_(reinterpret_cast<Entry*>(memory)), size_(0), limit_(limit), last_{} {}
+      : entries_(reinterpret_cast<Entry*>(memory)), size_(0), limit_(limit), bar_{} {}
 
   TW_DEVICE int size() const { return size_; }
   TW_DEVICE int limit() const { return limit_; }
-  TW_DEVICE i32 index_at(int place) const { return entries_[place].index; }
+  TW_DEVICE char* memory() const { return reinterpret_cast<char*>(entries_); }
+  TW_DEVICE i32 index_at(int place) const { return i32(~entries_[place].earliness); }
 
-  // How many entries come before this one. The limit, if it is not among them.
-  TW_DEVICE i32 rank(Entry entry) const {
-    if (is_shut_out(entry)) return limit_;
+  // Shuts out all values under those of another list, if that is full.
+  TW_DEVICE void start_above(const TopList& other) { bar_ = {0, other.bar_.order}; }
+
+  // Shuts out what cannot enter, given one value of each thread that is yet to be taken: each warp
+  // has its share of the limit at or above the bar. The whole block must call it.
+  TW_DEVICE void start_near(Value value, RowTeam team, ListScratch& scratch) {
+    constexpr int kWave = platform::kWaveSize;
+    if (team.threads < 2 * limit_ || team.threads <= kWave) return;
+    Order* orders = reinterpret_cast<Order*>(scratch.offers);
+    const Order own = orders[team.n] = order_of(value);
+    platform::barrier();
+    int above = 0;
+    TW_UNROLL for (int lane = 0; lane < kWave; ++lane) above +=
+        orders[team.warp() * kWave + lane] > own;
+    const Order least = warp_reduce<Least>(above * team.warps() < limit_ ? own : Least::identity());
+    bar_.order = team.scan_warps<Least>(least, reinterpret_cast<Order*>(scratch.counts)).total;
+  }
+
+  // How many entries come before this element. The limit, if it is not among them.
+  TW_DEVICE i32 rank(Value value, i32 index) const {
+    const Entry entry{~u32(index), order_of(value)};
+    return precedes(bar_, entry) ? limit_ : place_of(entry);
+  }
+
+  // Takes the first count[k] values of each thread's run k, whose indices count from first[k]. The
+  // whole block must call it. In each round a thread offers its best, until none has any to offer.
+  template <int U, int V>
+  TW_DEVICE void take(const Value (&values)[U][V], const i32 (&first)[U], const int (&count)[U],
+                      RowTeam team, ListScratch& scratch) {
+    static_assert(U * V <= 32);
+    Order orders[U][V] = {};
+    u32 open = 0;
+    TW_UNROLL for (int k = 0; k < U; ++k) {
+      if (V > 1 && count[k] == 0) continue;
+      u32 passes = 0;
+      TW_UNROLL for (int e = 0; e < V; ++e) {
+        orders[k][e] = order_of(values[k][e]);
+        passes |= u32(orders[k][e] >= bar_.order) << e;
+      }
+      open |= (passes & ((1u << count[k]) - 1)) << k * V;
+    }
+    for (;;) {
+      Entry offer{};
+      int place = 0;
+      if (open != 0) offer = best_of(orders, first, open, place);
+      const bool offers = precedes(offer, bar_);
+      open = offers ? open & ~(1u << place) : 0;
+
+      const Prefix<i32> slots = team.scan<Add<i32>>(offers, scratch.counts);
+      i32 in_block = slots.total;
+      if (team.threads != scratch.block_threads) {
+        const RowTeam block{platform::thread_id(), scratch.block_threads};
+        in_block = block.scan_warps<Add<i32>>(warp_reduce<Add<i32>>(offers), scratch.counts).total;
+      }
+      if (in_block == 0) return;
+      if (offers) reinterpret_cast<Entry*>(scratch.offers)[slots.before] = offer;
+      merge(slots.total, team, scratch);
+    }
+  }
+
+ private:
+  using Order = Unsigned<sizeof(Value)>;
+
+  // The larger comes first, as one integer. Every element comes before Entry{}.
+  struct alignas(2 * sizeof(Order)) Entry {
+    u32 earliness;
+    Order order;
+  };
+
+  struct Least {
+    using State = Order;
+    static TW_DEVICE Order identity() { return ~Order(0); }
+    static TW_DEVICE Order merge(Order a, Order b) { return lesser(a, b); }
+  };
+
+  static TW_DEVICE Order order_of(Value value) {
+    constexpr Order kSign = Order(1) << (8 * sizeof(Order) - 1);
+    if constexpr (kIsFloat<Value>) {
+      const Order bits = bit_cast<Order>(platform::add(value, Value(0)));  // -0 is 0
+      if (value != value) return Compare::kSkipsNan ? 0 : ~Order(0);
+      return bits & kSign ? ~bits : bits | kSign;
+    } else {
+      return Order(value) ^ kSign;
+    }
+  }
+
+  static TW_DEVICE bool precedes(Entry a, Entry b) {
+    if constexpr (sizeof(Order) == 4) {
+      return (u64(a.order) << 32 | a.earliness) > (u64(b.order) << 32 | b.earliness);
+    } else {
+      return (a.order > b.order) | ((a.order == b.order) & (a.earliness > b.earliness));
+    }
+  }
+
+  template <int U, int V>
+  static TW_DEVICE Entry best_of(const Order (&orders)[U][V], const i32 (&first)[U], u32 open,
+                                 int& place) {
+    Entry best{};
+    TW_UNROLL for (int k = 0; k < U; ++k) {
+      if (V > 1 && (open >> k * V & ((1u << V) - 1)) == 0) continue;
+      Order order = 0;
+      int at = -1;
+      TW_UNROLL for (int e = V - 1; e >= 0; --e) {
+        const bool as_good = (open >> (k * V + e) & 1) & (orders[k][e] >= order);
+        order = as_good ? orders[k][e] : order;
+        at = as_good ? e : at;
+      }
+      const Entry own{at < 0 ? 0 : ~u32(first[k] + at), order};
+      place = precedes(own, best) ? k * V + at : place;
+      best = precedes(own, best) ? own : best;
+    }
+    return best;
+  }
+
+  TW_DEVICE int place_of(Entry entry) const {
     int low = 0;
     TW_ROLLED for (int high = size_; low < high;) {
-      const int middle = (low + high) / 2;
+      const int middle = int(u32(low + high) / 2);
       const bool earlier = precedes(entries_[middle], entry);
       low = earlier ? middle + 1 : low;
       high = earlier ? high : middle;
@@ -43,66 +155,32 @@ class TopList {
     return low;
   }
 
-  // Takes each thread's values that have a bit in `open`; index_of(i) grows with i. The whole block
-  // must call it. In each round a thread offers its best, and most rows soon need no round at all.
-  template <int N, class IndexOf>
-  TW_DEVICE void take(const Value (&values)[N], u32 open, IndexOf index_of, RowTeam team,
-                      ListScratch& scratch) {
-    static_assert(N <= 32);
-    for (;;) {
-      Value best = Compare::identity();
-      int place = 0;
-      TW_UNROLL for (int i = N - 1; i >= 0; --i) {
-        const bool as_good = (open >> i & 1) & !Compare::beats(best, values[i]);
-        best = as_good ? values[i] : best;
-        place = as_good ? i : place;
-      }
-      const Entry offer{best, index_of(place)};
-      const bool offers = open != 0 && !is_shut_out(offer);
-      open = offers ? open & ~(1u << place) : 0;
-
-      const RowTeam block{platform::thread_id(), scratch.block_threads};
-      const i32 in_warp = warp_reduce<Add<i32>>(offers);
-      if (block.scan_warps<Add<i32>>(in_warp, scratch.counts).total == 0) return;
-      const Prefix<i32> slots = team.scan<Add<i32>>(offers, scratch.counts);
-      if (offers) reinterpret_cast<Entry*>(scratch.offers)[slots.before] = offer;
-      merge(slots.total, team, scratch);
-    }
-  }
-
- private:
-  static TW_DEVICE bool precedes(Entry a, Entry b) {
-    const bool wins = Compare::beats(a.value, b.value), loses = Compare::beats(b.value, a.value);
-    return wins | (!loses & (a.index < b.index));
-  }
-
-  TW_DEVICE bool is_shut_out(Entry entry) const {
-    const bool is_behind = precedes(last_, entry);
-    return (size_ == limit_) & is_behind;
-  }
-
   // Each offer and each entry finds its new place by counting those that come before it.
   TW_DEVICE void merge(int count, RowTeam team, ListScratch& scratch) {
+    constexpr int kTogether = 8;
     const Entry* offers = reinterpret_cast<const Entry*>(scratch.offers);
     Entry* merged = reinterpret_cast<Entry*>(scratch.spare);
     platform::barrier();
     TW_ROLLED for (int item = team.n; item < count + size_; item += team.threads) {
       const Entry own = item < count ? offers[item] : entries_[item - count];
-      int place = item < count ? rank(own) : item - count;
-      TW_ROLLED for (int other = 0; other < count && place < limit_; ++other) place +=
+      int place = item < count ? place_of(own) : item - count, other = 0;
+      TW_ROLLED for (; other + kTogether <= count && place < limit_; other += kTogether) {
+        TW_UNROLL for (int n = 0; n < kTogether; ++n) place += precedes(offers[other + n], own);
+      }
+      TW_ROLLED for (; other < count && place < limit_; ++other) place +=
           precedes(offers[other], own);
       if (place < limit_) merged[place] = own;
     }
     platform::barrier();
-    scratch.spare = reinterpret_cast<char*>(entries_);
+    scratch.spare = memory();
     entries_ = merged;
     size_ = lesser(size_ + count, limit_);
-    if (size_ == limit_) last_ = entries_[size_ - 1];
+    if (size_ == limit_) bar_ = entries_[size_ - 1];
   }
 
   Entry* entries_;
   int size_, limit_;
-  Entry last_;  // once the list is full
+  Entry bar_;  // nothing behind this can enter
 };
 
 }  // namespace TW_ABI

@@ -156,7 +156,7 @@ class SharedDivisor {
     reciprocal_ = better == better ? better : estimate;
   }
 
-  // Within 2 ulp.
+  // Within 2 ulp, and exact for a power of two.
   TW_DEVICE f32 fast_quotient(f32 x) const { return mul(mul(x, scale_), reciprocal_); }
 
   // Within 1 ulp, and exact whenever the true quotient is an f32.

@@ -143,20 +143,22 @@ struct Codec<e8m0> {
 // Times 2^-126, its three low bits are those of an f32 from the top of the mantissa on.
 template <>
 struct Codec<f4e2m1> {
-  static constexpr int kDropped = detail::kF32Mantissa - 1;
-
   static TW_HOST_DEVICE f32 decode(u32 bits) {
-    return platform::mul(bit_cast<f32>((bits & 7) << kDropped | (bits & 8) << 28), 0x1p126f);
+    constexpr u32 kSignAndThreeBits = 0x81c00000;
+    return platform::mul(bit_cast<f32>(u32(i32(bits << 28) >> 6) & kSignAndThreeBits), 0x1p126f);
   }
+
+  // As a function of the size, the code is the lowest of four straight lines. With 2^23 added, each
+  // is rounded to a whole number, which stands in the low bits.
   template <class Wide>
   static TW_HOST_DEVICE u32 encode(Wide value) {
-    const f32 near = detail::sticky_f32(value), size = lesser(__builtin_fabsf(near), 6.0f);
-    // The last bit of `grid` is worth one step at this size, so the adder does the rounding.
-    const u32 binade = greater(bit_cast<u32>(size) & detail::kF32Infinity, bit_cast<u32>(1.0f));
-    const f32 grid = bit_cast<f32>(binade + (kDropped << detail::kF32Mantissa));
-    const f32 rounded = platform::add(platform::add(size, grid), -grid);
-    const u32 code = bit_cast<u32>(platform::mul(rounded, 0x1p-126f)) >> kDropped;
-    return near != near ? 0 : code | (bit_cast<u32>(near) >> 28 & 8);
+    const f32 near = detail::sticky_f32(value), number = near == near ? near : 0;
+    const auto line = [&](f32 slope, f32 start) {
+      return bit_cast<u32>(__builtin_fmaf(__builtin_fabsf(number), slope, 0x1p23f + start));
+    };
+    const u32 code =
+        lesser(lesser(lesser(line(2, 0), line(1, 2)), line(0.5f, 4)), bit_cast<u32>(0x1p23f + 7));
+    return (code & 7) | (bit_cast<u32>(number) >> 28 & 8);
   }
 };
 

@@ -24,7 +24,10 @@ TW_HOST_DEVICE auto widen(T value) {
   }
 }
 
-// The codes of two values in the narrow float T, the first in the low bits.
+template <class T>
+inline constexpr bool kEncodesPairs = kIsNarrowFloat<T> || platform::Conversion<T>::kNative;
+
+// The codes of two values in such a T, the first in the low bits.
 template <class T, class From>
 TW_HOST_DEVICE u32 encode_pair(From low, From high) {
   const f32 a = detail::sticky_f32(low), b = detail::sticky_f32(high);
@@ -41,7 +44,7 @@ TW_HOST_DEVICE To convert(From from) {
   using Wide = decltype(widen(from));
   if constexpr (kSame<To, From>) {
     return from;
-  } else if constexpr (kIsNarrowFloat<To>) {
+  } else if constexpr (kEncodesPairs<To>) {
     return bit_cast<To>(Unsigned<sizeof(To)>(encode_pair<To>(value, Wide(0))));
   } else if constexpr (__is_base_of(Coded, To)) {
     return {{u8(Codec<To>::encode(value))}};

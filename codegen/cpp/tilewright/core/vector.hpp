@@ -67,7 +67,7 @@ struct Vector {
   // Converts N values, two at a time where that is one instruction.
   template <class From>
   TW_HOST_DEVICE void convert_from(const From (&values)[N]) {
-    if constexpr (kIsNarrowFloat<T> && !kSame<T, From> && N > 1) {
+    if constexpr (kEncodesPairs<T> && !kSame<T, From> && N > 1) {
       TW_UNROLL for (int e = 0; e < N; e += 2)
           set_bits(e, encode_pair<T>(values[e], values[e + 1]));
     } else {

@@ -5,18 +5,23 @@
 #include "tilewright/kernel/elementwise/flat_pipeline.hpp"
 #include "tilewright/kernel/elementwise/permute_pipeline.hpp"
 #include "tilewright/kernel/kernel.hpp"
+#include "tilewright/kernel/lines/elementwise_lines.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {
 
 template <class P, class Pol>
 inline constexpr bool kIsElementwise<Boxes<P, Pol, true>> = true;
+template <class P, class Pol>
+inline constexpr bool kIsElementwise<ElementwiseLines<P, Pol>> = true;
 
 template <class P, class Pol>
 using ElementwiseKernel = Kernel<
     P, Pol,
-    Either<kSame<Pol, policy::Boxes>, Boxes<P, Pol, true>,
-           Either<kSame<Pol, policy::Permute>, PermutePipeline<P, Pol>, FlatPipeline<P, Pol>>>>;
+    Either<
+        kSame<Pol, policy::Boxes>, Boxes<P, Pol, true>,
+        Either<kSame<Pol, policy::Permute>, PermutePipeline<P, Pol>,
+               Either<kSame<Pol, policy::Lines>, ElementwiseLines<P, Pol>, FlatPipeline<P, Pol>>>>>;
 
 }  // namespace TW_ABI
 }  // namespace tilewright

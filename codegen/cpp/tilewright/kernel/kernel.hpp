@@ -8,7 +8,8 @@ inline namespace TW_ABI {
 
 template <class Pipeline>
 inline constexpr bool kIsElementwise =
-    Pipeline::Sizes::kMethod == Method::kFlat || Pipeline::Sizes::kMethod == Method::kPermute;
+    Pipeline::Sizes::kMethod == Method::kFlat || Pipeline::Sizes::kMethod == Method::kElements ||
+    Pipeline::Sizes::kMethod == Method::kPermute;
 
 // A pipeline has its KernelSizes as Sizes, its Args, and a static run(args).
 template <class P, class Pol, class Pipeline>

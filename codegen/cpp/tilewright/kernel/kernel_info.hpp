@@ -10,6 +10,8 @@ inline namespace TW_ABI {
 // How a kernel moves through memory.
 enum class Method {
   kFlat,         // elementwise, along the output's fastest axis
+  kElements,     // the same, an element at a time
+  kLines,        // elementwise or a short reduction, for lines of whole runs
   kPermute,      // elementwise, with transposed inputs through shared memory
   kRows,         // threads along rows that are one segment
   kSegments,     // threads along any rows

@@ -13,8 +13,8 @@ struct Policy {
   static constexpr Order kOrder = Order::kNFastest;
   static constexpr bool kStreaming = false;  // non-temporal loads and stores
   static constexpr bool kAtomic = false;     // split rows meet in the output, not in a workspace
-  static constexpr bool kDense = false;     // it takes only rows of whole, aligned, contiguous runs
-  static constexpr bool kSumsRows = false;  // its `+=` outputs add all rows into one
+  static constexpr bool kDense = false;      // it takes only rows of whole, aligned runs
+  static constexpr bool kSumsRows = false;   // its `+=` outputs add all rows into one
   static constexpr int kMaxThreads = 256;
   // The blocks that must fit a compute unit together. More hide more latency, on fewer registers.
   static constexpr int kMinBlocks = 4;
@@ -44,6 +44,16 @@ struct Flat : Policy {
   static constexpr int kMaxThreads = 128;
   static constexpr int kMinBlocks = 8;
   using Offset = i32;
+};
+
+// For subscripts that change from one element to the next.
+struct Elements : Flat {
+  static constexpr Method kMethod = Method::kElements;
+};
+
+struct Lines : Policy {
+  static constexpr Method kMethod = Method::kLines;
+  static constexpr int kMinBlocks = 2;
 };
 
 // For tensors that span 2^31 elements or more.
@@ -95,6 +105,11 @@ struct Shared : Policy {
   static constexpr int kMinBlocks = 1;
 };
 
+// For rows of two axes, whose inputs may be broadcast along the faster.
+struct SharedSegments : Shared {
+  static constexpr bool kDense = true;
+};
+
 struct ShortRows : Policy {
   static constexpr Method kMethod = Method::kShortRows;
   static constexpr int kMaxBatch = 2;
@@ -114,12 +129,12 @@ struct Boxes : Policy {
 
 struct OrderedRows : Policy {
   static constexpr Method kMethod = Method::kOrderedRows;
-  static constexpr int kMinBlocks = 2;
+  static constexpr int kMaxThreads = 512;
+  static constexpr int kMinBlocks = 1;
 };
 
-struct OrderedColumns : Policy {
+struct OrderedColumns : OrderedRows {
   static constexpr Method kMethod = Method::kOrderedColumns;
-  static constexpr int kMinBlocks = 2;
 };
 
 // The second kernel of a split reduction.
@@ -137,11 +152,14 @@ struct Atomically : Base {
 template <class P, class Pol, Method How>
 struct KernelSizes {
  private:
-  static constexpr bool kAcrossRows = How == Method::kColumns || How == Method::kOrderedColumns;
+  static constexpr bool kAcrossRows = How == Method::kColumns || How == Method::kOrderedColumns ||
+                                      (How == Method::kLines && Traits<P>::kStages > 0);
   // What a thread may keep in reducer states, and so what a block needs of shared memory.
   static constexpr int kStateBudget = Pol::kNamed ? 64 : How == Method::kBoxes ? 96 : 128;
   // The elements that such a thread's loops take at once, which set the size of its code.
   static constexpr int kUnrolledElements = 64, kWrittenElements = 32;
+  // What a thread loads at once of the lines that it reduces.
+  static constexpr int kLineBatchBytes = 192;
   // A scan keeps a value for each element of a batch.
   static constexpr int kScannedElements = 32;
   // The registers that a patch of a box's widened inputs may fill.
@@ -153,6 +171,7 @@ struct KernelSizes {
     if (How == Method::kBoxes) {
       return lesser(P::Functor::kHeavy ? 2 : 4, floor_pow2(kStateBudget / Traits<P>::kStateBytes));
     }
+    if (How == Method::kElements) return 1;
     if (Pol::kSumsRows) return lesser(Traits<P>::template kVectorFor<~P::kAccumulates>, 8);
     int width = Traits<P>::kVector;
     if (kAcrossRows) width = lesser(width, floor_pow2(kStateBudget / Traits<P>::kStateBytes));
@@ -165,21 +184,29 @@ struct KernelSizes {
     constexpr u32 kLoaded = How == Method::kRegisters || kAcrossRows
                                 ? Traits<P>::template kReadBefore<Traits<P>::kStages>
                                 : Traits<P>::kAllInputs;
+    if (How == Method::kLines && !P::Functor::kHeavy) {
+      const int bytes = vector() * Traits<P>::template kInputBytes<kLoaded>;
+      return kAcrossRows                        ? clamped(kLineBatchBytes / greater(bytes, 1), 1, 4)
+             : bytes > Pol::kBatchBytes * 3 / 2 ? 1
+                                                : 2;
+    }
     const int carried = How == Method::kRegisters ? P::Functor::kCarriedBytes : 0;
-    const int bytes =
-        greater(vector() * greater(Traits<P>::template kInputBytes<kLoaded>, carried), 1);
+    const int bytes = greater(
+        vector() * greater(Traits<P>::template kInputBytes<kLoaded & ~Traits<P>::kDrawn>, carried),
+        1);
     int most = P::Functor::kHeavy && How != Method::kRegisters ? 1 : Pol::kMaxBatch;
     if (kAcrossRows) most = lesser(most, kUnrolledElements / vector());
     if constexpr (constexpr int kScans = bit_count(Traits<P>::kSums | Traits<P>::kRanks);
                   kScans > 0)
       most = clamped(kScannedElements / kScans / vector(), 1, most);
     // Some inputs are usually broadcast, so a batch may be half as large again to hold two runs.
-    const int least =
-        (How == Method::kFlat || How == Method::kRegisters) && 4 * bytes <= 3 * Pol::kBatchBytes
-            ? 2
-            : 1;
+    const int least = (How == Method::kFlat || How == Method::kRegisters || Pol::kDense) &&
+                              4 * bytes <= 3 * Pol::kBatchBytes
+                          ? 2
+                          : 1;
     const int runs = lesser(greater(Pol::kBatchBytes / bytes, least), most);
-    if (Pol::kDense && runs == most && Traits<P>::kStateBytes > 8) return runs + 1;
+    if (Pol::kDense && How == Method::kRegisters && runs == most && Traits<P>::kStateBytes > 8)
+      return runs + 1;
     return kAcrossRows && Traits<P>::kOutputs > 0 ? floor_pow2(runs) : runs;
   }
 
@@ -197,7 +224,8 @@ struct KernelSizes {
 
   static constexpr bool kLight =
       !P::Functor::kHeavy && Traits<P>::kStateBytes <= kLightBytes / 2 &&
-      vector() * Traits<P>::template kInputBytes<Traits<P>::kAllInputs> <= kLightBytes;
+      vector() * Traits<P>::template kInputBytes<Traits<P>::kAllInputs & ~Traits<P>::kDrawn> <=
+          kLightBytes;
 
  public:
   static constexpr Method kMethod = How;

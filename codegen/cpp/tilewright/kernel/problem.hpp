@@ -7,6 +7,8 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
+struct Draw;
+
 // Derive from it, name a Functor, and replace the lists that are not empty.
 struct Problem {
   using Inputs = List<>;
@@ -117,6 +119,13 @@ TW_HOST_DEVICE constexpr int widened_size(List<T...>, u32 mask) {
   return total_size(List<Wide<T>...>{}, mask);
 }
 
+template <class Wanted, class... T>
+constexpr u32 places_of(List<T...>) {
+  [[maybe_unused]] u32 mask = 0, bit = 1;
+  ((mask |= kSame<T, Wanted> ? bit : 0, bit *= 2), ...);
+  return mask;
+}
+
 template <class First, class... Rest>
 constexpr int first_size(List<First, Rest...>) {
   return sizeof(First);
@@ -164,6 +173,7 @@ struct Traits {
 
   static constexpr u32 kAllInputs = (1u << kInputs) - 1;
   static constexpr u32 kGathered = P::kSubscripted & kAllInputs;
+  static constexpr u32 kDrawn = detail::places_of<Draw>(typename P::Inputs{});
   static constexpr u32 kLastReads = kOutputs == 0 ? 0 : P::Functor::kLastReads & kAllInputs;
   template <int S>
   static constexpr u32 kReadBefore = detail::read_by(Stages{}, S, false) & kAllInputs;

@@ -3,6 +3,7 @@
 
 #include "tilewright/kernel/boxes/boxes.hpp"
 #include "tilewright/kernel/kernel.hpp"
+#include "tilewright/kernel/lines/reduced_lines.hpp"
 #include "tilewright/kernel/staged/columns.hpp"
 #include "tilewright/kernel/staged/short_rows.hpp"
 #include "tilewright/kernel/staged/streamed_rows.hpp"
@@ -27,7 +28,8 @@ using StagedPipeline = Either<
            Either<How == Method::kBoxes, Boxes<P, Pol>, RowsPipeline<P, Pol, How, StreamedRows>>>>;
 
 template <class P, class Pol>
-using ReduceKernel = Kernel<P, Pol, StagedPipeline<P, Pol>>;
+using ReduceKernel =
+    Kernel<P, Pol, Either<kSame<Pol, policy::Lines>, ReducedLines<P, Pol>, StagedPipeline<P, Pol>>>;
 
 // Merges the partial states of a split reduction. P is the reduction's problem with no Inputs.
 template <class P>

@@ -31,9 +31,9 @@ struct Picked {
   }
 };
 
-// Whether a key of this type is known to be constant along a row.
+// Whether a key of this type is known to be constant along a run.
 template <class T, Pattern Known>
-inline constexpr bool kHoldsAlong = Known == Pattern::kDense && !kSame<T, Position>;
+inline constexpr bool kHoldsAlong = Known >= Pattern::kLines && !kSame<T, Position>;
 
 // Loads single elements of the operands at element `e` of one run. If the run has no such element,
 // it touches no memory.
@@ -47,7 +47,7 @@ struct Reader {
   TW_DEVICE auto key(At<I>, Subscript... at) const {
     using T = Nth<I, typename P::Keys>;
     constexpr int kOperand = Traits<P>::kFirstKey + I;
-    if constexpr (kHoldsAlong<T, Run::kPattern>) {
+    if constexpr (Run::kPattern == Pattern::kDense && kHoldsAlong<T, Run::kPattern>) {
       return load<kOperand, T>(
           first_element<T>(args.operand[kOperand]) + run.origin.offset[kOperand], at...);
     } else {
@@ -151,9 +151,21 @@ TW_DEVICE u32 gather_runs(Vector<T, V> (&vectors)[U],
     count[k] = pick.inside ? runs.count[k] : 0;
     outside |= u32(!pick.inside) << k;
   }
-  constexpr Pattern kKnown = Where::kPattern == Pattern::kDense ? Pattern::kDense : Pattern::kAny;
-  load_runs<false, kKnown>(vectors, args.operand[I], from, runs.step(args, I), count);
-  return outside;
+  const auto step = runs.step(args, I);
+  if (Where::kPattern < Pattern::kLines || V == 1) {
+    load_runs<false, Pattern::kAny>(vectors, args.operand[I], from, step, count);
+    return outside;
+  }
+  // Loads that need no shifting can go over the fill, and then nothing waits for them yet.
+  const T fill = from_bits<T>(args.template table<I>().fill);
+  if (step == 0) {
+    TW_UNROLL for (int k = 0; k < U; ++k) vectors[k].fill(count[k] != 0 ? load_element(from[k])
+                                                                        : fill);
+  } else {
+    TW_UNROLL for (int k = 0; k < U; ++k) vectors[k].fill(fill);
+    load_runs<false, Pattern::kDense>(vectors, args.operand[I], from, decltype(step)(1), count);
+  }
+  return 0;
 }
 
 template <class P, int I, int R, class Args, class Where, class T, int V, int U>
@@ -188,6 +200,21 @@ TW_DEVICE void accumulate_run(T* to, Offset step, int count, const Vector<T, V>&
   }
 }
 
+// For subscripts that hold along the run.
+template <bool Streaming, class P, int I, int R, class Args, class Where, class T, int V>
+TW_DEVICE void scatter_run(const Vector<T, V>& run, const Locator<P, I, R, Args, Where>& locator,
+                           int k, Picked pick) {
+  if (!pick.inside) return;
+  const Target<T> to = locator.runs.template address<T>(locator.args, I, k) + pick.offset;
+  const auto step = Where::kPattern >= Pattern::kLines ? 1 : locator.runs.step(locator.args, I);
+  const int count = locator.runs.count[k];
+  if constexpr (P::kAccumulates >> I & 1) {
+    accumulate_run(to, step, count, run);
+  } else {
+    store_run<Streaming, Where::kPattern>(to, step, step == 0 ? 1 : count, run);
+  }
+}
+
 template <bool Streaming, class P, int I, int R, class Args, class Where, class T, int V>
 TW_DEVICE void scatter(Vector<T, V> run, const Locator<P, I, R, Args, Where>& locator, int k) {
   constexpr bool kAccumulates = P::kAccumulates >> I & 1;
@@ -195,13 +222,7 @@ TW_DEVICE void scatter(Vector<T, V> run, const Locator<P, I, R, Args, Where>& lo
   const auto step = locator.runs.step(locator.args, I);
   const int count = locator.runs.count[k];
   if (V == 1 || locator.holds_along_runs()) {
-    const Picked pick = locator.pick(k, 0);
-    if (!pick.inside) return;
-    if constexpr (kAccumulates) {
-      accumulate_run(first + pick.offset, step, count, run);
-    } else {
-      store_run<Streaming, Where::kPattern>(first + pick.offset, step, step == 0 ? 1 : count, run);
-    }
+    scatter_run<Streaming>(run, locator, k, locator.pick(k, 0));
   } else {
     TW_ROLLED for (int e = 0; e < count; ++e, run.push(run[0])) {
       const Picked pick = locator.pick(k, e);

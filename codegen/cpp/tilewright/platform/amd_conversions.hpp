@@ -38,6 +38,18 @@ struct Conversion<bf16> {
   static TW_DEVICE f32 decode(u32 bits) { return __builtin_bit_cast(f32, bits << 16); }
   static TW_DEVICE u32 encode(f32 low, f32 high) { return encode_halves<__bf16>(low, high); }
 };
+
+template <>
+struct Conversion<f4e2m1> {
+  static constexpr bool kNative = true;
+  static TW_DEVICE f32 decode(u32 bits) {
+    return __builtin_amdgcn_cvt_scalef32_pk_f32_fp4(bits, 1, 0)[0];
+  }
+  static TW_DEVICE u32 encode(f32 low, f32 high) {
+    return __builtin_amdgcn_cvt_scalef32_pk_fp4_f32(0, low == low ? low : 0,
+                                                    high == high ? high : 0, 1, 0);
+  }
+};
 #endif
 
 // The same instructions mean the fnuz formats on gfx942, and the OCP formats on later GPUs.

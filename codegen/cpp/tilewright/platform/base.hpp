@@ -25,6 +25,7 @@ struct f8e4m3;
 struct f8e5m2;
 struct f8e4m3fnuz;
 struct f8e5m2fnuz;
+struct f4e2m1;
 
 namespace platform {
 

@@ -62,6 +62,28 @@ struct Conversion<f8e5m2> {
 };
 #endif
 
+// Only a target with a suffix, such as sm_100a or sm_120f, has these instructions.
+#if __CUDA_ARCH_FAMILY_SPECIFIC__ >= 1000
+template <>
+struct Conversion<f4e2m1> {
+  static constexpr bool kNative = true;
+  static TW_DEVICE f32 decode(u32 bits) {
+    u32 halves;
+    asm("{ .reg .b8 pair; cvt.u8.u32 pair, %1; cvt.rn.f16x2.e2m1x2 %0, pair; }"
+        : "=r"(halves)
+        : "r"(bits));
+    return Conversion<f16>::decode(halves);
+  }
+  static TW_DEVICE u32 encode(f32 low, f32 high) {
+    u32 codes;
+    asm("{ .reg .b8 pair; cvt.rn.satfinite.e2m1x2.f32 pair, %1, %2; cvt.u32.u8 %0, pair; }"
+        : "=r"(codes)
+        : "f"(high == high ? high : 0), "f"(low == low ? low : 0));
+    return codes;
+  }
+};
+#endif
+
 }  // namespace platform
 }  // namespace TW_ABI
 }  // namespace tilewright

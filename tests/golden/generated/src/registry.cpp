@@ -9,6 +9,7 @@ namespace compiled {
 Kernel norm2_finish_f16_8d9ba354ba211764_Finish;
 Kernel op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Boxes;
 Kernel op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Columns;
+Kernel op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Lines;
 Kernel op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Rows;
 Kernel op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Segments;
 Kernel op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_ShortRows;
@@ -19,6 +20,7 @@ Kernel softmax_bf16_40b2250a2556c092_DenseRegisters;
 Kernel softmax_bf16_40b2250a2556c092_Registers;
 Kernel softmax_bf16_40b2250a2556c092_Segments;
 Kernel softmax_bf16_40b2250a2556c092_Shared;
+Kernel softmax_bf16_40b2250a2556c092_SharedSegments;
 Kernel softmax_bf16_40b2250a2556c092_ShortRows;
 Kernel swiglu_bf16_2eb0a645393ae507_Boxes;
 Kernel swiglu_bf16_2eb0a645393ae507_Flat;
@@ -28,7 +30,7 @@ Kernel swiglu_bf16_2eb0a645393ae507_Permute;
 namespace {
 
 extern const Op kOps[3];
-extern const Instance kInstances[17];
+extern const Instance kInstances[19];
 
 // y = sqrt(sum((a - b) ** 2))
 namespace op_l2_distance {
@@ -43,7 +45,7 @@ constexpr c::Number kDefaults[] = {real(1.0), real(0.0)};
 constexpr Signature f16_to_f16{kOps[0], kTypes<KERNELS_F16, KERNELS_F16>, kTypes<KERNELS_F16>,
     /*acc=*/KERNELS_F32, /*ignore_nan=*/false};
 constexpr Variant kVariants[] = {
-    {{kInstances + 0, 6}, kSlots<0, 1, 2>, /*default_outputs=*/true, /*heeds_nan=*/false, /*rank=*/0},
+    {{kInstances + 0, 7}, kSlots<0, 1, 2>, /*default_outputs=*/true, /*heeds_nan=*/false, /*rank=*/0},
 };
 constexpr Op kOp{
     op_info<kOperands>("l2_distance", "reduce", {kScalars, 2}, kDefaults, /*blends=*/true),
@@ -64,7 +66,7 @@ constexpr c::OperandInfo kOperands[] = {
 constexpr Signature bf16_to_bf16{kOps[1], kTypes<KERNELS_BF16>, kTypes<KERNELS_BF16>,
     /*acc=*/KERNELS_F32, /*ignore_nan=*/false};
 constexpr Variant kVariants[] = {
-    {{kInstances + 6, 7}, kSlots<0, 1>, /*default_outputs=*/true, /*heeds_nan=*/true, /*rank=*/0},
+    {{kInstances + 7, 8}, kSlots<0, 1>, /*default_outputs=*/true, /*heeds_nan=*/true, /*rank=*/0},
 };
 constexpr Op kOp{
     op_info<kOperands>("softmax", "rowwise", {}, nullptr, /*blends=*/false),
@@ -85,7 +87,7 @@ constexpr c::OperandInfo kOperands[] = {
 constexpr Signature bf16_to_bf16{kOps[2], kTypes<KERNELS_BF16, KERNELS_BF16>, kTypes<KERNELS_BF16>,
     /*acc=*/KERNELS_F32, /*ignore_nan=*/false};
 constexpr Variant kVariants[] = {
-    {{kInstances + 13, 4}, kSlots<0, 1, 2>, /*default_outputs=*/true, /*heeds_nan=*/false, /*rank=*/0},
+    {{kInstances + 15, 4}, kSlots<0, 1, 2>, /*default_outputs=*/true, /*heeds_nan=*/false, /*rank=*/0},
 };
 constexpr Op kOp{
     op_info<kOperands>("swiglu", "elementwise", {}, nullptr, /*blends=*/false),
@@ -117,16 +119,20 @@ const Instance kInstances[] = {
     row("l2_distance.f16.auto.boxes", op_l2_distance::f16_to_f16, kAuto,
         op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Boxes)
         .with_finish(norm2_finish_f16_8d9ba354ba211764_Finish),
+    row("l2_distance.f16.auto.lines", op_l2_distance::f16_to_f16, kAuto,
+        op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Lines),
     row("l2_distance.f16.wide", op_l2_distance::f16_to_f16, {"wide", {128, 128}},
         op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_tile_4x1_128x128_32x128_8x8)
         .with_finish(norm2_finish_f16_8d9ba354ba211764_Finish),
-    // 6: softmax(bf16) -> bf16
+    // 7: softmax(bf16) -> bf16
     row("softmax.bf16.auto.dense_registers", op_softmax::bf16_to_bf16, kAuto,
         softmax_bf16_40b2250a2556c092_DenseRegisters),
     row("softmax.bf16.auto.registers", op_softmax::bf16_to_bf16, kAuto,
         softmax_bf16_40b2250a2556c092_Registers),
     row("softmax.bf16.auto.shared", op_softmax::bf16_to_bf16, kAuto,
         softmax_bf16_40b2250a2556c092_Shared),
+    row("softmax.bf16.auto.shared_segments", op_softmax::bf16_to_bf16, kAuto,
+        softmax_bf16_40b2250a2556c092_SharedSegments),
     row("softmax.bf16.auto.segments", op_softmax::bf16_to_bf16, kAuto,
         softmax_bf16_40b2250a2556c092_Segments),
     row("softmax.bf16.auto.short_rows", op_softmax::bf16_to_bf16, kAuto,
@@ -135,7 +141,7 @@ const Instance kInstances[] = {
         softmax_bf16_40b2250a2556c092_Columns),
     row("softmax.bf16.auto.boxes", op_softmax::bf16_to_bf16, kAuto,
         softmax_bf16_40b2250a2556c092_Boxes),
-    // 13: swiglu(bf16, bf16) -> bf16
+    // 15: swiglu(bf16, bf16) -> bf16
     row("swiglu.bf16.auto.flat", op_swiglu::bf16_to_bf16, kAuto,
         swiglu_bf16_2eb0a645393ae507_Flat),
     row("swiglu.bf16.auto.huge", op_swiglu::bf16_to_bf16, kAuto,
@@ -154,7 +160,7 @@ constexpr c::Tensor kTimed0[] = {
 };
 
 Winner winners[] = {
-    {"gfx942", kOps + 0, kInstances + 5, kTimed0, axes<1>(), /*deterministic=*/true, 0},
+    {"gfx942", kOps + 0, kInstances + 6, kTimed0, axes<1>(), /*deterministic=*/true, 0},
 };
 
 }  // namespace
@@ -165,7 +171,7 @@ Winner winners[] = {
 namespace tilewright {
 inline namespace TW_ABI {
 
-const Registry kRegistry{{compiled::kOps, 3}, {compiled::kInstances, 17}};
+const Registry kRegistry{{compiled::kOps, 3}, {compiled::kInstances, 19}};
 Winner* const kWinners = compiled::winners;
 const int kWinnerCount = 1;
 const char kRelease[] = "0.1.0";

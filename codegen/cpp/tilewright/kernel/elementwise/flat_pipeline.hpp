@@ -11,7 +11,8 @@ inline namespace TW_ABI {
 template <class P, class Pol>
 class FlatPipeline {
  public:
-  using Sizes = KernelSizes<P, Pol, Method::kFlat>;
+  using Sizes =
+      KernelSizes<P, Pol, kSame<Pol, policy::Elements> ? Method::kElements : Method::kFlat>;
   using Args = ArgumentsOf<P, FlatWalk>;
 
   static TW_DEVICE void run(const Args& args) {
@@ -82,7 +83,7 @@ class FlatPipeline {
           TW_UNROLL for (int k = 0; k < U; ++k) count[k] =
               walk.unbroken >> i & 1 ? runs.count[k] : in_one_line[k];
           Inputs::template load_operand<Pol::kStreaming>(vectors, args, i, runs, count);
-          if constexpr (!kSame<FullType<P, i>, Position>) {
+          if constexpr (V > 1 && !kSame<FullType<P, i>, Position>) {
             TW_UNROLL for (int k = 0; k < U; ++k) {
               if (count[k] == runs.count[k]) continue;
               load_across_lines(vectors[k], args, i, runs.at[k].offset[i], lines[k], runs.count[k]);

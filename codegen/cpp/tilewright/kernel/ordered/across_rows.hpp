@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tilewright/block/block_reduce.hpp"
+#include "tilewright/block/block_scan.hpp"
 #include "tilewright/kernel/ordered/walk.hpp"
 #include "tilewright/kernel/staged/stages.hpp"
 
@@ -50,10 +51,15 @@ class AcrossRows {
   TW_DEVICE Where<U> runs_of(i64 chunk) const {
     const OrderedWalk& walk = args_.walk;
     Where<U> found{{}, {}, kInnerM, 1, group.rows.at[0]};
-    TW_UNROLL for (int k = 0; k < U; ++k) {
-      const i64 step = (chunk * share.threads_n + share.n) * U + k;
-      found.count[k] = step < walk.steps ? group.rows.count[0] : 0;
-      found.at[k].locate_from(args_, kInnerN, walk.segments, step < walk.steps ? step : 0);
+    const i64 first = (chunk * share.threads_n + share.n) * U;
+    const int left = int(clamped<i64>(walk.steps - first, 0, U));
+    TW_UNROLL for (int k = 0; k < U; ++k) found.count[k] = k < left ? group.rows.count[0] : 0;
+    if (walk.segments.empty()) {
+      found.at[0].move(args_, kInnerN, first);
+      found.repeat(args_, kInnerN, 1);
+    } else {
+      TW_UNROLL for (int k = 0; k < U; ++k) found.at[k].locate_from(args_, kInnerN, walk.segments,
+                                                                    k < left ? first + k : 0);
     }
     return found;
   }
@@ -78,16 +84,17 @@ class AcrossRows {
       TW_UNROLL for (int r = 0; r < V; ++r) values[k][r] =
           Reducer::merge(values[k - 1][r], values[k][r]);
     }
-    T before[V] = {}, total[V] = {};
-    const T* table = publish(values[U - 1]) + m_ * V;
-    platform::barrier();
-    TW_ROLLED for (int n = 0; n < share.threads_n; ++n, table += width()) {
+    T before[V] = {}, total[V];
+    TW_UNROLL for (int r = 0; r < V; ++r) total[r] = values[U - 1][r];
+    if (share.threads_n > 1) {
+      T* table = publish(total);
+      scan_table<Reducer>(table, share.threads_n, width(), args_.walk.threads);
       TW_UNROLL for (int r = 0; r < V; ++r) {
-        if (n == share.n) before[r] = total[r];
-        total[r] = Reducer::merge(total[r], table[r]);
+        if (share.n > 0) before[r] = table[(share.n - 1) * width() + m_ * V + r];
+        total[r] = table[(share.threads_n - 1) * width() + m_ * V + r];
       }
+      platform::barrier();
     }
-    platform::barrier();
     TW_UNROLL for (int r = 0; r < V; ++r) {
       const T start = Reducer::merge(carry[r], before[r]);
       TW_UNROLL for (int k = 0; k < U; ++k) values[k][r] = Reducer::merge(start, values[k][r]);

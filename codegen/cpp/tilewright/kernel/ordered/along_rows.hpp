@@ -46,13 +46,36 @@ class AlongRows {
  protected:
   TW_DEVICE RowTeam team() const { return {share.n, share.threads_n}; }
 
-  TW_DEVICE Where<U> runs_of(i64 chunk) const {
-    const OrderedWalk& walk = args_.walk;
+  // The number of this thread's run k in a chunk.
+  TW_DEVICE i64 step_of(i64 chunk, int k) const {
     const int lanes = team().lanes();
-    const i64 length = args_.axis[kInnerN].extent.length;
-    i64 step = (chunk * share.threads_n + team().warp() * lanes) * U + (share.n & (lanes - 1));
+    return chunk * (share.threads_n * U) +
+           ((team().warp() * U + k) * lanes + (share.n & (lanes - 1)));
+  }
+
+  TW_DEVICE Where<U> runs_of(i64 chunk) const {
+    if (!args_.walk.segments.empty()) return runs_at<U>([&](int k) { return step_of(chunk, k); });
     Where<U> found{{}, {}, kInnerN, 1, group.rows.at[0]};
-    TW_UNROLL for (int k = 0; k < U; ++k, step += lanes) {
+    const int gap = team().lanes() * V;
+    const i64 begin = step_of(chunk, 0) * V - skew_of(found.at[0]);
+    const i64 rest = group.rows.count[0] == 0 ? 0 : args_.axis[kInnerN].extent.length - begin;
+    const int left = int(clamped<i64>(rest, 0, U * gap)), before = int(greater<i64>(-begin, 0));
+    found.at[0].move(args_, kInnerN, begin);
+    found.repeat(args_, kInnerN, gap);
+    found.at[0].move(args_, kInnerN, before);
+    TW_UNROLL for (int k = 0; k < U; ++k) found.count[k] = clamped(left - k * gap, 0, V);
+    found.count[0] = greater(found.count[0] - before, 0);
+    return found;
+  }
+
+  // Run k is number step_at(k) of the row, if that has so many.
+  template <int N, class StepAt>
+  TW_DEVICE Where<N> runs_at(StepAt step_at) const {
+    const OrderedWalk& walk = args_.walk;
+    const i64 length = args_.axis[kInnerN].extent.length;
+    Where<N> found{{}, {}, kInnerN, 1, group.rows.at[0]};
+    TW_UNROLL for (int k = 0; k < N; ++k) {
+      const i64 step = step_at(k);
       const bool exists = step < walk.steps && group.rows.count[0] != 0;
       const i64 run = enter(found.at[k], exists ? step : 0, walk.segment_steps);
       const i64 begin = run * V - skew_of(found.at[k]), start = greater<i64>(begin, 0);

@@ -91,24 +91,37 @@ class OrderedPasses : public Team {
   TW_DEVICE void select(const Functors& functors) {
     using Own = StageOf<P, S>;
     auto& list = get<S>(scans_);
-    list = {list_memory(1 + bit_count(kRanks & ((1u << S) - 1))), functors[0].limit(At<S>{})};
-    // In a row that rises, every chunk would displace the whole list. So its end goes first.
-    constexpr int kFromEnd = Own::kScans & kSums ? 0 : 2;
-    visit<Own::kReads, Own::kScans, kFromEnd>(functors, [&](const auto& inputs, const auto& where) {
-      StateOf<P, S> values[U][V], in_line[U * V];
+    list = {list_memory(2 + bit_count(kRanks & ((1u << S) - 1))), functors[0].limit(At<S>{})};
+    const auto take_runs = [&](const auto& inputs, const auto& where) {
+      StateOf<P, S> values[U][V];
       terms<S>(values, functors, inputs, where);
-      u32 open = 0;
-      TW_UNROLL for (int k = 0; k < U; ++k) {
-        open |= ((1u << where.count[k]) - 1) << k * V;
-        TW_UNROLL for (int e = 0; e < V; ++e) in_line[k * V + e] = values[k][e];
+      i32 first[U];
+      TW_UNROLL for (int k = 0; k < U; ++k) first[k] = i32(where.index(k));
+      list.take(values, first, where.count, this->team(), scratch_);
+    };
+    if constexpr (Own::kScans & kSums) {
+      visit<Own::kReads, Own::kScans>(functors, take_runs);
+    } else {
+      // Of a sifted row only the k best piles are read again, since they hold its k largest.
+      const OrderedWalk& walk = this->args_.walk;
+      const bool sifts = walk.sift_turns.length != 0;
+      auto piles = list;
+      if (sifts) list.start_above(piles = sift<S>(functors));
+      const int threads = this->share.threads_n, pile_steps = 2 * U * threads;
+      const i32 runs = sifts ? list.limit() * i32(walk.sift_turns.length) : i32(walk.steps);
+      Scans scans = scans_;
+      TW_ROLLED for (i32 done = 0; done < runs; done += lesser(U * threads, runs - done)) {
+        const auto where = this->template runs_at<U>([&](int k) -> i64 {
+          const i64 run = i64(done) + k * threads + this->share.n;
+          if (!sifts) return run;
+          const Division<i32> at = walk.sift_turns.divide(i32(run));
+          if (at.quotient >= piles.size()) return walk.steps;
+          return at.remainder * pile_steps + (piles.index_at(at.quotient) & (pile_steps - 1));
+        });
+        take_chunk<Own::kReads, Own::kScans, V, U>(functors, where, scans, take_runs);
       }
-      const auto index_of = [&](int place) {
-        i32 first = 0;
-        TW_UNROLL for (int k = 0; k < U; ++k) first = place / V == k ? i32(where.index(k)) : first;
-        return first + place % V;
-      };
-      list.take(in_line, open, index_of, this->team(), scratch_);
-    });
+      if (sifts) pile_memory_ = piles.memory();
+    }
   }
 
   TW_DEVICE void write(const Functors& functors) const {
@@ -148,6 +161,7 @@ class OrderedPasses : public Team {
       const int first_thread = platform::thread_id() - this->share.n;
       scratch_ = {reinterpret_cast<i32*>(platform::shared_memory()),
                   offers() + first_thread * kEntryBytes, list_memory(0), args.walk.threads};
+      pile_memory_ = list_memory(1);
     }
   }
 
@@ -156,7 +170,7 @@ class OrderedPasses : public Team {
   }
   TW_DEVICE char* list_memory(int number) const {
     return offers() + this->args_.walk.threads * kEntryBytes +
-           (this->m_ * (bit_count(kRanks) + 1) + number) * this->args_.walk.list_bytes;
+           (this->m_ * (bit_count(kRanks) + 2) + number) * this->args_.walk.list_bytes;
   }
 
   template <class Where>
@@ -173,15 +187,82 @@ class OrderedPasses : public Team {
     }
   }
 
-  // use(inputs, where) for each chunk of this block's part, from a few before its end on and round.
-  template <u32 Reads, u32 Wanted, int FromEnd = 0, class Use>
+  // The best k piles of a row, with the number of the best run of each. A pile is the runs that
+  // have one place in each pair of chunks, so that a thread finds the best of its own with no
+  // barrier.
+  template <int S>
+  TW_DEVICE auto sift(const Functors& functors) {
+    using Own = StageOf<P, S>;
+    using Compare = typename Own::Reducer;
+    StateOf<P, S> best[2 * U][1];
+    i32 turns[2 * U];
+    TW_UNROLL for (int pile = 0; pile < 2 * U; ++pile) best[pile][0] = Compare::identity(),
+                                                       turns[pile] = 0;
+    Scans scans = scans_;
+    TW_ROLLED for (i32 turn = 0; turn < this->args_.walk.sift_turns.length; ++turn) {
+      TW_UNROLL for (int half = 0; half < 2; ++half) {
+        const auto runs = this->runs_of(2 * turn + half);
+        prefetch<Own::kReads>(runs);
+        take_chunk<Own::kReads, Own::kScans, V, U>(
+            functors, runs, scans, [&](const auto& inputs, const auto& where) {
+              StateOf<P, S> values[U][V];
+              terms<S>(values, functors, inputs, where);
+              TW_UNROLL for (int k = 0; k < U; ++k) {
+                StateOf<P, S> largest = Compare::identity();
+                if (where.count[k] == V) {
+                  largest = thread_reduce<Compare>(largest, values[k]);
+                } else {
+                  TW_UNROLL for (int e = 0; e + 1 < V; ++e) {
+                    if (e < where.count[k]) largest = Compare::take(largest, values[k][e]);
+                  }
+                }
+                const int pile = half * U + k;
+                if (Compare::update(best[pile][0], largest)) turns[pile] = turn;
+              }
+            });
+      }
+    }
+    int exists[2 * U];
+    StateOf<P, S> largest = Compare::identity();
+    TW_UNROLL for (int pile = 0; pile < 2 * U; ++pile) {
+      turns[pile] = i32(this->step_of(2 * turns[pile] + pile / U, pile % U));
+      largest = Compare::take(largest, best[pile][0]);
+      exists[pile] = this->group.rows.count[0];
+    }
+    TopList<Compare> piles(pile_memory_, functors[0].limit(At<S>{}));
+    piles.start_near(largest, this->team(), scratch_);
+    piles.take(best, turns, exists, this->team(), scratch_);
+    return piles;
+  }
+
+  // Starts the same runs of the next chunk on their way.
+  template <u32 Reads, class Where>
+  TW_DEVICE void prefetch(const Where& runs) const {
+    const auto& args = this->args_;
+    const i64 ahead = args.walk.ahead;
+    if (ahead == 0 || runs.count[U - 1] == 0 || runs.index(U - 1) + ahead >= args.constants.count)
+      return;
+    for_each<Traits<P>::kInputs>([&](auto at) {
+      constexpr int i = decltype(at)::value;
+      using T = FullType<P, i>;
+      if constexpr (!kHasCursor<T> && (Reads & ~Traits<P>::kGathered) >> i & 1) {
+        const i64 distance = ahead * args.operand[i].stride[kInnerN];
+        if (distance == 0 || (args.operand[i].stride[kInnerM] == 0 && i != 0)) return;
+        TW_UNROLL for (int k = 0; k < U; ++k)
+            platform::prefetch(runs.template address<T>(args, i, k) + distance);
+      }
+    });
+  }
+
+  // use(inputs, where) for each chunk of this block's part.
+  template <u32 Reads, u32 Wanted, class Use>
   TW_DEVICE void visit(const Functors& functors, Use use) const {
     const i64 count = this->args_.walk.chunks_per_part;
     Scans scans = scans_;
     TW_ROLLED for (i64 turn = 0; turn < count; ++turn) {
-      const i64 chunk = turn < FromEnd ? count - 1 - turn : turn - FromEnd;
-      take_chunk<Reads, Wanted, V, U>(functors, this->runs_of(this->share.part * count + chunk),
-                                      scans, use);
+      const auto runs = this->runs_of(this->share.part * count + turn);
+      prefetch<Reads>(runs);
+      take_chunk<Reads, Wanted, V, U>(functors, runs, scans, use);
     }
   }
 
@@ -217,7 +298,7 @@ class OrderedPasses : public Team {
     };
     if constexpr (StageOf<P, S>::kRanks) {
       each([&](int k, int e, auto value) {
-        get<kSlot>(inputs.carried[k][e]) = state.rank({value, i32(index_at(where, k, e))});
+        get<kSlot>(inputs.carried[k][e]) = state.rank(value, i32(index_at(where, k, e)));
       });
     } else {
       each([&](int k, int e, auto& value) { value = e < where.count[k] ? value : 0; });
@@ -228,6 +309,7 @@ class OrderedPasses : public Team {
 
   Scans scans_{};  // as they are at the start of this block's part
   ListScratch scratch_{};
+  char* pile_memory_ = nullptr;
 };
 
 }  // namespace TW_ABI

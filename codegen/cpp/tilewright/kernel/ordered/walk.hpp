@@ -20,11 +20,13 @@ struct OrderedWalk {
   u32 peel_mask;     // as in RowWalk; a segment's first run is then short
   Extent line_runs;  // across rows: as in ColumnWalk
   i64 runs;
-  int list_bytes;  // of each rank, for one row
+  i64 ahead;          // the elements in a chunk of a row, if the next chunk is prefetched; else 0
+  int list_bytes;     // of each rank, for one row
+  Extent sift_turns;  // the pairs of chunks of a row that is sifted for its ranks; else 0
 };
 
 // Along rows, a block's shared memory has a state for each warp, an entry of a list for each
-// thread, and then for each row a list for each rank and a spare one.
+// thread, and then for each row a list for each rank and two spare ones.
 inline constexpr int kEntryBytes = 16;
 TW_HOST_DEVICE constexpr int offers_offset(int state_bytes) {
   return kMaxWarps * round_up(state_bytes, 8);

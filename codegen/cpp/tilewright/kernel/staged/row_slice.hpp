@@ -27,7 +27,7 @@ TW_DEVICE Seat row_seat(const RowWalk& walk) {
   }
 }
 
-// Rows of several segments have no pattern, and dense ones have no edges.
+// Any rows have no pattern. Those of lines have up to two axes; they and dense ones have no edges.
 // A row that is held on the chip is short enough for an Index of 32 bits.
 template <class P, class Pol, int V, Pattern Known, class Index>
 class RowSlice {
@@ -60,6 +60,8 @@ class RowSlice {
           int(clamped<i64>(walk.edges - i64(part) * walk.edges_per_split, 0, walk.edges_per_split));
     } else if constexpr (Known == Pattern::kDense) {
       runs = walk.last_runs;
+    } else if constexpr (Known == Pattern::kLines) {
+      runs = part == args.split.parts - 1 ? walk.last_runs : walk.runs_per_split;
     } else {
       // The first part takes the head, and the last part the tail.
       const bool is_last = part == args.split.parts - 1;
@@ -87,6 +89,14 @@ class RowSlice {
       TW_UNROLL for (int k = 0; k < U; ++k, next += seat_.threads.n) {
         TW_UNROLL for (i32& offset : found.at[k].offset) offset = next * V;
         found.at[k].index = next * V;
+        found.count[k] = next < runs ? V : 0;
+      }
+    } else if constexpr (Known == Pattern::kLines) {
+      TW_UNROLL for (int k = 0; k < U; ++k, next += seat_.threads.n) {
+        const i32 run = share.part * args_.walk.runs_per_split + next;
+        const Division<i32> at = args_.walk.segment_runs.divide(next < runs ? run : 0);
+        found.at[k].move(args_, kNextN, at.quotient);
+        found.at[k].move(args_, kInnerN, at.remainder * V);
         found.count[k] = next < runs ? V : 0;
       }
     } else {
@@ -194,8 +204,9 @@ class RowSlice {
 template <class P, class Pol, Method How>
 using SliceOf = RowSlice<P, Pol, KernelSizes<P, Pol, How>::kVector,
                          How == Method::kSegments ? Pattern::kAny
-                         : Pol::kDense            ? Pattern::kDense
-                                                  : Pattern::kEven,
+                         : !Pol::kDense           ? Pattern::kEven
+                         : How == Method::kShared ? Pattern::kLines
+                                                  : Pattern::kDense,
                          Either<How == Method::kRegisters || How == Method::kShared, i32, i64>>;
 
 // Gives each of the block's rows to a Source<P, Pol, How>, and runs the stages on it.

@@ -95,10 +95,11 @@ class StreamedRows : public SliceOf<P, Pol, How> {
   // The Last of several passes goes backwards, since what the one before read last is still in the
   // cache, and pushes none of that out.
   template <u32 Reads, bool Last = false, class OnRuns, class OnEdge>
-  TW_DEVICE void visit(const Functors& functors, OnRuns on_runs, OnEdge on_edge) const {
+  TW_DEVICE void visit(const Functors& functors, OnRuns on_runs,
+                       [[maybe_unused]] OnEdge on_edge) const {
     // The first edge's load starts now, so that its latency hides behind the runs'.
     InputTile<P, 1, 1> single;
-    single.template load<Reads, false>(args_, this->edge(seat_.at.n));
+    if constexpr (!Pol::kDense) single.template load<Reads, false>(args_, this->edge(seat_.at.n));
 
     const int batch = U * seat_.threads.n;
     TW_ROLLED for (int next = seat_.at.n + (Last ? this->runs / batch * batch : 0);
@@ -120,11 +121,13 @@ class StreamedRows : public SliceOf<P, Pol, How> {
       on_runs(inputs, where);
     }
 
-    TW_ROLLED for (int edge = seat_.at.n; edge < this->edges; edge += seat_.threads.n) {
-      const auto edge_place = this->edge(edge);
-      if (edge != seat_.at.n) single.template load<Reads, false>(args_, edge_place);
-      gather<P, Reads>(single, args_, edge_place, functors);
-      on_edge(single, edge_place);
+    if constexpr (!Pol::kDense) {
+      TW_ROLLED for (int edge = seat_.at.n; edge < this->edges; edge += seat_.threads.n) {
+        const auto edge_place = this->edge(edge);
+        if (edge != seat_.at.n) single.template load<Reads, false>(args_, edge_place);
+        gather<P, Reads>(single, args_, edge_place, functors);
+        on_edge(single, edge_place);
+      }
     }
   }
 
@@ -143,13 +146,16 @@ class StreamedRows : public SliceOf<P, Pol, How> {
       constexpr int i = decltype(at)::value;
       using T = Nth<i, typename P::Inputs>;
       const auto& input = args_.operand[i];
-      const T* first = this->template runs_from<1>(0).template address<T>(args_, i, 0);
+      const auto address = [&](int run) {
+        return this->template runs_from<1>(run).template address<T>(args_, i, 0);
+      };
+      const T* first = address(0);
       if (platform::kAsyncCopies && V * sizeof(T) % kUnitBytes == 0 && input.stride[kInnerN] == 1 &&
           misalignment<kUnitBytes>(first) == 0) {
         for (int run = seat_.at.n; run < held; run += seat_.threads.n) {
+          const T* from = Pol::kDense ? address(run) : first + run * V;
           TW_UNROLL for (int byte = 0; byte < V * int(sizeof(T)); byte += kUnitBytes) {
-            platform::copy_async(slot(at, run) + byte,
-                                 reinterpret_cast<const char*>(first + run * V) + byte);
+            platform::copy_async(slot(at, run) + byte, reinterpret_cast<const char*>(from) + byte);
           }
         }
         return;

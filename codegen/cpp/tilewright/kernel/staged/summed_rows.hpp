@@ -49,7 +49,8 @@ class SummedRows : public RegisterRows<P, Pol, Method::kRegisters> {
 
  private:
   static constexpr int V = Sizes::kVector, U = Sizes::kBatch;
-  static constexpr u32 kSummed = P::kAccumulates >> Traits<P>::kInputs & ((1u << Traits<P>::kOutputs) - 1);
+  static constexpr u32 kSummed =
+      P::kAccumulates >> Traits<P>::kInputs & ((1u << Traits<P>::kOutputs) - 1);
   using Sums = Tile<typename P::Outputs, Traits<P>::kInputs, V, U>;
 
   TW_DEVICE SummedRows(const Args& args, const Seat& seat, i64 row, Sums& sums)
@@ -64,7 +65,9 @@ class SummedRows : public RegisterRows<P, Pol, Method::kRegisters> {
       using T = FullType<P, i>;
       if constexpr (!kHasCursor<T> && !(Traits<P>::kGathered >> i & 1)) {
         TW_UNROLL for (int k = 0; k < U; ++k) {
-          if (runs.count[k] != 0) platform::prefetch(runs.template address<T>(args, i, k));
+          // Every block would ask one part of the cache for a weight.
+          if (runs.count[k] != 0 && args.operand[i].stride[kInnerM] != 0)
+            platform::prefetch(runs.template address<T>(args, i, k));
         }
       }
     });
@@ -72,7 +75,7 @@ class SummedRows : public RegisterRows<P, Pol, Method::kRegisters> {
       constexpr int i = Traits<P>::kFirstRowInput + decltype(at)::value;
       using T = Nth<decltype(at)::value, typename P::RowInputs>;
       if constexpr (!kHasCursor<T> && !(P::kSubscripted >> i & 1)) {
-        if (runs.count[0] != 0 && !args.operand[i].is_number())
+        if (runs.count[0] != 0 && args.operand[i].stride[kInnerM] != 0)
           platform::prefetch(first_element<T>(args.operand[i]) + runs.origin.offset[i]);
       }
     });
@@ -81,7 +84,8 @@ class SummedRows : public RegisterRows<P, Pol, Method::kRegisters> {
   // A block's sums of output I.
   template <int I>
   static TW_DEVICE auto* partial(const Args& args, i64 block) {
-    char* first = args.split.workspace + bit_count(kSummed & ((1u << I) - 1)) * args.split.stage_bytes;
+    char* first =
+        args.split.workspace + bit_count(kSummed & ((1u << I) - 1)) * args.split.stage_bytes;
     return reinterpret_cast<Nth<I, typename P::Outputs>*>(first) + block * args.walk.runs * V;
   }
 
@@ -137,7 +141,8 @@ class SummedRows : public RegisterRows<P, Pol, Method::kRegisters> {
       total.set(0, table[seat.remainder]);
       const typename P::Functor functor{};
       detail::scatter<false>(
-          total, Locator<P, Traits<P>::kInputs + i, 1, Args, decltype(where)>{args, where, &functor}, 0);
+          total,
+          Locator<P, Traits<P>::kInputs + i, 1, Args, decltype(where)>{args, where, &functor}, 0);
     });
   }
 

@@ -108,8 +108,13 @@ c::Status dispatch(const Job& job, char* const* data, const Variant& variant,
   simplify(job, data, variant.slots, schedule.instance->kernel(), invariant, layout);
   if (invariant) TW_TRY(check_invariance(job, variant, layout));
   for (int i = 0; i < layout.operands; ++i) schedule.origin[i] = layout.origin[i];
-  const Request request{
-      layout, device, invariant, schedule.rows_in_place, /*held_only=*/false, choices.ranked};
+  const Request request{layout,
+                        device,
+                        invariant,
+                        schedule.rows_in_place,
+                        /*held_only=*/false,
+                        choices.no_workspace,
+                        choices.ranked};
 
   if (choices.instance) {
     const Refusal refusal = try_instance(request, *choices.instance, choices, schedule);
@@ -123,6 +128,9 @@ c::Status dispatch(const Job& job, char* const* data, const Variant& variant,
   if (winner && !try_instance(request, *winner, choices, schedule)) return c::kOk;
 
   const LayoutKind kind = kind_of(request, variant);
+  for (const Method method : methods_if_aligned(request, kind)) {
+    if (try_method(request, variant, method, choices, schedule)) return c::kOk;
+  }
   if (prefers_held_boxes(layout, kind) &&
       try_method({layout, device, invariant, request.rows_in_place, /*held_only=*/true}, variant,
                  Method::kBoxes, choices, schedule))

@@ -17,6 +17,7 @@ struct Choices {
   bool batch_invariant;
   Blend blend;
   int ranked;  // as in Request
+  bool no_workspace = false;
 };
 
 c::Status dispatch(const Job& job, char* const* data, const Variant& variant,

@@ -5,6 +5,9 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
+// Memory serves rows of this length at full speed in any order, and no cache holds such an input.
+constexpr int kFreeRowBytes = 1024, kUncachedBytes = 16 << 20;
+
 int pick_lead(const Job& job, const u8* slots, OperandCounts counts) {
   if (job.op->elementwise) return counts.inputs;
   int lead = 0;
@@ -83,6 +86,24 @@ void collect(const Job& job, const u8* slots, bool reduced, bool keep_order, Lay
   }
 }
 
+// Long rows can be taken in any order. So those that read the same part of a large input go
+// together.
+void bring_repeats_together(Layout& layout) {
+  const Layout::Dim& row = layout.reduced[0];
+  if (row.stride[layout.lead] != 1 || row.length * layout.size[layout.lead] < kFreeRowBytes) return;
+  int input = 0;
+  for (int i = 1; i < layout.counts.inputs; ++i)
+    input = layout.span[i] > layout.span[input] ? i : input;
+  Layout::Dims& kept = layout.kept;
+  for (int d = 1;
+       d < kept.count && layout.span[input] >= kUncachedBytes && kept[0].stride[input] != 0; ++d) {
+    if (kept[d].stride[input] != 0) continue;
+    const Layout::Dim repeating = kept[d];
+    for (int later = d; later > 0; --later) kept.dim[later] = kept[later - 1];
+    kept.dim[0] = repeating;
+  }
+}
+
 }  // namespace
 
 void simplify(const Job& job, char* const* data, const u8* slots, const KernelInfo& kernel,
@@ -115,6 +136,7 @@ void simplify(const Job& job, char* const* data, const u8* slots, const KernelIn
   }
   collect(job, slots, true, invariant || layout.ordered, layout);
   collect(job, slots, false, false, layout);
+  bring_repeats_together(layout);
   for (int i = 0; i < layout.operands; ++i) {
     const int packed = layout.packed >> i & 1;
     layout.origin[i] >>= packed;

@@ -23,10 +23,16 @@ constexpr int kOddLineBytes = 2048;
 constexpr int kShortLineBytes = 256;
 // Vectors serve segments from this length on, and columns from this width on.
 constexpr int kSegmentBytes = 192, kOddSegmentBytes = 1024, kColumnBytes = 64;
+// A reduction has little else to do, so finding each segment weighs more.
+constexpr int kReducedSegmentBytes = 512;
 // A line of fewer columns than this needs this many bytes of rows to keep a block busy.
 constexpr int kFewColumns = 32, kBusyBytes = 256 * 1024;
 // Columns need this many steps to pay for the set-up of several inputs, or for merging wide states.
 constexpr int kPairedSteps = 16, kWideStateSteps = 256;
+// A row of several segments is worth a block of its own from this length on.
+constexpr int kHeldSegmentsBytes = 16384;
+// One thread may reduce this few lines, or more where each unit has this many bytes of a line.
+constexpr int kFewLines = 16, kUnitLineBytes = 8192;
 // Their short last batch is slow, and should be less than this share of the innermost reduced axis.
 constexpr int kShortBatchShare = 4;
 
@@ -69,6 +75,11 @@ bool operands_disagree(const Layout& layout, const Layout::Dim& fastest) {
 
 LayoutKind elementwise_kind(const Layout& layout) {
   const i64 line = line_bytes(layout, layout.kept[0]);
+  for (int key = layout.full_operands(); key < layout.operands; ++key) {
+    if (!(layout.positions >> key & 1) &&
+        (layout.kept[0].stride[key] != 0 || line < platform::kMaxAccessBytes))
+      return LayoutKind::kElements;
+  }
   if (!is_transposed(layout)) {
     const bool breaks_runs = layout.kept.count > 1 && line < kOddLineBytes && is_odd(line);
     return breaks_runs ? LayoutKind::kTangled : LayoutKind::kLines;
@@ -100,9 +111,23 @@ bool suits_columns(const Request& request, const KernelInfo& columns) {
   return line >= kColumnBytes && steps % columns.batch * kShortBatchShare < steps;
 }
 
+bool suits_lines(const Request& request) {
+  const Layout& layout = request.layout;
+  if (layout.ordered || !lies_across(layout)) return false;
+  const bool has_boxes = layout.counts.subscripted + layout.packed + layout.positions == 0;
+  for (int y = layout.operands - layout.counts.row_outputs; has_boxes && y < layout.operands; ++y) {
+    if (layout.kept[0].stride[y] != 1) return false;
+  }
+  const i64 bytes = layout.rows * layout.size[layout.lead];
+  const bool fills_device = bytes >= i64(request.device.compute_units) * kUnitLineBytes;
+  return (layout.count <= kFewLines || fills_device) &&
+         (!has_boxes || line_bytes(layout, layout.kept[0]) >= kLongLineBytes);
+}
+
 bool suits_segments(const Layout& layout) {
   const i64 bytes = line_bytes(layout, layout.reduced[0]);
-  return bytes >= (is_odd(bytes) ? kOddSegmentBytes : kSegmentBytes);
+  if (is_odd(bytes)) return bytes >= kOddSegmentBytes;
+  return bytes >= (layout.counts.outputs > 0 ? kSegmentBytes : kReducedSegmentBytes);
 }
 
 bool is_short(const Layout& layout, int vector) {
@@ -151,6 +176,14 @@ LayoutKind kind_of(const Request& request, const Variant& variant) {
   return in_registers && is_long(layout, *in_registers) ? LayoutKind::kLongRows : LayoutKind::kRows;
 }
 
+Span<Method> methods_if_aligned(const Request& request, LayoutKind kind) {
+  const Layout& layout = request.layout;
+  if (layout.elementwise ? kind != LayoutKind::kElements : suits_lines(request))
+    return in_order<Method::kLines>();
+  const bool is_long = layout.count * layout.size[layout.lead] >= kHeldSegmentsBytes;
+  return kind == LayoutKind::kSegments && is_long ? in_order<Method::kShared>() : Span<Method>{};
+}
+
 bool prefers_held_boxes(const Layout& layout, LayoutKind kind) {
   return layout.counts.outputs > 0 &&
          (kind == LayoutKind::kSegments || kind == LayoutKind::kColumns);
@@ -161,6 +194,8 @@ Span<Method> methods_for(const Layout& layout, LayoutKind kind) {
   switch (kind) {
     case LayoutKind::kLines:
       return in_order<M::kFlat>();
+    case LayoutKind::kElements:
+      return in_order<M::kElements, M::kFlat>();
     case LayoutKind::kTransposed:
       return in_order<M::kPermute, M::kFlat>();
     case LayoutKind::kShortRows:

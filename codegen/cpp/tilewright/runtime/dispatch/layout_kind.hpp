@@ -8,6 +8,7 @@ inline namespace TW_ABI {
 
 enum class LayoutKind {
   kLines,        // elementwise: the operands run along the same fastest axis
+  kElements,     // elementwise: subscripts leave less than a run together
   kTransposed,   // elementwise: an input has another
   kShortRows,    // rows run along memory, and are too short or too odd for vectors
   kRows,         // rows run along memory
@@ -23,7 +24,9 @@ enum class LayoutKind {
 // What counts as short or long follows the variant's kernels.
 LayoutKind kind_of(const Request& request, const Variant& variant);
 
-// Whether boxes that hold whole rows come before all of methods_for(kind).
+// Those that come before all others, but take only whole and aligned runs.
+Span<Method> methods_if_aligned(const Request& request, LayoutKind kind);
+// Whether boxes that hold whole rows come next, before all of methods_for(kind).
 bool prefers_held_boxes(const Layout& layout, LayoutKind kind);
 
 // The best first. One of them runs any call.

@@ -8,7 +8,10 @@ namespace {
 Refusal plan_method(const Request& request, Setup& setup) {
   switch (setup.kernel->method) {
     case Method::kFlat:
+    case Method::kElements:
       return plan_flat(request, setup);
+    case Method::kLines:
+      return plan_lines(request, setup);
     case Method::kPermute:
       return plan_permute(request, setup);
     case Method::kRows:

@@ -99,9 +99,15 @@ c::Status PreparedCall::run_on(const void* const* pointers, int count, void* wor
   for (int i = 0; i < count; ++i)
     aligned_alike &= (address(data[i]) ^ address(data_[i])) % kUnit == 0;
   if (!aligned_alike || has_rows_in_place(job_, data) != schedule_.rows_in_place) {
-    // Where runs start is part of the schedule. Its workspace does not depend on that.
+    // Where runs start is part of the schedule. An instance's workspace does not depend on that,
+    // but some instances take only aligned tensors.
     Schedule schedule;
     TW_TRY(dispatch(job_, data, *variant_, choices_, *device_, schedule));
+    if (schedule.workspace_bytes() > schedule_.workspace_bytes()) {
+      Choices frugal = choices_;
+      frugal.no_workspace = true;
+      TW_TRY(dispatch(job_, data, *variant_, frugal, *device_, schedule));
+    }
     return start(schedule, data, workspace, workspace_size, stream);
   }
   return start(schedule_, data, workspace, workspace_size, stream);

@@ -19,6 +19,12 @@ bool is_unbroken(const Layout::Dims& dims, int i) {
 
 }  // namespace
 
+bool has_narrow_offsets(const Layout& layout, i64 positions) {
+  bool fits = positions <= kNarrowLimit;
+  for (int i = 0; i < layout.operands; ++i) fits &= layout.span[i] <= kNarrowLimit * layout.size[i];
+  return fits;
+}
+
 Refusal plan_flat(const Request& request, Setup& setup) {
   const Layout& layout = request.layout;
   const Layout::Dims& dims = layout.kept;
@@ -52,12 +58,7 @@ Refusal plan_flat(const Request& request, Setup& setup) {
     return nullptr;
   }
 
-  if (kernel.narrow_offsets) {
-    bool fits = walk.size <= kNarrowLimit;
-    for (int i = 0; i < layout.operands; ++i)
-      fits &= layout.span[i] <= kNarrowLimit * layout.size[i];
-    if (!fits) return "its offsets have 32 bits, and a tensor spans 2^31 elements or more";
-  }
+  if (kernel.narrow_offsets && !has_narrow_offsets(layout, walk.size)) return kWideOffsets;
   const int out = layout.lead;
   if (crosses && dims[0].stride[out] == 1)
     walk.lead_in = layout.misalignment[out] / layout.size[out] % kernel.vector;

@@ -9,10 +9,29 @@ namespace {
 constexpr int kFewRowsThreads = 512;
 // Blocks that should fit a unit's shared memory together, so that one loads while another computes.
 constexpr int kSharedBlocks = 2;
+// Or this many, as long as the cluster stays this small.
+constexpr int kSmallSharedBlocks = 4, kSmallCluster = 8;
 // Few rows are spread over more blocks than they need, up to this many each.
 constexpr int kFewRowsCluster = 8;
 // The bytes of a row that each thread holds in shared memory.
 constexpr int kSharedBytesPerThread = 256;
+
+bool has_whole_segments(const Request& request, int vector) {
+  const Layout& layout = request.layout;
+  const Layout::Dim& inner = layout.reduced[0];
+  bool whole = layout.reduced.count <= (request.batch_invariant ? 1 : 2) &&
+               inner.length % vector == 0 && inner.index_stride <= 1 &&
+               (layout.reduced.count == 1 || has_narrow_offsets(layout, layout.count));
+  for (int i = 0; i < layout.full_operands(); ++i) {
+    const bool is_broadcast = inner.stride[i] == 0 && layout.is_input(i);
+    whole &= is_broadcast || (inner.stride[i] == 1 && starts_aligned(layout, i, vector));
+  }
+  for (int key = layout.full_operands(); key < layout.full_operands() + layout.counts.keys; ++key) {
+    for (int d = 0; d < layout.reduced.count; ++d)
+      whole &= layout.reduced[d].stride[key] == 0 || layout.positions >> key & 1;
+  }
+  return whole;
+}
 
 }  // namespace
 
@@ -29,8 +48,11 @@ Refusal plan_register_rows(const Request& request, Setup& setup) {
   const i64 needed = greater(ceil_div<i64>(walk.runs, kernel.batch), walk.edges);
   if (needed > most) return "the row does not fit the registers of a block";
 
-  int threads_n =
-      round_threads(request, greater<i64>(needed, least_lanes(layout, kernel, walk.runs)));
+  // An op that packs its results is short of instructions, and each lane repeats a row's own.
+  const int output = layout.counts.inputs;
+  const int least =
+      kernel.dense && layout.packed >> output & 1 ? 1 : least_lanes(layout, kernel, walk.runs);
+  int threads_n = round_threads(request, greater<i64>(needed, least));
   if (kernel.spare_runs > 0 && !request.batch_invariant)
     threads_n = lesser(
         threads_n,
@@ -51,22 +73,30 @@ Refusal plan_shared_rows(const Request& request, Setup& setup) {
   const Layout& layout = request.layout;
   const KernelInfo& kernel = *setup.kernel;
   const platform::Device& device = request.device;
-  if (layout.reduced.count > 1) return kSeveralSegments;
+  if (kernel.dense && !has_whole_segments(request, kernel.vector))
+    return "its rows have one or two axes, and are all aligned vectors";
+  if (!kernel.dense && layout.reduced.count > 1) return kSeveralSegments;
   const RowWalk walk = cut_rows(request, kernel);
   if (walk.runs < request.device.wave_size) return "the row is too short to need a block";
   const int run_bytes = kernel.vector * greater(kernel.held_bytes, 1);
   const auto held = [&](int blocks) { return runs_per_part(walk, blocks) * run_bytes; };
   const int scratch = held_offset(kernel.state_bytes, kernel.stages);
-  const int comfortable = device.shared_per_unit / kSharedBlocks - kReservedSharedBytes - scratch;
+  const auto room = [&](int blocks) {
+    return device.shared_per_unit / blocks - kReservedSharedBytes - scratch;
+  };
+  const int comfortable = room(kSharedBlocks);
+  const auto is_crowded = [&](int blocks) {
+    return held(blocks) > (blocks < kSmallCluster ? room(kSmallSharedBlocks) : comfortable);
+  };
+  const auto leaves_units_idle = [&](int blocks) {
+    return !request.batch_invariant && blocks < kFewRowsCluster &&
+           layout.rows * blocks * 2 <= device.compute_units * 3 &&
+           walk.runs >= 2 * blocks * kRowThreads;
+  };
 
   const int largest_cluster = platform::largest_cluster(kernel.handle());
   int blocks = 1;
-  while (blocks < largest_cluster &&
-         (held(blocks) > comfortable || (!request.batch_invariant && blocks < kFewRowsCluster &&
-                                         layout.rows * blocks * 2 <= device.compute_units * 3 &&
-                                         walk.runs >= 2 * blocks * kRowThreads))) {
-    blocks *= 2;
-  }
+  while (blocks < largest_cluster && (is_crowded(blocks) || leaves_units_idle(blocks))) blocks *= 2;
   if (scratch + held(blocks) > device.shared_per_block)
     return "the row does not fit in shared memory";
   if (usable_parts(walk, blocks) != blocks) return "the row is too short to share";

@@ -9,10 +9,18 @@ namespace {
 // A split cumsum reads its input twice, so it pays only where this share of the device is all that
 // whole rows would fill.
 constexpr int kSplitShare = 4;
+// It then has this many parts for each that the device holds at once, so that they end together.
+constexpr int kPartsPerPlace = 3;
 // Across rows, a block reads stretches of at least this many bytes.
-constexpr int kLeastAcrossBytes = 128;
-// Each of its threads along N adds up the totals of all the others.
-constexpr int kMostAlong = 32;
+constexpr int kAcrossBytes = 128;
+// Or this many, where that spares a split.
+constexpr int kLeastAcrossBytes = 64;
+// A block has at most this many threads, unless the blocks are too few to give each unit two.
+constexpr int kBlockThreads = 256;
+// Along rows it has half of them, where such blocks would make this many waves.
+constexpr int kManyWaves = 8;
+// A row is sifted for its ranks from this many chunks on, if it has this many piles for each rank.
+constexpr int kSiftedChunks = 3, kPilesPerRank = 4;
 
 OrderedWalk& start_walk(const Layout& layout, Setup& setup) {
   set_staged_axes<OrderedWalk>(layout, setup);
@@ -29,11 +37,19 @@ void set_grid(const Request& request, i64 steps, i64 blocks, int threads_n, int 
   const KernelInfo& kernel = *setup.kernel;
   OrderedWalk& walk = setup.args.as<OrderedWalk>().walk;
   const i64 threads = blocks * walk.threads, chunk = threads_n * kernel.batch;
+  const bool along = kernel.method == Method::kOrderedRows;
   const bool may_split = kernel.ranks == 0 && (request.batch_invariant ||
                                                threads * kSplitShare <= request.capacity(kernel));
   const int parts =
-      may_split ? choose_parts(request, kernel, threads, ceil_div(steps, chunk) * kernel.batch) : 1;
+      may_split ? choose_parts(request, kernel,
+                               ceil_div<i64>(
+                                   threads, request.batch_invariant || !along ? 1 : kPartsPerPlace),
+                               ceil_div(steps, chunk) * kernel.batch)
+                : 1;
   walk.chunks_per_part = ceil_div<i64>(ceil_div(walk.steps, chunk), parts);
+  // Across rows, blocks that wait for their turn keep the memory busy enough.
+  if (walk.segments.empty() && (along || threads <= request.capacity(kernel)))
+    walk.ahead = chunk * (along ? kernel.vector : 1);
   setup.split().blocks = Extent::of(blocks);
   setup.grid = {blocks * parts, walk.threads, shared_bytes};
   set_split(request, parts, setup);
@@ -48,6 +64,18 @@ bool peels(const Request& request, const KernelInfo& kernel, bool& sure) {
   const bool may = !request.batch_invariant && layout.reduced[0].stride[lead] == 1;
   sure = may && stride_bits(layout, lead) % kernel.vector != 0;
   return sure || (may && layout.misalignment[lead] / layout.size[lead] % kernel.vector != 0);
+}
+
+// All threads of a row wait for its slowest, so the more rows there are, the fewer each gets.
+int most_threads(const Request& request, const KernelInfo& kernel) {
+  const i64 rows = request.layout.rows;
+  if (request.batch_invariant) return kBlockThreads;
+  if (rows <= request.device.compute_units &&
+      (kernel.ranks > 0 || rows * kernel.max_threads * kSplitShare > request.capacity(kernel)))
+    return kernel.max_threads;
+  const bool many =
+      kernel.ranks == 0 && rows * kBlockThreads >= kManyWaves * request.capacity(kernel);
+  return many ? kBlockThreads / 2 : kBlockThreads;
 }
 
 }  // namespace
@@ -74,13 +102,15 @@ Refusal plan_ordered_rows(const Request& request, Setup& setup) {
       greater<i64>(ceil_div<i64>(steps, kernel.batch),
                    few ? lesser<i64>(steps, wave) : least_lanes(layout, kernel, steps));
   const MN tile = kernel.named ? kernel.shape.threads(wave, Order::kNFastest) : MN{};
-  const int most = kernel.named ? round_up(tile.m * tile.n, wave) : kernel.max_threads;
-  int threads_n =
-      kernel.named ? floor_pow2(tile.n) : round_threads(request, clamped<i64>(wanted, 1, most));
+  const int most = kernel.named ? round_up(tile.m * tile.n, wave) : most_threads(request, kernel);
+  // A row's chunks are as even as they can be.
+  const i64 even = ceil_div<i64>(wanted, greater<i64>(ceil_div<i64>(wanted, most), 1));
+  int threads_n = kernel.named ? floor_pow2(tile.n) : round_threads(request, greater<i64>(even, 1));
+  if (kernel.ranks > 0 && wanted > most) threads_n = floor_pow2(kernel.named ? threads_n : most);
 
   // Where the lists of a block's rows do not fit, it takes fewer rows.
   const auto shared_bytes = [&](int rows) {
-    const int lists = threads_n * kEntryBytes + (kernel.ranks + 1) * walk.list_bytes;
+    const int lists = threads_n * kEntryBytes + (kernel.ranks + 2) * walk.list_bytes;
     return offers_offset(kernel.state_bytes) + (kernel.ranks > 0 ? rows * lists : 0);
   };
   while (threads_n < wave && shared_bytes(wave / threads_n) > kMaxSharedBytes) threads_n *= 2;
@@ -90,6 +120,10 @@ Refusal plan_ordered_rows(const Request& request, Setup& setup) {
 
   walk.neighbours = Extent::of(threads_n);
   walk.threads = rows * threads_n;
+  const i64 chunk = threads_n * kernel.batch;
+  if (walk.segments.empty() && walk.steps >= kSiftedChunks * chunk &&
+      2 * chunk >= kPilesPerRank * request.ranked && chunk == floor_pow2(chunk))
+    walk.sift_turns = Extent::of(ceil_div(walk.steps, 2 * chunk));
   set_grid(request, steps, ceil_div<i64>(layout.rows, rows), threads_n, shared_bytes(rows), setup);
   return nullptr;
 }
@@ -105,19 +139,23 @@ Refusal plan_ordered_columns(const Request& request, Setup& setup) {
   walk.runs = layout.rows / layout.kept[0].length * walk.line_runs.length;
 
   // The threads along N meet for every chunk, so they are only as many as fill the device.
-  const int most = kernel.max_threads;
-  int across = int(lesser<i64>(most, ceil_pow2(walk.runs)));
+  int most = kBlockThreads, across = int(lesser<i64>(most, ceil_pow2(walk.runs)));
   const i64 batches = greater<i64>(ceil_div<i64>(walk.steps, kernel.batch), 1);
-  const auto is_idle = [&] {
-    return ceil_div<i64>(walk.runs, across) * most < request.capacity(kernel);
+  const auto blocks = [&] { return ceil_div<i64>(walk.runs, across); };
+  const auto narrow_to = [&](int bytes, i64 threads) {
+    while (blocks() * most < threads && most / across < batches &&
+           across * kernel.vector * layout.size[layout.lead] > bytes)
+      across /= 2;
   };
-  while (is_idle() && most / across < batches &&
-         across * kernel.vector * layout.size[layout.lead] > kLeastAcrossBytes)
-    across /= 2;
-  const int threads_n = int(lesser<i64>(lesser(most / across, kMostAlong), batches));
+  narrow_to(kAcrossBytes, request.capacity(kernel) / 2);
+  narrow_to(kLeastAcrossBytes, request.capacity(kernel) / 3);
+  if (blocks() <= request.device.compute_units)
+    most = lesser(kernel.max_threads,
+                  floor_pow2(kMaxSharedBytes / (kernel.vector * kernel.state_bytes)));
+  const int threads_n = int(lesser<i64>(greater(most / across, 1), batches));
   walk.neighbours = Extent::of(across);
   walk.threads = across * threads_n;
-  set_grid(request, walk.steps, ceil_div<i64>(walk.runs, across), threads_n,
+  set_grid(request, walk.steps, blocks(), threads_n,
            walk.threads * kernel.vector * kernel.state_bytes, setup);
   return nullptr;
 }

@@ -21,7 +21,8 @@ struct Request {
   bool batch_invariant;
   bool rows_in_place = false;  // an output with one value a row is one of the inputs
   bool held_only = false;      // boxes must read each row once
-  int ranked = 0;              // the largest k of any rank
+  bool no_workspace = false;
+  int ranked = 0;  // the largest k of any rank
 
   // The threads of this kernel that the device is sure to hold at once.
   i64 capacity(const KernelInfo& kernel) const {
@@ -87,6 +88,7 @@ using Refusal = const char*;
 
 // Each fills in the setup of setup.kernel, which has the method that it is named for.
 Refusal plan_flat(const Request& request, Setup& setup);
+Refusal plan_lines(const Request& request, Setup& setup);
 Refusal plan_permute(const Request& request, Setup& setup);
 Refusal plan_streamed_rows(const Request& request, Setup& setup);
 Refusal plan_register_rows(const Request& request, Setup& setup);
@@ -105,6 +107,11 @@ void plan_finish(const Request& request, int parts, Setup& setup);
 void plan_sum_of_blocks(const Request& request, const Setup& main, Setup& adding);
 // For a launch of main's kernel that merges each stage's partial states. False if none is needed.
 bool plan_gather(const Request& request, Setup& main, Setup& gather);
+
+// Whether 32 bits can count so many positions, and the offsets of all operands.
+bool has_narrow_offsets(const Layout& layout, i64 positions);
+inline constexpr Refusal kWideOffsets =
+    "its offsets have 32 bits, and a tensor spans 2^31 elements or more";
 
 // Whether the kernel of columns would load several short lines as one.
 bool folds_lines(const Request& request, const KernelInfo& kernel);

@@ -12,10 +12,6 @@ constexpr int kLeastLaneBytes = 32;
 // A row is split at multiples of this many runs.
 constexpr int kSplitRuns = 16;
 
-bool starts_aligned(const Layout& layout, int i, int vector) {
-  return (stride_bits(layout, i) | layout.misalignment[i] / layout.size[i]) % vector == 0;
-}
-
 // The kernels of one segment count a slice's offsets and indices with 32 bits.
 bool is_within_reach(const Request& request, const KernelInfo& kernel, i64 runs) {
   const Layout& layout = request.layout;
@@ -36,6 +32,10 @@ i64 stride_bits(const Layout& layout, int i) {
   for (int d = 0; d < layout.kept.count; ++d) bits |= layout.kept[d].stride[i];
   for (int d = 1; d < layout.reduced.count; ++d) bits |= layout.reduced[d].stride[i];
   return bits;
+}
+
+bool starts_aligned(const Layout& layout, int i, int vector) {
+  return (stride_bits(layout, i) | layout.misalignment[i] / layout.size[i]) % vector == 0;
 }
 
 bool is_dense(const Layout& layout, int vector) {

@@ -14,6 +14,7 @@ inline constexpr Refusal kSeveralSegments =
 
 // Every segment of operand i starts a multiple of this number's lowest bit from the first.
 i64 stride_bits(const Layout& layout, int i);
+bool starts_aligned(const Layout& layout, int i, int vector);
 // Whether all rows are whole, aligned, contiguous runs.
 bool is_dense(const Layout& layout, int vector);
 

@@ -49,7 +49,7 @@ int choose_parts(const Request& request, const KernelInfo& kernel, i64 threads, 
   i64 parts = 1;
   if (request.batch_invariant) {
     parts = lesser(steps / kInvariantSteps, row_bytes / 100 / part_bytes);
-  } else {
+  } else if (!request.no_workspace) {
     const i64 capacity = request.capacity(kernel);
     const bool small = steps * threads < capacity * kSmallCallSteps;
     parts = clamped<i64>(lesser(capacity / (small ? 2 : 1) / threads, steps / kFewestSteps), 1,

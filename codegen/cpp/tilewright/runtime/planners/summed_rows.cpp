@@ -33,6 +33,7 @@ Refusal plan_summed_rows(const Request& request, Setup& setup) {
     for (int d = 0; d < layout.kept.count; ++d) into_one &= layout.kept[d].stride[i] == 0;
   });
   if (!into_one) return "it adds all rows into one";
+  if (request.no_workspace) return "it needs a workspace";
   if (const Refusal refusal = plan_register_rows(request, setup)) return refusal;
 
   RowWalk& walk = setup.args.as<RowWalk>().walk;
@@ -45,7 +46,8 @@ Refusal plan_summed_rows(const Request& request, Setup& setup) {
                 greater(greater(threads * kernel.vector, kBlockThreads) * size,
                         kMaxWarps * kernel.state_bytes)};
   setup.split().blocks = Extent::of(blocks);
-  setup.split().stage_bytes = round_up<i64>(blocks * layout.count * size, platform::kMaxAccessBytes);
+  setup.split().stage_bytes =
+      round_up<i64>(blocks * layout.count * size, platform::kMaxAccessBytes);
   setup.workspace_bytes = size_t(sums * setup.split().stage_bytes);
   return nullptr;
 }

@@ -16,6 +16,10 @@ const KernelInfo& op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Columns() {
   return ReduceKernel<P, policy::Columns>::info();
 }
 
+const KernelInfo& op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Lines() {
+  return ReduceKernel<P, policy::Lines>::info();
+}
+
 const KernelInfo& op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Rows() {
   return ReduceKernel<P, policy::Rows>::info();
 }

@@ -32,6 +32,10 @@ const KernelInfo& softmax_bf16_40b2250a2556c092_Shared() {
   return RowwiseKernel<P, policy::Shared>::info();
 }
 
+const KernelInfo& softmax_bf16_40b2250a2556c092_SharedSegments() {
+  return RowwiseKernel<P, policy::SharedSegments>::info();
+}
+
 const KernelInfo& softmax_bf16_40b2250a2556c092_ShortRows() {
   return RowwiseKernel<P, policy::ShortRows>::info();
 }
