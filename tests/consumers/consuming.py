@@ -26,6 +26,7 @@ matrix:
   - {ops: max_with_index, dtypes: f32, nan: ignore}
   - {ops: add, dtypes: f32}
   - {ops: rms_norm, dtypes: bf16}
+  - {ops: rms_norm, dtypes: f32, tiles: wide, backward: true}
 """
 
 

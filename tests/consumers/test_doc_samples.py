@@ -5,8 +5,11 @@ variables that samples assume are in cpp_tests/consumers/sample_context.h; a fun
 those that its parameters name.
 """
 
+import os
 import re
+import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 import yaml
@@ -97,6 +100,18 @@ def test_cmake(text):
     else:
         settings = [f"-DCMAKE_PREFIX_PATH={installed()}"]
     run(make(app, home / "build", *settings) / "app")
+
+
+@pytest.mark.full
+def test_the_walk_through(tmp_path):
+    page = ROOT / "docs/gradients.md"
+    (tmp_path / "instances.yaml").write_text(samples(page, "yaml")[0])
+    script = samples(page, "sh")[0].replace("sm_90", "host32").replace("cuda", "cpu")
+    script = script.replace("pip install", "pip install --target site")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    apart = {"PATH": path, "PYTHONPATH": f"site{os.pathsep}{ROOT}"}
+    printed = run("sh", "-ec", script, cwd=tmp_path, env=apart).stdout
+    assert re.search(r"tensor\(\[ *-?\d.*bfloat16\)$", printed, re.DOTALL)
 
 
 @pytest.mark.parametrize("text", each_sample("yaml"))
