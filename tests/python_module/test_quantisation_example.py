@@ -87,4 +87,5 @@ def test_stochastic_rounding_picks_a_neighbour_in_proportion(library, device):
     x = torch.from_numpy(patterns.view(np.float32)).to(device)
     assert torch.equal(library.stochastic_bf16(x, 3).float().cpu(), torch.from_numpy(wanted))
     x = torch.full((20000,), -1 - 2.0**-9, device=device)
-    assert library.stochastic_bf16(x, 3).double().mean() == pytest.approx(x[0].item(), abs=1e-4)
+    mean = library.stochastic_bf16(x, 3).double().mean().item()
+    assert mean == pytest.approx(x[0].item(), abs=1e-4)

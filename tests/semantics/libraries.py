@@ -43,8 +43,9 @@ def merged(*matrices):
     """The text of one matrix that holds all of these."""
     whole = {"ops": {}, "tiles": {}, "matrix": []}
     for matrix in matrices:
-        whole["ops"] |= matrix.get("ops", {})
-        whole["tiles"] |= matrix.get("tiles", {})
+        for section in "ops", "tiles":
+            for name, definition in matrix.get(section, {}).items():
+                assert whole[section].setdefault(name, definition) == definition, name
         whole["matrix"] += matrix["matrix"]
     return yaml.safe_dump({key: part for key, part in whole.items() if part}, sort_keys=False)
 

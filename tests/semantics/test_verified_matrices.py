@@ -88,6 +88,17 @@ def wild_ops(count):
     return matrix_of(ops)
 
 
+# Files that define an op of the same name cannot share a library.
+ON_THE_GPU = {
+    "plain": [
+        *map(matrix_file, ("odd_ops", "covering")),
+        *(every_dtype(["sum"]), named_tiles(), widest_rows()),
+    ],
+    "subscripts": [*map(matrix_file, ("subscripts", "narrow"))],
+    "gradients": [*map(matrix_file, ("scans", "gradients"))],
+}
+
+
 def verify(key, target, *matrices):
     """`build` fails on a warning, and on any instance that is wrong or that ran no case."""
     library = build(key, merged(*matrices), target, command="verify")
@@ -103,6 +114,7 @@ def verify(key, target, *matrices):
         ("narrow", "host32"),
         ("scans", "host32"),
         pytest.param("gradients", "host32", marks=pytest.mark.full),
+        pytest.param("odd_subscripts", "host32", marks=pytest.mark.full),
         pytest.param("narrow", "host64", marks=pytest.mark.full),
         pytest.param("scans", "host64", marks=pytest.mark.full),
         pytest.param("subscripts", "host64", marks=pytest.mark.full),
@@ -135,9 +147,15 @@ def test_random_ops_in_the_whole_language():
 
 
 @pytest.mark.gpu
-def test_on_the_gpu():
-    files = map(matrix_file, ("odd_ops", "covering", "subscripts", "narrow", "scans", "gradients"))
-    verify("on_gpu", GPU_TARGET, *files, every_dtype(["sum"]), named_tiles(), widest_rows())
+@pytest.mark.parametrize("name", ON_THE_GPU)
+def test_on_the_gpu(name):
+    verify(f"on_gpu_{name}", GPU_TARGET, *ON_THE_GPU[name])
+
+
+@pytest.mark.parametrize("name", ON_THE_GPU)
+def test_the_matrices_for_the_gpu_are_valid(name, here):
+    (here / "instances.yaml").write_text(merged(*ON_THE_GPU[name]))
+    assert ".auto." in tilewright("list").stdout
 
 
 @pytest.fixture(scope="module")
