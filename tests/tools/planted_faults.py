@@ -215,7 +215,10 @@ FAULTS = {
         CUMSUM, "kernel/ordered/across_rows.hpp", "(share.n - 1) * width()", "share.n * width()"
     ),
     "a tie in rank that takes the higher index": Fault(
-        TOPK, "block/top_list.hpp", "orders[k][e] >= order)", "orders[k][e] > order)"
+        TOPK,
+        "block/top_list.hpp",
+        "a.earliness) > (u64(b.order) << 32 | b.earliness)",
+        "~a.earliness) > (u64(b.order) << 32 | ~b.earliness)",
     ),
     "a thread that offers only its best": Fault(
         TOPK, "block/top_list.hpp", "offers ? open & ~(1u << place) : 0", "0"

@@ -157,7 +157,7 @@ void lay_out_inputs(Workload& workload, const Layouts& layouts) {
     Operand& tensor = workload.operands[input];
     const bool per_row = workload.has_one_value_a_row(input);
     const bool first = input == full_inputs.front(), last = input == full_inputs.back();
-    const bool is_key = program.is_key(input);
+    const bool is_key = program.is_key(input) || program.seeds >> input & 1;
     const std::string& layout = is_key && !layouts.keys.empty()   ? layouts.keys
                                 : last && !layouts.last.empty()   ? layouts.last
                                 : !first && !layouts.rest.empty() ? layouts.rest

@@ -13,7 +13,7 @@ inline constexpr const char* kCaseHelp =
   axes=AXES     the reduced axes, a hexadecimal digit each; the default is the last
   data=KIND     integers, spikes, negative, positive, random, offset, wide or special
   in=LAYOUT     of every input; also rest= (all but the first), last=, and out= (every output)
-  keys=LAYOUT   of the inputs that subscripts are worked out from
+  keys=LAYOUT   of the inputs that subscripts or random numbers are worked out from
   left=N        how many axes subscripts leave; the default is 1
   k=N           the scalars that are the k of a rank, or the row's length if that is less
   number=first or last   gives that input, of those with no subscripts, as a number

@@ -69,10 +69,14 @@ Program::Program(const ProgramText& text, const c::OpInfo& op) : default_axes(te
     for (const int place : targets.emplace_back(places.begin() + 1, places.end()))
       in_subscript[place] = true;
   }
+  std::vector<bool> in_random(nodes.size());
   for (std::size_t place = nodes.size(); place-- > 0;) {
     const Node& node = nodes[place];
     const bool loads = node.kind == Kind::kInput || node.kind == Kind::kGather;
     if (loads && in_subscript[place]) keys |= 1u << node.whole;
+    if (loads && in_random[place]) seeds |= 1u << node.whole;
+    for (const int arg : node.args)
+      in_random[arg] = in_random[arg] || in_random[place] || node.kind == Kind::kRandom;
     for (const int arg : node.args)
       in_subscript[arg] |= node.kind == Kind::kGather ||
                            (in_subscript[place] && !node.is_reducer() && node.kind != Kind::kRank);

@@ -70,6 +70,7 @@ struct Program {
   std::vector<std::vector<int>> targets;  // the subscripts of each output
   const char* default_axes;
   std::uint32_t keys = 0;
+  std::uint32_t seeds = 0;   // a bit for each input that an argument of `random` comes from
   std::uint32_t limits = 0;  // a bit for each scalar that is the k of a rank
 };
 

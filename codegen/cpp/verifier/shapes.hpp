@@ -78,8 +78,9 @@ inline constexpr const char* kSubscripts[] = {
 
 // With `random`: a seed that holds along runs, which are aligned among the positions or not.
 inline constexpr const char* kSeeds[] = {
-    "9x512 rest=ones:01", "9x512 last=ones:1 scalars", "7x1026 last=ones:01 in=pad:6 out=pad:6",
-    "64x72 axes=0 last=ones:01", "3x9000 last=ones:01 in=start:1 out=start:1",
+    "9x512 keys=ones:01", "9x512 keys=ones:1 scalars", "7x1026 keys=ones:01 in=pad:6 out=pad:6",
+    "64x72 axes=0 keys=ones:01", "3x9000 keys=ones:01 in=start:1 out=start:1",
+    "12x2x1040 axes=02 keys=ones:012",
 };
 
 // With a scan: several chunks of rows that are split or not, along memory and across it.
@@ -87,6 +88,7 @@ inline constexpr const char* kScans[] = {
     "40x9001 data=integers", "3x30000 data=random", "2x40000 data=offset", "3x20000 data=special",
     "300x2100 axes=0 data=integers", "3x5x3000 axes=02 in=start:1 data=integers",
     "2x70001 data=random", "2x70000 data=integers in=start:1", "1x70000 data=special",
+    "3x40003 data=negative",
 };
 
 // For ops that have a value for an empty row.

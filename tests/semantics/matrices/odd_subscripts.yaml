@@ -35,7 +35,12 @@ ops:
   rowhist: {inputs: [i], outputs: {"y[i] +=": "i32(count)"}}
   nf4: {inputs: [q, t], outputs: {y: "t[q]"}}
   nf4row: {inputs: [q, t], outputs: {y: "softmax(t[q])"}}
+  between: {inputs: [x, i, w], outputs: {y: "softmax(dropout(x, i) * w)"}}
+  before: {inputs: [i, x, w], outputs: {y: "sum(dropout(x, i) * w)"}}
+  gathered: {inputs: [x, seed, i], outputs: {y: "softmax(dropout(x[i], seed))"}}
 matrix:
+  - {ops: [between, before], dtypes: {in: {"*": f32, i: i64}}}
+  - {ops: gathered, dtypes: {in: {"*": i64, x: f32}}}
   - {ops: [nf4, nf4row], dtypes: {in: {q: u4, t: f32}}}
   - {ops: [paged, bag, rowbag], dtypes: {in: {t: f4e2m1, "*": i32}, out: f32}}
   - {ops: [keyfirst, drawn, drawnrow], dtypes: {in: {x: f32, "*": i32}, out: i4}}
