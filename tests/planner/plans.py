@@ -101,7 +101,6 @@ def status_on_other_addresses(problem, device):
     moved = (c_void_p * len(tensors))(*(t.data + DTYPES[t.dtype - 1].size for t in tensors))
     status = library.kernels_plan_run(plan, moved, len(moved), c_void_p(call.workspace), size, None)
     library.kernels_plan_destroy(plan)
-    library.kernels_launches()
     return status
 
 

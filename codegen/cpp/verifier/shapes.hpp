@@ -26,6 +26,7 @@ inline constexpr const char* kReducing[] = {
     "9x12x64 axes=02", "16x5x7x7 axes=023 keepdims", "300x3x33 axes=20", "4x5x6x7 axes=13",
     "2x3x3x520 axes=13", "3x2x2x3x515 axes=024",
     "6x10x12 axes=12 in=order:021", "3x4x5x6x7 axes=413 in=order:30241 out=order:43210",
+    "5x5x64x12x16 axes=1234 in=order:43201",
     "2x1x2x2x3x2x1x2x2x2x3x2 axes=01479b in=order:1032547698ba",
     // Groups of channels; pooling; rows for which boxes take turns, fold, or form a cluster.
     "1030x4x6 axes=02", "2x1100x8x3 axes=13 inplace", "40x2x56x2 axes=13", "3001x2x2 axes=1",

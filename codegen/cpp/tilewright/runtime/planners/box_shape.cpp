@@ -48,7 +48,8 @@ bool is_large(const Layout& layout, int i) {
          layout.span[layout.lead];
 }
 
-BoxShape::BoxShape(const Layout& layout, int slots) : layout_(layout), slots_(slots) {
+BoxShape::BoxShape(const Layout& layout, int slots, bool plain)
+    : layout_(layout), slots_(slots), plain_(plain) {
   const auto rank = [&](const Layout::Dim* dim) { return stride_rank(dim->stride[layout.lead]); };
   i64 row_number = 1;
   for (const bool reduced : {false, true}) {
@@ -90,7 +91,7 @@ void BoxShape::choose_direct() {
     // Single elements beat the staging of spans only where those are misaligned, and not
     // transposed.
     const bool singly = d == 0 && !layout_.elementwise && line > kDirectOddBytes;
-    if (dims_[d].reduced ? !in_vectors || layout_.count < kDirectRowElements
+    if (dims_[d].reduced ? plain_ || !in_vectors || layout_.count < kDirectRowElements
                          : !in_vectors && !singly)
       return;
     direct_ = d;
@@ -108,9 +109,12 @@ bool BoxShape::has_vectors(const BoxDim* own, int i, int width) const {
 
 // To the whole dimension, or to equal pieces of at most `most`.
 void BoxShape::grow(BoxDim& own, i64 most) {
-  int others = 0;
-  for (const BoxDim& other : *this)
+  int others = 0, of_any_kind = 0;
+  for (const BoxDim& other : *this) {
     others += &other != &own && other.reduced == own.reduced && other.extent > 1;
+    of_any_kind += &other != &own && other.extent > 1;
+  }
+  if (plain_ && of_any_kind > kBoxAxes) return;
   if (most <= own.extent || others == (layout_.elementwise ? 2 * kBoxAxes : kBoxAxes)) return;
   // Cuts are aligned for the large, staged operand that has its shortest steps here.
   const i64 length = own.dim->length;
@@ -162,7 +166,7 @@ void BoxShape::widen_spans(int bytes) {
 void BoxShape::fill_slots() {
   BoxDim* best = nullptr;
   for (BoxDim* own = dims_; own != dims_ + count_; ++own) {
-    const bool folds = own->extent > 1 && own->dim->length % slots_ == 0;
+    const bool folds = !plain_ && own->extent > 1 && own->dim->length % slots_ == 0;
     if (own->reduced ? folds : slot_use(*own) > kFairSlotUse) return;
     if (!own->reduced && (!best || best->dim->length < lesser<i64>(own->dim->length, slots_)))
       best = own;

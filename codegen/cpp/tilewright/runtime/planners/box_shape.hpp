@@ -49,8 +49,9 @@ bool is_large(const Layout& layout, int i);
 // workspace must serve other pointers too.
 class BoxShape {
  public:
-  // Dimensions are cut at multiples of `slots`.
-  BoxShape(const Layout& layout, int slots);
+  // Dimensions are cut at multiples of `slots`. A plain box has no fold, and so few axes that a
+  // copy can walk all but its span's.
+  BoxShape(const Layout& layout, int slots, bool plain = false);
   BoxShape(const BoxShape&) = delete;
 
   // Until each large operand has spans of about this many of the lead's bytes.
@@ -65,7 +66,7 @@ class BoxShape {
   // The share of the slots that would have a row, if they lay along this dimension.
   f32 slot_use(const BoxDim& own) const;
   bool can_fold(const BoxDim& own) const {
-    return own.dim->length % slots_ == 0 && own.extent % slots_ == 0;
+    return !plain_ && own.dim->length % slots_ == 0 && own.extent % slots_ == 0;
   }
   // Whether operand i has aligned vectors of `width` elements along `own`, if its pointer is
   // aligned.
@@ -93,6 +94,7 @@ class BoxShape {
 
   const Layout& layout_;
   const int slots_;
+  const bool plain_;
   int count_ = 0;
   int direct_ = -1;
   u32 direct_outputs_ = 0;

@@ -1,4 +1,6 @@
 // Plans the kernel of boxes: tries to hold whole rows, and deals a box to a block's threads.
+#include <initializer_list>
+
 #include "tilewright/runtime/planners/box_regions.hpp"
 #include "tilewright/runtime/planners/split.hpp"
 
@@ -169,6 +171,23 @@ Refusal plan_held(const Request& request, Setup& setup, int span_bytes, int most
   return BoxPlanner(request, setup, shape).plan(true, most_bytes);
 }
 
+Refusal plan_streamed(const Request& request, Setup& setup, int span_bytes, bool plain) {
+  const Layout& layout = request.layout;
+  const int usual = box_bytes(request);
+  BoxShape shape(layout, setup.kernel->vector, plain);
+  shape.widen_spans(span_bytes);
+  shape.fill_slots();
+  if (shape.bytes() > (span_bytes == kSpanBytes / 2 ? kLargeUnitBoxBytes : usual))
+    return "its spans do not fit one box";
+  // It is set up only once, and so can be smaller; but larger where other operands share it.
+  const i64 lead_bytes = shape.elements(false) * shape.elements(true) * layout.size[layout.lead];
+  const i64 wanted = greater(usual * 7 / 10 * shape.bytes() / lead_bytes,
+                             shape.elements(false) * kStreamedRowBytes);
+  shape.fill(true, usual_bytes(request, int(clamped<i64>(wanted, kLeastBoxBytes,
+                                                         plain ? usual / 2 : usual * 4 / 3))));
+  return BoxPlanner(request, setup, shape).plan(false, kMaxSharedBytes);
+}
+
 // A span that starts or ends within a unit costs more, so such spans should be longer.
 int span_factor(const Layout& layout) {
   const BoxShape shape(layout, 1);
@@ -211,24 +230,13 @@ Refusal plan_held_boxes(const Request& request, Setup& setup) {
 }
 
 Refusal plan_boxes(const Request& request, Setup& setup) {
-  const Layout& layout = request.layout;
-  const int usual = box_bytes(request);
   Refusal refusal = plan_held_boxes(request, setup);
-  if (request.batch_invariant || layout.count == 0) return refusal;
-  for (int bytes = kSpanBytes * span_factor(layout); refusal && bytes >= kLeastSpanBytes;
-       bytes /= 2) {
-    BoxShape shape(layout, setup.kernel->vector);
-    shape.widen_spans(bytes);
-    shape.fill_slots();
-    refusal = "its spans do not fit one box";
-    if (shape.bytes() > (bytes == kSpanBytes / 2 ? kLargeUnitBoxBytes : usual)) continue;
-    // It is set up only once, and so can be smaller; but larger where other operands share it.
-    const i64 lead_bytes = shape.elements(false) * shape.elements(true) * layout.size[layout.lead];
-    const i64 wanted = greater(usual * 7 / 10 * shape.bytes() / lead_bytes,
-                               shape.elements(false) * kStreamedRowBytes);
-    shape.fill(true,
-               usual_bytes(request, int(clamped<i64>(wanted, kLeastBoxBytes, usual * 4 / 3))));
-    refusal = BoxPlanner(request, setup, shape).plan(false, kMaxSharedBytes);
+  if (request.batch_invariant || request.layout.count == 0) return refusal;
+  // Even a plain box is far faster than any other kernel where the operands disagree.
+  for (const bool plain : {false, true}) {
+    for (int bytes = kSpanBytes * span_factor(request.layout); refusal && bytes >= kLeastSpanBytes;
+         bytes /= 2)
+      refusal = plan_streamed(request, setup, bytes, plain);
   }
   return refusal;
 }
