@@ -1,7 +1,8 @@
 """The benchmark's jobs from examples/: what it would time is right on the CPU executor."""
 
+import sys
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 import pytest
 
@@ -34,27 +35,32 @@ def test_the_floor_counts_what_is_picked():
     assert all(100e6 <= case.read < 210e6 for case in CASES.values() if case.group == "prefill")
 
 
-@cache
+@pytest.fixture(scope="module")
 def library():
+    """It leaves no `kernels` behind, which transformers would take for its own."""
     from benchmarks.speed.library import Library
 
-    return Library(build("benchmark", matrix_for(SMALL), "host32", "--python").folder)
+    folder = build("benchmark", matrix_for(SMALL), "host32", "--python").folder
+    yield Library(folder)
+    sys.path.remove(str(folder / "python"))
+    for name in [name for name in sys.modules if name.split(".")[0] == "kernels"]:
+        del sys.modules[name]
 
 
 @pytest.mark.full
 @pytest.mark.parametrize("case", SMALL, ids=lambda case: case.name)
-def test_the_op_agrees_with_its_pytorch_formula(case, monkeypatch):
+def test_the_op_agrees_with_its_pytorch_formula(case, library, monkeypatch):
     from benchmarks.speed import buffers, reference
 
     monkeypatch.setattr(buffers, "DEVICE", "cpu")
     monkeypatch.setattr(buffers, "set_count", lambda _: 1)
-    sets = buffers.Buffers(case, partial(library().run, case, dtype=case.out))
+    sets = buffers.Buffers(case, partial(library.run, case, dtype=case.out))
     inputs, outputs = sets.inputs[0], sets.outputs[0]
     wanted = reference.Reference(case, inputs, outputs)
     sets.spoil()
     assert wanted.mismatch(outputs)
-    library().run(case, inputs, out=outputs if outputs[1:] else outputs[0])
+    library.run(case, inputs, out=outputs if outputs[1:] else outputs[0])
     assert wanted.mismatch(outputs) == ""
-    assert library().pick(case, inputs, outputs).startswith(case.op)
+    assert library.pick(case, inputs, outputs).startswith(case.op)
     peer = buffers.as_tuple(reference.formula(case)(*sets.arguments(0)))
     assert [(y.nbytes, y.numel()) for y in peer] == [(y.nbytes, y.numel()) for y in outputs]
