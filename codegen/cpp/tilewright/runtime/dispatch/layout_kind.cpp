@@ -33,7 +33,7 @@ constexpr int kPairedSteps = 16, kWideStateSteps = 256;
 constexpr int kHeldSegmentsBytes = 16384;
 // One thread may reduce this few lines, or more where each unit has this many bytes of a line.
 constexpr int kFewLines = 16, kUnitLineBytes = 8192;
-// Their short last batch is slow, and should be less than this share of the innermost reduced axis.
+// A short last batch of columns is slow, so it must be under this share of the inner reduced axis.
 constexpr int kShortBatchShare = 4;
 
 const KernelInfo* kernel_with(Method method, const Variant& variant) {
