@@ -234,6 +234,17 @@ def test_the_operators_equal_numpys(device, dtype):
 
 
 @one_wave_size
+def test_integer_division_by_each_power_of_two_and_its_neighbours(device):
+    dividends = np.random.default_rng(0).integers(-(2**63), 2**63, 64) >> np.arange(64)
+    divisors = (1 << np.arange(63))[:, None] + np.array([-1, 0, 1])
+    x, y = (grid.ravel() for grid in np.meshgrid(dividends, divisors[divisors != 0]))
+    symbols = [text.split()[1] for text in OPS["arithmetic"]["outputs"].values()]
+    results = dict(zip(symbols, device.arithmetic(x, y), strict=True))
+    assert_same(results["//"], x // y)
+    assert_same(results["%"], x % y)
+
+
+@one_wave_size
 @arithmetic_types
 def test_powers(device, dtype):
     x, y = pairs(dtype)

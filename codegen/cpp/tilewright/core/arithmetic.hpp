@@ -80,6 +80,12 @@ TW_HOST_DEVICE T sign(T x) {
   return x > 0 ? T(1) : x < 0 ? T(-1) : x;
 }
 
+// Integer division takes tens of instructions, and pages, heads and groups mostly need none.
+template <class T>
+TW_DEVICE bool is_power_of_two(T n) {
+  return n > 0 && (n & (n - 1)) == 0;
+}
+
 // The remainder has the divisor's sign, as in Python.
 template <class T>
 TW_DEVICE T mod(T a, T b) {
@@ -88,6 +94,7 @@ TW_DEVICE T mod(T a, T b) {
     rest = platform::fmod(a, b);
     if (rest == 0) return b < 0 ? T(-0.0) : T(0);
   } else {
+    if (is_power_of_two(b)) return a & (b - 1);
     rest = b == 0 || b == -1 ? 0 : a % b;
   }
   return rest != 0 && (rest < 0) != (b < 0) ? add(rest, b) : rest;
@@ -104,6 +111,7 @@ TW_DEVICE T floordiv(T a, T b) {
     const T below = platform::floor(nearly);
     return sub(nearly, below) > T(0.5) ? add(below, T(1)) : below;
   } else {
+    if (is_power_of_two(b)) return a >> platform::count_bits(u64(b - 1));
     if (b == 0 || b == -1) return mul(a, b);
     return a / b - (a % b != 0 && (a < 0) != (b < 0));
   }

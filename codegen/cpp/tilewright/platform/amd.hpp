@@ -165,6 +165,7 @@ TW_DEVICE Word atomic_compare_swap(Word* to, Word expected, Word desired) {
   return expected;
 }
 
+TW_DEVICE int count_bits(u64 bits) { return __builtin_popcountll(bits); }
 TW_DEVICE u32 multiply_high(u32 a, u32 b) { return u32(u64(a) * b >> 32); }
 TW_DEVICE u64 multiply_high(u64 a, u64 b) { return u64(__uint128_t(a) * b >> 64); }
 

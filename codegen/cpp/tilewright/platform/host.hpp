@@ -129,6 +129,7 @@ Word atomic_compare_swap(Word* to, Word expected, Word desired) {
   return found;
 }
 
+inline int count_bits(u64 bits) { return __builtin_popcountll(bits); }
 inline u32 multiply_high(u32 a, u32 b) { return u32(u64(a) * b >> 32); }
 inline u64 multiply_high(u64 a, u64 b) { return u64(__uint128_t(a) * b >> 64); }
 

@@ -206,6 +206,7 @@ TW_DEVICE u64 atomic_compare_swap(u64* to, u64 expected, u64 desired) {
   return atomicCAS(reinterpret_cast<unsigned long long*>(to), expected, desired);
 }
 
+TW_DEVICE int count_bits(u64 bits) { return __popcll(bits); }
 TW_DEVICE u32 multiply_high(u32 a, u32 b) { return __umulhi(a, b); }
 TW_DEVICE u64 multiply_high(u64 a, u64 b) { return __umul64hi(a, b); }
 
