@@ -138,6 +138,25 @@ def test_a_gather_under_a_reducer(device, op, seed):
     check(device, op, (t, i, w), np.asarray(wanted), axis=axes)
 
 
+@pytest.mark.parametrize("steps", [1, 3, 4, 9])
+def test_a_window_of_whole_lines(device, steps):
+    t, w = small_integers((9, 64), "f32", 1), small_integers((20, steps, 1), "f32", 2)
+    i = np.resize([*FAR, 2**32 + 1, 2**31, *range(11)], w.shape)
+    wanted = (gathered(t, [i], (20, steps, 64)) * w).sum(1)
+    results = dict(device.every("pool", placed(t), i, w, axis=1))
+    assert any(name.endswith(".lines") for name in results)
+    for name, y in results.items():
+        assert_same(y, wanted, name)
+
+
+def test_a_window_whose_subscript_is_a_number_or_needs_64_bits(device):
+    t, w = placed(small_integers((9, 64), "f32", 1)), small_integers((20, 3, 1), "f32", 2)
+    assert_same(device.pool(t, 4, w, axis=1), (t[4] * w).sum(1))
+    endless, i = np.broadcast_to(t[4], (2**32 + 2, 64)), np.full(w.shape, 2**32 + 3)
+    i[:, 1] = 2**32 + 1
+    assert_same(device.pool(endless, i, w, axis=1), t[4] * w[:, 1])
+
+
 @pytest.mark.parametrize("shape", [(7,), (300, 5), (3, 4, 257), (2, 70001)], ids=str)
 def test_subscripts_with_one_value_a_row(device, shape):
     draw, kept = Draw(shape[-1]), shape[:-1]

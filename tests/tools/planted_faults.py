@@ -23,7 +23,7 @@ ops:
   summing: {inputs: [x], outputs: {y: "x - max(x)", "total[0] +=": x}}
   shift: {inputs: [a, n], outputs: {y: "a << n"}}
 """
-_IN_BOUNDS = "u64(at[n]) < u64(table.length[n])"
+_IN_BOUNDS = "Bits(at[n]) < Bits(table.length[n])"
 
 
 @dataclass(frozen=True)
@@ -180,6 +180,9 @@ FAULTS = {
         "core/moments.hpp",
         "add(add(low.squares, high.squares), between)",
         "add(low.squares, high.squares)",
+    ),
+    "a piece stored past the end of its span": Fault(
+        ADD, "block/staging.hpp", "at + kBytes > unit.last", "at >= unit.last"
     ),
     "a subscript just past the end": Fault(
         GATHER, "kernel/subscripts.hpp", _IN_BOUNDS, "u64(at[n]) <= u64(table.length[n])"

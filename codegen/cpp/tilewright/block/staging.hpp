@@ -105,6 +105,22 @@ TW_DEVICE void stage_span_in(const Memory& operand, const T* global, int count, 
               [&](int unit) { return Unit::of(unit, from, bytes, shared + unit * kUnitBytes); });
 }
 
+// Each store costs the cache as much as a whole unit. So a part of one goes in aligned pieces,
+// which first grow and then shrink.
+template <class T>
+TW_DEVICE void store_pieces(const Unit& unit) {
+  constexpr int kWidths = sizeof(T) == 1 ? 4 : 3;  // up to half a unit
+  int at = unit.first;
+  for_each<2 * kWidths>([&](auto step) {
+    constexpr int n = decltype(step)::value;
+    constexpr int kBytes = sizeof(T) << (n < kWidths ? n : 2 * kWidths - 1 - n);
+    if ((n < kWidths && !(at & kBytes)) || at + kBytes > unit.last) return;
+    store_element(reinterpret_cast<Unsigned<kBytes>*>(unit.global + at),
+                  load_element(reinterpret_cast<const Unsigned<kBytes>*>(unit.shared + at)));
+    at += kBytes;
+  });
+}
+
 // Writes out what belongs to the span. In shared memory the unit need not be `aligned`.
 template <class T>
 TW_DEVICE void store_unit(const Unit& unit, bool aligned) {
@@ -112,6 +128,9 @@ TW_DEVICE void store_unit(const Unit& unit, bool aligned) {
     Vector<u32, 4> whole;
     load_vector(whole, unit.shared);
     return store_vector(unit.global, whole);
+  }
+  if constexpr (sizeof(T) < 4) {
+    if (aligned) return store_pieces<T>(unit);
   }
   TW_UNROLL for (int byte = 0; byte < kUnitBytes; byte += sizeof(T)) {
     if (u32(byte - unit.first) < u32(unit.last - unit.first)) {

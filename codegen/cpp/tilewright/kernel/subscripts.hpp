@@ -17,17 +17,21 @@ inline namespace TW_ABI {
 
 // The elements that some subscripts add to an address.
 struct Picked {
-  i64 offset;  // 0 if they are outside
+  i64 offset;  // of no use if they are outside
   bool inside;
 
-  template <int N>
+  template <bool Lean, int N>
   static TW_DEVICE Picked of(const Table& table, const i64 (&at)[N], bool exists) {
-    u64 offset = 0;
+    using Offset = Either<Lean, i32, i64>;
+    using Bits = Unsigned<sizeof(Offset)>;
+    Bits offset = 0;
     TW_UNROLL for (int n = 0; n < N; ++n) {
-      exists &= u64(at[n]) < u64(table.length[n]);
-      offset += u64(at[n]) * u64(table.stride[n]);
+      // In this form, nvcc sees that a 32-bit key always fits.
+      if (Lean) exists &= i32(at[n] >> 32) == i32(at[n]) >> 31;
+      exists &= Bits(at[n]) < Bits(table.length[n]);
+      offset += Bits(at[n]) * Bits(table.stride[n]);
     }
-    return {exists ? i64(offset) : 0, exists};
+    return {exists || Lean ? Offset(offset) : 0, exists};
   }
 };
 
@@ -50,6 +54,8 @@ struct Reader {
     if constexpr (Run::kPattern == Pattern::kDense && kHoldsAlong<T, Run::kPattern>) {
       return load<kOperand, T>(
           first_element<T>(args.operand[kOperand]) + run.origin.offset[kOperand], at...);
+    } else if constexpr (Run::kLean && !kHasCursor<T> && sizeof...(at) == 0) {
+      return widen(load_element(address<T>(kOperand)));
     } else {
       return load<kOperand, T>(address<T>(kOperand), at...);
     }
@@ -79,7 +85,7 @@ struct Reader {
       return widen(load_input(args.operand[I], from, exists()));
     } else {
       const Table& table = args.template table<I>();
-      const Picked pick = Picked::of(table, {i64(at)...}, exists());
+      const Picked pick = Picked::of<Run::kLean>(table, {i64(at)...}, exists());
       return widen(pick.inside ? load_element(from + pick.offset) : from_bits<T>(table.fill));
     }
   }
@@ -111,7 +117,8 @@ struct Locator {
   }
 
   TW_DEVICE Picked pick(int k, int e) const {
-    return Picked::of(args.template table<I>(), subscripts(k, e).at, e < runs.count[k]);
+    return Picked::of<Where::kLean>(args.template table<I>(), subscripts(k, e).at,
+                                    e < runs.count[k]);
   }
 
   // Whether the elements of a run all have the same subscripts, but for keys of the type Except.
@@ -147,7 +154,12 @@ TW_DEVICE u32 gather_runs(Vector<T, V> (&vectors)[U],
   Picked pick{};
   TW_UNROLL for (int k = 0; k < U; ++k) {
     if (k == 0 || !share) pick = locator.pick(k, 0);
-    from[k] = runs.template address<T>(args, I, k) + pick.offset;
+    if constexpr (Where::kLean) {
+      const u32 offset = u32(runs.at[k].offset[I]) + u32(pick.offset);  // it may wrap, if outside
+      from[k] = first_element<T>(args.operand[I]) + i32(offset);
+    } else {
+      from[k] = runs.template address<T>(args, I, k) + pick.offset;
+    }
     count[k] = pick.inside ? runs.count[k] : 0;
     outside |= u32(!pick.inside) << k;
   }

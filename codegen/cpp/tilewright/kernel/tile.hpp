@@ -8,9 +8,12 @@ namespace tilewright {
 inline namespace TW_ABI {
 
 // U runs, whose elements are `spacing` steps apart along `axis`.
-template <class Offset, int Operands, int U, Pattern Known = Pattern::kAny>
+// With `Lean`, subscripts cost far less: even an empty run has a place in each key, no key is a
+// number, and a table's lengths and offsets have 31 bits.
+template <class Offset, int Operands, int U, Pattern Known = Pattern::kAny, bool Lean = false>
 struct Runs {
   static constexpr Pattern kPattern = Known;
+  static constexpr bool kLean = Lean;
 
   Place<Offset, Operands> at[U];
   int count[U];
@@ -39,7 +42,7 @@ struct Runs {
     }
   }
 
-  TW_DEVICE Runs<Offset, Operands, 1, Known> only(int k) const {
+  TW_DEVICE Runs<Offset, Operands, 1, Known, Lean> only(int k) const {
     return {{at[k]}, {count[k]}, axis, spacing, origin};
   }
 };

@@ -6,7 +6,7 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-template <class P, int V, int U>
+template <class P, int V, int U, bool Lean = false>
 class LineTile {
   static constexpr int kInputs = Traits<P>::kInputs;
 
@@ -18,7 +18,7 @@ class LineTile {
   static Tuple<Widened<T>...> widened_types(List<T...>);
 
  public:
-  using Where = Runs<i32, Traits<P>::kOperands, U, Pattern::kLines>;
+  using Where = Runs<i32, Traits<P>::kOperands, U, Pattern::kLines, Lean>;
 
   // One run of each input. It serves where a Tile does.
   struct Run {

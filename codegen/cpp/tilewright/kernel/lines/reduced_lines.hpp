@@ -34,12 +34,15 @@ class ReducedLines {
     constexpr u32 kReads = StageOf<P, S>::kReads;
     const i32 steps = i32(args_.axis[kInnerN].extent.length);
     TW_ROLLED for (i32 segment = 0; segment < args_.walk.segment_count; ++segment) {
-      typename LineTile<P, V, U>::Where where{{first_}, {}, kInnerM};
+      typename Inputs::Where where{{first_}, {}, kInnerM};
       if (segment != 0) where.at[0].locate_from(args_, kNextN, args_.walk.segments.rest(), segment);
       TW_ROLLED for (i32 left = steps; left > 0; left -= U, where.at[0].move(args_, kInnerN, U)) {
-        where.repeat(args_, kInnerN, 1);
+        TW_UNROLL for (int k = 1; k < U; ++k) {
+          where.at[k] = where.at[k - 1];
+          where.at[k].move(args_, kInnerN, !kLean || k < left);
+        }
         TW_UNROLL for (int k = 0; k < U; ++k) where.count[k] = k == 0 || k < left ? V : 0;
-        LineTile<P, V, U> tile;
+        Inputs tile;
         tile.template load<kReads, V>(args_, where, functors);
         TW_UNROLL for (int k = 0; k < U; ++k) {
           if (where.count[k] == 0) continue;
@@ -59,6 +62,9 @@ class ReducedLines {
 
  private:
   static constexpr int V = kRows, U = Sizes::kBatch;
+  // Each step has subscripts of its own, which could cost more than its elements.
+  static constexpr bool kLean = P::kSubscripted != 0;
+  using Inputs = LineTile<P, V, U, kLean>;
 
   TW_DEVICE ReducedLines(const Args& args, Division<i32> line) : args_(args) {
     first_.locate(args, args.walk.outer, line.quotient);

@@ -120,6 +120,7 @@ void simplify(const Job& job, char* const* data, const u8* slots, const KernelIn
   layout.count =
       kernel.stages == 0 && counts.outputs == 0 && counts.subscripted != 0 ? 1 : job.count;
   layout.positions = layout.packed = 0;
+  layout.table_reach = 0;
   for (int i = 0; i < layout.operands; ++i) {
     const Job::Tensor& tensor = job.tensor[slots[i]];
     layout.positions |= u32(slots[i] == job.tensors) << i;
@@ -128,6 +129,9 @@ void simplify(const Job& job, char* const* data, const u8* slots, const KernelIn
     layout.span[i] = tensor.end_byte - tensor.first_byte;
     layout.table_bits[i] = 0;
     if (counts.subscripted >> i & 1) {
+      i64& reach = layout.table_reach;
+      reach = greater(reach, (layout.span[i] << tensor.packed) / tensor.size);
+      for (const i64 length : tensor.table.length) reach = greater(reach, length);
       layout.span[i] -= tensor.table_bytes;
       for (const i64 stride : tensor.table.stride) layout.table_bits[i] |= stride;
     }

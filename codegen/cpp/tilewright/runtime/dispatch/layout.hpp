@@ -36,6 +36,7 @@ struct Layout {
   int size[kMaxOperands];        // of an element
   i64 span[kMaxOperands];        // in bytes, without the axes that subscripts pick along
   i64 table_bits[kMaxOperands];  // the strides of those, or-ed together
+  i64 table_reach;               // the most elements that any table spans, or has along an axis
   i64 origin[kMaxOperands];      // bytes from the tensor's data to element 0, which flipping moves
   int misalignment[kMaxOperands];  // element 0's address modulo 16
   Dims reduced;
