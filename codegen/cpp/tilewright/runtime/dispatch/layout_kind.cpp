@@ -19,18 +19,21 @@ constexpr int kOddRuns = 64;          // if its length or pitch is no multiple o
 constexpr int kRegisterThreads = 512;
 // Vectors serve an elementwise line that is no multiple of one from this many bytes on.
 constexpr int kOddLineBytes = 2048;
-// A transposed line shorter than this is one span with its neighbours.
-constexpr int kShortLineBytes = 256;
+// Beside a broadcast input, the permuting kernel is the faster only for odd lines of this length.
+constexpr int kPermutedLineBytes = 4096;
 // Vectors serve segments from this length on, and columns from this width on.
 constexpr int kSegmentBytes = 192, kOddSegmentBytes = 1024, kColumnBytes = 64;
 // A reduction has little else to do, so finding each segment weighs more.
 constexpr int kReducedSegmentBytes = 512;
-// A line of fewer columns than this needs this many bytes of rows to keep a block busy.
-constexpr int kFewColumns = 32, kBusyBytes = 256 * 1024;
+// A line of fewer columns than this, or an odd one of fewer bytes, needs this many bytes of rows to
+// keep a block busy.
+constexpr int kFewColumns = 32, kOddColumnBytes = 256, kBusyBytes = 256 * 1024;
 // Columns need this many steps to pay for the set-up of several inputs, or for merging wide states.
 constexpr int kPairedSteps = 16, kWideStateSteps = 256;
-// A row of several segments is worth a block of its own from this length on.
-constexpr int kHeldSegmentsBytes = 16384;
+// A row of several segments is worth a block of its own from this length on. So is one of short
+// segments, if they fill two sectors and a cluster holds it with ease.
+constexpr int kHeldSegmentsBytes = 12288;
+constexpr int kHeldShortSegmentBytes = 64, kMostHeldShortBytes = 1536 * 1024;
 // One thread may reduce this few lines, or more where each unit has this many bytes of a line.
 constexpr int kFewLines = 16, kUnitLineBytes = 8192;
 // A short last batch of columns is slow, so it must be under this share of the inner reduced axis.
@@ -84,22 +87,24 @@ LayoutKind elementwise_kind(const Layout& layout) {
     const bool breaks_runs = layout.kept.count > 1 && line < kOddLineBytes && is_odd(line);
     return breaks_runs ? LayoutKind::kTangled : LayoutKind::kLines;
   }
-  // The permuting kernel loads a broadcast input again for every element.
+  // The permuting kernel shapes its box for one input, and loads a broadcast one for every element.
+  if (layout.counts.inputs > 1 && layout.kept.count > 2) return LayoutKind::kTangled;
   bool broadcasts = false;
-  for (int i = 0; i < layout.counts.inputs; ++i)
-    broadcasts |= layout.counts.inputs > 1 && !is_large(layout, i);
-  return broadcasts && (line < kShortLineBytes || !is_odd(line)) ? LayoutKind::kTangled
-                                                                 : LayoutKind::kTransposed;
+  for (int i = 0; i < layout.counts.inputs && layout.counts.inputs > 1; ++i) {
+    for (int d = 0; d < layout.kept.count; ++d) broadcasts |= layout.kept[d].stride[i] == 0;
+  }
+  return broadcasts && (line < kPermutedLineBytes || !is_odd(line)) ? LayoutKind::kTangled
+                                                                    : LayoutKind::kTransposed;
 }
 
 bool suits_columns(const Request& request, const KernelInfo& columns) {
   const Layout& layout = request.layout;
   const i64 line = line_bytes(layout, layout.kept[0]), steps = layout.reduced[0].length;
-  if (layout.kept.count > 1 && layout.kept[0].length < kFewColumns &&
-      line * layout.count < kBusyBytes)
-    return false;
+  const bool is_narrow =
+      layout.kept[0].length < kFewColumns || (is_odd(line) && line < kOddColumnBytes);
+  if (layout.kept.count > 1 && is_narrow && line * layout.count < kBusyBytes) return false;
   if (layout.counts.inputs > 1 && layout.count < kPairedSteps) return false;
-  if (columns.state_bytes > 8 && layout.size[layout.lead] < 4 && layout.counts.outputs == 0 &&
+  if (columns.state_bytes > 8 && layout.size[layout.lead] <= 4 && layout.counts.outputs == 0 &&
       layout.count < kWideStateSteps)
     return false;
   if (folds_lines(request, columns)) return true;
@@ -115,13 +120,15 @@ bool suits_lines(const Request& request) {
   const Layout& layout = request.layout;
   if (layout.ordered || !lies_across(layout)) return false;
   const bool has_boxes = layout.counts.subscripted + layout.packed + layout.positions == 0;
+  const bool is_long = line_bytes(layout, layout.kept[0]) >= kLongLineBytes;
   for (int y = layout.operands - layout.counts.row_outputs; has_boxes && y < layout.operands; ++y) {
     if (layout.kept[0].stride[y] != 1) return false;
+    const bool goes_on = layout.kept.count > 1 && layout.kept[1].stride[y] == layout.kept[0].length;
+    if (!is_long && !(goes_on && layout.count <= kFewLines)) return false;
   }
   const i64 bytes = layout.rows * layout.size[layout.lead];
   const bool fills_device = bytes >= i64(request.device.compute_units) * kUnitLineBytes;
-  return (layout.count <= kFewLines || fills_device) &&
-         (!has_boxes || line_bytes(layout, layout.kept[0]) >= kLongLineBytes);
+  return layout.count <= kFewLines || fills_device;
 }
 
 bool suits_segments(const Layout& layout) {
@@ -132,11 +139,24 @@ bool suits_segments(const Layout& layout) {
 
 bool is_short(const Layout& layout, int vector) {
   const bool odd = (layout.count | layout.kept[0].stride[layout.lead]) % vector != 0;
-  const int runs = odd                         ? kOddRuns
-                   : layout.counts.outputs > 0 ? kShortWrittenRuns
-                   : layout.counts.inputs > 1  ? kShortPairedRuns
-                                               : kShortRuns;
+  const bool is_written = layout.counts.outputs > 0, leaves_lanes_idle = layout.count / vector % 2;
+  const int runs = odd                                       ? kOddRuns
+                   : is_written && !leaves_lanes_idle        ? kShortWrittenRuns
+                   : !is_written && layout.counts.inputs > 1 ? kShortPairedRuns
+                                                             : kShortRuns;
   return layout.count < vector * runs;
+}
+
+// Whether a short row's threads would each take single elements, or write parts of sectors.
+bool is_ragged(const Layout& layout, int vector) {
+  bool ragged = layout.count % vector != 0;
+  for (int i = layout.counts.inputs; i < layout.operands; ++i) {
+    const bool is_full = i < layout.full_operands();
+    const i64 length = is_full ? layout.count : 1;
+    ragged |= (is_full || i >= layout.operands - layout.counts.row_outputs) &&
+              layout.kept[0].stride[i] != length && length * layout.size[i] % kSectorBytes != 0;
+  }
+  return ragged;
 }
 
 // Without clusters, shared memory holds no more of a row than registers do.
@@ -171,7 +191,8 @@ LayoutKind kind_of(const Request& request, const Variant& variant) {
       return suits_segments(layout) ? LayoutKind::kSegments : LayoutKind::kTangled;
   }
   const KernelInfo* staging = kernel_with(Method::kShortRows, variant);
-  if (staging && is_short(layout, staging->vector)) return LayoutKind::kShortRows;
+  if (staging && is_short(layout, staging->vector))
+    return is_ragged(layout, staging->vector) ? LayoutKind::kRaggedRows : LayoutKind::kShortRows;
   const KernelInfo* in_registers = kernel_with(Method::kRegisters, variant);
   return in_registers && is_long(layout, *in_registers) ? LayoutKind::kLongRows : LayoutKind::kRows;
 }
@@ -180,8 +201,12 @@ Span<Method> methods_if_aligned(const Request& request, LayoutKind kind) {
   const Layout& layout = request.layout;
   if (layout.elementwise ? kind != LayoutKind::kElements : suits_lines(request))
     return in_order<Method::kLines>();
-  const bool is_long = layout.count * layout.size[layout.lead] >= kHeldSegmentsBytes;
-  return kind == LayoutKind::kSegments && is_long ? in_order<Method::kShared>() : Span<Method>{};
+  const i64 row_bytes = layout.count * layout.size[layout.lead];
+  const bool holds_short = layout.reduced.count > 1 && row_bytes <= kMostHeldShortBytes &&
+                           line_bytes(layout, layout.reduced[0]) >= kHeldShortSegmentBytes;
+  return row_bytes >= kHeldSegmentsBytes && (kind == LayoutKind::kSegments || holds_short)
+             ? in_order<Method::kShared>()
+             : Span<Method>{};
 }
 
 bool prefers_held_boxes(const Layout& layout, LayoutKind kind) {
@@ -201,8 +226,15 @@ Span<Method> methods_for(const Layout& layout, LayoutKind kind) {
     case LayoutKind::kShortRows:
       return in_order<M::kShortRows, M::kRegisters, M::kShared, M::kBoxes, M::kRows, M::kSegments,
                       M::kColumns>();
-    case LayoutKind::kRows:
+    case LayoutKind::kRaggedRows:
+      return in_order<M::kShortRows, M::kBoxes, M::kRegisters, M::kShared, M::kRows, M::kSegments,
+                      M::kColumns>();
     case LayoutKind::kSegments:
+      // Boxes find a place in each input once, where segments do so for every run.
+      if (layout.counts.outputs > 0 && layout.counts.inputs > 1)
+        return in_order<M::kShared, M::kBoxes, M::kRows, M::kSegments, M::kColumns>();
+      [[fallthrough]];
+    case LayoutKind::kRows:
       return in_order<M::kRegisters, M::kShared, M::kRows, M::kSegments, M::kColumns>();
     case LayoutKind::kLongRows:
       return in_order<M::kShared, M::kRegisters, M::kSegments, M::kColumns>();

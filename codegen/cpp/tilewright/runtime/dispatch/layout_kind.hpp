@@ -10,7 +10,8 @@ enum class LayoutKind {
   kLines,        // elementwise: the operands run along the same fastest axis
   kElements,     // elementwise: subscripts leave less than a run together
   kTransposed,   // elementwise: an input has another
-  kShortRows,    // rows run along memory, and are too short or too odd for vectors
+  kShortRows,    // rows run along memory, and are too short or too odd for a thread to stream
+  kRaggedRows,   // likewise, and are no whole vectors, or are written far apart
   kRows,         // rows run along memory
   kLongRows,     // likewise, and are better held in shared memory than in registers
   kSegments,     // likewise, in several long segments

@@ -212,15 +212,19 @@ class Dealer {
   }
 
   // Divides up to `most` lanes between the first two loops, so that the busiest has the least to
-  // do. A step that is no part of a whole patch costs about half a patch, and so does a new start.
+  // do. A new start costs about a patch, and a step that is no part of a whole one half of that.
+  // A warp waits for those steps in any of its lanes.
   void share_loops(int most) {
     const int length = walk_.loops[0].length, segments = walk_.loops[1].length;
     const int patches = ceil_div(length, kPatchSteps);
+    const bool in_patches = box_.loops.count > 0 && vectors_along(box_.loops.dim[0]);
     int least = highest<i32>();
     const auto offer = [&](int along) {
       const int across = lesser(segments, most / along), steps = ceil_div(length, along);
-      const int work =
-          ceil_div(segments, across) * (2 * (steps / kPatchSteps) + steps % kPatchSteps + 1);
+      const int whole = in_patches ? ceil_div(length / kPatchSteps, along) : steps / kPatchSteps;
+      const int rest = in_patches ? length % kPatchSteps
+                                  : greater(steps % kPatchSteps, length / along % kPatchSteps);
+      const int work = ceil_div(segments, across) * (2 * (whole + 1) + rest);
       if (work >= least) return;
       least = work;
       walk_.lanes_along = along;

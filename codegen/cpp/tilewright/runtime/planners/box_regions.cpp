@@ -165,7 +165,6 @@ class Region {
 
   // What to add to a stride in shared memory, if a warp's threads would crowd into a few banks.
   int padding(const BoxDim* own, i64 stride) const {
-    if (!is_large(layout_, i_)) return 0;
     const PatchAccess access = best_access();
     int threads = 1, bytes = size_ * width_of(access);
     const int lanes[] = {walk_.lanes_along, walk_.lanes_across, 1};

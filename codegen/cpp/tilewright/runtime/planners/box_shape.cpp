@@ -18,6 +18,9 @@ constexpr int kLargeRowShare = 64, kRowSpanBytes = 64;
 // afford.
 constexpr int kDirectBytes = 64, kDirectRaggedBytes = 256, kDirectOddBytes = 1024;
 constexpr int kDirectRowElements = 2048;
+// An output that is aligned unlike its input is stored an element at a time too, which leaves a box
+// twice the room, if rows and the output's lines have this many elements.
+constexpr int kRoomyRowElements = 100, kDirectLineElements = 256;
 
 }  // namespace
 
@@ -88,9 +91,10 @@ void BoxShape::choose_direct() {
     for (int i = 0; i < layout_.full_operands(); ++i)
       in_vectors &=
           !is_large(layout_, i) || dim.stride[i] == 0 || has_vectors(dims_ + d, i, slots_);
-    // Single elements beat the staging of spans only where those are misaligned, and not
-    // transposed.
-    const bool singly = d == 0 && !layout_.elementwise && line > kDirectOddBytes;
+    const bool saves_room = dim.length >= kDirectLineElements &&
+                            layout_.count >= kRoomyRowElements &&
+                            has_vectors(dims_ + d, output, slots_);
+    const bool singly = !layout_.elementwise && (saves_room || (d == 0 && line > kDirectOddBytes));
     if (dims_[d].reduced ? plain_ || !in_vectors || layout_.count < kDirectRowElements
                          : !in_vectors && !singly)
       return;
@@ -167,6 +171,8 @@ void BoxShape::fill_slots() {
   BoxDim* best = nullptr;
   for (BoxDim* own = dims_; own != dims_ + count_; ++own) {
     const bool folds = !plain_ && own->extent > 1 && own->dim->length % slots_ == 0;
+    // One row short of the slots, a box would be folded for no other reason.
+    if (!own->reduced && own->extent > 1 && own->extent == slots_ - 1) return grow(*own, slots_);
     if (own->reduced ? folds : slot_use(*own) > kFairSlotUse) return;
     if (!own->reduced && (!best || best->dim->length < lesser<i64>(own->dim->length, slots_)))
       best = own;

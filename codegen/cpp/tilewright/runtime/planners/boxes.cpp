@@ -73,6 +73,7 @@ class BoxPlanner {
                                             row_boxes * room_taken(greater(usual, states)), steps),
                                walk_.boxes));
     if (row_boxes * parts > highest<i32>()) return "it counts boxes with 32 bits";
+    setup_.workspace_bytes = 0;  // of a box that was tried before
     set_split(request_, resident ? 1 : parts, setup_);
     setup_.split().parts = parts;
     setup_.split().blocks = Extent::of(parts);
@@ -153,9 +154,9 @@ int usual_bytes(const Request& request, int wanted) {
   return int(clamped<i64>(even_share, kLeastBoxBytes, wanted));
 }
 
-// Null if each row lies in one block's box or a cluster's.
+// Null if each row lies in one block's box or a cluster's. More rows fill a box up to `full_bytes`.
 Refusal plan_held(const Request& request, Setup& setup, int span_bytes, int most_bytes,
-                  int cluster) {
+                  int full_bytes, int cluster) {
   BoxShape shape(request.layout, setup.kernel->vector);
   shape.widen_spans(span_bytes);
   shape.fill_slots();
@@ -164,7 +165,7 @@ Refusal plan_held(const Request& request, Setup& setup, int span_bytes, int most
   if (shape.boxes(true) > cluster || shape.bytes() > most_bytes)
     return "its rows are too long to hold";
   if (shape.boxes(true) == 1) {
-    shape.fill(false, lesser(usual_bytes(request, box_bytes(request)), most_bytes * 3 / 4));
+    shape.fill(false, lesser(full_bytes, most_bytes * 3 / 4));
   } else if (shape.bytes(/*large_only=*/true) * kMostWeightShare <= shape.bytes()) {
     return "its weights would take more room than its rows";
   }
@@ -179,13 +180,21 @@ Refusal plan_streamed(const Request& request, Setup& setup, int span_bytes, bool
   shape.fill_slots();
   if (shape.bytes() > (span_bytes == kSpanBytes / 2 ? kLargeUnitBoxBytes : usual))
     return "its spans do not fit one box";
-  // It is set up only once, and so can be smaller; but larger where other operands share it.
+  // One that is also written does better smaller; but larger where other operands share it.
+  const int aim = layout.counts.outputs > 0 ? usual * 7 / 10 : usual;
   const i64 lead_bytes = shape.elements(false) * shape.elements(true) * layout.size[layout.lead];
-  const i64 wanted = greater(usual * 7 / 10 * shape.bytes() / lead_bytes,
-                             shape.elements(false) * kStreamedRowBytes);
+  const i64 wanted =
+      greater(aim * shape.bytes() / lead_bytes, shape.elements(false) * kStreamedRowBytes);
   shape.fill(true, usual_bytes(request, int(clamped<i64>(wanted, kLeastBoxBytes,
                                                          plain ? usual / 2 : usual * 4 / 3))));
   return BoxPlanner(request, setup, shape).plan(false, kMaxSharedBytes);
+}
+
+// Whether the workspace allows too few parts to fill the device.
+bool is_starved(const Request& request, Setup& setup) {
+  const i64 parts = setup.split().parts, bytes = i64(setup.workspace_bytes);
+  return bytes + bytes / parts > allowed_workspace(request.layout) &&
+         setup.grid.blocks * setup.grid.threads * 3 < request.capacity(*setup.kernel) * 2;
 }
 
 // A span that starts or ends within a unit costs more, so such spans should be longer.
@@ -210,11 +219,15 @@ Refusal plan_held_boxes(const Request& request, Setup& setup) {
   // Shorter spans are worth it only where the alternative is a box for each few elements.
   const bool is_tiny = request.layout.count <= kTinyRowElements;
   const int factor = span_factor(request.layout);
+  const int full = usual_bytes(request, box_bytes(request));
   Refusal refusal = nullptr;
   for (int bytes = kSpanBytes * factor; bytes >= (is_tiny ? kLeastSpanBytes : kSpanBytes);
        bytes /= 2) {
-    refusal = plan_held(request, setup, bytes, box_bytes(request) * 4 / 3, 1);
-    if (!refusal) return nullptr;
+    // Padding may leave no room for a full box.
+    for (const int filled : {full, full * 3 / 4, full / 2}) {
+      refusal = plan_held(request, setup, bytes, box_bytes(request) * 4 / 3, filled, 1);
+      if (!refusal) return nullptr;
+    }
   }
   if (kernel.held_bytes == 0) return refusal;
 
@@ -222,7 +235,7 @@ Refusal plan_held_boxes(const Request& request, Setup& setup) {
   for (const Holding& way : kHoldings) {
     const int bytes = lesser(device.shared_per_unit / way.blocks_per_unit - kReservedSharedBytes,
                              device.shared_per_block);
-    refusal = plan_held(request, setup, way.span_bytes * factor, bytes,
+    refusal = plan_held(request, setup, way.span_bytes * factor, bytes, full,
                         lesser(way.cluster, largest_cluster));
     if (!refusal) break;
   }
@@ -235,8 +248,13 @@ Refusal plan_boxes(const Request& request, Setup& setup) {
   // Even a plain box is far faster than any other kernel where the operands disagree.
   for (const bool plain : {false, true}) {
     for (int bytes = kSpanBytes * span_factor(request.layout); refusal && bytes >= kLeastSpanBytes;
-         bytes /= 2)
+         bytes /= 2) {
       refusal = plan_streamed(request, setup, bytes, plain);
+      // Shorter spans leave a box fewer rows, and so make more blocks.
+      if (!refusal && bytes > kLeastSpanBytes && is_starved(request, setup) &&
+          plan_streamed(request, setup, bytes / 2, plain))
+        refusal = plan_streamed(request, setup, bytes, plain);
+    }
   }
   return refusal;
 }

@@ -7,8 +7,9 @@ namespace {
 
 // The threads across a block. More read longer stretches of memory; fewer make fewer partials.
 constexpr int kThreadsAcross = 32;
-// A block gets fewer threads along N while each would take fewer batches than this.
-constexpr int kBatchesPerThread = 4;
+// A block gets fewer threads along N while each would take fewer batches than this, if the runs
+// along M alone fill this share of the device.
+constexpr int kBatchesPerThread = 8, kPlentyShare = 8;
 // Folding makes lines this long if it can, so that a warp reads whole cache lines.
 constexpr int kFoldedBytes = 512;
 // Lines are folded only when a block has this many folded ones to load.
@@ -136,7 +137,7 @@ Refusal plan_columns(const Request& request, Setup& setup) {
     threads = kernel.shape.threads(request.device.wave_size, Order::kMFastest);
     blocks = ceil_div<i64>(walk.runs, kernel.shape.block_tile.m / kernel.vector);
   } else {
-    const bool plenty = walk.runs >= request.capacity(kernel);
+    const bool plenty = walk.runs * kPlentyShare >= request.capacity(kernel);
     while (threads.m < most && walk.batches * threads.m < most * (plenty ? kBatchesPerThread : 1)) {
       threads.m *= 2;
     }

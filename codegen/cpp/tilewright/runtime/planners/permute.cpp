@@ -282,6 +282,8 @@ class BoxPlanner {
 }  // namespace
 
 int transposed_input(const Layout& layout) {
+  // Staging does more for an input that is strided along the output's lines.
+  const auto gain = [&](int i) { return u64(layout.span[i]) << (layout.kept[0].stride[i] > 1); };
   int found = -1;
   for (int i = 0; i < layout.counts.inputs; ++i) {
     const Chain chain = contiguous_dims(layout.kept, i);
@@ -289,7 +291,7 @@ int transposed_input(const Layout& layout) {
     for (int n = 0; n < chain.count; ++n) reordered |= chain.dim[n] != n;
     for (int d = 0; d < layout.kept.count; ++d) broadcast |= layout.kept[d].stride[i] == 0;
     if (broadcast && layout.span[i] <= kCachedBytes) continue;
-    if (reordered && (found < 0 || layout.span[i] > layout.span[found])) found = i;
+    if (reordered && (found < 0 || gain(i) > gain(found))) found = i;
   }
   return found;
 }
