@@ -21,8 +21,7 @@ class Region {
   // With `exact`, a span holds nothing but the operand's elements, each once.
   Region(const Layout& layout, const DealtBox& box, const BoxWalk& walk, int operand, bool exact,
          bool as_if_aligned)
-      : layout_(layout),
-        box_(box),
+      : box_(box),
         walk_(walk),
         i_(operand),
         size_(layout.size[operand]),
@@ -185,7 +184,6 @@ class Region {
     return 0;
   }
 
-  const Layout& layout_;
   const DealtBox& box_;
   const BoxWalk& walk_;
   const int i_, size_, misalignment_;
