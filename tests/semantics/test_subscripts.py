@@ -138,10 +138,11 @@ def test_a_gather_under_a_reducer(device, op, seed):
     check(device, op, (t, i, w), np.asarray(wanted), axis=axes)
 
 
-@pytest.mark.parametrize("steps", [1, 3, 4, 9])
-def test_a_window_of_whole_lines(device, steps):
+@pytest.mark.parametrize(("steps", "one_key"), [*((n, False) for n in (1, 3, 4, 9)), (3, True)])
+def test_a_window_of_whole_lines(device, steps, one_key):
     t, w = small_integers((9, 64), "f32", 1), small_integers((20, steps, 1), "f32", 2)
-    i = np.resize([*FAR, 2**32 + 1, 2**31, *range(11)], w.shape)
+    keys = np.resize([*FAR, 2**32 + 1, 2**31, *range(11)], w.shape)
+    i = np.full((1, 1, 1), 4) if one_key else keys
     wanted = (gathered(t, [i], (20, steps, 64)) * w).sum(1)
     results = dict(device.every("pool", placed(t), i, w, axis=1))
     assert any(name.endswith(".lines") for name in results)

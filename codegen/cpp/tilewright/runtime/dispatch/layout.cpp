@@ -1,6 +1,8 @@
 // Sorts, flips and merges a job's axes.
 #include "tilewright/runtime/dispatch/layout.hpp"
 
+#include "tilewright/runtime/checks/numbers.hpp"
+
 namespace tilewright {
 inline namespace TW_ABI {
 namespace {
@@ -119,12 +121,13 @@ void simplify(const Job& job, char* const* data, const u8* slots, const KernelIn
   // A kernel that only picks from its rows needs one thread for each.
   layout.count =
       kernel.stages == 0 && counts.outputs == 0 && counts.subscripted != 0 ? 1 : job.count;
-  layout.positions = layout.packed = 0;
+  layout.positions = layout.packed = layout.numbers = 0;
   layout.table_reach = 0;
   for (int i = 0; i < layout.operands; ++i) {
     const Job::Tensor& tensor = job.tensor[slots[i]];
     layout.positions |= u32(slots[i] == job.tensors) << i;
     layout.packed |= u32(tensor.packed) << i;
+    layout.numbers |= u32(job.data_of(slots[i], data) == NumberInputs::address()) << i;
     layout.size[i] = tensor.size;
     layout.span[i] = tensor.end_byte - tensor.first_byte;
     layout.table_bits[i] = 0;

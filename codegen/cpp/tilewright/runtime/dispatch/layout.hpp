@@ -33,6 +33,7 @@ struct Layout {
   // A bit for each operand that has no memory, and for each that is packed. The size, span and
   // misalignment of a packed one count half bytes.
   u32 positions, packed;
+  u32 numbers;                   // a bit for each input that the call gives as a number
   int size[kMaxOperands];        // of an element
   i64 span[kMaxOperands];        // in bytes, without the axes that subscripts pick along
   i64 table_bits[kMaxOperands];  // the strides of those, or-ed together

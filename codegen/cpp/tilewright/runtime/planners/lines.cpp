@@ -23,13 +23,10 @@ bool is_whole(const Layout& layout, int i, int vector) {
   return step == 1 && strides % lesser(vector, platform::kMaxAccessBytes / layout.size[i]) == 0;
 }
 
-// What `Runs` calls lean. A key that is one element may have been given as a number.
+// What `Runs` calls lean.
 bool has_lean_subscripts(const Layout& layout) {
-  bool lean = layout.table_reach <= INT32_MAX;
-  for (int i = layout.full_operands(); i < layout.full_operands() + layout.counts.keys; ++i)
-    lean &=
-        (layout.positions | layout.counts.subscripted) >> i & 1 || layout.span[i] > layout.size[i];
-  return lean;
+  const u32 keys = ((1u << layout.counts.keys) - 1) << layout.full_operands();
+  return layout.table_reach <= INT32_MAX && (layout.numbers & keys) == 0;
 }
 
 }  // namespace
@@ -45,7 +42,7 @@ Refusal plan_lines(const Request& request, Setup& setup) {
   if (!whole) return "its lines are whole, aligned vectors, along which no key changes";
   if (!has_narrow_offsets(layout, layout.rows)) return kWideOffsets;
   if (!layout.elementwise && !has_lean_subscripts(layout))
-    return "its tables have under 2^31 elements, and its keys more than one";
+    return "its tables have under 2^31 elements, and no key is a number";
 
   LineWalk& walk = setup.args.as<LineWalk>().walk = {};
   const i64 runs = layout.kept[0].length / kernel.vector;
