@@ -92,6 +92,7 @@ bool folds_lines(const Request& request, const KernelInfo& kernel) {
 }
 
 bool has_channels(const Request& request, const KernelInfo& kernel) {
+  if (request.no_workspace) return false;  // their states meet there
   const Layout& layout = request.layout;
   const Layout::Dim &channels = layout.reduced[0], &line = layout.kept[0];
   bool has =

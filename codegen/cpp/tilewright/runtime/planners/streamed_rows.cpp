@@ -22,7 +22,8 @@ Refusal plan_segments_as_rows(const Request& request, Setup& setup) {
   const Layout& whole = request.layout;
   const i64 length = whole.reduced[0].length, segments = whole.count / length;
   const bool is_reduction = setup.kernel->stages == 1 && whole.counts.outputs == 0;
-  if (!is_reduction || request.batch_invariant || length < setup.kernel->vector * kLeastSegmentRuns)
+  if (!is_reduction || request.batch_invariant || request.no_workspace ||
+      length < setup.kernel->vector * kLeastSegmentRuns)
     return kSeveralSegments;
   Layout layout = whole;
   for (int d = 1; d < whole.reduced.count; ++d)
