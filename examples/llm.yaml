@@ -40,7 +40,7 @@ ops:
     inputs: [x, label]
     per_row: [label]
     # Unlike x[..., label], this picks along any axis.
-    let: {m: "max(x)", picked: "sum(where(index == label, x, 0))"}
+    let: {m: "max(x)", picked: "where(label < count, sum(where(index == label, x, 0)), nan)"}
     # A negative label marks padding.
     outputs: {loss: "f32(where(label < 0, 0, log(sum(exp(x - m))) + (m - picked)))"}
 

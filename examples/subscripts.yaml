@@ -64,6 +64,7 @@ ops:
   # j (1, OW, 1, KW, 1, 1) of each place of each window count from -padding.
   img2col:
     inputs: [x, i, j]
+    fill: {x: 0}
     outputs: {y: "x[i, j]"}
 
   max_pool:
@@ -74,6 +75,7 @@ ops:
 
   avg_pool:
     inputs: [x, i, j]
+    fill: {x: 0}
     axis: [2, 3]
     outputs: {y: "mean(x[i, j])"}
 

@@ -128,7 +128,7 @@ def _operand(o: Operand, op: Op) -> str:
         "along_last()": o.picks_last,
         "also_whole()": o.subscripts and o.whole,
         "accumulating()": o.accumulates,
-        f"with_fill({_number(o.fill)})": repr(o.fill) != "0",
+        f"with_fill({_number(0 if o.fill is None else o.fill)})": o.fill is not None,
         f"with_default({_number(0 if o.default is None else o.default)})": o.default is not None,
     }
     opening = f'operand("{o.name}", c::k{o.role.name.title()}, c::k{o.extent.name.title()})'

@@ -123,7 +123,8 @@ class _Deriver:
             extent, name = Extent.ROW if by_rows else output.extent, self.gradient_name(output.name)
             load = self.graph.add(_load(len(self.inputs), extent, target, output.picks_last))
             taken = Operand(name, Role.INPUT, extent, subscripts=len(target), whole=not target)
-            self.inputs.append(replace(taken, picks_last=output.picks_last))
+            fill = 0 if target else None  # a store that was dropped has no gradient
+            self.inputs.append(replace(taken, picks_last=output.picks_last, fill=fill))
             self.adjoints.give(result, load, output.extent is Extent.FULL)
             results.append(result)
         if not results:

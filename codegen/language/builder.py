@@ -10,7 +10,7 @@ from codegen.dtypes import BY_NAME, I64
 from codegen.language import primitives as p
 from codegen.language.definition import Definition
 from codegen.language.literals import Number
-from codegen.language.nodes import UNTYPED, Node, NodeList, needed_by
+from codegen.language.nodes import UNTYPED, Node, NodeList, literal_value, needed_by
 from codegen.language.op import Op
 from codegen.language.primitives import PRIMITIVES, Level, Primitive, Typing
 from codegen.language.syntax import OPERATORS, Expression, subscripts_of
@@ -23,7 +23,7 @@ class Builder:
         self.definition, self.ops, self.graph = definition, ops, NodeList()
         self.gathers: dict[int, Location] = {}  # where each first stands
         self.integers: dict[int, tuple[str, Location]] = {}  # as in Op
-        self.fills = {name: fill for name, (fill, _) in definition.fills.items()}
+        self.fills: dict[str, Number | None] = {n: f for n, (f, _) in definition.fills.items()}
         self.meanings = {name: self.number(number) for name, number in CONSTANTS.items()}
         self.meanings |= {name: self.add(PRIMITIVES[name]) for name in CONTEXT}
         for slot, name in enumerate(definition.inputs):
@@ -97,7 +97,16 @@ class Builder:
 
     def indices(self, tree: ast.Subscript) -> tuple[list[int], bool]:
         items, last = subscripts_of(tree)
-        return [self.integer(item, "a subscript") for item in items], last
+        places = [self.integer(item, "a subscript") for item in items]
+        for item, place in zip(items, places, strict=True):
+            self.check_subscript(place, last, item)
+        return places, last
+
+    def check_subscript(self, place: int, last: bool, tree: ast.expr) -> None:
+        if (value := literal_value(self.graph.nodes, place)) is not None and value < 0:
+            problem = f"the subscript {value} is padding, and does not count from the end"
+            cure = "pass the place as an integer scalar, or a view of the tensor"
+            raise self.error(tree, f"{problem}; {f'write count - {-value}, or ' * last}{cure}")
 
     def gather(self, slot: int, subscripts: Sequence[int], last: bool, where: Location) -> int:
         per_row = last or self.definition.inputs[slot] in self.definition.per_row
@@ -184,10 +193,12 @@ class Builder:
         if fill != operand.fill and name not in self.definition.fills:
             problem = f"the ops that subscript '{name}' fill it with {fill} and with {operand.fill}"
             raise self.error(tree, f"{problem}; state one under this op's `fill`")
+        for place in args:
+            self.check_subscript(place, node.last, tree)
         return self.gather(passed.slot, args, node.last, self.locate(tree))
 
     def number(self, number: Number) -> int:
-        return self.graph.number(number if number < 2**63 else float(number))
+        return self.graph.number(float(number) if number >= 2**63 else number)
 
     def chain(self, kind: Primitive, operands: list[int]) -> int:
         return reduce(lambda left, right: self.add(kind, left, right), operands)

@@ -58,7 +58,7 @@ class _Chooser:
         all_whole = all(arg in self.whole for arg in chosen)
         if node.kind is p.NUMBER:
             value = node.constant.value
-            if math.isinf(value) or value == round(value):
+            if math.isinf(value) or float(value).is_integer():
                 self.whole.add(place)
         elif node.kind is p.CONVERT and not self.graph[node.args[0]].dtype.is_float:
             self.whole.add(place)

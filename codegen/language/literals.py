@@ -46,10 +46,12 @@ def chosen(value: Number, *among: Number) -> Number:
 
 def fold(function: Callable[..., Number], values: list[Number]) -> Number | None:
     """None where only IEEE arithmetic defines the value: the kernel works 1 / 0 out, in f64."""
+    if any(map(math.isnan, values)):
+        return None
     try:
         result = function(*values)
         if isinstance(result, int):
             return int(result) if -(2**63) <= result < 2**63 else float(result)
-    except (ArithmeticError, ValueError):
+    except (ArithmeticError, TypeError, ValueError):
         return None
     return None if math.isnan(result) else float(result)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from codegen.dtypes import F64, DType
 from codegen.language import primitives as p
-from codegen.language.literals import Number
+from codegen.language.literals import Number, fold
 from codegen.language.primitives import Level, Primitive, Typing
 
 # The type of a node that has only been parsed.
@@ -122,6 +122,23 @@ def needed_by(nodes: Sequence[Node], roots: Iterable[int]) -> list[int]:
         else:
             done[stack.pop()] = None
     return list(done)
+
+
+def literal_value(nodes: Sequence[Node], place: int) -> Number | None:
+    """The value of an untyped node that is made of literals alone."""
+    values: dict[int, Number] = {}
+    for at in needed_by(nodes, [place]) if nodes[place].level is Level.CALL else ():
+        node, value = nodes[at], None
+        if node.kind is p.NUMBER:
+            value = node.constant.value
+        elif node.kind.fold:
+            value = fold(node.kind.fold, [values[arg] for arg in node.args])
+        elif node.kind is p.CAST and node.target.holds(values[node.args[0]]):
+            value = values[node.args[0]]
+        if value is None:
+            return None
+        values[at] = value
+    return values.get(place)
 
 
 def compact(

@@ -35,7 +35,9 @@ class Operand:
     whole: bool = True  # it has a place in the call's shape as it is, with no axis picked
     accumulates: bool = False
     only_subscript: bool = False  # an input that serves for nothing else, or only for `random`
-    fill: Number = 0  # what a subscript that is out of range loads
+    # What a subscript that is out of range loads. With None a negative one loads 0, and one that is
+    # too large NaN or the type's highest value.
+    fill: Number | None = None
     # Of an output y[..., rank(v, k)], whose last length is k: the number, or the scalar's name.
     length: int | str = 0
     default: Number | None = None  # for a call that leaves this input out

@@ -159,7 +159,7 @@ def _inputs(
             Role.INPUT,
             Extent.ROW if name in definition.per_row else Extent.FULL,
             only_subscript=slot in loaded - as_values,
-            fill=builder.fills.get(name, 0),
+            fill=builder.fills.get(name),
             default=definition.defaults[name][0] if name in definition.defaults else None,
         )
         for place, where in gathers.items():

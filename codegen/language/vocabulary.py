@@ -18,7 +18,7 @@ EXACT = _of_one_argument(Typing.SAME, Typing.ROUNDING)
 REDUCERS = _of_one_argument(Typing.REDUCER)
 
 # The names that every expression knows.
-CONSTANTS = {"inf": math.inf, "pi": math.pi}
+CONSTANTS = {"inf": math.inf, "nan": math.nan, "pi": math.pi}
 CONTEXT = tuple(name for name, row in PRIMITIVES.items() if row.written is Written.NAME)
 
 

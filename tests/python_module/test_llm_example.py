@@ -77,6 +77,8 @@ def test_cross_entropy(llm, normal, device, shape):
     label[1::3] = -100
     exact = F.cross_entropy(x.double(), label, reduction="none")
     check(llm.cross_entropy(x, label), exact, torch.float32)
+    label[0] = shape[1]
+    assert llm.cross_entropy(x, label).isnan().tolist() == [True] + [False] * (shape[0] - 1)
 
 
 @shapes

@@ -64,9 +64,14 @@ def places(table, subscripts, shape):
     return tuple(np.where(inside, i, 0) for i in at), inside
 
 
-def gathered(table, subscripts, shape, fill=0):
+def gathered(table, subscripts, shape, fill=None):
     at, inside = places(table, subscripts, shape)
-    return np.where(inside, table[at], table.dtype.type(fill))
+    if fill is None:
+        padding = np.any([np.broadcast_to(i, shape) < 0 for i in subscripts], axis=0)
+        fill = np.where(
+            padding, 0, np.nan if table.dtype.kind == "f" else np.iinfo(table.dtype).max
+        )
+    return np.where(inside, table[at], np.asarray(fill, table.dtype))
 
 
 def check(device, op, inputs, wanted, start=None, **options):
@@ -155,6 +160,8 @@ def test_a_window_whose_subscript_is_a_number_or_needs_64_bits(device):
     assert_same(device.pool(t, 4, w, axis=1), (t[4] * w).sum(1))
     endless, i = np.broadcast_to(t[4], (2**32 + 2, 64)), np.full(w.shape, 2**32 + 3)
     i[:, 1] = 2**32 + 1
+    assert np.isnan(device.pool(endless, i, w, axis=1)).all()
+    i[:, ::2] = -(2**32) + 3
     assert_same(device.pool(endless, i, w, axis=1), t[4] * w[:, 1])
 
 
@@ -168,6 +175,14 @@ def test_subscripts_with_one_value_a_row(device, shape):
     x, i, out = draw.values(shape, "i32"), draw.subscripts(3, kept), draw.values((3,), "i32")
     wanted = out + array([x.sum(-1)[i == n].sum() for n in range(3)], "i32")
     check(device, "bucket", (x, i), wanted, out, axis=-1)
+
+
+def test_with_no_fill_too_large_a_subscript_shows_and_a_negative_one_is_padding(device):
+    x, label = np.ones((3, 10), np.float32), array([9, 99999, -100], "i64")
+    check(device, "along", (x, label), array([1, np.nan, 0]))
+    t, pages = np.ones((2, 3, 16), np.uint8), array([1, 2, -1], "i32")
+    wanted = array([[1] * 16, [255] * 16, [0] * 16], "u8")
+    check(device, "paged", (t, pages, array([[0], [3], [6]], "i64")), wanted)
 
 
 def test_an_empty_table_gives_its_fill(device):

@@ -92,11 +92,11 @@ class Interpreter {
     return values_[root];
   }
 
-  // visit(an offset, or none if it is out of range) for each value that the subscripts may have.
+  // visit(subscripts) for each value that they may have. -1 and the length stand for all outside.
   template <class Visit>
   void each_pick(const View& view, const std::vector<int>& subscripts, Visit visit,
                  Lengths chosen = {}) const {
-    if (chosen.size() == subscripts.size()) return visit(view.pick(row_, column_, chosen));
+    if (chosen.size() == subscripts.size()) return visit(chosen);
     const Integers range = values_[subscripts[chosen.size()]].whole;
     const std::int64_t length = view.picked_lengths[chosen.size()];
     const std::int64_t first = std::clamp<std::int64_t>(range.lo, -1, length),
@@ -108,13 +108,23 @@ class Interpreter {
   Value gather(const Node& node) const {
     const View& view = views_.operands[node.whole];
     const Format& format = *view.format;
-    const Value fill = number_as(workload_.info(node.whole).fill, format);
+    const c::OperandInfo& info = workload_.info(node.whole);
+    const Value fill = number_as(info.fill, format);
+    const Value beyond = info.has_fill ? fill : nan_or_highest(format);
     Value found = format.is_float() ? Value(Reals::none()) : Value(Integers::none());
-    each_pick(view, node.args, [&](std::optional<std::int64_t> offset) {
-      const Value one = offset ? value_of(format.load(memory_, *offset), format) : fill;
+    each_pick(view, node.args, [&](const Lengths& at) {
+      const std::optional<std::int64_t> offset = view.pick(row_, column_, at);
+      const Value& outside = *std::min_element(at.begin(), at.end()) < 0 ? fill : beyond;
+      const Value one = offset ? value_of(format.load(memory_, *offset), format) : outside;
       format.is_float() ? found.real.include(one.real) : found.whole.include(one.whole);
     });
     return found;
+  }
+
+  static Value nan_or_highest(const Format& format) {
+    if (!format.is_float()) return Integers::exactly(format.highest());
+
+    return Reals::exactly(format.kind == Format::kNumbersOnly ? format.largest() : NAN);
   }
 
   static Value number_as(const c::Number& number, const Format& format) {
@@ -128,8 +138,9 @@ class Interpreter {
     for (const int subscript : targets_[output])
       sure &= at_element(subscript).whole.is_one_number();
     const Value& value = at_element(results_[output]);
-    each_pick(view_of(output), targets_[output], [&](std::optional<std::int64_t> offset) {
-      if (offset) stores.add(*offset, value, sure);
+    each_pick(view_of(output), targets_[output], [&](const Lengths& at) {
+      if (const auto offset = view_of(output).pick(row_, column_, at))
+        stores.add(*offset, value, sure);
     });
   }
 

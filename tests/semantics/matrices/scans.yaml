@@ -6,7 +6,7 @@ ops:
     inputs: [x]
     outputs: {"y[..., where(x > 0, cumsum(x > 0) - 1, -1)]": x}
   place: {inputs: [x], scalars: {k: i64(5)}, outputs: {y: "rank(x, k)"}}
-  weighted: {inputs: [x, w], outputs: {y: "sum(x * w[rank(x, 3)])"}}
+  weighted: {inputs: [x, w], fill: {w: 0}, outputs: {y: "sum(x * w[rank(x, 3)])"}}
   peaks:
     inputs: [x]
     scalars: {k: i64(2)}

@@ -87,7 +87,8 @@ struct Arguments : CommonArguments {
 struct Table {
   i64 length[kMaxSubscripts];
   i64 stride[kMaxSubscripts];  // in elements
-  u64 fill;                    // the bits of what lies outside
+  u64 fill;                    // the bits of padding, which any negative subscript loads
+  u64 beyond;                  // else, those that one which is too large loads
 };
 
 // After the operands comes a table for each that has a bit in Subscripted.

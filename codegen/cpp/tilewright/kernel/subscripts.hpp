@@ -19,21 +19,30 @@ inline namespace TW_ABI {
 struct Picked {
   i64 offset;  // of no use if they are outside
   bool inside;
+  bool padding;  // one of them is negative
 
   template <bool Lean, int N>
   static TW_DEVICE Picked of(const Table& table, const i64 (&at)[N], bool exists) {
     using Offset = Either<Lean, i32, i64>;
     using Bits = Unsigned<sizeof(Offset)>;
     Bits offset = 0;
+    i32 signs = 0;
     TW_UNROLL for (int n = 0; n < N; ++n) {
       // In this form, nvcc sees that a 32-bit key always fits.
       if (Lean) exists &= i32(at[n] >> 32) == i32(at[n]) >> 31;
       exists &= Bits(at[n]) < Bits(table.length[n]);
       offset += Bits(at[n]) * Bits(table.stride[n]);
+      signs |= i32(at[n] >> 32);
     }
-    return {exists || Lean ? Offset(offset) : 0, exists};
+    return {exists || Lean ? Offset(offset) : 0, exists, signs < 0};
   }
 };
+
+// What subscripts that lie outside a table load.
+template <class T>
+TW_DEVICE T outside_of(const Table& table, bool padding) {
+  return from_bits<T>(padding ? table.fill : table.beyond);
+}
 
 // Whether a key of this type is known to be constant along a run.
 template <class T, Pattern Known>
@@ -86,7 +95,8 @@ struct Reader {
     } else {
       const Table& table = args.template table<I>();
       const Picked pick = Picked::of<Run::kLean>(table, {i64(at)...}, exists());
-      return widen(pick.inside ? load_element(from + pick.offset) : from_bits<T>(table.fill));
+      return widen(pick.inside ? load_element(from + pick.offset)
+                               : outside_of<T>(table, pick.padding));
     }
   }
 };
@@ -140,9 +150,10 @@ struct Locator {
 
 namespace detail {
 
-// Returns a bit for each run that lies outside its table, and has yet to be filled.
+// Returns a bit for each run that lies outside its table, and has yet to be filled. The high half
+// has a bit for each that is padding.
 template <class P, int I, int R, class Args, class Where, class T, int V, int U>
-TW_DEVICE u32 gather_runs(Vector<T, V> (&vectors)[U],
+TW_DEVICE u64 gather_runs(Vector<T, V> (&vectors)[U],
                           const Locator<P, I, R, Args, Where>& locator) {
   const Args& args = locator.args;
   const Where& runs = locator.runs;
@@ -150,7 +161,8 @@ TW_DEVICE u32 gather_runs(Vector<T, V> (&vectors)[U],
   const bool share = V > 1 && Where::kPattern != Pattern::kAny && runs.axis == kInnerN;
   Source<T> from[U];
   int count[U];
-  u32 outside = 0;
+  T fills[U];
+  u32 outside = 0, padding = 0;
   Picked pick{};
   TW_UNROLL for (int k = 0; k < U; ++k) {
     if (k == 0 || !share) pick = locator.pick(k, 0);
@@ -162,19 +174,20 @@ TW_DEVICE u32 gather_runs(Vector<T, V> (&vectors)[U],
     }
     count[k] = pick.inside ? runs.count[k] : 0;
     outside |= u32(!pick.inside) << k;
+    padding |= u32(pick.padding) << k;
+    fills[k] = outside_of<T>(args.template table<I>(), pick.padding);
   }
   const auto step = runs.step(args, I);
   if (Where::kPattern < Pattern::kLines || V == 1) {
     load_runs<false, Pattern::kAny>(vectors, args.operand[I], from, step, count);
-    return outside;
+    return u64(padding) << 32 | outside;
   }
   // Loads that need no shifting can go over the fill, and then nothing waits for them yet.
-  const T fill = from_bits<T>(args.template table<I>().fill);
   if (step == 0) {
     TW_UNROLL for (int k = 0; k < U; ++k) vectors[k].fill(count[k] != 0 ? load_element(from[k])
-                                                                        : fill);
+                                                                        : fills[k]);
   } else {
-    TW_UNROLL for (int k = 0; k < U; ++k) vectors[k].fill(fill);
+    TW_UNROLL for (int k = 0; k < U; ++k) vectors[k].fill(fills[k]);
     load_runs<false, Pattern::kDense>(vectors, args.operand[I], from, decltype(step)(1), count);
   }
   return 0;
@@ -192,7 +205,7 @@ TW_DEVICE void gather_elements(Vector<T, V> (&vectors)[U],
     T values[U];
     TW_UNROLL for (int k = 0; k < U; ++k) picks[k] = locator.pick(k, e);
     TW_UNROLL for (int k = 0; k < U; ++k) {
-      values[k] = from_bits<T>(args.template table<I>().fill);
+      values[k] = outside_of<T>(args.template table<I>(), picks[k].padding);
       if (picks[k].inside)
         values[k] =
             load_element(runs.template address<T>(args, I, k) + (e * step + picks[k].offset));
@@ -252,7 +265,7 @@ TW_DEVICE void scatter(Vector<T, V> run, const Locator<P, I, R, Args, Where>& lo
 
 // draws.hpp has another.
 template <class Locator, class T, int V, int U>
-TW_DEVICE u32 gather_operand(Vector<T, V> (&vectors)[U], const Locator& locator) {
+TW_DEVICE u64 gather_operand(Vector<T, V> (&vectors)[U], const Locator& locator) {
   if (V > 1 && !locator.holds_along_runs()) {
     detail::gather_elements(vectors, locator);
     return 0;
@@ -267,7 +280,7 @@ TW_DEVICE void gather([[maybe_unused]] Inputs& inputs, [[maybe_unused]] const Ar
                       [[maybe_unused]] const typename P::Functor* functors) {
   constexpr u32 kWanted = Mask & Traits<P>::kGathered;
   if constexpr (kWanted != 0) {
-    u32 outside[Traits<P>::kInputs];
+    u64 outside[Traits<P>::kInputs];
     inputs.template each<kWanted>([&](auto at, auto& vectors) {
       constexpr int i = decltype(at)::value;
       outside[i] = gather_operand(vectors, Locator<P, i, R, Args, Where>{args, runs, functors});
@@ -275,9 +288,10 @@ TW_DEVICE void gather([[maybe_unused]] Inputs& inputs, [[maybe_unused]] const Ar
     // Filling waits for the loads, so all of them start first.
     inputs.template each<kWanted>([&](auto at, auto& vectors) {
       constexpr int i = decltype(at)::value;
-      const auto fill = from_bits<FullType<P, i>>(args.template table<i>().fill);
+      const Table& table = args.template table<i>();
       TW_UNROLL for (int k = 0; k < int(sizeof vectors / sizeof *vectors); ++k) {
-        if (outside[i] >> k & 1) vectors[k].fill(fill);
+        if (outside[i] >> k & 1)
+          vectors[k].fill(outside_of<FullType<P, i>>(table, outside[i] >> (32 + k) & 1));
       }
     });
   }

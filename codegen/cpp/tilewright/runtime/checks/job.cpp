@@ -85,6 +85,12 @@ bool match_axes(const Job& job, bool per_row, int rank, int* axes) {
   return true;
 }
 
+// What too large a subscript loads unless the op states a fill: NaN, or else the highest value.
+u64 bits_of_a_mistake(c::DType dtype) {
+  const u64 nan = bits_of({false, 0, quiet_nan<f64>()}, dtype);  // 0 if the type has none
+  return nan != 0 ? nan : bits_of({false, 0, highest<f64>()}, dtype);
+}
+
 // `axes` has the job's axis for each that is shown.
 c::Status place(Job& job, int i, const c::Tensor& tensor, const int* axes) {
   Job::Tensor& placed = job.tensor[i];
@@ -92,7 +98,10 @@ c::Status place(Job& job, int i, const c::Tensor& tensor, const int* axes) {
   const Shown shown(info, tensor);
   const int first_picked = info.picks_last ? tensor.rank - 1 : 0;
   placed.table_bytes = 0;
-  if (info.subscripts != 0) placed.table = {{}, {}, bits_of(info.fill, tensor.dtype)};
+  if (info.subscripts != 0) {
+    const u64 fill = bits_of(info.fill, tensor.dtype);
+    placed.table = {{}, {}, fill, info.has_fill ? fill : bits_of_a_mistake(tensor.dtype)};
+  }
   placed.data = static_cast<char*>(tensor.data);
   placed.size = dtype_size(tensor.dtype);
   placed.packed = is_packed(tensor.dtype);

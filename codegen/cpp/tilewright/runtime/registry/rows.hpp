@@ -39,7 +39,7 @@ struct OperandRow : c::OperandInfo {
   constexpr OperandRow with_length(int k, int scalar) {
     return length = k, length_scalar = scalar, *this;
   }
-  constexpr OperandRow with_fill(c::Number value) { return fill = value, *this; }
+  constexpr OperandRow with_fill(c::Number value) { return has_fill = true, fill = value, *this; }
   constexpr OperandRow with_default(c::Number value) {
     return has_default = true, default_value = value, *this;
   }
