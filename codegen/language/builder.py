@@ -8,6 +8,7 @@ from itertools import pairwise
 from codegen.diagnostics import InputError, Location
 from codegen.dtypes import BY_NAME, I64
 from codegen.language import primitives as p
+from codegen.language.callees import Call, Callees
 from codegen.language.definition import Definition
 from codegen.language.literals import Number
 from codegen.language.nodes import UNTYPED, Node, NodeList, literal_value, needed_by
@@ -23,7 +24,8 @@ class Builder:
         self.definition, self.ops, self.graph = definition, ops, NodeList()
         self.gathers: dict[int, Location] = {}  # where each first stands
         self.integers: dict[int, tuple[str, Location]] = {}  # as in Op
-        self.fills: dict[str, Number | None] = {n: f for n, (f, _) in definition.fills.items()}
+        self.subscripted: set[str] = set()  # the inputs that its own text subscripts
+        self.callees, self.maxima = Callees(), dict[tuple[object, ...], int]()
         self.meanings = {name: self.number(number) for name, number in CONSTANTS.items()}
         self.meanings |= {name: self.add(PRIMITIVES[name]) for name in CONTEXT}
         for slot, name in enumerate(definition.inputs):
@@ -67,6 +69,7 @@ class Builder:
                 if (table := self.graph[self.meanings[name]]).kind is not p.INPUT:
                     cure = "subscript the inputs that it is made from"
                     raise self.error(tree, f"'{name}' is no input, so it has no axes; {cure}")
+                self.subscripted.add(self.definition.inputs[table.slot])
                 return self.gather(table.slot, *self.indices(tree), self.locate(tree))
             case ast.Attribute(value=ast.Call(func=ast.Name(id=name)) as call):
                 return self.call(self.ops[name], call, tree.attr)
@@ -117,23 +120,57 @@ class Builder:
 
     def call(self, op: Op, tree: ast.Call, wanted: str | None) -> int:
         result = op.results[self.output(op, tree, wanted)]
-        given, places = self.arguments(op, tree), dict[int, int]()
-        for place in needed_by(op.nodes, [result]):
+        given, call = self.arguments(op, tree), Call(op, self.locate(tree))
+        needed = [op.nodes[place] for place in needed_by(op.nodes, [result])]
+        if any(node.last or node.level is Level.ROW or node.follows_rows for node in needed):
+            self.callees.over_rows.append(call)
+        # `out_max` means the type of an output, which is pasted in too, to be found again later.
+        typed_by = sorted({node.slot for node in op.nodes if node.kind is p.OUT_MAX})
+        places = self.paste(op, tree, given, [result, *(op.results[y] for y in typed_by)])
+        for y in typed_by:
+            slot = self.out_max(op, y, given).slot
+            self.callees.maxima[slot] = places[op.results[y]], op.outputs[y], call
+        return places[result]
+
+    def paste(
+        self, op: Op, tree: ast.Call, given: Mapping[str, int], roots: Sequence[int]
+    ) -> dict[int, int]:
+        """The place here of each node that these need."""
+        places: dict[int, int] = {}
+        for place in needed_by(op.nodes, roots):
             node = op.nodes[place]
             args = [places[arg] for arg in node.args]
+            if node.kind in p.LOADS and op.inputs[node.slot] in op.per_row:
+                self.check_per_row(op, op.inputs[node.slot], given, tree)
             if node.kind is p.INPUT:
                 places[place] = given[op.inputs[node.slot]]
             elif node.kind is p.SCALAR:
                 places[place] = given[op.scalars[node.slot][0]]
             elif node.kind in (p.GATHER, p.LIKE):
                 places[place] = self.on_input(op, node, args, given, tree)
+            elif node.kind is p.OUT_MAX:
+                places[place] = self.graph.add(self.out_max(op, node.slot, given))
             elif node.kind is p.NEG:
                 places[place] = self.add(p.NEG, *args)
             else:
                 places[place] = self.graph.add(node._replace(args=tuple(args)))
             if place in op.integers:
                 self.integers.setdefault(places[place], (op.integers[place][0], self.locate(tree)))
-        return places[result]
+        return places
+
+    def check_per_row(self, op: Op, name: str, given: Mapping[str, int], tree: ast.Call) -> None:
+        if self.graph[given[name]].level is Level.ELEMENT:
+            problem = (
+                f"'{name}' of {op.name} has one value a row, and is given one for each element"
+            )
+            raise self.error(
+                tree, f"{problem}; list what it is made from under this op's `per_row`"
+            )
+
+    def out_max(self, op: Op, output: int, given: Mapping[str, int]) -> Node:
+        """Equal calls share it."""
+        key = op.name, output, *sorted(given.items())
+        return Node(p.OUT_MAX, slot=self.maxima.setdefault(key, -1 - len(self.maxima)))
 
     def output(self, op: Op, tree: ast.Call, wanted: str | None) -> int:
         if wanted is None and len(op.outputs) > 1:
@@ -189,10 +226,7 @@ class Builder:
         if node.kind is p.LIKE:
             return self.graph.add(Node(p.LIKE, tuple(args), slot=passed.slot))
         name = self.definition.inputs[passed.slot]
-        fill = self.fills.setdefault(name, operand.fill)
-        if fill != operand.fill and name not in self.definition.fills:
-            problem = f"the ops that subscript '{name}' fill it with {fill} and with {operand.fill}"
-            raise self.error(tree, f"{problem}; state one under this op's `fill`")
+        self.callees.fills.append((name, operand.fill, Call(op, self.locate(tree))))
         for place in args:
             self.check_subscript(place, node.last, tree)
         return self.gather(passed.slot, args, node.last, self.locate(tree))

@@ -49,7 +49,7 @@ class Node(NamedTuple):
     kind: Primitive
     args: tuple[int, ...] = ()
     dtype: DType = UNTYPED
-    slot: int = 0  # the place of an input or a scalar; for `like`, of the input that it names
+    slot: int = 0  # the place of an input or a scalar, or of the tensor whose type it takes
     constant: Constant = Constant(0)  # of a number
     target: DType = UNTYPED  # of `cast` and `round_to`, and of a scalar that is an integer
     last: bool = False  # a `gather` picks along the last axis
@@ -67,6 +67,11 @@ class Node(NamedTuple):
     @property
     def scans(self) -> bool:
         return self.kind.typing is Typing.SCAN
+
+    @property
+    def follows_rows(self) -> bool:
+        """Whether its value depends on which axes are reduced."""
+        return self.reduces or self.scans or self.kind in (p.INDEX, p.COUNT)
 
     @property
     def value_args(self) -> tuple[int, ...]:

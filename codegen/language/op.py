@@ -36,6 +36,7 @@ class Op:
     where: Location = field(compare=False)
     # The nodes that must be integers: what each serves as, and where it first does.
     integers: Mapping[int, tuple[str, Location]] = field(compare=False)
+    per_row: frozenset[str] = frozenset()  # as written
     all_axes: bool = False  # with no `axis` it reduces all, whatever its family
 
     @cached_property

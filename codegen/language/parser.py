@@ -1,7 +1,7 @@
 """Makes ops of their definitions: one list of nodes for each, its operands, and its family."""
 
 import ast
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from codegen.diagnostics import InputError, Location
@@ -36,6 +36,8 @@ def parse_ops(
 
     read = ((n, d and read_body(d, callable_from(n), mistakes)) for n, d in definitions.items())
     bodies = {name: body for name, body in read if body}
+    if builtins:
+        _refuse_ambiguous_calls(bodies, definitions, mistakes)
     calls = {
         name: [use for each in body.expressions for use in uses_of(each, each.calls)]
         for name, body in bodies.items()
@@ -49,6 +51,18 @@ def parse_ops(
     return {name: ops.get(name) for name in definitions}
 
 
+def _refuse_ambiguous_calls(
+    bodies: Mapping[str, Body], own: Collection[str], mistakes: Mistakes
+) -> None:
+    """Those of a function that has the name of one of the user's other ops."""
+    for caller, body in bodies.items():
+        for expression in body.expressions:
+            for name, locate in uses_of(expression, expression.functions):
+                if name in own and name != caller:
+                    problem = f"'{name}' is ambiguous: it is a function, and one of your ops"
+                    mistakes.add(locate(), f"{problem}; give the op another name")
+
+
 def _parse(body: Body, ops: Mapping[str, Op]) -> Op:
     definition, builder = body.definition, Builder(body.definition, ops)
     for name, let in body.lets.items():
@@ -59,6 +73,12 @@ def _parse(body: Body, ops: Mapping[str, Op]) -> Op:
     roots = [*values, *(place for own in subscripts for place in own)]
     old = needed_by(builder.graph.nodes, roots)
     nodes, places = compact(builder.graph.nodes, roots)
+    nodes = tuple(
+        builder.callees.settled(node, builder.graph.nodes, values)
+        if node.kind is p.OUT_MAX
+        else node
+        for node in nodes
+    )
     _check_size(definition, nodes)
     results, targets = places[: len(values)], grouped(places[len(values) :], map(len, subscripts))
 
@@ -72,7 +92,7 @@ def _parse(body: Body, ops: Mapping[str, Op]) -> Op:
     inputs = _inputs(builder, nodes, results, gathers)
     picks_last = any(o.picks_last for o in inputs) or any(last for _, last in stores.values())
     has_rows = (
-        any(node.reduces or node.scans or node.kind in (p.INDEX, p.COUNT) for node in nodes)
+        any(node.follows_rows for node in nodes)
         or any(o.name in definition.per_row or (o.picks_last and o.whole) for o in inputs)
         or (picks_last and definition.axis is not None)
     )
@@ -98,7 +118,7 @@ def _parse(body: Body, ops: Mapping[str, Op]) -> Op:
                 output = replace(output, length=limits.get(target[0], 0))
         outputs.append(output)
     reduces = all(o.extent is Extent.ROW for o in outputs) and max(n.depth for n in nodes) <= 1
-    return Op(
+    op = Op(
         name=definition.name,
         family=Family.ELEMENTWISE if not has_rows else Family.REDUCE if reduces else Family.ROWWISE,
         operands=(*inputs, *outputs),
@@ -111,7 +131,10 @@ def _parse(body: Body, ops: Mapping[str, Op]) -> Op:
         where=definition.where,
         limits=tuple(limits.values()),
         integers=integers,
+        per_row=definition.per_row,
     )
+    builder.callees.check_axes(op)
+    return op
 
 
 def _limit(definition: Definition, k: Node, where: Location) -> int | str:
@@ -149,6 +172,8 @@ def _inputs(
     builder: Builder, nodes: Sequence[Node], results: Sequence[int], gathers: Mapping[int, Location]
 ) -> list[Operand]:
     definition, inputs = builder.definition, []
+    stated = {name: fill for name, (fill, _) in definition.fills.items()}
+    fills = builder.callees.agreed_fills(stated, builder.subscripted)
     loaded = {node.slot for node in nodes if node.kind in p.LOADS}
     used_whole = {node.slot for node in nodes if node.kind is p.INPUT}
     bare = [n._replace(args=()) if n.kind in (p.GATHER, p.RANDOM) else n for n in nodes]
@@ -159,7 +184,7 @@ def _inputs(
             Role.INPUT,
             Extent.ROW if name in definition.per_row else Extent.FULL,
             only_subscript=slot in loaded - as_values,
-            fill=builder.fills.get(name),
+            fill=fills.get(name),
             default=definition.defaults[name][0] if name in definition.defaults else None,
         )
         for place, where in gathers.items():

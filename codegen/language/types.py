@@ -63,17 +63,16 @@ def assign_types(
         raise InputError.at(where, f"op '{op.name}': float inputs need acc f32 or f64, not {acc}")
     acc = acc or _default_acc(values)
     fixed = [_fixed_type(op.nodes[result], inputs) for result in op.results]
-    out_max: Number = 0
-    if op.uses(p.OUT_MAX):
-        first = fixed[0] or outs[0]
-        if first is None:
+    out_max: list[Number] = [0] * len(fixed)
+    for y in (node.slot for node in op.nodes if node.kind is p.OUT_MAX):
+        if (stated := fixed[y] or outs[y]) is None:
             example = f"{{in: {inputs[0]}, out: f8e4m3}}"
             raise InputError.at(where, f"op '{op.name}' uses out_max: state `out`, as in {example}")
-        out_max = first.largest
+        out_max[y] = stated.largest
 
     # Only `like` tells the narrow floats from f32, so without it they share their nodes.
     alike = inputs if op.uses(p.LIKE) else (widened(d) if d.is_float else d for d in inputs)
-    nodes, roots = _typed_nodes(op, tuple(alike), acc, out_max)
+    nodes, roots = _typed_nodes(op, tuple(alike), acc, *out_max)
     written = op.operands[len(inputs) :]
     defaults = tuple(
         dtype or (nodes[y].dtype if operand.accumulates else _default_type(values[0], nodes, y))
@@ -106,7 +105,7 @@ def _value_types(op: Op, inputs: Sequence[DType]) -> Sequence[DType]:
 
 @lru_cache(maxsize=2**14, typed=True)
 def _typed_nodes(
-    op: Op, inputs: tuple[DType, ...], acc: DType, out_max: Number
+    op: Op, inputs: tuple[DType, ...], acc: DType, *out_max: Number
 ) -> tuple[tuple[Node, ...], tuple[int, ...]]:
     typer = _Typer(op, inputs, acc, out_max)
     spread = {node.args for node in op.nodes if node.kind is p.VAR}
@@ -163,7 +162,9 @@ def _default_acc(inputs: Sequence[DType]) -> DType:
 class _Typer:
     """Turns untyped nodes into typed ones, one at a time."""
 
-    def __init__(self, op: Op, inputs: tuple[DType, ...], acc: DType, out_max: Number) -> None:
+    def __init__(
+        self, op: Op, inputs: tuple[DType, ...], acc: DType, out_max: Sequence[Number]
+    ) -> None:
         self.op, self.inputs, self.acc, self.out_max = op, inputs, acc, out_max
         self.graph, self.values = NodeList(), _value_types(op, inputs)
         wide_inputs = any(dtype.size > 1 for dtype in self.values)
@@ -173,7 +174,7 @@ class _Typer:
     def visit(self, node: Node, args: list[_Value]) -> _Value:
         kind = node.kind
         if kind in (p.NUMBER, p.OUT_MAX):
-            return _Literal(self.out_max if kind is p.OUT_MAX else node.constant.value)
+            return _Literal(self.out_max[node.slot] if kind is p.OUT_MAX else node.constant.value)
         if kind in p.LOADS:
             return self.input(node._replace(args=tuple(self.convert(arg, I64) for arg in args)))
         if kind is p.SCALAR:

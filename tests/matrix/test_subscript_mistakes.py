@@ -83,6 +83,37 @@ def test_in_the_dtypes(body, phrase):
     assert_one_mistake(matrix(body, dtypes=f"§{DTYPES}"), phrase)
 
 
+CALLEES = """\
+  padded: {inputs: [t, i], fill: {t: 5}, outputs: {y: "t[i]"}}
+  tempered: {inputs: [x, t], per_row: t, outputs: {y: "softmax(x / t)"}}
+  down: {inputs: x, axis: 0, outputs: {y: "sum(x)"}}
+  gelu: {inputs: x, outputs: {y: "2 * gelu(x)"}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("body", "phrase"),
+    [
+        (
+            'outputs: {y: "§padded(x, i) + x[i + 1]"}',
+            "the fill 5, and elsewhere this op has no fill",
+        ),
+        (
+            'fill: {x: 1}, outputs: {y: "§rows(x, i)"}',
+            "no fill, and elsewhere this op has the fill 1",
+        ),
+        ('outputs: {y: "rows(x, i) + §padded(x, i)"}', "state the same `fill` in each"),
+        ('outputs: {y: "§tempered(x, w)"}', "under this op's `per_row`"),
+        ('outputs: {y: "§down(x)"}', "give this op `axis: [0]` too"),
+        ('axis: 1, outputs: {y: "x - §down(x)"}', "give this op `axis: [0]` too"),
+        ('outputs: {y: "§row_quant(x).scale"}', "follows the type of its output 'q'"),
+        ('outputs: {y: "1 + §gelu(x)"}', "'gelu' is ambiguous"),
+    ],
+)
+def test_a_call_that_would_change_what_the_callee_means(body, phrase):
+    assert_one_mistake(matrix(body, OTHERS + CALLEES), phrase)
+
+
 def test_a_cycle_of_ops_shows_its_path():
     other = '  g: {inputs: x, outputs: {y: "1 + §f(x, x, x)"}}\n'
     assert_one_mistake(matrix('outputs: {y: "g(x)"}', other), "(f -> g -> f)")

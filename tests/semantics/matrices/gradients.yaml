@@ -19,12 +19,13 @@ ops:
     outputs: {y: "max(x) - 2 * min(x) + prod(x) + var(x)", at: "argmax(x)"}
   embedding:
     inputs: [table, id]
+    fill: {table: 0}
     outputs: {y: "table[id] * table[id + 1]"}
   spread:
     inputs: [x, id]
     outputs: {"y[id] +=": "x * x"}
-  take: {inputs: [x, id], outputs: {y: "x[..., id] ** 2"}}
-  shuffled: {inputs: [x, id], outputs: {y: "x[..., id] * x"}}
+  take: {inputs: [x, id], fill: {x: 0}, outputs: {y: "x[..., id] ** 2"}}
+  shuffled: {inputs: [x, id], fill: {x: 0}, outputs: {y: "x[..., id] * x"}}
   put: {inputs: [x, id], per_row: [id], outputs: {"y[..., id]": "sum(x * x)"}}
   by_row: {inputs: [x, table, id], per_row: [table, id], outputs: {y: "x * table[id]"}}
   pooled: {inputs: [x, id], fill: {x: -inf}, axis: 1, outputs: {y: "max(x[id])"}}
