@@ -1,9 +1,11 @@
 """Chooses the kernels of each variant, and builds each part once however many need it."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
 from math import prod
 from typing import Any, TypeVar
 
+from codegen.dtypes import F32, F64
 from codegen.instances.naming import fingerprint, title, type_names
 from codegen.instances.parts import Functor, Instance, Kernel, Offering, Policy, Problem, Shape
 from codegen.language import primitives as p
@@ -12,6 +14,7 @@ from codegen.language.lowering import Lowered, lower
 from codegen.language.op import Op
 from codegen.language.operands import POSITIONS, Extent, Port, Role
 from codegen.language.stages import Form
+from codegen.language.types import TypedOp
 from codegen.language.vocabulary import MAX_KERNEL_OPERANDS
 from codegen.matrix.spec import Choice, Spec, Tile, Variant
 from codegen.matrix.tile_shapes import threads_per_warp
@@ -122,6 +125,39 @@ def _sums_rows(lowered: Lowered) -> bool:
     return bool(scattered) and all(scattered)
 
 
+def _rounds_numbers(port: Port, typed: TypedOp) -> bool:
+    """Whether a call may give this port a number, which its type could round more than `acc`."""
+    is_plain = port.role is Role.INPUT and not port.subscripted and len(typed.inputs) > 1
+    return is_plain and port.dtype.is_float and port.dtype.size < (8 if typed.acc == F64 else 4)
+
+
+def _number_manner(ports: Sequence[Port], typed: TypedOp) -> str:
+    """The template of kernel/numbers.hpp that lets a kernel keep such numbers, if it needs one."""
+    if not any(_rounds_numbers(port, typed) for port in ports):
+        return ""
+    return "F64Numbers" if typed.acc == F64 else "F32Numbers"
+
+
+def _taking_doubles(lowered: Lowered, typed: TypedOp) -> Form:
+    """The form with an f64 for each input that gets its numbers as such."""
+    form = lowered.form
+    if _number_manner(lowered.ports, typed) != "F64Numbers":
+        return form
+    return replace(
+        form,
+        inputs=tuple(
+            port._replace(dtype=F64) if _rounds_numbers(port, typed) else port
+            for port in form.inputs
+        ),
+        nodes=tuple(
+            node._replace(dtype=F64)
+            if node.kind in p.LOADS and node.dtype == F32 and not node.args
+            else node
+            for node in form.nodes
+        ),
+    )
+
+
 def _room(lowered: Lowered) -> int:
     """What its operands take of a kernel's arguments."""
     return sum(1 + port.subscripted for port in lowered.ports)
@@ -172,7 +208,7 @@ class _Workshop:
     def offer(self, variant: Variant, mistakes: Mistakes) -> Offering:
         op, typed = variant.op, variant.typed
         lowered = lower(op, typed, variant.ignore_nan)
-        form = lowered.form
+        form, manner = _taking_doubles(lowered, typed), _number_manner(lowered.ports, typed)
         if _room(lowered) > MAX_KERNEL_OPERANDS:
             mistakes.add(
                 op.where,
@@ -183,7 +219,7 @@ class _Workshop:
         if form.is_reduction:
             per_row = tuple(port for port in lowered.ports if port.extent is Extent.ROW)
             ending = self.problem(form.ending, per_row)
-            finish = self.kernel(ending, _POLICIES["finish"])
+            finish = self.kernel(ending, _POLICIES["finish"], _number_manner(per_row, typed))
 
         prefix = f"{op.name}.{type_names(typed.inputs)}"
         prefix += "" if typed.default_outputs else f"_to_{type_names(typed.outputs)}"
@@ -204,7 +240,7 @@ class _Workshop:
                 if choice.atomic and can_be_atomic and splits:
                     atomically = self.kernel(problem, policy, "Atomically")
                     twin = Instance(f"{name}.atomic", variant, tile, atomically, merger)
-                kernel = self.kernel(problem, policy)
+                kernel = self.kernel(problem, policy, manner)
                 instances.append(Instance(name, variant, tile, kernel, merger, in_registers, twin))
                 instances += filter(None, [twin])
 

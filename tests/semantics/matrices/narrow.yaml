@@ -1,4 +1,4 @@
-# Bit operators, the narrow types, `position` and `random`, in each family.
+# Bit operators, the narrow types, numbers for them, `position` and `random`, in each family.
 ops:
   twiddle:
     inputs: [a, n]
@@ -37,6 +37,22 @@ ops:
     scalars: {offset: i64(0)}
     let: {v: "x + random(seed, position + offset)"}
     outputs: {y: "v - max(v)"}
+  ema:
+    inputs: [avg, w, decay]
+    defaults: {decay: 0.999}
+    outputs: {y: "f32(decay * avg + (1 - decay) * w)"}
+  product: {inputs: [a, b], outputs: {y: "a * b"}}
+  lowered:
+    inputs: [x, s, t]
+    per_row: [t]
+    outputs: {y: "f32(x * s - max(x * s) * t)"}
+  peak:
+    inputs: [x, s, t]
+    per_row: [t]
+    outputs: {y: "f32(max(x * s) * t)"}
+  running: {inputs: [x, s], outputs: {y: "f32(cumsum(x) * s)"}}
+  stretched: {inputs: [t, x, s], outputs: {y: "t[i64(floor(x * s))]"}}
+  tripled: {inputs: [shape, s], outputs: {y: "f32(3 * s)"}}
 tiles:
   slim: {block_warps: 1, block_tile: 256, warp_tile: 256, thread_tile: 4}
 matrix:
@@ -56,3 +72,10 @@ matrix:
   - {ops: uniform, dtypes: i64, tiles: slim}
   - {ops: dropout, dtypes: {in: {x: f16, seed: i64}}, tiles: [auto, slim]}
   - {ops: noisy, dtypes: {in: {x: f32, seed: i64}}}
+  - {ops: ema, dtypes: {in: {"*": bf16, avg: f32}}}
+  - {ops: product, dtypes: f16}
+  - {ops: product, dtypes: {in: f32, acc: f64, out: f64}, tiles: slim}
+  - {ops: product, dtypes: {in: {a: i8, b: f4e2m1}, out: f32}, tiles: slim}
+  - {ops: lowered, dtypes: f16}
+  - {ops: peak, dtypes: {in: {"*": f8e4m3, s: e8m0}}}
+  - {ops: [running, stretched, tripled], dtypes: bf16, tiles: slim}

@@ -16,12 +16,13 @@ template <class P, class Pol>
 inline constexpr bool kIsElementwise<ElementwiseLines<P, Pol>> = true;
 
 template <class P, class Pol>
-using ElementwiseKernel = Kernel<
-    P, Pol,
-    Either<
-        kSame<Pol, policy::Boxes>, Boxes<P, Pol, true>,
-        Either<kSame<Pol, policy::Permute>, PermutePipeline<P, Pol>,
-               Either<kSame<Pol, policy::Lines>, ElementwiseLines<P, Pol>, FlatPipeline<P, Pol>>>>>;
+using ElementwisePipeline = Either<
+    kSame<Pol, policy::Boxes>, Boxes<P, Pol, true>,
+    Either<kSame<Pol, policy::Permute>, PermutePipeline<P, Pol>,
+           Either<kSame<Pol, policy::Lines>, ElementwiseLines<P, Pol>, FlatPipeline<P, Pol>>>>;
+
+template <class P, class Pol>
+using ElementwiseKernel = Kernel<P, Pol, ElementwisePipeline<Numbered<P, Pol>, Unmarked<Pol>>>;
 
 }  // namespace TW_ABI
 }  // namespace tilewright

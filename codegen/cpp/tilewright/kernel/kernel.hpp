@@ -1,7 +1,7 @@
 // A kernel is a pipeline with its launch bounds, and a description of it for the planner.
 #pragma once
 
-#include "tilewright/kernel/policy.hpp"
+#include "tilewright/kernel/numbers.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {
@@ -51,6 +51,7 @@ struct Kernel {
     info.ranks = bit_count(Traits<P>::kRanks);
     info.state_bytes = Traits<P>::kStateBytes;
     info.held_bytes = Traits<P>::template kInputBytes<Traits<P>::kHeld & ~Traits<P>::kGathered>;
+    info.numbers = Numbers<P, Pol>::kHandling;
     if constexpr (Pol::kAtomic) info.atomic = Nth<0, typename Traits<P>::Stages>::Reducer::kAtomic;
     return info;
   }

@@ -36,6 +36,12 @@ struct OperandCounts {
   constexpr int total() const { return inputs + outputs + keys + row_inputs + row_outputs; }
 };
 
+// What a kernel does with a number that the type of its input cannot hold: a bit for each operand.
+struct NumberHandling {
+  u32 kept;     // it takes the number widened: see numbers.hpp
+  u32 rounded;  // it would round it, and so must not be given one
+};
+
 struct KernelInfo {
   platform::KernelHandle (*handle)();
   Method method;
@@ -56,6 +62,7 @@ struct KernelInfo {
   int state_bytes;  // the largest of any stage
   int held_bytes;   // for each element, of the inputs that several passes read
   Atomic atomic;
+  NumberHandling numbers;
 };
 
 using KernelRef = const KernelInfo& (*)();

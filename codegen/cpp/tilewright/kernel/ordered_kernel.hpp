@@ -10,10 +10,11 @@ namespace tilewright {
 inline namespace TW_ABI {
 
 template <class P, class Pol>
-using OrderedKernel = Kernel<
-    P, Pol,
-    OrderedPasses<
-        P, Pol, Either<kSame<Pol, policy::OrderedColumns>, AcrossRows<P, Pol>, AlongRows<P, Pol>>>>;
+using OrderedPipeline = OrderedPasses<
+    P, Pol, Either<kSame<Pol, policy::OrderedColumns>, AcrossRows<P, Pol>, AlongRows<P, Pol>>>;
+
+template <class P, class Pol>
+using OrderedKernel = Kernel<P, Pol, OrderedPipeline<Numbered<P, Pol>, Unmarked<Pol>>>;
 
 }  // namespace TW_ABI
 }  // namespace tilewright

@@ -15,6 +15,7 @@ struct Policy {
   static constexpr bool kAtomic = false;     // split rows meet in the output, not in a workspace
   static constexpr bool kDense = false;      // it takes only rows of whole, aligned runs
   static constexpr bool kSumsRows = false;   // its `+=` outputs add all rows into one
+  static constexpr bool kGeneral = false;    // it runs every call, whichever inputs are numbers
   static constexpr int kMaxThreads = 256;
   // The blocks that must fit a compute unit together. More hide more latency, on fewer registers.
   static constexpr int kMinBlocks = 4;
@@ -28,6 +29,7 @@ struct Policy {
 template <class Shape>
 struct TilePolicy : Policy {
   static constexpr bool kNamed = true;
+  static constexpr bool kGeneral = true;
   static constexpr TileShape kShape{Shape::kBlockWarps, Shape::kBlockTile, Shape::kWarpTile,
                                     Shape::kThreadTile};
   static_assert(kShape.is_valid(), "see the rules for tiles in docs/matrix.md");
@@ -59,6 +61,7 @@ struct Lines : Policy {
 // For tensors that span 2^31 elements or more.
 struct Huge : Policy {
   static constexpr Method kMethod = Method::kFlat;
+  static constexpr bool kGeneral = true;
   static constexpr int kBatchBytes = 32;
   static constexpr int kMaxBatch = 2;
 };
@@ -77,6 +80,7 @@ struct Rows : Policy {
 
 struct Segments : Policy {
   static constexpr Method kMethod = Method::kSegments;
+  static constexpr bool kGeneral = true;
   static constexpr int kMinBlocks = 3;
 };
 
@@ -129,6 +133,7 @@ struct Boxes : Policy {
 
 struct OrderedRows : Policy {
   static constexpr Method kMethod = Method::kOrderedRows;
+  static constexpr bool kGeneral = true;
   static constexpr int kMaxThreads = 512;
   static constexpr int kMinBlocks = 1;
 };

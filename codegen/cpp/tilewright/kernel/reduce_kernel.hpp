@@ -28,8 +28,11 @@ using StagedPipeline = Either<
            Either<How == Method::kBoxes, Boxes<P, Pol>, RowsPipeline<P, Pol, How, StreamedRows>>>>;
 
 template <class P, class Pol>
-using ReduceKernel =
-    Kernel<P, Pol, Either<kSame<Pol, policy::Lines>, ReducedLines<P, Pol>, StagedPipeline<P, Pol>>>;
+using ReducePipeline =
+    Either<kSame<Pol, policy::Lines>, ReducedLines<P, Pol>, StagedPipeline<P, Pol>>;
+
+template <class P, class Pol>
+using ReduceKernel = Kernel<P, Pol, ReducePipeline<Numbered<P, Pol>, Unmarked<Pol>>>;
 
 // Merges the partial states of a split reduction. P is the reduction's problem with no Inputs.
 template <class P>

@@ -22,10 +22,12 @@ template <class Pol>
 inline constexpr bool kUsesRegisters<InRegisters<Pol>> = true;
 
 template <class P, class Pol>
-using RowwiseKernel =
-    Kernel<P, Pol,
-           Either<kUsesRegisters<Pol>, RowsPipeline<P, Pol, Method::kRegisters, RegisterRows>,
-                  Either<Pol::kSumsRows, SummedRows<P, Pol>, StagedPipeline<P, Pol>>>>;
+using RowwisePipeline =
+    Either<kUsesRegisters<Pol>, RowsPipeline<P, Pol, Method::kRegisters, RegisterRows>,
+           Either<Pol::kSumsRows, SummedRows<P, Pol>, StagedPipeline<P, Pol>>>;
+
+template <class P, class Pol>
+using RowwiseKernel = Kernel<P, Pol, RowwisePipeline<Numbered<P, Pol>, Unmarked<Pol>>>;
 
 }  // namespace TW_ABI
 }  // namespace tilewright

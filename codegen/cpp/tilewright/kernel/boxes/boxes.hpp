@@ -211,14 +211,15 @@ class Boxes {
                                operand.patch_step,
                                operand.slot_stride,
                                operand.access,
-                               slot_rows_};
+                               slot_rows_,
+                               operand};
         };
         const auto indices_of = [&](int e) {
           const i64 slot = walk_.folded ? e * args_.axis[kInnerM].index_stride : 0;
           return Ascending{index + slot, walk_.index_strides[0] * step};
         };
         Patch<typename P::Inputs, decltype(steps)::value, W> inputs;
-        inputs.template load<Reads>(place_of);
+        inputs.template load<Reads, kNumbersInTile<P>>(place_of);
         body(inputs, indices_of, place_of);
         TW_UNROLL for (int i = 0; i < kStaged; ++i) at[i] +=
             next * args_.operand[i].loop_strides[0];

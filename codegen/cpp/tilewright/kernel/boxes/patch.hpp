@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tilewright/kernel/boxes/walk.hpp"
+#include "tilewright/kernel/numbers.hpp"
 #include "tilewright/kernel/tile.hpp"
 
 namespace tilewright {
@@ -17,9 +18,10 @@ struct PatchPlace {
   PatchAccess access;
   // The row in each slot. One that has no row repeats the first, and so stays within the box.
   const int (&rows)[W];
+  const Memory& operand;
 
   // Elements are widened on each path, so that none packs what the next step would unpack.
-  template <class T, int U>
+  template <class T, bool MayBeNumber, int U>
   TW_DEVICE void load(Wide<T> (&values)[U][W]) const {
     if (W > 1 && access == PatchAccess::kAcross) {
       TW_UNROLL for (int k = 0; k < U; ++k) {
@@ -29,7 +31,7 @@ struct PatchPlace {
       }
     } else if (W > 1 && access == PatchAccess::kSame) {
       TW_UNROLL for (int k = 0; k < U; ++k) {
-        const Wide<T> value = widen(load_element(element<T>(k, 0)));
+        const Wide<T> value = widen_broadcast<MayBeNumber>(load_element(element<T>(k, 0)), operand);
         TW_UNROLL for (Wide<T>& each : values[k]) each = value;
       }
     } else if (U > 1 && access == PatchAccess::kAlong) {
@@ -102,13 +104,13 @@ struct Patch<List<T...>, U, W> {
   };
   Tuple<Values<T>...> inputs = {};
 
-  // place_of(At<i>) is the PatchPlace of operand i.
-  template <u32 Mask, class PlaceOf>
+  // place_of(At<i>) is the PatchPlace of operand i. Numbers is the problem's kNumbersInTile.
+  template <u32 Mask, u32 Numbers, class PlaceOf>
   TW_DEVICE void load(PlaceOf place_of) {
     for_each<sizeof...(T)>([&](auto at) {
       constexpr int i = decltype(at)::value;
       if constexpr (Mask >> i & 1)
-        place_of(at).template load<Nth<i, List<T...>>>(get<i>(inputs).at);
+        place_of(at).template load<Nth<i, List<T...>>, (Numbers >> i & 1) != 0>(get<i>(inputs).at);
     });
   }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tilewright/kernel/elementwise/walks.hpp"
-#include "tilewright/kernel/policy.hpp"
+#include "tilewright/kernel/numbers.hpp"
 #include "tilewright/kernel/subscripts.hpp"
 
 namespace tilewright {
@@ -92,6 +92,7 @@ class FlatPipeline {
         });
 
     typename P::Functor functor{};
+    read_numbers(functor, args);
     functor.start(args.constants);
     gather<P, Traits<P>::kLastReads>(inputs, args, runs, &functor);
     TW_UNROLL for (int k = 0; k < U; ++k) {

@@ -12,7 +12,7 @@
 
 #include "tilewright/block/staging.hpp"
 #include "tilewright/kernel/elementwise/walks.hpp"
-#include "tilewright/kernel/policy.hpp"
+#include "tilewright/kernel/numbers.hpp"
 #include "tilewright/kernel/subscripts.hpp"
 
 namespace tilewright {
@@ -92,6 +92,7 @@ class PermutePipeline {
 
   TW_DEVICE void write() const {
     typename P::Functor functor{};
+    read_numbers(functor, args_);
     functor.start(args_.constants);
 
     // With `quads`, a warp takes eight lanes of four spans: the swizzle separates the eight, and

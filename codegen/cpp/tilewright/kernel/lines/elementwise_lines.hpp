@@ -4,7 +4,7 @@
 
 #include "tilewright/kernel/lines/line_tile.hpp"
 #include "tilewright/kernel/lines/walk.hpp"
-#include "tilewright/kernel/policy.hpp"
+#include "tilewright/kernel/numbers.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {
@@ -29,6 +29,7 @@ class ElementwiseLines {
         line.remainder + k * lanes < walk.runs ? V : 0;
 
     typename P::Functor functor{};
+    read_numbers(functor, args);
     functor.start(args.constants);
     args.await_memory();
     LineTile<P, V, U> tile;

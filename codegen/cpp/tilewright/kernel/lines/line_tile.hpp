@@ -1,6 +1,7 @@
 // The inputs of a thread whose runs are whole and aligned, or else one broadcast element.
 #pragma once
 
+#include "tilewright/kernel/numbers.hpp"
 #include "tilewright/kernel/subscripts.hpp"
 
 namespace tilewright {
@@ -66,7 +67,8 @@ class LineTile {
       auto& values = get<i>(run.inputs).at;
       if (!(Traits<P>::kGathered >> i & 1) && !kHasCursor<FullType<P, i>> &&
           runs.step(args, i) == 0) {
-        const auto one = widen(vectors[k][0]);
+        const auto one =
+            widen_broadcast<(kNumbersInTile<P> >> i & 1) != 0>(vectors[k][0], args.operand[i]);
         TW_UNROLL for (auto& value : values) value = one;
       } else {
         TW_UNROLL for (int e = 0; e < V; ++e) values[e] = widen(vectors[k][e]);

@@ -16,7 +16,7 @@
 #pragma once
 
 #include "tilewright/block/thread_reduce.hpp"
-#include "tilewright/kernel/policy.hpp"
+#include "tilewright/kernel/numbers.hpp"
 #include "tilewright/kernel/staged/partials.hpp"
 #include "tilewright/kernel/subscripts.hpp"
 
@@ -205,6 +205,7 @@ TW_DEVICE void run_stages(const Args& args, Source& source) {
   constexpr bool kPicks =
       P::kSubscripted >> Traits<P>::kFirstRowInput & ((1u << P::RowInputs::kSize) - 1);
   TW_UNROLL for (int r = 0; r < R; ++r) {
+    read_numbers(functors[r], args);
     row_inputs.apply(0, r, [&](auto... x) {
       if constexpr (kPicks) {
         functors[r].start(args.constants, x..., reader_at<P>(args, source.group.rows, 0, r));

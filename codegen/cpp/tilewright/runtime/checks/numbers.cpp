@@ -38,12 +38,26 @@ bool is_held_by(c::Number number) {
   }
 }
 
+// The bits of an element once it is widened, in the form of NumberInputs::widened.
+template <class T>
+u64 widened_bits(u64 bits, bool in_doubles) {
+  const auto value = widen(bit_cast<T>(Unsigned<sizeof(T)>(bits)));
+  if constexpr (kIsFloat<Wide<T>>) {
+    return in_doubles || kSame<T, f64> ? bit_cast<u64>(f64(value)) : bit_cast<u32>(f32(value));
+  } else {
+    return u64(i64(value));
+  }
+}
+
 struct Conversion {
   u64 (*bits)(const c::Number&);
   bool (*holds)(c::Number);
+  u64 (*widened)(u64, bool);
+  bool is_narrow_float;  // narrower than f64
 };
 
-#define TW_ROW(type, name, bits) {bits_as<type>, is_held_by<type>},
+#define TW_ROW(type, name, bits) \
+  {bits_as<type>, is_held_by<type>, widened_bits<type>, kSame<Wide<type>, f32>},
 constexpr Conversion kConversions[] = {{}, TW_FOR_EACH_DTYPE(TW_ROW)};
 #undef TW_ROW
 
@@ -82,6 +96,29 @@ c::Status check_list(const c::OpInfo& op, const char* name, const void* list, i6
 }  // namespace
 
 u64 bits_of(const c::Number& number, c::DType dtype) { return kConversions[dtype].bits(number); }
+
+void NumberInputs::convert(const c::InstanceInfo& types) {
+  dtypes = types.inputs;
+  in_doubles = types.acc == TW_C_CONSTANT(F64);
+  inexact = 0;
+  for (int i = 0; given >> i != 0; ++i) {
+    if (!has(i)) continue;
+    const Conversion& conversion = kConversions[dtypes[i]];
+    bits[i] = conversion.bits(values[i]);
+    widened[i] = conversion.widened(bits[i], in_doubles);
+    if (!conversion.is_narrow_float) continue;
+    const u64 wanted = in_doubles ? bits_as<f64>(values[i]) : bits_as<f32>(values[i]);
+    inexact |= u32(wanted != widened[i]) << i;
+    widened[i] = wanted;
+  }
+}
+
+Memory NumberInputs::memory(int operand, bool keeps) const {
+  u64 passed = keeps ? widened[operand] : bits[operand];
+  if (keeps && dtypes[operand] == TW_C_CONSTANT(BF16) && !in_doubles)
+    passed = u32(passed << 16 | passed >> 16);  // as element_or_number takes it
+  return {address(), reinterpret_cast<char*>(passed), nullptr};
+}
 
 c::Status read_numbers(const Op& op, c::Call& call, c::Tensor* tensors, NumberInputs& numbers) {
   const c::OpInfo& info = op.info;
@@ -137,7 +174,7 @@ c::Status read_numbers(const Op& op, c::Call& call, c::Tensor* tensors, NumberIn
       return fail(c::kInvalidArgument, "%s: input '%s' is %s here, which cannot hold %s", info.name,
                   info.inputs[i], dtype_name(types[i]), spelt(*given[i]).c_str());
     }
-    numbers.bits[i] = bits_of(*given[i], types[i]);
+    numbers.values[i] = *given[i];
   }
   return c::kOk;
 }

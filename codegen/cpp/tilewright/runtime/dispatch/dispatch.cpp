@@ -107,7 +107,10 @@ c::Status dispatch(const Job& job, char* const* data, const Variant& variant,
   const bool invariant = choices.batch_invariant && !job.op->elementwise;
   simplify(job, data, variant.slots, schedule.instance->kernel(), invariant, layout);
   if (invariant) TW_TRY(check_invariance(job, variant, layout));
-  for (int i = 0; i < layout.operands; ++i) schedule.origin[i] = layout.origin[i];
+  for (int i = 0; i < layout.operands; ++i) {
+    schedule.origin[i] = layout.origin[i];
+    layout.inexact_numbers |= (choices.inexact_numbers >> variant.slots[i] & 1) << i;
+  }
   const Request request{layout,
                         device,
                         invariant,

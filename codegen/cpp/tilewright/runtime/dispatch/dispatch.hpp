@@ -16,7 +16,8 @@ struct Choices {
   bool nondeterministic;
   bool batch_invariant;
   Blend blend;
-  int ranked;  // as in Request
+  int ranked;           // as in Request
+  u32 inexact_numbers;  // NumberInputs::inexact
   bool no_workspace = false;
 };
 

@@ -121,7 +121,7 @@ void simplify(const Job& job, char* const* data, const u8* slots, const KernelIn
   // A kernel that only picks from its rows needs one thread for each.
   layout.count =
       kernel.stages == 0 && counts.outputs == 0 && counts.subscripted != 0 ? 1 : job.count;
-  layout.positions = layout.packed = layout.numbers = 0;
+  layout.positions = layout.packed = layout.numbers = layout.inexact_numbers = 0;
   layout.table_reach = 0;
   for (int i = 0; i < layout.operands; ++i) {
     const Job::Tensor& tensor = job.tensor[slots[i]];

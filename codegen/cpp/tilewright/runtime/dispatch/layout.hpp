@@ -33,9 +33,10 @@ struct Layout {
   // A bit for each operand that has no memory, and for each that is packed. The size, span and
   // misalignment of a packed one count half bytes.
   u32 positions, packed;
-  u32 numbers;                   // a bit for each input that the call gives as a number
-  int size[kMaxOperands];        // of an element
-  i64 span[kMaxOperands];        // in bytes, without the axes that subscripts pick along
+  u32 numbers;             // a bit for each input that the call gives as a number
+  u32 inexact_numbers;     // and for each of those whose type cannot hold it; `dispatch` sets these
+  int size[kMaxOperands];  // of an element
+  i64 span[kMaxOperands];  // in bytes, without the axes that subscripts pick along
   i64 table_bits[kMaxOperands];  // the strides of those, or-ed together
   i64 table_reach;               // the most elements that any table spans, or has along an axis
   i64 origin[kMaxOperands];      // bytes from the tensor's data to element 0, which flipping moves

@@ -37,6 +37,8 @@ Refusal plan_method(const Request& request, Setup& setup) {
 }
 
 Refusal plan_kernel(const Request& request, const KernelInfo& kernel, Setup& setup) {
+  if (request.layout.inexact_numbers & kernel.numbers.rounded)
+    return "it would round a number to the dtype of its input";
   setup.kernel = &kernel;
   setup.partials = 1;
   setup.workspace_bytes = 0;

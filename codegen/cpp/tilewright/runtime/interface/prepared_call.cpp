@@ -47,6 +47,8 @@ c::Status PreparedCall::prepare(const Op& op, c::Call call, bool allow_null, Adv
   TW_TRY(read_inputs(op, call, job_));
   TW_TRY(read_outputs(call, job_));
   TW_TRY(find_variant(op, call, variant_));
+  numbers_.convert(variant_->types());
+  choices_.inexact_numbers = numbers_.inexact;
   choices_.advisor = advisor;
   choices_.nondeterministic = call.nondeterministic != 0;
   choices_.batch_invariant = call.batch_invariant != 0;
@@ -156,7 +158,7 @@ platform::Error PreparedCall::launch(const Schedule& schedule, Schedule::Launch 
                       reinterpret_cast<char*>(round_up(base + uintptr_t(tensor.first_byte), kUnit)),
                       reinterpret_cast<char*>((base + uintptr_t(tensor.end_byte)) / kUnit * kUnit)};
     if (numbers_.has(slot))
-      args.memory(i) = {data[slot], reinterpret_cast<char*>(numbers_.bits[slot]), nullptr};
+      args.memory(i) = numbers_.memory(slot, setup.kernel->numbers.kept >> i & 1);
     if (setup.kernel->operands.subscripted >> i & 1) *table++ = tensor.table;
   }
   return launch_grid(*device_, *setup.kernel, setup.grid, args.common(), stream);

@@ -25,7 +25,8 @@ class Region {
         walk_(walk),
         i_(operand),
         size_(layout.size[operand]),
-        misalignment_(as_if_aligned ? 0 : layout.misalignment[operand]) {
+        misalignment_(as_if_aligned ? 0 : layout.misalignment[operand]),
+        is_number_(layout.numbers >> operand & 1) {
     if (box.shape.is_direct(i_)) {
       for (const BoxDim* own : box.all) shared(own) = own->dim->stride[i_] * size_;
       return;
@@ -153,7 +154,7 @@ class Region {
     const auto in_vectors = [&](const BoxDim* own, int width) {
       return box_.shape.has_vectors(own, i_, width);
     };
-    if (box_.slots && box_.slots->dim->stride[i_] == 0) return PatchAccess::kSame;
+    if (is_number_ || (box_.slots && box_.slots->dim->stride[i_] == 0)) return PatchAccess::kSame;
     if (box_.slots && !box_.rows_interleave && in_vectors(box_.slots, box_.slot_count))
       return PatchAccess::kAcross;
     return box_.loops.count > 0 && !walk_.lanes_interleave &&
@@ -187,6 +188,7 @@ class Region {
   const DealtBox& box_;
   const BoxWalk& walk_;
   const int i_, size_, misalignment_;
+  const bool is_number_;
   BoxDims spans_;   // the dimensions that count them
   i64 length_ = 1;  // of a span
   int shorter_[kBoxAxes] = {};
