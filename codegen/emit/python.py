@@ -1,7 +1,7 @@
 """Writes the ops of the Python package: a function for each, with a signature and a docstring."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import groupby
@@ -9,9 +9,13 @@ from itertools import groupby
 from codegen.dtypes import DTYPES, DType
 from codegen.emit.derived import derived_module
 from codegen.emit.render import listed, render
+from codegen.language import primitives as p
 from codegen.language.literals import Number
+from codegen.language.nodes import needed_by
 from codegen.language.op import Family, Op
 from codegen.language.operands import Extent, Role
+from codegen.matrix import builtin_ops
+from codegen.matrix.backward import is_differentiable
 from codegen.matrix.spec import Spec, Variant
 
 # How array libraries name a dtype: its family, its bits, and a narrow float's format.
@@ -158,17 +162,63 @@ def python_files(spec: Spec) -> dict[str, str]:
     functions = [_Function(group[0].op, group) for group in groups]
     names = [function.op.name for function in functions]
     values = {"spec": spec, "functions": functions, "has_packed": "packed" not in names}
+    own = _own_ops(spec)
+    implied = {f.op.name: _implied(f.variants) for f in functions if f.op.name in own}
+    seeds = {function.op.name: _seeds(function.op) for function in functions}
     return {
         "python/package/__init__.py": render("module.py.j2", stub=False, **values),
         "python/package/__init__.pyi": render("module.py.j2", stub=True, **values),
-        "python/package/_dtypes.py": dtypes_module(DTYPES),
+        "python/package/_dtypes.py": dtypes_module(DTYPES, implied, seeds),
         "python/package/_derived.py": derived_module(spec),
     }
 
 
-def dtypes_module(dtypes: Sequence[DType]) -> str:
-    types = {name: _dlpack_type(name) for name in map(_array_name, dtypes)}
-    return render("dtypes.py.j2", dtypes=dtypes, array_name=_array_name, dlpack_types=types)
+def dtypes_module(
+    dtypes: Sequence[DType],
+    implied: Mapping[str, tuple[int, ...]],
+    seeds: Mapping[str, tuple[str, ...]],
+) -> str:
+    return render(
+        "dtypes.py.j2",
+        dtypes=dtypes,
+        array_name=_array_name,
+        is_differentiable=is_differentiable,
+        dlpack_types={name: _dlpack_type(name) for name in map(_array_name, dtypes)},
+        implied=implied,
+        seeds=seeds,
+    )
+
+
+def _own_ops(spec: Spec) -> set[str]:
+    """Those that the matrix defines, and the ops of their gradients."""
+    ops = {variant.op.name: variant.op for variant in spec.variants}
+    built_in = {name for name, op in ops.items() if op == builtin_ops().get(name)}
+    derived = (op.name for d in spec.derivations if d.op.name in built_in for op in d.ops)
+    return {*ops} - built_in - {*derived}
+
+
+def _implied(variants: Sequence[Variant]) -> tuple[int, ...]:
+    """For each operand, the code of its type if that has 4 bits and is the same in all, else 0."""
+    rows = ((*variant.typed.inputs, *variant.typed.outputs) for variant in variants)
+    return tuple(
+        DTYPES.index(types[0]) + 1 if types[0].packed and len({*types}) == 1 else 0
+        for types in zip(*rows, strict=True)
+    )
+
+
+def _seeds(op: Op) -> tuple[str, ...]:
+    """The inputs and scalars that reach an output only through the seed of a `random`."""
+    unseeded = [n._replace(args=n.args[1:]) if n.kind is p.RANDOM else n for n in op.nodes]
+
+    def names(places: Sequence[int]) -> set[str]:
+        nodes = [op.nodes[place] for place in places]
+        inputs = {op.inputs[node.slot] for node in nodes if node.kind in p.LOADS}
+        return inputs | {op.scalars[node.slot][0] for node in nodes if node.kind is p.SCALAR}
+
+    seeds = [node.args[0] for node in op.nodes if node.kind is p.RANDOM]
+    if not seeds:
+        return ()
+    return tuple(sorted(names(needed_by(op.nodes, seeds)) - names(needed_by(unseeded, op.roots))))
 
 
 def _array_name(dtype: DType) -> str:

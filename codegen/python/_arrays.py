@@ -4,6 +4,7 @@ array.cpp calls these. No framework is imported until one of its arrays arrives;
 in _tensors.py.
 """
 
+import re
 import sys
 from functools import cache
 from importlib import import_module
@@ -30,6 +31,20 @@ CPU, CUDA, ROCM = 1, 2, 10
 # library has none such), shape, strides in bytes, device type and number, and a read-only flag.
 Description = tuple[int, int, Shape, Shape, int, int, bool]
 
+# The oldest releases that work.
+OLDEST = {"torch": (2, 6), "numpy": (1, 22)}
+
+# The packages whose arrays must never change, although their DLPack capsules may not say so.
+_IMMUTABLE = ("jax", "jaxlib", "tensorflow", "pyarrow")
+
+
+def check_release(package: str) -> None:
+    found, (major, minor) = import_module(package).__version__, OLDEST[package]
+    if [*map(int, re.findall(r"\d+", found)[:2])] < [major, minor]:
+        raise ImportError(
+            f"{__package__} needs {package} {major}.{minor} or later, not {found}; upgrade it"
+        )
+
 
 def _name_of(dtype: object) -> str:
     return (getattr(dtype, "__name__", None) or str(dtype)).rpartition(".")[2]
@@ -44,6 +59,8 @@ def array_code(dtype: object) -> int:
 def _dtype_in(namespace: Any, code: int) -> Any:
     """The dtype of a module that follows NumPy, which itself lacks those of ml_dtypes."""
     name = HOLDER_NAMES[code]
+    if name == "bool" and hasattr(namespace, "bool_"):  # NumPy 1 and CuPy 13 have no other
+        return namespace.bool_
     if hasattr(namespace, name):
         return getattr(namespace, name)
     try:
@@ -83,6 +100,7 @@ class Kind:
 
 class NumPy(Kind):
     def __init__(self) -> None:
+        check_release("numpy")
         self._numpy = import_module("numpy")
 
     def export(self, array: Any) -> Description | Exception:
@@ -124,8 +142,9 @@ def _derives(cls: type, module: str, name: str) -> bool:
     return issubclass(cls, getattr(sys.modules.get(module), name, ()))
 
 
-# A type's kind, its DLPack exchange API, and for a tensor the HOOKS of _tensors.py.
-Entry = tuple[Kind, object, object]
+# A type's kind, its DLPack exchange API, for a tensor the HOOKS of _tensors.py, and whether its
+# arrays are immutable.
+Entry = tuple[Kind, object, object, bool]
 
 
 class _Kinds(dict[type, Entry | None]):
@@ -133,17 +152,19 @@ class _Kinds(dict[type, Entry | None]):
 
     def __missing__(self, cls: type) -> Entry | None:
         if _derives(cls, "numpy", "ndarray"):
-            return self.setdefault(cls, (_kind(NumPy), None, None))
+            return self.setdefault(cls, (_kind(NumPy), None, None, False))
         if not hasattr(cls, "__dlpack__"):
             return None
         check_one_runtime()
         if _derives(cls, "torch", "Tensor"):
+            check_release("torch")
             from ._tensors import HOOKS, Torch
 
             api = getattr(cls, "__dlpack_c_exchange_api__", None)
-            return self.setdefault(cls, (_kind(Torch), api, HOOKS))
+            return self.setdefault(cls, (_kind(Torch), api, HOOKS, False))
         kind = CuPy if _derives(cls, "cupy", "ndarray") else Kind
-        return self.setdefault(cls, (_kind(kind), None, None))
+        immutable = any(base.__module__.partition(".")[0] in _IMMUTABLE for base in cls.__mro__)
+        return self.setdefault(cls, (_kind(kind), None, None, immutable))
 
 
 class _Codes(dict[object, int]):
@@ -165,13 +186,29 @@ KINDS = _Kinds()
 CODES = _Codes()
 
 
+def packed_code(dtype: object) -> int:
+    """The code of a 4-bit dtype, and 0 for any other."""
+    return CODES[dtype] if CODES[dtype] in PACKED else 0
+
+
 class Packed:
     """Says which 4-bit type a u8 array holds, two elements to a byte: packed(array, "i4")."""
 
-    __slots__ = ("array", "code")
-
     def __init__(self, array: Any, dtype: object) -> None:
-        self.array, self.code = array, CODES[dtype]
-        if self.code not in PACKED:
-            names = ", ".join(SPELLINGS[code][0] for code in sorted(PACKED))
+        self.array, self.code = array, packed_code(dtype)
+        if not self.code:
+            names = ", ".join(SPELLINGS[code][0] for code in PACKED)
             raise TypeError(f"packed: the dtype must be one of {names}; not {dtype!r}")
+
+
+def unpacked(x: Any) -> Any:
+    return x.array if isinstance(x, Packed) else x
+
+
+def named_code(x: Any) -> int:
+    """The code that packed() gave an operand, or 0."""
+    return x.code if isinstance(x, Packed) else 0
+
+
+def repacked(array: Any, code: int) -> Any:
+    return Packed(array, SPELLINGS[code][0]) if code else array

@@ -1,6 +1,21 @@
-"""How the ops of a gradient fit together. The generator fills these records in _derived.py."""
+"""Records of the ops, and of how those of a gradient fit together, as in _derived.py."""
 
 from typing import NamedTuple
+
+
+class Input(NamedTuple):
+    """Of any op, as _native.ops gives it."""
+
+    hidden_axes: int  # those that add nothing to the call's rank
+    subscripts: int
+    has_default: int
+
+
+class Output(NamedTuple):
+    """Likewise."""
+
+    length_scalar: int  # which scalar, counted from 1, is its last length; else 0
+    fixed_type: int  # it is a cast or an index
 
 
 class Tensor(NamedTuple):

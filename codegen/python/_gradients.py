@@ -1,19 +1,24 @@
-"""Makes a call differentiable: runs the op under autograd, and later its derived ops."""
+"""Runs an op that has a gradient under autograd, and later its derived ops."""
 
 # mypy: allow-untyped-calls, allow-subclassing-any
 
 import math
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
 
 from . import _native
-from ._arrays import CODES, Shape, array_code
-from ._derivations import Derivation, Step, Tensor
-from ._derived import DERIVED
-from ._summing import sums_in_registers
+from ._arrays import CODES, Shape, array_code, named_code, repacked, unpacked
+from ._derivations import Derivation, Output, Step, Tensor
+from ._dtypes import DIFFERENTIABLE, IMPLIED, PACKED
+from ._summing import summing_step
+
+# _native.run, or what does the same through PyTorch's dispatcher.
+Run = Callable[..., Any]
+
+_OUTPUTS = {name: [Output(*y) for y in outputs] for name, _, outputs in _native.ops()}
 
 
 class Options(NamedTuple):
@@ -35,68 +40,71 @@ def axes_of(axis: Any, rank: int) -> list[int]:
     return [operator.index(a) for a in (axis if isinstance(axis, (tuple, list)) else [axis])]
 
 
-def differentiate(op: str, arguments: Sequence[Any]) -> Any:
-    """The call's results, or None if it needs no gradient or has none.
-
-    `arguments` are those of _native.run after the op's number.
-    """
-    made = DERIVED[op]
-    options, rest = Options(*arguments[: len(Options._fields)]), arguments[len(Options._fields) :]
-    inputs, count = list(rest[: len(made.op.inputs)]), len(made.op.outputs)
-    scalars = dict(zip(dict(made.op.scalars), rest[len(inputs) :], strict=True))
-    outs, dtypes = _each(options.out, count), _each(options.dtype, count)
-    tensors = [x for x in (*inputs, *outs) if isinstance(x, torch.Tensor)]
-    if not torch.is_grad_enabled() or not any(x.requires_grad for x in tensors):
-        return None
-    if len(outs) != count or len(dtypes) != count or not _are_plain(inputs, outs):
-        return None
-    dtypes = [dtype if y is None else y.dtype for dtype, y in zip(dtypes, outs, strict=True)]
-    if not _has_gradient(made, inputs, dtypes, options.nan):
-        return None
-
-    alpha, beta = (scalars["alpha"], scalars["beta"]) if made.blends else (1, 0)
-    if beta != 0 and outs[0] is None:
-        return None  # for the library to refuse
-    scalars |= {"alpha": 1.0, "beta": 0.0} if made.blends else {}
-    # An input that is also written must outlive the write.
-    inputs = [x.clone() if any(x is y for y in outs if y is not None) else x for x in inputs]
-    bases = [None if y.allocated else out for y, out in zip(made.op.outputs, outs, strict=True)]
-    call = _Call(op, made, options._replace(out=None, dtype=_one_or_all(dtypes)), scalars)
-    results = list(_Differentiated.apply(call, *inputs, *bases))
-    if alpha != 1 or beta != 0:
-        results[0] = alpha * results[0] + beta * outs[0] if beta != 0 else alpha * results[0]
-    for o, (output, out) in enumerate(zip(made.op.outputs, outs, strict=True)):
-        if out is not None and out.shape != results[o].shape:
-            shapes = f"{tuple(out.shape)}, and must have {tuple(results[o].shape)}"
-            raise ValueError(f"{op}: output '{output.name}' has the shape {shapes}")
-        results[o] = results[o] if out is None else out.copy_(results[o])
-    return _one_or_all(results)
-
-
-def _each(value: Any, count: int) -> list[Any]:
+def each(value: Any, count: int) -> list[Any]:
     return list(value) if isinstance(value, (tuple, list)) else [value] * count
 
 
-def _one_or_all(values: Sequence[Any]) -> Any:
+def one_or_all(values: Sequence[Any]) -> Any:
     return values[0] if len(values) == 1 else tuple(values)
 
 
-def _are_plain(inputs: Sequence[Any], outs: Sequence[Any]) -> bool:
-    """Autograd can keep no other framework's array."""
-    arrays = [x for x in inputs if hasattr(x, "__dlpack__")]
-    return all(isinstance(x, torch.Tensor) for x in (*arrays, *outs) if x is not None)
+def apart(out: Any, is_read: bool) -> Any:
+    """What a call writes in place of `out`, so that autograd sees the write as a copy."""
+    tensor = unpacked(out)
+    if not isinstance(tensor, torch.Tensor):
+        return out
+    return repacked(tensor.clone() if is_read else torch.empty_like(tensor), named_code(out))
 
 
-def _has_gradient(made: Derivation, inputs: Sequence[Any], dtypes: Sequence[Any], nan: str) -> bool:
-    given = [array_code(x.dtype) if isinstance(x, torch.Tensor) else None for x in inputs]
-    given += [None if dtype is None else CODES[dtype] for dtype in dtypes]
+def with_gradient(
+    op: str, made: Derivation, options: Options, operands: Sequence[Any], run: Run
+) -> Sequence[Any] | None:
+    """The results, made apart from `out`, or None if the call's variant has no gradient."""
+    inputs, count = operands[: len(made.op.inputs)], len(made.op.outputs)
+    outs, dtypes = each(options.out, count), each(options.dtype, count)
+    if not isinstance(options.dtype, (tuple, list)) and not all(y.fixed_type for y in _OUTPUTS[op]):
+        dtypes = [None if y.fixed_type else options.dtype for y in _OUTPUTS[op]]
+    if len(outs) != count or len(dtypes) != count:
+        return None
+    if count > 1 and not isinstance(options.out, (tuple, list, type(None))):
+        return None
+    codes = [_code(op, place, x) for place, x in enumerate((*inputs, *outs))]
+    for o, dtype in enumerate(dtypes):
+        if outs[o] is None and dtype is not None:
+            codes[len(inputs) + o] = CODES[dtype]
+    if not _has_gradient(made, codes, options.nan):
+        return None
+
+    scalars = dict(zip(dict(made.op.scalars), operands[len(inputs) :], strict=True))
+    packed = {x.name: c for i, x in enumerate(made.op.inputs) if (c := codes[i] or 0) in PACKED}
+    call = _Call(op, made, options._replace(out=outs, dtype=dtypes), scalars, packed, run)
+    written = [unpacked(y) for y in outs if y is not None]
+    # An input that is also written must outlive the write.
+    inputs = [x.clone() if any(x is y for y in written) else x for x in map(unpacked, inputs)]
+    pairs = zip(made.op.outputs, outs, strict=True)
+    held = [None if y.allocated and call.beta == 0 else unpacked(out) for y, out in pairs]
+    return tuple(_Differentiated.apply(call, *inputs, *held))
+
+
+def _code(op: str, place: int, x: Any) -> int | None:
+    """The dtype that the library reads an operand as, or None if it is no tensor."""
+    if not isinstance(x, torch.Tensor):
+        return named_code(x) or None
+    implied = IMPLIED[op][place] if op in IMPLIED and x.dtype == torch.uint8 else 0
+    return implied or array_code(x.dtype)
+
+
+def _has_gradient(made: Derivation, codes: Sequence[int | None], nan: str) -> bool:
+    """Picks the variant as the library does: first its inputs, then its outputs."""
+    given = [code if code is None or code in DIFFERENTIABLE else 0 for code in codes]
     fitting = [
         types
         for types in made.variants
-        if all(b == 0 or a in (None, b) for a, b in zip(given, types[0] + types[1], strict=True))
+        if all(a in (None, b) for a, b in zip(given, types.inputs + types.outputs, strict=True))
     ]
-    fitting.sort(key=lambda types: (types.ignores_nan != (nan == "ignore"), not types.is_default))
-    return bool(fitting) and fitting[0].has_gradient
+    fitting = [types for types in fitting if types.ignores_nan == (nan == "ignore")] or fitting
+    fitting = [types for types in fitting if types.inputs == fitting[0].inputs]
+    return any(types.has_gradient for types in [t for t in fitting if t.is_default] or fitting)
 
 
 def _broadcast(*shapes: Sequence[int]) -> Shape:
@@ -116,38 +124,54 @@ class _Call:
     """All that a gradient needs to know of a call, apart from its tensors' values."""
 
     def __init__(
-        self, name: str, made: Derivation, options: Options, scalars: dict[str, Any]
+        self,
+        name: str,
+        made: Derivation,
+        options: Options,  # with a list for `out`, and one for `dtype`
+        scalars: dict[str, Any],
+        packed: Mapping[str, int],  # the codes of the 4-bit inputs
+        run: Run,
     ) -> None:
         self.name, self.made, self.options, self.scalars = name, made, options, scalars
+        self.packed, self.runner = packed, run
+        self.alpha = scalars["alpha"] if made.blends else 1
+        self.beta = scalars["beta"] if made.blends else 0
 
     def run(self, step: Step, values: Mapping[str, Any], **changed: Any) -> list[Any]:
-        inputs = [values[x.name] for x in step.inputs]
+        inputs = [repacked(values[x.name], self.packed.get(x.name, 0)) for x in step.inputs]
         scalars = [self.scalars.get(name, default) for name, default in step.scalars]
         options = self.options._replace(**changed)
-        return _each(_native.run(step.number, *options, *inputs, *scalars), 1)
+        return each(self.runner(step.number, *options, *inputs, *scalars), 1)
 
-    def forward(self, values: dict[str, Any], bases: Sequence[Any]) -> list[Any]:
+    def forward(self, values: dict[str, Any]) -> list[Any]:
         """Adds what is saved to `values`."""
-        made, count = self.made, len(bases)
+        made, count = self.made, len(self.options.out)
+        reads = [y.subscripts != 0 or self.beta != 0 for y in made.op.outputs]
 
         def results_of(step: Step, instance: str | None) -> list[Any]:
             more = [None] * (len(step.outputs) - count)
-            outs = [None if base is None else base.clone() for base in bases] + more
-            dtypes = _each(self.options.dtype, count) + more
-            return self.run(step, values, instance=instance, **_asking(outs, dtypes))
+            outs = [*map(apart, self.options.out, reads), *more]
+            return self.run(
+                step, values, instance=instance, **_asking(outs, self.options.dtype + more)
+            )
 
-        if made.saving is None:
-            return results_of(made.op, self.options.instance)
-        results = results_of(made.saving, None)
-        saved = (y.name for y in made.saving.outputs[count:])
-        values.update(zip(saved, results[count:], strict=True))
-        if self.options.instance is not None:  # it names an instance of the op itself
-            return results_of(made.op, self.options.instance)
-        return results[:count]
+        # Only the op itself takes alpha and beta, and has the instance that the call names.
+        is_special = self.options.instance is not None or self.alpha != 1 or self.beta != 0
+        if made.saving is None or is_special:
+            results = results_of(made.op, self.options.instance)
+        if made.saving is not None:
+            with_saved = results_of(made.saving, None)
+            saved = (y.name for y in made.saving.outputs[count:])
+            values.update(zip(saved, with_saved[count:], strict=True))
+            results = results if is_special else with_saved[:count]
+        self.scalars |= {"alpha": 1.0, "beta": 0.0} if made.blends else {}
+        return results
 
     def measure(self, values: Mapping[str, Any]) -> None:
         tensors = [x for x in self.made.op.inputs if isinstance(values[x.name], torch.Tensor)]
         self.shapes = {x.name: tuple(values[x.name].shape) for x in tensors}
+        for name in self.packed:
+            self.shapes[name] = (*self.shapes[name][:-1], 2 * self.shapes[name][-1])
         self.dtypes = {x.name: values[x.name].dtype for x in tensors}
         shown = [(x.per_row, _unpicked(x, self.shapes[x.name])) for x in tensors]
         shape = list(_broadcast(*(own for per_row, own in shown if not per_row)))
@@ -167,9 +191,15 @@ class _Call:
         made, found = self.made, dict[str, Any]()
         like = next(values[name] for name in made.gradient_of if name in values)
         values[made.shape] = like.new_empty(()).expand(self.shape)
-        if step := self.summing_step(values, wanted):
+        if not self.options.batch_invariant and (
+            step := summing_step(
+                made, self.shape, self.axes, self.shapes, self.dtypes, values, wanted
+            )
+        ):
             return self.in_one_pass(step, values, like)
-        for name in wanted:
+        # A 4-bit input with one value a row has no view with the axes that a sum needs.
+        can_sum = not any(x.per_row and x.name in self.packed for x in made.op.inputs)
+        for name in wanted if can_sum else ():
             if name in made.sums and (axes := self.broadcast_axes(self.shapes[name])):
                 found[name] = self.summed(name, values, axes)
 
@@ -181,31 +211,6 @@ class _Call:
                 part = part.sum_to_size(self.shapes[name]).to(self.dtypes[name])
                 found[name] = found[name] + part if name in found else part
         return found
-
-    def summing_step(self, values: Mapping[str, Any], wanted: Sequence[str]) -> Step | None:
-        """The one that gives the weights' gradients with the others, if it is the fastest way."""
-        made, last = self.made, len(self.shape) - 1
-        if (
-            self.options.batch_invariant
-            or last < 1
-            or not (made.elementwise or self.axes == [last])
-        ):
-            return None
-        row = self.shape[last]
-        weights = {n for n, own in self.shapes.items() if own[-1:] == (row,) == (math.prod(own),)}
-        for step in made.summing:
-            summed = {made.gradient_of[y.name] for y in step.outputs if y.accumulates}
-            whole = {made.gradient_of[y.name] for y in step.outputs if not y.per_row} - summed
-            if (
-                summed & {*self.shapes} <= weights
-                and all(self.shapes.get(name) == self.shape for name in whole)
-                and summed & {*wanted}
-                and whole & {*wanted}
-            ):
-                inputs = [values[x.name] for x in step.inputs if not x.per_row]
-                sizes = [self.dtypes[name].itemsize for name in whole]
-                return step if sums_in_registers(self.shape, inputs, sizes) else None
-        return None
 
     def in_one_pass(self, step: Step, values: Mapping[str, Any], like: Any) -> dict[str, Any]:
         names = [self.made.gradient_of[y.name] for y in step.outputs]
@@ -268,29 +273,35 @@ def _summed_in(dtype: Any) -> Any:
     return torch.float64 if dtype == torch.float64 else torch.float32
 
 
+def _scaled(gradient: Any, factor: Any) -> Any:
+    if factor == 1:
+        return gradient
+    return (gradient.to(_summed_in(gradient.dtype)) * factor).to(gradient.dtype)
+
+
 def _asking(outs: Sequence[Any], dtypes: Sequence[Any]) -> dict[str, Any]:
     """The options for these outputs, in the forms that a tracer takes best."""
     return {
-        option: _one_or_all(values) if any(value is not None for value in values) else None
+        option: one_or_all(values) if any(value is not None for value in values) else None
         for option, values in (("out", outs), ("dtype", dtypes))
     }
 
 
 class _Differentiated(torch.autograd.Function):
-    """Takes the op's inputs, and then for each output what a subscripted one held before."""
+    """Takes the op's inputs, and then for each output what it held before, if that counts."""
 
     @staticmethod
     def forward(ctx: Any, call: _Call, *arguments: Any) -> Any:
         made = call.made
-        values = dict(zip((x.name for x in made.op.inputs), arguments, strict=False))
-        first = len(values)
+        first = len(made.op.inputs)
+        values = dict(zip((x.name for x in made.op.inputs), arguments[:first], strict=True))
         for y, needed in zip(made.op.outputs, ctx.needs_input_grad[1 + first :], strict=True):
-            if needed and not y.accumulates:
+            if needed and y.subscripts and not y.accumulates:
                 raise RuntimeError(
                     f"{call.name}: what '{y.name}' holds requires grad, and of a subscripted "
                     "output only one with += passes that on; detach() it"
                 )
-        results = call.forward(values, arguments[first:])
+        results = call.forward(values)
         call.measure(values)
         for y in made.saving.outputs[len(results) :] if made.saving else ():
             values[y.name] = values[y.name].reshape(call.kept)
@@ -320,6 +331,7 @@ class _Differentiated(torch.autograd.Function):
             for y, gradient in zip(made.op.outputs, given, strict=True):
                 if y.name in names:
                     is_row = y.per_row and not y.subscripts
+                    gradient = _scaled(gradient, call.alpha)
                     values[names[y.name]] = gradient.reshape(call.kept) if is_row else gradient
             found = call.backward(values, wanted)
         if torch.is_grad_enabled():
@@ -329,7 +341,10 @@ class _Differentiated(torch.autograd.Function):
         return (
             None,
             *(found.get(x.name) for x in made.op.inputs),
-            *(gradient if needed else None for gradient, needed in bases),
+            *(
+                _scaled(gradient, call.beta if made.blends else 1) if needed else None
+                for gradient, needed in bases
+            ),
         )
 
 

@@ -1,10 +1,14 @@
 """The parts of the module that are the same for every library: its types and its registry."""
 
+import os
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
-from . import _hip, _native  # noqa: F401  (_hip picks the runtime that _native then links to)
-from ._arrays import CODES, DLPACK_CODES, KINDS, Packed
+# _hip picks the runtime that _native then links to. _derived is read now, since a later build's
+# would not fit this extension.
+from . import _derived, _hip, _native  # noqa: F401
+from ._arrays import CODES, DLPACK_CODES, KINDS, Packed, check_release
+from ._dtypes import IMPLIED, SEEDS
 
 
 class DLPackArray(Protocol):
@@ -49,9 +53,22 @@ def register_torch() -> Any:
 
     Returns `torch.ops.<the module's name>`.
     """
+    check_release("torch")
     from ._torch import NAMESPACE
 
     return NAMESPACE
 
 
-_native.bind(KINDS, CODES, DLPACK_CODES, Packed)
+def check_build() -> None:
+    """Refuses to pair a new build's Python with the extension that the process loaded before."""
+    file = os.stat(_native.__file__)
+    stamp = file.st_ino, file.st_size, file.st_mtime_ns
+    if _native.first_seen(stamp) != stamp:
+        raise ImportError(
+            f"{__package__} was built again after this process loaded it, and Python cannot "
+            "replace an extension; restart Python to run the new kernels"
+        )
+
+
+check_build()
+_native.bind(KINDS, CODES, DLPACK_CODES, Packed, IMPLIED, SEEDS)

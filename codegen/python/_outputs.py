@@ -14,7 +14,7 @@ from typing import Any
 import torch
 
 from . import _native
-from ._arrays import CODES, HOLDER_NAMES, array_code
+from ._arrays import CODES, HOLDER_NAMES, array_code, packed_code
 from ._dtypes import ARRAY_NAMES, PACKED
 
 # For each axis of an output, its sources: an input's number, an axis of that input, and the
@@ -24,22 +24,20 @@ Output = tuple[int, Sources, tuple[int, ...]]  # with its dtype's code, and its 
 
 
 def torch_dtype(dtype: object) -> Any:
-    if dtype is None:
-        return None
-    name = ARRAY_NAMES[CODES[dtype]]
-    return getattr(torch, name, None) or getattr(torch, f"{name}_x2")
+    return None if dtype is None else getattr(torch, ARRAY_NAMES[CODES[dtype]])
 
 
 def describe(
     op: int,
-    inputs: Sequence[tuple[torch.dtype, int] | None],
+    inputs: Sequence[tuple[torch.dtype | int, int] | None],
     out: Any,
     options: Sequence[Any],
     scalars: Sequence[float],
 ) -> tuple[Output, ...]:
     """Raises as the eager call would.
 
-    An input is a dtype and a rank, or None for a number. `out` holds dtypes.
+    An input is a dtype and a rank, or None for a number. `out` holds dtypes. That of a tensor in
+    packed() is given as its code.
     """
     out = [_code(y) for y in out] if isinstance(out, tuple) else _code(out)
     tensors = {i: tensor for i, tensor in enumerate(inputs) if tensor}
@@ -83,9 +81,10 @@ def empty(output: Output, inputs: Sequence[Any], last: Any) -> Any:
 
 
 def _code(dtype: object) -> int | None:
-    return None if dtype is None else array_code(dtype)
+    return dtype if dtype is None or isinstance(dtype, int) else array_code(dtype)
 
 
 # Dynamo calls these rather than trace into the extension.
 torch.compiler.assume_constant_result(torch_dtype)
 torch.compiler.assume_constant_result(describe)
+torch.compiler.assume_constant_result(packed_code)

@@ -7,22 +7,25 @@ A schema tells tensors from numbers, so each way of passing numbers has its own:
 # mypy: allow-untyped-calls
 
 import contextlib
+import hashlib
 import inspect
 import itertools
 import math
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
+from torch._subclasses.functional_tensor import FunctionalTensorMode
 
 from . import _native, _outputs
-from ._arrays import Packed
+from ._arrays import named_code, packed_code, repacked, unpacked
+from ._derivations import Input, Output
 from ._derived import DERIVED
-from ._dtypes import PACKED
-from ._gradients import Options, axes_of, differentiate
-from ._tensors import warn_of_lost_gradient
+from ._dtypes import PACKED, SEEDS
+from ._gradients import Options, axes_of, each, one_or_all
+from ._tensors import differentiate, no_gradient, refuse_tangents
 
 _PACKAGE = __name__.rpartition(".")[0]
 
@@ -57,14 +60,12 @@ _OPTIONS = {
 _MOST_EAGER = 4
 # Dynamo wants contiguous tensors under the keyword `out`, so the overload `view` has another.
 _VIEW = "_out"
-# A schema has no place for the type that a u8 tensor holds.
-_ONE_TYPE = "give the op only one variant that a u8 tensor can stand for"
-
-
-class _Input(NamedTuple):
-    hidden_axes: int  # those that add nothing to the call's rank
-    subscripts: int
-    has_default: int
+# Every overload ends with these. `_packed` has, for each input and output, the code of the 4-bit
+# type that its tensor holds, or 0. `_floats` has, for each input and scalar, None or a tensor in
+# host memory that holds its value.
+_HIDDEN = "int[]? _packed=None, Tensor?[]? _floats=None"
+# With one of these next after autograd, no tracer, mode or subclass waits to see the call.
+_DEVICE_KEYS = (torch._C.DispatchKey.CPU, torch._C.DispatchKey.CUDA)
 
 
 def _declared(parameter: inspect.Parameter) -> str:
@@ -73,28 +74,37 @@ def _declared(parameter: inspect.Parameter) -> str:
     if name == "axis" and default is not None:
         return f"int[1] axis={axes_of(default, 0)}"
     if name not in _OPTIONS and not math.isfinite(default):
-        return f"float? {name}=None"
-    scalar = "SymInt" if isinstance(default, int) else "float"
-    return f"{_OPTIONS.get(name, scalar)} {name}={default!r}"
+        return f"Scalar? {name}=None"
+    return f"{_OPTIONS.get(name, 'Scalar')} {name}={default!r}"
 
 
 def _dtypes(out: Any) -> Any:
     if isinstance(out, (tuple, list)):
-        return tuple(None if y is None else y.dtype for y in out)
-    return None if out is None else out.dtype
+        return tuple(_dtypes(y) for y in out)
+    return None if out is None else named_code(out) or out.dtype
+
+
+def _number(x: Any, is_seed: bool) -> Any:
+    """What a schema takes for an input or a scalar: no NumPy scalar, and no integer beyond i64."""
+    if not isinstance(x, (int, float, torch.Tensor)) and getattr(x, "ndim", None) == 0:
+        x = x.item()
+    return x - 2**64 if is_seed and isinstance(x, int) and 2**63 <= x < 2**64 else x
 
 
 class _Op:
     def __init__(
-        self, index: int, name: str, inputs: Sequence[Any], lengths: Sequence[int]
+        self, index: int, name: str, inputs: Sequence[Any], outputs: Sequence[Any]
     ) -> None:
-        self.index, self.name, self.outputs = index, name, len(lengths)
-        self.inputs = [_Input(*row) for row in inputs]
+        self.index, self.name, self.outputs = index, name, len(outputs)
+        self.inputs = [Input(*row) for row in inputs]
         self.function: Callable[..., Any] = getattr(sys.modules[_PACKAGE], self.name)
         self.signature = inspect.signature(self.function)
         names = list(self.signature.parameters)[len(inputs) :]
         self.scalars = [name for name in names if name not in _OPTIONS]
+        self.operands = [*self.signature.parameters][: len(inputs)] + self.scalars
+        self.are_seeds = [operand in SEEDS.get(name, ()) for operand in self.operands]
         # The scalar that is the last length of each output, if one is.
+        lengths = [Output(*row).length_scalar for row in outputs]
         self.lengths = [self.scalars[number - 1] if number else "" for number in lengths]
         self.options = [name for name in names if name in _OPTIONS and name not in ("out", "dtype")]
         # A namespace has an attribute `name`, which would hide an op of that name.
@@ -116,10 +126,10 @@ class _Op:
             # The dispatcher leaves out an argument that has its default, so the function's applies.
             returns = ", ".join(["Tensor"] * self.outputs)
             schema = f"({self._parameters(numbers, '')}) -> ({returns})"
-            self._define(names[0], schema, self.function, self._fake)
+            self._define(names[0], schema, self._run, self._fake)
             for name, keyword in zip(names[1:], ("out", _VIEW), strict=True):
                 schema = f"({self._parameters(numbers, keyword)}) -> ()"
-                self._define(name, schema, self._run_into, self._fake_into)
+                self._define(name, schema, self._run_into, lambda *_, **__: None)
                 if self.outputs > 1:
                     _LIBRARY.impl(f"{self.packet}.{name}", self._refuse_jit, "Tracer")
         return names
@@ -140,32 +150,75 @@ class _Op:
                 words.append(f"Tensor(a!){'[]' * (self.outputs > 1)} {into}")
             elif name != "out" and not (name == "dtype" and into):
                 words.append(_declared(parameter))
-        return ", ".join(words)
+        return ", ".join([*words, _HIDDEN])
 
     def _define(self, overload: str, schema: str, run: Any, fake: Any) -> None:
         name = self.packet if overload == "default" else f"{self.packet}.{overload}"
         _LIBRARY.define(name + schema, tags=torch.Tag.pt2_compliant_tag)
         _LIBRARY.impl(name, run, "CompositeExplicitAutograd")
-        autograd = partial(self._differentiate, overload) if self.name in DERIVED else None
-        _LIBRARY.impl(name, autograd or torch.library.fallthrough_kernel, "Autograd")
-        torch.library.register_fake(f"{_NAME}::{name}", fake, lib=_LIBRARY)
+        made = getattr(getattr(NAMESPACE, self.packet), overload)
+        _LIBRARY.impl(name, partial(self._differentiate, made, run), "Autograd", with_keyset=True)
+        torch.library.register_fake(made, fake, lib=_LIBRARY)
+        torch.library.register_torch_dispatch(
+            made, FunctionalTensorMode, self._keep_floats_symbolic, lib=_LIBRARY
+        )
 
-    def _differentiate(self, overload: str, /, *arguments: Any, **options: Any) -> Any:
+    def _bind(self, arguments: Sequence[Any], options: dict[str, Any]) -> dict[str, Any]:
+        """An overload's arguments as those of the module's function, with all defaults."""
         named = {"out" if key == _VIEW else key: value for key, value in options.items()}
+        codes, floats = named.pop("_packed", None), named.pop("_floats", None)
         bound = self.signature.bind(*arguments, **named)
         bound.apply_defaults()
-        given = bound.arguments
-        chosen = Options(**{name: given[name] for name in _OPTIONS if name in given})
-        scalars = [given[name] for name in self.scalars]
-        results = differentiate(self.name, [*chosen, *bound.args[: len(self.inputs)], *scalars])
-        if results is not None:
-            return None if "out" in named else results
-        with torch._C._AutoDispatchBelowAutograd():
-            return getattr(getattr(NAMESPACE, self.packet), overload)(*arguments, **options)
+        given, count = bound.arguments, len(self.inputs)
+        if codes:
+            for name, code in zip(self.operands[:count], codes[:count], strict=True):
+                given[name] = repacked(given[name], code)
+        if codes and given["out"] is not None:
+            given["out"] = one_or_all([*map(repacked, each(given["out"], 1), codes[count:])])
+        if floats:
+            pairs = zip(self.operands, floats, strict=True)
+            given.update({name: value.item() for name, value in pairs if value is not None})
+        return given
+
+    def _run(self, *arguments: Any, **options: Any) -> Any:
+        if "_packed" in options or "_floats" in options or _VIEW in options:
+            return self.function(**self._bind(arguments, options))
+        return self.function(*arguments, **options)
 
     def _run_into(self, *arguments: Any, **options: Any) -> None:
-        options["out"] = options.pop(_VIEW, options.get("out"))
-        self.function(*arguments, **options)
+        self._run(*arguments, **options)
+
+    def _differentiate(
+        self, overload: Any, run: Any, keys: Any, /, *arguments: Any, **options: Any
+    ) -> Any:
+        if (keys & torch._C._after_autograd_keyset).highestPriorityTypeId() in _DEVICE_KEYS:
+            return run(*arguments, **options)  # the module's function sees to autograd itself
+        out = options.get(_VIEW, options.get("out"))
+        tensors = _outputs.tensors_of([*arguments, *each(out, 1)])
+        refuse_tangents(self.name, tensors)
+        if not (torch.is_grad_enabled() and any(x.requires_grad for x in tensors)):
+            with torch._C._AutoDispatchBelowAutograd():
+                return overload(*arguments, **options)
+        given = self._bind(arguments, options)
+        chosen = Options(**{name: given[name] for name in _OPTIONS if name in given})
+        operands = [given[name] for name in self.operands]
+        results = differentiate(self.name, [self.index, *chosen, *operands], traced_run)
+        return results if out is None else None
+
+    def _keep_floats_symbolic(
+        self, mode: Any, overload: Any, types: Any, arguments: Any, options: dict[str, Any]
+    ) -> Any:
+        """torch.compile compiles anew for each value of a float, unless it only scales a tensor."""
+        count = len(self.inputs)
+        values = [*arguments, *[None] * count][:count] + [options.get(s) for s in self.scalars]
+        if any(isinstance(x, torch.SymFloat) for x in values):
+            with mode:
+                one = torch.ones((), dtype=torch.float64, device="cpu")
+                floats = [one * x if isinstance(x, torch.SymFloat) else None for x in values]
+            arguments = tuple(0.0 if isinstance(x, torch.SymFloat) else x for x in arguments)
+            options = {n: 0.0 if isinstance(x, torch.SymFloat) else x for n, x in options.items()}
+            options["_floats"] = floats
+        return mode.__torch_dispatch__(overload, types, arguments, options)
 
     def _refuse_jit(self, *_: Any, **__: Any) -> None:
         raise RuntimeError(
@@ -173,23 +226,12 @@ class _Op:
             "pass no `out` and no tuple for `dtype`, or use torch.export"
         )
 
-    def _fake_into(self, *arguments: Any, **options: Any) -> None:
-        out = options[_VIEW] if _VIEW in options else options["out"]
-        outputs = out if self.outputs > 1 else [out]
-        warn_of_lost_gradient(self.name, [*_outputs.tensors_of(arguments), *outputs])
-
     def _fake(self, *arguments: Any, **options: Any) -> Any:
-        warn_of_lost_gradient(self.name, _outputs.tensors_of(arguments))
-        bound = self.signature.bind(*arguments, **options)
-        bound.apply_defaults()
-        inputs = bound.args[: len(self.inputs)]
-        described = zip(self._describe(inputs, bound.arguments), self.lengths, strict=True)
-        return self._result(
-            [_outputs.empty(y, inputs, bound.arguments.get(k)) for y, k in described]
-        )
-
-    def _result(self, outputs: Sequence[Any]) -> Any:
-        return outputs[0] if self.outputs == 1 else tuple(outputs)
+        given = self._bind(arguments, options | {"_floats": None})  # no shape depends on a float
+        inputs = [given[name] for name in self.operands[: len(self.inputs)]]
+        described = zip(self._describe(inputs, given), self.lengths, strict=True)
+        tensors = [*map(unpacked, inputs)]
+        return one_or_all([_outputs.empty(y, tensors, given.get(k)) for y, k in described])
 
     def _describe(self, inputs: Sequence[Any], given: dict[str, Any]) -> Sequence[_outputs.Output]:
         """A scalar may be a symbol, and all that counts here is whether beta is 0.
@@ -197,23 +239,30 @@ class _Op:
         Any other is given as 1, which the k of a rank may be.
         """
         described = tuple(
-            (x.dtype, x.ndim) if isinstance(x, torch.Tensor) else None for x in inputs
+            (_dtypes(x), unpacked(x).ndim) if isinstance(unpacked(x), torch.Tensor) else None
+            for x in inputs
         )
         axis, keepdims = given.get("axis", ()), given.get("keepdims", False)
         options = given["dtype"], axis, keepdims, given["nan"], None, True, False
-        scalars = tuple(1 if name != "beta" or given[name] else 0 for name in self.scalars)
+        scalars = tuple(1 if name != "beta" or given[name] != 0 else 0 for name in self.scalars)
         return _outputs.describe(self.index, described, _dtypes(given["out"]), options, scalars)
 
     def trace(self, arguments: Sequence[Any]) -> Any:
         """What _native.run does, as a call of the custom op."""
-        given = dict(zip(_OPTIONS, arguments, strict=False))
-        inputs = arguments[len(_OPTIONS) :][: len(self.inputs)]
-        scalars = arguments[len(_OPTIONS) + len(self.inputs) :]
-        options = dict(zip(self.scalars, scalars, strict=True))
+        first, count = len(_OPTIONS), len(self.inputs)
+        given = dict(zip(_OPTIONS, arguments[:first], strict=True))
+        named = arguments[first : first + count]
+        operands = [
+            _number(unpacked(x), self.are_seeds[i]) for i, x in enumerate(arguments[first:])
+        ]
+        inputs, options = operands[:count], dict(zip(self.scalars, operands[count:], strict=True))
+        for name, value in options.items():
+            if isinstance(value, torch.Tensor):
+                raise TypeError(
+                    f"{self.name}: scalar `{name}` must be a number, not an array; pass its "
+                    "item(), or make it one of the op's `inputs`"
+                )
         options.update({name: given[name] for name in self.options})
-        outs = given["out"] if isinstance(given["out"], (tuple, list)) else [given["out"]]
-        if any(isinstance(x, Packed) for x in (*inputs, *outs)):
-            raise TypeError(f"{self.name}: packed() cannot be traced; {_ONE_TYPE}")
         tensors = {i: x for i, x in enumerate(inputs) if isinstance(x, torch.Tensor)}
         if "axis" in options:
             ranks = [x.ndim - self.inputs[i].hidden_axes for i, x in tensors.items()]
@@ -224,25 +273,28 @@ class _Op:
             getattr(packet, n) for n in _overloads(self.index, tuple(numbers))
         ]
 
-        out, dtype = given["out"], given["dtype"]
-        if out is None and not isinstance(dtype, (tuple, list)):
+        out, dtype, codes = given["out"], given["dtype"], [named_code(x) for x in named]
+        has_scalar_type = dtype is None or not (
+            isinstance(dtype, (tuple, list)) or packed_code(dtype)
+        )
+        if out is None and has_scalar_type:
+            options.update({"_packed": codes + [0] * self.outputs} if any(codes) else {})
             return plain(*inputs, dtype=_outputs.torch_dtype(dtype), **options)
-        described = self._describe(inputs, {**given, **options})
-        outputs = out if isinstance(out, (tuple, list)) else [out] * self.outputs
+        described = self._describe(named, {**given, **options})
         outputs = [
-            _outputs.empty(described[o], inputs, options.get(self.lengths[o])) if y is None else y
-            for o, y in enumerate(outputs)
+            _outputs.empty(described[o], inputs, options.get(self.lengths[o]))
+            if y is None
+            else unpacked(y)
+            for o, y in enumerate(each(out, self.outputs))
         ]
+        codes += [code if code in PACKED else 0 for code, _, _ in described]
+        options.update({"_packed": codes} if any(codes) else {})
         written = outputs[0] if self.outputs == 1 else outputs
-        if any(code in PACKED for code, _, _ in described):
-            bare = {**given, **options, "out": written, "dtype": None}
-            if self._describe(inputs, bare) != described:
-                raise TypeError(f"{self.name}: a traced u8 output is read as u8; {_ONE_TYPE}")
         if all(y.is_contiguous() for y in outputs):
             into(*inputs, out=written, **options)
         else:
             into_view(*inputs, **{_VIEW: written}, **options)
-        return self._result(outputs)
+        return one_or_all(outputs)
 
 
 _OPS = [_Op(index, *row) for index, row in enumerate(_native.ops())]
@@ -260,3 +312,26 @@ def traced_run(index: int, /, *arguments: Any) -> Any:
 
 
 torch.compiler.substitute_in_graph(_native.run, skip_signature_check=True)(traced_run)
+
+
+def _zeros(op: str, gradients: Sequence[Any], shape: Sequence[int], dtype: Any) -> Any:
+    return gradients[0].new_zeros(shape, dtype=dtype)
+
+
+def _no_gradient(op: str, gradients: Sequence[Any], shape: Sequence[int], dtype: Any) -> Any:
+    """A compiled graph passes zeros for a result that the loss does not use, which is no error."""
+    if any(gradient.double().any() for gradient in gradients):
+        raise no_gradient(op)
+    return _zeros(op, gradients, shape, dtype)
+
+
+_LIBRARY.define(
+    "_no_gradient(str op, Tensor[] gradients, SymInt[] shape, ScalarType dtype) -> Tensor"
+)
+_LIBRARY.impl("_no_gradient", _no_gradient, "CompositeExplicitAutograd")
+torch.library.register_fake(f"{_NAME}::_no_gradient", _zeros, lib=_LIBRARY)
+
+# PyTorch's cache on disk knows an op by its name alone, and would give a rebuilt library the
+# output shapes and gradients of the last one.
+_MEANINGS = repr([DERIVED, *((op.signature, op.function.__doc__) for op in _OPS)])
+torch.compiler.config.cache_key_tag += hashlib.sha256(_MEANINGS.encode()).hexdigest()[:16]

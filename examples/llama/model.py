@@ -4,7 +4,7 @@
     GPU_TARGETS=sm_90 pip install ./generated transformers
     python examples/llama/model.py "The capital of France is"
 
-With no GPU_TARGETS it runs on the CPU executor.
+With GPU_TARGETS=host32 it runs on the CPU executor.
 """
 
 import sys

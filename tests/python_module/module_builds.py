@@ -1,6 +1,7 @@
 """The two libraries that the Python module's tests import, for the host or for the GPU."""
 
 import importlib.util
+import os
 import shutil
 from functools import cache
 
@@ -14,13 +15,31 @@ from tests import builds
 # A test with this parameter runs on the CPU executor, and the same way on a GPU.
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
+# Set for another Python, which then imports the modules that this one has built.
+PREBUILT = "TILEWRIGHT_TEST_PREBUILT"
+
 MATRIX = """
 ops:
   # Its name hides a built-in that the stub needs.
   tuple: {inputs: [a, b], outputs: {y: "a + b"}}
   # Its name is an attribute of a PyTorch namespace.
   name: {inputs: [a, b], outputs: {y: "a + b"}}
+  halves: {inputs: [x], outputs: {q: "i4(x)", positive: "bool(x > 0)"}}
+  widen: {inputs: [q], outputs: {y: "f32(q)"}}
+  either: {inputs: [q], outputs: {y: "f32(q)"}}
+  noise:
+    inputs: [x, shift]
+    scalars: {seed: i64(0)}
+    outputs: {y: "x + random(seed + shift, position) + shift"}
+tiles:
+  small: {block_warps: 1, block_tile: 64, warp_tile: 64, thread_tile: 2}
 matrix:
+  - {ops: halves, dtypes: f32, tiles: small}
+  - {ops: widen, dtypes: i4, tiles: small}
+  - {ops: either, dtypes: [i4, f32], tiles: small}
+  - {ops: neg, dtypes: [{in: i4, out: f32}, {in: f32, out: i4}], tiles: small}
+  - {ops: noise, dtypes: {in: {x: f32, shift: i64}}, tiles: small}
+  - {ops: dropout, dtypes: {in: {x: f32, seed: i64}}, tiles: small}
   - {ops: [add, tuple, name, clamp, add_rms_norm], dtypes: f32}
   - {ops: sum, dtypes: f32, atomic: true}
   - {ops: max_with_index, dtypes: f32, nan: [propagate, ignore]}
@@ -41,6 +60,8 @@ def target_of(device):
 
 @cache
 def kernels_build(device="cpu"):
+    if os.environ.get(PREBUILT):
+        return builds.Library(builds.BUILDS / "python/generated", builds.BUILDS / "python/host32")
     return builds.build("python", MATRIX, target_of(device), "--python")
 
 
@@ -52,6 +73,8 @@ def module_alone(key, name, matrix, target):
     """Leaves out the tools, which ccache cannot share with another name or target."""
     home, target = builds.BUILDS / key, resolve_target(target)
     library = builds.Library(home / "generated", home / target.folder)
+    if os.environ.get(PREBUILT):
+        return builds.load(library, name)
     home.mkdir(parents=True, exist_ok=True)
     with FileLock(home / "lock"):
         (home / "instances.yaml").write_text(matrix)

@@ -160,11 +160,10 @@ def test_the_workspace_comes_from_the_callers_allocator(kernels, monkeypatch):
     assert asked == [np.uint8]
 
 
-@pytest.mark.filterwarnings("ignore:.*has no gradient")
-def test_a_parameter_is_read_and_the_result_has_no_gradient(kernels):
+def test_a_parameter_is_read(kernels):
     w = torch.nn.Parameter(torch.arange(4.0))
     y = kernels.add(w, w.expand(2, 4))
-    assert type(y) is torch.Tensor and not y.requires_grad
+    assert type(y) is torch.Tensor
     assert y.tolist() == [[0, 2, 4, 6]] * 2
 
 
@@ -203,6 +202,14 @@ def test_nor_is_it_written(kernels, make, message):
         kernels.copy(torch.ones(4), out=make())
 
 
+def test_an_immutable_array_is_read_and_never_written(kernels):
+    frozen = type("ArrayImpl", (Unversioned,), {"__module__": "jaxlib._jax"})(np.ones(4, "f4"))
+    assert kernels.sum(frozen) == 4
+    with pytest.raises(TypeError, match=r"output 'y' .* is immutable; leave `out` out"):
+        kernels.add(frozen, frozen, out=frozen)
+    assert frozen.array.tolist() == [1] * 4
+
+
 def test_a_mask_that_hides_nothing_is_no_obstacle(kernels):
     assert kernels.sum(np.ma.masked_less(np.arange(4, dtype="f4"), 0)) == 6
 
@@ -210,7 +217,7 @@ def test_a_mask_that_hides_nothing_is_no_obstacle(kernels):
 @pytest.mark.parametrize("name", ["bool", "int16", "uint32", "float8_e8m0fnu"])
 def test_a_new_dtypes_row_gives_its_dlpack_type(name):
     tables = {}
-    exec(dtypes_module([DType("new", 1, False, 1, (name,))]), tables)
+    exec(dtypes_module([DType("new", 1, False, 1, (name,))], {}, {}), tables)
     capsule = torch.empty(1, dtype=getattr(torch, name)).__dlpack__()
     pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
     tensor = pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")

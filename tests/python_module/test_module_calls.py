@@ -15,6 +15,7 @@ from tests.builds import ROOT, run
 
 X = np.arange(24, dtype=np.float32).reshape(2, 3, 4) % 7
 X.flags.writeable = False
+NIBBLES = np.array([0x21, 0xF3], np.uint8)  # 1, 2, 3 and -1 in i4
 
 
 @pytest.fixture
@@ -22,11 +23,16 @@ def kernels():
     return kernels_for()
 
 
+def assert_identical(found, expected):
+    assert (found.dtype, found.shape) == (expected.dtype, expected.shape)
+    assert_array_equal(found, expected)
+
+
 @pytest.mark.parametrize("keepdims", [False, True])
 @pytest.mark.parametrize("axis", [None, 0, -1, np.int64(1), (0, 2), (2, -3), ()], ids=repr)
 def test_axes_are_numpys(kernels, axis, keepdims):
     expected = X.sum(axis, keepdims=keepdims)
-    assert_array_equal(kernels.sum(X, axis, keepdims=keepdims), expected, strict=True)
+    assert_identical(kernels.sum(X, axis, keepdims=keepdims), expected)
     out = np.empty_like(expected)
     assert kernels.sum(X, axis=axis, keepdims=keepdims, out=out) is out
     assert_array_equal(out, expected)
@@ -92,8 +98,8 @@ def test_the_output_type_comes_from_out_then_dtype_then_the_default(kernels):
 @pytest.mark.parametrize("dtype", [np.float32, ("f32", None), [None, "i64"]], ids=repr)
 def test_dtype_for_several_outputs(kernels, dtype):
     value, index = kernels.max_with_index(X, 1, dtype=dtype)
-    assert_array_equal(value, X.max(1), strict=True)
-    assert_array_equal(index, X.argmax(1), strict=True)
+    assert_identical(value, X.max(1))
+    assert_identical(index, X.argmax(1))
 
 
 def test_every_listed_instance_can_be_named(kernels):
@@ -113,6 +119,26 @@ def test_every_listed_instance_can_be_named(kernels):
     atomic = next(instance for instance in ran if instance.atomic)
     with pytest.raises(ValueError, match="it is atomic"):
         kernels.sum(x, instance=atomic.name)
+
+
+def test_bytes_are_packed_where_the_call_says_so_or_an_own_op_takes_nothing_else(kernels):
+    assert kernels.neg(kernels.packed(NIBBLES, "i4")).tolist() == [-1, -2, -3, 1]
+    x = kernels.widen(NIBBLES)
+    assert x.tolist() == [1, 2, 3, -1]
+    assert_array_equal(kernels.halves(x, out=(np.zeros(2, "u1"), None))[0], NIBBLES)
+    assert_array_equal(kernels.neg(-x, out=np.zeros(2, "u1"), dtype="i4"), NIBBLES)
+
+
+def test_a_bool_output_is_allocated(kernels):
+    positive = kernels.halves(X)[1]
+    assert positive.dtype == bool and positive.tolist() == (X > 0).tolist()
+
+
+@pytest.mark.parametrize("seed", [2**63, 2**64 - 1, np.uint64(2**63 + 12345)], ids=repr)
+def test_a_seed_may_have_64_bits(kernels, seed):
+    signed = int(seed) - 2**64
+    assert_array_equal(kernels.dropout(X, seed, p=0.5), kernels.dropout(X, signed, p=0.5))
+    assert_array_equal(kernels.noise(X, 0, seed=seed), kernels.noise(X, 0, seed=signed))
 
 
 def test_targets(kernels):
@@ -147,6 +173,13 @@ MISTAKES = [
     (lambda k: k.sum(X, True), TypeError, "`axis` must be an integer"),
     (lambda k: k.sum(X, instance=1), TypeError, "`instance` must be an instance's name"),
     (lambda k: k.clamp(X, lo="1"), TypeError, "clamp: `lo` must be a number, not '1'"),
+    (lambda k: k.clamp(X, lo=X[0, 0, 0, ...]), TypeError, "not an array; pass its item()"),
+    (lambda k: k.sum(X, np.array(1)), TypeError, "such as the array's item()"),
+    (lambda k: k.neg(NIBBLES), TypeError, "neg: 'x' is u8, for which the op was not generated"),
+    (lambda k: k.neg(X, out=writable(2, 3, 2, dtype="u1")), TypeError, 'as in packed(y, "i4")'),
+    (lambda k: k.either(NIBBLES), TypeError, 'as in packed(q, "i4")'),
+    (lambda k: k.dropout(X, 2**64), ValueError, "`seed` must be a seed of at most 64 bits"),
+    (lambda k: k.noise(X, 2**63), ValueError, "'shift' is i64 here, which cannot hold"),
     (lambda k: k.add(X, X, axis=0), TypeError, "unexpected keyword argument 'axis'"),
     (lambda k: k.sum(X, 3), ValueError, "axis 3 is out of range for rank 3"),
     (lambda k: k.sum(X, 2**32), ValueError, "`axis` must be within the rank"),
@@ -217,6 +250,42 @@ def test_the_package_can_be_copied_and_imports_no_framework(tmp_path):
         "import kernels; print(kernels.targets(), 'libkernels' in open('/proc/self/maps').read())"
     )
     assert run(sys.executable, "-S", "-c", script, cwd=tmp_path).stdout == "['host32'] False\n"
+
+
+RELOADS = """
+import importlib, os, shutil, sys
+import kernels
+
+importlib.reload(kernels)
+extension = kernels._native.__file__
+os.replace(shutil.copy(extension, "linked"), extension)  # as a linker does
+for forget in (False, True):
+    for name in [name for name in sys.modules if forget and name.startswith("kernels")]:
+        del sys.modules[name]
+    try:
+        importlib.import_module("kernels") if forget else importlib.reload(kernels)
+    except ImportError as error:
+        print(error)
+"""
+
+
+def test_a_reload_after_a_rebuild_is_refused(tmp_path):
+    shutil.copytree(kernels_build().folder / "python", tmp_path, dirs_exist_ok=True)
+    printed = run(sys.executable, "-c", RELOADS, cwd=tmp_path).stdout
+    assert printed.count("restart Python to run the new kernels") == 2
+
+
+@pytest.mark.parametrize(
+    ("package", "array", "old", "oldest"),
+    [("torch", "Tensor", "2.5.1+cu124", "2.6"), ("numpy", "ndarray", "1.21.6", "1.22")],
+)
+def test_too_old_a_framework_is_refused(tmp_path, package, array, old, oldest):
+    source = f"__version__ = '{old}'\nclass {array}:\n    __dlpack__ = None\n"
+    (tmp_path / f"{package}.py").write_text(source)
+    script = f"import kernels, {package}; kernels.sum({package}.{array}())"
+    env = {"PYTHONPATH": str(kernels_build().folder / "python")}
+    done = run(sys.executable, "-c", script, cwd=tmp_path, env=env, check=False)
+    assert f"kernels needs {package} {oldest} or later, not {old}" in done.stderr
 
 
 def test_the_samples_in_the_docs_run(kernels, monkeypatch):

@@ -129,6 +129,8 @@ def test_jax(kernels):
     y = kernels.add(x, x)
     assert type(y) is type(x) and bool((y == 2 * x).all())
     assert float(kernels.sum(y)) == 3 * LENGTH
+    with pytest.raises(TypeError, match="is immutable"):
+        kernels.add(x, x, out=y)
 
 
 def test_arrays_must_be_of_one_kind_and_on_the_gpu(kernels):

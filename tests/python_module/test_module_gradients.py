@@ -1,11 +1,11 @@
 """Derived gradients under PyTorch, against its own autograd."""
 
-import warnings
 from contextlib import nullcontext
 from functools import cache
 from importlib import import_module
 
 import pytest
+import yaml
 from module_builds import DEVICES, imported, module_alone, target_of
 
 from tests.semantics.libraries import matrix_file, merged
@@ -15,10 +15,25 @@ F = imported("torch.nn.functional")
 aot_autograd = imported("torch._dynamo.backends.common").aot_autograd
 make_boxed_func = imported("functorch.compile").make_boxed_func
 
+# What only the Python side of a gradient can get wrong.
+MORE = """
+ops:
+  weighted: {inputs: [q, s], outputs: {y: "mean((q * s) ** 2)"}}
+  halved: {inputs: [x], outputs: {y: "x * x", q: "i4(x)"}}
+  times: {inputs: [x, by], outputs: {y: "x * by"}}
+matrix:
+  - {ops: weighted, dtypes: {in: {q: i4, s: f32}}, tiles: small, backward: true}
+  - {ops: halved, dtypes: f32, tiles: small, backward: true}
+  - {ops: [sum, norm2], dtypes: f16, tiles: small, backward: true}
+  - {ops: times, dtypes: i32, tiles: small}
+  - {ops: times, dtypes: f16, tiles: small, backward: true}
+"""
+
 
 @cache
 def module_for(device):
-    return module_alone("gradients", "kernels", merged(matrix_file("gradients")), target_of(device))
+    matrix = merged(matrix_file("gradients"), yaml.safe_load(MORE))
+    return module_alone("gradients", "kernels", matrix, target_of(device))
 
 
 @pytest.fixture(params=DEVICES)
@@ -172,7 +187,7 @@ def test_out_alpha_and_beta(kernels):
         leaf(3),
     )
     agree(kernels.mean, torch.mean, leaf(3, 4))
-    with pytest.raises(ValueError, match=r"must have \(4,\)"):
+    with pytest.raises(ValueError, match=r"must be \(4,?\)"):
         kernels.mul(leaf(4), leaf(4), out=torch.empty(2, 4, dtype=torch.float64))
 
 
@@ -274,10 +289,8 @@ def test_custom_ops_and_torch_compile(kernels, dynamic):
 
     backend = "inductor" if leaf().is_cuda else "aot_eager"
     compiled = torch.compile(ours, fullgraph=True, dynamic=dynamic, backend=backend)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("error", ".*has no gradient")
-        for function, rows in (ours, 3), (compiled, 3), (compiled, 4):
-            agree(function, theirs, leaf(rows, 5), leaf(rows, 5), leaf(5), torch.arange(rows))
+    for function, rows in (ours, 3), (compiled, 3), (compiled, 4):
+        agree(function, theirs, leaf(rows, 5), leaf(rows, 5), leaf(5), torch.arange(rows))
 
 
 def test_a_second_derivative_raises(kernels):
@@ -288,6 +301,9 @@ def test_a_second_derivative_raises(kernels):
         (slope + x).sum().backward()
 
 
-def test_a_dtype_with_no_gradient_warns(kernels):
-    with pytest.warns(UserWarning, match="`backward: true`"):
-        assert not kernels.mul(leaf(2, dtype=torch.float32), 2.0).requires_grad
+def test_a_dtype_with_no_gradient_raises_in_backward(kernels):
+    x = leaf(2, dtype=torch.float32)
+    y = kernels.mul(x, 2.0)
+    assert torch.equal(y, 2 * x)
+    with pytest.raises(RuntimeError, match="`backward: true`"):
+        y.sum().backward()

@@ -4,10 +4,12 @@ import importlib
 import re
 import shutil
 
+import numpy as np
 import pytest
 from module_builds import DEVICES, imported, kernels_build, kernels_for, llm_for
 
 torch = imported("torch")
+CompileCounter = imported("torch._dynamo.testing").CompileCounterWithBackend
 
 pytestmark = pytest.mark.parametrize("device", DEVICES)
 
@@ -23,12 +25,11 @@ def values(*shape, device, dtype=torch.float32):
     return torch.randint(-8, 9, shape, generator=generator).to(device, dtype)
 
 
-@pytest.mark.filterwarnings("ignore:.*has no gradient")
 def test_opcheck(device):
     ops = kernels_for(device).register_torch()
     x, w = values(3, 5, 8, device=device), values(8, device=device)
     calls = [
-        (ops.add.default, (x.transpose(0, 1), w.clone().requires_grad_()), {}),
+        (ops.add.default, (x.transpose(0, 1), w), {}),
         (ops.sum.default, (x,), {}),
         (ops.sum.default, (x, (0, -1)), {"keepdims": True, "alpha": 2.0}),
         (ops.clamp.default, (x,), {"hi": 2.0}),
@@ -118,7 +119,76 @@ def test_compile_takes_an_axis_and_a_scalar_that_vary(device):
         assert torch.equal(blend(x, x[0].clone(), axis, beta), x.sum(axis) + beta * x[0])
 
 
+def compiled_once_for_all(function, device, x, numbers):
+    """The first number is a constant in its graph, and the second becomes a symbol."""
+    counter = CompileCounter("aot_eager" if device == "cpu" else "inductor")
+    compiled = torch.compile(function, fullgraph=True, backend=counter)
+    for number in numbers:
+        torch.testing.assert_close(compiled(x, number), function(x, number), rtol=0, atol=0)
+    return counter.frame_count
+
+
+@pytest.mark.parametrize("way", ["module", "torch.ops"])
+def test_a_float_that_varies_is_compiled_once(device, way):
+    kernels = kernels_for(device)
+    ops = kernels.register_torch()
+    ops = kernels if way == "module" else ops
+
+    def function(x, number):
+        total = x[0].clone()
+        ops.sum(ops.add(x, number), 0, alpha=1 - number, beta=number, out=total)
+        return total, ops.clamp(x, hi=2 * number)
+
+    numbers = [0.1 * n for n in range(1, 10)]
+    assert compiled_once_for_all(function, device, values(3, 8, device=device), numbers) == 2
+
+
+def test_a_seed_that_varies_is_compiled_once_for_each_half_of_its_range(device):
+    kernels = kernels_for(device)
+    kernels.register_torch()
+
+    def function(x, seed):
+        return kernels.dropout(x, seed, p=0.5), kernels.noise(x, 0, seed=seed)
+
+    seeds = [5, 6, 7, 2**63, 2**63 - 1, 2**64 - 1, 2**63 + 5]
+    assert compiled_once_for_all(function, device, values(64, device=device), seeds) == 3
+
+
+def test_compile_takes_numpys_scalars(device):
+    kernels = kernels_for(device)
+    kernels.register_torch()
+
+    @torch.compile(backend="aot_eager")
+    def shifted(x, by):
+        return kernels.clamp(kernels.add(x, by), hi=by)
+
+    x = values(8, device=device)
+    for by in np.sqrt(4.0), np.float32(3), np.int64(1):
+        assert torch.equal(shifted(x, by), (x + float(by)).clamp(max=float(by)))
+
+
+def test_a_tuple_for_dtype_with_a_4_bit_output(device):
+    kernels = kernels_for(device)
+    kernels.register_torch()
+
+    @torch.compile(fullgraph=True, backend="aot_eager")
+    def there_and_back(x):
+        q, positive = kernels.halves(x, dtype=("i4", None))
+        return kernels.widen(q), positive
+
+    x = values(3, 8, device=device).clamp(max=7)
+    torch.testing.assert_close(there_and_back(x), (x, x > 0), rtol=0, atol=0)
+
+
+def test_a_custom_op_takes_no_tensor_for_a_scalar(device):
+    x = values(4, device=device)
+    with pytest.raises(RuntimeError, match="'number' for argument 'alpha'"):
+        kernels_for(device).register_torch().sum.default(x, alpha=x[0])
+
+
 MISTAKES = {
+    "`lo` must be a number, not an array": lambda k, x: k.clamp(x, lo=x[0]),
+    'as in packed(x, "i4")': lambda k, x: k.neg(x.byte()),
     "ops: sum, dtypes: [{in: f64}]": lambda k, x: k.sum(x.double()),
     "so it needs an `out`": lambda k, x: k.sum(x, out=(None,), beta=1),
     "not 'nonsense'": lambda k, x: k.copy(x, out=x.clone(), dtype="nonsense"),

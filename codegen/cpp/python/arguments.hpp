@@ -11,7 +11,6 @@ class Arguments {
   Arguments(PyObject* const* given, Py_ssize_t count)
       : op(find_op(given, count)), call(TW_C(call_init)(op.name)), given_(given) {
     read_options();
-    read_scalars();
     for (int o = 0; o < op.num_outputs; ++o) dtypes[o] = wanted_dtype(o);
   }
   Arguments(const Arguments&) = delete;
@@ -23,18 +22,38 @@ class Arguments {
 
   PyObject* input(int i) const { return given_[kInputs + i]; }
 
-  // False if input `i` is neither a number nor left to its default.
-  bool read_number(int i, c::Tensor& tensor) {
+  // Whether input `i` is a number, or is left to its default.
+  bool is_number_input(int i) const {
     const c::OperandInfo& info = *op.operands[i];
-    if (input(i) == Py_None && info.has_default) {
-      tensor = TW_C(number_input)(nullptr);
-    } else if (info.subscripts == 0 && is_number(input(i))) {
-      numbers_[i] = number(kInputs + i, info.name);
-      tensor = TW_C(number_input)(&numbers_[i]);
-    } else {
-      return false;
+    return input(i) == Py_None ? info.has_default : info.subscripts == 0 && is_number(input(i));
+  }
+
+  c::Tensor read_number(int i) {
+    if (input(i) == Py_None) return TW_C(number_input)(nullptr);
+    numbers_[i] = number(kInputs + i, op.operands[i]->name);
+    return TW_C(number_input)(&numbers_[i]);
+  }
+
+  // Converting a tracer's symbol would fix its value, so this waits until no tracer wants the call.
+  void read_scalars() {
+    call.scalars = scalars_;
+    call.integers = integers_;
+    for (int s = 0; s < op.num_scalars; ++s) {
+      const char* name = op.scalars[s].name;
+      const int place = kInputs + op.num_inputs + s;
+      if (!is_builtin_number(given_[place]) && is_array(given_[place])) {
+        raise(PyExc_TypeError,
+              "%s: scalar `%s` must be a number, not an array; pass its item(), or make it one of "
+              "the op's `inputs`",
+              op.name, name);
+      }
+      const c::Number given = number(place, name);
+      if (given.is_integer && op.scalar_defaults[s].is_integer) {
+        integers_[call.num_integers++] = {name, given.integer};
+      } else {
+        scalars_[call.num_scalars++] = {name, given.real};
+      }
     }
-    return true;
   }
 
   // What `out` has for output `o`, or None.
@@ -87,6 +106,10 @@ class Arguments {
     return PyTuple_Check(object) || PyList_Check(object);
   }
 
+  static bool is_builtin_number(PyObject* object) {
+    return PyFloat_CheckExact(object) || PyLong_CheckExact(object);
+  }
+
   // NumPy's scalars count. Most arrays are sequences, which is the quickest question.
   static bool is_number(PyObject* object) {
     return !PySequence_Check(object) && PyNumber_Check(object) && !is_array(object);
@@ -121,34 +144,27 @@ class Arguments {
     }
   }
 
-  // An integer keeps all its bits if an i64 holds it.
+  // An integer keeps all its bits if an i64 holds it, and a seed also if a u64 does.
   c::Number number(int place, const char* name) const {
     if (PyIndex_Check(given_[place])) {
       int overflow = 0;
       const long long value = PyLong_AsLongLongAndOverflow(given_[place], &overflow);
       if (!overflow && !PyErr_Occurred()) return {true, value, double(value)};
       PyErr_Clear();
+      if (overflow > 0 && is_seed(op, name)) {
+        const auto bits = PyLong_AsUnsignedLongLong(Ref(PyNumber_Index(given_[place])).get());
+        if (PyErr_Occurred()) refuse(PyExc_ValueError, place, name, "a seed of at most 64 bits");
+        return {true, int64_t(bits), double(int64_t(bits))};
+      }
     }
     const double value = PyFloat_AsDouble(given_[place]);
     if (value == -1 && PyErr_Occurred()) refuse(PyExc_TypeError, place, name, "a number");
     return {false, 0, value};
   }
 
-  void read_scalars() {
-    call.scalars = scalars_;
-    call.integers = integers_;
-    for (int s = 0; s < op.num_scalars; ++s) {
-      const char* name = op.scalars[s].name;
-      const c::Number given = number(kInputs + op.num_inputs + s, name);
-      if (given.is_integer && op.scalar_defaults[s].is_integer) {
-        integers_[call.num_integers++] = {name, given.integer};
-      } else {
-        scalars_[call.num_scalars++] = {name, given.real};
-      }
-    }
-  }
-
   void add_axis(PyObject* axis) {
+    if (!is_builtin_number(axis) && is_array(axis))
+      refuse(PyExc_TypeError, kAxis, "axis", "an integer, such as the array's item()");
     if (!PyIndex_Check(axis) || PyBool_Check(axis))
       refuse(PyExc_TypeError, kAxis, "axis", "an integer, a tuple of integers or None");
     const Py_ssize_t value = checked(PyNumber_AsSsize_t(axis, nullptr));

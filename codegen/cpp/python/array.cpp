@@ -12,6 +12,8 @@ namespace {
 PyObject* kinds = nullptr;
 PyObject* codes = nullptr;
 PyObject* packed_type = nullptr;
+PyObject* implied = nullptr;
+PyObject* seeds = nullptr;
 
 struct DTypeRow {
   unsigned char code, bits;
@@ -53,17 +55,30 @@ const dlpack::ExchangeApi* usable_api(PyObject* capsule) {
 
 }  // namespace
 
-void bind_tables(PyObject* kind_table, PyObject* code_table, PyObject* dlpack_codes,
-                 PyObject* packed) {
-  packed_type = Py_NewRef(packed);
-  kinds = Py_NewRef(kind_table);
-  codes = Py_NewRef(code_table);
+void bind_tables(PyObject* const* tables) {
+  kinds = Py_NewRef(tables[0]);
+  codes = Py_NewRef(tables[1]);
+  PyObject* const dlpack_codes = tables[2];
+  packed_type = Py_NewRef(tables[3]);
+  implied = Py_NewRef(tables[4]);
+  seeds = Py_NewRef(tables[5]);
   dlpack_dtypes.resize(size_t(checked(PyTuple_Size(dlpack_codes))));
   Py_ssize_t index = 0;
   for (DTypeRow& row : dlpack_dtypes) {
     PyObject* given = PyTuple_GetItem(dlpack_codes, index++);
     if (!PyArg_ParseTuple(given, "bbi", &row.code, &row.bits, &row.dtype)) throw Raised{};
   }
+}
+
+c::DType implied_dtype(const c::OpInfo& op, int operand) {
+  PyObject* row = PyDict_GetItemString(implied, op.name);
+  return row != nullptr ? c::DType(as_integer(PyTuple_GetItem(row, operand))) : c::kAnyDType;
+}
+
+bool is_seed(const c::OpInfo& op, const char* name) {
+  PyObject* names = PyDict_GetItemString(seeds, op.name);
+  return names != nullptr &&
+         checked(PySequence_Contains(names, Ref(PyUnicode_FromString(name)).get())) != 0;
 }
 
 c::DType dtype_code(PyObject* dtype) {
@@ -100,6 +115,7 @@ void Array::hold(const char* op, const char* name, Ref object) {
   kind_ = PyTuple_GetItem(entry.get(), 0);
   api_ = usable_api(PyTuple_GetItem(entry.get(), 1));
   if (PyObject* hooks = PyTuple_GetItem(entry.get(), 2); hooks != Py_None) torch_hooks_ = hooks;
+  immutable_ = PyTuple_GetItem(entry.get(), 3) == Py_True;
 }
 
 void Array::read(c::Tensor& tensor) {
@@ -217,6 +233,12 @@ void Array::check_beside(const Array& first) const {
 }
 
 void Array::check_writable() const {
+  if (immutable_) {
+    raise(PyExc_TypeError,
+          "%s: output '%s' is a %R, which is immutable; leave `out` out and use the result, or "
+          "pass an array of PyTorch, CuPy or NumPy",
+          op_, name_, Py_TYPE(object()));
+  }
   if (read_only_) raise(PyExc_ValueError, "%s: output '%s' is read-only", op_, name_);
 }
 

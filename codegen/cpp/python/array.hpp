@@ -7,8 +7,14 @@
 
 namespace tilewright::python {
 
-// Takes KINDS, CODES, DLPACK_CODES and Packed of _arrays.py.
-void bind_tables(PyObject* kinds, PyObject* codes, PyObject* dlpack_codes, PyObject* packed);
+// Takes the arguments of `bind` in _native.pyi.
+void bind_tables(PyObject* const* tables);
+
+// The 4-bit type that a u8 array holds as this operand of the op, or kAnyDType if it holds bytes.
+c::DType implied_dtype(const c::OpInfo& op, int operand);
+
+// Whether the op uses its input or scalar of this name only as a seed.
+bool is_seed(const c::OpInfo& op, const char* name);
 
 // The library's code for a dtype's name, or for a framework's dtype.
 c::DType dtype_code(PyObject* dtype);
@@ -62,6 +68,7 @@ class Array {
   dlpack::Device device_;
   bool is_new_ = false;
   bool read_only_ = false;
+  bool immutable_ = false;         // so are all arrays of its type, though DLPack may not say so
   c::DType named_ = c::kAnyDType;  // by `packed`
   int64_t shape_[kMaxRank];
   int64_t strides_[kMaxRank];

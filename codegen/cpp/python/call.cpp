@@ -37,8 +37,13 @@ class Call {
     hold_arrays();
     if (Ref traced = review(); traced.get() != Py_None) return traced;
     for (int i = 0; i < op_.num_inputs; ++i) {
-      if (arrays_[i].object() != nullptr) read_array(i);
+      if (arrays_[i].object() != nullptr) {
+        read_array(i);
+      } else {
+        tensors_[i] = given_.read_number(i);
+      }
     }
+    given_.read_scalars();
     read_axes();
     const platform::DeviceScope scope(first_->device());
     check_device(scope.error());
@@ -53,10 +58,14 @@ class Call {
   }
 
   Ref describe() {
+    given_.read_scalars();
     int64_t shapes[kMaxOperands][kMaxRank];
     for (int i = 0; i < op_.num_inputs; ++i) {
       c::Tensor& tensor = tensors_[i] = {nullptr, c::kAnyDType, 0, shapes[i], nullptr};
-      if (given_.read_number(i, tensor)) continue;
+      if (given_.is_number_input(i)) {
+        tensor = given_.read_number(i);
+        continue;
+      }
       PyObject* shape;
       if (!PyArg_ParseTuple(given_.input(i), "iO!", &tensor.dtype, &PyTuple_Type, &shape))
         throw Raised{};
@@ -92,7 +101,7 @@ class Call {
 
   void hold_arrays() {
     for (int i = 0; i < op_.num_inputs; ++i) {
-      if (given_.read_number(i, tensors_[i])) continue;
+      if (given_.is_number_input(i)) continue;
       arrays_[i].hold(op_.name, input_info(i).name, Ref::share(given_.input(i)));
       if (first_ == nullptr) first_ = &arrays_[i];
     }

@@ -8,9 +8,16 @@ namespace {
 using Function = Ref (*)(PyObject* const*, Py_ssize_t);
 
 Ref bind(PyObject* const* arguments, Py_ssize_t count) {
-  if (count != 4) raise(PyExc_TypeError, "%s", "bind takes three tables and a type");
-  bind_tables(arguments[0], arguments[1], arguments[2], arguments[3]);
+  if (count != 6) raise(PyExc_TypeError, "%s", "bind takes five tables and a type");
+  bind_tables(arguments);
   return Ref::share(Py_None);
+}
+
+// The argument of its first call. A process never unloads an extension, so this outlives an import.
+Ref first_seen(PyObject* const* arguments, Py_ssize_t count) {
+  if (count != 1) raise(PyExc_TypeError, "%s", "first_seen takes one argument");
+  static PyObject* const first = Py_NewRef(arguments[0]);
+  return Ref::share(first);
 }
 
 Ref dtype_names(const c::DType* dtypes, int count) {
@@ -30,8 +37,7 @@ Ref instances(PyObject* const*, Py_ssize_t) {
   });
 }
 
-// Each op's name, its inputs as in _Input of _torch.py, and for each output 0, or which scalar,
-// from 1, is its last length.
+// Each op's name, inputs and outputs, as Input and Output of _derivations.py have them.
 Ref ops(PyObject* const*, Py_ssize_t) {
   return make_tuple(TW_C(op_count)(), [](int index) {
     const c::OpInfo& op = *TW_C(op_at)(index);
@@ -40,7 +46,8 @@ Ref ops(PyObject* const*, Py_ssize_t) {
       return Py_BuildValue("iii", hidden_axes(input), input.subscripts, input.has_default);
     });
     const Ref outputs = make_tuple(op.num_outputs, [&](int o) {
-      return PyLong_FromLong(op.operands[op.num_inputs + o]->length_scalar);
+      const c::OperandInfo& output = *op.operands[op.num_inputs + o];
+      return Py_BuildValue("ii", output.length_scalar, output.fixed_type);
     });
     return Py_BuildValue("sOO", op.name, inputs.get(), outputs.get());
   });
@@ -67,6 +74,7 @@ PyMethodDef methods[] = {method<run_op>("run"),
                          method<describe_op>("describe"),
                          method<ops>("ops"),
                          method<bind>("bind"),
+                         method<first_seen>("first_seen"),
                          method<instances>("instances"),
                          method<targets>("targets"),
                          {}};

@@ -1,4 +1,5 @@
-// Some arrays stand in for another dtype: bool for a u8 input, and u8 for a packed type.
+// Some arrays stand in for another dtype: bool for a u8 input, and u8 for the 4-bit type that an
+// op implies.
 #pragma once
 
 #include <map>
@@ -21,51 +22,67 @@ inline const std::vector<const c::InstanceInfo*>& variants_of(const c::OpInfo& o
   return all[&op];
 }
 
-// 0 if a tensor of the type `given` is as the variant wants it, 1 if it can stand in, else -1.
-inline int distance(c::DType given, c::DType wanted, bool is_input) {
-  if (given == wanted || given == c::kAnyDType || given == c::kNumber) return 0;
-  if (given == TW_C_CONSTANT(BOOL) && wanted == TW_C_CONSTANT(U8) && is_input) return 1;
-  return given == TW_C_CONSTANT(U8) && is_packed(wanted) ? 1 : -1;
+inline c::DType dtype_in(const c::InstanceInfo& variant, int operand) {
+  const int inputs = variant.op->num_inputs;
+  return operand < inputs ? variant.inputs[operand] : variant.outputs[operand - inputs];
 }
 
-// Calls change(operand, dtype) for each stand-in of the variant that needs the fewest. `tensors`
-// are the inputs and then the outputs; those with no bit in `arrays` are as the call names them.
+// The operands that a variant reads as another type than the call's, as a bit for each.
+inline u32 differences(const c::InstanceInfo& variant, const c::Tensor* tensors) {
+  u32 found = 0;
+  for (int i = 0; i < variant.op->num_inputs + variant.op->num_outputs; ++i) {
+    const c::DType given = tensors[i].dtype;
+    found |= u32(given != dtype_in(variant, i) && given != c::kAnyDType && given != c::kNumber)
+             << i;
+  }
+  return found;
+}
+
+// Calls change(operand, dtype) for each stand-in, and raises if only a guess that bytes are packed
+// would find a variant. `tensors` are the inputs and then the outputs; those with no bit in
+// `arrays` are as the call names them.
 template <class Change>
 void resolve_stand_ins(const c::OpInfo& op, const c::Tensor* tensors, u32 arrays, Change change) {
-  const int inputs = op.num_inputs, count = inputs + op.num_outputs;
-  const auto wanted = [&](const c::InstanceInfo* variant, int i) {
-    return i < inputs ? variant->inputs[i] : variant->outputs[i - inputs];
-  };
-  u32 open = 0;
+  const int count = op.num_inputs + op.num_outputs;
+  u32 bytes = 0, bools = 0;
   for (int i = 0; i < count; ++i) {
-    const c::DType dtype = tensors[i].dtype;
-    open |= arrays & u32(dtype == TW_C_CONSTANT(U8) || dtype == TW_C_CONSTANT(BOOL)) << i;
+    if (!(arrays >> i & 1)) continue;
+    if (tensors[i].dtype == TW_C_CONSTANT(BOOL) && i < op.num_inputs) bools |= 1u << i;
+    if (tensors[i].dtype != TW_C_CONSTANT(U8)) continue;
+    if (const c::DType dtype = implied_dtype(op, i); dtype != c::kAnyDType) {
+      change(i, dtype);
+    } else {
+      bytes |= 1u << i;
+    }
   }
-  if (open == 0) return;
+  if ((bytes | bools) == 0) return;
 
-  const c::InstanceInfo* best = nullptr;
-  int fewest = count + 1, unclear = -1;
+  const c::InstanceInfo* packed = nullptr;
+  u32 fewest = ~0u;  // the bool inputs of the variant that reads the fewest as u8
   for (const c::InstanceInfo* variant : variants_of(op)) {
-    int total = 0;
-    for (int i = 0; i < count && total >= 0; ++i) {
-      const int own = distance(tensors[i].dtype, wanted(variant, i), i < inputs);
-      total = own < 0 || (own > 0 && !(open >> i & 1)) ? -1 : total + own;
+    u32 as_u8 = 0, as_packed = 0;
+    for (int i = 0; i < count; ++i) {
+      as_u8 |= bools & u32(dtype_in(*variant, i) == TW_C_CONSTANT(U8)) << i;
+      as_packed |= bytes & u32(is_packed(dtype_in(*variant, i))) << i;
     }
-    if (total >= 0 && total < fewest) best = variant, fewest = total, unclear = -1;
-    for (int i = 0; total == fewest && i < count; ++i) {
-      if (open >> i & 1 && wanted(variant, i) != wanted(best, i)) unclear = i;
+    if (differences(*variant, tensors) != (as_u8 | as_packed)) continue;
+    if (as_packed != 0) {
+      if (packed == nullptr) packed = variant;
+    } else if (__builtin_popcount(as_u8) < __builtin_popcount(fewest)) {
+      fewest = as_u8;
     }
   }
-  if (unclear >= 0) {
-    const char* name = op.operands[unclear]->name;
-    raise(
-        PyExc_TypeError,
-        "%s: '%s' could stand for several of the op's dtypes; convert it, or name a 4-bit one, as "
-        "in packed(%s, \"i4\")",
-        op.name, name, name);
-  }
-  for (int i = 0; best != nullptr && i < count; ++i) {
-    if (open >> i & 1 && tensors[i].dtype != wanted(best, i)) change(i, wanted(best, i));
+  if (fewest != ~0u) {
+    for (int i = 0; i < count; ++i) {
+      if (fewest >> i & 1) change(i, TW_C_CONSTANT(U8));
+    }
+  } else if (packed != nullptr) {
+    const int i = __builtin_ctz(differences(*packed, tensors) & bytes);
+    const char* name = op.operands[i]->name;
+    raise(PyExc_TypeError,
+          "%s: '%s' is u8, for which the op was not generated; add u8 to the matrix, or if each "
+          "byte holds two elements, name their type, as in packed(%s, \"%s\")",
+          op.name, name, name, TW_C(dtype_name)(dtype_in(*packed, i)));
   }
 }
 
