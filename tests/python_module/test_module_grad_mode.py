@@ -45,6 +45,12 @@ def test_a_4_bit_input_counts_its_elements(kernels, made, is_named):
         assert (y.item(), torch.autograd.grad(y, s)[0].tolist()) == (7.5, wanted)
 
 
+def test_a_4_bit_input_with_one_value_a_row(kernels, made):
+    q, w = torch.tensor([0x21, 0x43], dtype=torch.uint8), torch.ones(3, requires_grad=True)
+    made(lambda w: kernels.by_rows(torch.ones(4, 3), w, q))(w).sum().backward()
+    assert w.grad.tolist() == [10, 10, 10]
+
+
 @pytest.mark.parametrize("is_named", [False, True])
 def test_a_4_bit_out_beside_an_output_with_a_gradient(kernels, made, is_named):
     def square(x, q):

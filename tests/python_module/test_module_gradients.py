@@ -19,10 +19,12 @@ make_boxed_func = imported("functorch.compile").make_boxed_func
 MORE = """
 ops:
   weighted: {inputs: [q, s], outputs: {y: "mean((q * s) ** 2)"}}
+  by_rows: {inputs: [x, w, q], per_row: [q], outputs: {y: "x * w * q"}}
   halved: {inputs: [x], outputs: {y: "x * x", q: "i4(x)"}}
   times: {inputs: [x, by], outputs: {y: "x * by"}}
 matrix:
   - {ops: weighted, dtypes: {in: {q: i4, s: f32}}, tiles: small, backward: true}
+  - {ops: by_rows, dtypes: {in: {"*": f32, q: i4}}, tiles: small, backward: true}
   - {ops: halved, dtypes: f32, tiles: small, backward: true}
   - {ops: [sum, norm2], dtypes: f16, tiles: small, backward: true}
   - {ops: times, dtypes: i32, tiles: small}
