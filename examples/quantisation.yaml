@@ -8,7 +8,9 @@ ops:
   # Blocks of 32, each with a power of two.
   mxfp4_quant:
     inputs: [x]
-    let: {s: "e8m0(exp2(floor(log2(max(abs(x)))) - 2))"}
+    # A quarter of the power of two at or below the largest size, which is the one nearest to 3/4
+    # of that size. A log2 would round up just below a power.
+    let: {s: "e8m0(0.75 / 4 * absmax(x))"}
     outputs: {q: "f4e2m1(x / s)", scale: s}
 
   mxfp4_dequant:
@@ -19,7 +21,7 @@ ops:
   nvfp4_quant:
     inputs: [x, unit]
     per_row: [unit]
-    let: {s: "f8e4m3(absmax(x) / (6 * unit))"}
+    let: {s: "f8e4m3(where(absmax(x) == 0, 0, absmax(x) / (6 * unit)))"}
     outputs: {q: "f4e2m1(where(s == 0, 0, x / (s * unit)))", scale: s}
 
   nvfp4_dequant:
@@ -41,7 +43,7 @@ ops:
     outputs: {y: "bf16((below + (random(seed, position) < x / step - below)) * step)"}
 
 matrix:
-  - {ops: mxfp4_quant, dtypes: bf16}
+  - {ops: mxfp4_quant, dtypes: [bf16, f32]}
   - {ops: mxfp4_dequant, dtypes: {in: {q: f4e2m1, scale: e8m0}, out: bf16}}
   - {ops: nvfp4_quant, dtypes: {in: {x: bf16, unit: f32}}}
   - {ops: nvfp4_dequant, dtypes: {in: {q: f4e2m1, scale: f8e4m3, unit: f32}, out: bf16}}

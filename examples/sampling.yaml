@@ -30,14 +30,15 @@ ops:
       total: cumsum(p)
       last: minimum(sum(total < top_p), count - 1)
       target: random(seed, min(position)) * max(where(index == last, total, 0))
-    outputs: {y: "i64(token[..., minimum(sum(total < target), last)])"}
+      drawn: minimum(sum(total < target), last)
+    outputs: {y: "i64(token[..., where(temperature == 0, 0, drawn)])"}
 
-  # x (T, V); draws from softmax(x / temperature) in one pass
+  # x (T, V); draws from softmax(x / temperature) in one pass; at temperature 0, the likeliest
   sample_gumbel:
     inputs: [x, temperature, seed]
     per_row: [temperature]
     axis: -1
-    outputs: {y: "argmax(x / temperature - log(-log(random(seed, position))))"}
+    outputs: {y: "argmax(x - temperature * log(-log(random(seed, position))))"}
 
   # Gives the normalised sum, and the sum as the next residual.
   dropout_add_rms_norm:

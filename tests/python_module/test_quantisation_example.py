@@ -50,6 +50,18 @@ def test_mxfp4(library, device, compiled):
     assert torch.equal(y, (values * power).bfloat16())
 
 
+def test_the_scale_of_mxfp4_steps_exactly_at_a_power_of_two(library, device):
+    powers = torch.arange(-123, 128).exp2().float()
+    for largest, wanted in (powers, powers / 4), (powers.nextafter(0 * powers), powers / 8):
+        _, scale = library.mxfp4_quant(largest[:, None].repeat(1, 32).to(device))
+        assert torch.equal(scale.cpu().float(), wanted)
+
+
+def test_nvfp4_of_a_tensor_of_zeros(library, device):
+    q, scale = library.nvfp4_quant(torch.zeros(2, 16).to(device, torch.bfloat16), 0, keepdims=True)
+    assert not q.any() and not scale.float().any() and not library.nvfp4_dequant(q, scale, 0).any()
+
+
 def test_pytorchs_own_packed_type(library, device):
     q, scale, y = there_and_back(library, blocks(32).to(device))
     typed = torch.zeros_like(q).view(torch.float4_e2m1fn_x2)

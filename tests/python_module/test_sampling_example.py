@@ -74,6 +74,12 @@ def test_gumbel_sampling_follows_the_softmax(sampling, normal):
     assert ((got.bincount() - draws * p).abs() < 4 * (draws * p).sqrt()).all()
 
 
+def test_temperature_0_gives_the_likeliest_token(sampling, normal):
+    x = normal(9, 300)
+    assert torch.equal(sampling.sample_gumbel(x, 0.0, 5), x.argmax(-1))
+    assert torch.equal(sampling.sample_top_p(*sampling.topk(x, k=8), 0.0, 0.875, 5), x.argmax(-1))
+
+
 @pytest.mark.parametrize("width", [512, 1001])
 def test_dropout_with_a_residual_and_a_norm(sampling, normal, width):
     x, r, w = normal(9, width), normal(9, width), normal(width)
