@@ -42,6 +42,8 @@ def number(value: Number, dtype: DType) -> str:
 
 
 def reducer_type(reducer: Reducer, dtype: DType) -> str:
+    if reducer.small:
+        return "SmallAdd"
     text = f"{reducer.name}<{dtype}{', Nan::kIgnore' * reducer.skips_nan}>"
     return f"WithIndex<{text}>" if reducer.indexed else text
 

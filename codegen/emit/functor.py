@@ -71,6 +71,7 @@ def functor_header(functor: Functor) -> str:
 def _stage_type(form: Form, stage: Sequence[int]) -> str:
     nodes, taken = [form.nodes[place] for place in stage], form.taken(stage)
     kind = {p.CUMSUM: "Scan", p.RANK: "Ranking"}.get(nodes[0].kind, "Stage")
+    kind = "Reverse" * nodes[0].reverse + kind
     dtypes = [form.nodes[node.args[0]].dtype if node.scans else node.dtype for node in nodes]
     types = ", ".join(map(reducer_type, (node.reducer for node in nodes), dtypes))
     words = [f"Fused<{types}>" if len(stage) > 1 else types]

@@ -52,4 +52,4 @@ def _node(node: Node) -> str:
     }
     if node.kind in values:
         words.append(f"={values[node.kind]}")
-    return " ".join(words + ["fast"] * node.fast)
+    return " ".join(words + ["fast"] * node.fast + ["reverse"] * node.reverse)

@@ -2,11 +2,12 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from functools import cache, reduce
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache, partial, reduce
 from itertools import pairwise
 
-from codegen.dtypes import BY_NAME
+from codegen.gradients.branches import Branches, Term
+from codegen.gradients.norms import norms_among
 from codegen.gradients.shifts import cancels
 from codegen.language import primitives as p
 from codegen.language.literals import fold
@@ -35,30 +36,50 @@ class Adjoints:
 
     def __init__(self, graph: NodeList, nodes: Sequence[Node], active: Collection[int]) -> None:
         self.graph, self.nodes, self.active = graph, nodes, active
-        self.found: dict[int, int] = {}  # the gradient of each node that has one
+        self.branches, self.norms = Branches(graph), norms_among(nodes)
+        self.found: dict[int, Term] = {}  # the gradient of each node that has one
         # What each node's users give it, apart by whether they do so for each element.
-        self._terms: defaultdict[tuple[int, bool], list[int]] = defaultdict(list)
+        self._terms: defaultdict[tuple[int, bool], list[Term]] = defaultdict(list)
 
-    def give(self, place: int, term: int, each_element: bool) -> None:
-        number = self.graph[term]
-        if place in self.active and (number.kind is not p.NUMBER or number.constant.value):
+    def give(self, place: int, term: Term, each_element: bool) -> None:
+        if place in self.active and not self.branches.is_zero(term.value):
             self._terms[place, each_element].append(term)
+
+    def gradient(self, place: int) -> int:
+        found = self.found.get(place)
+        return self.graph.number(0.0) if found is None else self.branches.chosen(found)
 
     def spread(self, results: Sequence[int]) -> None:
         """From these results, once each has been given its gradient."""
+        branches = self.branches
         for place, node in reversed(list(enumerate(self.nodes))):
-            terms, others = self._terms[place, node.level is Level.ELEMENT], []
-            if node.level is Level.ROW and self._terms[place, True]:
-                others = [self.add(p.SUM, self.total(self._terms[place, True]))]
-            if not terms + others:
+            terms = self._terms[place, node.level is Level.ELEMENT]
+            if node.level is Level.ROW and (parts := self._terms[place, True]):
+                terms.append(self.along_row(branches.total(parts), partial(self.add, p.SUM)))
+            if not terms or (node.kind in (p.MAX, p.MIN) and cancels(self.nodes, place, results)):
                 continue
-            if node.kind in (p.MAX, p.MIN) and cancels(self.nodes, place, results):
-                continue
-            self.found[place] = self.total(terms + others)
-            names = dict(zip("abc", node.args, strict=False), y=place, g=self.found[place])
+            self.found[place] = found = branches.total(terms)
+            if place in self.norms:
+                found = branches.within(found, self.add(p.NE, place, self.graph.number(0)))
             each_element = node.reduces or node.level is Level.ELEMENT
             for arg, rule in zip(node.args, _rules(node.kind), strict=False):
-                self.give(arg, self.build(rule, names), each_element)
+                if arg in self.active:
+                    self.give(arg, self.apply(rule, place, found), each_element)
+
+    def apply(self, rule: ast.expr, place: int, found: Term) -> Term:
+        def of(gradient: int) -> int:
+            return self.build(rule, dict(zip("abc", node.args, strict=False), y=place, g=gradient))
+
+        if (node := self.nodes[place]).scans:
+            return self.along_row(found, of)
+        term = Term(of(found.value), found.taken)
+        return term if term.value == found.value else self.branches.opened(term)
+
+    def along_row(self, term: Term, adding: Callable[[int], int]) -> Term:
+        """`adding` mixes a row's elements, so those that are not taken must be 0 before it."""
+        if self.branches.splits_rows(term):
+            return self.branches.unless_zero(adding(self.branches.chosen(term)))
+        return Term(adding(term.value), term.taken)
 
     def total(self, terms: Sequence[int]) -> int:
         if not terms:
@@ -86,8 +107,11 @@ class Adjoints:
                 links = zip(rule.ops, pairwise(built(rule.left, *rule.comparators)), strict=True)
                 tests = [self.add(OPERATORS[type(op)], *pair) for op, pair in links]
                 return reduce(lambda left, right: self.add(p.AND, left, right), tests)
-            case ast.Call(func=ast.Name(id=name)) if name in BY_NAME:
-                return self.graph.add(Node(p.CAST, (*built(*rule.args),), target=BY_NAME[name]))
+            case ast.Call(func=ast.Name(id=name), keywords=[ast.keyword(arg="reverse")]):
+                reverse = not self.graph[names["y"]].reverse
+                return self.graph.add(
+                    Node(PRIMITIVES[name], (*built(*rule.args),), reverse=reverse)
+                )
             case ast.Call(func=ast.Name(id=name)):
                 return self.add(PRIMITIVES[name], *built(*rule.args))
         raise AssertionError(f"a rule has {ast.unparse(rule)}")

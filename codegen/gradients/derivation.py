@@ -8,6 +8,7 @@ from typing import NamedTuple
 from codegen.diagnostics import InputError, Location
 from codegen.dtypes import F64, I64
 from codegen.gradients.adjoints import Adjoints, active_nodes
+from codegen.gradients.branches import Term
 from codegen.gradients.formulas import formulas_of, free_names, spelt
 from codegen.language import primitives as p
 from codegen.language.nodes import Node, NodeList, compact, grouped, needed_by
@@ -125,11 +126,19 @@ class _Deriver:
             taken = Operand(name, Role.INPUT, extent, subscripts=len(target), whole=not target)
             fill = 0 if target else None  # a store that was dropped has no gradient
             self.inputs.append(replace(taken, picks_last=output.picks_last, fill=fill))
-            self.adjoints.give(result, load, output.extent is Extent.FULL)
+            self.adjoints.give(result, self.stored(load, output), output.extent is Extent.FULL)
             results.append(result)
         if not results:
             raise self.refusal(self.obstacle(), "list it in an entry without `backward`")
         return results
+
+    def stored(self, gradient: int, output: Operand) -> Term:
+        """A store that is dropped is a branch not taken."""
+        adjoints, target = self.adjoints, self.graph[gradient].args
+        if output.length:
+            is_ranked = adjoints.add(p.LT, target[0], self.graph[target[0]].args[1])
+            return adjoints.branches.within(Term(gradient), is_ranked)
+        return adjoints.branches.unless_zero(gradient) if target else Term(gradient)
 
     def obstacle(self) -> str:
         op, active = self.op, self.adjoints.active
@@ -148,7 +157,7 @@ class _Deriver:
         for place, node in enumerate(self.op.nodes):
             if node.kind not in p.LOADS or node.slot != slot:
                 continue
-            value = adjoints.found.get(place, self.graph.number(0.0))
+            value = adjoints.gradient(place)
             if node.kind is p.INPUT:
                 terms.append(value)
             elif operand.whole and node.level is Level.ROW:

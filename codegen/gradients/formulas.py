@@ -21,10 +21,12 @@ def free_names(stem: str, taken: Collection[str]) -> Iterator[str]:
 
 
 def spelt(op: Op, place: int) -> str:
+    """For a message, so an ellipsis stands for each long subexpression."""
     trees: list[ast.expr] = []
-    for node in op.nodes[: place + 1]:
-        trees.append(_tree(op, node, trees))
-    return ast.unparse(trees[place])
+    for node in op.nodes[:place]:
+        tree = _tree(op, node, trees)
+        trees.append(ast.Constant(...) if node.args and len(ast.unparse(tree)) > _LONGEST else tree)
+    return ast.unparse(_tree(op, op.nodes[place], trees))
 
 
 def formulas_of(op: Op) -> tuple[str, ...]:
@@ -72,4 +74,5 @@ def _tree(op: Op, node: Node, trees: Sequence[ast.expr]) -> ast.expr:
             return ast.UnaryOp(prefix, args[0])
     args += [ast.Name(op.inputs[node.slot])] if kind is p.LIKE else []
     name = ast.Name(node.target.name if kind is p.CAST else kind.name)
-    return ast.Call(name, args, []) if args else name
+    keywords = [ast.keyword("reverse", ast.Constant(True))] * node.reverse
+    return ast.Call(name, args, keywords) if args else name

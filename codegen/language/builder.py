@@ -80,6 +80,9 @@ class Builder:
                 return self.graph.add(Node(p.LIKE, (self.build(value),), slot=slot))
             case ast.Call(func=ast.Name(id=name), args=[value]) if name in BY_NAME:
                 return self.graph.add(Node(p.CAST, (self.build(value),), target=BY_NAME[name]))
+            case ast.Call(func=ast.Name(id=name), keywords=[ast.keyword(value=ast.Constant(True))]):
+                args = tuple(map(self.build, tree.args))
+                return self.graph.add(Node(PRIMITIVES[name], args, reverse=True))
             case ast.Call(func=ast.Name(id=name)):
                 return self.apply(PRIMITIVES[name], tree.args)
         raise AssertionError(f"read_expression let {type(tree).__name__} through")

@@ -46,7 +46,7 @@ def lower(op: Op, typed: TypedOp, ignore_nan: bool) -> Lowered:
 
     targets = [typed.targets[y] for y in order]
     empty_rows = Extent.ROW in extents and not op.needs_elements
-    fuser = Fuser(typed.nodes, ignore_nan, empty_rows)
+    fuser = Fuser(typed, ignore_nan, empty_rows)
     fused = fuser.copy([*values, *chain(*targets)])
     nodes, roots = _with_reads(
         fuser.graph.nodes, fused[: len(values)], fused[len(values) :], len(op.operands)

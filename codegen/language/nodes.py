@@ -37,6 +37,7 @@ class Reducer:
     cost: int = 1  # of taking an element, as in Primitive
     indexed: bool = False
     skips_nan: bool = False
+    small: bool = False  # a sum of integers so small that a run of them fits 32 bits
 
 
 class Node(NamedTuple):
@@ -53,6 +54,7 @@ class Node(NamedTuple):
     constant: Constant = Constant(0)  # of a number
     target: DType = UNTYPED  # of `cast` and `round_to`, and of a scalar that is an integer
     last: bool = False  # a `gather` picks along the last axis
+    reverse: bool = False  # a scan starts from the row's far end
     reducer: Reducer = Reducer("")  # of `reduce`, and of a scan
     field: str = ""  # of `field`
     fast: bool = False  # it is computed in its fast form

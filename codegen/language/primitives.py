@@ -54,7 +54,8 @@ class Primitive:
     typing: Typing
     fold: Callable[..., Number] | None = None  # its value for literals
     # For each argument, what the gradient `g` of the result `y` adds to its own. The arguments are
-    # `a`, `b` and `c`. With none, the result is an integer.
+    # `a`, `b` and `c`. With none, the result is an integer. A rule that is where(c, v, 0) or
+    # where(c, 0, v) is a branch: see gradients/branches.py.
     derivative: str = ""
     cost: int = 1  # in f32 instructions, roughly
     fast_cost: int | None = None  # of math::fast_NAME, which is within 2**-16, if there is one
@@ -185,14 +186,14 @@ _curve("gelu_tanh", gelu_tanh,
        fast_cost=6)
 _curve("softplus", lambda x: max(x, 0) + math.log1p(math.exp(-abs(x))), "g * sigmoid(a)", 40, 15)
 
-Primitive("abs", 1, _SAME, abs, "g * sign(a)", keeps_error=True)
+ABS = Primitive("abs", 1, _SAME, abs, "g * sign(a)", keeps_error=True)
 Primitive("floor", 1, Typing.ROUNDING, whole(math.floor), "0")
 Primitive("ceil", 1, Typing.ROUNDING, whole(math.ceil), "0")
 Primitive("round", 1, Typing.ROUNDING, whole(round), "0")
 Primitive("sign", 1, _SAME, lambda x: chosen((x > 0) - (x < 0), x), "0")
 RELU = Primitive("relu", 1, _SAME, lambda x: chosen(max(x, 0), x), "where(a <= 0, 0, g)",
                  keeps_error=True)
-_SHARED = "where(a == b, 0.5 * g, where({}, 0, g))"
+_SHARED = "where({}, 0, where(a == b, 0.5 * g, g))"
 MAXIMUM = Primitive("maximum", 2, _SAME, lambda *ab: chosen(max(ab), *ab),
                     f"{_SHARED}; {_SHARED}".format("a < b", "a > b"), keeps_error=True)
 MINIMUM = Primitive("minimum", 2, _SAME, lambda *ab: chosen(min(ab), *ab),
@@ -213,8 +214,7 @@ VAR = _reducer("var", "2 * g / count * (a - mean(a))")
 ARGMAX, ARGMIN = map(_reducer, ("argmax", "argmin"))
 CENTRE = _reducer("centre", written=_OTHERWISE)  # the mean that `var` measures from
 
-# The sum from here to the row's end is a difference, which f32 would spoil near that end.
-CUMSUM = Primitive("cumsum", 1, Typing.SCAN, None, "sum(f64(g)) - cumsum(f64(g)) + g", 5,
+CUMSUM = Primitive("cumsum", 1, Typing.SCAN, None, "cumsum(g, reverse=not reverse)", 5,
                    level=Level.ELEMENT, reserved=False)
 RANK = Primitive("rank", 2, Typing.SCAN, cost=3, level=Level.ELEMENT, reserved=False)
 
@@ -242,3 +242,5 @@ SHIFTS = (SHIFT_LEFT, SHIFT_RIGHT)
 # What gives a place along the reduced axes.
 INDICES = (INDEX, ARGMAX, ARGMIN, RANK)
 SCANS = (CUMSUM, RANK)
+# Those that take `reverse`.
+REVERSIBLE = (CUMSUM,)

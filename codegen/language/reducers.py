@@ -9,6 +9,8 @@ from codegen.dtypes import I32, I64
 from codegen.language import primitives as p
 from codegen.language.nodes import Node, NodeList, Reducer, exponent_shift, shift_of
 from codegen.language.primitives import Level
+from codegen.language.sizes import SMALL, sizes_of
+from codegen.language.types import TypedOp
 
 ADD, MUL, MAX, MIN = map(Reducer, ("Add", "Mul", "Max", "Min"))
 PICK = Reducer("Pick", cost=0)
@@ -36,9 +38,10 @@ class Fuser:
     With `empty_rows`, the results must be right for a row of no elements too.
     """
 
-    def __init__(self, nodes: Sequence[Node], ignore_nan: bool, empty_rows: bool) -> None:
-        self.nodes, self.ignore_nan, self.empty_rows = nodes, ignore_nan, empty_rows
-        self.graph = NodeList()
+    def __init__(self, typed: TypedOp, ignore_nan: bool, empty_rows: bool) -> None:
+        self.nodes = nodes = typed.nodes
+        self.ignore_nan, self.empty_rows = ignore_nan, empty_rows
+        self.graph, self.sizes = NodeList(), sizes_of(nodes, typed.inputs)
         self.indexed = {
             (_OPERATORS[n.kind][0], n.args) for n in nodes if n.reduces and n.kind in p.INDICES
         }
@@ -82,6 +85,8 @@ class Fuser:
             indexed = (reducer, node.args) in self.indexed
             skips_nan = self.ignore_nan and self.nodes[node.args[0]].dtype.is_float
             reducer, field = replace(reducer, indexed=indexed, skips_nan=skips_nan), field * indexed
+        elif node.kind is p.SUM and node.dtype == I64:
+            reducer = replace(reducer, small=self.sizes[node.args[0]] <= SMALL)
         return self.result(reducer, node.args, node, field)
 
     def weighting(self, place: int) -> tuple[int, int] | None:

@@ -6,8 +6,9 @@ Ops that compute the same thing have equal forms, and so share their functor and
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import chain
+from operator import or_
 
 from codegen.dtypes import DType
 from codegen.language import primitives as p
@@ -114,21 +115,35 @@ class Form:
         """
         if self.scans:
             return self.scans
-        passes = [self.per_element(roots) for roots in self.passes]
-        users = Counter(place for places in passes for place in places)
-        costs = {}
-        for place, count in users.items():
-            parts = [self.nodes[part] for part in self.per_element([place])] * (count > 1)
-            if parts and all(n.depth == 0 and n.kind not in (p.INDEX, p.PAIR) for n in parts):
-                costs[place] = sum(part.cost for part in parts)
+        users = Counter(place for roots in self.passes for place in self.per_element(roots))
+        shared = [place for place in sorted(users) if users[place] > 1]
+        # Sets of nodes are the bits of an integer, which keeps a long chain quick.
+        by_cost, unfit = Counter[int](), 0
+        for place, node in ((place, self.nodes[place]) for place in shared):
+            by_cost[node.cost] |= 1 << place
+            unfit |= (node.depth > 0 or node.kind in (p.INDEX, p.PAIR)) << place
+
+        def cost_of(places: int) -> int:
+            return sum(cost * (places & own).bit_count() for cost, own in by_cost.items())
+
+        def joined(place: int, found: dict[int, int]) -> int:
+            args = () if self.nodes[place].kind is p.GATHER else self.nodes[place].args
+            return reduce(or_, (found.get(arg, 0) for arg in args), 1 << place)
+
+        parts: dict[int, int] = {}
+        for place in shared:
+            parts[place] = joined(place, parts)
+        fit = {place for place in shared if not parts[place] & unfit}
         # Only those that a pass uses in something else than another such value.
-        used = {arg for place in users if place not in costs for arg in self.nodes[place].args}
+        used = {arg for place in users if place not in fit for arg in self.nodes[place].args}
         used.update(*self.passes)
-        costly: list[int] = []
-        for place in sorted(used & {*costs}):
-            further = {*self.per_element([place], costly)} - {*costly}
-            costly += [place] * (sum(self.nodes[n].cost for n in further) >= _WORTH_CARRYING)
-        return sorted(costly, key=lambda place: -costs[place])[:_MOST_CARRIED]
+        costly, further = list[int](), dict[int, int]()  # what each needs beside the costly ones
+        for place in sorted(fit):
+            further[place] = joined(place, further)
+            if place in used and cost_of(further[place]) >= _WORTH_CARRYING:
+                costly.append(place)
+                further[place] = 0
+        return sorted(costly, key=lambda place: -cost_of(parts[place]))[:_MOST_CARRIED]
 
     @cached_property
     def ending(self) -> "Form":

@@ -271,6 +271,8 @@ class _Checker:
         wanted = 1 if dtype else ARITY.get(name)
         if wanted is None:
             self.refuse(node.col_offset, f"unknown function {quoted(name)}; {self.cure(name)}")
+        elif node.keywords and p.PRIMITIVES.get(name) in p.REVERSIBLE:
+            self.direction(name, node, wanted)
         elif node.keywords:
             cure = "give them in order; a call of the op names the axes"
             self.refuse(node.keywords[0].col_offset, f"{name} takes no named arguments; {cure}")
@@ -280,6 +282,13 @@ class _Checker:
                 cure = f"it reduces a row, and {name}imum(a, b) compares two values"
             takes = f"{wanted} argument{'s' * (wanted > 1)}"
             self.refuse(node.col_offset, f"{name} takes {takes}, not {given}; {cure}")
+
+    def direction(self, name: str, node: ast.Call, wanted: int) -> None:
+        match node.keywords:
+            case [ast.keyword("reverse", ast.Constant(value=bool()))] if len(node.args) == wanted:
+                return
+        problem = f"the only named argument of {name} is `reverse`, which is True or False"
+        self.refuse(node.keywords[0].col_offset, f"{problem}; write {name}(v, reverse=True)")
 
     def cure(self, function: str) -> str:
         return _FOREIGN_FUNCTIONS.get(function) or suggestion(

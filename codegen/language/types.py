@@ -61,6 +61,7 @@ def assign_types(
     values = _value_types(op, inputs)
     if acc is not None and not acc.is_float and any(dtype.is_float for dtype in values):
         raise InputError.at(where, f"op '{op.name}': float inputs need acc f32 or f64, not {acc}")
+    narrow_sums = acc == I32  # only where the matrix says so
     acc = acc or _default_acc(values)
     fixed = [_fixed_type(op.nodes[result], inputs) for result in op.results]
     out_max: list[Number] = [0] * len(fixed)
@@ -72,7 +73,7 @@ def assign_types(
 
     # Only `like` tells the narrow floats from f32, so without it they share their nodes.
     alike = inputs if op.uses(p.LIKE) else (widened(d) if d.is_float else d for d in inputs)
-    nodes, roots = _typed_nodes(op, tuple(alike), acc, *out_max)
+    nodes, roots = _typed_nodes(op, tuple(alike), acc, narrow_sums, *out_max)
     written = op.operands[len(inputs) :]
     defaults = tuple(
         dtype or (nodes[y].dtype if operand.accumulates else _default_type(values[0], nodes, y))
@@ -105,9 +106,9 @@ def _value_types(op: Op, inputs: Sequence[DType]) -> Sequence[DType]:
 
 @lru_cache(maxsize=2**14, typed=True)
 def _typed_nodes(
-    op: Op, inputs: tuple[DType, ...], acc: DType, *out_max: Number
+    op: Op, inputs: tuple[DType, ...], acc: DType, narrow_sums: bool, *out_max: Number
 ) -> tuple[tuple[Node, ...], tuple[int, ...]]:
-    typer = _Typer(op, inputs, acc, out_max)
+    typer = _Typer(op, inputs, acc, narrow_sums, out_max)
     spread = {node.args for node in op.nodes if node.kind is p.VAR}
     values: list[_Value] = []
     widths: list[DType | None] = []  # of what is narrower than the type that it is computed in
@@ -163,9 +164,15 @@ class _Typer:
     """Turns untyped nodes into typed ones, one at a time."""
 
     def __init__(
-        self, op: Op, inputs: tuple[DType, ...], acc: DType, out_max: Sequence[Number]
+        self,
+        op: Op,
+        inputs: tuple[DType, ...],
+        acc: DType,
+        narrow_sums: bool,
+        out_max: Sequence[Number],
     ) -> None:
         self.op, self.inputs, self.acc, self.out_max = op, inputs, acc, out_max
+        self.narrow_sums = narrow_sums
         self.graph, self.values = NodeList(), _value_types(op, inputs)
         wide_inputs = any(dtype.size > 1 for dtype in self.values)
         # The type of a fraction made from integers.
@@ -187,7 +194,10 @@ class _Typer:
         if kind is p.RANK:  # it is small, and takes a register for each element
             place = self.add(kind, I32, self.typed(args[0]), self.convert(args[1], I32))
             return self.convert(place, I64)
-        if node.reduces or node.scans:
+        if node.scans:
+            dtype = self.growing(self.common(args))
+            return self.graph.add(node._replace(args=(self.convert(args[0], dtype),), dtype=dtype))
+        if node.reduces:
             return self.reduce(kind, self.typed(args[0]))
         if target := _fixed_type(node, self.inputs):
             return self.cast(args[0], target)
@@ -239,9 +249,13 @@ class _Typer:
             result = self.fractional(dtype)
             count = self.add(p.COUNT, I64)
             return self.add(p.DIV, result, self.convert(total, result), self.convert(count, result))
-        elif kind in (p.SUM, p.PROD, p.CUMSUM) and self.acc.is_float and not dtype.is_float:
-            dtype = I64
+        elif kind in (p.SUM, p.PROD):
+            dtype = self.growing(dtype)
         return self.add(kind, dtype, self.convert(value, dtype))
+
+    def growing(self, terms: DType) -> DType:
+        """The type of a sum or a product."""
+        return terms if terms.is_float or self.narrow_sums else I64
 
     def mean_beside_var(self, value: _Value) -> int:
         """A sum's rounding can exceed the spread of a narrow row, and dividing by that spread then

@@ -1,159 +1,110 @@
-"""The derived expressions, against PyTorch's autograd and finite differences, in f64.
+"""The derived expressions, against finite differences and known values, in f64.
 
-The verifier shares these expressions with the kernels, so only this can see a wrong rule.
+The verifier shares these expressions with the kernels, so it cannot see a wrong rule.
 """
 
-import importlib.util
 import json
-from functools import partial
+import time
+from math import inf, nan
 
+import numpy as np
 import pytest
+from gradient_samples import (
+    SMOOTH_SAMPLES,
+    Sample,
+    defined,
+    evaluate,
+    random_definition,
+    spec_of,
+)
 
 from codegen.diagnostics import InputError
+from codegen.instances.choosing import choose_instances
 from codegen.language import primitives as p
-from codegen.language import vocabulary
 from codegen.language.operands import Extent, Role
-from codegen.matrix import builtin_ops, parse_matrix
-from tests.builds import need
-from tests.semantics.random_ops import SMOOTH, random_op
-
-SHAPE = (3, 5)
+from codegen.matrix import parse_matrix
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _torch():
-    need("torch", importlib.util.find_spec("torch"))
-    global torch
-    import torch
+@pytest.mark.parametrize("name", SMOOTH_SAMPLES)
+def test_against_finite_differences(name):
+    sample, rng = Sample(*SMOOTH_SAMPLES[name]), np.random.default_rng(1)
+
+    def loss(tensor, step):
+        results = evaluate(sample.op, sample.inputs | {tensor: sample.inputs[tensor] + step})
+        return sum((results[y] * weight).sum() for y, weight in sample.weights.items())
+
+    for tensor, gradient in sample.gradients().items():
+        for step in 1e-6 * rng.standard_normal((3, *gradient.shape)):
+            change = (loss(tensor, step) - loss(tensor, -step)) / 2
+            assert change == pytest.approx((gradient * step).sum(), 1e-5, 1e-12)
 
 
-def function_of(kind):
-    """Each value is a matrix whose rows are the op's, and a condition is 0 or 1."""
-    nn = torch.nn.functional
-    rows = {"max": torch.amax, "min": torch.amin, "var": partial(torch.var, correction=0)}
-    if kind.typing is p.Typing.REDUCER:
-        reduce = rows.get(kind.name) or getattr(torch, kind.name)
-        return lambda x: reduce(x.expand(SHAPE), 1, keepdim=True)
-    others = {
-        "floordiv": lambda a, b: torch.div(a, b, rounding_mode="floor"),
-        "mod": torch.remainder,
-        "and": torch.logical_and,
-        "or": torch.logical_or,
-        "gelu_tanh": partial(nn.gelu, approximate="tanh"),
-        "where": lambda c, a, b: torch.where(c != 0, a, b),
-        "cumsum": lambda x: x.expand(SHAPE).cumsum(1),
-        "index": lambda: torch.arange(SHAPE[1]),
-        "count": lambda: torch.tensor(SHAPE[1]),
-        "cast": lambda x: x,
-        "like": lambda x: x,
-    }
-    return others.get(kind.name) or getattr(torch, kind.name, None) or getattr(nn, kind.name)
-
-
-def evaluate(op, tensors):
-    values = []
-    for node in op.nodes:
-        if node.kind is p.INPUT:
-            value = tensors[op.inputs[node.slot]]
-        elif node.kind in (p.NUMBER, p.SCALAR):
-            number = op.scalars[node.slot][1] if node.kind is p.SCALAR else node.constant.value
-            value = torch.tensor(number, dtype=torch.float64)
-        else:
-            value = function_of(node.kind)(*(values[arg] for arg in node.args))
-        values.append(value.double())
-    outputs = zip(op.operands[len(op.inputs) :], op.results, strict=True)
-    return {y.name: values[at].expand(shape_of(y)) for y, at in outputs}
-
-
-def shape_of(operand):
-    return SHAPE if operand.extent is Extent.FULL else (SHAPE[0], 1)
-
-
-def spec_of(op, dtypes="f64", **others):
-    """`op` is the name of a built-in op, or a definition."""
-    ops, name = (others, op) if isinstance(op, str) else ({"f": op, **others}, "f")
-    entries = [{"ops": name, "dtypes": dtypes, "backward": True}]
-    entries += [{"ops": other, "dtypes": "f32"} for other in others]
-    return parse_matrix(json.dumps({"ops": ops, "matrix": entries}))
-
-
-def defined(expression, inputs="a b c"):
-    return {"inputs": inputs.split(), "outputs": {"y": expression}}
-
-
-def check(op, draw, smooth=True):
-    [made] = spec_of(op).derivations
-    op = made.op
-    torch.manual_seed(0)
-    tensors = {o.name: draw(shape_of(o)).double() for o in op.operands}
-    inputs = {name: tensors[name].clone().requires_grad_() for name in op.inputs}
-    weights = {
-        y: torch.randn_like(tensors[y]) for y in op.outputs if y in made.gradient_of.values()
-    }
-
-    def loss(inputs):
-        results = evaluate(op, inputs)
-        return sum((results[y] * weight).sum() for y, weight in weights.items())
-
-    wanted = torch.autograd.grad(loss(inputs), [*inputs.values()], materialize_grads=True)
-    wanted = dict(zip(inputs, wanted, strict=True))
-    tensors |= evaluate(made.saving, tensors) if made.saving else {}
-    tensors |= {name: weights[y] for name, y in made.gradient_of.items() if y in weights}
-    got = {made.gradient_of[name]: x for name, x in evaluate(made.passes[-1], tensors).items()}
-    for name in op.inputs:
-        own = got.get(name, torch.zeros_like(wanted[name]))
-        torch.testing.assert_close(own, wanted[name], rtol=1e-9, atol=1e-11)
-        if smooth:
-            step = 1e-6 * torch.randn_like(own)
-            up, down = (loss(inputs | {name: inputs[name] + way}) for way in (step, -step))
-            assert ((up - down) / 2).item() == pytest.approx((own * step).sum().item(), 1e-5, 1e-12)
-    return made
-
-
-CALLS = [
-    f"{name}({', '.join('abc'[:arity])})"
-    for name, arity in vocabulary.ARITY.items()
-    if p.PRIMITIVES[name].derivative and name != "acosh"
-]
-OPERATORS = ["-a", "a ** 2", "a ** 0.5", "2 ** a", "f64(a)", "acosh(1 + a)", "where(a < b, a, c)"]
-OPERATORS += [f"a {sign} b" for sign in ("+", "-", "*", "/", "//", "%", "**")]
-
-
-@pytest.mark.parametrize("expression", CALLS + OPERATORS)
-def test_each_rule(expression):
-    check(defined(expression), lambda shape: 0.05 + 0.9 * torch.rand(shape))
-
-
-@pytest.mark.parametrize("name", ["abs", "sin", "atanh", "silu", "gelu", "gelu_tanh", "softplus"])
-def test_a_rule_left_of_zero(name):
-    check(defined(f"{name}(-a)"), torch.rand)
+def gradient_at(expression, row, given=1.0):
+    """That of `a`, whose rows are all `row`."""
+    sample = Sample(defined(expression, "a"), lambda _, shape: np.full(shape, row, float))
+    sample.weights = {y: np.full(weight.shape, given) for y, weight in sample.weights.items()}
+    return sample.gradients()["a"][0].tolist()
 
 
 @pytest.mark.parametrize(
-    "expression",
+    ("expression", "row", "wanted"),
     [
-        *("relu(a)", "abs(a)", "maximum(a, b)", "minimum(a, b)", "clamp(a, b, c)"),
-        *("max(a)", "min(a)", "prod(a)", "prod(a * b)", "abs(a) ** (2 * abs(b))"),
+        ("elu(a)", 800, 1),
+        ("dropout(a, 3, p=1)", 2, 0),
+        ("where(a > 0, sqrt(a), 0)", [-1, 0, 4, nan, -inf], [0, 0, 0.25, 0, 0]),
+        (
+            "where(a > 0, where(a < 9, sqrt(a * (9 - a)), 1), a)",
+            [-1, 0, 4.5, 9, 10],
+            [1, 1, 0, 0, 0],
+        ),
+        (
+            "where(a > 4, sqrt(a), 0) + where(a == 4, 2 * sqrt(a), 0)",
+            [-1, 0, 1, 4, 16],
+            [0, 0, 0, 0.5, 0.125],
+        ),
+        *((text, 0, 0) for text in ("maximum(log(a), 0)", "minimum(1 / a, 5)", "relu(log(a))")),
+        *((f"clamp({text}, 1, 2)", 0, 0) for text in ("sqrt(a)", "1 / a")),
+        ("max(sqrt(a))", [0, 1, 4, 0, 1], [0, 0, 0.25, 0, 0]),
+        ("min(1 / a)", [0, 1, 2, 0, 1], [0, 0, -0.25, 0, 0]),
+        ("where(a != 0, a * rsqrt(mean(a * a)), 0)", 0, 0),
+        ("where(sum(a) > 0, softmax(log(a)), 0)", 0, 0),
+        ("where(index < 2, cumsum(sqrt(a)), 0)", [1, 1, 0, -1, 0], [1, 0.5, 0, 0, 0]),
     ],
 )
-def test_kinks_follow_pytorch(expression):
-    check(defined(expression), lambda shape: torch.randint(-1, 2, shape), smooth=False)
-
-
-NO_GRADIENT = ("argmax", "argmin", "row_quant")
+def test_a_branch_not_taken_gives_exactly_0(expression, row, wanted):
+    assert gradient_at(expression, row) == np.broadcast_to(wanted, 5).tolist()
 
 
 @pytest.mark.parametrize(
-    "name", sorted(builtin_ops().keys() - {*NO_GRADIENT, "dropout", "topk", "acosh"})
+    ("expression", "wanted"),
+    [
+        *((text, 0) for text in ("norm2(a)", "sqrt(mean(a ** 2))", "sqrt(var(a))")),
+        ("sum(abs(a) ** 3) ** (1 / 3)", 0),
+        ("a / maximum(norm2(a), 1e-12)", 1e12),
+        ("sqrt(a)", inf),
+        ("where(a == 0, sqrt(a), 0)", inf),
+    ],
 )
-def test_each_built_in_op(name):
-    check(name, lambda shape: 0.05 + 0.9 * torch.rand(shape))
+def test_a_root_at_0(expression, wanted):
+    assert gradient_at(expression, 0) == [wanted] * 5
+
+
+@pytest.mark.parametrize("first", [1e20, inf])
+def test_a_large_gradient_of_a_cumsum_spoils_no_later_one(first):
+    assert gradient_at("cumsum(a)", 0, [first, 1, 1, 1, 1]) == [first, 4, 3, 2, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "choices"), [("layer_norm", 0), ("softmax", 0), ("swiglu", 0), ("relu", 1), ("elu", 2)]
+)
+def test_only_a_branch_costs_a_choice(name, choices):
+    [made] = spec_of(name).derivations
+    assert sum(node.kind is p.WHERE for node in made.passes[-1].nodes) == choices
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_random_ops_and_their_formulas(seed):
-    op = random_op(seed, SMOOTH, seed % 4, seed % 3 > 0 or seed % 4 == 0)
-    derived = check(op.definition, torch.randn).passes[-1]
+def test_the_formulas_of_a_derived_op_give_it_again(seed):
+    derived = spec_of(random_definition(seed)).derivations[0].passes[-1]
     lines = dict(line.split(" = ") for line in derived.formulas)
     outputs = {name: lines.pop(name) for name in derived.outputs}
     written = {"inputs": derived.inputs, "let": lines, "outputs": outputs}
@@ -169,19 +120,6 @@ def test_a_norms_gradient_takes_one_pass_and_saves_only_rows(name):
     assert max(node.depth for node in made.passes[-1].nodes) == 1
     assert made.saved == made.saving.names(Role.OUTPUT, Extent.ROW)
     assert [*made.sums] == list(made.op.inputs[1:])
-
-
-@pytest.mark.parametrize(
-    "expression",
-    [
-        "exp(a - max(a))",
-        "log(sum(exp(a - max(a))))",
-        "sum(a - max(a)) + max(a)",
-        "(a - max(a)) * b",
-    ],
-)
-def test_a_maximum_that_does_not_cancel(expression):
-    check(defined(expression), torch.randn)
 
 
 @pytest.mark.parametrize(
@@ -217,3 +155,24 @@ def test_names_that_are_taken():
 def test_an_integer_dtype_beside_a_float_one_gets_no_gradient():
     variants = spec_of("neg", ["f32", "i32"]).variants
     assert [v.typed.inputs[0].name for v in variants if v.op.name == "neg_backward"] == ["f32"]
+
+
+def chain(step, length, ending="{}"):
+    lets = {f"v{n + 1}": step.format(f"v{n}") for n in range(length)}
+    return {"inputs": "v0", "let": lets, "outputs": {"y": ending.format(f"v{length}")}}
+
+
+@pytest.mark.parametrize(("step", "length"), [("{0} * {0}", 26), ("{} + 1", 1000)])
+def test_the_refusal_of_a_long_chain_is_short(step, length):
+    with pytest.raises(InputError, match=r"no gradient: i32\(.{1,130}\) has no derivative"):
+        spec_of(chain(step, length, "f32(i32({}))"))
+
+
+def test_a_chain_is_derived_in_linear_time():
+    def seconds(length):
+        start = time.process_time()
+        for offering in choose_instances(spec_of(chain("gelu_tanh({})", length, "softmax({})"))):
+            assert offering.instances[0].kernel.problem.functor.form.carried
+        return time.process_time() - start
+
+    assert seconds(400) < 24 * seconds(50)

@@ -8,6 +8,7 @@ from language_samples import make_op, make_typed, spelt
 from codegen.diagnostics import InputError
 from codegen.dtypes import DTYPES, I64
 from codegen.language.literals import fold
+from codegen.language.lowering import lower
 from codegen.language.primitives import PRIMITIVES
 from codegen.language.types import assign_types
 from codegen.language.vocabulary import ARITY, REDUCERS
@@ -29,10 +30,11 @@ def test_the_default_acc(dtypes, acc):
     ("text", "dtypes", "outputs"),
     [
         ("sum", "f16", "f16"),
-        ("sum", "i8", "i32"),
+        ("sum", "i8", "i64"),
+        ("cumsum", "bool", "i64"),
         ("sum", "i32", "i64"),
         ("sum", "f8e4m3", "f32"),
-        ("prod", "u8", "i32"),
+        ("prod", "u8", "i64"),
         ("max", "i8", "i8"),
         ("absmax", "f8e5m2", "f8e5m2"),
         ("mean_var", "i8", "f32 f32"),
@@ -62,7 +64,7 @@ def test_default_output_types(text, dtypes, outputs):
 def test_out_sets_only_the_outputs_that_are_no_cast_or_index():
     typed = make_typed("max_with_index", "f16", out="i8")
     assert (str(typed.outputs), typed.default_outputs) == ("(i8, i64)", False)
-    assert make_typed("sum", "i8", out="i32").default_outputs
+    assert make_typed("sum", "i8", out="i64").default_outputs
 
 
 @pytest.mark.parametrize(
@@ -79,6 +81,7 @@ def test_out_sets_only_the_outputs_that_are_no_cast_or_index():
         ("x * s", "i64", "mul:f64(convert:f64(x:i64), scalar:f64(0))"),
         ("index == w", "f16 i64", "eq:i32(index:i64, w:i64)"),
         ("x + w // 2", "f16 i64", "add:f32(x:f32, convert:f32(floordiv:i64(w:i64, 2:i64)))"),
+        ("sum(x * x)", "u8", "sum:i64(convert:i64(mul:i32(x:i32, x:i32)))"),
         ("sum(x > 0)", "f32", "sum:i64(convert:i64(gt:i32(x:f32, 0.0:f32)))"),
         ("mean(x)", "f16", "div:f32(sum:f32(x:f32), convert:f32(count:i64))"),
         ("var(x)", "i8", "var:f32(convert:f32(x:i32))"),
@@ -99,7 +102,20 @@ def test_promotions(text, dtypes, nodes):
 def test_a_stated_acc_is_where_arithmetic_happens():
     assert spelt(make_typed("sum", "f16", acc="f64")) == "sum:f64(convert:f64(x:f32))"
     assert spelt(make_typed("sum", "i32", acc="i32")) == "sum:i32(x:i32)"
+    assert spelt(make_typed("sum", "i8", acc="i32")) == "sum:i32(x:i32)"
     assert spelt(make_typed("sum", "i8", acc="f32")) == "sum:f32(convert:f32(x:i32))"
+
+
+@pytest.mark.parametrize(
+    ("text", "dtype", "small"),
+    [
+        *[("sum(x)", "u16", True), ("sum(x * x)", "u8", True), ("sum(x > 0)", "f32", True)],
+        *[("sum(x)", "i32", False), ("sum(x * x * x)", "u8", False), ("sum(x ** 9)", "i8", False)],
+    ],
+)
+def test_only_small_terms_are_added_in_32_bits_first(text, dtype, small):
+    form = lower(make_op(text), make_typed(text, dtype), ignore_nan=False).form
+    assert [node.reducer.small for node in form.nodes if node.reduces] == [small]
 
 
 @pytest.mark.parametrize(("out", "largest"), [("f8e4m3", 448), ("f8e4m3fnuz", 240), ("i8", 127)])

@@ -28,6 +28,8 @@ WORDS = ["rank", "random", "position", "cumsum", "i16", "u32", "e8m0", "i4", "ui
         ("rank(x, §257)", "from 1 to 256"),
         ("rank(x, §i)", "name a scalar such as {k: i64(8)}"),
         ("rank(x, §s)", "name a scalar such as {k: i64(8)}"),
+        ("cumsum(x, §reverse=i)", "which is True or False"),
+        ("cumsum(x, §axis=1)", "write cumsum(v, reverse=True)"),
         ("§topk(x).value", "so it is no value"),
     ],
 )

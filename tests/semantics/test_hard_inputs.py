@@ -45,7 +45,7 @@ EXACT = [
     case("f16 sum", "sum", [array([32000] * 4 + [-32000] * 4, "f16")], array(0, "f16")),
     case("f16 mean", "mean", [array([40000] * 3, "f16")], array(40000, "f16")),
     case("i8 add", "add", [array(100, "i8"), array(100, "i8")], array(127, "i8")),
-    case("i8 sum", "sum", [array([100, 100], "i8")], array(200, "i32")),
+    case("i8 sum", "sum", [array([100, 100], "i8")], array(200, "i64")),
     case("i8 sum into i8", "sum", [array([100, 100], "i8")], array(127, "i8"), dtype="i8"),
     case("gelu_tanh overflows inside", "gelu_tanh", [array(12)], array(12)),
     case("a scalar beyond f16", "scale", [array(0.01, "f16")], array(655.5, "f16"), alpha=65536),
@@ -159,6 +159,11 @@ def test_an_atomic_sum_replaces_what_the_output_held(device, length):
         results[name] = float(got)
     assert any(name.endswith(".atomic") for name in results)
     assert set(results.values()) == {length}, results
+
+
+@only_on("host32", GPU)
+def test_the_sum_of_an_image_of_bytes_passes_32_bits(device):
+    assert_same(device.sum(np.full((2160, 3840, 3), -128, np.int8)), array(-3185049600, "i64"))
 
 
 @only_on("host32", GPU)  # on host32 the pages between the values are never touched

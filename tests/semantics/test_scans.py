@@ -31,6 +31,10 @@ def descending(x, nan="propagate"):
     )
 
 
+def from_the_end(x, axis):
+    return np.flip(np.flip(x, axis).cumsum(axis), axis)
+
+
 def ranks(x, k, nan="propagate"):
     return np.minimum(np.argsort(descending(x, nan)), k)
 
@@ -39,7 +43,7 @@ def ranks(x, k, nan="propagate"):
 def test_cumsum_counts_in_the_order_of_index(device, seed):
     draw = Draw(seed, least_rank=1)
     axes = random_axes(draw.rng, draw.shape)
-    for dtype, result in ("f32", "f32"), ("i8", "i32"):
+    for dtype, result in ("f32", "f32"), ("i8", "i64"):
         x = draw.values(draw.shape, dtype)
         wanted = array(along_rows(lambda rows: rows.cumsum(1), x, axes), result)
         check(device, "cumsum", [x], wanted, draw.laid_out(np.zeros_like(wanted)), axis=axes)
@@ -55,6 +59,31 @@ def test_long_rows_in_place_and_within_each_other(device, shape, axis):
         assert_same(total, x.sum(axis, dtype=np.int64), name)
     y = placed(array(x))
     check(device, "cumsum", [y], array(sums), y, axis=axis)
+
+
+@seeds
+def test_a_cumsum_from_the_far_end(device, seed):
+    draw = Draw(seed, least_rank=1)
+    x, axes = draw.values(draw.shape, "f32"), random_axes(draw.rng, draw.shape)
+    check(device, "suffix", [x], along_rows(lambda rows: from_the_end(rows, 1), x, axes), axis=axes)
+
+
+@pytest.mark.parametrize("first", [1e20, np.inf])
+def test_a_cumsum_from_the_far_end_takes_nothing_back(device, first):
+    check(device, "suffix", [array([first, 1, 1, 1])], array([first, 3, 2, 1]))
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((1, 70001), 1), ((9001, 6), 0), ((50, 5000), 1), ((700, 300), 0)]
+)
+def test_long_rows_in_both_directions(device, shape, axis):
+    x = np.random.default_rng(0).integers(-3, 4, shape).astype(np.int32)
+    back = from_the_end(x.cumsum(axis) % 5, axis)
+    for name, (y, top) in device.every("zigzag", x, axis=axis):
+        assert_same(y, (back % 7).cumsum(axis), name)
+        assert_same(top, back.max(axis), name)
+    y = placed(array(x))
+    check(device, "suffix", [y], array(from_the_end(x, axis)), y, axis=axis)
 
 
 def test_a_cumsum_rounds_once_and_takes_an_empty_row(device):
@@ -116,10 +145,10 @@ def test_topk_tells_large_integers_apart(device):
     assert (value - 2**62).tolist() == [3, 3, 2] and index.tolist() == [1, 3, 4]
 
 
-def test_the_place_after_the_last_rank_takes_one_of_the_rest(device):
+def test_the_places_after_the_last_rank_stay_as_they_were(device):
     value, index = array([-1] * 4), array([-1] * 4, "i64")
     device.topk(array([5, 9, 7, 8]), k=2, out=(value, index))
-    assert value[[0, 1, 3]].tolist() == [9, 8, -1] and index[2] in (0, 2)
+    assert value.tolist() == [9, 8, -1, -1] and index.tolist() == [1, 3, -1, -1]
 
 
 def test_a_rank_picks_from_a_table_and_follows_a_cumsum(device):
@@ -127,7 +156,7 @@ def test_a_rank_picks_from_a_table_and_follows_a_cumsum(device):
     w = array([100, 10, 1], "i32")
     check(device, "weighted", [x, w], np.sort(x)[:, :-4:-1].astype(np.int64) @ w)
     at, low = device.peaks(x, k=9)
-    assert_same(at, descending(x.cumsum(1))[:, :9])
+    assert_same(at, descending(x.cumsum(1) - from_the_end(x % 2, 1))[:, :9])
     assert_same(low, x.min(1, keepdims=True))
 
 

@@ -28,6 +28,8 @@ Node parse_node(const std::string& text) {
     const std::string value = word->substr(1);
     if (*word == "fast") {
       node.fast = true;
+    } else if (*word == "reverse") {
+      node.reverse = true;
     } else if (word->front() != '=') {
       node.args.push_back(static_cast<int>(tools::parse_integer(*word, text)));
     } else if (node.kind == Kind::kRoundTo) {

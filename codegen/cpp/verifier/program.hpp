@@ -15,7 +15,7 @@ struct ProgramText {
   const char* signature;  // "sum f16 -> f32"
   const char* axes;       // those of a call that names none: "all", or a list
   const char* results;    // the node of each output, then after commas those of its subscripts
-  const char* nodes;      // "kind type argument... [=value] [fast];" for each
+  const char* nodes;      // "kind type argument... [=value] [fast] [reverse];" for each
 };
 
 extern const ProgramText kPrograms[];  // ends with a row of nulls
@@ -50,6 +50,7 @@ struct Node {
   const Format* target = nullptr;      // of round_to
   const Function* function = nullptr;  // of kFunction
   bool fast = false;                   // the kernels may use a fast approximation
+  bool reverse = false;                // a scan starts from the row's far end
 
   bool is_scan() const { return kind == Kind::kCumsum || kind == Kind::kRank; }
   bool is_reducer() const { return kind >= Kind::kSum; }

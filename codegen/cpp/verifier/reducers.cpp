@@ -248,10 +248,11 @@ Value reduce(const Reduction& reduction, const Terms& terms) {
   return extreme(pairwise, terms, type, ignore_nan);
 }
 
-Terms running_sums(Terms terms, const Format& type) {
+Terms running_sums(Terms terms, const Format& type, bool reverse) {
   Sum real;
   Integers whole = Integers::exactly(0);
-  for (Value& term : terms) {
+  for (std::size_t turn = 0; turn < terms.size(); ++turn) {
+    Value& term = terms[reverse ? terms.size() - 1 - turn : turn];
     if (type.is_float()) {
       real.add(term.real);
       term = real.bounds(type, 0);

@@ -20,7 +20,7 @@ struct Reduction {
 Value reduce(const Reduction& reduction, const std::vector<Value>& terms);
 
 // The scans, which give a value for each term.
-std::vector<Value> running_sums(std::vector<Value> terms, const Format& type);
+std::vector<Value> running_sums(std::vector<Value> terms, const Format& type, bool reverse);
 std::vector<Value> ranks(std::vector<Value> terms, const Format& type, bool ignore_nan,
                          std::int64_t limit);
 

@@ -134,11 +134,13 @@ class Interpreter {
   }
 
   void scatter(std::size_t output, Stores& stores) {
+    const auto ranked = workload_.ranked_length(workload_.num_inputs() + output);
     bool sure = true;
     for (const int subscript : targets_[output])
       sure &= at_element(subscript).whole.is_one_number();
     const Value& value = at_element(results_[output]);
     each_pick(view_of(output), targets_[output], [&](const Lengths& at) {
+      if (ranked > 0 && at[0] >= ranked) return;
       if (const auto offset = view_of(output).pick(row_, column_, at))
         stores.add(*offset, value, sure);
     });
@@ -264,7 +266,7 @@ class Interpreter {
     for (column_ = 0; column_ < views_.columns; ++column_)
       terms_.push_back(at_element(node.args[0]));
     const Format& type = *nodes_[node.args[0]].type;
-    if (node.kind == Kind::kCumsum) return running_sums(terms_, type);
+    if (node.kind == Kind::kCumsum) return running_sums(terms_, type, node.reverse);
     return ranks(terms_, type, workload_.ignore_nan, values_[node.args[1]].whole.lo);
   }
 

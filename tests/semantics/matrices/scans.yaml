@@ -2,6 +2,11 @@
 ops:
   share: {inputs: [x], let: {c: "cumsum(x)"}, outputs: {y: "c - max(c)", total: "sum(x)"}}
   twice: {inputs: [x], outputs: {y: "cumsum(cumsum(x))"}}
+  suffix: {inputs: [x], outputs: {y: "cumsum(x, reverse=True)"}}
+  zigzag:
+    inputs: [x]
+    let: {back: "cumsum(cumsum(x) % 5, reverse=True)"}
+    outputs: {y: "cumsum(back % 7)", top: "max(back)"}
   compact:
     inputs: [x]
     outputs: {"y[..., where(x > 0, cumsum(x > 0) - 1, -1)]": x}
@@ -10,13 +15,14 @@ ops:
   peaks:
     inputs: [x]
     scalars: {k: i64(2)}
-    let: {r: "rank(cumsum(x), k)"}
+    let: {r: "rank(cumsum(x) - cumsum(x % 2, reverse=True), k)"}
     outputs: {"at[..., r]": "index", "low[..., rank(-x, 1)]": x}
 tiles:
   slim: {block_warps: 1, block_tile: 256, warp_tile: 256, thread_tile: 4}
 matrix:
   - {ops: [cumsum, topk], dtypes: f32, tiles: [auto, slim]}
   - {ops: cumsum, dtypes: [bf16, i8]}
+  - {ops: suffix, dtypes: f32}
   - {ops: topk, dtypes: [bf16, i64]}
   - {ops: place, dtypes: f32, nan: [propagate, ignore]}
-  - {ops: [share, twice, compact, weighted, peaks], dtypes: i32}
+  - {ops: [share, twice, zigzag, compact, weighted, peaks], dtypes: i32}

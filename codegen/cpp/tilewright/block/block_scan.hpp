@@ -34,19 +34,22 @@ TW_DEVICE Prefix<typename Reducer::State> scan_groups(typename Reducer::State st
 }
 
 // `shared` is a table of `depth` rows of `width` states, which all `threads` threads have filled.
-// Leaves each column's running totals in their place, behind a barrier.
-template <class Reducer>
+// Leaves each column's running totals in their place, behind a barrier. With Reverse they start
+// from the last row.
+template <class Reducer, bool Reverse = false>
 TW_DEVICE void scan_table(typename Reducer::State* shared, int depth, int width, int threads) {
   constexpr int kTogether = 8;
+  const int pitch = Reverse ? -width : width;
+  if (Reverse) shared += (depth - 1) * width;
   platform::barrier();
   TW_ROLLED for (int column = platform::thread_id(); column < width; column += threads) {
     typename Reducer::State total = Reducer::identity(), states[kTogether];
     TW_ROLLED for (int next = 0; next < depth; next += kTogether) {
       TW_UNROLL for (int n = 0; n < kTogether; ++n) states[n] =
-          shared[lesser(next + n, depth - 1) * width + column];
+          shared[lesser(next + n, depth - 1) * pitch + column];
       TW_UNROLL for (int n = 0; n < kTogether; ++n) {
         total = Reducer::merge(total, states[n]);
-        if (next + n < depth) shared[(next + n) * width + column] = total;
+        if (next + n < depth) shared[(next + n) * pitch + column] = total;
       }
     }
   }
@@ -64,10 +67,11 @@ struct RowTeam {
   TW_DEVICE int warps() const { return int(ceil_div<u32>(threads, platform::kWaveSize)); }
 
   // Of the team's warps, each of which gives one state. `shared` holds one for each of the block's.
-  template <class Reducer>
+  template <class Reducer, bool Reverse = false>
   TW_DEVICE auto scan_warps(typename Reducer::State state, typename Reducer::State* shared) const {
     shared += u32(platform::thread_id()) / platform::kWaveSize - warp();
-    return scan_groups<Reducer>(state, u32(n) % platform::kWaveSize == 0, warp(), warps(), shared);
+    const int own = Reverse ? warps() - 1 - warp() : warp();
+    return scan_groups<Reducer>(state, u32(n) % platform::kWaveSize == 0, own, warps(), shared);
   }
 
   template <class Reducer>

@@ -14,14 +14,15 @@ struct Prefix {
 
 // For each aligned group of `lanes` lanes, a power of two up to the wave size. The whole wave must
 // call it. The earlier state is always the first argument of a merge, which need not commute.
-template <class Reducer>
+// With Reverse, the last lane is the earliest.
+template <class Reducer, bool Reverse = false>
 TW_DEVICE Prefix<typename Reducer::State> warp_scan(typename Reducer::State state,
                                                     int lanes = platform::kWaveSize) {
   typename Reducer::State before = Reducer::identity();
   TW_UNROLL for (int distance = 1; distance < platform::kWaveSize; distance *= 2) {
     if (distance >= lanes) continue;
     const auto other = from_lane_xor(state, distance);
-    const bool is_later = platform::thread_id() & distance;
+    const bool is_later = bool(platform::thread_id() & distance) != Reverse;
     if (is_later) before = Reducer::merge(other, before);
     state = Reducer::merge(is_later ? other : state, is_later ? state : other);
   }

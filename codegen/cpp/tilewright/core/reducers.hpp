@@ -48,6 +48,20 @@ struct Add : ReducerOf<Wide<T>> {
   static TW_HOST_DEVICE State merge(State low, State high) { return math::add(low, high); }
 };
 
+// For integers of size 2^20 or less. A run of them is added up in 32 bits, which takes half the
+// instructions, and only then widened.
+struct SmallAdd : Add<i64> {
+  static constexpr bool kTakesRuns = true;
+
+  template <int N>
+  static TW_HOST_DEVICE i64 take_run(i64 state, const i64 (&values)[N]) {
+    static_assert(N < 1 << 11);
+    i32 run = 0;
+    TW_UNROLL for (int e = 0; e < N; ++e) run = math::add(run, i32(values[e]));
+    return merge(state, run);
+  }
+};
+
 // Elements are squared; partial results are only added.
 template <class T>
 struct SquareAdd : Add<T> {

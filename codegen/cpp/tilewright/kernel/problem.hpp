@@ -27,7 +27,7 @@ template <class R, u32 Reads = ~0u, u32 Scans = 0>
 struct Stage {
   using Reducer = R;
   static constexpr u32 kReads = Reads, kScans = Scans;
-  static constexpr bool kSums = false, kRanks = false;
+  static constexpr bool kSums = false, kRanks = false, kReverse = false;
 };
 
 // The stages of the two scans, whose values a functor gets as its Carried. That of `cumsum` runs
@@ -36,6 +36,10 @@ struct Stage {
 template <class R, u32 Reads = ~0u, u32 Scans = 0>
 struct Scan : Stage<R, Reads, Scans> {
   static constexpr bool kSums = true;
+};
+template <class R, u32 Reads = ~0u, u32 Scans = 0>
+struct ReverseScan : Scan<R, Reads, Scans> {
+  static constexpr bool kReverse = true;  // it starts from the row's far end
 };
 template <class R, u32 Reads = ~0u, u32 Scans = 0>
 struct Ranking : Stage<R, Reads, Scans> {

@@ -78,20 +78,24 @@ class AcrossRows {
   }
 
   // As in AlongRows.
-  template <class Reducer, class T>
+  template <class Reducer, bool Reverse, class T>
   TW_DEVICE void scan(T (&values)[U][V], T (&carry)[V]) const {
-    TW_UNROLL for (int k = 1; k < U; ++k) {
+    constexpr int kFirst = Reverse ? U - 1 : 0, kLast = U - 1 - kFirst, kStep = Reverse ? -1 : 1;
+    TW_UNROLL for (int turn = 1; turn < U; ++turn) {
+      const int k = kFirst + turn * kStep;
       TW_UNROLL for (int r = 0; r < V; ++r) values[k][r] =
-          Reducer::merge(values[k - 1][r], values[k][r]);
+          Reducer::merge(values[k - kStep][r], values[k][r]);
     }
     T before[V] = {}, total[V];
-    TW_UNROLL for (int r = 0; r < V; ++r) total[r] = values[U - 1][r];
+    TW_UNROLL for (int r = 0; r < V; ++r) total[r] = values[kLast][r];
     if (share.threads_n > 1) {
       T* table = publish(total);
-      scan_table<Reducer>(table, share.threads_n, width(), args_.walk.threads);
+      scan_table<Reducer, Reverse>(table, share.threads_n, width(), args_.walk.threads);
+      const int first = Reverse ? share.threads_n - 1 : 0, last = share.threads_n - 1 - first;
+      const int previous = Reverse ? (share.n + 1) * width() : (share.n - 1) * width();
       TW_UNROLL for (int r = 0; r < V; ++r) {
-        if (share.n > 0) before[r] = table[(share.n - 1) * width() + m_ * V + r];
-        total[r] = table[(share.threads_n - 1) * width() + m_ * V + r];
+        if (share.n != first) before[r] = table[previous + m_ * V + r];
+        total[r] = table[last * width() + m_ * V + r];
       }
       platform::barrier();
     }
@@ -103,6 +107,7 @@ class AcrossRows {
   }
 
   const Args& args_;
+  int m_;  // its place among the threads side by side
 
  private:
   TW_DEVICE int width() const { return int(args_.walk.neighbours.length) * V; }
@@ -114,8 +119,6 @@ class AcrossRows {
     TW_UNROLL for (int r = 0; r < V; ++r) table[platform::thread_id() * V + r] = states[r];
     return table;
   }
-
-  int m_;
 };
 
 }  // namespace TW_ABI

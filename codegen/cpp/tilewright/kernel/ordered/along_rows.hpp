@@ -110,28 +110,40 @@ class AlongRows {
   }
 
   // Turns a chunk's terms into running totals, which go on from `carry` and leave it their last.
-  template <class Reducer, class T>
+  template <class Reducer, bool Reverse, class T>
   TW_DEVICE void scan(T (&values)[U][V], T (&carry)[1]) const {
+    if constexpr (Reverse) mirror(values);
     T before[U], of_warp = Reducer::identity();
     TW_UNROLL for (int k = 0; k < U; ++k) {
       TW_UNROLL for (int e = 1; e < V; ++e) values[k][e] =
           Reducer::merge(values[k][e - 1], values[k][e]);
-      const Prefix<T> lanes = warp_scan<Reducer>(values[k][V - 1], team().lanes());
+      const Prefix<T> lanes = warp_scan<Reducer, Reverse>(values[k][V - 1], team().lanes());
       before[k] = Reducer::merge(of_warp, lanes.before);
       of_warp = Reducer::merge(of_warp, lanes.total);
     }
-    const Prefix<T> warps = team().template scan_warps<Reducer>(of_warp, scratch<Reducer>());
+    const Prefix<T> warps =
+        team().template scan_warps<Reducer, Reverse>(of_warp, scratch<Reducer>());
     TW_UNROLL for (int k = 0; k < U; ++k) {
       const T start = Reducer::merge(carry[0], Reducer::merge(warps.before, before[k]));
       TW_UNROLL for (T& value : values[k]) value = Reducer::merge(start, value);
     }
     carry[0] = Reducer::merge(carry[0], warps.total);
+    if constexpr (Reverse) mirror(values);
   }
 
   const Args& args_;
   int m_;  // its row's place in the block
 
  private:
+  template <class T>
+  static TW_DEVICE void mirror(T (&values)[U][V]) {
+    TW_UNROLL for (int n = 0; n < U * V / 2; ++n) {
+      T &front = values[n / V][n % V], &back = values[U - 1 - n / V][V - 1 - n % V];
+      const T held = front;
+      front = back, back = held;
+    }
+  }
+
   template <class Reducer>
   static TW_DEVICE auto* scratch() {
     return reinterpret_cast<typename Reducer::State*>(platform::shared_memory());

@@ -1,9 +1,10 @@
-// The source for ops with scans. Each pass takes its row in chunks, in the order of `index`, and
-// works out the scans that it needs on the way. A Team says which thread has what of a chunk.
+// The source for ops with scans. Each pass takes its row in chunks, in the order of `index` or
+// against it, and works out the scans that it needs on the way. A Team says which thread has what
+// of a chunk.
 #pragma once
 
 #include "tilewright/block/top_list.hpp"
-#include "tilewright/kernel/ordered/walk.hpp"
+#include "tilewright/kernel/ordered/marks.hpp"
 #include "tilewright/kernel/staged/stages.hpp"
 
 namespace tilewright {
@@ -59,6 +60,7 @@ class OrderedPasses : public Team {
   using Functor = typename P::Functor;
   using Functors = Functor[R];
   using Scans = decltype(detail::scan_states<R>(typename Functor::Stages{}));
+  using Ways = Directions<typename Functor::Stages>;
   static constexpr u32 kSums = Traits<P>::kSums, kRanks = Traits<P>::kRanks;
   template <u32 Stages>
   static constexpr u32 kReadBy = detail::read_by_some(typename Functor::Stages{}, Stages);
@@ -85,6 +87,7 @@ class OrderedPasses : public Team {
   template <int S>
   TW_DEVICE void start_sum(const StateOf<P, S> (&starts)[R]) {
     TW_UNROLL for (int r = 0; r < R; ++r) get<S>(scans_).rows[r] = starts[r];
+    face<S + 1>();
   }
 
   template <int S>
@@ -100,7 +103,7 @@ class OrderedPasses : public Team {
       list.take(values, first, where.count, this->team(), scratch_);
     };
     if constexpr (Own::kScans & kSums) {
-      visit<Own::kReads, Own::kScans>(functors, take_runs);
+      visit<Own::kReads, Own::kScans, /*Back=*/false>(functors, take_runs);
     } else {
       // Of a sifted row only the k best piles are read again, since they hold its k largest.
       const OrderedWalk& walk = this->args_.walk;
@@ -156,13 +159,23 @@ class OrderedPasses : public Team {
   }
 
  private:
-  TW_DEVICE explicit OrderedPasses(const typename Team::Args& args) : Team(args) {
+  TW_DEVICE explicit OrderedPasses(const typename Team::Args& args)
+      : Team(args), part_(this->share.part) {
+    face<0>();
     if constexpr (kRanks != 0) {
       const int first_thread = platform::thread_id() - this->share.n;
       scratch_ = {reinterpret_cast<i32*>(platform::shared_memory()),
                   offers() + first_thread * kEntryBytes, list_memory(0), args.walk.threads};
       pile_memory_ = list_memory(1);
     }
+  }
+
+  // A part of a split row starts from the total of the parts with lower numbers. So `share` numbers
+  // them in the direction of the next running sum from stage S on.
+  template <int S>
+  TW_DEVICE void face() {
+    constexpr u32 kLater = kSums >> S << S, kNext = kLater & (~kLater + 1);
+    this->share.part = Ways::reversed() & kNext ? this->args_.split.parts - 1 - part_ : part_;
   }
 
   static TW_DEVICE char* offers() {
@@ -236,11 +249,12 @@ class OrderedPasses : public Team {
   }
 
   // Starts the same runs of the next chunk on their way.
-  template <u32 Reads, class Where>
+  template <u32 Reads, bool Back = false, class Where>
   TW_DEVICE void prefetch(const Where& runs) const {
     const auto& args = this->args_;
-    const i64 ahead = args.walk.ahead;
-    if (ahead == 0 || runs.count[U - 1] == 0 || runs.index(U - 1) + ahead >= args.constants.count)
+    const i64 ahead = Back ? -args.walk.ahead : args.walk.ahead;
+    if (ahead == 0 || runs.count[U - 1] == 0 ||
+        (Back ? runs.index(0) + ahead < 0 : runs.index(U - 1) + ahead >= args.constants.count))
       return;
     for_each<Traits<P>::kInputs>([&](auto at) {
       constexpr int i = decltype(at)::value;
@@ -255,14 +269,49 @@ class OrderedPasses : public Team {
   }
 
   // use(inputs, where) for each chunk of this block's part.
-  template <u32 Reads, u32 Wanted, class Use>
+  template <u32 Reads, u32 Wanted, bool Back = Ways::goes_back(Wanted), class Use>
   TW_DEVICE void visit(const Functors& functors, Use use) const {
+    constexpr u32 kMarked = Ways::marked(Wanted, Back);
+    for_each<Traits<P>::kStages>(
+        [&](auto stage) { this->template mark<decltype(stage)::value, kMarked>(functors); });
+    each_chunk<Reads, Wanted, Back, kMarked, -1>(functors, use);
+  }
+
+  template <int S, u32 Marked>
+  TW_DEVICE void mark([[maybe_unused]] const Functors& functors) const {
+    if constexpr (Marked >> S & 1) {
+      using Own = StageOf<P, S>;
+      if (this->args_.walk.chunks_per_part <= 1) return;
+      platform::barrier();  // an earlier pass may still be reading these marks
+      each_chunk<Own::kReads, Own::kScans | 1u << S, Own::kReverse, Marked & Own::kScans, S>(
+          functors, [](const auto&, const auto&) {});
+      platform::barrier();
+    }
+  }
+
+  // The sums among Marked start each chunk from their marks. That of stage Marking leaves its own.
+  template <u32 Reads, u32 Wanted, bool Back, u32 Marked, int Marking, class Use>
+  TW_DEVICE void each_chunk(const Functors& functors, Use use) const {
     const i64 count = this->args_.walk.chunks_per_part;
     Scans scans = scans_;
     TW_ROLLED for (i64 turn = 0; turn < count; ++turn) {
-      const auto runs = this->runs_of(this->share.part * count + turn);
-      prefetch<Reads>(runs);
+      const i64 chunk = Back ? count - 1 - turn : turn;
+      for_each<Traits<P>::kStages>([&](auto stage) {
+        this->template use_marks<decltype(stage)::value, Marked, Marking>(scans, chunk);
+      });
+      const auto runs = this->runs_of(part_ * count + chunk);
+      prefetch<Reads, Back>(runs);
       take_chunk<Reads, Wanted, V, U>(functors, runs, scans, use);
+    }
+  }
+
+  template <int S, u32 Marked, int Marking>
+  TW_DEVICE void use_marks([[maybe_unused]] Scans& scans, [[maybe_unused]] i64 chunk) const {
+    if constexpr (S == Marking || Marked >> S & 1) {
+      const OrderedWalk& walk = this->args_.walk;
+      if (S == Marking ? this->share.n != 0 : walk.chunks_per_part <= 1) return;
+      auto *marks = marks_of<P, S>(walk, chunk) + this->m_ * R, *sums = get<S>(scans).rows;
+      TW_UNROLL for (int r = 0; r < R; ++r) S == Marking ? marks[r] = sums[r] : sums[r] = marks[r];
     }
   }
 
@@ -302,11 +351,13 @@ class OrderedPasses : public Team {
       });
     } else {
       each([&](int k, int e, auto& value) { value = e < where.count[k] ? value : 0; });
-      this->template scan<typename StageOf<P, S>::Reducer>(values, state.rows);
+      using Own = StageOf<P, S>;
+      this->template scan<typename Own::Reducer, Own::kReverse>(values, state.rows);
       each([&](int k, int e, auto value) { get<kSlot>(inputs.carried[k][e]) = value; });
     }
   }
 
+  int part_;       // of the row, counted from its front
   Scans scans_{};  // as they are at the start of this block's part
   ListScratch scratch_{};
   char* pile_memory_ = nullptr;

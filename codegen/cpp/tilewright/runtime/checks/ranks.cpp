@@ -21,7 +21,7 @@ c::Status read_limits(const Op& op, const Constants& constants, int& largest) {
   return c::kOk;
 }
 
-c::Status check_ranked_rows(const Job& job, const Constants& constants) {
+c::Status check_ranked_rows(Job& job, const Constants& constants) {
   const char* op = job.op->info.name;
   const long long count = job.count;
   if (count > highest<i32>())
@@ -29,6 +29,8 @@ c::Status check_ranked_rows(const Job& job, const Constants& constants) {
                 count);
   for (int i = job.inputs; i < job.tensors; ++i) {
     const long long k = ranked_length(*job.tensor[i].info, constants);
+    i64& places = job.tensor[i].table.length[0];
+    if (k > 0) places = lesser<i64>(places, k);
     if (k <= count) continue;
     return fail(c::kInvalidArgument,
                 "%s: output '%s' takes the first %lld of each row, and a row has %lld", op,

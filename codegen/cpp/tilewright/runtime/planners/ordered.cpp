@@ -21,6 +21,14 @@ constexpr int kBlockThreads = 256;
 constexpr int kManyWaves = 8;
 // A row is sifted for its ranks from this many chunks on, if it has this many piles for each rank.
 constexpr int kSiftedChunks = 3, kPilesPerRank = 4;
+// A block has this much shared memory for the marks of kernel/ordered/marks.hpp. More would spare
+// very long rows a split, and leave room for fewer blocks.
+constexpr int kMarksBytes = 16 * 1024;
+
+// The running sums that may need marks.
+int marked_sums(const KernelInfo& kernel) {
+  return lesser(kernel.stages - kernel.ranks, kernel.stages - 1);
+}
 
 OrderedWalk& start_walk(const Layout& layout, Setup& setup) {
   set_staged_axes<OrderedWalk>(layout, setup);
@@ -32,27 +40,42 @@ OrderedWalk& start_walk(const Layout& layout, Setup& setup) {
 }
 
 // `steps` must not follow an address, since the parts set the size of the workspace.
-void set_grid(const Request& request, i64 steps, i64 blocks, int threads_n, int shared_bytes,
-              Setup& setup) {
+Refusal set_grid(const Request& request, i64 steps, i64 blocks, int threads_n, int shared_bytes,
+                 Setup& setup) {
   const KernelInfo& kernel = *setup.kernel;
   OrderedWalk& walk = setup.args.as<OrderedWalk>().walk;
   const i64 threads = blocks * walk.threads, chunk = threads_n * kernel.batch;
   const bool along = kernel.method == Method::kOrderedRows;
   const bool may_split = kernel.ranks == 0 && (request.batch_invariant ||
                                                threads * kSplitShare <= request.capacity(kernel));
-  const int parts =
+  int parts =
       may_split ? choose_parts(request, kernel,
                                ceil_div<i64>(
                                    threads, request.batch_invariant || !along ? 1 : kPartsPerPlace),
                                ceil_div(steps, chunk) * kernel.batch)
                 : 1;
+  walk.marks_offset = round_up(shared_bytes, kMarkBytes);
+  walk.marks_pitch = walk.threads / threads_n * (along ? 1 : kernel.vector) * kMarkBytes;
+  const int chunk_marks = marked_sums(kernel) * walk.marks_pitch;
+  if (chunk_marks > 0 && kernel.ranks == 0) {
+    // Peeling may add a run to each segment, and so at most doubles the chunks.
+    const i64 most_chunks = greater(kMarksBytes / chunk_marks / (along ? 2 : 1), 1);
+    parts = greater(parts, int(ceil_div(ceil_div(steps, chunk), most_chunks)));
+  }
   walk.chunks_per_part = ceil_div<i64>(ceil_div(walk.steps, chunk), parts);
+  if (chunk_marks > 0 && walk.chunks_per_part > 1) {
+    const i64 end = walk.marks_offset + walk.chunks_per_part * chunk_marks;
+    if (end > request.device.shared_per_block)
+      return "its rows are too long for one block to rank them and scan them both ways";
+    shared_bytes = int(end);
+  }
   // Across rows, blocks that wait for their turn keep the memory busy enough.
   if (walk.segments.empty() && (along || threads <= request.capacity(kernel)))
     walk.ahead = chunk * (along ? kernel.vector : 1);
   setup.split().blocks = Extent::of(blocks);
   setup.grid = {blocks * parts, walk.threads, shared_bytes};
   set_split(request, parts, setup);
+  return nullptr;
 }
 
 // Whether runs start at aligned addresses. If only the pointers say so, `sure` is false.
@@ -124,8 +147,8 @@ Refusal plan_ordered_rows(const Request& request, Setup& setup) {
   if (walk.segments.empty() && walk.steps >= kSiftedChunks * chunk &&
       2 * chunk >= kPilesPerRank * request.ranked && chunk == floor_pow2(chunk))
     walk.sift_turns = Extent::of(ceil_div(walk.steps, 2 * chunk));
-  set_grid(request, steps, ceil_div<i64>(layout.rows, rows), threads_n, shared_bytes(rows), setup);
-  return nullptr;
+  return set_grid(request, steps, ceil_div<i64>(layout.rows, rows), threads_n, shared_bytes(rows),
+                  setup);
 }
 
 Refusal plan_ordered_columns(const Request& request, Setup& setup) {
@@ -149,15 +172,22 @@ Refusal plan_ordered_columns(const Request& request, Setup& setup) {
   };
   narrow_to(kAcrossBytes, request.capacity(kernel) / 2);
   narrow_to(kLeastAcrossBytes, request.capacity(kernel) / 3);
+  // The fewer rows a block has, the longer its chunks, and the fewer marks it needs.
+  const auto marks_bytes = [&] {
+    const i64 chunks = ceil_div<i64>(batches, most / across);
+    return chunks > 1 ? chunks * across * kernel.vector * marked_sums(kernel) * kMarkBytes : 0;
+  };
+  while (across > 1 && marks_bytes() > kMarksBytes &&
+         across * kernel.vector * layout.size[layout.lead] > kLeastAcrossBytes)
+    across /= 2;
+  const int room = kMaxSharedBytes - (marked_sums(kernel) > 0 ? kMarksBytes : 0);
   if (blocks() <= request.device.compute_units)
-    most = lesser(kernel.max_threads,
-                  floor_pow2(kMaxSharedBytes / (kernel.vector * kernel.state_bytes)));
+    most = lesser(kernel.max_threads, floor_pow2(room / (kernel.vector * kernel.state_bytes)));
   const int threads_n = int(lesser<i64>(greater(most / across, 1), batches));
   walk.neighbours = Extent::of(across);
   walk.threads = across * threads_n;
-  set_grid(request, walk.steps, blocks(), threads_n,
-           walk.threads * kernel.vector * kernel.state_bytes, setup);
-  return nullptr;
+  return set_grid(request, walk.steps, blocks(), threads_n,
+                  walk.threads * kernel.vector * kernel.state_bytes, setup);
 }
 
 }  // namespace TW_ABI
