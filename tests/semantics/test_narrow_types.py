@@ -108,6 +108,18 @@ def test_a_packed_output_of_any_input(device, strides, axis):
     assert (bits(scale) == 127).all()
 
 
+def test_a_repeated_subscript_leaves_one_of_the_stored_half_bytes(device):
+    """Any mixture of two of these values is none of them. The places from 60 on get no store."""
+    random = np.random.default_rng(0)
+    v, i = array(random.choice([1, 2, 4], 20000)), array(random.integers(0, 60, 20000), "i32")
+    v[i % 5 == 0] = 7
+    y = np.full(32, 0x88, np.uint8)
+    device.nibble_scatter(v, i, out=y)
+    found = np.stack([y & 15, y >> 4], 1).ravel()
+    for place, code in enumerate(found):
+        assert code in (v[i == place] if place < 60 else [8]), place
+
+
 def test_a_u8_array_is_the_one_packed_type(device):
     codes = np.random.default_rng(0).integers(-8, 8, (5, 6, 40))
     assert_same(

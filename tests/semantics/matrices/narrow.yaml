@@ -29,6 +29,7 @@ ops:
     let: {s: "e8m0(exp2(floor(log2(max(abs(x)))) - 2))"}
     outputs: {q: "f4e2m1(x / s)", scale: s}
   nibble_rows: {inputs: [t, i], outputs: {y: "t[i]"}}
+  nibble_scatter: {inputs: [v, i], outputs: {"y[i]": "i4(v)"}}
   places: {inputs: [x], outputs: {y: "i64(i64(x) + position)"}}
   last_place: {inputs: [x], outputs: {y: "i64(max(where(x > 0, position, -1)))"}}
   uniform: {inputs: [seed, n], outputs: {y: "f32(random(seed, n))"}}
@@ -68,6 +69,7 @@ matrix:
   - {ops: block_quant, dtypes: bf16}
   - {ops: sum, dtypes: i4}
   - {ops: nibble_rows, dtypes: {in: {t: u4, i: i64}}}
+  - {ops: nibble_scatter, dtypes: {in: {v: f32, i: i32}}, tiles: slim}
   - {ops: [places, last_place], dtypes: f16}
   - {ops: uniform, dtypes: i64, tiles: slim}
   - {ops: dropout, dtypes: {in: {x: f16, seed: i64}}, tiles: [auto, slim]}

@@ -151,18 +151,14 @@ TW_DEVICE void atomic_add(f32* to, f32 a, f32 b, f32 c, f32 d) {
   TW_UNROLL for (int e = 0; e < 4; ++e) atomic_add(to + e, values[e]);
 }
 
-TW_DEVICE void store_bits(char* byte, u32 mask, u32 bits) {
-  const u32 place = reinterpret_cast<uintptr_t>(byte) % 4;
-  u32* word = reinterpret_cast<u32*>(byte - place);
-  __hip_atomic_fetch_and(word, ~(mask << 8 * place), __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
-  __hip_atomic_fetch_or(word, bits << 8 * place, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
-}
-
 template <class Word>
 TW_DEVICE Word atomic_compare_swap(Word* to, Word expected, Word desired) {
   __hip_atomic_compare_exchange_strong(to, &expected, desired, __ATOMIC_RELAXED, __ATOMIC_RELAXED,
                                        __HIP_MEMORY_SCOPE_AGENT);
   return expected;
+}
+TW_DEVICE u32 atomic_load(const u32* from) {
+  return __hip_atomic_load(from, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
 }
 
 TW_DEVICE int count_bits(u64 bits) { return __builtin_popcountll(bits); }
@@ -247,3 +243,4 @@ TW_DEVICE f32 fast_divide(f32 a, f32 b) { return a / b; }
 
 #include "tilewright/platform/amd_conversions.hpp"
 #include "tilewright/platform/amd_lanes.hpp"
+#include "tilewright/platform/gpu_store_bits.hpp"

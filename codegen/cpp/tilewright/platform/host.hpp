@@ -118,8 +118,8 @@ inline void atomic_add(f32* to, f32 a, f32 b, f32 c, f32 d) {
   for (const f32 value : values) atomic_add(to++, value);
 }
 
-// Sets the bits of `mask` in a byte whose other bits are another thread's. A GPU does so with
-// atomics on the aligned word that holds the byte.
+// Sets the bits of `mask` in a byte whose other bits are another thread's. Of several threads that
+// set the same bits, one wins. A GPU swaps the aligned word that holds the byte.
 inline void store_bits(char* byte, u32 mask, u32 bits) { *byte = char((*byte & ~mask) | bits); }
 
 template <class Word>

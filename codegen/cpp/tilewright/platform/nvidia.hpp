@@ -187,17 +187,11 @@ TW_DEVICE void atomic_add(i64* to, i64 value) {
   atomicAdd(reinterpret_cast<unsigned long long*>(to), value);
 }
 TW_DEVICE void atomic_add(f32* to, f32 a, f32 b, f32 c, f32 d) {
-#if __CUDA_ARCH__ >= 900
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1201
   atomicAdd(reinterpret_cast<float4*>(to), float4{a, b, c, d});
 #else
   atomicAdd(to, a), atomicAdd(to + 1, b), atomicAdd(to + 2, c), atomicAdd(to + 3, d);
 #endif
-}
-TW_DEVICE void store_bits(char* byte, u32 mask, u32 bits) {
-  const u32 place = reinterpret_cast<uintptr_t>(byte) % 4;
-  u32* word = reinterpret_cast<u32*>(byte - place);
-  atomicAnd(word, ~(mask << 8 * place));
-  atomicOr(word, bits << 8 * place);
 }
 TW_DEVICE u32 atomic_compare_swap(u32* to, u32 expected, u32 desired) {
   return atomicCAS(to, expected, desired);
@@ -205,6 +199,7 @@ TW_DEVICE u32 atomic_compare_swap(u32* to, u32 expected, u32 desired) {
 TW_DEVICE u64 atomic_compare_swap(u64* to, u64 expected, u64 desired) {
   return atomicCAS(reinterpret_cast<unsigned long long*>(to), expected, desired);
 }
+TW_DEVICE u32 atomic_load(const u32* from) { return *static_cast<const volatile u32*>(from); }
 
 TW_DEVICE int count_bits(u64 bits) { return __popcll(bits); }
 TW_DEVICE u32 multiply_high(u32 a, u32 b) { return __umulhi(a, b); }
@@ -292,4 +287,5 @@ TW_DEVICE f32 fast_divide(f32 a, f32 b) {
 }  // namespace TW_ABI
 }  // namespace tilewright
 
+#include "tilewright/platform/gpu_store_bits.hpp"
 #include "tilewright/platform/nvidia_conversions.hpp"
