@@ -30,9 +30,12 @@ class Library:
 
 
 def need(what, present):
-    """Skips a test whose tool is missing. In CI, which installs them all, that is a failure."""
-    if not present:
-        (pytest.fail if os.environ.get("TILEWRIGHT_CI") else pytest.skip)(f"needs {what}")
+    """Skips a test or a file whose tool is missing. In CI, which installs all, that fails it."""
+    if present:
+        return
+    if os.environ.get("TILEWRIGHT_CI"):
+        pytest.fail(f"needs {what}")
+    pytest.skip(f"needs {what}", allow_module_level=True)
 
 
 def run(*command, check=True, env=None, **options):
