@@ -1,6 +1,6 @@
 # A Tilewright matrix. `tilewright verify` generates it, builds it and checks every kernel.
 version: 1
-name: kernels # the C++ namespace, C prefix, CMake package and Python module
+name: $name # the C++ namespace, C prefix, CMake package and Python module
 
 # Your own ops, beside the built-in ones.
 ops:

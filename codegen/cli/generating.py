@@ -1,5 +1,6 @@
 """The commands that write files: init and generate."""
 
+import re
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from codegen.cli.reading import PATH, library_options, matrix_argument, read_lib
 from codegen.diagnostics import BuildError, InputError
 from codegen.emit.project import project_files
 from codegen.instances.library import Library
+from codegen.matrix import parse_matrix
 from codegen.output.writer import check_tree, write_tree
 
 output_option = click.option(
@@ -28,12 +30,25 @@ def init(file: Path) -> None:
     """Write a commented starter matrix."""
     try:
         with file.open("x", encoding="utf-8") as stream:
-            stream.write(files("codegen").joinpath("starter.yaml").read_text("utf-8"))
+            stream.write(_starter(file.parent))
     except FileExistsError:
         raise InputError.at(None, f"{file}: it exists already, and is left as it is") from None
     except OSError as error:
         raise InputError.at(None, f"{file}: cannot write it: {error.strerror}") from None
     click.echo(f"wrote {file}; edit it, then run `tilewright verify`")
+
+
+def _starter(folder: Path) -> str:
+    """Its library is named after the folder. The suffix keeps it from hiding that project's own
+    package, and the bare `kernels` is a package that others install."""
+    text = files("codegen").joinpath("starter.yaml").read_text("utf-8")
+    words = [w for w in re.findall("[a-z0-9]+", folder.resolve().name.lower()) if w != "kernels"]
+    named = text.replace("$name", "_".join([*(words or ["my"]), "kernels"]))
+    try:
+        parse_matrix(named)
+    except InputError:
+        return text.replace("$name", "my_kernels")
+    return named
 
 
 @click.command()

@@ -34,6 +34,20 @@ def test_init_writes_a_matrix_that_generates(here):
     assert (here / "out/CMakeLists.txt").is_file()
 
 
+@pytest.mark.parametrize(
+    ("folder", "name"),
+    [
+        ("Speech-Model 2", "speech_model_2_kernels"),
+        ("fast_kernels", "fast_kernels"),
+        *((odd, "my_kernels") for odd in ("kernels", "3d", "\u6a21\u578b", "long" * 30)),
+    ],
+)
+def test_init_names_the_library_after_its_folder(here, folder, name):
+    (here / folder).mkdir()
+    invoke("init", here / folder / "instances.yaml")
+    assert f"\nname: {name} " in (here / folder / "instances.yaml").read_text()
+
+
 def test_init_overwrites_nothing(matrix):
     assert "exists already" in invoke("init", status=2).err
     assert matrix.read_text() == MATRIX
