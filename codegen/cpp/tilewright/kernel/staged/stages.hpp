@@ -194,6 +194,38 @@ TW_DEVICE bool prepare_scan(const Args& args, Source& source, typename P::Functo
   }
 }
 
+// use(a Reader at row r) if an input with one value a row is subscripted, and else use().
+// nvcc before 12.4 checks the discarded branch of an `if constexpr` in a generic lambda, so this
+// and run_stage are functions.
+template <class P, class Args, class Use>
+TW_DEVICE void with_reader([[maybe_unused]] const Args& args,
+                           [[maybe_unused]] const RowGroup<P>& group, [[maybe_unused]] int r,
+                           Use use) {
+  constexpr u32 kRowInputs = ((1u << P::RowInputs::kSize) - 1) << Traits<P>::kFirstRowInput;
+  if constexpr ((P::kSubscripted & kRowInputs) != 0) {
+    use(reader_at<P>(args, group.rows, 0, r));
+  } else {
+    use();
+  }
+}
+
+// Returns as reduce_stage does.
+template <class P, class Pol, int S, class Args, class Source, int R>
+TW_DEVICE bool run_stage(const Args& args, Source& source, typename P::Functor (&functors)[R]) {
+  if constexpr (StageOf<P, S>::kRanks || StageOf<P, S>::kSums) {
+    return prepare_scan<P, Pol, S>(args, source, functors);
+  } else {
+    StateOf<P, S> states[R];
+    if (!reduce_stage<P, Pol, S>(args, source, functors, states)) return false;
+    TW_UNROLL for (int r = 0; r < R; ++r) {
+      const auto found = StageOf<P, S>::Reducer::result(states[r]);
+      with_reader<P>(args, source.group, r,
+                     [&](const auto&... reader) { functors[r].finish(At<S>{}, found, reader...); });
+    }
+    return true;
+  }
+}
+
 }  // namespace detail
 
 template <class P, class Pol, class Args, class Source>
@@ -202,16 +234,11 @@ TW_DEVICE void run_stages(const Args& args, Source& source) {
   typename P::Functor functors[R] = {};
   Tile<typename P::RowInputs, Traits<P>::kFirstRowInput, R, 1> row_inputs;
   row_inputs.template load<~0u, false>(args, source.group.rows);
-  constexpr bool kPicks =
-      P::kSubscripted >> Traits<P>::kFirstRowInput & ((1u << P::RowInputs::kSize) - 1);
   TW_UNROLL for (int r = 0; r < R; ++r) {
     read_numbers(functors[r], args);
-    row_inputs.apply(0, r, [&](auto... x) {
-      if constexpr (kPicks) {
-        functors[r].start(args.constants, x..., reader_at<P>(args, source.group.rows, 0, r));
-      } else {
-        functors[r].start(args.constants, x...);
-      }
+    detail::with_reader<P>(args, source.group, r, [&](const auto&... reader) {
+      row_inputs.apply(0, r,
+                       [&](auto... x) { functors[r].start(args.constants, x..., reader...); });
     });
   }
   // A row's output may be its input, which all its threads must have read by then. A merge sees to
@@ -222,23 +249,8 @@ TW_DEVICE void run_stages(const Args& args, Source& source) {
 
   bool complete = true;
   for_each<Traits<P>::kStages>([&](auto stage) {
-    constexpr int S = decltype(stage)::value;
-    if (!complete) return;
-    if constexpr (StageOf<P, S>::kRanks || StageOf<P, S>::kSums) {
-      complete = detail::prepare_scan<P, Pol, S>(args, source, functors);
-    } else {
-      StateOf<P, S> states[R];
-      complete = detail::reduce_stage<P, Pol, S>(args, source, functors, states);
-      if (!complete) return;
-      TW_UNROLL for (int r = 0; r < R; ++r) {
-        const auto found = StageOf<P, S>::Reducer::result(states[r]);
-        if constexpr (kPicks) {
-          functors[r].finish(stage, found, reader_at<P>(args, source.group.rows, 0, r));
-        } else {
-          functors[r].finish(stage, found);
-        }
-      }
-    }
+    if (complete)
+      complete = detail::run_stage<P, Pol, decltype(stage)::value>(args, source, functors);
   });
   if (!complete) return;
 
