@@ -59,6 +59,22 @@ endif()
 message("${{CMAKE_CXX_COMPILER}}${{CMAKE_CUDA_COMPILER}}")
 """
 
+ROCMINFO = """
+  Name:                    AMD EPYC 9654
+  Name:                    gfx942
+      Name:                    amdgcn-amd-amdhsa--gfx942:sramecc+:xnack-
+      Name:                    amdgcn-amd-amdhsa--gfx9-4-generic:sramecc+:xnack-
+  Name:                    gfx942
+  Name:                    gfx90c
+"""
+
+
+def script(path, body):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+    return path
+
 
 def newest(program):
     """The latest of a program that Debian installs with its version in the name."""

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from amd_builds import need_compiler, search_compiler
+from amd_builds import ROCMINFO, need_compiler, script, search_compiler
 
 from codegen.diagnostics import InputError
 from codegen.toolchain import cmake as cmake_module
@@ -13,22 +13,6 @@ from codegen.toolchain import targets
 from codegen.toolchain.cmake import Build, default_jobs
 from codegen.toolchain.targets import resolve_target
 from tests.builds import tilewright
-
-ROCMINFO = """
-  Name:                    AMD EPYC 9654
-  Name:                    gfx942
-      Name:                    amdgcn-amd-amdhsa--gfx942:sramecc+:xnack-
-      Name:                    amdgcn-amd-amdhsa--gfx9-4-generic:sramecc+:xnack-
-  Name:                    gfx942
-  Name:                    gfx90c
-"""
-
-
-def script(path, body):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(f"#!/bin/sh\n{body}\n")
-    path.chmod(0o755)
-    return path
 
 
 @pytest.fixture
@@ -136,7 +120,7 @@ def project(tmp_path):
     [
         ("gfx90a", "gfx9999", "does not know gfx9999: check the name"),
         ("gfx90a", "gfx90a,gfx90a:xnack-", "cannot share a library"),
-        ("sm_90", "sm_11", "does not know sm_11"),
+        ("sm_90", "sm_99", "does not know sm_99"),
         ("sm_90", "sm_80a", "does not know sm_80a"),
         ("sm_100f", "sm_100,sm_100f", "cannot share a library"),
     ],

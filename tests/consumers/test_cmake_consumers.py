@@ -20,9 +20,11 @@ from consuming import (
     project,
 )
 
-from tests.builds import GPU_TARGET, ROOT, cmake, need, run
+from tests.builds import GPU_TARGET, cmake, need, run
 
 SMALL = "matrix: {ops: [neg, sum], dtypes: f32}"
+HOST = "-DGPU_TARGETS=host"
+FUSSY = "-Wmissing-declarations -Wconversion -Wshadow -Wfloat-equal -Werror"
 OTHER = "name: other\nops: {neg: {inputs: x, outputs: {y: 10 - x}}}\n" + TINY
 
 
@@ -79,7 +81,7 @@ def test_two_libraries_in_one_parent_and_one_prefix(shared):
         executable("two", "two_libraries.cpp", *both),
         executable("from_c", "interface.c", "kernels::kernels"),
     )
-    settings = [QUICK, f"-DBUILD_SHARED_LIBS={shared}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
+    settings = [QUICK, HOST, f"-DBUILD_SHARED_LIBS={shared}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
     folder = make(app, home / "build", *settings)
     run(folder / "two")
     run(folder / "from_c")
@@ -98,7 +100,10 @@ def test_two_libraries_in_one_parent_and_one_prefix(shared):
 
 
 def test_a_moved_folder_of_a_later_release_serves_an_old_c_caller_without_python():
-    """The library's structs have grown, and the caller is compiled against those of today."""
+    """The library's structs have grown, and the caller is compiled against those of today.
+
+    The parent's warnings are errors, too.
+    """
     home = fresh("consumers-moved")
     odd = home / "é b (ü)"
     app = project(
@@ -118,16 +123,12 @@ def test_a_moved_folder_of_a_later_release_serves_an_old_c_caller_without_python
     header.write_text(grown)
 
     no_python = {"PYTHONHOME": str(home)}  # no interpreter starts without its library
-    flags = f"{QUICK} -Wno-missing-field-initializers"
+    flags = f"{QUICK} {FUSSY} -Wno-missing-field-initializers"
     for shared in ("ON", "OFF"):
-        run(make(app, odd / "bâti", flags, f"-DBUILD_SHARED_LIBS={shared}", env=no_python) / "app")
-
-
-@pytest.mark.parametrize(("targets", "warns"), [([], True), (["-DGPU_TARGETS=host"], False)])
-def test_a_gpu_parent_is_warned_if_it_gets_the_executor_by_default(targets, warns):
-    parent = ["-DCMAKE_CUDA_COMPILER_LOADED=1", *targets]
-    said = cmake(*parent, "-P", ROOT / "codegen/cpp/cmake/Targets.cmake").stderr
-    assert ("GPU_TARGETS is not set" in said) == warns
+        run(
+            make(app, odd / "bâti", flags, HOST, f"-DBUILD_SHARED_LIBS={shared}", env=no_python)
+            / "app"
+        )
 
 
 def hip_settings():
@@ -147,7 +148,7 @@ def hip_settings():
 
 
 def gpu_parent(target, shared):
-    """Runs a g++ project with GPU code of its own. Returns the exit status."""
+    """Runs a g++ project with GPU code of its own, and no GPU_TARGETS. Returns the status."""
     language = "HIP" if target.startswith("gfx") else "CUDA"
     home = fresh(f"consumers-{language}")
     generate(TINY, home / "app/generated")
@@ -163,8 +164,7 @@ def gpu_parent(target, shared):
         "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
         *(hip_settings() if language == "HIP" else cuda_settings()),
     ]
-    choices = [f"-DGPU_TARGETS={target}", f"-DBUILD_SHARED_LIBS={shared}"]
-    folder = make(app, home / "build", *settings, *choices)
+    folder = make(app, home / "build", *settings, f"-DBUILD_SHARED_LIBS={shared}")
     fast = [name for name, flags in commands(folder).items() if "--use_fast_math" in flags]
     assert fast == ["own_kernel.cu"] * (language == "CUDA")
 

@@ -56,6 +56,15 @@ def test_from_a_source_distribution_to_a_call(source, programs, tmp_path):
     builds.tilewright("generate", "--check", cwd=source.parent)
 
 
+def test_a_wheel_called_kernels_is_refused(programs, tmp_path):
+    (tmp_path / "instances.yaml").write_text(MATRIX)
+    builds.tilewright("generate", cwd=tmp_path)
+    command = (programs / "pip", "wheel", "./generated")
+    done = builds.run(*command, cwd=tmp_path, env=ALONE, check=False)
+    assert done.returncode != 0 and not list(tmp_path.glob("*.whl"))
+    assert "give the matrix a name of your own" in " ".join(done.stderr.split())
+
+
 @pytest.mark.full
 @pytest.mark.parametrize(("target", "compiler"), [("gfx90a,gfx942", "hipcc"), ("sm_90", "nvcc")])
 def test_a_gpus_package_installs_from_the_folder(source, programs, tmp_path, target, compiler):

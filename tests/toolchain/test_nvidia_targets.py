@@ -4,6 +4,8 @@ import json
 import re
 import shutil
 
+import pytest
+
 from tests import builds
 from tests.commands import invoke
 
@@ -57,3 +59,38 @@ def test_the_benchmark_of_host_time_compiles(here):
     builds.run(
         "nvcc", "-c", "-std=c++17", "--expt-relaxed-constexpr", "-Igenerated/include", source
     )
+
+
+# Each family, and each feature that has kernel code of its own.
+FEATURES = """
+ops:
+  moved: {inputs: [t, i], outputs: {"y[i + 1] +=": "t[i]"}}
+  pooled: {inputs: [t, i], outputs: {y: "sum(t[i])"}}
+  margin: {inputs: [x, i], per_row: [i], outputs: {y: "softmax(x) - x[..., i]"}}
+matrix:
+  - {ops: sum, dtypes: f32, atomic: true}
+  - {ops: [add, cumsum, topk, argmax, layer_norm], dtypes: f16}
+  - {ops: rms_norm, dtypes: bf16, backward: true}
+  - {ops: copy, dtypes: {in: f16, out: [f8e4m3, i4]}}
+  - {ops: dropout, dtypes: {in: {x: f16, seed: i64}}}
+  - {ops: [moved, pooled], dtypes: {in: {t: f32, i: i32}}}
+  - {ops: margin, dtypes: {in: {x: f16, i: i64}}}
+"""
+
+
+@pytest.mark.full
+def test_the_oldest_nvcc_builds_every_family(monkeypatch):
+    """conda-forge has it in 200 MB. It takes g++ up to 12."""
+    builds.need("micromamba and g++-12", shutil.which("micromamba") and shutil.which("g++-12"))
+    compilers = (builds.ROOT / "codegen/cpp/cmake/Compilers.cmake").read_text()
+    oldest = re.search(r"set\(TW_OLDEST_NVCC (\S+)\)", compilers)[1]
+    home = builds.BUILDS / f"cuda-{oldest}"
+    if not (home / "bin/nvcc").exists():
+        packages = (f"cuda-{part}={oldest}" for part in ("nvcc-impl", "cudart-static"))
+        source = ("--override-channels", "-c", "conda-forge")
+        builds.run("micromamba", "create", "-q", "-y", "-p", home, *source, *packages)
+    monkeypatch.setenv("CUDACXX", str(home / "bin/nvcc"))
+    monkeypatch.setenv("CUDAHOSTCXX", shutil.which("g++-12"))
+    library = builds.build("oldest_nvcc", FEATURES, "sm_70,sm_90", "--no-tools")
+    [found] = library.folder.glob("CMakeFiles/*/CMakeCUDACompiler.cmake")
+    assert f'CMAKE_CUDA_COMPILER_VERSION "{oldest}.' in found.read_text()

@@ -4,6 +4,8 @@ file(GLOB versioned_rocm "${CMAKE_SYSROOT}/opt/rocm-*")
 list(SORT versioned_rocm COMPARE NATURAL ORDER DESCENDING)
 set(TW_ROCM_HOMES ${ROCM_PATH} $ENV{ROCM_PATH} "${CMAKE_SYSROOT}/opt/rocm" ${versioned_rocm})
 set(TW_UNKNOWN_TARGET "invalid target ID|unsupported [A-Z]+ gpu architecture")  # in clang's words
+set(TW_OLDEST_NVCC 12.0)
+set(TW_TOO_OLD_TARGET "^sm_[1-6][0-9]$")
 
 # Every compiler that may know HIP, the most usual first.
 function(tw_hip_compilers result)
@@ -113,14 +115,35 @@ function(tw_choose_hip_compiler)
   tw_explain_hip_failure("${blamed}" "${blamed_errors}")
 endfunction()
 
+# The nvcc that the user or a parent project has chosen, else the first that is installed.
+function(tw_find_nvcc result)
+  set(nvcc ${CMAKE_CUDA_COMPILER} $ENV{CUDACXX})
+  if(nvcc)
+    list(GET nvcc 0 nvcc)
+  else()
+    find_program(installed nvcc NO_CACHE HINTS ${CUDAToolkit_ROOT}
+      PATHS ENV CUDA_HOME ENV CUDA_PATH "${CMAKE_SYSROOT}/usr/local/cuda" PATH_SUFFIXES bin
+      NO_CMAKE_SYSTEM_PATH NO_CMAKE_FIND_ROOT_PATH)
+    set(nvcc "${installed}")
+  endif()
+  set(${result} "${nvcc}" PARENT_SCOPE)
+endfunction()
+
 # Sets CMAKE_CUDA_COMPILER, unless the user or a parent project has chosen one.
 function(tw_choose_cuda_compiler)
-  if(CMAKE_CUDA_COMPILER OR DEFINED ENV{CUDACXX})
+  foreach(target IN LISTS TW_TARGETS)
+    if(target MATCHES "${TW_TOO_OLD_TARGET}")
+      message(FATAL_ERROR "${target} is too old: the kernels need sm_70 or later.")
+    endif()
+  endforeach()
+  tw_find_nvcc(nvcc)
+  execute_process(COMMAND "${nvcc}" --version OUTPUT_VARIABLE said ERROR_QUIET)
+  if(said MATCHES "release ([0-9]+[.][0-9]+)" AND CMAKE_MATCH_1 VERSION_LESS TW_OLDEST_NVCC)
+    message(FATAL_ERROR "${nvcc} is release ${CMAKE_MATCH_1}: install CUDA ${TW_OLDEST_NVCC} or later, and "
+                        "put its nvcc on PATH or name it in CUDACXX.")
+  elseif(CMAKE_CUDA_COMPILER OR DEFINED ENV{CUDACXX})
     return()
   endif()
-  find_program(nvcc nvcc NO_CACHE HINTS ${CUDAToolkit_ROOT}
-    PATHS ENV CUDA_HOME ENV CUDA_PATH "${CMAKE_SYSROOT}/usr/local/cuda" PATH_SUFFIXES bin
-    NO_CMAKE_SYSTEM_PATH NO_CMAKE_FIND_ROOT_PATH)
   if(NOT nvcc)
     message(FATAL_ERROR "nvcc was not found: install the CUDA toolkit, then put nvcc on PATH or set "
                         "CUDA_HOME.")

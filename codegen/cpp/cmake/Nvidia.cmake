@@ -10,7 +10,7 @@ enable_language(CUDA)
 find_package(CUDAToolkit REQUIRED)
 
 set(TW_KERNEL_LANGUAGE CUDA)
-set(TW_KERNEL_OPTIONS --expt-relaxed-constexpr -fmad=false -Xcompiler=-Wall,-fno-strict-aliasing)
+set(TW_KERNEL_OPTIONS --expt-relaxed-constexpr -fmad=false -Xcompiler=-Wall,-Wno-missing-declarations,-fno-strict-aliasing)
 if(TW_ROOT MATCHES ",")  # nvcc splits a path there, unless it is in quotes
   list(APPEND TW_KERNEL_OPTIONS "-I\"${TW_ROOT}/include\"" "-I\"${TW_ROOT}/src\"")
 endif()

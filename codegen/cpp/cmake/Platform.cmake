@@ -7,7 +7,8 @@
 #
 # Every setting goes on a target, so a parent project's flags stay as they are.
 
-set(TW_WARNINGS -Wall -Wextra)
+# The registry declares each unit's functions for itself.
+set(TW_WARNINGS -Wall -Wextra -Wno-missing-declarations)
 # A subexpression has one value wherever it stands, and a vector access may alias any element.
 set(TW_EXACT -fno-fast-math -ffp-contract=off -fno-strict-aliasing)
 
@@ -45,6 +46,9 @@ function(tw_common_settings target)
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
   target_include_directories(${target} PRIVATE "${TW_ROOT}/include" "${TW_ROOT}/src")
   target_compile_definitions(${target} PRIVATE ${TW_DEFINITIONS})
+  if(NOT PROJECT_IS_TOP_LEVEL)  # a parent's warnings, which may be errors, are for its own code
+    target_compile_options(${target} PRIVATE -w)
+  endif()
 endfunction()
 
 function(tw_kernel_target target)

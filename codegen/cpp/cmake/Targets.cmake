@@ -1,13 +1,16 @@
 # Reads GPU_TARGETS into TW_TARGETS and TW_PLATFORM (amd, nvidia or host). It runs before project(),
 # since the targets decide the compiler, and hipcc must be told its platform before CMake tries it.
 
-if(NOT GPU_TARGETS)
-  if(CMAKE_CUDA_COMPILER_LOADED OR CMAKE_HIP_COMPILER_LOADED)
-    message(WARNING "GPU_TARGETS is not set, so ${TW_NAME} is built for the CPU executor and cannot "
-                    "read GPU memory. Set it to gfx942, sm_90, ..., or to host if that is meant.")
-  endif()
-  set(GPU_TARGETS host)
+# pip would put such a wheel in the place of the other package, whatever its case.
+string(TOLOWER "${TW_NAME}" distribution)
+if(SKBUILD AND CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR AND distribution STREQUAL "kernels")
+  message(FATAL_ERROR "A wheel called kernels would replace PyPI's package of that name, which transformers "
+                      "needs: give the matrix a name of your own, such as `name: my_kernels`, and generate again.")
 endif()
+
+include("${CMAKE_CURRENT_LIST_DIR}/Compilers.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/DefaultTargets.cmake")
+
 if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   set(GPU_TARGETS "${GPU_TARGETS}" CACHE STRING "gfx90a,gfx942,...; or sm_90,...; or host32 or host64")
   if(NOT CMAKE_BUILD_TYPE)
@@ -15,7 +18,14 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   endif()
 endif()
 
-string(REPLACE "," ";" TW_TARGETS "${GPU_TARGETS}")
+# A default stays out of the cache's GPU_TARGETS, where it would outrank a variable that is set later.
+set(TW_TARGETS "${GPU_TARGETS}")
+set(TW_TARGETS_SOURCE GPU_TARGETS)
+if(NOT GPU_TARGETS)
+  tw_default_targets()
+endif()
+set(given "${TW_TARGETS}")
+string(REPLACE "," ";" TW_TARGETS "${TW_TARGETS}")
 list(TRANSFORM TW_TARGETS STRIP)
 list(TRANSFORM TW_TARGETS REPLACE "^host$" host64)
 list(REMOVE_ITEM TW_TARGETS "")
@@ -28,11 +38,10 @@ elseif(TW_TARGETS MATCHES "^(sm_[0-9]+[af]?(;|$))+$")
 elseif(TW_TARGETS MATCHES "^host(32|64)$")
   set(TW_PLATFORM host)
 else()
-  message(FATAL_ERROR "GPU_TARGETS is '${GPU_TARGETS}'. Use AMD targets (gfx90a,gfx942), NVIDIA "
-                      "targets (sm_80,sm_90), or one of host32 and host64.")
+  message(FATAL_ERROR "${TW_TARGETS_SOURCE} gives '${given}'. Set GPU_TARGETS to AMD targets (gfx90a,gfx942), "
+                      "NVIDIA targets (sm_80,sm_90), or one of host32 and host64.")
 endif()
 
-include("${CMAKE_CURRENT_LIST_DIR}/Compilers.cmake")
 if(TW_PLATFORM STREQUAL amd AND NOT CMAKE_CXX_COMPILER AND NOT CMAKE_TOOLCHAIN_FILE
    AND NOT "$ENV{CXX}" MATCHES "(hipcc|clang)[^/]*$")
   tw_hip_compilers(compilers)
