@@ -91,6 +91,7 @@ def test_the_oldest_nvcc_builds_every_family(monkeypatch):
         builds.run("micromamba", "create", "-q", "-y", "-p", home, *source, *packages)
     monkeypatch.setenv("CUDACXX", str(home / "bin/nvcc"))
     monkeypatch.setenv("CUDAHOSTCXX", shutil.which("g++-12"))
-    library = builds.build("oldest_nvcc", FEATURES, "sm_70,sm_90", "--no-tools")
+    builds.build("oldest_nvidia_gpu", MATRIX, "sm_70", "--no-tools")
+    library = builds.build("oldest_nvcc", FEATURES, "sm_90", "--no-tools")
     [found] = library.folder.glob("CMakeFiles/*/CMakeCUDACompiler.cmake")
     assert f'CMAKE_CUDA_COMPILER_VERSION "{oldest}.' in found.read_text()
