@@ -105,9 +105,12 @@ def cmake_binary():
 
 
 def make(source, folder, *settings, goals=("all",), env=None):
-    """Configures and builds a CMake project, with no warning from CMake or a compiler."""
+    """Configures and builds a CMake project, with no warning from CMake or a compiler.
+
+    Unless the settings name a GPU, a library in it is for the CPU executor.
+    """
     launchers = {f"CMAKE_{each}_COMPILER_LAUNCHER": "".join(CCACHE) for each in ("CXX", "CUDA")}
-    env = {"CCACHE_BASEDIR": str(folder.parent), **launchers, **(env or {})}
+    env = {"CCACHE_BASEDIR": str(folder.parent), "GPU_TARGETS": "host", **launchers, **(env or {})}
     generator = ["-GNinja", f"-DCMAKE_MAKE_PROGRAM={find_tool('ninja')}"]
     for done in (
         run(cmake_binary(), "-S", source, "-B", folder, *generator, *settings, env=env),

@@ -23,7 +23,6 @@ from consuming import (
 from tests.builds import GPU_TARGET, cmake, need, run
 
 SMALL = "matrix: {ops: [neg, sum], dtypes: f32}"
-HOST = "-DGPU_TARGETS=host"
 FUSSY = "-Wmissing-declarations -Wconversion -Wshadow -Wfloat-equal -Werror"
 OTHER = "name: other\nops: {neg: {inputs: x, outputs: {y: 10 - x}}}\n" + TINY
 
@@ -81,7 +80,7 @@ def test_two_libraries_in_one_parent_and_one_prefix(shared):
         executable("two", "two_libraries.cpp", *both),
         executable("from_c", "interface.c", "kernels::kernels"),
     )
-    settings = [QUICK, HOST, f"-DBUILD_SHARED_LIBS={shared}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
+    settings = [QUICK, f"-DBUILD_SHARED_LIBS={shared}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
     folder = make(app, home / "build", *settings)
     run(folder / "two")
     run(folder / "from_c")
@@ -125,10 +124,7 @@ def test_a_moved_folder_of_a_later_release_serves_an_old_c_caller_without_python
     no_python = {"PYTHONHOME": str(home)}  # no interpreter starts without its library
     flags = f"{QUICK} {FUSSY} -Wno-missing-field-initializers"
     for shared in ("ON", "OFF"):
-        run(
-            make(app, odd / "bâti", flags, HOST, f"-DBUILD_SHARED_LIBS={shared}", env=no_python)
-            / "app"
-        )
+        run(make(app, odd / "bâti", flags, f"-DBUILD_SHARED_LIBS={shared}", env=no_python) / "app")
 
 
 def hip_settings():
