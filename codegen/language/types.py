@@ -147,11 +147,27 @@ def _fixed_type(node: Node, inputs: Sequence[DType]) -> DType | None:
 
 
 def _default_type(first: DType, nodes: Sequence[Node], result: int) -> DType:
+    computed = nodes[result].dtype
+    if computed == I64 and first not in (I32, I64) and _counts(nodes, result):
+        return I64
     if first.is_float and first.size > 1:
         return first
-    computed = nodes[result].dtype
     grows = any(nodes[n].kind in _GROWING for n in needed_by(nodes, [result]))
     return computed if grows or (computed.is_float and not first.is_float) else first
+
+
+def _counts(nodes: Sequence[Node], result: int) -> bool:
+    """Whether an integer is made from a place or a total, and so grows with the tensors' size."""
+    found = {result}
+    for place in reversed(range(result + 1)):
+        node = nodes[place]
+        if place not in found or node.dtype.is_float:
+            continue
+        if node.kind in (*p.INDICES, *_GROWING, p.POSITION, p.COUNT):
+            return True
+        if node.kind not in p.LOADS and node.kind.typing is not Typing.COMPARISON:
+            found.update(node.value_args)
+    return False
 
 
 def _default_acc(inputs: Sequence[DType]) -> DType:

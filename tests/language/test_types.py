@@ -53,6 +53,12 @@ def test_the_default_acc(dtypes, acc):
         ("x > 0", "f16", "f16"),
         ("u8(x > 0)", "f16", "u8"),
         ("index", "f16", "i64"),
+        *[
+            ("argmax(x) + 1", "bf16", "i64"),
+            ("sum(x > 0)", "f16", "i64"),
+            ("position", "u8", "i64"),
+        ],
+        *[("where(index < 3, x, 0)", "i16", "i16"), ("x + index", "f16", "f16")],
     ],
 )
 def test_default_output_types(text, dtypes, outputs):
