@@ -180,12 +180,12 @@ class _Op:
             given.update({name: value.item() for name, value in pairs if value is not None})
         return given
 
-    def _run(self, *arguments: Any, **options: Any) -> Any:
+    def _run(self, /, *arguments: Any, **options: Any) -> Any:
         if "_packed" in options or "_floats" in options or _VIEW in options:
             return self.function(**self._bind(arguments, options))
         return self.function(*arguments, **options)
 
-    def _run_into(self, *arguments: Any, **options: Any) -> None:
+    def _run_into(self, /, *arguments: Any, **options: Any) -> None:
         self._run(*arguments, **options)
 
     def _differentiate(
@@ -226,7 +226,7 @@ class _Op:
             "pass no `out` and no tuple for `dtype`, or use torch.export"
         )
 
-    def _fake(self, *arguments: Any, **options: Any) -> Any:
+    def _fake(self, /, *arguments: Any, **options: Any) -> Any:
         given = self._bind(arguments, options | {"_floats": None})  # no shape depends on a float
         inputs = [given[name] for name in self.operands[: len(self.inputs)]]
         described = zip(self._describe(inputs, given), self.lengths, strict=True)
