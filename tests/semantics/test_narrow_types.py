@@ -120,11 +120,10 @@ def test_a_repeated_subscript_leaves_one_of_the_stored_half_bytes(device):
         assert code in (v[i == place] if place < 60 else [8]), place
 
 
-def test_a_u8_array_is_the_one_packed_type(device):
+def test_packed_views_and_tables(device):
     codes = np.random.default_rng(0).integers(-8, 8, (5, 6, 40))
-    assert_same(
-        device.sum(pack(codes)[::-1, ::2], axis=(0, 2)), array(codes[:, ::2].sum((0, 2)), "i32")
-    )
+    nibbles = device.module.packed(pack(codes)[::-1, ::2], "i4")
+    assert_same(device.sum(nibbles, axis=(0, 2)), array(codes[:, ::2].sum((0, 2)), "i32"))
     table, i = pack(codes[0]), np.array([[5], [-1], [2]])
     assert_same(device.nibble_rows(table, i), np.where(i >= 0, table[i[:, 0]], 0))
 
@@ -150,11 +149,19 @@ BYTES, HALVES = np.zeros((4, 6), np.uint8), np.zeros((4, 6), np.float16)
         (lambda k: k.packed(BYTES, "f16"), TypeError, "one of f4e2m1, i4, u4"),
         (lambda k: k.copy(k.packed(HALVES, "i4")), TypeError, "its array must be u8, not f16"),
         (lambda k: k.sum(BYTES.view(ml_dtypes.int4)), TypeError, "has dtype int4"),
-        (lambda k: k.sum(BYTES.T), ValueError, "its last axis must be contiguous"),
-        (lambda k: k.sum(BYTES[0, 0, ...]), ValueError, "of even length"),
+        (lambda k: k.sum(k.packed(BYTES.T, "i4")), ValueError, "its last axis must be contiguous"),
+        (lambda k: k.sum(k.packed(BYTES[0, 0, ...], "i4")), ValueError, "of even length"),
         (lambda k: k.copy(HALVES[:, :5]), ValueError, "its last length must be even"),
-        (lambda k: k.copy(HALVES, out=BYTES), ValueError, "has shape (4, 12); it must be (4, 6)"),
-        (lambda k: k.copy(HALVES, out=HALVES.view("u1")[:, 9:]), ValueError, "overlaps input"),
+        (
+            lambda k: k.copy(HALVES, out=BYTES, dtype="i4"),
+            ValueError,
+            "has shape (4, 12); it must be (4, 6)",
+        ),
+        (
+            lambda k: k.copy(HALVES, out=HALVES.view("u1")[:, 9:], dtype="i4"),
+            ValueError,
+            "overlaps input",
+        ),
     ],
 )
 def test_a_refusal(device, call, error, phrase):
@@ -166,5 +173,5 @@ def test_a_refusal(device, call, error, phrase):
 @on_the_host
 def test_a_packed_output_may_lie_between_the_rows_of_an_input(device):
     memory = np.ones((4, 8), np.float16)
-    out = device.copy(memory[:, :6], out=memory.view("u1")[:, 13:])
+    out = device.copy(memory[:, :6], out=memory.view("u1")[:, 13:], dtype="i4")
     assert (out == 0x11).all() and (memory[:, :6] == 1).all()
