@@ -123,7 +123,7 @@ def test_a_repeated_subscript_leaves_one_of_the_stored_half_bytes(device):
 def test_packed_views_and_tables(device):
     codes = np.random.default_rng(0).integers(-8, 8, (5, 6, 40))
     nibbles = device.module.packed(pack(codes)[::-1, ::2], "i4")
-    assert_same(device.sum(nibbles, axis=(0, 2)), array(codes[:, ::2].sum((0, 2)), "i32"))
+    assert_same(device.sum(nibbles, axis=(0, 2)), array(codes[:, ::2].sum((0, 2)), "i64"))
     table, i = pack(codes[0]), np.array([[5], [-1], [2]])
     assert_same(device.nibble_rows(table, i), np.where(i >= 0, table[i[:, 0]], 0))
 
