@@ -218,7 +218,7 @@ def test_numbers_and_defaults_stand_for_inputs(device):
 
 def test_a_number_has_the_type_that_the_matrix_lists_first(device):
     x = small_integers((70,), "f16")
-    wanted = x.astype(np.float32) * np.float32(np.float16(0.1))
+    wanted = x.astype(np.float32) * np.float32(0.1)
     assert_same(device.affine(x, 0.1), wanted.astype(np.float16))
     for number in (256, -1, 0.5, math.nan):
         with pytest.raises(ValueError, match="'a' is u8 here, which cannot hold"):
