@@ -1,4 +1,4 @@
-"""Gives an op its types: every promotion, cast and default of docs/numerics.md is decided here."""
+"""Gives an op its types: every promotion and cast of docs/numerics.md is decided here."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,8 +9,9 @@ from codegen.dtypes import ACCUMULATORS, BOOL, F32, F64, I32, I64, DType, widene
 from codegen.language import primitives as p
 from codegen.language.bits import add_bit_operation, bit_type
 from codegen.language.choices import keep_integers_whole
+from codegen.language.defaults import default_acc, default_type
 from codegen.language.literals import Number, fold
-from codegen.language.nodes import Node, NodeList, compact, grouped, needed_by
+from codegen.language.nodes import Node, NodeList, compact, grouped
 from codegen.language.op import Op
 from codegen.language.precision import mark_fast
 from codegen.language.primitives import Primitive, Typing
@@ -18,7 +19,6 @@ from codegen.mistakes import either
 
 # A mean is taken from the variance's state where its square is this many times the variance.
 _NARROW_ROW = 256
-_GROWING = (p.SUM, p.PROD, p.VAR, p.CUMSUM)
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def assign_types(
     if acc is not None and not acc.is_float and any(dtype.is_float for dtype in values):
         raise InputError.at(where, f"op '{op.name}': float inputs need acc f32 or f64, not {acc}")
     narrow_sums = acc == I32  # only where the matrix says so
-    acc = acc or _default_acc(values)
+    acc = acc or default_acc(values)
     fixed = [_fixed_type(op.nodes[result], inputs) for result in op.results]
     out_max: list[Number] = [0] * len(fixed)
     for y in (node.slot for node in op.nodes if node.kind is p.OUT_MAX):
@@ -76,7 +76,7 @@ def assign_types(
     nodes, roots = _typed_nodes(op, tuple(alike), acc, narrow_sums, *out_max)
     written = op.operands[len(inputs) :]
     defaults = tuple(
-        dtype or (nodes[y].dtype if operand.accumulates else _default_type(values[0], nodes, y))
+        dtype or (nodes[y].dtype if operand.accumulates else default_type(values[0], nodes, y))
         for dtype, operand, y in zip(fixed, written, roots, strict=False)
     )
     outputs = tuple(
@@ -146,36 +146,6 @@ def _fixed_type(node: Node, inputs: Sequence[DType]) -> DType | None:
     return I64 if node.kind in p.INDICES else None
 
 
-def _default_type(first: DType, nodes: Sequence[Node], result: int) -> DType:
-    computed = nodes[result].dtype
-    if computed == I64 and first not in (I32, I64) and _counts(nodes, result):
-        return I64
-    if first.is_float and first.size > 1:
-        return first
-    grows = any(nodes[n].kind in _GROWING for n in needed_by(nodes, [result]))
-    return computed if grows or (computed.is_float and not first.is_float) else first
-
-
-def _counts(nodes: Sequence[Node], result: int) -> bool:
-    """Whether an integer is made from a place or a total, and so grows with the tensors' size."""
-    found = {result}
-    for place in reversed(range(result + 1)):
-        node = nodes[place]
-        if place not in found or node.dtype.is_float:
-            continue
-        if node.kind in (*p.INDICES, *_GROWING, p.POSITION, p.COUNT):
-            return True
-        if node.kind not in p.LOADS and node.kind.typing is not Typing.COMPARISON:
-            found.update(node.value_args)
-    return False
-
-
-def _default_acc(inputs: Sequence[DType]) -> DType:
-    if any(dtype.is_float for dtype in inputs):
-        return F64 if F64 in inputs else F32
-    return I32 if all(dtype.size == 1 for dtype in inputs) else I64
-
-
 class _Typer:
     """Turns untyped nodes into typed ones, one at a time."""
 
@@ -231,7 +201,7 @@ class _Typer:
         if self.op.operands[node.slot].only_subscript:
             return value if dtype.is_float else self.convert(value, I64)
         stays_exact = not dtype.is_float and any(other.is_float for other in self.values)
-        return self.convert(value, _default_acc([dtype]) if stays_exact else self.acc)
+        return self.convert(value, default_acc([dtype]) if stays_exact else self.acc)
 
     def bits(
         self, kind: Primitive, args: Sequence[_Value], widths: Sequence[DType | None]
