@@ -1,4 +1,4 @@
-# The ops of models.yaml that a user would define, as under `ops:` in a matrix file.
+# The ops of models.yaml and served.yaml that a user would define, as under `ops:` in a matrix file.
 add_rms_norm_quant: {inputs: [x, r, w], scalars: {eps: 1e-5}, let: {h: 'like(x + r, r)', y: h * rsqrt(mean(h * h) + eps) * w, scale: 'f32(maximum(max(abs(y)), 1e-12) / out_max)'}, outputs: {q: y / scale, scale: scale, h: h}}
 swiglu_quant: {inputs: [gate, up], let: {y: silu(gate) * up, scale: 'f32(maximum(max(abs(y)), 1e-12) / out_max)'}, outputs: {q: y / scale, scale: scale}}
 causal_softmax: {inputs: [x, length], per_row: [length], scalars: {scale: 1}, let: {s: 'where(index < length, x * scale, -inf)', e: exp(s - max(s))}, outputs: {y: e / sum(e)}}
@@ -18,3 +18,5 @@ norm_silu: {inputs: [x, w, b], outputs: {y: silu((x - mean(x)) * rsqrt(var(x) + 
 modulate: {inputs: [x, scale, shift], outputs: {y: (x - mean(x)) * rsqrt(var(x) + 1e-5) * (1 + scale) + shift}}
 normalise: {inputs: [x, centre, scale], outputs: {y: (x - centre) * scale}}
 l2_distance: {inputs: [a, b], outputs: {y: sqrt(sum((a - b) ** 2))}}
+add_layer_norm: {inputs: [x, r, w, b], outputs: {y: 'layer_norm(x + r, w, b)'}}
+biased_softmax: {inputs: [x, bias], outputs: {y: softmax(x * 0.125 + bias)}}

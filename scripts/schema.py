@@ -109,13 +109,13 @@ def _types() -> Schema:
 
 
 def _entry() -> Schema:
-    tile = {"anyOf": [{"const": excludes.AUTO}, _ref("name")]}
+    tile = {"anyOf": [{"enum": [excludes.AUTO, excludes.FIXED]}, _ref("name")]}
     return _keys(
         ("ops", "dtypes"),
         {
             "ops": ("Built-in ops, or your own.", _some(_ref("op_name"))),
             "dtypes": ("Dtypes, or mappings of in, acc and out.", _some(_ref("types"))),
-            "tiles": ("Named tiles, or auto (the default).", _some(tile)),
+            "tiles": ("Named tiles, auto (the default), or fixed.", _some(tile)),
             "nan": (
                 "Whether max, min, argmax and argmin skip NaN. The default is propagate.",
                 _some({"enum": excludes.NAN_POLICIES}),
@@ -125,6 +125,30 @@ def _entry() -> Schema:
             "exclude": ("Rules that remove instances.", _some(_ref("exclude"), minItems=0)),
         },
     )
+
+
+def _problem() -> Schema:
+    def each(value: Schema) -> Schema:
+        return {"anyOf": [value, _by_name(value)]}
+
+    whole = {"type": "integer"}
+    numbers, unsigned = _some(whole, minItems=0), whole | {"minimum": 0}
+    keys = {
+        "op": ("An op of the matrix.", _ref("op_name")),
+        "shape": ("Of every input, or by name.", each(_some(unsigned, minItems=0))),
+        "dtype": ("The first input's, or by name.", each(_ref("dtype"))),
+        "out": ("The outputs' dtype.", _ref("dtype")),
+        "strides": ("Of every full-shape input, or by name. The default is packed.", each(numbers)),
+        "offset": (
+            "The elements by which a tensor starts past an aligned address.",
+            each(unsigned),
+        ),
+        "axes": ("The reduced axes.", {"anyOf": [{"const": "all"}, numbers]}),
+        "scalars": ("As in a call.", _by_name({"type": ["number", "string"]})),
+        "nan": ("The NaN policy.", {"enum": excludes.NAN_POLICIES}),
+        "deterministic": ("With false, tune may pick an atomic instance.", {"type": "boolean"}),
+    }
+    return {"anyOf": [{"type": "string"}, _keys(("op", "shape"), keys)]}
 
 
 def _schema() -> Schema:
@@ -143,6 +167,10 @@ def _schema() -> Schema:
         "ops": ("Your own ops.", _by_name(_ref("op"))),
         "tiles": ("Named tile shapes and sweeps.", _by_name(_ref("tile"))),
         "matrix": ("Entries, each ops x dtypes x tiles x nan.", _some(_ref("entry"))),
+        "problems": (
+            "The calls that get a fixed instance, or files that hold them.",
+            _some(_ref("problem"), minItems=0),
+        ),
     }
     name = {"type": "string", "pattern": f"^{IDENTIFIER.pattern}$", "maxLength": MAX_NAME_LENGTH}
     return {
@@ -164,6 +192,7 @@ def _schema() -> Schema:
             "globs": globs,
             "exclude": rule | {"properties": dict.fromkeys(excludes.KEYS, _ref("globs"))},
             "entry": _entry(),
+            "problem": _problem(),
         },
     }
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from benchmarks.speed import cases
-from benchmarks.speed.building import build
+from benchmarks.speed.building import WAYS, build, library_name
 from benchmarks.speed.layouts import random_layouts
 from benchmarks.speed.quantisation import quantisation_cases
 from benchmarks.speed.report import write_digest, write_report
@@ -17,9 +17,10 @@ from benchmarks.speed.sampling import sampling_cases
 from benchmarks.speed.subscripts import subscript_cases
 
 # Each is given the seed and the count of the random layouts.
-_SETS: dict[str, Callable[[int, int], Iterable[cases.Case]]] = {
+SETS: dict[str, Callable[[int, int], Iterable[cases.Case]]] = {
     "cases": lambda *_: cases.listed_cases("cases"),
     "models": lambda *_: cases.listed_cases("models"),
+    "served": lambda *_: cases.served_cases(),
     "layouts": random_layouts,
     "decode": lambda *_: cases.decode_cases(),
     "subscripts": lambda *_: subscript_cases(),
@@ -36,34 +37,43 @@ Work = list[tuple[str, cases.Case]]  # each case with the name of its set
 
 
 @click.command(help=__doc__, context_settings={"show_default": True})
-@click.option("--only", multiple=True, type=click.Choice(list(_SETS)), help="Time only this set.")
+@click.option("--only", multiple=True, type=click.Choice(list(SETS)), help="Time only this set.")
 @click.option("--match", multiple=True, metavar="GLOB", help="Time only the cases of this name.")
+@click.option(
+    "--way",
+    "ways",
+    multiple=True,
+    type=click.Choice(WAYS),
+    default=WAYS[:2],
+    help="No problems; each case as one; or that, after `tune`.",
+)
 @click.option("--seed", default=0, help="Of the random layouts.")
 @click.option("--count", default=200, help="How many random layouts.")
 @click.option("--no-peers", is_flag=True, help="Leave out PyTorch, torch.compile and CUB.")
 @click.option("--peers-from", type=_EXISTING, help="Take their times from this results.jsonl.")
 @click.option("--instances", is_flag=True, help="Also check and time each instance that can run.")
-@click.option("--library", "folder", type=_EXISTING, help="Time this build folder; build nothing.")
-@click.option("--build-only", is_flag=True, help="Build OUTPUT/library, and stop.")
+@click.option("--built", is_flag=True, help="Time the libraries that OUTPUT has; build nothing.")
+@click.option("--build-only", is_flag=True, help="Build OUTPUT/WAY/library, and stop.")
 @click.option("--target", default="auto", help="What to build for.")
 @click.option("-o", "--output", type=click.Path(path_type=Path), default="build/speed")
 def main(
     only: tuple[str, ...],
     match: tuple[str, ...],
+    ways: tuple[str, ...],
     seed: int,
     count: int,
     no_peers: bool,
     peers_from: Path | None,
     instances: bool,
-    folder: Path | None,
+    built: bool,
     build_only: bool,
     target: str,
     output: Path,
 ) -> None:
     work = [
         (name, case)
-        for name in dict.fromkeys(only or _SETS)
-        for case in _SETS[name](seed, count)
+        for name in dict.fromkeys(only or SETS)
+        for case in SETS[name](seed, count)
         if any(fnmatchcase(case.name, pattern) for pattern in match or ["*"])
     ]
     if not work:
@@ -72,11 +82,12 @@ def main(
     if not build_only:
         _require_gpu()
     output.mkdir(parents=True, exist_ok=True)
-    folder = folder or build([case for _, case in work], output, target)
+    for way in () if built else ways:
+        build([case for _, case in work], output, target, way)
     if build_only:
         return
 
-    timings = _time(work, folder, output, not (no_peers or peers_from), earlier, instances)
+    timings = _time(work, ways, output, not (no_peers or peers_from), earlier, instances)
     notes = [f"The layouts are those of seed {seed}."] * any(name == "layouts" for name, _ in work)
     if peers_from:
         notes.append(f"The peers' times are those of an earlier run, {peers_from}.")
@@ -99,7 +110,7 @@ def _require_gpu() -> None:
 
 def _time(
     work: Work,
-    folder: Path,
+    ways: tuple[str, ...],
     output: Path,
     with_peers: bool,
     earlier_peers: dict[str, dict[str, float]],
@@ -111,21 +122,21 @@ def _time(
     from benchmarks.speed.measuring import measure
     from benchmarks.speed.rivals import Rivals
 
-    library = Library(folder)
+    libraries = {way: Library(output / way / "library", library_name(way)) for way in ways}
     rivalled = [case for name, case in work if with_peers and name not in _WITHOUT_PEERS]
     began = time.monotonic()
-    rivals = Rivals(output / "rivals", library.target, rivalled)
+    rivals = Rivals(output / "rivals", libraries[ways[0]].target, rivalled)
     prepared = time.monotonic()
     machine = f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}"
     results, timings = output / "results.jsonl", []
     if results.exists():  # which may be the only record of the peers' times
         results.replace(output / "results.previous.jsonl")
     for name, case in work:
-        row = Timing(name, case.group, case.name, case.first.shape[-1], machine)
-        row.peers = earlier_peers.get(case.name, {})
-        measure(library, rivals, case, row, peers=case in rivalled, instances=instances)
-        row.append_to(results)
-        timings.append(row)
+        blank = Timing(name, case.group, case.name, case.first.shape[-1], machine)
+        blank.peers, peers = earlier_peers.get(case.name, {}), case in rivalled
+        for row in measure(libraries, rivals, case, blank, peers=peers, instances=instances):
+            row.append_to(results)
+            timings.append(row)
     seconds = prepared - began, time.monotonic() - prepared
     click.echo("{:.0f} s to compile the rivals, {:.0f} s to check and time\n".format(*seconds))
     return timings

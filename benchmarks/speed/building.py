@@ -1,4 +1,4 @@
-"""Builds the library that some cases need, with `auto` tiles and no tuning file."""
+"""Builds the library that some cases need, in one of three ways."""
 
 import subprocess
 import sys
@@ -13,13 +13,23 @@ from benchmarks.speed.cases import Case
 
 _EXAMPLES = Path(__file__).parents[2] / "examples"
 
+# With no problems named; with each case as a problem; and the same after `tilewright tune`.
+WAYS = ("auto", "fixed", "tuned")
 
-def matrix_for(cases: Sequence[Case]) -> str:
+
+def library_name(way: str) -> str:
+    return "kernels" if way == "auto" else f"{way}_kernels"
+
+
+def matrix_for(cases: Sequence[Case], way: str = "auto") -> str:
     """The text of a matrix file with the cases' ops and dtypes, and no others."""
     entries: list[dict[str, Any]] = []
+    # Only the `auto` kernels take a batch-invariant call.
+    general = {case.op for case in cases if case.batch_invariant or way == "auto"}
     for case in cases:
         dtypes = {"in": {name: view.dtype for name, view in case.inputs.items()}}
         entry = {"ops": case.op, "dtypes": dtypes | ({"out": case.out} if case.out else {})}
+        entry["tiles"] = "auto" if case.op in general else "fixed"
         if entry not in entries:
             entries.append(entry)
     defined = yaml.safe_load((Path(__file__).parent.parent / "ops.yaml").read_text("utf-8"))
@@ -27,30 +37,44 @@ def matrix_for(cases: Sequence[Case]) -> str:
     for name in "subscripts", "sampling", "quantisation":
         example = yaml.safe_load((_EXAMPLES / f"{name}.yaml").read_text("utf-8"))["ops"]
         ops |= example if any(case.op in example for case in cases) else {}
-    document = ({"ops": ops} if ops else {}) | {"matrix": entries}
+    document = {"name": library_name(way)} | ({"ops": ops} if ops else {}) | {"matrix": entries}
+    document |= {} if way == "auto" else {"problems": list(map(problem_of, cases))}
     return yaml.safe_dump(document, sort_keys=False, default_flow_style=None)
 
 
-def build(cases: Sequence[Case], output: Path, target: str) -> Path:
+def problem_of(case: Case) -> dict[str, Any]:
+    views = case.inputs | case.into
+    problem = {
+        "op": case.op,
+        "dtype": {name: view.dtype for name, view in views.items()},
+        "out": case.out,
+        "shape": {name: list(view.shape) for name, view in views.items()},
+        "strides": {name: list(view.strides) for name, view in views.items() if view.strides},
+        "offset": {name: view.offset for name, view in views.items() if view.offset},
+        "axes": list(case.axes or ()),
+        "scalars": dict(case.scalars),
+    }
+    return {key: value for key, value in problem.items() if value}
+
+
+def build(cases: Sequence[Case], output: Path, target: str, way: str) -> Path:
     """Returns the build folder."""
+    output = output / way
+    output.mkdir(parents=True, exist_ok=True)
     matrix = output / "matrix.yaml"
-    matrix.write_text(matrix_for(cases), "utf-8")
+    matrix.write_text(matrix_for(cases, way), "utf-8")
+    if way == "tuned":
+        _tilewright("tune", matrix, output, target)
     return build_matrix(matrix, output, target)
 
 
 def build_matrix(matrix: Path, output: Path, target: str) -> Path:
-    folder = output / "library"
-    options = [
-        "--python",
-        "--no-tools",
-        "--target",
-        target,
-        "-o",
-        output / "generated",
-        "-B",
-        folder,
-    ]
-    command = [sys.executable, "-m", "codegen", "build", matrix, *options]
-    if subprocess.run(list(map(str, command)), check=False).returncode:
-        raise click.ClickException("the library did not build")
-    return folder
+    _tilewright("build", matrix, output, target, "--python", "--no-tools")
+    return output / "library"
+
+
+def _tilewright(command: str, matrix: Path, output: Path, target: str, *options: str) -> None:
+    folders = ("-o", output / "generated", "-B", output / "library")
+    words = (sys.executable, "-m", "codegen", command, matrix, "--target", target, *folders)
+    if subprocess.run([*map(str, words), *options], check=False).returncode:
+        raise click.ClickException(f"`tilewright {command}` failed")

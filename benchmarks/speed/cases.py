@@ -66,6 +66,7 @@ class Case:
     picked: dict[str, int] = field(default_factory=dict)  # elements, where subscripts take some
     scalars: dict[str, float] = field(default_factory=dict)
     wanted: str = ""  # what to check against, where `torch` breaks ties or draws another way
+    autotunes: bool = False  # whether torch.compile with autotuning is a further peer
 
     def bytes_of(self, views: dict[str, View]) -> int:
         return sum(
@@ -93,6 +94,10 @@ def listed_cases(name: str) -> list[Case]:
         for group, rows in groups.items()
         for row in rows
     ]
+
+
+def served_cases() -> list[Case]:
+    return [replace(case, autotunes=True) for case in listed_cases("served")]
 
 
 def decode_cases() -> Iterator[Case]:

@@ -16,9 +16,12 @@ from benchmarks.speed.reference import formula
 _MOST_WORKERS, _FEWEST_CASES_EACH = 16, 2
 
 
-def compiled(case: Case) -> Callable[..., Any]:
+MODES = {"compile": "default", "autotuned": "max-autotune-no-cudagraphs"}
+
+
+def compiled(case: Case, peer: str) -> Callable[..., Any]:
     torch.compiler.reset()
-    function: Callable[..., Any] = torch.compile(formula(case), dynamic=False)
+    function: Callable[..., Any] = torch.compile(formula(case), dynamic=False, mode=MODES[peer])
     return function
 
 
@@ -29,9 +32,14 @@ def fill_cache(cases: Sequence[Case]) -> None:
     if workers > 1:
         with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
             for case in cases:
-                pool.submit(_compile, case)  # a failure comes again when the case is timed
+                for peer in modes_for(case):
+                    pool.submit(_compile, case, peer)  # a failure comes again when it is timed
 
 
-def _compile(case: Case) -> None:
-    compiled(case)(*random_inputs(case), *zeroed_outputs(case))
+def modes_for(case: Case) -> list[str]:
+    return [peer for peer in MODES if case.autotunes or peer != "autotuned"]
+
+
+def _compile(case: Case, peer: str) -> None:
+    compiled(case, peer)(*random_inputs(case), *zeroed_outputs(case))
     torch.cuda.empty_cache()

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from ctypes import POINTER, byref, c_char_p, c_int32, c_int64, c_size_t, c_uint32, c_void_p, sizeof
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -15,6 +16,7 @@ from benchmarks.speed.cases import Case
 from codegen.dtypes import BY_NAME
 
 _UNSUPPORTED = 3
+_FUNCTIONS = ("plan_create", "plan_destroy", "plan_instance", "last_error", "dtype_name")
 
 Tensors = Sequence[torch.Tensor]
 
@@ -47,15 +49,16 @@ class _Call(ctypes.Structure):
 
 
 class Library:
-    def __init__(self, folder: Path) -> None:
-        """`folder` is that of a `--python` build of a library called `kernels`."""
-        self._c = ctypes.CDLL(str(folder.resolve() / "lib" / "libkernels.so"))
-        for name in ("plan_instance", "last_error", "dtype_name"):
-            getattr(self._c, f"kernels_{name}").restype = c_char_p
-        names = (self._c.kernels_dtype_name(code) for code in range(256))
+    def __init__(self, folder: Path, name: str = "kernels") -> None:
+        """`folder` is that of a `--python` build."""
+        shared = ctypes.CDLL(str(folder.resolve() / "lib" / f"lib{name}.so"))
+        self._c = SimpleNamespace(**{f: getattr(shared, f"{name}_{f}") for f in _FUNCTIONS})
+        for function in (self._c.plan_instance, self._c.last_error, self._c.dtype_name):
+            function.restype = c_char_p
+        names = (self._c.dtype_name(code) for code in range(256))
         self._codes = {name.decode(): code for code, name in enumerate(names) if name}
         sys.path.insert(0, str(folder / "python"))
-        self._module = importlib.import_module("kernels")
+        self._module = importlib.import_module(name)
         self.target: str = self._module.targets()[0]
 
     def run(self, case: Case, inputs: Tensors, **options: Any) -> Any:
@@ -91,13 +94,13 @@ class Library:
             call.axes, call.num_axes = _array(c_int32, case.axes), len(case.axes)
         call.instance, call.batch_invariant = instance.encode() or None, case.batch_invariant
         call.nondeterministic, plan = case.accumulates, c_void_p()
-        status = self._c.kernels_plan_create(byref(call), byref(plan))
+        status = self._c.plan_create(byref(call), byref(plan))
         if status == _UNSUPPORTED:
             return ""
         if status:
-            raise RuntimeError(self._c.kernels_last_error().decode())
-        name: str = self._c.kernels_plan_instance(plan).decode()
-        self._c.kernels_plan_destroy(plan)
+            raise RuntimeError(self._c.last_error().decode())
+        name: str = self._c.plan_instance(plan).decode()
+        self._c.plan_destroy(plan)
         return name
 
     def _describe(self, tensors: Tensors, dtypes: Sequence[str]) -> Any:

@@ -1,29 +1,51 @@
 """The results as tables: all in Markdown, and a few for the terminal."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import geometric_mean
 
-from benchmarks.speed.results import Timing, of_group, of_set
+from benchmarks.speed.results import Timing, by_way, of_group, of_set
 
 # A header, then the rows.
 Table = Iterator[list[str]]
 
-_SUMMARISED = ("cases", "models", "layouts", "subscripts", "sampling", "quantisation")
+_SUMMARISED = (
+    "cases",
+    "models",
+    "served",
+    "layouts",
+    "decode",
+    "subscripts",
+    "sampling",
+    "quantisation",
+)
 # A sweep's points under this share are listed.
 _CLIFF = 0.8
 # A case that takes this many times as long as its best peer is behind it.
 _BEHIND = 1.05
 _WORST = 15
+_PEERS = ("eager", "compile", "autotuned", "cub")
 
 
 def write_report(timings: Sequence[Timing], note: str) -> str:
-    tables = {
+    lines = ["# Benchmark results", "", f"{timings[0].machine}. Times are in microseconds. {note}"]
+    for way, own in by_way(timings).items():
+        for title, (header, *rows) in _tables(own).items():
+            if rows:
+                lines += ["", f"## {title}: {way}", ""]
+                lines += [f"| {' | '.join(r)} |" for r in (header, ["---"] * len(header), *rows)]
+    return "\n".join(map(str.rstrip, lines)) + "\n"
+
+
+def _tables(timings: Sequence[Timing]) -> dict[str, Table]:
+    return {
         "Errors": _errors(timings),
         "Summary": _summary(timings),
         "Worst models": _compact(_worst(of_set(timings, "models"))),
         "Worst layouts": _compact(_worst(of_set(timings, "layouts"))),
         "Cases": _against_peers(of_set(timings, "cases")),
         "Models": _against_peers(of_set(timings, "models")),
+        "Served": _against_peers(of_set(timings, "served")),
         "Layouts": _against_peers(of_set(timings, "layouts")),
         "Decode sizes": _against_peers(of_set(timings, "decode")),
         "Subscripts": _against_peers(of_set(timings, "subscripts")),
@@ -33,15 +55,13 @@ def write_report(timings: Sequence[Timing], note: str) -> str:
         "Sweeps": _sweeps(of_set(timings, "lengths") + of_set(timings, "permutes")),
         "Instances": _instances(timings),
     }
-    lines = ["# Benchmark results", "", f"{timings[0].machine}. Times are in microseconds. {note}"]
-    for title, (header, *rows) in tables.items():
-        if rows:
-            lines += ["", f"## {title}", ""]
-            lines += [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)]
-    return "\n".join(map(str.rstrip, lines)) + "\n"
 
 
 def write_digest(timings: Sequence[Timing]) -> str:
+    return "\n\n".join(f"{way}:\n\n{_digest(own)}" for way, own in by_way(timings).items())
+
+
+def _digest(timings: Sequence[Timing]) -> str:
     """Plain columns, with the summary and the errors last."""
     sweeps = of_set(timings, "lengths") + of_set(timings, "permutes")
     listed = [timing for timing in timings if timing.ours and timing not in sweeps]
@@ -96,7 +116,7 @@ def _compact(timings: Sequence[Timing]) -> Table:
 
 def _short(instance: str) -> str:
     """Without the op and dtypes, which are the case's."""
-    return instance.rpartition(".auto.")[2]
+    return re.sub(r".*\.(auto\.|(?=fixed\.))", "", instance)
 
 
 def _lead(timing: Timing) -> str:
@@ -105,9 +125,9 @@ def _lead(timing: Timing) -> str:
 
 def _against_peers(timings: Sequence[Timing]) -> Table:
     ours = ["case", "instance", "MB", "floor", "Tilewright", "share"]
-    yield [*ours, "eager", "compile", "CUB", "best peer / ours"]
+    yield [*ours, "eager", "compile", "autotuned", "CUB", "best peer / ours"]
     for t in timings:
-        peers = [f"{t.peers[p]:.2f}" if p in t.peers else "" for p in ("eager", "compile", "cub")]
+        peers = [f"{t.peers[p]:.2f}" if p in t.peers else "" for p in _PEERS]
         figures = [f"{figure:.2f}" for figure in (t.floor, t.ours, t.share)]
         yield [t.name, _short(t.instance), f"{t.megabytes:.1f}", *figures, *peers, _lead(t)]
 

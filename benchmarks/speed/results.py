@@ -15,6 +15,7 @@ class Timing:
     name: str
     length: int  # of the first input's last axis
     machine: str
+    way: str = "auto"  # how the library was built: see building.py
     megabytes: float = 0
     instance: str = ""  # the one that dispatch picked
     ours: float = 0
@@ -51,3 +52,10 @@ def of_set(timings: Iterable[Timing], name: str) -> list[Timing]:
 
 def of_group(timings: Iterable[Timing], name: str) -> list[Timing]:
     return [timing for timing in timings if timing.group == name and timing.ours]
+
+
+def by_way(timings: Iterable[Timing]) -> dict[str, list[Timing]]:
+    found: dict[str, list[Timing]] = {}
+    for timing in timings:
+        found.setdefault(timing.way, []).append(timing)
+    return found

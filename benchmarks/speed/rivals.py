@@ -2,7 +2,7 @@
 
 import ctypes
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from ctypes import c_int64, c_size_t, c_void_p
 from functools import partial
@@ -12,7 +12,7 @@ import torch
 
 from benchmarks.speed.buffers import DEVICE, Buffers
 from benchmarks.speed.cases import Case
-from benchmarks.speed.compiled import compiled, fill_cache
+from benchmarks.speed.compiled import compiled, fill_cache, modes_for
 from benchmarks.speed.reference import formula
 from benchmarks.speed.timing import microseconds
 
@@ -55,12 +55,11 @@ class Rivals:
         )
 
     def peers(self, case: Case, buffers: Buffers) -> dict[str, float]:
-        functions = {"eager": formula(case), "compile": compiled(case)}
+        def time(function: Callable[..., object]) -> float:
+            return microseconds(lambda n: function(*buffers.arguments(n)), buffers.count)
 
-        def time(name: str) -> float:
-            return microseconds(lambda n: functions[name](*buffers.arguments(n)), buffers.count)
-
-        times = {name: time(name) for name in functions}
+        times = {"eager": time(formula(case))}
+        times |= {peer: time(compiled(case, peer)) for peer in modes_for(case)}
         if _suits_cub(case):
             times["cub"] = self._cub_sum(buffers)
         return times

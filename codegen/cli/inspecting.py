@@ -69,8 +69,10 @@ def _kernels(library: Library, binary: Path) -> list[tuple[Kernel, list[Instance
             users[kernel].append(instance)
     finder, compiled = KernelFinder(users), defaultdict(list)
     for needs in read_resources(binary):
-        compiled[finder.find(needs.symbol)].append(needs)
-    if missing := [kernel.name for kernel in users if kernel not in compiled]:
+        compiled[finder.find(needs.symbol, needs.target)].append(needs)
+    # A tile that was tuned for another GPU has no code here.
+    tuned = {i.kernel for i in library.instances if i.fixing and i.fixing.architecture}
+    if missing := [kernel.name for kernel in users if kernel not in {*compiled, *tuned}]:
         raise BuildError(f"{binary}: it holds no machine code for {missing[0]}")
     return [(kernel, users[kernel], needs) for kernel in users for needs in compiled[kernel]]
 
@@ -85,7 +87,7 @@ def _record(kernel: Kernel, users: list[Instance], needs: Resources) -> dict[str
         "name": _label(kernel, users[0]),
         "kernel": kernel.name,
         "instances": [instance.name for instance in users],
-        "tile": users[0].tile.name if kernel.policy.shape and users[0].tile else "auto",
+        "tile": users[0].tile_name if kernel.policy.shape or users[0].fixing else "auto",
         **asdict(needs),
         "occupancy": round(needs.occupancy, 3),
         "instructions": work and work.instructions,
@@ -113,6 +115,8 @@ def _spill_warning(kernel: Kernel, instance: Instance, needs: Resources) -> str:
     spills = (
         f"{_label(kernel, instance)} spills {needs.scratch_bytes} bytes a thread on {needs.target}"
     )
+    if instance.fixing:
+        return f"{instance.fixing.problem.where}: warning: {spills}; `tune` tries other tiles"
     if not (kernel.policy.shape and instance.tile):
         return f"warning: {spills}; an op with fewer inputs or reducers would fit the registers"
     return (

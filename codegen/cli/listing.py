@@ -41,6 +41,10 @@ def list_instances(as_json: bool, dropped: bool, formulas: bool, **source: Any) 
         click.echo(json.dumps(rows, indent=2))
     else:
         click.echo(table(columns, rows) if rows else "no member of a sweep was dropped")
+    for offering in () if dropped else library.offerings:
+        for problem, reason in offering.unfixed:
+            call = f"{problem.variant.op.name} {list(problem.shape)}"
+            click.echo(f"{problem.where}: {call} has no fixed instance: {reason}", err=as_json)
 
 
 def _signature(op: Op) -> str:
@@ -68,7 +72,7 @@ def _row(instance: Instance) -> dict[str, object]:
         "op": op.name,
         "family": op.family.value,
         "dtype": typed.inputs[0].name,
-        "tile": instance.tile.name if instance.tile else "auto",
+        "tile": instance.tile_name,
         "inputs": {name: dtype.name for name, dtype in zip(op.inputs, typed.inputs, strict=True)},
         "acc": typed.acc.name,
         "outputs": {name: t.name for name, t in zip(op.outputs, typed.outputs, strict=True)},

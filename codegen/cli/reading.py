@@ -9,7 +9,7 @@ from codegen.diagnostics import InputError
 from codegen.instances.choosing import choose_instances
 from codegen.instances.library import Library
 from codegen.matrix import read_matrix
-from codegen.tuning.baking import match_winners, without_losers
+from codegen.tuning.baking import match_winners, with_tuned_tiles, without_losers
 from codegen.tuning.winners import default_path, read_winners
 
 Command = Callable[..., None]
@@ -50,4 +50,5 @@ def read_library(
     tuned, stale = match_winners(read_winners(tuning or default_path(file)), offerings)
     for warning in stale:
         click.echo(warning, err=True)
+    offerings = with_tuned_tiles(offerings, tuned)
     return Library(spec, without_losers(offerings, tuned) if winners_only else offerings, tuned)

@@ -1,5 +1,6 @@
 """The command that times a user's problems, and saves the winners."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,24 +9,47 @@ import click
 from codegen.cli.building import built, compile_options
 from codegen.cli.reading import PATH, matrix_argument, read_library
 from codegen.diagnostics import BuildError
+from codegen.matrix.problems import read_problems
 from codegen.mistakes import Mistakes
 from codegen.toolchain.profiler import time_problem, winner_of
-from codegen.tuning.problems import read_problems
+from codegen.toolchain.targets import resolve_target
+from codegen.tuning.trials import TRIALS, with_trials
 from codegen.tuning.winners import Winner, default_path, read_winners, save_winner
 
 
 @click.command()
 @matrix_argument
-@click.option("--problems", type=PATH, help="What to time.  [default: problems.yaml beside FILE]")
+@click.option(
+    "--problems",
+    type=PATH,
+    help="What to time.  [default: problems.yaml beside FILE, else FILE's own]",
+)
+@click.option(
+    "--trials",
+    type=click.IntRange(0),
+    default=TRIALS,
+    help="Further tiles for each fixed instance.",
+    show_default=True,
+)
 @click.option("--tuning", type=PATH, help="Where the winners go.  [default: FILE's .tuning.yaml]")
 @compile_options
-def tune(file: Path, problems: Path | None, tuning: Path | None, **options: Any) -> None:
+def tune(
+    file: Path, problems: Path | None, trials: int, tuning: Path | None, **options: Any
+) -> None:
     """Time every instance on your problems, and save the winners."""
     library = read_library(file, untuned=True)
-    contests = read_problems(problems or file.with_name("problems.yaml"), library.spec)
+    beside = file.with_name("problems.yaml")
+    contests = list(dict.fromkeys(library.spec.problems))
+    if problems or beside.exists() or not contests:
+        cure = "write it, name another with --problems, or give the matrix `problems`"
+        contests = read_problems(problems or beside, library.spec.variants, cure)
     tuning = tuning or default_path(file)
     if tuning.exists():
         read_winners(tuning)  # a file that could not be merged stops the work before it starts
+    architecture = resolve_target(options["target"]).names[0]
+    library = replace(
+        library, offerings=with_trials(library.offerings, contests, architecture, trials)
+    )
     instances = {instance.name: instance for instance in library.instances}
     mistakes, saved = Mistakes(), 0
     with built(library, tools=True, **options) as made:
@@ -38,7 +62,7 @@ def tune(file: Path, problems: Path | None, tuning: Path | None, **options: Any)
                 except BuildError as error:
                     click.echo(error, err=True)
                     continue
-                winner = winner_of(report, instances)
+                winner = winner_of(problem, report, instances)
                 save_winner(tuning, winner)
                 saved += 1
                 click.echo(_summary(winner))

@@ -2,10 +2,11 @@
 
 from itertools import groupby
 
+from codegen.emit.fixed import fixed_source
 from codegen.emit.functor import functor_header
 from codegen.emit.render import render
 from codegen.instances.graph import PartGraph, Unit
-from codegen.instances.parts import Functor, Kernel, Policy, Problem, Shape
+from codegen.instances.parts import FixedPolicy, Functor, Kernel, Policy, Problem, Shape
 from codegen.language.operands import DRAWS, Extent, Port
 
 
@@ -48,6 +49,8 @@ def _list_of(port: Port) -> str:
 
 
 def _unit_source(unit: Unit) -> str:
+    if isinstance(policy := unit.kernels[0].policy, FixedPolicy):
+        return fixed_source(unit.kernels[0], policy)
     form = unit.problem.functor.form
     family = "elementwise" if form.elementwise else "reduce" if form.is_reduction else "rowwise"
     family = "ordered" if form.scans else family

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from codegen.dtypes import DTYPES
+from codegen.emit.fixed_cases import fixed_cases_source
 from codegen.emit.kernels import kernel_files
 from codegen.emit.python import python_files
 from codegen.emit.reference import reference_files
@@ -68,6 +69,7 @@ def emitted_files(library: Library) -> dict[str, str]:
         f"include/{name}_types.hpp": _renamed(_TYPES.read_text("utf-8"), name),
         "src/library_names.hpp": render("library_names.hpp.j2", name=name, dtypes=DTYPES),
         "src/registry.cpp": registry_source(library),
+        "verifier/fixed_cases.hpp": fixed_cases_source(library.instances),
         **kernel_files(PartGraph(library.offerings)),
         **python_files(spec),
         **reference_files(spec),

@@ -26,6 +26,7 @@ def registry_source(library: Library) -> str:
     winners = [
         _WinnerRow(row, ops[row.contest.op].place, places[row.instance], prefix)
         for row in library.tuned
+        if row.steers
     ]
     return render(
         "registry.cpp.j2",
@@ -70,6 +71,9 @@ class _VariantRow:
                 lines.append(f"    .with_finish({instance.finish.name})")
             if instance.in_registers:
                 lines.append(f"    .with_in_registers({instance.in_registers.name})")
+            if fixing := instance.fixing:
+                tuned = f', "{fixing.architecture}"' * bool(fixing.architecture)
+                lines.append(f"    .for_length({fixing.layout.lengths[-1]}{tuned})")
             if instance.atomic_twin:
                 lines.append(
                     f"    .with_atomic_twin(kInstances + {self.places[instance.atomic_twin]})"
@@ -136,8 +140,9 @@ def _operand(o: Operand, op: Op) -> str:
 
 
 def _tile(instance: Instance) -> str:
-    tile = instance.tile
-    return braced((f'"{tile.name}"', braced(tile.shape.block_tile))) if tile else "kAuto"
+    if tile := instance.tile:
+        return braced((f'"{tile.name}"', braced(tile.shape.block_tile)))
+    return f"k{instance.tile_name.title()}"
 
 
 def _constant(dtype: DType, prefix: str) -> str:

@@ -1,11 +1,15 @@
 """Chooses the kernels of each variant, and builds each part once however many need it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from math import prod
 from typing import Any, TypeVar
 
 from codegen.dtypes import F32, F64
+from codegen.fixed.scope import sums_rows
+from codegen.fixed.work import state_bytes
+from codegen.instances.fixed import FixedKernels, fixed_instances
 from codegen.instances.naming import fingerprint, title, type_names
 from codegen.instances.parts import Functor, Instance, Kernel, Offering, Policy, Problem, Shape
 from codegen.language import primitives as p
@@ -17,6 +21,7 @@ from codegen.language.stages import Form
 from codegen.language.types import TypedOp
 from codegen.language.vocabulary import MAX_KERNEL_OPERANDS
 from codegen.matrix.spec import Choice, Spec, Tile, Variant
+from codegen.matrix.spec import Problem as Call
 from codegen.matrix.tile_shapes import threads_per_warp
 from codegen.mistakes import Mistakes
 
@@ -57,14 +62,16 @@ _LEAN_STATE = 8
 
 _SUMS = (reducers.ADD.name, reducers.PICK.name)
 _ATOMIC = (*_SUMS, reducers.MAX.name, reducers.MIN.name)
-_INDEX_BYTES = 8
 
 T = TypeVar("T")
 
 
 def choose_instances(spec: Spec) -> tuple[Offering, ...]:
     workshop, mistakes = _Workshop(), Mistakes()
-    offerings = tuple(workshop.offer(variant, mistakes) for variant in spec.variants)
+    calls = defaultdict(list)
+    for problem in spec.problems:
+        calls[problem.variant.identity].append(problem)
+    offerings = tuple(workshop.offer(v, calls[v.identity], mistakes) for v in spec.variants)
     if mistakes.count:
         raise mistakes.error()
     return offerings
@@ -102,9 +109,9 @@ def _auto_policies(op: Op, lowered: Lowered) -> Sequence[str]:
     if form.elementwise and "boxes" in unfit:
         words += ["lines", *["elements"] * _picks_singly(lowered)]
     elif form.is_reduction:
-        words += ["lines"] * ("boxes" in unfit or _state_bytes(form, form.stages[0]) <= _LEAN_STATE)
+        words += ["lines"] * ("boxes" in unfit or state_bytes(form, form.stages[0]) <= _LEAN_STATE)
     words = [word for word in words if word not in unfit]
-    return _SUMMING if "dense_registers" in words and _sums_rows(lowered) else words
+    return _SUMMING if "dense_registers" in words and sums_rows(lowered) else words
 
 
 def _picks_singly(lowered: Lowered) -> bool:
@@ -112,17 +119,6 @@ def _picks_singly(lowered: Lowered) -> bool:
     dtypes = [port.dtype for port in lowered.ports]
     has_keys = any(port.is_key for port in lowered.ports)
     return has_keys and not any(dtype.packed or dtype == POSITIONS for dtype in dtypes)
-
-
-def _sums_rows(lowered: Lowered) -> bool:
-    """Whether it has subscripted full-shape outputs, and all are like `y[0] +=`."""
-    form, outputs = lowered.form, [port for port in lowered.ports if port.role is Role.OUTPUT]
-    scattered = [
-        port.accumulates and all(form.nodes[place].kind is p.NUMBER for place in target)
-        for port, target in zip(outputs, form.targets, strict=True)
-        if port.subscripted and port.extent is Extent.FULL
-    ]
-    return bool(scattered) and all(scattered)
 
 
 def _rounds_numbers(port: Port, typed: TypedOp) -> bool:
@@ -183,7 +179,7 @@ def _shared_memory_flaw(tile: Tile, form: Form) -> str | None:
     if not tile.m_fastest or not form.stages or form.scans:
         return None
     threads = prod(tile.shape.block_warps) * min(prod(threads_per_warp(tile.shape)), _WIDEST_WAVE)
-    state = max(_state_bytes(form, stage) for stage in form.stages)
+    state = max(state_bytes(form, stage) for stage in form.stages)
     if threads * state <= MAX_SHARED_BYTES:
         return None
     return (
@@ -192,20 +188,12 @@ def _shared_memory_flaw(tile: Tile, form: Form) -> str | None:
     )
 
 
-def _state_bytes(form: Form, stage: Sequence[int]) -> int:
-    size, widest = 0, 1
-    for node in (form.nodes[place] for place in stage):
-        alignment = _INDEX_BYTES if node.reducer.indexed else node.dtype.size
-        size += -size % alignment + (node.reducer.values + node.reducer.indexed) * alignment
-        widest = max(widest, alignment)
-    return size + -size % widest
-
-
 class _Workshop:
     def __init__(self) -> None:
         self._made: dict[Hashable, Any] = {}
+        self.fixed = FixedKernels()
 
-    def offer(self, variant: Variant, mistakes: Mistakes) -> Offering:
+    def offer(self, variant: Variant, calls: Sequence[Call], mistakes: Mistakes) -> Offering:
         op, typed = variant.op, variant.typed
         lowered = lower(op, typed, variant.ignore_nan)
         form, manner = _taking_doubles(lowered, typed), _number_manner(lowered.ports, typed)
@@ -225,8 +213,11 @@ class _Workshop:
         prefix += "" if typed.default_outputs else f"_to_{type_names(typed.outputs)}"
         suffix = ".ignore_nan" if variant.ignore_nan else ""
         can_be_atomic = _merges_atomically(lowered)
+        fixed, unfixed = fixed_instances(calls, lowered, problem, (prefix, suffix), self.fixed)
+        # Under `tiles: fixed`, a call that has no fixed instance to go to keeps the `auto` ones.
+        fallback = [Choice(None, atomic=False)] * bool(unfixed or not fixed)
         instances = []
-        for choice in variant.choices:
+        for choice in variant.choices or fallback:
             tile = choice.tile
             if tile and (flaw := _shared_memory_flaw(tile, form)):
                 mistakes.add(tile.where, f"tile '{tile.label}' with op '{op.name}': {flaw}")
@@ -248,7 +239,7 @@ class _Workshop:
         heeds_nan = any(
             n.kind in (*p.EXTREMES, p.RANK) and nodes[n.args[0]].dtype.is_float for n in nodes
         )
-        return Offering(variant, lowered.slots, heeds_nan, tuple(instances))
+        return Offering(variant, lowered.slots, heeds_nan, (*instances, *fixed), tuple(unfixed))
 
     def policies(
         self, choice: Choice, op: Op, lowered: Lowered

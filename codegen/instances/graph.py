@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import networkx as nx
 
 from codegen.instances.parts import (
+    FixedPolicy,
     Functor,
     Instance,
     Kernel,
@@ -58,9 +59,12 @@ class PartGraph:
         yield from self._graph.edges
 
     def units(self, problem: Problem) -> Iterator[Unit]:
-        """The `auto` kernels stand apart, so that a change of tiles leaves them built."""
+        """The `auto` kernels and each fixed one stand apart, so that other changes leave them built."""
         kernels = [user for user in self._graph.predecessors(problem) if isinstance(user, Kernel)]
         kernels.sort(key=lambda kernel: kernel.name)
+        fixed = [kernel for kernel in kernels if isinstance(kernel.policy, FixedPolicy)]
+        yield from (Unit(kernel.name, problem, (kernel,)) for kernel in fixed)
+        kernels = [kernel for kernel in kernels if not isinstance(kernel.policy, FixedPolicy)]
         if automatic := tuple(kernel for kernel in kernels if not kernel.policy.shape):
             yield Unit(problem.name, problem, automatic)
         tiled = tuple(kernel for kernel in kernels if kernel.policy.shape)
@@ -72,5 +76,7 @@ class PartGraph:
         paths: Counter[Part] = Counter()  # from the instances to each part
         for part in reversed(self.in_order()):
             paths[part] = sum(paths[user] for user in self._graph.predecessors(part)) or 1
-        counts = ((kind, [n for part, n in paths.items() if type(part) is kind]) for kind in KINDS)
+        counts = (
+            (kind, [n for part, n in paths.items() if isinstance(part, kind)]) for kind in KINDS
+        )
         return [Sharing(kind.__name__.lower(), len(found), sum(found)) for kind, found in counts]

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
+from codegen.fixed.layout import Layout
+from codegen.fixed.plan import Plan
 from codegen.language.operands import Port
 from codegen.language.stages import Form
+from codegen.matrix.spec import Problem as Call
 from codegen.matrix.spec import Tile, TileShape, Variant
 
 
@@ -54,6 +57,15 @@ class Policy(Part):
         return (self.shape,) if self.shape else ()
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FixedPolicy(Policy):
+    """A layout, and its tile for GPUs with clusters and for all others. One of those may be None."""
+
+    layout: Layout
+    with_clusters: Plan | None
+    without_clusters: Plan | None
+
+
 @dataclass(frozen=True, eq=False)
 class Kernel(Part):
     problem: Problem
@@ -63,6 +75,15 @@ class Kernel(Part):
     @property
     def needs(self) -> tuple[Part, ...]:
         return (self.problem, self.policy)
+
+
+@dataclass(frozen=True)
+class Fixing:
+    """What a fixed instance is for."""
+
+    problem: Call
+    layout: Layout
+    architecture: str = ""  # the only one that it runs on, if its tile was tuned there
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +96,11 @@ class Instance(Part):
     finish: Kernel | None = None  # merges the parts of a split reduction
     in_registers: Kernel | None = None  # a named tile's, for the rows that fit its registers
     atomic_twin: "Instance | None" = None
+    fixing: Fixing | None = None
+
+    @property
+    def tile_name(self) -> str:
+        return self.tile.name if self.tile else "fixed" if self.fixing else "auto"
 
     @property
     def needs(self) -> tuple[Kernel, ...]:
@@ -92,4 +118,5 @@ class Offering:
     variant: Variant
     slots: tuple[int, ...]  # as in Lowered
     heeds_nan: bool
-    instances: tuple[Instance, ...]
+    instances: tuple[Instance, ...]  # the fixed ones come last
+    unfixed: tuple[tuple[Call, str], ...] = ()  # the problems that stay with the others, and why

@@ -10,7 +10,7 @@ from codegen.diagnostics import InputError, Location
 from codegen.dtypes import ACCUMULATORS, DType
 from codegen.language.op import Op
 from codegen.matrix.document import Table, Text, Value
-from codegen.matrix.excludes import AUTO, NAN_POLICIES, ExcludeReader, Excludes
+from codegen.matrix.excludes import AUTO, FIXED, NAN_POLICIES, ExcludeReader, Excludes
 from codegen.matrix.limits import MAX_INSTANCES
 from codegen.matrix.spec import Tile
 from codegen.matrix.values import (
@@ -73,6 +73,7 @@ class Entry:
     ops: Sequence[Op]
     dtypes: Sequence[Types]
     tiles: Sequence[Sequence[Tile | None]]  # the members of each name; None is `auto`
+    fixed: bool  # whether `tiles` names `fixed`
     nans: Sequence[str]
     atomic: bool
     backward: bool
@@ -81,7 +82,8 @@ class Entry:
 
     @property
     def size(self) -> int:
-        return len(self.ops) * len(self.dtypes) * sum(map(len, self.tiles)) * len(self.nans)
+        tiles = sum(map(len, self.tiles)) + self.fixed
+        return len(self.ops) * len(self.dtypes) * tiles * len(self.nans)
 
 
 class EntryReader:
@@ -89,7 +91,8 @@ class EntryReader:
         self, ops: Mapping[str, Op | None], tiles: Mapping[str, Sequence[Tile]], mistakes: Mistakes
     ) -> None:
         self.ops, self.mistakes = ops, mistakes
-        self.tiles: Mapping[str, Sequence[Tile | None]] = {AUTO: [None], **tiles}
+        self.tiles: Mapping[str, Sequence[Tile | None]] = {AUTO: [None], FIXED: [], **tiles}
+        self.has_own_fixed = FIXED in tiles  # a user's tile of that name keeps its meaning
         self.excludes = ExcludeReader(ops, tiles, mistakes)
         self.choices = 0  # made from lists of dtypes, each once alone and once in its pair
 
@@ -120,6 +123,7 @@ class EntryReader:
             ops=ops,
             dtypes=dtypes,
             tiles=[self.tiles[name] for name in dict.fromkeys(tiles)],
+            fixed=FIXED in tiles and not self.has_own_fixed,
             nans=list(dict.fromkeys(nans)),
             atomic=flags["atomic"],
             backward=flags["backward"],
@@ -138,7 +142,7 @@ class EntryReader:
     def tile_name(self, value: Value) -> str:
         name = as_text(value, "a tile's name (shapes go under the top-level `tiles`)").text
         if name not in self.tiles:
-            otherwise = "define it under `tiles`, or use auto"
+            otherwise = "define it under `tiles`, or use auto or fixed"
             raise _unknown("tile", value, name, suggestion(name, self.tiles, otherwise))
         return name
 

@@ -12,7 +12,7 @@ from codegen.matrix.spec import Tile
 from codegen.matrix.values import as_list, as_table, as_text, read_each, read_fields
 from codegen.mistakes import Mistakes, either, quoted, suggestion
 
-AUTO = "auto"
+AUTO, FIXED = "auto", "fixed"
 NAN_POLICIES = ("propagate", "ignore")
 KEYS = ("op", "dtype", "tile", "nan")
 
@@ -52,7 +52,7 @@ class ExcludeReader:
         self.known = {
             "op": dict.fromkeys(ops),
             "dtype": dict.fromkeys(BY_NAME),
-            "tile": dict.fromkeys((AUTO, *tiles, *labels)),
+            "tile": dict.fromkeys((AUTO, FIXED, *tiles, *labels)),
             "nan": dict.fromkeys(NAN_POLICIES),
         }
         self.mistakes = mistakes

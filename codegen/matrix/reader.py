@@ -1,17 +1,21 @@
 """Reads a whole matrix file into a Spec, or reports all of its mistakes together."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from codegen import __version__
+from codegen.gradients.derivation import Derivation
 from codegen.language.op import Op
 from codegen.matrix.backward import with_gradients
 from codegen.matrix.document import Value
 from codegen.matrix.entries import EntryReader
 from codegen.matrix.files import read_document, read_file, top_level_fields
+from codegen.matrix.gradient_problems import gradient_problems
 from codegen.matrix.names import Role, as_name
 from codegen.matrix.ops import builtin_ops, read_ops
-from codegen.matrix.spec import Spec
+from codegen.matrix.problems import problems_of_matrix
+from codegen.matrix.spec import Problem, Spec, Variant
 from codegen.matrix.tiles import NamedTiles, read_tiles
 from codegen.matrix.values import as_text, expected, read_each
 from codegen.matrix.variants import expand_entries
@@ -21,7 +25,7 @@ VERSION = 1
 DEFAULT_NAME = "kernels"
 
 REQUIRED_KEYS = ("matrix",)
-OPTIONAL_KEYS = ("version", "name", "release", "ops", "tiles")
+OPTIONAL_KEYS = ("version", "name", "release", "ops", "tiles", "problems")
 
 # What both CMake, which takes the numbers alone, and Python's packaging keep as it is written.
 _NUMBER = "(0|[1-9][0-9]{0,8})"
@@ -64,7 +68,33 @@ def _read_spec(document: Value, mistakes: Mistakes) -> Spec:
     if not variants and not mistakes.count:
         problem = "the excludes remove every instance, so the library would be empty"
         mistakes.add(fields["matrix"].where, f"{problem}; narrow them")
-    return Spec(name, release, variants, tuple(tiles.dropped), derivations)
+    problems: list[Problem] = []
+    # A mistake above may hide the very op or dtype that a problem names.
+    if "problems" in fields and not mistakes.count:
+        problems = problems_of_matrix(fields["problems"], variants, mistakes)
+        problems += gradient_problems(problems, variants, derivations)
+    if not mistakes.count:
+        _check_fixed_entries(variants, derivations, problems, mistakes)
+    return Spec(name, release, variants, tuple(tiles.dropped), derivations, tuple(problems))
+
+
+def _check_fixed_entries(
+    variants: Sequence[Variant],
+    derivations: Sequence[Derivation],
+    problems: Sequence[Problem],
+    mistakes: Mistakes,
+) -> None:
+    served = {problem.variant.identity for problem in problems}
+    derived = {op.name for derivation in derivations for op in derivation.ops}
+    for variant in variants:
+        if not (variant.choices or variant.identity in served or variant.op.name in derived):
+            name, inputs, *_ = variant.identity
+            mistakes.add(
+                variant.where,
+                f"{name}({', '.join(inputs)}) has `tiles: fixed` and no problem, so nothing could "
+                f"run it; add one under `problems`, as in {{op: {name}, dtype: {inputs[0]}, "
+                "shape: [64, 4096]}, or use `tiles: auto`",
+            )
 
 
 def _as_release(value: Value) -> str:

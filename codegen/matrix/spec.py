@@ -1,9 +1,12 @@
 """What a matrix file asks for, checked and with its overlapping entries merged."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from codegen.diagnostics import Location
+from codegen.dtypes import DType
 from codegen.gradients.derivation import Derivation
+from codegen.language.literals import Number
 from codegen.language.op import Op
 from codegen.language.types import TypedOp
 
@@ -48,7 +51,7 @@ class Variant:
     op: Op
     typed: TypedOp
     ignore_nan: bool
-    choices: tuple[Choice, ...]  # never empty; each tile once
+    choices: tuple[Choice, ...]  # each tile once; none where all its entries say `tiles: fixed`
     rank: int  # of the variants that fit a call's tensors, the lowest gives its numbers their types
     backward: bool  # whether an entry with it said `backward: true`
     where: Location
@@ -61,6 +64,31 @@ class Variant:
 def identity_of(op: Op, typed: TypedOp, ignore_nan: bool) -> Identity:
     inputs, outputs = (tuple(t.name for t in types) for types in (typed.inputs, typed.outputs))
     return op.name, inputs, outputs, ignore_nan
+
+
+@dataclass(frozen=True)
+class ProblemTensor:
+    name: str
+    dtype: DType
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    offset: int  # the elements by which it starts past an aligned address
+    steps: tuple[int, ...]  # its stride along each axis of the problem; 0 where it is broadcast
+    table_strides: tuple[int, ...]  # along the axes that subscripts pick along
+    axes: Mapping[int, int] = field(compare=False)  # the problem's axis for each of its others
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A call that the user makes, with nothing left to a default."""
+
+    variant: Variant = field(hash=False)
+    shape: tuple[int, ...]  # that the inputs broadcast to
+    axes: tuple[int, ...]  # the reduced ones, in order
+    tensors: tuple[ProblemTensor, ...]  # the inputs, then the outputs
+    scalars: tuple[tuple[str, Number], ...]  # those that it states
+    deterministic: bool
+    where: Location = field(compare=False)
 
 
 @dataclass(frozen=True)
@@ -79,3 +107,4 @@ class Spec:
     variants: tuple[Variant, ...]  # sorted by op name, input types, output types and NaN policy
     dropped: tuple[Dropped, ...]
     derivations: tuple[Derivation, ...]
+    problems: tuple[Problem, ...] = ()  # with those that their gradients call

@@ -9,6 +9,7 @@ from codegen.dtypes import DType
 from codegen.language.op import Op
 from codegen.language.types import TypedOp, assign_types
 from codegen.matrix.entries import Entry, Types
+from codegen.matrix.excludes import FIXED
 from codegen.matrix.limits import MAX_INSTANCES
 from codegen.matrix.spec import Choice, Identity, Tile, Variant, identity_of
 from codegen.mistakes import Mistakes
@@ -68,7 +69,8 @@ class _Expander:
             first = types.inputs.type_of(op.inputs[0])
             rules = excludes.matching("op", op.name) & excludes.matching("nan", nan)
             rules &= excludes.matching("dtype", first.name if first else None)
-            if kept := [choice for choice, tile_rules in choices if not rules & tile_rules]:
+            kept = [choice for choice, tile_rules in choices if not rules & tile_rules]
+            if kept or (entry.fixed and not rules & excludes.matching("tile", FIXED)):
                 with self.mistakes.gathering():
                     draft = self.draft(op, types, nan == "ignore")
                     draft.backward |= entry.backward

@@ -4,15 +4,16 @@ import json
 import re
 import signal
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from codegen.diagnostics import BuildError, InputError
-from codegen.dtypes import BY_NAME
+from codegen.instances.fixed import plan_for
 from codegen.instances.parts import Instance
+from codegen.matrix.spec import Problem
 from codegen.toolchain.cmake import Build
 from codegen.tuning.baking import tile_of
-from codegen.tuning.problems import Problem
+from codegen.tuning.trials import same_call
 from codegen.tuning.winners import Contest, Tensor, Winner
 
 # Dispatch's own pick stands unless another takes less than this share of its time: a smaller gain
@@ -23,7 +24,7 @@ _BAD_ARGUMENTS = 2
 
 def time_problem(build: Build, problem: Problem) -> dict[str, Any]:
     """The profiler's report."""
-    command = [str(build.folder / "bin" / f"{build.name}_profiler"), *problem.flags, "--json"]
+    command = [str(build.folder / "bin" / f"{build.name}_profiler"), *flags_of(problem), "--json"]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     said = re.sub(r"^(error|skipped): ", "", done.stderr.strip())
     if done.returncode == _BAD_ARGUMENTS:
@@ -36,23 +37,53 @@ def time_problem(build: Build, problem: Problem) -> dict[str, Any]:
     return report
 
 
-def winner_of(report: Mapping[str, Any], instances: Mapping[str, Instance]) -> Winner:
-    timed = report["problem"]
-    tensors = tuple(
-        Tensor(t["name"], BY_NAME[t["dtype"]], tuple(t["shape"]), tuple(t["strides"]))
-        for t in (*timed["inputs"], *timed["outputs"])
-    )
-    axes = tuple(sorted(axis % timed["rank"] for axis in timed["axes"]))
-    device, deterministic = report["device"], timed["deterministic"]
+def flags_of(problem: Problem) -> Iterator[str]:
+    def spelt(numbers: Iterable[int]) -> str:
+        return ",".join(map(str, numbers))
+
+    variant = problem.variant
+    yield f"--op={variant.op.name}"
+    for operand, tensor in zip(variant.op.operands, problem.tensors, strict=True):
+        yield f"--dtype={tensor.name}={tensor.dtype}"
+        if tensor.name in variant.op.inputs or (operand.subscripts and not operand.length):
+            yield f"--shape={tensor.name}={spelt(tensor.shape)}"
+        yield f"--strides={tensor.name}={spelt(tensor.strides)}"
+        yield from [f"--offset={tensor.name}={tensor.offset}"] * bool(tensor.offset)
+    yield f"--axes={spelt(problem.axes)}"
+    yield from (f"--scalar={name}={value!r}" for name, value in problem.scalars)
+    yield f"--nan={'ignore' if variant.ignore_nan else 'propagate'}"
+    yield from ["--nondeterministic"] * (not problem.deterministic)
+
+
+def winner_of(
+    problem: Problem, report: Mapping[str, Any], instances: Mapping[str, Instance]
+) -> Winner:
+    variant, device, usual = problem.variant, report["device"], report["dispatch"]
+    tensors = tuple(Tensor(t.name, t.dtype, t.shape, t.strides, t.offset) for t in problem.tensors)
     contest = Contest(
-        device["architecture"], timed["op"], tensors, axes, timed["nan"] == "ignore", deterministic
+        device["architecture"],
+        variant.op.name,
+        tensors,
+        problem.axes,
+        variant.ignore_nan,
+        problem.deterministic,
     )
 
-    results = [r for r in report["results"] if not (deterministic and r["atomic"])]
-    times = {result["instance"]: result["time_us"] for result in results}
-    untuned = times[report["dispatch"]]
+    def is_own(name: str) -> bool:
+        fixing = instances[name].fixing
+        return fixing is not None and same_call(fixing.problem, problem)
+
+    def may_win(name: str) -> bool:
+        if instances[name].fixing:
+            return is_own(name) or name == usual
+        return not (problem.deterministic and instances[name].atomic)
+
+    times = {r["instance"]: r["time_us"] for r in report["results"] if may_win(r["instance"])}
     best = min(times, key=times.__getitem__)
-    if times[best] >= _CLEAR_GAIN * untuned:
-        best = report["dispatch"]
-    figures = (round(times[best], 2), round(untuned, 2))
-    return Winner(contest, best, tile_of(instances[best]), *figures, device["name"])
+    if times[best] >= _CLEAR_GAIN * times[usual]:
+        best = usual
+    figures = (round(times[best], 2), round(times[usual], 2), device["name"])
+    if not is_own(best):
+        return Winner(contest, best, tile_of(instances[best]), *figures)
+    tile = plan_for(instances[best], contest.architecture).tile
+    return Winner(contest, next(filter(is_own, instances)), None, *figures, fixed_tile=tile)

@@ -1,20 +1,25 @@
 """Matches the winners to a library's instances, and leaves out those that won nothing."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from codegen.diagnostics import Mistake
+from codegen.instances.fixed import plan_for, with_tile
 from codegen.instances.parts import Instance, Offering
+from codegen.matrix.spec import Identity
 from codegen.mistakes import quoted
 from codegen.tuning.winners import Contest, Winner
 
 
 @dataclass(frozen=True)
 class Tuned:
-    """A row of dispatch's table."""
+    """An entry that holds."""
 
     contest: Contest
     instance: Instance
+    # Whether it is a row of dispatch's table. A problem's own fixed instance needs none.
+    steers: bool = True
 
 
 def tile_of(instance: Instance) -> str | None:
@@ -32,13 +37,34 @@ def match_winners(
         instance = instances.get(winner.instance)
         flaw = _flaw(winner, instance) if instance else "is not in the matrix"
         if instance and not flaw:
-            tuned.append(Tuned(winner.contest, instance))
+            tuned.append(_tuned(winner, instance))
         else:
             cure = "so this entry is passed over; tune again, or remove it"
             stale.append(
                 Mistake(winner.where, f"warning: {quoted(winner.instance)} {flaw}, {cure}")
             )
     return tuned, stale
+
+
+def _tuned(winner: Winner, instance: Instance) -> Tuned:
+    if not winner.fixed_tile:
+        return Tuned(winner.contest, instance)
+    architecture = winner.contest.architecture
+    if winner.fixed_tile != plan_for(instance, architecture).tile:
+        plan = plan_for(instance, architecture, winner.fixed_tile)
+        instance = with_tile(instance, plan, architecture, architecture)
+    return Tuned(winner.contest, instance, steers=False)
+
+
+def with_tuned_tiles(offerings: Iterable[Offering], tuned: Iterable[Tuned]) -> tuple[Offering, ...]:
+    """Adds the fixed instances whose tiles `tune` has found."""
+    added: dict[Identity, dict[str, Instance]] = defaultdict(dict)
+    for instance in (row.instance for row in tuned):
+        if instance.fixing and instance.fixing.architecture:
+            added[instance.variant.identity][instance.name] = instance
+    return tuple(
+        replace(o, instances=(*o.instances, *added[o.variant.identity].values())) for o in offerings
+    )
 
 
 def _flaw(winner: Winner, instance: Instance) -> str | None:
@@ -52,7 +78,10 @@ def _flaw(winner: Winner, instance: Instance) -> str | None:
         return "has another tile than the one that was timed"
     if instance.atomic and contest.deterministic:
         return "is atomic, and the problem is deterministic"
-    return None
+    if winner.fixed_tile and not instance.fixing:
+        return "is not a fixed instance, and the entry has a `fixed_tile`"
+    flaw = winner.fixed_tile and plan_for(instance, contest.architecture, winner.fixed_tile).flaw()
+    return f"cannot have this `fixed_tile`: {flaw}" if flaw else None
 
 
 def without_losers(offerings: Iterable[Offering], tuned: Iterable[Tuned]) -> tuple[Offering, ...]:
@@ -65,13 +94,13 @@ def without_losers(offerings: Iterable[Offering], tuned: Iterable[Tuned]) -> tup
 
 
 def _only_winners(offering: Offering, won: set[Instance]) -> Offering:
-    """One that runs every valid call stays too, and an atomic instance stays with its twin."""
+    """One that runs every valid call stays too, as do atomic twins and the fixed instances."""
 
     def pair(instance: Instance) -> str:
         return instance.name.removesuffix(".atomic")
 
-    kept = {pair(instance) for instance in offering.instances if instance in won}
+    kept = {pair(instance) for instance in offering.instances if instance in won or instance.fixing}
     general = [pair(i) for i in offering.instances if i.kernel.policy.general]
     if kept.isdisjoint(general):
-        kept.add(general[0])
+        kept.update(general[:1])
     return replace(offering, instances=tuple(i for i in offering.instances if pair(i) in kept))

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import yaml
@@ -11,13 +11,16 @@ from filelock import FileLock
 
 from codegen.diagnostics import BuildError, InputError, Location
 from codegen.dtypes import DType
+from codegen.fixed.tile import Tile
 from codegen.matrix.document import Text, Value
 from codegen.matrix.excludes import NAN_POLICIES
 from codegen.matrix.files import read_document, read_file, top_level_fields
 from codegen.matrix.limits import MAX_FILE_BYTES
+from codegen.matrix.problems import as_axes, as_lengths, as_offset, as_strides
 from codegen.matrix.values import (
     as_dtype,
     as_flag,
+    as_integer,
     as_list,
     as_number,
     as_table,
@@ -27,7 +30,6 @@ from codegen.matrix.values import (
     read_fields,
 )
 from codegen.mistakes import Mistakes
-from codegen.tuning.problems import as_axes, as_lengths, as_strides
 
 VERSION = 1
 _HEADER = """\
@@ -37,9 +39,10 @@ _HEADER = """\
 _ARCHITECTURE = re.compile(r"gfx[0-9a-f]{3,4}|sm_[0-9]{2,3}|host(32|64)")
 _REQUIRED_KEYS = ("op", "tensors", "instance")
 _RESULT_KEYS = ("tile", "time_us", "untuned_us", "device")
-_OPTIONAL_KEYS = ("axes", "nan", "deterministic", *_RESULT_KEYS)
+_OPTIONAL_KEYS = ("axes", "nan", "deterministic", "fixed_tile", *_RESULT_KEYS)
 _NAME_KEYS = {"op", "instance", "tile", "device"}
 _TIME_KEYS = {"time_us", "untuned_us"}
+_LARGEST_TILE_NUMBER = 65536
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Tensor:
     dtype: DType
     shape: tuple[int, ...]
     strides: tuple[int, ...]
+    offset: int = 0
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,7 @@ class Winner:
     untuned_us: float | None = None
     device: str | None = None
     where: Location | None = field(default=None, compare=False)
+    fixed_tile: Tile | None = None  # the one that won, if the instance is the problem's fixed one
 
 
 def default_path(matrix: Path) -> Path:
@@ -115,12 +120,15 @@ def as_yaml(winners: Iterable[Winner]) -> str:
         lines += [f"    - op: {_scalar(contest.op)}", "      tensors:"]
         for tensor in contest.tensors:
             layout = f"shape: {list(tensor.shape)}, strides: {list(tensor.strides)}"
+            layout += f", offset: {tensor.offset}" * bool(tensor.offset)
             lines.append(f"        {_scalar(tensor.name)}: {{dtype: {tensor.dtype}, {layout}}}")
         rest = {
             "axes": list(contest.axes) or None,
             "nan": "ignore" if contest.ignore_nan else None,
             "deterministic": None if contest.deterministic else False,
-            **{key: getattr(winner, key) for key in ("instance", *_RESULT_KEYS)},
+            "instance": winner.instance,
+            "fixed_tile": winner.fixed_tile and asdict(winner.fixed_tile),
+            **{key: getattr(winner, key) for key in _RESULT_KEYS},
         }
         lines += [f"      {key}: {_scalar(item)}" for key, item in rest.items() if item is not None]
     return "\n".join(lines) + "\n"
@@ -129,7 +137,9 @@ def as_yaml(winners: Iterable[Winner]) -> str:
 def _scalar(value: object) -> str:
     """On one line, and in quotes only where YAML needs them."""
     style = '"' if isinstance(value, str) and not value.isprintable() else None
-    text = yaml.safe_dump([value], default_flow_style=True, default_style=style, width=2**30)
+    text = yaml.safe_dump(
+        [value], default_flow_style=True, default_style=style, width=2**30, sort_keys=False
+    )
     return text.strip()[1:-1]
 
 
@@ -165,18 +175,39 @@ def _read_winner(architecture: str, value: Value, mistakes: Mistakes) -> Winner 
         "deterministic" not in fields or as_flag(fields["deterministic"]),
     )
     notes = (times.get("time_us"), times.get("untuned_us"), texts.get("device"))
-    return Winner(contest, texts["instance"], texts.get("tile"), *notes, fields["instance"].where)
+    fixed = _read_fixed_tile(fields["fixed_tile"], mistakes) if "fixed_tile" in fields else None
+    where = fields["instance"].where
+    return Winner(contest, texts["instance"], texts.get("tile"), *notes, where, fixed)
+
+
+def _read_fixed_tile(value: Value, mistakes: Mistakes) -> Tile:
+    table = as_table(value, "a tile's numbers, as `tilewright tune` writes them")
+    lists = {"vector": 1, "threads": 1, "repeats": 1, "order": 0, "staged": 0}  # and their least
+    fields = read_fields(table, "the tile", [*lists], ("parts", "cluster", "rounds"), mistakes)
+    numbers = {
+        key: tuple(as_integer(item, least, _LARGEST_TILE_NUMBER) for item in as_list(fields[key]))
+        for key, least in lists.items()
+        if key in fields
+    }
+    return Tile(
+        *(numbers.get(key, ()) for key in ("vector", "threads", "repeats", "order")),
+        parts=as_integer(fields["parts"], 1, _LARGEST_TILE_NUMBER) if "parts" in fields else 1,
+        cluster="cluster" in fields and as_flag(fields["cluster"]),
+        rounds="rounds" in fields and as_flag(fields["rounds"]),
+        staged=tuple(sorted({*numbers.get("staged", ())})),
+    )
 
 
 def _read_tensors(pairs: Sequence[tuple[Text, Value]], mistakes: Mistakes) -> Iterable[Tensor]:
     keys = ("dtype", "shape", "strides")
     for name, value in pairs:
         table = as_table(value, "a dtype, a shape and strides")
-        fields = read_fields(table, "the tensor", keys, (), mistakes)
-        if len(fields) < len(keys):
+        fields = read_fields(table, "the tensor", keys, ("offset",), mistakes)
+        if not fields.keys() >= {*keys}:
             continue
         shape, strides = as_lengths(fields["shape"]), as_strides(fields["strides"])
         if len(shape) != len(strides):
             problem = f"{len(strides)} strides for {len(shape)} axes"
             raise InputError.at(fields["strides"].where, f"{problem}; give one for each")
-        yield Tensor(name.text, as_dtype(fields["dtype"]), shape, strides)
+        offset = as_offset(fields["offset"]) if "offset" in fields else 0
+        yield Tensor(name.text, as_dtype(fields["dtype"]), shape, strides, offset)

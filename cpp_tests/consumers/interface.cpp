@@ -60,6 +60,7 @@ void a_number_stands_for_an_input() {
   CHECK(kernels::add(x, 0.5, {y.data(), {2, 3}}).ok());
   CHECK(y == Floats{1.5, 2.5, 3.5, 4.5, 5.5, 6.5});
   const kernels::Plan plan = kernels::plan::add(10, x, {y.data(), {2, 3}});
+  CHECK(refused(plan.run({kX, kX, y.data()}), KERNELS_INVALID_ARGUMENT, "must be null"));
   CHECK(plan.run({nullptr, kX, y.data()}).ok() && y == Floats{11, 12, 13, 14, 15, 16});
   CHECK(refused(kernels::add(1, 2, {y.data(), {}}), KERNELS_INVALID_ARGUMENT, "must be a tensor"));
   CHECK(refused(kernels::add(x, std::nullopt, {y.data(), {2, 3}}), KERNELS_INVALID_ARGUMENT,

@@ -5,7 +5,8 @@ import shutil
 from pathlib import Path
 
 from codegen.matrix import read_matrix
-from codegen.tuning.problems import read_problems
+from codegen.matrix.problems import read_problems
+from codegen.toolchain.profiler import flags_of
 from tests.commands import invoke
 
 V1 = Path(__file__).with_name("v1")
@@ -25,12 +26,15 @@ def test_a_version_1_matrix():
 
 
 def test_a_version_1_file_of_problems():
-    problems = read_problems(V1 / "problems.yaml", read_matrix(V1 / "instances.yaml"))
-    assert [" ".join(problem.flags) for problem in problems] == [
-        "--op=sum --dtype=f32 --shape=3328,4096 --axes=all --nondeterministic",
-        "--op=max --dtype=f16 --out=f16 --shape=64,128 --strides=1,64 --axes=1 --nan=ignore",
-        "--op=gated --dtype=x=bf16 --dtype=gate=f32 --shape=x=8,7168 --shape=gate=8 "
-        "--strides=y=8192,1 --scalar=eps=1e-06",
+    problems = read_problems(V1 / "problems.yaml", read_matrix(V1 / "instances.yaml").variants, "")
+    assert [" ".join(flags_of(problem)) for problem in problems] == [
+        "--op=sum --dtype=x=f32 --shape=x=3328,4096 --strides=x=4096,1 --dtype=y=f32 --strides=y= "
+        "--axes=0,1 --nan=propagate --nondeterministic",
+        "--op=max --dtype=x=f16 --shape=x=64,128 --strides=x=1,64 --dtype=y=f16 --strides=y=1 "
+        "--axes=1 --nan=ignore",
+        "--op=gated --dtype=x=bf16 --shape=x=8,7168 --strides=x=7168,1 --dtype=gate=f32 "
+        "--shape=gate=8 --strides=gate=1 --dtype=y=f8e4m3 --strides=y=8192,1 --dtype=rstd=f32 "
+        "--strides=rstd=1 --axes=1 --scalar=eps=1e-06 --nan=propagate",
     ]
 
 

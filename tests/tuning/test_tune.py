@@ -7,9 +7,12 @@ from dataclasses import replace
 import pytest
 
 from codegen.dtypes import BY_NAME, F32
+from codegen.fixed.tile import Tile
+from codegen.instances.fixed import plan_for
 from codegen.tuning.winners import Contest, Tensor, Winner, as_yaml, read_winners
 from tests import builds
-from tests.commands import library_of
+from tests.commands import invoke, library_of
+from tests.fixed.random_tiles import tuning_file
 from tests.workbench import MATRIX
 
 PROBLEMS = """\
@@ -65,7 +68,7 @@ def test_tune_saves_winners_that_dispatch_then_picks(target, tmp_path):
 @pytest.mark.parametrize(
     ("bad", "status", "message"),
     [
-        ("{op: sum, shape: 8, axes: 1}", 2, "`axes`: the shape (8) has no axis 1"),
+        ("{op: sum, shape: [2, 2, 2], strides: {y: [1, 1]}, axes: 2}", 2, "sum: output 'y'"),
         (f"{{op: sum, shape: [{2**23}, {2**23}]}}", 1, "cannot time it: out of host memory"),
     ],
     ids=["refused", "too_large"],
@@ -150,3 +153,51 @@ def test_without_the_losers_dispatch_still_passes_every_case(tuning):
     assert registry.count('row("') < len(library_of(MATRIX).instances) / 2
     said = builds.run(library.folder / "bin/kernels_verify", "--instance", "dispatch").stdout
     assert said.count("ok     dispatch") == 3
+
+
+FIXED = """\
+matrix: {ops: softmax, dtypes: f32, tiles: fixed}
+problems: {op: softmax, shape: [64, 96], offset: 2}
+"""
+
+
+@pytest.mark.parametrize(
+    "target", ["host32", pytest.param(builds.GPU_TARGET, marks=pytest.mark.gpu)]
+)
+def test_tune_tries_tiles_for_the_matrixs_problems_and_the_winner_serves_any_length(
+    target, tmp_path
+):
+    tuning, (own,) = tmp_path / "winners.yaml", library_of(FIXED).instances
+    library = builds.build(
+        "tune_fixed", FIXED, target, "--tuning", tuning, "--trials=3", command="tune"
+    )
+    assert (library.source / "src/registry.cpp").read_text().count(".trial_") == 3
+    (winner,) = read_winners(tuning)
+    assert (winner.instance, winner.contest.tensors[0].offset) == (own.name, 2)
+    assert not plan_for(own, target, winner.fixed_tile).flaw()
+
+    # Whichever won, another tile takes its place in the same way.
+    other = Tile(vector=(2, 1), threads=(16, 3), repeats=(3, 1), order=(0, 1))
+    tuning.write_text(as_yaml([replace(winner, fixed_tile=other)]))
+    library = builds.build("tune_fixed", FIXED, target, "--tuning", tuning)
+    for rows in 1, 64, 500:
+        assert pick(library, f"--op softmax --shape {rows},96 --offset 2") == f"{own.name}.{target}"
+
+
+@pytest.mark.parametrize(
+    ("tile", "reason"),
+    [
+        (Tile((2,), (16,), (3,), (0,)), "a number for each of the 2 axes"),
+        (Tile((2, 1), (16, 3), (3, 1), (0,)), "its order must list"),
+        (Tile((2, 1), (64, 64), (1, 1), (0, 1)), "too many threads"),
+        (Tile((2, 1), (16, 1), (1, 1), (0,), rounds=True), "holds whole rows"),
+        (Tile((2, 1), (16, 1), (3, 1), (0,), staged=(5,)), "cannot be staged"),
+    ],
+)
+def test_a_fixed_tile_that_cannot_run_is_passed_over(here, tile, reason):
+    (here / "instances.yaml").write_text(FIXED)
+    (own,) = library_of(FIXED).instances
+    (here / "instances.tuning.yaml").write_text(tuning_file({own: tile}, "sm_90"))
+    said = invoke("list")
+    assert reason in said.err
+    assert ".sm_90" not in said.out

@@ -10,8 +10,9 @@ import pytest
 
 from codegen.diagnostics import BuildError
 from codegen.dtypes import F32
+from codegen.matrix import parse_matrix
 from codegen.toolchain.profiler import winner_of
-from codegen.tuning.problems import read_problems
+from codegen.matrix.problems import read_problems
 from codegen.tuning.winners import Contest, Tensor, Winner, as_yaml, read_winners, save_winner
 from tests.builds import ROOT
 from tests.commands import contents, invoke, library_of
@@ -143,29 +144,20 @@ def test_a_full_disk_leaves_the_file_whole(here, monkeypatch):
     ],
 )
 def test_the_winner_is_clearly_the_fastest_of_those_allowed(times, deterministic, winner):
-    x = {"name": "x", "dtype": "f32", "shape": [64, 8], "strides": [8, 1]}
-    y = {"name": "y", "dtype": "f32", "shape": [64], "strides": [1]}
+    line = f"problems: {{op: sum, shape: [64, 8], axes: -1, deterministic: {deterministic}}}"
+    (problem,) = parse_matrix(f"{MATRIX}{line}").problems
     report = {
         "device": {"name": "GPU", "architecture": "sm_90"},
-        "problem": {
-            "op": "sum",
-            "inputs": [x],
-            "outputs": [y],
-            "rank": 2,
-            "axes": [-1],
-            "nan": "propagate",
-        },
         "dispatch": "sum.f32.auto.segments",
         "results": [
             {"instance": f"sum.f32.{name}", "atomic": "atomic" in name, "time_us": time}
             for name, time in times.items()
         ],
     }
-    report["problem"]["deterministic"] = deterministic
     instances = {instance.name: instance for instance in library_of(MATRIX).instances}
     expected = won(f"sum.f32.{winner}", deterministic=deterministic)
     expected = replace(expected, time_us=times[winner], untuned_us=10.0, device="GPU")
-    assert winner_of(report, instances) == expected
+    assert winner_of(problem, report, instances) == expected
 
 
 def test_the_file_beside_the_matrix_is_the_default_and_changes_only_the_registry(here):
@@ -221,4 +213,4 @@ def test_the_manuals_problems_can_be_read():
     page = (ROOT / "docs/tuning.md").read_text()
     Path("problems.yaml").write_text(page.split("```yaml\n")[1].split("```")[0])
     spec = library_of("matrix: {ops: [sum, add, rms_norm], dtypes: [f32, f16, bf16]}").spec
-    assert len(read_problems(Path("problems.yaml"), spec)) == 3
+    assert len(read_problems(Path("problems.yaml"), spec.variants, "")) == 3

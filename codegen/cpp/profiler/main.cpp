@@ -21,6 +21,7 @@ The problem:
                           output needs its own
   --strides [NAME=]N,...  in elements, of every input that has the full shape, or of the named
                           input or output (default: packed)
+  --offset [NAME=]N       likewise, the elements by which it starts past an aligned address
   --axes N,...|all        the reduced axes (default: the op's)
   --scalar NAME=VALUE
   --nan propagate|ignore
@@ -111,7 +112,7 @@ void count(const verifier::Program& program, Report& report) {
 int profile(int argc, char** argv) {
   const Arguments arguments(argc, argv,
                             "--help -h --batch-invariant --nondeterministic --verify --json",
-                            "--op --dtype --out --shape --strides --axes --scalar --nan "
+                            "--op --dtype --out --shape --strides --offset --axes --scalar --nan "
                             "--instance --warmup --repeat --cache");
   if (arguments.has("--help") || arguments.has("-h")) {
     std::printf("usage: %s --op sum --dtype f16 --shape 3328,4096 --axes 1 [FLAG...]\n\n%s",

@@ -25,7 +25,7 @@ Texts values_for(const Arguments& arguments, const char* flag, const char* name,
 }
 
 void check_tensor_names(const Arguments& arguments, const Workload& workload) {
-  for (const std::string flag : {"--dtype", "--strides", "--shape"}) {
+  for (const std::string flag : {"--dtype", "--strides", "--offset", "--shape"}) {
     // An output's shape follows from the inputs', unless it is subscripted.
     const auto takes = [&](int place) {
       return flag != "--shape" || workload.is_input(place) || workload.is_table(place);
@@ -243,6 +243,11 @@ void set_strides(const Arguments& arguments, Workload& workload) {
       throw UsageError(format("--strides: %s has shape (%s), so it needs %zu strides, not %zu",
                               workload.name_of(place), join(tensor.shape, ", ").c_str(),
                               tensor.shape.size(), tensor.strides.size()));
+    }
+    for (const std::string& text :
+         values_for(arguments, "--offset", workload.name_of(place), shared)) {
+      // Only the alignment matters, and a cache line has 1024 bits.
+      tensor.start = parse_integer(text, "--offset") & (1024 / TW_C(dtype_bits)(tensor.dtype) - 1);
     }
     for (std::size_t axis = 0; axis < tensor.shape.size(); ++axis) {
       check_size(std::fabs(tensor.strides[axis]) * std::max<double>(tensor.shape[axis], 1),

@@ -234,7 +234,8 @@ class Call {
     }
 
     const void* data[kMaxOperands];
-    for (int i = 0; i < count_; ++i) data[i] = tensors_[i].data;
+    for (int i = 0; i < count_; ++i)
+      data[i] = tensors_[i].dtype == c::kNumber ? nullptr : tensors_[i].data;
     bool waits;
     void* stream = first_->current_stream(waits);
     c::Status status;

@@ -231,8 +231,9 @@ void pack(Workload& workload, int first, int end) {
   }
 }
 
-// Puts each output onto an input of its type and shape, where one is left.
-void write_in_place(Workload& workload) {
+// Puts each output onto an input of its type and shape, where one is left. With `exact`, the
+// output must already have that input's layout.
+void write_in_place(Workload& workload, bool exact) {
   for (int place = workload.num_inputs(); place < workload.num_operands(); ++place) {
     Operand& output = workload.operands[place];
     int chosen = -1;
@@ -240,6 +241,7 @@ void write_in_place(Workload& workload) {
       const Operand& tensor = workload.operands[input];
       const std::vector<int>& taken = workload.written_over;
       if (tensor.dtype == output.dtype && tensor.shape == output.shape &&
+          (!exact || (tensor.strides == output.strides && tensor.start == output.start)) &&
           workload.has_one_value_a_row(input) == workload.has_one_value_a_row(place) &&
           workload.info(input).subscripts + workload.info(place).subscripts == 0 &&
           !tensor.number && !std::count(tensor.strides.begin(), tensor.strides.end(), 0) &&
@@ -285,6 +287,22 @@ void set_limits(Workload& workload, std::int64_t k) {
   }
 }
 
+void set_tensor(Workload& workload, const std::string& text) {
+  const auto [name, after_name] = Setting(text, ':');
+  const auto [lengths, after_lengths] = Setting(after_name, ':');
+  const auto [strides, start] = Setting(after_lengths, ':');
+  for (int place = 0; place < workload.num_operands(); ++place) {
+    if (name != workload.name_of(place)) continue;
+    Operand& tensor = workload.operands[place];
+    tensor.shape = tools::parse_integers(lengths, ',', "--case: a tensor's lengths");
+    tensor.strides = tools::parse_integers(strides, ',', "--case: a tensor's strides");
+    tensor.start = parse_count(start, "a tensor's start");
+    if (tensor.shape.size() == tensor.strides.size()) return;
+  }
+  throw UsageError(
+      format("--case: '%s' must name a tensor, and give a stride for each length", text.c_str()));
+}
+
 Data parse_data(const std::string& name) {
   const std::vector<std::string> names = tools::split(kDataNames, ' ');
   const auto found = std::find(names.begin(), names.end(), name);
@@ -327,6 +345,9 @@ Case::Case(const std::string& text, const tools::Variant& variant)
       if (value != "first" && value != "last")
         throw UsageError("--case: a number is first or last");
       number = value;
+    } else if (name == "tensor") {
+      set_tensor(workload, value);
+      is_exact = true;
     } else if (name == "keepdims") {
       layouts.keepdims = true;
     } else if (name == "inplace") {
@@ -343,12 +364,14 @@ Case::Case(const std::string& text, const tools::Variant& variant)
   }
   if (tools::is_elementwise(*workload.op)) workload.axes.clear();
   set_limits(workload, k);
-  lay_out_inputs(workload, layouts);
-  if (!number.empty()) give_number(workload, number == "first");
-  pack(workload, 0, workload.num_inputs());
-  lay_out_outputs(workload, layouts);
-  pack(workload, workload.num_inputs(), workload.num_operands());
-  if (in_place) write_in_place(workload);
+  if (!is_exact) {
+    lay_out_inputs(workload, layouts);
+    if (!number.empty()) give_number(workload, number == "first");
+    pack(workload, 0, workload.num_inputs());
+    lay_out_outputs(workload, layouts);
+    pack(workload, workload.num_inputs(), workload.num_operands());
+  }
+  if (in_place) write_in_place(workload, is_exact);
 }
 
 }  // namespace tilewright::verifier

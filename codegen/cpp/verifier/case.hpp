@@ -17,6 +17,8 @@ inline constexpr const char* kCaseHelp =
   left=N        how many axes subscripts leave; the default is 1
   k=N           the scalars that are the k of a rank, or the row's length if that is less
   number=first or last   gives that input, of those with no subscripts, as a number
+  tensor=NAME:LENGTHS:STRIDES:START   one tensor exactly, as in tensor=x:8,512:520,1:0. Then every
+                tensor must be given so, and only fixed instances are tried
   keepdims, inplace, scalars (not their defaults), alpha (with beta 0), invariant
 A layout is packed, but for any of these, separated by commas:
   order:AXES    from the slowest axis to the fastest
@@ -34,6 +36,7 @@ struct Case {
 
   tools::Workload workload;
   Data data = Data::kRandom;
+  bool is_exact = false;  // whether it gives its tensors exactly
 };
 
 }  // namespace tilewright::verifier

@@ -1,11 +1,13 @@
 // The verifier: runs every instance, and dispatch's own pick, against the reference.
 #include <unistd.h>
 
+#include <algorithm>
 #include <cinttypes>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 
+#include "tilewright/platform/tool_device.hpp"
 #include "tools/text.hpp"
 #include "verifier/case.hpp"
 #include "verifier/suite.hpp"
@@ -96,6 +98,12 @@ class VariantCheck {
 
   // Returns how many candidates failed.
   int run() {
+    const auto is_for_another = [](const Candidate& candidate) {
+      const char* own = candidate.instance ? candidate.instance->architecture : nullptr;
+      return own && tool_device::properties().architecture != own;
+    };
+    candidates_.erase(std::remove_if(candidates_.begin(), candidates_.end(), is_for_another),
+                      candidates_.end());
     for (const std::string& text : cases()) {
       try {
         run_case(text);
@@ -140,6 +148,8 @@ class VariantCheck {
     for (Candidate& candidate : candidates_) {
       // With a number, dispatch may rightly pick another variant.
       if (!candidate.instance && text.find("number=") != text.npos) continue;
+      // The others have cases of their own, and a problem may be large.
+      if (candidate.instance && test.is_exact && !is_fixed(*candidate.instance)) continue;
       const std::string context =
           tools::describe(test.workload, "  ") + repeat_line(candidate, text);
       last_words = format("FAILED %s: it crashed\n%s", title(candidate).c_str(), context.c_str());

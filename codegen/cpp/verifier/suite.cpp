@@ -5,6 +5,7 @@
 
 #include "tools/text.hpp"
 #include "verifier/case.hpp"
+#include "verifier/fixed_cases.hpp"
 #include "verifier/shapes.hpp"
 #include "verifier/view.hpp"
 
@@ -150,10 +151,9 @@ std::vector<std::string> with_limits(const std::vector<std::string>& cases,
   return kept;
 }
 
-}  // namespace
-
-std::vector<std::string> suite(const tools::Variant& variant, const Program& program, bool full,
-                               std::uint64_t seed) {
+// For the instances that take any layout.
+std::vector<std::string> general_cases(const tools::Variant& variant, const Program& program,
+                                       bool full, std::uint64_t seed) {
   const c::OpInfo& op = *variant.front()->op;
   const bool reduces = !tools::is_elementwise(op);
   Suite suite(reduces, full, seed);
@@ -188,6 +188,34 @@ std::vector<std::string> suite(const tools::Variant& variant, const Program& pro
   }
   if (program.uses(Kind::kRank)) suite.cases = with_limits(suite.cases, variant);
   return blank.has_packed() ? with_even_lengths(suite.cases, variant) : suite.cases;
+}
+
+}  // namespace
+
+std::vector<std::string> suite(const tools::Variant& variant, const Program& program, bool full,
+                               std::uint64_t seed) {
+  std::vector<std::string> cases;
+  if (!is_fixed(*variant.front())) cases = general_cases(variant, program, full, seed);
+  const auto add = [&](const std::string& text) {
+    if (std::find(cases.begin(), cases.end(), text) == cases.end()) cases.push_back(text);
+  };
+  for (const c::InstanceInfo* instance : variant) {
+    const std::vector<std::string> kinds = tools::split(kDataNames, ' ');
+    std::vector<std::string> own;
+    for (const FixedCase* listed = kFixedCases; listed->instance; ++listed) {
+      if (std::string_view(listed->instance) == instance->name) own.push_back(listed->text);
+    }
+    if (own.empty()) continue;
+    // Every length gets the data that shows a lost element. The other kinds take turns.
+    for (std::size_t length = 0; length < own.size(); ++length) {
+      for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
+        if (full || kinds[kind] == "integers" || (kind + seed) % own.size() == length)
+          add(own[length] + " data=" + kinds[kind]);
+      }
+    }
+    add(own.back() + " scalars inplace data=random");
+  }
+  return cases;
 }
 
 }  // namespace tilewright::verifier

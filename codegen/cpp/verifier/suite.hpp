@@ -9,6 +9,10 @@
 
 namespace tilewright::verifier {
 
+inline bool is_fixed(const c::InstanceInfo& instance) {
+  return std::string_view(instance.tile) == "fixed" && instance.block_tile[0] == 0;
+}
+
 // The default set covers each regime once, with the kinds of data in turn; the seed shifts whose
 // turn it is. The full set has more lengths, and gives the smaller shapes every kind of data.
 std::vector<std::string> suite(const tools::Variant& variant, const Program& program, bool full,

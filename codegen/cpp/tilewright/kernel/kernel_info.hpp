@@ -22,6 +22,7 @@ enum class Method {
   kBoxes,        // any family, with boxes of several axes through shared memory
   kOrderedRows,  // for ops with scans: threads along rows, which they take in the order of `index`
   kOrderedColumns,  // likewise, with threads across rows
+  kFixed,           // a static tile on a layout that is known at compile time
 };
 
 // How many operands a kernel has of each kind, in the order in which it takes them.
@@ -41,6 +42,8 @@ struct NumberHandling {
   u32 kept;     // it takes the number widened: see numbers.hpp
   u32 rounded;  // it would round it, and so must not be given one
 };
+
+struct FixedInfo;
 
 struct KernelInfo {
   platform::KernelHandle (*handle)();
@@ -63,6 +66,8 @@ struct KernelInfo {
   int held_bytes;   // for each element, of the inputs that several passes read
   Atomic atomic;
   NumberHandling numbers;
+  const FixedInfo*
+      fixed;  // for kFixed, which sets only `method`, `operands` and `stages` beside it
 };
 
 using KernelRef = const KernelInfo& (*)();

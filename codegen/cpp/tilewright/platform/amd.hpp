@@ -24,7 +24,7 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace platform {
 
-inline constexpr bool kHasClusters = false;
+inline constexpr bool kHasClusters = false, kMayHaveClusters = false;
 inline constexpr bool kUnalignedAccess = true;
 
 // kMinBlocks is not passed on: the compiler already seeks occupancy, and a floor would make it
@@ -50,6 +50,8 @@ TW_DEVICE char* shared_memory() {
 
 TW_DEVICE u32 shared_address(int byte) { return u32(byte); }
 TW_DEVICE char* shared_pointer(u32 address) { return shared_memory() + i32(address); }
+
+TW_DEVICE char* anchored(char* global) { return global; }
 
 TW_DEVICE void await_previous() {}
 template <class Args>

@@ -23,6 +23,9 @@ namespace platform {
 inline constexpr int kWaveSize = TW_HOST_WAVE_SIZE;
 // Whether blocks can be launched in groups that read each other's shared memory.
 inline constexpr bool kHasClusters = kWaveSize == 32;
+// Whether any GPU of this platform can. kHasClusters is of the one that device code is compiled
+// for.
+inline constexpr bool kMayHaveClusters = kHasClusters;
 // Whether a vector access needs only its element's alignment.
 inline constexpr bool kUnalignedAccess = kWaveSize == 64;
 // Whether copy_async exists. Without it, staging goes through registers.
@@ -45,6 +48,10 @@ inline char* shared_memory() { return executor::shared_memory(); }
 // A byte of it, in a form that is cheap to keep and to add to. It is as aligned as the byte.
 inline u32 shared_address(int byte) { return u32(byte); }
 inline char* shared_pointer(u32 address) { return shared_memory() + i32(address); }
+
+// The same address in global memory. The compiler then works it out once and adds constants to it,
+// where it would otherwise work it out anew for each access that stands under a condition.
+inline char* anchored(char* global) { return global; }
 
 // A launch with Grid::overlaps may begin before the stream's previous kernel has ended, and touches
 // no global memory until this returns. The next such launch may then begin.

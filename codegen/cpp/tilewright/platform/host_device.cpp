@@ -24,6 +24,8 @@ Error current_device(const Device*& device) {
 
 int largest_cluster(KernelHandle) { return kHasClusters ? kMaxCluster : 1; }
 
+bool compiled_with_clusters(KernelHandle) { return kHasClusters; }
+
 Error launch(KernelHandle kernel, const Grid& grid, const void* args, void*) {
   if (grid.threads < 1 || grid.threads > kMaxBlockThreads) {
     return {"a block must have 1 to 1024 threads"};

@@ -20,6 +20,7 @@ namespace platform {
 inline constexpr int kWaveSize = 32;
 inline constexpr bool kUnalignedAccess = false;
 inline constexpr bool kAsyncCopies = true;
+inline constexpr bool kMayHaveClusters = true;
 #if __CUDA_ARCH__ >= 900
 inline constexpr bool kHasClusters = true;
 #else
@@ -52,6 +53,12 @@ TW_DEVICE u32 shared_address(int byte) {
 }
 TW_DEVICE char* shared_pointer(u32 address) {
   return static_cast<char*>(__cvta_shared_to_generic(address));
+}
+
+TW_DEVICE char* anchored(char* global) {
+  size_t address = __cvta_generic_to_global(global);
+  asm("" : "+l"(address));
+  return static_cast<char*>(__cvta_global_to_generic(address));
 }
 
 TW_DEVICE void await_previous() {

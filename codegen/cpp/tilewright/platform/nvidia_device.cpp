@@ -42,7 +42,7 @@ Error query(int ordinal, Device& device) {
 // What a kernel can do on a device. Code for an older architecture also runs on a newer GPU, but
 // lacks the instructions behind these, and one program may mix code for several.
 struct Abilities {
-  bool awaits_previous;
+  bool is_recent;  // it was compiled with clusters, and awaits the previous kernel
   int largest_cluster;
 };
 
@@ -106,6 +106,13 @@ int largest_cluster(KernelHandle kernel) {
              : abilities.largest_cluster;
 }
 
+bool compiled_with_clusters(KernelHandle kernel) {
+  const Device* device = nullptr;
+  Abilities abilities;
+  return !find_abilities(reinterpret_cast<const void*>(kernel), device, abilities) &&
+         abilities.is_recent;
+}
+
 Error launch(KernelHandle kernel, const Grid& grid, const void* args, void* stream) {
   const void* function = reinterpret_cast<const void*>(kernel);
   const Device* device = nullptr;
@@ -132,7 +139,7 @@ Error launch(KernelHandle kernel, const Grid& grid, const void* args, void* stre
   config.dynamicSmemBytes = size_t(grid.shared_bytes);
   config.stream = static_cast<cudaStream_t>(stream);
   config.attrs = attributes;
-  if (grid.overlaps && abilities.awaits_previous) {
+  if (grid.overlaps && abilities.is_recent) {
     cudaLaunchAttribute& overlap = attributes[config.numAttrs++];
     overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     overlap.val.programmaticStreamSerializationAllowed = 1;

@@ -99,6 +99,7 @@ c::Status dispatch(const Job& job, char* const* data, const Variant& variant,
                    const Choices& choices, const platform::Device& device, Schedule& schedule) {
   schedule.instance = choices.instance ? choices.instance : variant.instances.data;
   schedule.count = 0;
+  schedule.fixed = {};
   schedule.rows_in_place = has_rows_in_place(job, data);
   TW_TRY(check_accumulation(job, variant, choices));
   if (job.is_empty()) return c::kOk;
@@ -129,6 +130,13 @@ c::Status dispatch(const Job& job, char* const* data, const Variant& variant,
   const Instance* winner =
       choices.advisor ? choices.advisor(request, variant, !choices.nondeterministic) : nullptr;
   if (winner && !try_instance(request, *winner, choices, schedule)) return c::kOk;
+
+  const Instance* fixed = nearest_fixed(request, variant);
+  if (fixed && !try_instance(request, *fixed, choices, schedule)) return c::kOk;
+  if (variant.instances.data->problem_length != 0) {
+    return fail(c::kNotGenerated, "%s has `tiles: fixed`, and no instance for this call",
+                job.op->info.name);
+  }
 
   const LayoutKind kind = kind_of(request, variant);
   for (const Method method : methods_if_aligned(request, kind)) {

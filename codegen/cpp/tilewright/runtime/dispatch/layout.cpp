@@ -108,6 +108,18 @@ void bring_repeats_together(Layout& layout) {
 
 }  // namespace
 
+u64 digest(u64 key, const Layout& layout) {
+  const Layout::Dims* const groups[] = {&layout.reduced, &layout.kept};
+  for (const Layout::Dims* dims : groups) {
+    key = mixed(key, dims->count);
+    for (const Layout::Dim& dim : Span<Layout::Dim>{dims->dim, dims->count}) {
+      key = mixed(key, dim.length);
+      for (int i = 0; i < layout.operands; ++i) key = mixed(key, dim.stride[i]);
+    }
+  }
+  return key;
+}
+
 void simplify(const Job& job, char* const* data, const u8* slots, const KernelInfo& kernel,
               bool invariant, Layout& layout) {
   const OperandCounts counts = kernel.operands;

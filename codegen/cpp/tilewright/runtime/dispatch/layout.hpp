@@ -50,6 +50,15 @@ struct Layout {
   int full_operands() const { return counts.inputs + counts.outputs; }
 };
 
+// One step of a digest.
+inline u64 mixed(u64 key, i64 value) {
+  key = (key ^ u64(value)) * 0x9e3779b97f4a7c15;
+  return key ^ key >> 32;
+}
+
+// Goes on from `key` with the layout's lengths and strides.
+u64 digest(u64 key, const Layout& layout);
+
 // With `invariant`, the reduced axes stay in their logical order and direction, and the first input
 // leads.
 void simplify(const Job& job, char* const* data, const u8* slots, const KernelInfo& kernel,

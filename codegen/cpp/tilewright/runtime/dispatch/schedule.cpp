@@ -32,6 +32,8 @@ Refusal plan_method(const Request& request, Setup& setup) {
       return plan_ordered_rows(request, setup);
     case Method::kOrderedColumns:
       return plan_ordered_columns(request, setup);
+    case Method::kFixed:
+      break;
   }
   return "its method is unknown";
 }
@@ -51,6 +53,10 @@ Refusal plan_kernel(const Request& request, const KernelInfo& kernel, Setup& set
 }  // namespace
 
 Refusal make_schedule(const Request& request, const Instance& instance, Schedule& schedule) {
+  if (instance.problem_length != 0) {
+    schedule.instance = &instance;
+    return plan_fixed(request, instance, schedule.fixed);
+  }
   Setup& main = schedule.setups[Schedule::kMain];
   if (!instance.in_registers || plan_kernel(request, instance.in_registers(), main)) {
     if (const Refusal refusal = plan_kernel(request, instance.kernel(), main)) return refusal;

@@ -1,7 +1,7 @@
 // All that an instance starts for one call: a short list of launches.
 #pragma once
 
-#include "tilewright/runtime/planners/planners.hpp"
+#include "tilewright/runtime/dispatch/fixed.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {
@@ -19,13 +19,17 @@ struct Schedule {
   };
 
   const Instance* instance;
+  FixedRun fixed;  // if it has a program, that takes the place of the setups and the launches
   Setup setups[2];
   Launch launches[2 * kMaxStages + 2];
   int count;                 // of launches; 0 when there is nothing to write
   i64 origin[kMaxOperands];  // as in Layout
   bool rows_in_place;        // as in Request
 
-  size_t workspace_bytes() const { return count == 0 ? 0 : setups[kMain].workspace_bytes; }
+  size_t workspace_bytes() const {
+    if (fixed.program) return size_t(fixed.program->workspace_per_row * fixed.rows);
+    return count == 0 ? 0 : setups[kMain].workspace_bytes;
+  }
 };
 
 // Fills in all but the last two.

@@ -7,6 +7,7 @@
 
 #include "tilewright/runtime/checks/ranks.hpp"
 #include "tilewright/runtime/interface/error.hpp"
+#include "tilewright/runtime/interface/recording.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {
@@ -39,6 +40,15 @@ platform::Error launch_grid(const platform::Device& device, const KernelInfo& ke
   return {};
 }
 
+// Adds the cure to dispatch's refusal of a call that no fixed instance takes.
+c::Status refuse_unfixed(const CheckedCall& checked) {
+  const std::string cause = last_error();
+  if (checked.call.batch_invariant)
+    return fail(c::kNotGenerated, "%s; a batch_invariant one needs `tiles: auto`", cause.c_str());
+  return fail(c::kNotGenerated, "%s; add to the matrix's `problems`:\n  %s", cause.c_str(),
+              problem_line(checked).c_str());
+}
+
 }  // namespace
 
 c::Status PreparedCall::prepare(const Op& op, c::Call call, bool allow_null, Advisor advisor) {
@@ -59,8 +69,11 @@ c::Status PreparedCall::prepare(const Op& op, c::Call call, bool allow_null, Adv
   TW_TRY(find_instance(call.instance));
   for (int i = 0; i < job_.tensors; ++i) data_[i] = job_.tensor[i].data;
   TW_TRY(check_pointers(job_, data_, allow_null));
+  const CheckedCall checked{call, job_, *variant_, constants_, data_};
+  if (advisor) TW_TRY(record(checked));  // a kernel that was instantiated by hand has no matrix
   TW_TRY(check(op.info.name, platform::current_device(device_)));
-  return dispatch(job_, data_, *variant_, choices_, *device_, schedule_);
+  const c::Status status = dispatch(job_, data_, *variant_, choices_, *device_, schedule_);
+  return status == c::kNotGenerated ? refuse_unfixed(checked) : status;
 }
 
 c::Status PreparedCall::find_instance(const char* name) {
@@ -93,8 +106,22 @@ c::Status PreparedCall::run_on(const void* const* pointers, int count, void* wor
                 job_.op->info.name, job_.tensors, pointers ? count : 0);
   }
   char* data[kMaxOperands] = {};
-  for (int i = 0; i < count; ++i)
+  for (int i = 0; i < count; ++i) {
+    if (numbers_.has(i) && pointers[i] != nullptr) {
+      return fail(c::kInvalidArgument,
+                  "%s: the plan keeps its number for input '%s', so that pointer must be null; "
+                  "for a value that changes, plan with a tensor of rank 0",
+                  job_.op->info.name, job_.tensor[i].info->name);
+    }
     data[i] = numbers_.has(i) ? data_[i] : static_cast<char*>(const_cast<void*>(pointers[i]));
+  }
+  const platform::Device* current = nullptr;
+  TW_TRY(check(job_.op->info.name, platform::current_device(current)));
+  if (current != device_) {
+    return fail(c::kInvalidArgument,
+                "%s: the plan was made for another device than the current one; make one for each",
+                job_.op->info.name);
+  }
   TW_TRY(check_pointers(job_, data, false));
 
   bool aligned_alike = true;
@@ -129,6 +156,7 @@ c::Status PreparedCall::start(const Schedule& schedule, char* const* data, void*
   }
   static const char* const logging = getenv(TW_LOG_VARIABLE);
   if (logging && *logging && strcmp(logging, "0") != 0) log(schedule);
+  if (schedule.fixed.program) return check(op, launch_fixed(schedule, data, workspace, stream));
   for (const Schedule::Launch& next : Span<Schedule::Launch>{schedule.launches, schedule.count}) {
     TW_TRY(check(op, launch(schedule, next, data, workspace, stream)));
   }
@@ -164,18 +192,45 @@ platform::Error PreparedCall::launch(const Schedule& schedule, Schedule::Launch 
   return launch_grid(*device_, *setup.kernel, setup.grid, args.common(), stream);
 }
 
+platform::Error PreparedCall::launch_fixed(const Schedule& schedule, char* const* data,
+                                           void* workspace, void* stream) const {
+  const FixedRun& run = schedule.fixed;
+  const OperandCounts counts = schedule.instance->kernel().operands;
+  struct {
+    FixedHeader header;
+    alignas(8) char rest[kMaxOperands * (sizeof(FixedOperand) + sizeof(Table))];
+  } args;
+  args.header = {run.length, static_cast<char*>(workspace), choices_.blend, constants_};
+  FixedOperand* operands = reinterpret_cast<FixedOperand*>(args.rest);
+  Table* table = reinterpret_cast<Table*>(operands + counts.total());
+  for (int i = 0; i < counts.total(); ++i) {
+    const int slot = variant_->slots[i];
+    const uintptr_t first = address(job_.data_of(slot, data)) + uintptr_t(schedule.origin[i]);
+    operands[i] = numbers_.has(slot) ? FixedOperand{nullptr, numbers_.widened[slot]}
+                                     : FixedOperand{reinterpret_cast<char*>(first), 0};
+    if (counts.subscripted >> i & 1) *table++ = job_.tensor[slot].table;
+  }
+  for (const FixedLaunch& next : Span<FixedLaunch>{run.program->launches, run.program->count}) {
+    const platform::Grid grid{run.blocks(next), next.threads, next.shared_bytes, next.cluster,
+                              /*overlaps=*/true};
+    if (const platform::Error error = platform::launch(next.handle(), grid, &args, stream))
+      return error;
+  }
+  return {};
+}
+
 void PreparedCall::log(const Schedule& schedule) const {
   Text line;
   line.add("%s: %s shape ", TW_LIBRARY_NAME, job_.op->info.name).add_list(job_.length, job_.rank);
   i64 axes[kMaxRank];
-  int count = 0;
-  for (int axis = 0; axis < job_.rank; ++axis) {
-    if (job_.is_reduced(axis)) axes[count++] = axis;
-  }
+  const int count = reduced_axes(job_, axes);
   if (!job_.op->elementwise) line.add(" axes ").add_list(axes, count);
   line.add(" -> %s", schedule.instance->info.name);
-  if (schedule.count != 0) {
-    const platform::Grid& grid = schedule.setups[Schedule::kMain].grid;
+  if (const FixedProgram* fixed = schedule.fixed.program; fixed || schedule.count != 0) {
+    const platform::Grid grid =
+        fixed ? platform::Grid{schedule.fixed.blocks(*fixed->launches), fixed->launches->threads,
+                               fixed->launches->shared_bytes}
+              : schedule.setups[Schedule::kMain].grid;
     line.add(", %lld blocks of %d threads, %d bytes shared, %zu bytes of workspace",
              static_cast<long long>(grid.blocks), grid.threads, grid.shared_bytes,
              schedule.workspace_bytes());

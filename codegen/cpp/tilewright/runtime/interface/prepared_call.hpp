@@ -27,6 +27,8 @@ class PreparedCall {
                   size_t workspace_size, void* stream) const;
   platform::Error launch(const Schedule& schedule, Schedule::Launch which, char* const* data,
                          void* workspace, void* stream) const;
+  platform::Error launch_fixed(const Schedule& schedule, char* const* data, void* workspace,
+                               void* stream) const;
   void log(const Schedule& schedule) const;
 
   const Variant* variant_;

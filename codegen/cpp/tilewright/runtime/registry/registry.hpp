@@ -23,11 +23,13 @@ struct Instance {
   KernelRef finish;             // merges the parts of a split reduction
   KernelRef in_registers;       // a named rowwise tile's kernel for the rows that fit its registers
   const Instance* atomic_twin;  // the same, but its parts meet in the output
+  // Of a fixed instance, and else 0: the run-time length that its problem states.
+  i64 problem_length;
 };
 
 // An op with its dtypes and NaN policy.
 struct Variant {
-  Span<Instance> instances;
+  Span<Instance> instances;  // the fixed ones come last
   // For each operand of its kernels, the place of that tensor among the inputs, then the outputs;
   // after them come the positions.
   const u8* slots;

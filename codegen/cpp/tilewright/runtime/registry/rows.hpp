@@ -100,13 +100,16 @@ struct NamedTile {
   const char* name;
   MN block_tile;
 };
-inline constexpr NamedTile kAuto{"auto", {0, 0}};
+inline constexpr NamedTile kAuto{"auto", {0, 0}}, kFixed{"fixed", {0, 0}};
 
 // The rest of an instance is set by name, as in row(...).with_finish(kernel).
 struct Row : Instance {
   constexpr Row with_finish(KernelRef other) { return finish = other, *this; }
   constexpr Row with_in_registers(KernelRef other) { return in_registers = other, *this; }
   constexpr Row with_atomic_twin(const Instance* other) { return atomic_twin = other, *this; }
+  constexpr Row for_length(i64 length, const char* tuned_on = nullptr) {
+    return problem_length = length, info.architecture = tuned_on, *this;
+  }
   constexpr Row atomic() { return info.atomic = true, *this; }
 };
 
@@ -120,7 +123,8 @@ constexpr Row row(const char* name, const Signature& types, NamedTile tile, Kern
               types.acc,
               types.ignore_nan,
               /*atomic=*/false,
-              {tile.block_tile.m, tile.block_tile.n}};
+              {tile.block_tile.m, tile.block_tile.n},
+              /*architecture=*/nullptr};
   row.kernel = kernel;
   return row;
 }

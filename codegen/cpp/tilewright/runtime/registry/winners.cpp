@@ -8,24 +8,11 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-u64 mixed(u64 key, i64 value) {
-  key = (key ^ u64(value)) * 0x9e3779b97f4a7c15;
-  return key ^ key >> 32;
-}
-
 // No address enters it: winners with equal keys must sort alike in every process.
 u64 key_of(const char* architecture, const Variant& variant, const Layout& layout) {
   u64 key = mixed(1, variant.instances.data - kRegistry.instances.data);
   for (const char* letter = architecture; *letter; ++letter) key = mixed(key, *letter);
-  const Layout::Dims* const groups[] = {&layout.reduced, &layout.kept};
-  for (const Layout::Dims* dims : groups) {
-    key = mixed(key, dims->count);
-    for (const Layout::Dim& dim : Span<Layout::Dim>{dims->dim, dims->count}) {
-      key = mixed(key, dim.length);
-      for (int i = 0; i < layout.operands; ++i) key = mixed(key, dim.stride[i]);
-    }
-  }
-  return key;
+  return digest(key, layout);
 }
 
 // 0 for an entry that was edited into no valid call.

@@ -1,0 +1,257 @@
+// The static distribution: which block and which thread own each element, and where it lies.
+//
+// Along each axis an element's place is
+//
+//   tile * extent + (repeat * threads + thread) * vector + lane
+//
+// A thread numbers its own elements in the order of the axes, so element `row * kRowElements + n`
+// is the n-th that it has of that row. Such numbers are constants once loops are unrolled.
+#pragma once
+
+#include "tilewright/kernel/fixed/constants.hpp"
+
+namespace tilewright {
+inline namespace TW_ABI {
+
+template <class Layout, class Tile, class Axes = CountTo<sizeof Layout::kAxes / sizeof(FixedAxis)>>
+struct Distribution;
+
+template <class L, class T, int... A>
+struct Distribution<L, T, Sequence<A...>> {
+  using Layout = L;
+  using Tile = T;
+  static constexpr int kRank = sizeof...(A), kLast = kRank - 1;
+
+  template <int X>
+  struct Axis {
+    static constexpr bool kIsReduced = X < L::kReduced;
+    static constexpr i64 kLength = L::kAxes[X].length;
+    static constexpr int kIndexStride = int(L::kAxes[X].index_stride);
+    static constexpr int kVector = T::kSplits[X].vector, kThreads = T::kSplits[X].threads;
+    static constexpr int kThreadStride = T::kSplits[X].thread_stride;
+    static constexpr int kOwn = kVector * T::kSplits[X].repeats;  // places that a thread has
+    static constexpr int kExtent = kOwn * kThreads;               // and a block
+    static constexpr i64 kTiles = X == kLast ? 1 : ceil_div<i64>(kLength, kExtent);
+    // The places that even the last tile has.
+    static constexpr int kLeast = X == kLast ? 1 : int(kLength - (kTiles - 1) * kExtent);
+    // Whether a thread has either all of its places on this kept axis or none.
+    static constexpr bool kAllOrNone =
+        !kIsReduced && (X == kLast ? kOwn == 1 : kOwn == kVector && kLength % kVector == 0);
+    static constexpr int kElementStride =
+        ((A < X ? T::kSplits[A].vector * T::kSplits[A].repeats : 1) * ...);
+
+    // Which of its own places a thread's element has, and how far that is from its first.
+    static TW_HOST_DEVICE constexpr int own(int element) { return element / kElementStride % kOwn; }
+    static TW_HOST_DEVICE constexpr int distance(int element) {
+      return own(element) / kVector * (kThreads * kVector) + own(element) % kVector;
+    }
+  };
+
+  static constexpr int kThreads = (Axis<A>::kThreads * ...);
+  static constexpr int kElements = (Axis<A>::kOwn * ...);
+  static constexpr int kRowElements = ((Axis<A>::kIsReduced ? Axis<A>::kOwn : 1) * ...);
+  static constexpr int kRows = kElements / kRowElements;  // that a thread has a share of
+  static constexpr int kRowThreads = ((Axis<A>::kIsReduced ? Axis<A>::kThreads : 1) * ...);
+  static constexpr i64 kCount = ((Axis<A>::kIsReduced ? Axis<A>::kLength : 1) * ...);
+  static constexpr i64 kRowTiles = ((Axis<A>::kIsReduced ? Axis<A>::kTiles : 1) * ...);
+  // The tiles of a row that one block takes, one after the other.
+  static constexpr int kSteps = int(ceil_div<i64>(kRowTiles, T::kParts));
+  // For each tile of the run-time axis, and for each place of it.
+  static constexpr i64 kBlocks = T::kParts * ((Axis<A>::kIsReduced ? 1 : Axis<A>::kTiles) * ...);
+  static constexpr i64 kFixedRows =
+      ((Axis<A>::kIsReduced || A == kLast ? 1 : Axis<A>::kLength) * ...);
+
+  template <int X, int Operand>
+  static constexpr i64 kStride = L::kAxes[X].stride[Operand];
+  template <int X, int Operand>
+  static constexpr int kSharedStride = T::kAccesses[Operand].shared_stride[X];
+  template <int X, int Operand>
+  static constexpr int kSlotStride = T::kAccesses[Operand].slot_stride[X];
+
+  // The values of an operand that a thread keeps, and which of them belongs to which element.
+  template <int Operand>
+  static constexpr int kSlots = ((kSlotStride<A, Operand> != 0 ? Axis<A>::kOwn : 1) * ...);
+  template <int Operand>
+  static TW_DEVICE int slot_of(int element) {
+    return ((Axis<A>::own(element) * kSlotStride<A, Operand>) + ...);
+  }
+  template <int Operand>
+  static TW_DEVICE int first_element_of(int slot) {
+    return ((kSlotStride<A, Operand> == 0 ? 0
+                                          : slot / greater(+kSlotStride<A, Operand>, 1) %
+                                                Axis<A>::kOwn * Axis<A>::kElementStride) +
+            ...);
+  }
+
+  // In elements of an operand, from a thread's first element to this one.
+  template <int Operand>
+  static TW_DEVICE i64 distance(int element) {
+    return ((Axis<A>::distance(element) * kStride<A, Operand>) + ...);
+  }
+
+  // Where a thread stands.
+  struct Place {
+    u32 tile[kRank];
+    int first[kRank];  // its first place within the tile
+    int room[kRank];   // the places of the tile that the tensors have
+    int part;
+    u32 thread;
+    // A thread that has no place at all on some axis stands in that of the tile's first instead, so
+    // that its loads need no test. It must store nothing.
+    bool is_spare = false;
+
+    TW_DEVICE Place(u32 block, u32 number, i64 length)
+        : part(int(block % T::kParts)), thread(number) {
+      ((first[A] = thread_digit<A>() * Axis<A>::kVector), ...);
+      block /= T::kParts;
+      (enter_tile<A, /*Reduced=*/false>(block), ...);
+      tile[kLast] = block;
+      constexpr int kExtent = Axis<kLast>::kExtent;
+      room[kLast] = kExtent == 1 ? 1 : int(lesser<i64>(length - i64(block) * kExtent, kExtent));
+      go_to_step(0);
+      (stay_inside<A>(), ...);
+    }
+
+    TW_DEVICE int steps() const {
+      return kRowTiles % T::kParts == 0 || part < kRowTiles % T::kParts ? kSteps : kSteps - 1;
+    }
+
+    TW_DEVICE void go_to_step(int step) {
+      [[maybe_unused]] u32 number = u32(step * T::kParts + part);
+      (enter_tile<A, /*Reduced=*/true>(number), ...);
+    }
+
+    // Whether the tensors have this row; and in any row that they have, this element.
+    TW_DEVICE bool has_row(int row) const {
+      return ((Axis<A>::kIsReduced | reaches<A>(row * kRowElements)) & ...);
+    }
+    TW_DEVICE bool row_has(int element) const {
+      return ((!Axis<A>::kIsReduced | reaches<A>(element)) & ...);
+    }
+    // Whether an operand has the value of this element, if only for another thread's sake. Without
+    // `Tail`, the thread is known not to be at the tail.
+    template <int Operand, bool Tail>
+    TW_DEVICE bool has_value(int element) const {
+      return ((kSlotStride<A, Operand> == 0 || (A == kLast && !Tail) || reaches<A>(element)) & ...);
+    }
+    // Whether the run-time axis ends before this thread's last place on it.
+    TW_DEVICE bool is_at_tail() const { return !reaches<kLast>(kElements - 1); }
+
+    // In elements of an operand: from its start to the tile, to this thread's first element,
+    // and to any of its elements.
+    template <int Operand>
+    TW_DEVICE i64 tile_offset() const {
+      return ((i64(tile[A]) * (Axis<A>::kExtent * kStride<A, Operand>)) + ...);
+    }
+    template <int Operand>
+    TW_DEVICE i64 thread_offset() const {
+      constexpr i64 kReach = ((Axis<A>::kExtent * Axis<A>::kTiles * kStride<A, Operand>) + ...);
+      using Offset = Either<(kReach < highest<i32>()), u32, u64>;
+      const Offset near =
+          ((Offset(A == kLast ? first[A] : coordinate<A>(0)) * Offset(kStride<A, Operand>)) + ...);
+      return i64(tile[kLast]) * (Axis<kLast>::kExtent * kStride<kLast, Operand>) + i64(near);
+    }
+    template <int Operand>
+    TW_DEVICE i64 offset(int element) const {
+      return thread_offset<Operand>() + distance<Operand>(element);
+    }
+    // From the start of a tile's copy in shared memory.
+    template <int Operand>
+    TW_DEVICE int shared_offset(int element) const {
+      return ((first[A] * kSharedStride<A, Operand>) + ...) +
+             ((Axis<A>::distance(element) * kSharedStride<A, Operand>) + ...);
+    }
+
+    // The element's `index`. It wraps for one that the row does not have.
+    TW_DEVICE i32 index(int element) const {
+      return i32(((u32(coordinate<A>(0)) * u32(Axis<A>::kIndexStride)) + ...) +
+                 ((u32(Axis<A>::distance(element)) * u32(Axis<A>::kIndexStride)) + ...));
+    }
+
+    // A row's number among all of the call's.
+    TW_DEVICE i64 row_number(int row) const {
+      i64 number = 0, rows = 1;
+      ((number += Axis<A>::kIsReduced ? 0 : coordinate<A>(row * kRowElements) * rows,
+        rows *= Axis<A>::kIsReduced ? 1 : Axis<A>::kLength),
+       ...);
+      return number;
+    }
+
+    // This thread's number among those that share its rows, or among those that do not. Both count
+    // in the order of the threads' own numbers.
+    template <bool Reduced>
+    TW_DEVICE int rank_among() const {
+      return ((Axis<A>::kIsReduced == Reduced ? thread_digit<A>() * kFasterThreads<A> : 0) + ...);
+    }
+
+   private:
+    template <int X>
+    TW_DEVICE int thread_digit() const {
+      if (Axis<X>::kThreads == 1) return 0;
+      const u32 digits = thread / Axis<X>::kThreadStride;
+      const bool is_slowest = Axis<X>::kThreadStride * Axis<X>::kThreads == kThreads;
+      return int(is_slowest ? digits : digits % Axis<X>::kThreads);
+    }
+
+    template <int X>
+    TW_DEVICE void stay_inside() {
+      if (!Axis<X>::kAllOrNone || Axis<X>::kLeast == Axis<X>::kExtent) return;
+      is_spare |= first[X] >= room[X];
+      first[X] = first[X] < room[X] ? first[X] : 0;
+    }
+
+    // Takes this axis's digit off the number of a tile.
+    template <int X, bool Reduced>
+    TW_DEVICE void enter_tile([[maybe_unused]] u32& number) {
+      using Own = Axis<X>;
+      if constexpr (Own::kIsReduced == Reduced && X != kLast) {
+        tile[X] = X == L::kReduced - 1 && Own::kTiles > 1 ? number : number % u32(Own::kTiles);
+        number /= u32(Own::kTiles);
+        room[X] = tile[X] == Own::kTiles - 1 ? Own::kLeast : Own::kExtent;
+      }
+    }
+
+    template <int X>
+    TW_DEVICE i64 coordinate(int element) const {
+      return i64(tile[X]) * Axis<X>::kExtent + (first[X] + Axis<X>::distance(element));
+    }
+
+    // No test is made for an element that every thread of every tile has.
+    template <int X>
+    TW_DEVICE bool reaches(int element) const {
+      using Own = Axis<X>;
+      int distance = Own::distance(element);
+      // Where vectors divide the length, one test serves all the elements of a vector.
+      if (X != kLast && Own::kLength % Own::kVector == 0) distance -= distance % Own::kVector;
+      return Own::kAllOrNone || (Own::kThreads - 1) * Own::kVector + distance < Own::kLeast ||
+             first[X] < room[X] - distance;
+    }
+  };
+
+  // The threads on faster axes of the same kind, reduced or kept.
+  template <int X>
+  static constexpr int kFasterThreads = ((Axis<A>::kIsReduced == Axis<X>::kIsReduced &&
+                                                  Axis<A>::kThreadStride < Axis<X>::kThreadStride
+                                              ? Axis<A>::kThreads
+                                              : 1) *
+                                         ...);
+
+  // The threads of a row come in groups of `count`, whose numbers are `gap` apart.
+  struct Neighbours {
+    int gap, count;
+  };
+  static constexpr Neighbours row_neighbours() {
+    Neighbours found{kThreads, 1};
+    for (int a = 0; a < L::kReduced; ++a) {
+      if (T::kSplits[a].threads > 1) found.gap = lesser(found.gap, T::kSplits[a].thread_stride);
+    }
+    for (int turn = 0; turn < L::kReduced * L::kReduced; ++turn) {
+      const AxisSplit split = T::kSplits[turn % greater(+L::kReduced, 1)];
+      if (split.thread_stride == found.gap * found.count) found.count *= split.threads;
+    }
+    return found;
+  }
+};
+
+}  // namespace TW_ABI
+}  // namespace tilewright

@@ -1,0 +1,349 @@
+// Moves a thread's share of all operands: directly, through shared memory, or by subscripts.
+#pragma once
+
+#include "tilewright/kernel/fixed/fragment.hpp"
+#include "tilewright/kernel/fixed/scratch.hpp"
+#include "tilewright/kernel/fixed/staging.hpp"
+#include "tilewright/kernel/subscripts.hpp"
+
+namespace tilewright {
+inline namespace TW_ABI {
+
+template <class P, bool = P::kSubscripted != 0>
+struct FixedArguments : FixedHeader {
+  FixedOperand operand[Traits<P>::kOperands];
+};
+template <class P>
+struct FixedArguments<P, true> : FixedArguments<P, false> {
+  Table tables[bit_count(P::kSubscripted)];
+};
+
+namespace detail {
+
+template <class... A, class... B, class... C, class... D, class... E>
+List<A..., B..., C..., D..., E...> joined(List<A...>, List<B...>, List<C...>, List<D...>,
+                                          List<E...>);
+
+}  // namespace detail
+
+// In the kernels' order.
+template <class P, int I>
+using OperandType =
+    Nth<I, decltype(detail::joined(typename P::Inputs{}, typename P::Outputs{}, typename P::Keys{},
+                                   typename P::RowInputs{}, typename P::RowOutputs{}))>;
+
+template <class P, class D, class Numbers = CountTo<Traits<P>::kOperands>>
+class Operands;
+
+// Each mask has a bit for each operand.
+template <class P, class D, int... I>
+class Operands<P, D, Sequence<I...>> {
+  using Place = typename D::Place;
+  using Functor = typename P::Functor;
+  using Tr = Traits<P>;
+  template <int Operand>
+  using Type = OperandType<P, Operand>;
+  // An operand with no memory has a fragment too, which is never used.
+  template <int Operand>
+  using FragmentOf = Fragment<D, Operand, Either<kSame<Type<Operand>, Position>, i64, Type<Operand>>>;
+  template <int Operand>
+  using StagingOf = Staging<D, Operand, Type<Operand>>;
+
+  static constexpr u32 kPositions = ((u32(kSame<Type<I>, Position>) << I) | ...);
+  static constexpr u32 kUniform = D::Layout::kUniform;
+
+ public:
+  static constexpr u32 kStaged = ((u32(D::Tile::kAccesses[I].shared_offset >= 0) << I) | ...);
+  static constexpr u32 kEarly = ((u32(D::Tile::kAccesses[I].early) << I) | ...);
+
+  static constexpr u32 kRagged = ((u32(FragmentOf<I>::kRagged) << I) | ...);
+
+  using Fragments = Tuple<FragmentOf<I>...>;
+
+  // It only refers to these, and so can be copied.
+  TW_DEVICE Operands(const FixedArguments<P>& args, const Place& place, Scratch& scratch,
+                     Fragments& fragments)
+      : args_(args), place_(place), scratch_(scratch), fragments_(fragments) {}
+
+  // Loads the operands of Mask that have no subscripts.
+  template <u32 Mask>
+  TW_DEVICE void load() {
+    constexpr u32 kPlain = Mask & ~P::kSubscripted & ~kPositions;
+    if constexpr ((kPlain & kStaged) != 0) {
+      scratch_.claim();
+      load_staged<kPlain>(At<0>{});
+    } else {
+      load_directly<kPlain>();
+    }
+  }
+
+  // Loads those of Mask that have. `functors` has one for each of the thread's rows.
+  template <u32 Mask>
+  TW_DEVICE void gather([[maybe_unused]] const Functor* functors) {
+    constexpr u32 kWanted = Mask & Tr::kGathered;
+    by_tail<kWanted>([&](auto tail) { (gather_input<I, kWanted, decltype(tail)::value>(functors), ...); });
+  }
+
+  // Loads the runs of Mask that this element is the first to need. Inputs that only one pass reads
+  // then take few registers, and the compiler starts each load as early as it has room for.
+  template <u32 Mask>
+  TW_DEVICE void load_for([[maybe_unused]] int element) {
+    if (element == 0) load<Mask & kRagged>();
+    (load_run_for<I, Mask & ~kPositions & ~kRagged>(element), ...);
+  }
+
+  // Keeps the compiler from holding widened copies of these between passes.
+  template <u32 Mask>
+  TW_DEVICE void keep_packed() {
+    ((Mask >> I & 1 && !((kUniform | kPositions) >> I & 1) ? settle(get<I>(fragments_).runs)
+                                                           : void()),
+     ...);
+  }
+
+  // The value of an input, widened.
+  template <int Operand>
+  TW_DEVICE auto value(int element) const {
+    if constexpr (kPositions >> Operand & 1) {
+      return place_.template offset<Operand>(element);
+    } else if constexpr (kUniform >> Operand & 1) {
+      const FixedOperand& given = args_.operand[Operand];
+      using Loaded = Wide<Type<Operand>>;
+      using Value = Either<kIsFloat<Loaded> && D::Layout::kF64Numbers, f64, Loaded>;
+      return given.data ? Value(get<Operand>(fragments_)[0]) : from_bits<Value>(given.number);
+    } else {
+      return get<Operand>(fragments_)[element];
+    }
+  }
+
+  // function(the values of the operands First, First + 1, ...).
+  template <int First, int Count, class Function>
+  TW_DEVICE auto apply(int element, Function function) const {
+    return call_with<Count>(function, [&](auto at) {
+      return this->template value<First + decltype(at)::value>(element);
+    });
+  }
+
+  // Stores the outputs First, First + 1, ... `result(element)` is a Tuple with a value for each.
+  template <int First, int Count, class Result>
+  TW_DEVICE void store(const Functor* functors, Result result) {
+    constexpr u32 kMask = ((1u << Count) - 1) << First;
+    (assign<I, First, kMask>(result), ...);
+    constexpr u32 kDirect = kMask & ~kStaged;
+    if (!place_.is_spare)
+      by_tail<kDirect>([&](auto tail) { (store_directly<I, kDirect, decltype(tail)::value>(functors), ...); });
+    if constexpr ((kMask & kStaged) != 0) {
+      scratch_.claim();
+      if (!place_.is_spare)
+        by_tail<kMask & kStaged>([&](auto tail) { (store_shared<I, kMask & kStaged, decltype(tail)::value>(), ...); });
+      platform::barrier();
+      (store_staged<I, kMask & kStaged>(), ...);
+    }
+  }
+
+  // What a functor works an element's subscripts out from: see subscripts.hpp.
+  struct Reader {
+    const Operands& operands;
+    int element;
+    bool exists;
+
+    template <int Key, class... Subscript>
+    TW_DEVICE auto key(At<Key>, Subscript... at) const {
+      return read<Tr::kFirstKey + Key>(at...);
+    }
+    template <int Input, class... Subscript>
+    TW_DEVICE auto row(At<Input>, Subscript... at) const {
+      return read<Tr::kFirstRowInput + Input>(at...);
+    }
+    TW_DEVICE i64 index() const { return operands.place_.index(element); }
+
+   private:
+    template <int Operand, class... Subscript>
+    TW_DEVICE auto read(Subscript... at) const {
+      if constexpr (sizeof...(at) == 0) {
+        return operands.template value<Operand>(element);
+      } else {
+        using T = Type<Operand>;
+        const Table& table = operands.template table<Operand>();
+        const Picked pick = Picked::of<false>(table, {i64(at)...}, exists);
+        const Source<T> from = first_element<T>({operands.args_.operand[Operand].data, {}, {}}) +
+                               (operands.place_.template offset<Operand>(element) + pick.offset);
+        return widen(pick.inside ? load_element(from) : outside_of<T>(table, pick.padding));
+      }
+    }
+  };
+
+ private:
+  // Calls move(At<Tail>). Only the threads at the tensors' end must split the runs of Mask.
+  template <u32 Mask, class Move>
+  TW_DEVICE void by_tail(Move move) const {
+    if constexpr ((Mask & kRagged) != 0) {
+      if (!place_.is_at_tail()) return move(At<false>{});
+    }
+    move(At<true>{});
+  }
+
+  template <int Operand>
+  TW_DEVICE const Table& table() const {
+    return args_.tables[bit_count(P::kSubscripted & ((1u << Operand) - 1))];
+  }
+
+  template <int Operand>
+  TW_DEVICE char* address(int element, i64 picked = 0) const {
+    using T = Type<Operand>;
+    const i64 first = place_.template thread_offset<Operand>() + picked;
+    return byte_of<T>(platform::anchored(byte_of<T>(args_.operand[Operand].data, first)),
+                      D::template distance<Operand>(element));
+  }
+
+  template <int Operand>
+  TW_DEVICE StagingOf<Operand> staging() const {
+    return {args_.operand[Operand].data, place_, scratch_};
+  }
+
+  template <int Operand>
+  TW_DEVICE char* shared_address(int element) const {
+    return byte_of<Type<Operand>>(staging<Operand>().shared(),
+                                  place_.template shared_offset<Operand>(element));
+  }
+
+  template <int Operand, bool Tail>
+  TW_DEVICE void load_run(int k) {
+    auto& fragment = get<Operand>(fragments_);
+    if (kUniform >> Operand & 1 && args_.operand[Operand].data == nullptr) return;
+    fragment.template load<Tail>(k, place_, address<Operand>(fragment.element_of(k)));
+  }
+
+  template <u32 Mask>
+  TW_DEVICE void load_directly() {
+    by_tail<Mask>([&](auto tail) { (load_runs<I, Mask, decltype(tail)::value>(), ...); });
+  }
+
+  template <int Operand, u32 Mask, bool Tail>
+  TW_DEVICE void load_runs() {
+    if constexpr (Mask >> Operand & 1) {
+      TW_UNROLL for (int k = 0; k < FragmentOf<Operand>::kVectors; ++k) load_run<Operand, Tail>(k);
+    }
+  }
+
+  template <int Operand, u32 Mask>
+  TW_DEVICE void load_run_for([[maybe_unused]] int element) {
+    if constexpr (Mask >> Operand & 1) {
+      const int k = FragmentOf<Operand>::run_of(element);
+      if (FragmentOf<Operand>::element_of(k) == element) load_run<Operand, true>(k);
+    }
+  }
+
+  // Starts every load, in the order of the operands, and finishes them in the opposite order.
+  template <u32 Mask, int Operand>
+  TW_DEVICE void load_staged(At<Operand>) {
+    if constexpr (Operand == Tr::kInputs) {
+      load_directly<Mask & ~kStaged>();
+    } else if constexpr ((Mask & kStaged) >> Operand & 1) {
+      typename StagingOf<Operand>::InFlight held;
+      staging<Operand>().start_load(held);
+      load_staged<Mask>(At<Operand + 1>{});
+      staging<Operand>().finish_load(held);
+    } else {
+      load_staged<Mask>(At<Operand + 1>{});
+    }
+    if constexpr (Operand == 0) {
+      platform::await_copies();
+      platform::barrier();
+      (load_shared<I, Mask & kStaged>(), ...);
+    }
+  }
+
+  // Shared memory has room for the whole tile, even the part that the tensor lacks.
+  template <int Operand, u32 Mask>
+  TW_DEVICE void load_shared() {
+    if constexpr (Mask >> Operand & 1) {
+      auto& fragment = get<Operand>(fragments_);
+      TW_UNROLL for (int k = 0; k < FragmentOf<Operand>::kVectors; ++k)
+          load_vector(fragment.runs[k], shared_address<Operand>(fragment.element_of(k)));
+    }
+  }
+
+  // Where subscripts put run k of an operand. They hold along the run.
+  template <int Operand, bool Tail>
+  TW_DEVICE Picked pick(const Functor* functors, int k) const {
+    const int element = FragmentOf<Operand>::element_of(k);
+    const Functor& functor = functors[D::Layout::kElementwise ? 0 : element / D::kRowElements];
+    const Reader read{*this, element, place_.template has_value<Operand, Tail>(element)};
+    const auto picked = [&](const auto& subscripts) {
+      return Picked::of<false>(table<Operand>(), subscripts.at, read.exists);
+    };
+    if constexpr (Operand < Tr::kInputs) {
+      return picked(functor.input_subscripts(At<Operand>{}, read));
+    } else if constexpr (Operand < Tr::kFirstKey) {
+      return picked(functor.output_subscripts(At<Operand - Tr::kInputs>{}, read));
+    } else {
+      return picked(functor.row_output_subscripts(At<Operand - Tr::kFirstRowOutput>{}, read));
+    }
+  }
+
+  template <int Operand, u32 Mask, bool Tail>
+  TW_DEVICE void gather_input([[maybe_unused]] const Functor* functors) {
+    if constexpr (Mask >> Operand & 1) {
+      auto& fragment = get<Operand>(fragments_);
+      TW_UNROLL for (int k = 0; k < FragmentOf<Operand>::kVectors; ++k) {
+        const Picked found = pick<Operand, Tail>(functors, k);
+        fragment.runs[k].fill(outside_of<Type<Operand>>(table<Operand>(), found.padding));
+        if (found.inside)
+          fragment.template load<Tail>(k, place_, address<Operand>(fragment.element_of(k), found.offset));
+      }
+    }
+  }
+
+  template <int Operand, int First, u32 Mask, class Result>
+  TW_DEVICE void assign([[maybe_unused]] Result result) {
+    if constexpr (Mask >> Operand & 1)
+      get<Operand>(fragments_).assign([&](int e) { return get<Operand - First>(result(e)); });
+  }
+
+  template <int Operand>
+  struct Write {
+    template <int N>
+    TW_DEVICE void operator()(char* to, const Vector<Type<Operand>, N>& run) const {
+      if constexpr (P::kAccumulates >> Operand & 1) {
+        detail::accumulate_run(reinterpret_cast<Type<Operand>*>(to), 1, N, run);
+      } else {
+        store_vector(to, run);
+      }
+    }
+  };
+
+  template <int Operand, u32 Mask, bool Tail>
+  TW_DEVICE void store_directly([[maybe_unused]] const Functor* functors) const {
+    if constexpr (Mask >> Operand & 1) {
+      const auto& fragment = get<Operand>(fragments_);
+      TW_UNROLL for (int k = 0; k < FragmentOf<Operand>::kVectors; ++k) {
+        Picked found{0, true, false};
+        if constexpr (P::kSubscripted >> Operand & 1) found = pick<Operand, Tail>(functors, k);
+        char* to = address<Operand>(fragment.element_of(k), found.offset);
+        if (found.inside) fragment.template store<Tail>(k, place_, to, Write<Operand>{});
+      }
+    }
+  }
+
+  template <int Operand, u32 Mask, bool Tail>
+  TW_DEVICE void store_shared() const {
+    if constexpr (Mask >> Operand & 1) {
+      const auto& fragment = get<Operand>(fragments_);
+      TW_UNROLL for (int k = 0; k < FragmentOf<Operand>::kVectors; ++k) fragment.template store<Tail>(
+          k, place_, shared_address<Operand>(fragment.element_of(k)), Write<Operand>{});
+    }
+  }
+
+  template <int Operand, u32 Mask>
+  TW_DEVICE void store_staged() const {
+    if constexpr (Mask >> Operand & 1) staging<Operand>().store();
+  }
+
+  const FixedArguments<P>& args_;
+  const Place& place_;
+  Scratch& scratch_;
+  Fragments& fragments_;
+};
+
+}  // namespace TW_ABI
+}  // namespace tilewright

@@ -1,0 +1,90 @@
+// Rows whose blocks meet in the workspace: where their partial states lie, and the small kernel
+// that merges them.
+#pragma once
+
+#include "tilewright/kernel/fixed/row_functors.hpp"
+#include "tilewright/kernel/fixed/row_merge.hpp"
+
+namespace tilewright {
+inline namespace TW_ABI {
+
+// Each stage has a table with a line for each part and a column for each row. Merging leaves a
+// row's whole state in the first line.
+template <class P, class D>
+struct Partials {
+  static constexpr i64 kBytesPerRow = i64(D::Tile::kParts) * round_up(Traits<P>::kStateBytes, 8);
+
+  template <int S>
+  static TW_DEVICE StateOf<P, S>& at(const FixedHeader& args, int part, i64 row) {
+    const i64 rows = args.length * D::kFixedRows;
+    auto* table = reinterpret_cast<StateOf<P, S>*>(args.workspace + S * kBytesPerRow * rows);
+    return table[part * rows + row];
+  }
+};
+
+// The tile in which a block is one thread with one element, so that its number is that of a row.
+template <class Layout, class Axes = CountTo<sizeof Layout::kAxes / sizeof(FixedAxis)>>
+struct SingleElement;
+template <class Layout, int... A>
+struct SingleElement<Layout, Sequence<A...>> : FixedTile {
+  static constexpr AxisSplit kSplits[] = {{1 + 0 * A, 1, 1, 1}...};
+  static constexpr OperandAccess kAccesses[kMaxOperands] = {};
+};
+
+// Merges the parts of stage S. After the last stage it also writes the outputs that have one value
+// a row.
+template <class P, class D, int S>
+class MergePartials {
+  using Reducer = typename StageOf<P, S>::Reducer;
+  using Single = Distribution<typename D::Layout, SingleElement<typename D::Layout>>;
+  static constexpr int kParts = D::Tile::kParts;
+  // A thread has about this many loads in flight.
+  static constexpr int kBatch = 4;
+
+ public:
+  static constexpr int kThreads = 256;
+  static constexpr int kAlong = lesser(ceil_pow2(ceil_div(kParts, kBatch)), +kThreads);
+  static constexpr int kBlockRows = kThreads / kAlong;
+
+ private:
+  using Merge = RowMerge<kThreads, kAlong, kBlockRows, kAlong, 1>;
+
+ public:
+  static constexpr int kSharedBytes = Merge::table_states(1) * sizeof(StateOf<P, S>);
+
+  static TW_DEVICE void run(const FixedArguments<P>& args) {
+    const int across = int(u32(platform::thread_id()) % kBlockRows);
+    const int along = int(u32(platform::thread_id()) / kBlockRows);
+    const i64 row = i64(platform::block_id()) * kBlockRows + across;
+    const bool exists = row < args.length * D::kFixedRows;
+    platform::await_previous();
+
+    StateOf<P, S> state[1] = {Reducer::identity()};
+    TW_UNROLL for (int first = 0; first < kParts; first += kAlong) {
+      if (exists && first + along < kParts)
+        state[0] = Reducer::merge(state[0], Partials<P, D>::template at<S>(args, first + along, row));
+    }
+    Scratch scratch(kSharedBytes > 0);
+    Merge(along, across, scratch).template merge<Reducer>(state);
+    if (!exists || along != 0) return;
+    if (!Traits<P>::kIsReduction) Partials<P, D>::template at<S>(args, 0, row) = state[0];
+    if constexpr (S + 1 == Traits<P>::kStages && P::RowOutputs::kSize > 0) {
+      const typename Single::Place place(u32(row), 0, args.length);
+      typename Operands<P, Single>::Fragments fragments = {};
+      typename P::Functor functor{};
+      Operands<P, Single> operands(args, place, scratch, fragments);
+      RowFunctors<P, Single> functors(args, place, operands, &functor);
+      operands.template load<RowFunctors<P, Single>::kInputMask>();
+      functors.start();
+      for_each<S>([&](auto earlier) {
+        constexpr int s = decltype(earlier)::value;
+        functors.template finish<s>({Partials<P, D>::template at<s>(args, 0, row)});
+      });
+      functors.template finish<S>(state);
+      functors.write_outputs();
+    }
+  }
+};
+
+}  // namespace TW_ABI
+}  // namespace tilewright

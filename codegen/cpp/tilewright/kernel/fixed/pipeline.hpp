@@ -1,0 +1,283 @@
+// The one pipeline of the fixed instances, for every family:
+//
+//   load the tile
+//   for each stage: reduce the thread's elements, merge with the row's other threads, finish
+//   write the outputs that have one value a row
+//   work out the full-shape outputs, and store them
+//
+// An elementwise op has no stage, and a reduction no full-shape output. A block that has one tile
+// of its rows holds it in registers for all passes. One that has several loads them in each pass.
+#pragma once
+
+#include "tilewright/kernel/fixed/partials.hpp"
+#include "tilewright/kernel/fixed/rounds.hpp"
+#include "tilewright/kernel/fixed/row_scan.hpp"
+#include "tilewright/kernel/fixed/scopes.hpp"
+
+namespace tilewright {
+inline namespace TW_ABI {
+
+// Where blocks meet in the workspace, each pass over the rows is a launch of its own, and `Pass`
+// is its number. This value stands for a launch that makes them all.
+inline constexpr int kAllPasses = -1;
+
+// The running sums of one element.
+template <class Functor, bool Sums>
+struct ScannedOf {
+  using Type = Tuple<>;
+};
+template <class Functor>
+struct ScannedOf<Functor, true> {
+  using Type = typename Functor::Carried;
+};
+
+template <class P, class D, int Pass>
+class FixedPipeline {
+  using Tr = Traits<P>;
+  using Tile = typename D::Tile;
+  using Functor = typename P::Functor;
+  using Moved = Operands<P, D>;
+  using Merge = RowMerge<D::kThreads, D::kRowThreads, D::row_neighbours().gap,
+                         D::row_neighbours().count, D::kRows>;
+  using Scanned = typename ScannedOf<Functor, Tr::kSums != 0>::Type;
+  static constexpr int M = D::kRows, N = D::kRowElements, kStages = Tr::kStages;
+  static constexpr bool kHolds = Pass == kAllPasses && D::kSteps == 1;
+  // The most elements that a thread has widened at once, unless the tile is reduced in rounds.
+  static constexpr int kMostWidened = 16;
+
+  // Each mask has a bit for each operand.
+  static constexpr u32 kKeys = ((1u << P::Keys::kSize) - 1) << Tr::kFirstKey;
+  static constexpr u32 kLateGathers = Functor::kLateGathers;
+  // What a block that holds its tile loads before the first pass.
+  static constexpr u32 kLoadedFirst =
+      Tr::template kReadBefore<kStages> | (Tr::kLastReads & (Moved::kEarly | Moved::kStaged));
+
+  // The states that go through the table: in rounds, single numbers.
+  static constexpr int kMergedBytes = Tile::kInRounds ? lesser(Tr::kStateBytes, 8) : Tr::kStateBytes;
+  static constexpr int kCluster = Tile::kCluster ? Tile::kParts : 1;
+  static constexpr int kTableStates =
+      Tr::kSums != 0 ? RowScan<D, Add<f32>, false>::kTableStates : Merge::table_states(kCluster);
+  static constexpr int kScratchBytes =
+      round_up(greater(+Tile::kStagedBytes, kStages > 0 ? kTableStates * kMergedBytes : 0), 16);
+  // After the scratch memory, each stage has a place where the cluster's other blocks read it.
+  static constexpr int kOfferedBytes =
+      Tile::kCluster ? round_up(Merge::kClusterStates * Tr::kStateBytes, 16) : 0;
+
+ public:
+  static constexpr int kThreads = D::kThreads;
+  static constexpr int kSharedBytes = kScratchBytes + kStages * kOfferedBytes;
+
+  // These are separate objects, since one that points into itself would not stay in registers.
+  static TW_DEVICE void run(const FixedArguments<P>& args) {
+    typename D::Place place(platform::block_id(), u32(platform::thread_id()), args.length);
+    Scratch scratch(kSharedBytes > 0);
+    typename Moved::Fragments fragments = {};
+    Functor each_row[RowFunctors<P, D>::kRows] = {};
+    Scanned scanned[Tr::kSums != 0 ? M * N : 1] = {};
+    const Moved operands(args, place, scratch, fragments);
+    const Merge merge(place.template rank_among<true>(), place.template rank_among<false>(), scratch);
+    FixedPipeline(args, place, operands, each_row, merge, scanned).run();
+  }
+
+ private:
+  TW_DEVICE FixedPipeline(const FixedArguments<P>& args, typename D::Place& place, Moved operands,
+                          Functor* each_row, Merge merge, Scanned* scanned)
+      : args_(args),
+        place_(place),
+        operands_(operands),
+        functors_(args, place, operands, each_row),
+        merge_(merge),
+        scanned_(scanned) {}
+
+  TW_DEVICE void run() {
+    platform::warm(args_);
+    platform::await_previous();
+    operands_.template load<RowFunctors<P, D>::kInputMask | (kHolds ? kLoadedFirst | kKeys : 0)>();
+    functors_.start();
+    if constexpr (kHolds) operands_.template gather<kLoadedFirst & ~kLateGathers>(functors_.all());
+    run_stages(CountTo<(Pass == kAllPasses ? kStages : lesser(Pass + 1, +kStages))>{});
+    if constexpr (Tile::kCluster) platform::cluster_release();
+
+    if constexpr (Pass == kAllPasses && P::RowOutputs::kSize > 0) {
+      // A row's output may be its input, which all its threads must have read. A merge sees to that.
+      if constexpr (kStages == 0 && P::RowInputs::kSize > 0) platform::barrier();
+      if (merge_.leads() && place_.part == 0) functors_.write_outputs();
+    }
+    if constexpr ((Pass == kAllPasses || Pass == kStages) && Tr::kOutputs > 0) write();
+    if constexpr (Tile::kCluster) platform::await_cluster_release();
+  }
+
+  template <int... S>
+  TW_DEVICE void run_stages(Sequence<S...>) {
+    (run_stage<S>(At<StageOf<P, S>::kSums>{}), ...);
+  }
+
+  // A running sum. Its values are what the functor then gets as its Carried.
+  template <int S>
+  TW_DEVICE void run_stage(At</*Sums=*/true>) {
+    using Reducer = typename StageOf<P, S>::Reducer;
+    StateOf<P, S> values[M * N];
+    gather_for<S>();
+    TW_UNROLL for (int e = 0; e < M * N; ++e) values[e] =
+        place_.row_has(e) ? taken<S>(e) : Reducer::identity();
+    RowScan<D, Reducer, StageOf<P, S>::kReverse>::run(values, place_, merge_.scratch());
+    constexpr int kNumber = bit_count(Tr::kSums & ((1u << S) - 1));
+    TW_UNROLL for (int e = 0; e < M * N; ++e) get<kNumber>(scanned_[e]) = values[e];
+  }
+
+  // Loads the inputs whose subscripts need an earlier stage, if stage S is the first to read them.
+  template <int S>
+  TW_DEVICE void gather_for() {
+    constexpr u32 kNew = StageOf<P, S>::kReads & ~Tr::template kReadBefore<S>;
+    operands_.template gather<kNew & kLateGathers>(functors_.all());
+  }
+
+  template <int S>
+  TW_DEVICE void run_stage(At</*Sums=*/false>) {
+    using Reducer = typename StageOf<P, S>::Reducer;
+    StateOf<P, S> states[M];
+    if constexpr (S < Pass) {
+      TW_UNROLL for (int m = 0; m < M; ++m) states[m] =
+          place_.has_row(m) ? partial<S>(0, m) : Reducer::identity();
+    } else {
+      reduce<S>(states);
+    }
+    if constexpr (S == Pass) {
+      TW_UNROLL for (int m = 0; m < M; ++m) {
+        if (merge_.leads() && !place_.is_spare && place_.has_row(m)) partial<S>(place_.part, m) = states[m];
+      }
+    } else {
+      functors_.template finish<S>(states);
+    }
+  }
+
+  template <int S>
+  TW_DEVICE StateOf<P, S>& partial(int part, int row) const {
+    return Partials<P, D>::template at<S>(args_, part, place_.row_number(row));
+  }
+
+  // Leaves every thread with the states of its rows, or of this block's part of them.
+  template <int S>
+  TW_DEVICE void reduce(StateOf<P, S> (&states)[M]) {
+    using Reducer = typename StageOf<P, S>::Reducer;
+    constexpr u32 kReads = StageOf<P, S>::kReads & Tr::kAllInputs;
+    if constexpr (kHolds) gather_for<S>();
+    if constexpr (Tile::kInRounds) {
+      BlockScope<D, Merge> scope{{place_, 0}, merge_};
+      typename Reducer::Value values[M][N];
+      TW_UNROLL for (int e = 0; e < M * N; ++e) values[e / N][e % N] = taken<S>(e);
+      Rounds<Reducer>::run(states, values, scope);
+      return;
+    } else if constexpr (kHolds) {
+      take_tile<S, /*First=*/true>(states);
+      operands_.template keep_packed<kReads & Tr::kHeld>();
+    } else {
+      TW_UNROLL for (auto& state : states) state = Reducer::identity();
+      TW_ROLLED for (int step = 0; step < place_.steps(); ++step) {
+        load_step<kReads, kReads>(step);
+        take_tile<S, /*First=*/false>(states);
+      }
+    }
+    if constexpr (!Tile::kInRounds) merge_.template merge<Reducer>(states);
+    if constexpr (Tile::kCluster) {
+      merge_.template merge_cluster<Reducer, kCluster>(states, kScratchBytes + S * kOfferedBytes);
+    }
+  }
+
+  // Takes the thread's elements into its own states, a few at a time.
+  template <int S, bool First>
+  TW_DEVICE void take_tile(StateOf<P, S> (&states)[M]) {
+    using Reducer = typename StageOf<P, S>::Reducer;
+    constexpr int kPiece = ceil_div(N, ceil_div(N, +kMostWidened));
+    TW_UNROLL for (int first = 0; first < N; first += kPiece) {
+      ThreadScope<D, kPiece> scope{{place_, first}};
+      TW_UNROLL for (int m = 0; m < M; ++m) {
+        typename Reducer::Value values[1][kPiece];
+        StateOf<P, S> piece[1];
+        TW_UNROLL for (int n = 0; n < kPiece; ++n) values[0][n] =
+            taken<S>(m * N + lesser(first + n, N - 1));
+        Rounds<Reducer>::run(piece, values, scope);
+        states[m] = First && first == 0 ? piece[0] : Reducer::merge(states[m], piece[0]);
+      }
+    }
+  }
+
+  template <u32 Loaded, u32 Gathered>
+  TW_DEVICE void load_step(int step) {
+    place_.go_to_step(step);
+    operands_.template load<Loaded | kKeys>();
+    operands_.template gather<Gathered>(functors_.all());
+  }
+
+  TW_DEVICE void write() {
+    constexpr u32 kReads = Tr::kLastReads;
+    if constexpr (kHolds) {
+      constexpr u32 kGathered = (kLoadedFirst & ~kLateGathers) | Tr::template kReadBefore<kStages>;
+      operands_.template gather<kReads & ~kGathered>(functors_.all());
+      write_tile<kReads & ~kLoadedFirst & ~Tr::kGathered>();
+    } else {
+      // Backwards, since the cache is likeliest to hold what the last pass read last.
+      TW_ROLLED for (int step = place_.steps() - 1; step >= 0; --step) {
+        load_step<kReads, kReads>(step);
+        write_tile<0>();
+      }
+    }
+  }
+
+  // No store comes before the last load, which the compiler could not move past it.
+  template <u32 Unloaded>
+  TW_DEVICE void write_tile() {
+    decltype(as_tuple(outputs(0))) results[M * N];
+    TW_UNROLL for (int e = 0; e < M * N; ++e) {
+      operands_.template load_for<Unloaded>(e);
+      results[e] = as_tuple(outputs(e));
+    }
+    operands_.template store<Tr::kInputs, Tr::kOutputs>(functors_.all(),
+                                                        [&](int e) { return results[e]; });
+  }
+
+  // function(functor, an element's inputs, and what the functor carries of them).
+  template <class Function>
+  TW_DEVICE auto at_element(int e, Function function) const {
+    const Functor& functor = functors_.of(e);
+    return operands_.template apply<0, Tr::kInputs>(
+        e, [&](auto... x) { return with_carried(function, e, functor, x...); });
+  }
+
+  template <class Function, class... T>
+  TW_DEVICE auto with_carried(Function function, [[maybe_unused]] int e, const Functor& functor,
+                              T... x) const {
+    if constexpr (Functor::kCarriedBytes == 0) {
+      return function(functor, x...);
+    } else if constexpr (Tr::kSums != 0) {
+      return function(functor, x..., scanned_[e]);
+    } else {
+      return function(functor, x..., functor.carry(x...));
+    }
+  }
+
+  template <int S>
+  TW_DEVICE auto taken(int e) const {
+    const i32 index = place_.index(e);
+    return at_element(e, [&](const auto& f, auto... x) { return f.take(At<S>{}, index, x...); });
+  }
+
+  TW_DEVICE auto outputs(int e) const {
+    if constexpr (D::Layout::kElementwise) {
+      return at_element(e, [&](const auto& f, auto... x) { return f(x...); });
+    } else {
+      const i32 index = place_.index(e);
+      return at_element(e, [&](const auto& f, auto... x) { return f(index, x...); });
+    }
+  }
+
+  const FixedArguments<P>& args_;
+  typename D::Place& place_;
+  Moved operands_;
+  RowFunctors<P, D> functors_;
+  Merge merge_;
+  Scanned* scanned_;
+};
+
+}  // namespace TW_ABI
+}  // namespace tilewright

@@ -1,0 +1,29 @@
+// Matches a call against the fixed instances, whose layouts are compile-time constants.
+#pragma once
+
+#include "tilewright/kernel/fixed/constants.hpp"
+#include "tilewright/runtime/planners/planners.hpp"
+
+namespace tilewright {
+inline namespace TW_ABI {
+
+// All that a call adds to a fixed instance's constants.
+struct FixedRun {
+  const FixedProgram* program;  // null if the call goes to another kind of instance
+  i64 length;                   // of the run-time axis
+  i64 rows;
+
+  i64 blocks(const FixedLaunch& launch) const {
+    return launch.extent == 0 ? ceil_div(rows, launch.blocks)
+                              : ceil_div<i64>(length, launch.extent) * launch.blocks;
+  }
+};
+
+Refusal plan_fixed(const Request& request, const Instance& instance, FixedRun& run);
+
+// Of the variant's fixed instances that can run the request, the one whose problem has the nearest
+// run-time length. Null if there is none.
+const Instance* nearest_fixed(const Request& request, const Variant& variant);
+
+}  // namespace TW_ABI
+}  // namespace tilewright

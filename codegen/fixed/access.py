@@ -1,0 +1,105 @@
+"""How a thread reaches one operand: how wide its accesses are, and its place in shared memory."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+from math import gcd
+
+from codegen.fixed.layout import ALIGNMENT, Stream
+from codegen.fixed.tile import Distribution
+
+_BANKS, _BANK_BYTES = 32, 4
+# A gap of up to this many bytes between an input's elements is copied with them.
+_WIDEST_GAP = 16
+
+
+@dataclass(frozen=True)
+class Access:
+    width: int  # elements
+    slot_strides: tuple[int, ...]  # as in OperandAccess
+    slots: int
+
+
+@dataclass(frozen=True)
+class Staging:
+    """As kernel/fixed/staging.hpp copies it."""
+
+    span_axes: tuple[int, ...]
+    strides: tuple[int, ...]  # in shared memory, in elements
+    spans: int
+    span_bytes: int
+    bytes: int
+    aligned: bool  # whether every span starts and ends at a multiple of 16 bytes
+    cycles: int  # that shared memory takes for one access of 32 threads
+
+
+def access_of(d: Distribution, stream: Stream) -> Access:
+    """The widest access that is aligned in every thread, and holds no other thread's elements."""
+    layout, tile, strides = d.layout, d.tile, stream.strides
+    axes = [axis for axis in range(layout.rank) if stream.varies[axis]]
+    # The axes along which a thread's elements follow each other in memory.
+    chain, run = list[int](), 1
+    for axis in sorted(axes, key=strides.__getitem__):
+        whole = axis == layout.rank - 1 or layout.lengths[axis] % tile.vector[axis] == 0
+        if strides[axis] == run and whole and not stream.picked[axis]:
+            chain.append(axis)
+            run *= tile.vector[axis]
+            if (
+                not tile.vector[axis] == d.extent[axis] == layout.lengths[axis]
+                or axis == layout.rank - 1
+            ):
+                break
+    width = gcd(run, stream.alignment, *(strides[axis] for axis in axes if axis not in chain))
+    slot_strides, slots = [0] * layout.rank, 1
+    for axis in chain + [axis for axis in axes if axis not in chain]:
+        slot_strides[axis] = slots
+        slots *= d.own[axis]
+    return Access(width, tuple(slot_strides), slots)
+
+
+def staging_of(d: Distribution, stream: Stream, width: int) -> Staging:
+    size, strides = stream.bits // 8, stream.strides
+    axes = sorted((a for a in range(d.layout.rank) if strides[a]), key=strides.__getitem__)
+    inside, span = list[int](), 1
+    for axis in axes:
+        gap = (strides[axis] - span) * size
+        if gap > (0 if stream.is_output else _WIDEST_GAP):
+            break
+        inside.append(axis)
+        span += (d.most[axis] - 1) * strides[axis]
+        if d.tiles[axis] > 1 or axis == d.layout.rank - 1:
+            break  # the last tile has fewer places, which would leave gaps between the next axis's
+    outside = [axis for axis in axes if axis not in inside]
+    chunk = ALIGNMENT // size
+
+    def padded(chunks: int) -> tuple[int, int, list[int]]:
+        shared, reach = [strides[a] * (a in inside) for a in range(d.layout.rank)], span
+        for axis in outside:
+            shared[axis] = reach + (strides[axis] - reach) % chunk + chunks * chunk
+            reach += (d.most[axis] - 1) * shared[axis]
+            chunks *= d.most[axis] == 1
+        steps = ((shared[a] * d.tile.vector[a] * size, d.tile.threads[a]) for a in d.tile.order)
+        return _bank_cycles(tuple(steps), width * size), reach, shared
+
+    spans = 1
+    for axis in outside:
+        spans *= d.most[axis]
+    cycles, reach, shared = min(map(padded, range(8 if spans > 1 else 1)))
+    moves = [d.extent[a] * strides[a] for a in inside[-1:]] + [strides[a] for a in outside]
+    aligned = gcd(chunk, stream.misalignment, span, *moves) == chunk
+    # Threads also read the places that lie past the end of an axis.
+    reach += sum((e - most) * s for e, most, s in zip(d.extent, d.most, shared, strict=True))
+    room = (reach * size + 2 * ALIGNMENT - 1) // ALIGNMENT * ALIGNMENT
+    return Staging(tuple(inside), tuple(shared), spans, span * size, room, aligned, cycles)
+
+
+@lru_cache(maxsize=4096)
+def _bank_cycles(steps: tuple[tuple[int, int], ...], width: int) -> int:
+    """`steps` has the bytes between threads, and their number, for each axis from the fastest."""
+    words = max(width // _BANK_BYTES, 1)
+    lanes, addresses = _BANKS // words, [0]  # wide accesses are served a few lanes at a time
+    for step, threads in steps:
+        if len(addresses) < lanes:
+            addresses = [a + step * t for t in range(min(threads, lanes)) for a in addresses]
+    firsts = {address // _BANK_BYTES for address in addresses[:lanes]}
+    return words * max(Counter(word % _BANKS for word in firsts).values())

@@ -1,0 +1,234 @@
+"""Estimates the time of a plan, from what it asks of each part of the GPU."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import gcd, log2, prod
+
+from codegen.fixed.access import Access, Staging
+from codegen.fixed.gpus import Gpu
+from codegen.fixed.layout import ALIGNMENT, Stream
+from codegen.fixed.plan import Plan
+from codegen.fixed.tile import Distribution, ceil_div
+from codegen.language.operands import POSITIONS
+
+_SECTOR, _LINE, _WARP = 32, 128, 32
+# Stands for the stride along an axis where subscripts change: far, and aligned.
+_FAR = 2**20
+
+
+@dataclass(frozen=True)
+class Weights:
+    """In cycles. They were fitted to the times of many tiles on an H200: see docs/fixed.md."""
+
+    launch: float = 1500  # of each kernel
+    latency: float = 1200  # from a load to its data
+    barrier: float = 60
+    cluster_barrier: float = 600
+    dependent: float = 2.0  # between two instructions of one thread
+    issue: float = 1.2  # for each instruction, beside the unit's highest rate
+    l1: float = 1.0  # for each line that an access touches, and each cycle of shared memory
+    loaded_sector: float = 0.5  # between the L2 cache and a unit
+    loaded_line: float = 0.5
+    stored_sector: float = 0.7
+    stored_line: float = 0.7
+    block: float = 100  # to start one on a unit
+    # Memory loses this many bytes' time to each stretch that a block reads, or writes.
+    loaded_span: float = 8
+    stored_span: float = 16
+    reread: float = 0.9  # the share of a second reading that the cache does not serve
+    overlap: float = (
+        3.0  # the order of the norm that joins the limits; higher is nearer their maximum
+    )
+
+
+@dataclass
+class Traffic:
+    """What one block does to move one tile of an operand, or all that it does."""
+
+    instructions: float = 0  # of one thread
+    l1: float = 0
+    loaded_sectors: float = 0
+    loaded_lines: float = 0
+    stored_sectors: float = 0
+    stored_lines: float = 0
+    loaded_spans: float = 0
+    stored_spans: float = 0
+
+    def add(self, other: "Traffic", times: float) -> None:
+        for name, amount in vars(other).items():
+            vars(self)[name] += amount * times
+
+    def moving(self, w: Weights) -> float:
+        loading = self.loaded_sectors * w.loaded_sector + self.loaded_lines * w.loaded_line
+        return loading + self.stored_sectors * w.stored_sector + self.stored_lines * w.stored_line
+
+
+@dataclass
+class Demand:
+    """What a plan asks of the GPU."""
+
+    traffic: Traffic  # of a block
+    waits: int  # how often a block waits for its loads
+    barriers: int
+    cluster_barriers: int
+    threads: int
+    blocks: int
+    resident: int
+    launches: int
+    bytes: float  # that must be moved once
+    reread_bytes: float
+
+
+def cycles(demand: Demand, gpu: Gpu, w: Weights = Weights()) -> float:  # noqa: B008
+    t, turns = demand.traffic, ceil_div(demand.blocks, gpu.units)  # blocks of the busiest unit
+    spans = demand.blocks * (t.loaded_spans * w.loaded_span + t.stored_spans * w.stored_span)
+    memory = (demand.bytes + demand.reread_bytes * w.reread + spans) / gpu.bandwidth
+    issue = t.instructions * demand.threads * w.issue / gpu.issue
+    waiting = demand.waits * w.latency + t.instructions * w.dependent
+    waiting += demand.barriers * w.barrier + demand.cluster_barriers * w.cluster_barrier
+    # A block takes this long with the unit to itself. Those that are resident wait together.
+    alone = waiting + issue + t.moving(w)
+    waves = max(turns / demand.resident, 1)
+    limits = (memory, turns * issue, turns * t.l1 * w.l1, turns * t.moving(w), turns * w.block)
+    joined: float = sum(x**w.overlap for x in (*limits, waves * alone)) ** (1 / w.overlap)
+    return demand.launches * w.launch + joined
+
+
+def demand_of(plan: Plan) -> Demand:
+    d, layout, work, tile = plan.d, plan.layout, plan.work, plan.tile
+    stages, writes = work.stages, any(s.is_output and not s.is_row for s in layout.streams)
+    passes = len(stages) + writes
+    total, moved, reread = Traffic(), 0.0, 0.0
+    steps = d.row_tiles / tile.parts
+    for i, (stream, access) in enumerate(zip(layout.streams, plan.accesses, strict=True)):
+        used = sum(n < passes for n in stream.passes)
+        if stream.port.dtype == POSITIONS or not (used or stream.is_row):
+            continue
+        times = 1 if d.holds or stream.is_row else used
+        total.add(
+            traffic_of(d, stream, access, plan.stagings.get(i)),
+            times * steps ** (not stream.is_row),
+        )
+        conversions = access.slots * (stream.bits < 32) / (1 + stream.is_output)
+        total.instructions += conversions * (1 if tile.rounds or stream.is_row else used * steps)
+        moved += stream.bytes
+        reread += stream.bytes * (times - 1)
+
+    each = work.last_instructions + sum(stage.instructions for stage in stages)
+    each -= 4 * (tile.rounds and work.later_exp != "None")
+    ragged = sum(
+        n % e != 0 for n, e in zip(layout.lengths[: layout.reduced], d.extent, strict=False)
+    )
+    total.instructions += d.elements * steps * (each + (ragged and d.row_tiles > 1) * len(stages))
+    sweeps = 1 if d.holds else passes
+    total.instructions += (20 + 6 * layout.rank) * (passes if d.uses_workspace else 1)
+    total.instructions += 4 * layout.reduced * steps * sweeps * (d.steps > 1)
+    total.instructions += d.rows * work.row_instructions * (not layout.elementwise)
+
+    barriers = sweeps * d.steps * 2 * len({layout.streams[i].is_output for i in tile.staged})
+    lanes = d.row_lanes(plan.gpu.lanes)
+    groups = d.row_threads // lanes
+    for stage in stages:
+        words = stage.state_bytes / 4
+        merges = stage.rounds if tile.rounds else 1
+        merges *= 1.5 * tile.repeats[0] if work.scans else 1
+        merging = 2 if tile.rounds else 2.5 * words  # the instructions of one exchange
+        exchanges = log2(lanes) + (groups > 1) * (2 + min(groups, log2(groups) + 3))
+        exchanges += tile.cluster * (2 + min(tile.parts, log2(tile.parts) + 3))
+        total.instructions += d.rows * merges * exchanges * merging
+        total.l1 += d.rows * merges * exchanges * merging / 2.5 * d.threads / _WARP
+        pieces = 0 if tile.rounds else steps * ceil_div(d.elements // d.rows, 16)
+        total.instructions += d.rows * pieces * (1 if stage.rounds == 1 else 4 * words)
+        barriers += merges * 2 * (groups > 1) + tile.cluster
+    late = d.holds and any(s.is_plain and not s.is_output and i not in plan.early
+                           for i, s in enumerate(layout.streams))  # fmt: skip
+    keyed = any(stream.port.subscripted and not stream.is_output for stream in layout.streams)
+    return Demand(
+        total,
+        waits=sweeps * d.steps * (1 + keyed) + late,
+        barriers=barriers,
+        cluster_barriers=tile.cluster * (len(stages) + 1),
+        threads=ceil_div(d.threads, plan.gpu.lanes) * plan.gpu.lanes,
+        blocks=d.blocks,
+        resident=plan.resident_blocks,
+        launches=passes + len(stages) if d.uses_workspace else 1,
+        bytes=moved,
+        reread_bytes=reread,
+    )
+
+
+def traffic_of(d: Distribution, stream: Stream, access: Access, staging: Staging | None) -> Traffic:
+    size, vector = stream.bits / 8, d.tile.vector
+    steps = [
+        _FAR if far else s * size for s, far in zip(stream.strides, stream.picked, strict=True)
+    ]
+    # A tile has this many places on average, since the last may be short.
+    filled = [n / tiles for n, tiles in zip(d.layout.lengths, d.tiles, strict=True)]
+    accesses = access.slots // access.width
+    active = prod(n / extent for n, extent in zip(filled, d.extent, strict=True))
+    requests = accesses * d.threads / _WARP * active
+    if stream.is_row and stream.is_output:
+        requests /= max(d.row_threads / _WARP, 1)
+    moves = [
+        step * extent for step, extent, n in zip(steps, d.extent, d.tiles, strict=True) if n > 1
+    ]
+    start = _alignment(stream.misalignment * size, *moves)
+    spans, sectors, lines = _footprint(zip(steps, filled, strict=True), size, start)
+
+    t = Traffic(instructions=accesses * (1.3 + 14 * stream.port.subscripted) + 3)
+    if staging:
+        chunks = staging.spans * (staging.span_bytes // ALIGNMENT)
+        edges = 0 if staging.aligned else staging.spans * 2 * ALIGNMENT // size
+        turns = ceil_div(chunks, d.threads) + ceil_div(int(edges), d.threads) * 1.5
+        t.instructions += turns * (5 if staging.spans == 1 else 10 if staging.aligned else 18)
+        t.l1 = requests * staging.cycles + 2 * lines + edges / _WARP * 2
+        if stream.is_output:
+            t.stored_sectors = sectors + (edges > 0) * staging.spans * 2
+            t.stored_lines = lines + (edges > 0) * staging.spans * 2
+    else:
+        wave = [(steps[axis] * vector[axis], n) for axis, n in d.wave_shape(_WARP)]
+        spread = {axis for axis, _ in d.wave_shape(_WARP)}
+        others = [
+            s for axis, s in enumerate(steps) if axis not in spread and s >= access.width * size
+        ]
+        aligned = min(start, _alignment(*others)) if others else start
+        _, wave_sectors, wave_lines = _footprint(wave, access.width * size, aligned)
+        t.l1 = requests * max(wave_lines, wave_sectors / 4, access.width * size / 8)
+        if stream.is_output:
+            t.stored_sectors, t.stored_lines = requests * wave_sectors, requests * wave_lines
+    # An operand that is far smaller than the call stays in the caches.
+    share = min(8 * stream.bytes / size / (d.layout.rows * d.layout.count), 1)
+    if stream.is_output:
+        t.stored_spans = spans * share
+    else:
+        cached = stream.bytes < 32768
+        t.loaded_sectors, t.loaded_lines = (0, 0) if cached else (sectors, lines)
+        t.loaded_spans = spans * share
+    return t
+
+
+def _alignment(*amounts: float) -> int:
+    return gcd(_LINE, *(int(amount) for amount in amounts))
+
+
+def _footprint(
+    steps: Iterable[tuple[float, float]], span: float, aligned: int
+) -> tuple[float, float, float]:
+    """The contiguous stretches, sectors and lines that a box touches, on average.
+
+    `steps` has the bytes between its places and their number, for each axis. `span` is the bytes
+    of one place, and the box starts at a multiple of `aligned`.
+    """
+    spans, pitch = 1.0, 0.0
+    for step, places in sorted(steps):
+        if spans == 1 and step < span + _SECTOR:
+            span += step * (places - 1)
+        elif places > 1:
+            spans *= places
+            aligned = gcd(aligned, int(step))
+            pitch = pitch or step
+    sectors = (max(span, min(aligned, _SECTOR)) + _SECTOR - min(aligned, _SECTOR)) / _SECTOR
+    lines = (max(span, aligned) + _LINE - aligned) / _LINE
+    if spans > 1:
+        lines = min(lines, pitch / _LINE + 1 / spans)  # near stretches share lines
+    return spans, spans * sectors, spans * lines

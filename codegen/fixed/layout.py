@@ -1,0 +1,224 @@
+"""A problem as a fixed kernel sees it: few axes, and a stride on each for every operand."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import permutations
+from math import gcd, prod
+from typing import NamedTuple
+
+from codegen.dtypes import F64
+from codegen.language import primitives as p
+from codegen.language.lowering import Lowered
+from codegen.language.nodes import needed_by
+from codegen.language.operands import POSITIONS, Extent, Port, Role
+from codegen.language.primitives import Level
+from codegen.matrix.shapes import packed_strides
+from codegen.matrix.spec import Problem
+
+ALIGNMENT = 16  # the bytes of the widest access
+
+
+@dataclass(frozen=True)
+class Stream:
+    """One operand of the kernel."""
+
+    port: Port
+    strides: tuple[int, ...]  # in elements
+    picked: tuple[bool, ...]  # for each axis, whether its subscripts may change along it
+    misalignment: int  # in elements
+    # A power of two that divides its address, in elements, wherever its subscripts point.
+    alignment: int
+    passes: tuple[int, ...]  # those that read or write it
+    # Those that memory holds of it at the problem's size. Windows that overlap count once.
+    bytes: float = field(compare=False, repr=False)
+
+    @cached_property
+    def bits(self) -> int:
+        return self.port.dtype.bits
+
+    @cached_property
+    def is_output(self) -> bool:
+        return self.port.role is Role.OUTPUT
+
+    @cached_property
+    def is_row(self) -> bool:
+        return self.port.extent is Extent.ROW
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """A full-shape value that lies in memory where its strides say."""
+        port = self.port
+        return not (self.is_row or port.is_key or port.subscripted or port.dtype == POSITIONS)
+
+    @cached_property
+    def varies(self) -> tuple[bool, ...]:
+        return tuple(s != 0 or picked for s, picked in zip(self.strides, self.picked, strict=True))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The reduced axes come first. The last axis is the one whose length each call gives."""
+
+    lengths: tuple[int, ...]  # the last is that of the problem
+    reduced: int
+    index_strides: tuple[int, ...]
+    streams: tuple[Stream, ...]
+    elementwise: bool
+    f64_numbers: bool
+    # The axes of the problem's shape that were merged into the last, fastest first.
+    run_time_axes: tuple[int, ...]
+
+    @cached_property
+    def rank(self) -> int:
+        return len(self.lengths)
+
+    @cached_property
+    def count(self) -> int:
+        return prod(self.lengths[: self.reduced])
+
+    @cached_property
+    def rows(self) -> int:
+        return prod(self.lengths[self.reduced :])
+
+    @property
+    def for_any_length(self) -> "Layout":
+        """What a kernel depends on."""
+        return replace(self, lengths=(*self.lengths[:-1], 0), run_time_axes=())
+
+
+class _Axis(NamedTuple):
+    length: int
+    reduced: bool
+    strides: tuple[int, ...]  # of `index`, and then of each operand
+    sources: tuple[int, ...]  # among the problem's axes
+
+
+def layout_of(problem: Problem, lowered: Lowered) -> Layout:
+    op, form = problem.variant.op, lowered.form
+    axes = _merged(_axes(problem, lowered))
+    lead = 1 + _lead(lowered, axes)
+    reduced = sorted(
+        (axis for axis in axes if axis.reduced),
+        key=lambda axis: (axis.strides[0], axis.strides[lead] == 0, axis.strides[lead]),
+    )
+    kept = sorted(
+        (axis for axis in axes if not axis.reduced),
+        key=lambda axis: (axis.strides[lead] == 0, axis.strides[lead], -axis.sources[0]),
+    )
+    axes = reduced + (kept or [_Axis(1, False, (0,) * (1 + len(lowered.ports)), ())])
+    index_strides, *strides = zip(*(axis.strides for axis in axes), strict=True)
+    lengths = tuple(axis.length for axis in axes)
+    reads = [form.reads(roots) for roots in form.passes]
+    streams = []
+    for place, (port, slot) in enumerate(zip(lowered.ports, lowered.slots, strict=True)):
+        per_access = ALIGNMENT * 8 // port.dtype.bits
+        misalignment, alignment = 0, per_access
+        if slot < len(op.operands):
+            tensor = problem.tensors[slot]
+            misalignment = tensor.offset % per_access
+            alignment = gcd(per_access, misalignment, *tensor.table_strides * port.subscripted)
+        is_input = port.extent is Extent.FULL and port.role is Role.INPUT and not port.is_key
+        passes = [n for n, read in enumerate(reads) if place in read or not is_input]
+        picked = _picked_axes(lowered, place, strides, len(reduced))
+        passes = passes[-1:] if port.role is Role.OUTPUT else passes
+        size = _elements(lengths, strides[place], picked) * port.dtype.bits / 8
+        size *= port.dtype != POSITIONS
+        streams.append(
+            Stream(port, strides[place], picked, misalignment, alignment, (*passes,), size)
+        )
+    return Layout(
+        lengths=lengths,
+        reduced=len(reduced),
+        index_strides=index_strides,
+        streams=tuple(streams),
+        elementwise=form.elementwise,
+        f64_numbers=problem.variant.typed.acc == F64,
+        run_time_axes=axes[-1].sources,
+    )
+
+
+def _elements(lengths: Sequence[int], strides: Sequence[int], picked: Sequence[bool]) -> int:
+    axes = list(zip(lengths, strides, picked, strict=True))
+    places = prod(length for length, stride, follows in axes if stride or follows)
+    return places if any(picked) else min(places, 1 + sum((n - 1) * s for n, s, _ in axes))
+
+
+def _axes(problem: Problem, lowered: Lowered) -> list[_Axis]:
+    """Those that are longer than 1. If no kept one is, the first stays, to be the run-time axis."""
+    op, shape = problem.variant.op, problem.shape
+    counted = packed_strides([n if a in problem.axes else 1 for a, n in enumerate(shape)])
+    uses_index = op.uses(*p.INDICES, *p.SCANS)
+
+    def stride(axis: int, port: Port, slot: int) -> int:
+        if slot == len(op.operands):
+            return packed_strides(shape)[axis]
+        # Of a tensor that is also used whole, the subscript takes the place of the reduced axis.
+        replaced = port.subscripted and op.operands[slot].whole and axis in problem.axes
+        return 0 if replaced else problem.tensors[slot].steps[axis]
+
+    def made(axis: int) -> _Axis:
+        reduced = axis in problem.axes
+        strides = (stride(axis, *each) for each in zip(lowered.ports, lowered.slots, strict=True))
+        index = counted[axis] * (reduced and uses_index)
+        return _Axis(shape[axis], reduced, (index, *strides), (axis,))
+
+    kept = [axis for axis in range(len(shape)) if axis not in problem.axes]
+    spare = kept[:1] if all(shape[axis] == 1 for axis in kept) else []
+    return [made(axis) for axis, length in enumerate(shape) if length > 1 or axis in spare]
+
+
+def _merged(axes: list[_Axis]) -> list[_Axis]:
+    """Joins each two axes along which every operand steps as if they were one."""
+    for inner, outer in permutations(reversed(axes), 2):
+        continued = tuple(stride * inner.length for stride in inner.strides)
+        if inner.reduced == outer.reduced and outer.strides == continued:
+            length, sources = inner.length * outer.length, inner.sources + outer.sources
+            others = [axis for axis in axes if axis is not inner and axis is not outer]
+            return _merged([*others, inner._replace(length=length, sources=sources)])
+    return axes
+
+
+def _lead(lowered: Lowered, axes: Sequence[_Axis]) -> int:
+    """The operand whose strides order the axes: an elementwise output, or the largest input."""
+    ports = lowered.ports
+    inputs = [i for i, port in enumerate(ports) if port[:3] == (Extent.FULL, False, Role.INPUT)]
+    if lowered.form.elementwise:
+        return len(inputs)
+
+    def elements(i: int) -> int:
+        keys = [k for k, port in enumerate(ports) if port.is_key and ports[i].subscripted]
+        moving = (axis.length for axis in axes if any(axis.strides[1 + k] for k in (i, *keys)))
+        return prod(moving) * (ports[i].dtype != POSITIONS)
+
+    return max(inputs, key=elements)
+
+
+def _picked_axes(
+    lowered: Lowered, place: int, strides: Sequence[Sequence[int]], reduced: int
+) -> tuple[bool, ...]:
+    form, ports, port = lowered.form, lowered.ports, lowered.ports[place]
+    axes = range(len(strides[place]))
+    if not port.subscripted:
+        return (False,) * len(axes)
+    if port.role is Role.OUTPUT:
+        outputs = [i for i, other in enumerate(ports) if other.role is Role.OUTPUT]
+        subscripts = form.targets[outputs.index(place)]
+    else:
+        gathers = (form.nodes[g] for g in form.gathers if form.nodes[g].slot == place)
+        subscripts = next((node.args for node in gathers), ())
+    needed = [form.nodes[n] for n in needed_by(form.nodes, subscripts)]
+    first_key = next((i for i, other in enumerate(ports) if other.is_key), 0)
+    keys = [first_key + n.slot for n in needed if n.kind is p.READ and n.level is Level.ELEMENT]
+    by_index = any(node.kind is p.INDEX or node.scans for node in needed)
+    by_row = any(node.level is Level.ROW or node.scans for node in needed)
+
+    def is_picked(axis: int) -> bool:
+        if axis < reduced and port.extent is Extent.ROW:
+            return False
+        # Each element that a call stores or adds counts, even where all go to one place.
+        collides = port.role is Role.OUTPUT and strides[place][axis] == 0
+        follows = by_index if axis < reduced else by_row
+        return collides or follows or any(strides[key][axis] for key in keys)
+
+    return tuple(map(is_picked, axes))

@@ -1,0 +1,48 @@
+"""Which problems a fixed tile cannot run, or would not speed up."""
+
+from itertools import chain
+from math import prod
+
+from codegen.fixed.layout import Layout
+from codegen.language import primitives as p
+from codegen.language.lowering import Lowered
+from codegen.language.operands import DRAWS, Extent, Role
+from codegen.matrix.spec import Problem
+
+# The kernel counts a row's elements in 32 bits.
+_LONGEST_ROW = 2**31 - 1
+
+
+def sums_rows(lowered: Lowered) -> bool:
+    """Whether it has subscripted full-shape outputs, and all are like `y[0] +=`."""
+    form, outputs = lowered.form, [port for port in lowered.ports if port.role is Role.OUTPUT]
+    scattered = [
+        port.accumulates and all(form.nodes[place].kind is p.NUMBER for place in target)
+        for port, target in zip(outputs, form.targets, strict=True)
+        if port.subscripted and port.extent is Extent.FULL
+    ]
+    return bool(scattered) and all(scattered)
+
+
+def obstacle(problem: Problem, lowered: Lowered, layout: Layout) -> str | None:
+    form = lowered.form
+    if any(prod(tensor.shape) == 0 for tensor in problem.tensors):
+        return "it has no elements"
+    if layout.count > _LONGEST_ROW:
+        return "its rows have 2^31 elements or more"
+    if any(stride < 0 for stream in layout.streams for stride in stream.strides):
+        return "it has a negative stride"
+    if any(node.kind is p.RANK for node in form.nodes):
+        return "ranking takes longer than moving its bytes"
+    if form.scans and layout.reduced != 1:
+        return "its running sum is not along one axis"
+    subscripts = [*chain(*form.targets), *(i for g in form.gathers for i in form.nodes[g].args)]
+    if form.scans_for(subscripts):
+        return "a subscript follows from its running sum"
+    if any(port.dtype == DRAWS for port in lowered.ports):
+        return "making its random numbers takes longer than moving its bytes"
+    if not form.stages and Extent.FULL not in form.extents:
+        return "it makes no pass over its rows"
+    if sums_rows(lowered):
+        return "it adds all its rows into one, which `summed_registers` does in registers"
+    return None

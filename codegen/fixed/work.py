@@ -1,0 +1,89 @@
+"""What an op computes, in the terms that choosing a tile needs: instructions and registers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from codegen.dtypes import F32
+from codegen.language import primitives as p
+from codegen.language import reducers
+from codegen.language.nodes import Node
+from codegen.language.primitives import Level
+from codegen.language.stages import Form
+
+# For each operator of kernel/fixed/rounds.hpp that is not a single instruction and a single round:
+# its instructions for an element, and how often a row's threads merge.
+_ROUNDS = {
+    reducers.MEAN_VARIANCE.name: (4, 3),
+    reducers.EXP_SUM.name: (6, 2),
+    reducers.WEIGHTED_EXP_SUM.name: (7, 3),
+    reducers.GAP_EXP_SUM.name: (7, 3),
+    reducers.PICK.name: (2, 1),
+}
+_INDEXED = (4, 2)
+_INDEX_BYTES = 8
+# Dividing by a value that many elements share, in the fast form and in the exact one.
+_SHARED_DIVISION = {True: 2, False: 6}
+
+
+@dataclass(frozen=True)
+class Stage:
+    instructions: int  # for each element
+    rounds: int
+    state_bytes: int
+
+
+@dataclass(frozen=True)
+class Work:
+    stages: tuple[Stage, ...]
+    last_instructions: int  # for each element of the pass that writes; 0 if there is none
+    row_instructions: int
+    row_values: int  # that a functor keeps for its row
+    scans: int
+    later_exp: str  # as LaterExp in kernel/fixed/constants.hpp
+
+
+def work_of(form: Form) -> Work:
+    nodes = form.nodes
+
+    def instructions(roots: Sequence[int]) -> int:
+        places = form.per_element(roots, form.scans)
+        return sum(_cost(nodes, nodes[place]) for place in places)
+
+    def stage(places: Sequence[int]) -> Stage:
+        operators = [nodes[place].reducer for place in places]
+        costs = [_INDEXED if o.indexed else _ROUNDS.get(o.name, (1, 1)) for o in operators]
+        taking, rounds = map(sum, zip(*costs, strict=True))
+        return Stage(instructions(form.taken(places)) + taking, rounds, state_bytes(form, places))
+
+    per_row = {place for place, node in enumerate(nodes) if node.level is Level.ROW}
+    kept = per_row & {arg for node in nodes if node.level is Level.ELEMENT for arg in node.args}
+    return Work(
+        stages=tuple(map(stage, form.stages)),
+        last_instructions=instructions(form.passes[-1]),
+        row_instructions=sum(nodes[place].cost for place in per_row),
+        row_values=len(kept),
+        scans=len(form.scans),
+        later_exp=next(filter(None, (_exp_form(nodes, node) for node in nodes)), "None"),
+    )
+
+
+def state_bytes(form: Form, stage: Sequence[int]) -> int:
+    size, widest = 0, 1
+    for node in (form.nodes[place] for place in stage):
+        alignment = _INDEX_BYTES if node.reducer.indexed else node.dtype.size
+        size += -size % alignment + (node.reducer.values + node.reducer.indexed) * alignment
+        widest = max(widest, alignment)
+    return size + -size % widest
+
+
+def _cost(nodes: Sequence[Node], node: Node) -> int:
+    if node.kind is p.DIV and node.dtype == F32 and nodes[node.args[1]].level < Level.ELEMENT:
+        return _SHARED_DIVISION[node.fast]
+    return node.cost
+
+
+def _exp_form(nodes: Sequence[Node], node: Node) -> str | None:
+    """How it is computed, if it is exp(v - a value of the row) in a pass after the first."""
+    if node.kind is not p.EXP or node.level is not Level.ELEMENT or node.depth == 0:
+        return None
+    return ("Fast" if node.fast else "Exact") if nodes[node.args[0]].kind is p.SUB else None

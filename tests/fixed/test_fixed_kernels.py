@@ -1,0 +1,71 @@
+"""Fixed instances pass the verifier, with the tiles that `generate` picks and with random ones."""
+
+import random
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.amd.amd_builds import need_compiler
+from tests.builds import BUILDS, GPU_TARGET, build, need, run
+from tests.fixed.random_tiles import MECHANISMS, drawn_plans, tuning_file
+from tests.semantics.libraries import matrix_file, merged
+
+COVERING = (Path(__file__).parent / "covering.yaml").read_text()
+full, gpu = pytest.mark.full, pytest.mark.gpu
+
+
+def verify(key, matrix, target, seed=0, *flags):
+    """The verifier fails an instance that is wrong, or that no case of its own matches."""
+    plans = drawn_plans(matrix, target, seed)
+    tuning = BUILDS / key / f"{target}.yaml"
+    tuning.parent.mkdir(parents=True, exist_ok=True)
+    tuning.write_text(tuning_file({i: plan.tile for i, plan in plans.items()}, target))
+    if target.startswith("gfx"):
+        need_compiler(target)
+        flags += ("--emulate",)
+    library = build(key, matrix, target, "--tuning", tuning, *flags, command="verify")
+    assert re.search(r": [1-9]\d* passed, 0 failed, 0 skipped", library.output)
+    return plans.values()
+
+
+@pytest.mark.parametrize(
+    ("target", "seed"),
+    [
+        ("host32", 0),
+        ("gfx942", 0),
+        *(pytest.param(target, 1, marks=full) for target in ("host32", "host64", "gfx1100")),
+        pytest.param("gfx90a", 2, marks=full),
+        pytest.param(GPU_TARGET, 3, marks=gpu),
+    ],
+)
+def test_the_covering_problems(target, seed):
+    plans = verify(f"fixed_{target}_{seed}", COVERING, target, seed)
+    unused = {name for name, uses in MECHANISMS.items() if not any(map(uses, plans))}
+    assert unused == (set() if next(iter(plans)).gpu.cluster > 1 else {"cluster"})
+
+
+@gpu
+@pytest.mark.parametrize("tool", ["memcheck", "racecheck"])
+def test_under_the_sanitizer(tool):
+    need("compute-sanitizer", shutil.which("compute-sanitizer"))
+    runner = f"compute-sanitizer --tool {tool} --error-exitcode 1"
+    verify(f"fixed_{GPU_TARGET}_3", COVERING, GPU_TARGET, 3, "--runner", runner)
+
+
+@full
+@pytest.mark.parametrize("name", ["odd_ops", "odd_subscripts", "narrow", "scans"])
+def test_any_op_on_the_layouts_that_the_verifier_tries(name, tmp_path):
+    """A recording of the verifier's calls gives the problems, so each line of it must be valid."""
+    matrix, recorded = matrix_file(name), tmp_path / "problems.yaml"
+    library = build(name, merged(matrix), "host32")
+    program = library.folder / "bin/kernels_verify"
+    run(program, "--instance", "dispatch", env={"KERNELS_RECORD": str(recorded)})
+    by_types = {}
+    for problem in yaml.safe_load(recorded.read_text())["problems"]:
+        by_types.setdefault((problem["op"], *problem["dtype"].values()), []).append(problem)
+    rng = random.Random(name)
+    problems = [problem for own in by_types.values() for problem in rng.sample(own, 2)]
+    verify(f"fixed_{name}", merged(matrix) + yaml.safe_dump({"problems": problems}), "host32")
