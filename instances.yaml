@@ -16,7 +16,7 @@ ops:
     inputs: [x, label]
     per_row: [label] # one value a row
     axis: -1
-    let: {m: "max(x)", picked: "sum(where(index == label, x, 0))"}
+    let: {m: "max(x)", picked: "where(label < count, sum(where(index == label, x, 0)), nan)"}
     # A negative label marks padding.
     outputs: {loss: "f32(where(label < 0, 0, log(sum(exp(x - m))) + (m - picked)))"}
 
@@ -36,7 +36,7 @@ matrix:
     dtypes: [f32, f16, bf16]
     exclude: [{op: absmax, dtype: f32}]
   - {ops: sum, dtypes: f16, tiles: [wide, long]}
-  - {ops: sum, dtypes: [f32, {in: i8, out: i32}], atomic: true}
+  - {ops: sum, dtypes: [f32, i8], atomic: true}
   - {ops: max, dtypes: f32, nan: [propagate, ignore]}
   - {ops: [argmax, mean_var, sum_squares, l2_distance], dtypes: f32}
   - {ops: cross_entropy, dtypes: [{in: {x: bf16, label: i64}}]}

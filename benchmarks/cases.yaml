@@ -11,7 +11,7 @@ reduce:
   - {name: sum_tall_f32, op: sum, axes: [0], inputs: {x: [f32, [16777216, 3]]}, torch: "x.sum(0)"}
   - {name: sum_middle_f32, op: sum, axes: [1], inputs: {x: [f32, [512, 512, 512]]}, torch: "x.sum(1)"}
   - {name: sum_4d_small_f32, op: sum, axes: [0, 1, 2], inputs: {x: [f32, [64, 4, 280, 82]]}, torch: "x.sum((0, 1, 2))"}
-  - {name: sum_rows_i8, op: sum, axes: [1], inputs: {x: [i8, [16384, 16384]]}, torch: "x.sum(1, dtype=torch.int32)"}
+  - {name: sum_rows_i8, op: sum, axes: [1], inputs: {x: [i8, [16384, 16384]]}, torch: "x.sum(1)"}
   - {name: norm2_odd_rows_f32, op: norm2, axes: [1], inputs: {x: [f32, [2048, 50257]]}, torch: "torch.linalg.vector_norm(x, dim=1)"}
   - {name: absmax_all_bf16, op: absmax, axes: [0, 1], inputs: {x: [bf16, [8192, 8192]]}, torch: "torch.linalg.vector_norm(x, float('inf'))"}
   - {name: argmax_vocab_f32, op: argmax, axes: [1], inputs: {x: [f32, [256, 128256]]}, torch: "x.argmax(1)"}

@@ -125,10 +125,12 @@ def _number(value: Number) -> str:
 
 def _operand(o: Operand, op: Op) -> str:
     scalar = next((s + 1 for s, (name, _) in enumerate(op.scalars) if name == o.length), 0)
+    keys = op.keys_of(o)
     settings = {
         f"with_length({0 if scalar else o.length}, /*scalar=*/{scalar})": o.length,
         "fixed()": o.fixed_type,
         f"with_subscripts({o.subscripts})": o.subscripts,
+        f"with_keys({bin(sum(1 << key for key in keys))})": keys,
         "along_last()": o.picks_last,
         "also_whole()": o.subscripts and o.whole,
         "accumulating()": o.accumulates,

@@ -8,7 +8,7 @@ from functools import cached_property
 from codegen.diagnostics import Location
 from codegen.language import primitives as p
 from codegen.language.literals import Number
-from codegen.language.nodes import Node, shift_of
+from codegen.language.nodes import Node, needed_by, shift_of
 from codegen.language.operands import Extent, Operand, Role
 from codegen.language.primitives import Primitive
 
@@ -82,6 +82,15 @@ class Op:
         """Whether it has no value for an empty row. A max that shifts exponentials has: -inf."""
         shifts = {shift_of(self.nodes, place) for place in range(len(self.nodes))}
         return any(n.kind in p.EXTREMES and at not in shifts for at, n in enumerate(self.nodes))
+
+    def keys_of(self, operand: Operand) -> set[int]:
+        """The inputs whose own elements, one by one, make this tensor's subscripts."""
+        slot, first = self.operands.index(operand), len(self.inputs)
+        roots = [a for n in self.nodes if n.kind is p.GATHER and n.slot == slot for a in n.args]
+        if not (roots := roots if slot < first else [*self.targets[slot - first]]):
+            return set()
+        nodes = [node._replace(args=()) if node.reduces else node for node in self.nodes]
+        return {nodes[at].slot for at in needed_by(nodes, roots) if nodes[at].kind is p.INPUT}
 
     def uses(self, *kinds: Primitive) -> bool:
         return any(node.kind in kinds for node in self.nodes)

@@ -43,7 +43,7 @@ REWRITES = [
     ("[f32, f16,", "[Float32, HALF,"),
     ("x: bf16", "x: BFloat16"),
     ("f8e4m3", "fp8"),
-    ("{in: i8, acc: i32, out: i32}", "{out: int32, in: int8}"),
+    ("{in: i8, acc: i32, out: i32}", "{out: int32, acc: int32, in: int8}"),
     ("f32(r)", "float32( r )"),
     ("ops: [gated]", "ops: gated"),
     ("ops: [sum, max]", "ops: [max, sum, max,]"),

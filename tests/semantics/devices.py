@@ -9,6 +9,7 @@ import ctypes
 import importlib
 import importlib.util
 from contextlib import contextmanager
+from copy import copy as shallow_copy
 from ctypes import POINTER, c_int32, c_int64, c_uint8, c_uint16, c_uint64, c_void_p
 
 import numpy as np
@@ -126,11 +127,17 @@ class Device:
         finally:
             mirror.copy_back()
 
+    def _twin(self, mirror, x):
+        if hasattr(x, "code"):  # it is in packed()
+            x = shallow_copy(x)
+            x.array = mirror.twin(x.array)
+        return mirror.twin(x) if isinstance(x, np.ndarray) else x
+
     def _call(self, function, inputs, options):
         if not self.is_mirrored:
             return function(*inputs, **options)
         with self.mirror() as mirror:
-            inputs = [mirror.twin(x) if isinstance(x, np.ndarray) else x for x in inputs]
+            inputs = [self._twin(mirror, x) for x in inputs]
             if "out" in options:
                 options = {**options, "out": _each(mirror.twin, options["out"])}
             return _each(lambda twin: twin.view, function(*inputs, **options))

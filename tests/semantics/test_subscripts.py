@@ -31,7 +31,7 @@ class Draw:
         self.shape = random_shape(self.rng)[-6:]
         self.shape += (5,) * (least_rank - len(self.shape))
         self.left = self.shape[self.rng.randint(0, len(self.shape)) :]
-        while math.prod(self.left) > 5000:
+        while math.prod(self.left) > 5000 or 0 < len(self.left) == len(self.shape):
             self.left = self.left[1:]
 
     def laid_out(self, values):
@@ -205,6 +205,17 @@ def test_what_a_subscripted_call_refuses(device):
         with pytest.raises(error, match=words):
             getattr(device, op)(*inputs, **options)
     assert_same(y, poisoned((5, 8)))
+
+
+def test_a_key_that_would_give_a_diagonal_is_refused(device):
+    t, i, w = small_integers((9, 4), "f16"), array([3, 1, 4, 1], "i64"), array(1, "f16")
+    with pytest.raises(ValueError, match=r"'i' of shape \(4\) subscripts 't'.*until it has 2"):
+        device.lookup(t, i, w)
+    with pytest.raises(ValueError, match=r"'i' of shape .* subscripts 'y'"):
+        device.tally(small_integers((4, 4), "i32"), i, out=poisoned((9, 4), "i32"))
+    assert_same(device.lookup(t, i[:, None], w), t[i])
+    assert_same(device.lookup(t, i[:1], w), t[3])
+    assert_same(device.lookup(t, i[None], w), t[i, range(4)][None])
 
 
 def test_numbers_and_defaults_stand_for_inputs(device):

@@ -116,6 +116,11 @@ void lay_out_table(Workload& workload, int place, const std::string& layout, std
   const std::int64_t rank = (per_row ? workload.kept_shape(false) : shape).size();
   left = std::min({info.picks_last && left > 0 ? rank : left, rank,
                    std::int64_t{TW_C_CONSTANT(MAX_RANK)} - info.subscripts});
+  // A key needs more axes than its table has left.
+  for (int key = 0; key < workload.num_inputs() && !info.picks_last; ++key) {
+    if (info.keys >> key & 1 && workload.info(key).extent == info.extent)
+      left = std::min(left, std::max<std::int64_t>(rank - 1, 0));
+  }
   std::int64_t places = 1;
   for (int axis = 0, dropped = 0; dropped < rank - left; ++axis) {
     places *= std::exchange(shape[axis], 1);
@@ -143,6 +148,11 @@ void lay_out_table(Workload& workload, int place, const std::string& layout, std
   }
 }
 
+bool subscripts_a_table(const Workload& workload, int input) {
+  return std::any_of(workload.op->operands, workload.op->operands + workload.num_operands(),
+                     [&](const c::OperandInfo* table) { return table->keys >> input & 1; });
+}
+
 void lay_out_inputs(Workload& workload, const Layouts& layouts) {
   const Program program = program_of(workload);
   Lengths full_inputs;
@@ -168,7 +178,8 @@ void lay_out_inputs(Workload& workload, const Layouts& layouts) {
     }
     lay_out(tensor, per_row ? workload.kept_shape(true) : workload.shape, layout, first);
     if (per_row) drop_reduced_axes(tensor, workload);
-    while (!first && tensor.shape.size() > std::size_t(workload.info(input).subscripts) &&
+    while (!first && !subscripts_a_table(workload, input) &&
+           tensor.shape.size() > std::size_t(workload.info(input).subscripts) &&
            tensor.shape[0] == 1)
       drop_axis(tensor, 0);
   }

@@ -49,6 +49,8 @@ struct Kernel {
     info.shape = Pol::kShape;
     info.stages = Traits<P>::kStages;
     info.ranks = bit_count(Traits<P>::kRanks);
+    info.turns =
+        Traits<P>::kReversed != 0 && Traits<P>::kReversed != (Traits<P>::kSums | Traits<P>::kRanks);
     info.state_bytes = Traits<P>::kStateBytes;
     info.held_bytes = Traits<P>::template kInputBytes<Traits<P>::kHeld & ~Traits<P>::kGathered>;
     info.numbers = Numbers<P, Pol>::kHandling;

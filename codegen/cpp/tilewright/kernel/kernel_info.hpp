@@ -62,6 +62,7 @@ struct KernelInfo {
   TileShape shape;
   int stages;
   int ranks;        // the stages that keep a list of a row's largest
+  bool turns;       // some pass may take a running sum against its direction
   int state_bytes;  // the largest of any stage
   int held_bytes;   // for each element, of the inputs that several passes read
   Atomic atomic;

@@ -156,6 +156,13 @@ TW_HOST_DEVICE constexpr u32 scan_stages(List<S...>, [[maybe_unused]] bool ranks
 }
 
 template <class... S>
+constexpr u32 reversed_stages(List<S...>) {
+  [[maybe_unused]] u32 mask = 0, bit = 1;
+  ((mask |= S::kReverse ? bit : 0, bit *= 2), ...);
+  return mask;
+}
+
+template <class... S>
 constexpr int largest_state(List<S...>) {
   return widest(List<typename S::Reducer::State...>{});
 }
@@ -191,6 +198,7 @@ struct Traits {
   static constexpr int kStateBytes = detail::largest_state(Stages{});
   static constexpr u32 kSums = detail::scan_stages(Stages{}, false);
   static constexpr u32 kRanks = detail::scan_stages(Stages{}, true);
+  static constexpr u32 kReversed = detail::reversed_stages(Stages{});
 
   // One pass and a result for each row. When such a row is split, a second kernel finishes it.
   static constexpr bool kIsReduction = kStages == 1 && kOutputs == 0;

@@ -17,12 +17,6 @@ struct Directions;
 
 template <class... S>
 struct Directions<List<S...>> {
-  static TW_HOST_DEVICE constexpr u32 reversed() {
-    u32 mask = 0, bit = 1;
-    ((mask |= S::kReverse ? bit : 0, bit *= 2), ...);
-    return mask;
-  }
-
   // Whether a pass that needs these scans starts from the row's far end.
   static TW_HOST_DEVICE constexpr bool goes_back(u32 wanted) {
     bool back = false;

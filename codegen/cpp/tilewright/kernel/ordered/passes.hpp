@@ -131,7 +131,7 @@ class OrderedPasses : public Team {
   template <int S>
   TW_DEVICE void face() {
     constexpr u32 kLater = kSums >> S << S, kNext = kLater & (~kLater + 1);
-    this->share.part = Ways::reversed() & kNext ? this->args_.split.parts - 1 - part_ : part_;
+    this->share.part = Traits<P>::kReversed & kNext ? this->args_.split.parts - 1 - part_ : part_;
   }
 
   static TW_DEVICE char* offers() {

@@ -170,6 +170,30 @@ c::Status broadcast(Job& job, int i, const c::Tensor& tensor) {
   return place(job, i, tensor, axes);
 }
 
+// A key that lies only along the axes that a table has left would pick another row for each element
+// of them, and so give a diagonal.
+c::Status check_keys(const Job& job, const c::Call& call, int i, const c::Tensor& table) {
+  const c::OperandInfo& info = *job.tensor[i].info;
+  if (info.keys == 0 || info.picks_last) return c::kOk;
+  const auto has_several = [](const i64* shape, int rank) {
+    while (rank > 0 && shape[rank - 1] <= 1) --rank;
+    return rank > 0;
+  };
+  const Shown left(info, table);
+  for (int k = 0; k < job.inputs && has_several(left.shape, left.rank); ++k) {
+    const c::Tensor& key = call.inputs[k];
+    if (!(info.keys >> k & 1) || job.tensor[k].info->extent != info.extent ||
+        key.rank > left.rank || !has_several(key.shape, key.rank))
+      continue;
+    return TW_REFUSE(job, k,
+                     "of shape %s subscripts '%s' of shape %s and so would give a diagonal; add "
+                     "axes of length 1 at its end, until it has %d or more",
+                     shape_of(key).c_str(), info.name, shape_left(table, left).c_str(),
+                     left.rank + 1);
+  }
+  return c::kOk;
+}
+
 // The axes that its subscripts leave are the last ones of the call's, where a reduced one may have
 // length 1. If the output has nothing to do with the reduced axes, they may be the last kept ones.
 c::Status match_scattered(const Job& job, int i, const c::Tensor& tensor, int* axes) {
@@ -270,6 +294,7 @@ c::Status read_inputs(const Op& op, const c::Call& call, Job& job) {
     if (!job.tensor[i].per_row())
       job.rank = greater(job.rank, Shown(*op.info.operands[i], call.inputs[i]).rank);
   }
+  for (int i = 0; i < job.inputs; ++i) TW_TRY(check_keys(job, call, i, call.inputs[i]));
   TW_TRY(read_axes(call, job));
 
   for (int axis = 0; axis < job.rank; ++axis) job.length[axis] = 1;
@@ -328,6 +353,7 @@ c::Status read_outputs(const c::Call& call, Job& job) {
     const int i = job.tensors++;
     job.tensor[i].info = op.operands[i];
     TW_TRY(check_header(job, i, tensor));
+    TW_TRY(check_keys(job, call, i, tensor));
     int axes[kMaxRank];
     TW_TRY(match_output(job, i, tensor, axes));
     TW_TRY(place(job, i, tensor, axes));

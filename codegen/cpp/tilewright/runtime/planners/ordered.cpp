@@ -27,7 +27,7 @@ constexpr int kMarksBytes = 16 * 1024;
 
 // The running sums that may need marks.
 int marked_sums(const KernelInfo& kernel) {
-  return lesser(kernel.stages - kernel.ranks, kernel.stages - 1);
+  return kernel.turns ? lesser(kernel.stages - kernel.ranks, kernel.stages - 1) : 0;
 }
 
 OrderedWalk& start_walk(const Layout& layout, Setup& setup) {

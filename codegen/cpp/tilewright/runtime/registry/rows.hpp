@@ -33,6 +33,7 @@ struct OperandRow : c::OperandInfo {
   constexpr OperandRow with_subscripts(int count) {
     return subscripts = count, whole = false, *this;
   }
+  constexpr OperandRow with_keys(u32 inputs) { return keys = inputs, *this; }
   constexpr OperandRow along_last() { return picks_last = true, *this; }
   constexpr OperandRow also_whole() { return whole = true, *this; }
   constexpr OperandRow accumulating() { return accumulates = true, *this; }
