@@ -87,11 +87,14 @@ class _Expander:
         identity = identity_of(op, typed, ignore_nan)
         rank = self.rank(op, typed.inputs)
         draft = self.drafts.setdefault(identity, _Draft(op, typed, rank, types.where))
-        if draft.typed.acc != typed.acc:
+        if (draft.typed.acc, draft.typed.nodes) != (typed.acc, typed.nodes):
             signature = f"{op.name}({', '.join(identity[1])}) -> {', '.join(identity[2])}"
+            here, there = f"acc {typed.acc}", f"acc {draft.typed.acc}"
+            if here == there:  # only one states it, and so keeps its sums in i32
+                here, there = (here, "sums in i64") if types.acc else ("sums in i64", there)
             raise InputError.at(
                 types.where,
-                f"{signature} has acc {typed.acc} here and acc {draft.typed.acc} on line "
+                f"{signature} has {here} here and {there} on line "
                 f"{draft.where.line}, and a call could not tell them apart; keep one of them",
             )
         return draft
