@@ -20,25 +20,27 @@ _FAR = 2**20
 class Weights:
     """In cycles. They were fitted to the times of many tiles on an H200: see docs/fixed.md."""
 
-    launch: float = 1500  # of each kernel
-    latency: float = 1200  # from a load to its data
-    barrier: float = 60
-    cluster_barrier: float = 600
-    dependent: float = 2.0  # between two instructions of one thread
-    issue: float = 1.2  # for each instruction, beside the unit's highest rate
-    l1: float = 1.0  # for each line that an access touches, and each cycle of shared memory
-    loaded_sector: float = 0.5  # between the L2 cache and a unit
-    loaded_line: float = 0.5
-    stored_sector: float = 0.7
-    stored_line: float = 0.7
-    block: float = 100  # to start one on a unit
+    launch: float = 1350  # of each kernel
+    latency: float = 340  # from a load to its data
+    barrier: float = 50
+    cluster_barrier: float = 300
+    dependent: float = 2.8  # between two instructions of one thread
+    issue: float = 0.87  # for each instruction, beside the unit's highest rate
+    l1: float = 0.7  # for each line that an access touches, and each cycle of shared memory
+    loaded_sector: float = 0.3  # between the L2 cache and a unit
+    loaded_line: float = 0.7
+    stored_sector: float = 1.1
+    stored_line: float = 2.0
+    block: float = 235  # to start one on a unit
     # Memory loses this many bytes' time to each stretch that a block reads, or writes.
     loaded_span: float = 8
-    stored_span: float = 16
-    reread: float = 0.9  # the share of a second reading that the cache does not serve
-    overlap: float = (
-        3.0  # the order of the norm that joins the limits; higher is nearer their maximum
-    )
+    stored_span: float = 10
+    # The rest are ratios.
+    reread: float = 0.75  # the share of a second reading that the cache does not serve
+    cluster: float = 0.02  # the room that stays empty, for each block that must start together
+    tail: float = 0.1  # of a wave, lost while the last blocks finish
+    element: float = 0.00015  # of the time, for each of a thread's elements: its code is longer
+    overlap: float = 3.0  # the order of the norm that joins the limits
 
 
 @dataclass
@@ -69,9 +71,11 @@ class Demand:
 
     traffic: Traffic  # of a block
     waits: int  # how often a block waits for its loads
-    barriers: int
-    cluster_barriers: int
+    barriers: float
+    cluster_barriers: float
+    cluster: int  # its blocks; 0 if there is none
     threads: int
+    elements: int  # of a thread
     blocks: int
     resident: int
     launches: int
@@ -84,20 +88,20 @@ def cycles(demand: Demand, gpu: Gpu, w: Weights = Weights()) -> float:  # noqa: 
     spans = demand.blocks * (t.loaded_spans * w.loaded_span + t.stored_spans * w.stored_span)
     memory = (demand.bytes + demand.reread_bytes * w.reread + spans) / gpu.bandwidth
     issue = t.instructions * demand.threads * w.issue / gpu.issue
-    waiting = demand.waits * w.latency + t.instructions * w.dependent
-    waiting += demand.barriers * w.barrier + demand.cluster_barriers * w.cluster_barrier
-    # A block takes this long with the unit to itself. Those that are resident wait together.
-    alone = waiting + issue + t.moving(w)
-    waves = max(turns / demand.resident, 1)
-    limits = (memory, turns * issue, turns * t.l1 * w.l1, turns * t.moving(w), turns * w.block)
-    joined: float = sum(x**w.overlap for x in (*limits, waves * alone)) ** (1 / w.overlap)
-    return demand.launches * w.launch + joined
+    # A block takes this long with the unit to itself. Those of a wave wait together, but take
+    # turns at each part of the GPU.
+    alone = demand.waits * w.latency + t.instructions * w.dependent + issue
+    alone += demand.barriers * w.barrier + demand.cluster_barriers * w.cluster_barrier
+    together = min(turns, demand.resident / (1 + w.cluster * demand.cluster))
+    limits = (together * x for x in (memory / turns, issue, t.l1 * w.l1, t.moving(w), w.block))
+    wave: float = sum(x**w.overlap for x in (alone, *limits)) ** (1 / w.overlap)
+    waves = turns / together + w.tail * (turns > together)
+    return demand.launches * w.launch + waves * wave * (1 + w.element * demand.elements)
 
 
 def demand_of(plan: Plan) -> Demand:
     d, layout, work, tile = plan.d, plan.layout, plan.work, plan.tile
-    stages, writes = work.stages, any(s.is_output and not s.is_row for s in layout.streams)
-    passes = len(stages) + writes
+    stages, passes = work.stages, len(work.stages) + layout.writes_rows
     total, moved, reread = Traffic(), 0.0, 0.0
     steps = d.row_tiles / tile.parts
     for i, (stream, access) in enumerate(zip(layout.streams, plan.accesses, strict=True)):
@@ -126,6 +130,7 @@ def demand_of(plan: Plan) -> Demand:
     total.instructions += d.rows * work.row_instructions * (not layout.elementwise)
 
     barriers = sweeps * d.steps * 2 * len({layout.streams[i].is_output for i in tile.staged})
+    cluster_barriers = float(tile.cluster)
     lanes = d.row_lanes(plan.gpu.lanes)
     groups = d.row_threads // lanes
     for stage in stages:
@@ -139,7 +144,12 @@ def demand_of(plan: Plan) -> Demand:
         total.l1 += d.rows * merges * exchanges * merging / 2.5 * d.threads / _WARP
         pieces = 0 if tile.rounds else steps * ceil_div(d.elements // d.rows, 16)
         total.instructions += d.rows * pieces * (1 if stage.rounds == 1 else 4 * words)
-        barriers += merges * 2 * (groups > 1) + tile.cluster
+        barriers += merges * (2 * (groups > 1) + tile.cluster)
+        cluster_barriers += merges * tile.cluster
+        # Each block of a cluster reads the states of all.
+        offered = tile.cluster * merges * tile.parts * d.block_rows * (1 if tile.rounds else words)
+        total.loaded_sectors += offered * 4 / _SECTOR
+        total.instructions += offered * 4 / d.threads
     late = d.holds and any(s.is_plain and not s.is_output and i not in plan.early
                            for i, s in enumerate(layout.streams))  # fmt: skip
     keyed = any(stream.port.subscripted and not stream.is_output for stream in layout.streams)
@@ -147,7 +157,9 @@ def demand_of(plan: Plan) -> Demand:
         total,
         waits=sweeps * d.steps * (1 + keyed) + late,
         barriers=barriers,
-        cluster_barriers=tile.cluster * (len(stages) + 1),
+        cluster_barriers=cluster_barriers,
+        cluster=tile.cluster * tile.parts,
+        elements=d.elements,
         threads=ceil_div(d.threads, plan.gpu.lanes) * plan.gpu.lanes,
         blocks=d.blocks,
         resident=plan.resident_blocks,

@@ -81,6 +81,11 @@ class Layout:
     def rows(self) -> int:
         return prod(self.lengths[self.reduced :])
 
+    @cached_property
+    def writes_rows(self) -> bool:
+        """Whether it has a full-shape output."""
+        return any(stream.is_output and not stream.is_row for stream in self.streams)
+
     @property
     def for_any_length(self) -> "Layout":
         """What a kernel depends on."""

@@ -15,9 +15,13 @@ MAX_THREADS = 1024
 _MAX_ELEMENTS, _MAX_INSTRUCTIONS = 128, 3000
 _MAX_REGISTERS = 255
 # For addresses and the values of the element at hand.
-_BASE_REGISTERS = 22
+_BASE_REGISTERS = 20
+# The launch bounds allow this many times the estimate, since a kernel that spills is far slower.
+_REGISTER_MARGIN = 1.2
 # An input that only the last pass reads is loaded with the others while they fit this many.
 _EARLY_REGISTERS = 40
+# A compute unit runs no more blocks than this together, if they belong to clusters.
+_MOST_IN_CLUSTERS = 8
 # A workspace is at most this share of the input, as docs/numerics.md promises.
 _WORKSPACE_SHARE = 0.01
 
@@ -58,10 +62,9 @@ class Plan:
         d, tile, stages = self.d, self.tile, self.work.stages
         state = max((stage.state_bytes for stage in stages), default=0)
         depth = max(d.row_threads // d.row_lanes(32), tile.parts * tile.cluster)
-        table = (depth > 1) * depth * d.block_rows * (min(state, 8) if tile.rounds else state)
-        table *= tile.repeats[0] if self.work.scans else 1
-        offered = tile.cluster * len(stages) * (d.block_rows * state + 16)
-        return max(self.staged_bytes, table + 16) + offered
+        line = d.block_rows * (min(state, 8) if tile.rounds else state)
+        table = (depth > 1) * depth * line * (tile.repeats[0] if self.work.scans else 1)
+        return max(self.staged_bytes, table + 16) + tile.cluster * 2 * (line + 16)
 
     def _words(self, i: int) -> int:
         """The registers that an operand takes while it is packed."""
@@ -84,44 +87,47 @@ class Plan:
 
     @cached_property
     def registers(self) -> int:
-        """An estimate."""
+        """An estimate. The factors were fitted to what nvcc gave 1600 kernels for sm_90."""
         d, streams, stages = self.d, self.layout.streams, self.work.stages
 
-        def widened(i: int) -> int:
+        def kept(i: int) -> int:
             stream = streams[i]
-            is_kept = self.tile.rounds and stream.is_plain and stream.passes < (len(stages),)
-            return self.accesses[i].slots * max(stream.bits, F32.bits) // 32 * is_kept
+            if self.tile.rounds and stream.is_plain and stream.passes < (len(stages),):
+                return self.accesses[i].slots * max(stream.bits, F32.bits) // 32
+            return self._words(i)
 
         loaded = sum(map(self._words, self.early))
-        kept = min(sum(map(widened, self.early)), 2 * d.elements)
-        kept += sum(self._words(i) for i in self.early if not widened(i))
-        stored = sum(self._words(i) for i, stream in enumerate(streams) if stream.is_output)
-        state = max((stage.state_bytes // 4 for stage in stages), default=0)
-        per_row = 0 if self.layout.elementwise else max(state, self.work.row_values)
-        working = 0 if self.tile.rounds else min(d.elements, 16)
-        return (
-            _BASE_REGISTERS
-            + max(loaded, kept, stored, self.work.scans * (d.elements + 8))
-            + working
-            + d.rows * per_row
-        )
+        others = sum(self._words(i) for i in range(len(streams)) if i not in self.early)
+        if not stages:
+            return _BASE_REGISTERS + max(loaded, others)
+        if self.layout.writes_rows:
+            data = min(sum(map(kept, self.early)), loaded + 2 * d.elements) + 0.4 * others
+        else:
+            data = 0.7 * loaded  # the first elements are used up before the last arrive
+        data = max(data, self.work.scans * (d.elements + 8))
+        if not self.tile.rounds:
+            data += 0.6 * min(d.elements, 16) + 0.25 * d.elements * (self.work.rounds > 1)
+        states = d.rows * max(stage.state_bytes for stage in stages) / 4 * (1 + (d.steps > 1))
+        return round(_BASE_REGISTERS + data + states)
 
     @cached_property
     def resident_blocks(self) -> int:
         """Those that a compute unit has room for together."""
         gpu = self.gpu
         threads = ceil_div(self.d.threads, gpu.lanes) * gpu.lanes
-        registers = ceil_div(self.registers, 8) * 8
+        registers = ceil_div(self.registers + 4, 8) * 8
         by_memory = gpu.shared_bytes // (self.shared_bytes + 1024)
         # A unit has four register files, and each wave lives in one.
         waves = gpu.registers // 4 // (registers * gpu.lanes) * 4
-        return min(gpu.blocks, gpu.threads // threads, waves * gpu.lanes // threads, by_memory)
+        most = _MOST_IN_CLUSTERS if self.tile.cluster else gpu.blocks
+        return min(most, gpu.threads // threads, waves * gpu.lanes // threads, by_memory)
 
     @property
     def min_blocks(self) -> int:
-        """For the launch bounds. It holds on any NVIDIA GPU, and leaves room above the estimate."""
+        """For the launch bounds. It holds on any NVIDIA GPU."""
         warps = ceil_div(self.d.threads, 32)
-        by_registers = 4 * (512 // (ceil_div(self.registers + 4, 8) * 8)) // warps
+        allowed = round(self.registers * _REGISTER_MARGIN)
+        by_registers = 4 * (512 // (ceil_div(allowed, 8) * 8)) // warps
         most = (2048 if self.gpu.cluster > 1 else 1024) // (32 * warps)
         return max(min(self.resident_blocks, by_registers, most, 16), 1)
 
@@ -142,16 +148,16 @@ class Plan:
             return "a row cannot have that many parts"
         if not work.stages and (tile.cluster or tile.rounds):
             return "the op has nothing to merge"
-        if work.scans and not tile.rounds:
+        if work.scans and (tile.parts > 1 or not tile.rounds):
             return "a running sum needs a block that holds whole rows"
-        if tile.rounds and d.row_tiles > 1:
-            return "only a block that holds whole rows can work in rounds"
+        if tile.rounds and not d.holds:
+            return "only a block or a cluster that holds whole rows can work in rounds"
         if not all(i < len(layout.streams) and can_stage(layout.streams[i]) for i in tile.staged):
             return "it stages an operand that cannot be staged"
         pairs = zip(layout.streams, self.accesses, strict=True)
         if any(stream.bits < 8 and access.width < 2 for stream, access in pairs):
             return "it splits a byte of a 4-bit tensor between threads"
-        if self.registers > _MAX_REGISTERS or self.resident_blocks == 0:
+        if self.registers * _REGISTER_MARGIN > _MAX_REGISTERS or self.resident_blocks == 0:
             return "it needs more registers or shared memory than a block has"
         return self._workspace_flaw() if d.uses_workspace else None
 

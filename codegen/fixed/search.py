@@ -172,12 +172,10 @@ class Search:
         tile = Tile(tuple(vector), tuple(threads), tuple(repeats), tuple(lanes))
         d, merges = Distribution(layout, tile), bool(self.work.stages)
         parts = ceil_div(d.row_tiles, ceil_div(d.row_tiles, recipe.parts))
-        return replace(
-            tile,
-            parts=parts,
-            cluster=recipe.cluster and merges and 1 < parts <= self.gpu.cluster,
-            rounds=recipe.rounds and merges and d.row_tiles == 1 and d.elements <= _MOST_IN_ROUNDS,
-        )
+        cluster = recipe.cluster and merges and 1 < parts <= self.gpu.cluster
+        holds = d.row_tiles == (parts if cluster else 1)
+        rounds = recipe.rounds and merges and holds and d.elements <= _MOST_IN_ROUNDS
+        return replace(tile, parts=parts, cluster=cluster, rounds=rounds)
 
 
 def _leads(layout: Layout) -> list[tuple[Stream, list[int]]]:

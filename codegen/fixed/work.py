@@ -37,9 +37,12 @@ class Work:
     stages: tuple[Stage, ...]
     last_instructions: int  # for each element of the pass that writes; 0 if there is none
     row_instructions: int
-    row_values: int  # that a functor keeps for its row
     scans: int
     later_exp: str  # as LaterExp in kernel/fixed/constants.hpp
+
+    @property
+    def rounds(self) -> int:
+        return max((stage.rounds for stage in self.stages), default=0)
 
 
 def work_of(form: Form) -> Work:
@@ -55,13 +58,10 @@ def work_of(form: Form) -> Work:
         taking, rounds = map(sum, zip(*costs, strict=True))
         return Stage(instructions(form.taken(places)) + taking, rounds, state_bytes(form, places))
 
-    per_row = {place for place, node in enumerate(nodes) if node.level is Level.ROW}
-    kept = per_row & {arg for node in nodes if node.level is Level.ELEMENT for arg in node.args}
     return Work(
         stages=tuple(map(stage, form.stages)),
         last_instructions=instructions(form.passes[-1]),
-        row_instructions=sum(nodes[place].cost for place in per_row),
-        row_values=len(kept),
+        row_instructions=sum(node.cost for node in nodes if node.level is Level.ROW),
         scans=len(form.scans),
         later_exp=next(filter(None, (_exp_form(nodes, node) for node in nodes)), "None"),
     )

@@ -11,7 +11,8 @@ from tests.commands import library_of
 
 MECHANISMS = {
     "workspace": lambda plan: plan.d.uses_workspace and plan.d.steps > 1,
-    "cluster": lambda plan: plan.tile.cluster,
+    "cluster": lambda plan: plan.tile.cluster and not plan.tile.rounds,
+    "cluster in rounds": lambda plan: plan.tile.cluster and plan.tile.rounds,
     "steps": lambda plan: plan.d.steps > 1 and plan.tile.parts == 1,
     "staged spans": lambda plan: any(s.spans > 1 and not s.aligned for s in plan.stagings.values()),
     "one staged span": lambda plan: any(s.spans == 1 for s in plan.stagings.values()),

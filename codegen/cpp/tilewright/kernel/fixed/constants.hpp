@@ -63,8 +63,8 @@ struct FixedTile {
   static constexpr int kParts = 1;
   // Whether those blocks form a cluster. If not, they meet in the workspace.
   static constexpr bool kCluster = false;
-  // Whether a block holds whole rows, widened, and all its threads work each statistic out
-  // together. If not, each thread keeps a reducer's state, and its elements stay packed.
+  // Whether a block or a cluster holds whole rows, widened, and all its threads work each statistic
+  // out together. If not, each thread keeps a reducer's state, and its elements stay packed.
   static constexpr bool kInRounds = false;
   static constexpr LaterExp kLaterExp = LaterExp::kNone;
   // The blocks that must fit a compute unit together, which bounds a thread's registers.

@@ -40,10 +40,12 @@ struct Distribution<L, T, Sequence<A...>> {
     static constexpr int kElementStride =
         ((A < X ? T::kSplits[A].vector * T::kSplits[A].repeats : 1) * ...);
 
-    // Which of its own places a thread's element has, and how far that is from its first.
-    static TW_HOST_DEVICE constexpr int own(int element) { return element / kElementStride % kOwn; }
+    // Which of its own places a thread's element has, and how far that is from its first. The
+    // divisions are unsigned, since nvcc 13 miscompiles signed ones in loops that it unrolls late.
+    static TW_HOST_DEVICE constexpr int own(int element) { return int(u32(element) / kElementStride % kOwn); }
     static TW_HOST_DEVICE constexpr int distance(int element) {
-      return own(element) / kVector * (kThreads * kVector) + own(element) % kVector;
+      const u32 place = u32(own(element));
+      return int(place / kVector * (kThreads * kVector) + place % kVector);
     }
   };
 
@@ -78,8 +80,8 @@ struct Distribution<L, T, Sequence<A...>> {
   template <int Operand>
   static TW_DEVICE int first_element_of(int slot) {
     return ((kSlotStride<A, Operand> == 0 ? 0
-                                          : slot / greater(+kSlotStride<A, Operand>, 1) %
-                                                Axis<A>::kOwn * Axis<A>::kElementStride) +
+                                          : int(u32(slot) / greater(+kSlotStride<A, Operand>, 1) %
+ Axis<A>::kOwn) * Axis<A>::kElementStride) +
             ...);
   }
 
@@ -222,7 +224,7 @@ struct Distribution<L, T, Sequence<A...>> {
       using Own = Axis<X>;
       int distance = Own::distance(element);
       // Where vectors divide the length, one test serves all the elements of a vector.
-      if (X != kLast && Own::kLength % Own::kVector == 0) distance -= distance % Own::kVector;
+      if (X != kLast && Own::kLength % Own::kVector == 0) distance -= int(u32(distance) % Own::kVector);
       return Own::kAllOrNone || (Own::kThreads - 1) * Own::kVector + distance < Own::kLeast ||
              first[X] < room[X] - distance;
     }

@@ -28,14 +28,14 @@ struct Fragment {
 
   Run runs[kVectors] = {};
 
-  static TW_DEVICE int run_of(int element) { return D::template slot_of<I>(element) / kWidth; }
+  static TW_DEVICE int run_of(int element) { return int(u32(D::template slot_of<I>(element)) / kWidth); }
   // The first of the elements that have this place of this run.
   static TW_DEVICE int element_of(int run, int lane = 0) {
     return D::template first_element_of<I>(run * kWidth + lane);
   }
 
   TW_DEVICE auto operator[](int element) const {
-    return widen(runs[run_of(element)][D::template slot_of<I>(element) % kWidth]);
+    return widen(runs[run_of(element)][int(u32(D::template slot_of<I>(element)) % kWidth)]);
   }
 
   // Sets each run to value(element), converted.

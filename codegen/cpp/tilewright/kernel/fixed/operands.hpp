@@ -197,7 +197,7 @@ class Operands<P, D, Sequence<I...>> {
 
   template <int Operand>
   TW_DEVICE StagingOf<Operand> staging() const {
-    return {args_.operand[Operand].data, place_, scratch_};
+    return {args_.operand[Operand].data, place_};
   }
 
   template <int Operand>

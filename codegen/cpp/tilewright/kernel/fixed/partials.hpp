@@ -50,7 +50,7 @@ class MergePartials {
   using Merge = RowMerge<kThreads, kAlong, kBlockRows, kAlong, 1>;
 
  public:
-  static constexpr int kSharedBytes = Merge::table_states(1) * sizeof(StateOf<P, S>);
+  static constexpr int kSharedBytes = Merge::kTableStates * sizeof(StateOf<P, S>);
 
   static TW_DEVICE void run(const FixedArguments<P>& args) {
     const int across = int(u32(platform::thread_id()) % kBlockRows);
@@ -64,7 +64,7 @@ class MergePartials {
       if (exists && first + along < kParts)
         state[0] = Reducer::merge(state[0], Partials<P, D>::template at<S>(args, first + along, row));
     }
-    Scratch scratch(kSharedBytes > 0);
+    Scratch scratch;
     Merge(along, across, scratch).template merge<Reducer>(state);
     if (!exists || along != 0) return;
     if (!Traits<P>::kIsReduction) Partials<P, D>::template at<S>(args, 0, row) = state[0];

@@ -38,7 +38,7 @@ class FixedPipeline {
   using Functor = typename P::Functor;
   using Moved = Operands<P, D>;
   using Merge = RowMerge<D::kThreads, D::kRowThreads, D::row_neighbours().gap,
-                         D::row_neighbours().count, D::kRows>;
+                         D::row_neighbours().count, D::kRows, Tile::kCluster ? Tile::kParts : 1>;
   using Scanned = typename ScannedOf<Functor, Tr::kSums != 0>::Type;
   static constexpr int M = D::kRows, N = D::kRowElements, kStages = Tr::kStages;
   static constexpr bool kHolds = Pass == kAllPasses && D::kSteps == 1;
@@ -54,23 +54,20 @@ class FixedPipeline {
 
   // The states that go through the table: in rounds, single numbers.
   static constexpr int kMergedBytes = Tile::kInRounds ? lesser(Tr::kStateBytes, 8) : Tr::kStateBytes;
-  static constexpr int kCluster = Tile::kCluster ? Tile::kParts : 1;
   static constexpr int kTableStates =
-      Tr::kSums != 0 ? RowScan<D, Add<f32>, false>::kTableStates : Merge::table_states(kCluster);
+      Tr::kSums != 0 ? RowScan<D, Add<f32>, false>::kTableStates : Merge::kTableStates;
   static constexpr int kScratchBytes =
       round_up(greater(+Tile::kStagedBytes, kStages > 0 ? kTableStates * kMergedBytes : 0), 16);
-  // After the scratch memory, each stage has a place where the cluster's other blocks read it.
-  static constexpr int kOfferedBytes =
-      Tile::kCluster ? round_up(Merge::kClusterStates * Tr::kStateBytes, 16) : 0;
+  static constexpr int kOfferedBytes = round_up(Merge::kOfferedStates * kMergedBytes, 16);
 
  public:
   static constexpr int kThreads = D::kThreads;
-  static constexpr int kSharedBytes = kScratchBytes + kStages * kOfferedBytes;
+  static constexpr int kSharedBytes = kScratchBytes + 2 * kOfferedBytes;
 
   // These are separate objects, since one that points into itself would not stay in registers.
   static TW_DEVICE void run(const FixedArguments<P>& args) {
     typename D::Place place(platform::block_id(), u32(platform::thread_id()), args.length);
-    Scratch scratch(kSharedBytes > 0);
+    Scratch scratch(kScratchBytes, kOfferedBytes);
     typename Moved::Fragments fragments = {};
     Functor each_row[RowFunctors<P, D>::kRows] = {};
     Scanned scanned[Tr::kSums != 0 ? M * N : 1] = {};
@@ -167,7 +164,6 @@ class FixedPipeline {
       typename Reducer::Value values[M][N];
       TW_UNROLL for (int e = 0; e < M * N; ++e) values[e / N][e % N] = taken<S>(e);
       Rounds<Reducer>::run(states, values, scope);
-      return;
     } else if constexpr (kHolds) {
       take_tile<S, /*First=*/true>(states);
       operands_.template keep_packed<kReads & Tr::kHeld>();
@@ -179,9 +175,6 @@ class FixedPipeline {
       }
     }
     if constexpr (!Tile::kInRounds) merge_.template merge<Reducer>(states);
-    if constexpr (Tile::kCluster) {
-      merge_.template merge_cluster<Reducer, kCluster>(states, kScratchBytes + S * kOfferedBytes);
-    }
   }
 
   // Takes the thread's elements into its own states, a few at a time.

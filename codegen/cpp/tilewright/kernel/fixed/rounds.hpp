@@ -161,7 +161,7 @@ template <class F, bool ByGap>
 struct Rounds<WeightedExpSums<F, ByGap>> {
   template <int M, int N, class Value, class Scope>
   static TW_DEVICE void run(MaxAndSums<F> (&states)[M], const Value (&values)[M][N], Scope& scope) {
-    F max[M], sum[M], weighted[M];
+    F max[M] = {}, sum[M], weighted[M];
     const auto exponent = [&](int m, int n) { return get<0>(as_tuple(values[m][n])); };
     const auto gap = [&](int m, int n) { return detail::gap_below<Scope>(max[m], exponent(m, n)); };
     const auto term = [&](int m, int n) { return detail::exp_term<Scope>(gap(m, n)); };

@@ -15,10 +15,11 @@ TW_HOST_DEVICE constexpr int row_lanes(int gap, int adjacent, int wave_size) {
 }
 
 // A block has `Threads` threads. `Along` of them share each row, and each has a share of `Rows`
-// rows. The threads of a row come in groups of `Adjacent`, whose numbers are `Gap` apart.
+// rows. The threads of a row come in groups of `Adjacent`, whose numbers are `Gap` apart. The
+// `Blocks` blocks of a cluster all share the same rows.
 //
-// Every thread of the block must make each call, and all threads of a row get the same bits.
-template <int Threads, int Along, int Gap, int Adjacent, int Rows>
+// Every thread of the cluster must make each call, and all threads of a row get the same bits.
+template <int Threads, int Along, int Gap, int Adjacent, int Rows, int Blocks = 1>
 class RowMerge {
   static constexpr int kAcross = Threads / Along, kBlockRows = kAcross * Rows;
 
@@ -28,12 +29,11 @@ class RowMerge {
   static constexpr int kMostRead = 8;
 
  public:
-  // How many states the table must hold, on a GPU of any wave size, with clusters of this size.
-  static constexpr int table_states(int cluster) {
-    const int depth = greater(Along / row_lanes(Gap, Adjacent, 32), cluster);
-    return depth > 1 ? depth * kBlockRows : 0;
-  }
-  static constexpr int kClusterStates = kBlockRows;
+  // How many states the table must hold, on a GPU of any wave size, and how many a block offers to
+  // the others.
+  static constexpr int kDepth = greater(Along / row_lanes(Gap, Adjacent, 32), Blocks);
+  static constexpr int kTableStates = kDepth > 1 ? kDepth * kBlockRows : 0;
+  static constexpr int kOfferedStates = Blocks > 1 ? kBlockRows : 0;
 
   // The thread's number among those that share its rows, and among those that do not.
   TW_DEVICE RowMerge(int along, int across, Scratch& scratch)
@@ -51,27 +51,37 @@ class RowMerge {
       if (u32(along_) % kLanes == 0) put(table + u32(along_) / kLanes * kBlockRows, states);
       fold<Reducer, kGroups>(table, states);
     }
-  }
-
-  // After `merge`. At this byte of shared memory is room for kClusterStates, which must then stay as
-  // it is until every block of the cluster has read it.
-  template <class Reducer, int Blocks>
-  TW_DEVICE void merge_cluster(typename Reducer::State (&states)[Rows], int byte) {
-    using State = typename Reducer::State;
-    State* offered = reinterpret_cast<State*>(scratch_.at(byte));
-    if (leads()) put(offered, states);
-    platform::cluster_barrier();
-    scratch_.release();
-    State* table = reinterpret_cast<State*>(scratch_.claim());
-    TW_UNROLL for (int first = 0; first < Blocks * kBlockRows; first += Threads) {
-      const u32 i = u32(first + platform::thread_id());
-      if (i < Blocks * kBlockRows)
-        table[i] = *platform::cluster_peer(offered + i % kBlockRows, int(i / kBlockRows));
-    }
-    fold<Reducer, Blocks>(table, states);
+    if constexpr (Blocks > 1) merge_cluster<Reducer>(states);
   }
 
  private:
+  // Each block offers a line of states, and copies those of all blocks into its table. Merges take
+  // turns between two places, since a block may still be reading the last one's.
+  template <class Reducer>
+  TW_DEVICE void merge_cluster(typename Reducer::State (&states)[Rows]) {
+    using State = typename Reducer::State;
+    constexpr int kLine = kBlockRows * sizeof(State), kChunk = lesser(kLine & -kLine, 16);
+    constexpr int kTurns = ceil_div(Blocks * kLine / kChunk, Threads);
+    char* offered = scratch_.next_offer();
+    if (leads()) put(reinterpret_cast<State*>(offered), states);
+    platform::cluster_barrier();
+    scratch_.release();
+    char* table = scratch_.claim();
+    const auto each_chunk = [](auto copy) {
+      TW_UNROLL for (int k = 0; k < kTurns; ++k) {
+        const u32 byte = u32(k * Threads + platform::thread_id()) * kChunk;
+        if (byte < Blocks * kLine) copy(k, byte);
+      }
+    };
+    // A store between two loads would make the second wait for the first.
+    u32 chunks[kTurns][4] = {};
+    each_chunk([&](int k, u32 byte) {
+      platform::load<kChunk>(chunks[k], platform::cluster_peer(offered + byte % kLine, byte / kLine));
+    });
+    each_chunk([&](int k, u32 byte) { platform::store<kChunk>(table + byte, chunks[k]); });
+    fold<Reducer, Blocks>(reinterpret_cast<State*>(table), states);
+  }
+
   template <class State>
   TW_DEVICE void put(State* line, const State (&states)[Rows]) const {
     TW_UNROLL for (int row = 0; row < Rows; ++row) line[row * kAcross + across_] = states[row];

@@ -10,9 +10,11 @@ inline namespace TW_ABI {
 // each has been read into registers before the next is written.
 class Scratch {
  public:
-  TW_DEVICE explicit Scratch(bool exists) : address_(exists ? platform::shared_address(0) : 0) {}
+  // From byte `offers` on are two places of `offer_bytes`, which the cluster's other blocks read.
+  TW_DEVICE explicit Scratch(int offers = 0, int offer_bytes = 0)
+      : offers_(offers), offer_bytes_(offer_bytes) {}
 
-  TW_DEVICE char* at(int byte) const { return platform::shared_pointer(address_ + byte); }
+  static TW_DEVICE char* at(int byte) { return platform::shared_memory() + byte; }
 
   // Every thread of the block calls it before a turn's first write.
   TW_DEVICE char* claim() {
@@ -24,8 +26,10 @@ class Scratch {
   // Says that a barrier has come since the last turn's last read.
   TW_DEVICE void release() { used_ = false; }
 
+  TW_DEVICE char* next_offer() { return at(offers_ + offered_++ % 2 * offer_bytes_); }
+
  private:
-  u32 address_;
+  int offers_, offer_bytes_, offered_ = 0;
   bool used_ = false;
 };
 

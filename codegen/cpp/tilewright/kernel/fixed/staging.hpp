@@ -56,10 +56,10 @@ class Staging<D, I, T, Sequence<A...>> {
   static constexpr int kEdges = kEdge * (!kStartsAligned + !kEndsAligned);
 
  public:
-  TW_DEVICE Staging(char* data, const typename D::Place& place, const Scratch& scratch)
+  TW_DEVICE Staging(char* data, const typename D::Place& place)
       : place_(place),
         global_(platform::anchored(data + place.template tile_offset<I>() * kSize)),
-        shared_(scratch.at(kOffset + (kTileAligned ? 0 : misalignment<kChunk>(global_)))) {}
+        shared_(Scratch::at(kOffset + (kTileAligned ? 0 : misalignment<kChunk>(global_)))) {}
 
   // The tile's first element.
   TW_DEVICE char* shared() const { return shared_; }
