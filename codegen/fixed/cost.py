@@ -14,33 +14,37 @@ from codegen.language.operands import POSITIONS
 _SECTOR, _LINE, _WARP = 32, 128, 32
 # Stands for the stride along an axis where subscripts change: far, and aligned.
 _FAR = 2**20
+# A cluster must lie within one group of compute units, which leaves some of them idle.
+_UNITS_IN_CLUSTERS = 120 / 132
 
 
 @dataclass(frozen=True)
 class Weights:
     """In cycles. They were fitted to the times of many tiles on an H200: see docs/fixed.md."""
 
-    launch: float = 1350  # of each kernel
-    latency: float = 340  # from a load to its data
-    barrier: float = 50
-    cluster_barrier: float = 300
-    dependent: float = 2.8  # between two instructions of one thread
-    issue: float = 0.87  # for each instruction, beside the unit's highest rate
-    l1: float = 0.7  # for each line that an access touches, and each cycle of shared memory
-    loaded_sector: float = 0.3  # between the L2 cache and a unit
-    loaded_line: float = 0.7
-    stored_sector: float = 1.1
-    stored_line: float = 2.0
-    block: float = 235  # to start one on a unit
+    launch: float = 1500  # of each kernel
+    latency: float = 170  # from a load to its data
+    step: float = 200  # more, in a loop over tiles
+    barrier: float = 61
+    cluster_barrier: float = 290
+    dependent: float = 1.7  # between two instructions of one thread
+    issue: float = 0.6  # for each instruction, beside the unit's highest rate
+    l1: float = 0.56  # for each line that an access touches, and each cycle of shared memory
+    loaded_sector: float = 0.04  # between the L2 cache and a unit
+    loaded_line: float = 0.57
+    stored_sector: float = 0.51
+    stored_line: float = 2.5
+    block: float = 270  # between the starts of two on one unit
     # Memory loses this many bytes' time to each stretch that a block reads, or writes.
-    loaded_span: float = 8
-    stored_span: float = 10
+    loaded_span: float = 7.3
+    stored_span: float = 4.5
     # The rest are ratios.
-    reread: float = 0.75  # the share of a second reading that the cache does not serve
-    cluster: float = 0.02  # the room that stays empty, for each block that must start together
-    tail: float = 0.1  # of a wave, lost while the last blocks finish
-    element: float = 0.00015  # of the time, for each of a thread's elements: its code is longer
-    overlap: float = 3.0  # the order of the norm that joins the limits
+    reread: float = 0.8  # the share of a second reading that the cache does not serve
+    cluster: float = 0.021  # the room that stays empty, for each block of a cluster
+    uneven: float = 0.008  # likewise the time lost, since all wait for the slowest
+    tail: float = 0.23  # of a block's time, lost while the last ones finish
+    element: float = 0.0001  # of the time, for each of a thread's elements: its code is longer
+    overlap: float = 2.1  # the order of the norm that joins the limits
 
 
 @dataclass
@@ -71,6 +75,7 @@ class Demand:
 
     traffic: Traffic  # of a block
     waits: int  # how often a block waits for its loads
+    loops: bool
     barriers: float
     cluster_barriers: float
     cluster: int  # its blocks; 0 if there is none
@@ -84,19 +89,24 @@ class Demand:
 
 
 def cycles(demand: Demand, gpu: Gpu, w: Weights = Weights()) -> float:  # noqa: B008
-    t, turns = demand.traffic, ceil_div(demand.blocks, gpu.units)  # blocks of the busiest unit
+    t, units = demand.traffic, gpu.units * (_UNITS_IN_CLUSTERS if demand.cluster > 2 else 1)
+    turns = ceil_div(demand.blocks, round(units))  # the blocks of the busiest unit
     spans = demand.blocks * (t.loaded_spans * w.loaded_span + t.stored_spans * w.stored_span)
     memory = (demand.bytes + demand.reread_bytes * w.reread + spans) / gpu.bandwidth
     issue = t.instructions * demand.threads * w.issue / gpu.issue
+
+    def joined(*limits: float) -> float:
+        return float(sum(x**w.overlap for x in limits) ** (1 / w.overlap))
+
     # A block takes this long with the unit to itself. Those of a wave wait together, but take
     # turns at each part of the GPU.
-    alone = demand.waits * w.latency + t.instructions * w.dependent + issue
-    alone += demand.barriers * w.barrier + demand.cluster_barriers * w.cluster_barrier
+    alone = demand.waits * (w.latency + w.step * demand.loops) + t.instructions * w.dependent
+    alone += issue + demand.barriers * w.barrier + demand.cluster_barriers * w.cluster_barrier
+    turn = (joined(memory / turns, issue, t.l1 * w.l1, t.moving(w)) ** 8 + w.block**8) ** (1 / 8)
     together = min(turns, demand.resident / (1 + w.cluster * demand.cluster))
-    limits = (together * x for x in (memory / turns, issue, t.l1 * w.l1, t.moving(w), w.block))
-    wave: float = sum(x**w.overlap for x in (alone, *limits)) ** (1 / w.overlap)
-    waves = turns / together + w.tail * (turns > together)
-    return demand.launches * w.launch + waves * wave * (1 + w.element * demand.elements)
+    time = turns / together * joined(alone, together * turn) + w.tail * alone
+    time *= 1 + w.element * demand.elements + w.uneven * demand.cluster
+    return float(demand.launches * w.launch + time)
 
 
 def demand_of(plan: Plan) -> Demand:
@@ -123,7 +133,9 @@ def demand_of(plan: Plan) -> Demand:
     ragged = sum(
         n % e != 0 for n, e in zip(layout.lengths[: layout.reduced], d.extent, strict=False)
     )
-    total.instructions += d.elements * steps * (each + (ragged and d.row_tiles > 1) * len(stages))
+    # Where the last tile is short, the blocks of a cluster that holds its rows test each element.
+    tests = (ragged and d.holds and d.row_tiles > 1) * sum(stage.rounds for stage in stages)
+    total.instructions += d.elements * steps * (each + tests)
     sweeps = 1 if d.holds else passes
     total.instructions += (20 + 6 * layout.rank) * (passes if d.uses_workspace else 1)
     total.instructions += 4 * layout.reduced * steps * sweeps * (d.steps > 1)
@@ -156,6 +168,7 @@ def demand_of(plan: Plan) -> Demand:
     return Demand(
         total,
         waits=sweeps * d.steps * (1 + keyed) + late,
+        loops=d.steps > 1,
         barriers=barriers,
         cluster_barriers=cluster_barriers,
         cluster=tile.cluster * tile.parts,

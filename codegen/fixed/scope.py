@@ -1,7 +1,7 @@
 """Which problems a fixed tile cannot run, or would not speed up."""
 
 from itertools import chain
-from math import prod
+from math import gcd, prod
 
 from codegen.fixed.layout import Layout
 from codegen.language import primitives as p
@@ -11,6 +11,8 @@ from codegen.matrix.spec import Problem
 
 # The kernel counts a row's elements in 32 bits.
 _LONGEST_ROW = 2**31 - 1
+# With shorter or fewer rows, what a fixed tile saves on each row outweighs its narrow accesses.
+_LONGEST_ODD_ROW, _MANY_ROWS = 16384, 64
 
 
 def sums_rows(lowered: Lowered) -> bool:
@@ -45,4 +47,14 @@ def obstacle(problem: Problem, lowered: Lowered, layout: Layout) -> str | None:
         return "it makes no pass over its rows"
     if sums_rows(lowered):
         return "it adds all its rows into one, which `summed_registers` does in registers"
+    if _has_long_odd_rows(layout):
+        return "its long rows start at odd addresses, which the `auto` kernels align row by row"
     return None
+
+
+def _has_long_odd_rows(layout: Layout) -> bool:
+    """A fixed tile would move them in accesses of under four bytes."""
+    lead = max(layout.streams, key=lambda stream: stream.bytes * (not stream.is_output))
+    aligned = gcd(lead.alignment, *lead.strides[1:]) * lead.bits >= 32
+    is_long = layout.reduced == 1 and lead.strides[0] == 1 and layout.count > _LONGEST_ODD_ROW
+    return is_long and not aligned and layout.rows >= _MANY_ROWS

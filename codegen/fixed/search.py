@@ -20,9 +20,11 @@ from codegen.fixed.tile import Distribution, Tile, ceil_div
 from codegen.fixed.work import Work
 
 # How many of the best starting recipes are followed downhill.
-_DESCENTS = 4
+_DESCENTS = 3
 # A block works in rounds if that leaves each thread at most this many widened elements.
 _MOST_IN_ROUNDS = 64
+# Staging must promise to gain at least this factor.
+_DOUBT = 1.015
 _WEIGHTS = Weights()
 
 
@@ -57,7 +59,10 @@ _TRADES = (
 def ranked_tiles(layout: Layout, work: Work, gpu: Gpu) -> tuple[Tile, ...]:
     """Every tile that the search met, from the one that should be fastest. There may be none."""
     search = Search(layout, work, gpu)
-    for recipe in sorted(search.starts(), key=search.estimate)[:_DESCENTS]:
+    starts = sorted(search.starts(), key=search.estimate)
+    # Few descents lead from split rows to whole ones or back, so the best of each kind has one.
+    kinds = {recipe.parts: recipe for recipe in reversed(starts)}
+    for recipe in (*starts[:_DESCENTS], *kinds.values()):
         search.descend(recipe)
     found = sorted(search.estimates.items(), key=lambda pair: pair[1][0])
     return tuple(tile for _, (estimate, tile) in found if estimate < inf)
@@ -79,7 +84,7 @@ class Search:
             stream, order = self.leads[lead]
             widest = ALIGNMENT * 8 // stream.bits
             cross = 1 if self.leads[1:] == [] else 2
-            for vector, depth in (widest, 4), (widest, 1), (2, 16), (1, 64):
+            for vector, depth in (widest, 8), (widest, 4), (widest, 1), (2, 16), (1, 64):
                 snug = layout.lengths[order[0]] < 32
                 yield Recipe(lead, vector, cross, along, across, depth, 1, parts, snug=snug)
 
@@ -122,7 +127,10 @@ class Search:
         if staged := tuple(i for i in range(len(self.layout.streams)) if _gains(plan, i)):
             plans.append(Plan(self.layout, self.work, replace(tile, staged=staged), self.gpu))
         valid = (plan for plan in plans if not plan.tile.staged or not plan.flaw())
-        found = ((cycles(demand_of(plan), self.gpu), plan.tile) for plan in valid)
+        found = (
+            (cycles(demand_of(plan), self.gpu) * _DOUBT ** bool(plan.tile.staged), plan.tile)
+            for plan in valid
+        )
         return min(found, key=lambda pair: pair[0])
 
     def tile(self, recipe: Recipe) -> Tile:

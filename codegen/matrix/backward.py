@@ -33,7 +33,7 @@ def _derive_variants(
 ) -> tuple[Derivation, list[Variant]]:
     """For those of one op that ask for a gradient. `taken` holds the names of all other ops."""
     op = variants[0].op
-    able = [variant for variant in variants if _can_have_gradient(variant)] or variants[:1]
+    able = [variant for variant in variants if can_have_gradient(variant)] or variants[:1]
     floats = _floats(able[0])
     where = op.where if op.where.file == able[0].where.file else able[0].where
     derivation = derive(op, floats, where)
@@ -45,7 +45,7 @@ def _derive_variants(
         if derived.name in taken:
             problem = f"the gradient of '{op.name}' needs the name of op '{derived.name}'"
             raise InputError.at(able[0].where, f"{problem}; rename that one")
-    return derivation, [made for variant in able for made in _typed(derivation, variant)]
+    return derivation, [made for variant in able for made in typed_steps(derivation, variant)]
 
 
 def is_differentiable(dtype: DType) -> bool:
@@ -53,7 +53,7 @@ def is_differentiable(dtype: DType) -> bool:
     return dtype.is_float and not dtype.packed and dtype != BY_NAME["e8m0"]
 
 
-def _can_have_gradient(variant: Variant) -> bool:
+def can_have_gradient(variant: Variant) -> bool:
     floats, op = _floats(variant), variant.op
     return not floats.isdisjoint(op.inputs) and not floats.isdisjoint(op.outputs)
 
@@ -67,7 +67,7 @@ def _floats(variant: Variant) -> set[str]:
     return {name for name, dtype in _types(variant).items() if is_differentiable(dtype)}
 
 
-def _typed(derivation: Derivation, variant: Variant) -> Iterator[Variant]:
+def typed_steps(derivation: Derivation, variant: Variant) -> Iterator[Variant]:
     types, acc = _types(variant), variant.typed.acc
     types |= {name: types[tensor] for name, tensor in derivation.gradient_of.items()}
     types |= dict.fromkeys(derivation.saved, acc)

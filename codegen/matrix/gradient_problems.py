@@ -6,7 +6,7 @@ from dataclasses import replace
 from codegen.gradients.derivation import Derivation
 from codegen.language.op import Family, Op
 from codegen.language.operands import Extent
-from codegen.matrix.backward import _can_have_gradient, _typed
+from codegen.matrix.backward import can_have_gradient, typed_steps
 from codegen.matrix.shapes import Shape, Stated, complete, shown_axes
 from codegen.matrix.spec import Identity, Problem, Variant
 
@@ -16,7 +16,7 @@ def gradient_problems(
 ) -> list[Problem]:
     by_op = {derivation.op.name: derivation for derivation in derivations}
     known = {variant.identity: variant for variant in variants}
-    asking = (p for p in problems if p.variant.backward and _can_have_gradient(p.variant))
+    asking = (p for p in problems if p.variant.backward and can_have_gradient(p.variant))
     return [made for p in asking for made in _calls(p, by_op[p.variant.op.name], known)]
 
 
@@ -26,7 +26,7 @@ def _calls(
     """For a call in which every input of rank 1 or more requires grad, and gradients come packed."""
     op, tensors = problem.variant.op, {tensor.name: tensor for tensor in problem.tensors}
     operands = {operand.name: operand for operand in op.operands}
-    derived = {v.op.name: variants[v.identity] for v in _typed(derivation, problem.variant)}
+    derived = {v.op.name: variants[v.identity] for v in typed_steps(derivation, problem.variant)}
     kept = tuple(n for axis, n in enumerate(problem.shape) if axis not in problem.axes)
     shapes = {name: tensor.shape for name, tensor in tensors.items()}
     shapes |= dict.fromkeys(derivation.saved, kept) | {derivation.shape: problem.shape}

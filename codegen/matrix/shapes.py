@@ -64,6 +64,8 @@ class _Completer:
             raise self.error("shape", "", "no device has that much memory; check the lengths")
         for output in self.op.operands[len(self.inputs) :]:
             self.shapes[output.name] = self.output_shape(output)
+        for table in self.op.operands:
+            self.check_keys(table)
         types = (*self.variant.typed.inputs, *self.variant.typed.outputs)
         tensors = tuple(map(self.tensor, self.op.operands, types))
         scalars, deterministic = tuple(self.stated.scalars.items()), self.stated.deterministic
@@ -139,6 +141,16 @@ class _Completer:
         for own, axis in self.matched_axes(operand).items():
             if (length := self.shapes[operand.name][own]) != 1:
                 self.shape[axis] = length
+
+    def check_keys(self, table: Operand) -> None:
+        left = self.shapes[table.name][table.subscripts :]
+        for key in (self.inputs[slot] for slot in sorted(self.op.keys_of(table))):
+            shape = self.shapes[key.name]
+            lies_along = key.extent is table.extent and len(shape) <= len(left)
+            if lies_along and not table.picks_last and prod(shape) > 1 < prod(left):
+                problem = f"'{key.name}' subscripts '{table.name}' and so would give a diagonal"
+                cure = f"add axes of length 1 at its end, as in {[*shape, *(1 for _ in left)]}"
+                raise self.error("shape", key.name, f"{problem}; {cure}")
 
     def output_shape(self, output: Operand) -> Shape:
         kept = tuple(self.shape[axis] for axis in self.kept)

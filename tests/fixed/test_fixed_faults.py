@@ -18,6 +18,11 @@ STAGED = (
 )
 WARPS = "var", "shape: [5, 1000]", Tile((4, 1), (128, 2), (2, 1), (0, 1), rounds=True)
 CLUSTER = "argmax", "shape: [3, 5000]", Tile((4, 1), (64, 1), (2, 1), (0,), parts=3, cluster=True)
+ROUNDS = (
+    "var",
+    "shape: [3, 1500]",
+    Tile((4, 1), (64, 1), (2, 1), (0,), 3, cluster=True, rounds=True),
+)
 WORKSPACE = "sum", "shape: [6000, 8], axes: 0", Tile((1, 4), (32, 2), (4, 1), (1, 0), parts=5)
 FLAT = "neg", "shape: 5000", Tile((4,), (64,), (2,), (0,))
 SCAN = "cumsum", "shape: [5, 1000]", Tile((4, 1), (128, 1), (2, 1), (0,), rounds=True)
@@ -48,6 +53,8 @@ FAULTS = {
     "a last step that is dropped": (
         WORKSPACE, "distribution.hpp", "part < kRowTiles % T::kParts ? kSteps", "part < 0 ? kSteps",
     ),
+    "a short tile that is taken for whole": (WORKSPACE, "pipeline.hpp", "&& place_.tile_is_whole()", ""),
+    "a cluster's offer that is overwritten": (ROUNDS, "scratch.hpp", "offered_++ % 2", "0"),
     "a part that is left out": (WORKSPACE, "partials.hpp", "first + along < kParts)", "first + along < kParts - 1)"),
     "a last vector that is stored whole": (
         FLAT, "distribution.hpp", "return !reaches<kLast>(kElements - 1);", "return !reaches<kLast>(0);",

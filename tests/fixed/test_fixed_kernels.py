@@ -44,7 +44,9 @@ def verify(key, matrix, target, seed=0, *flags):
 def test_the_covering_problems(target, seed):
     plans = verify(f"fixed_{target}_{seed}", COVERING, target, seed)
     unused = {name for name, uses in MECHANISMS.items() if not any(map(uses, plans))}
-    assert unused == (set() if next(iter(plans)).gpu.cluster > 1 else {"cluster", "cluster in rounds"})
+    assert unused == (
+        set() if next(iter(plans)).gpu.cluster > 1 else {"cluster", "cluster in rounds"}
+    )
 
 
 @gpu

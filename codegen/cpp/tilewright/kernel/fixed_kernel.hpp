@@ -101,7 +101,8 @@ struct FixedKernel {
         Layout::kReduced,
         Layout::kMisalignment,
         Layout::kUniform,
-        detail::fixed_program<P, Layout, WithClusters, kShared ? Gpus::kAll : Gpus::kWithClusters>(),
+        detail::fixed_program<P, Layout, WithClusters,
+                              kShared ? Gpus::kAll : Gpus::kWithClusters>(),
         detail::fixed_program<P, Layout, WithoutClusters,
                               kShared ? Gpus::kAll : Gpus::kWithoutClusters>()};
     static const KernelInfo kInfo = [] {

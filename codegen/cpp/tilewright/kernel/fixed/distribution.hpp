@@ -42,7 +42,9 @@ struct Distribution<L, T, Sequence<A...>> {
 
     // Which of its own places a thread's element has, and how far that is from its first. The
     // divisions are unsigned, since nvcc 13 miscompiles signed ones in loops that it unrolls late.
-    static TW_HOST_DEVICE constexpr int own(int element) { return int(u32(element) / kElementStride % kOwn); }
+    static TW_HOST_DEVICE constexpr int own(int element) {
+      return int(u32(element) / kElementStride % kOwn);
+    }
     static TW_HOST_DEVICE constexpr int distance(int element) {
       const u32 place = u32(own(element));
       return int(place / kVector * (kThreads * kVector) + place % kVector);
@@ -58,6 +60,10 @@ struct Distribution<L, T, Sequence<A...>> {
   static constexpr i64 kRowTiles = ((Axis<A>::kIsReduced ? Axis<A>::kTiles : 1) * ...);
   // The tiles of a row that one block takes, one after the other.
   static constexpr int kSteps = int(ceil_div<i64>(kRowTiles, T::kParts));
+  // Whether some tiles lie within their rows, and some reach past an end.
+  static constexpr bool kSomeTilesShort =
+      ((!Axis<A>::kIsReduced || Axis<A>::kLength >= Axis<A>::kExtent) && ...) &&
+      ((Axis<A>::kIsReduced && Axis<A>::kLeast < Axis<A>::kExtent) || ...);
   // For each tile of the run-time axis, and for each place of it.
   static constexpr i64 kBlocks = T::kParts * ((Axis<A>::kIsReduced ? 1 : Axis<A>::kTiles) * ...);
   static constexpr i64 kFixedRows =
@@ -75,20 +81,21 @@ struct Distribution<L, T, Sequence<A...>> {
   static constexpr int kSlots = ((kSlotStride<A, Operand> != 0 ? Axis<A>::kOwn : 1) * ...);
   template <int Operand>
   static TW_DEVICE int slot_of(int element) {
-    return ((Axis<A>::own(element) * kSlotStride<A, Operand>) + ...);
+    return ((Axis<A>::own(element) * kSlotStride<A, Operand>)+...);
   }
   template <int Operand>
   static TW_DEVICE int first_element_of(int slot) {
-    return ((kSlotStride<A, Operand> == 0 ? 0
-                                          : int(u32(slot) / greater(+kSlotStride<A, Operand>, 1) %
- Axis<A>::kOwn) * Axis<A>::kElementStride) +
+    return ((kSlotStride<A, Operand> == 0
+                 ? 0
+                 : int(u32(slot) / greater(+kSlotStride<A, Operand>, 1) % Axis<A>::kOwn) *
+                       Axis<A>::kElementStride) +
             ...);
   }
 
   // In elements of an operand, from a thread's first element to this one.
   template <int Operand>
   static TW_DEVICE i64 distance(int element) {
-    return ((Axis<A>::distance(element) * kStride<A, Operand>) + ...);
+    return ((Axis<A>::distance(element) * kStride<A, Operand>)+...);
   }
 
   // Where a thread stands.
@@ -101,6 +108,8 @@ struct Distribution<L, T, Sequence<A...>> {
     // A thread that has no place at all on some axis stands in that of the tile's first instead, so
     // that its loads need no test. It must store nothing.
     bool is_spare = false;
+    // It is set around code that is compiled a second time, for tiles that lie within their rows.
+    bool is_inside = false;
 
     TW_DEVICE Place(u32 block, u32 number, i64 length)
         : part(int(block % T::kParts)), thread(number) {
@@ -121,6 +130,10 @@ struct Distribution<L, T, Sequence<A...>> {
     TW_DEVICE void go_to_step(int step) {
       [[maybe_unused]] u32 number = u32(step * T::kParts + part);
       (enter_tile<A, /*Reduced=*/true>(number), ...);
+    }
+
+    TW_DEVICE bool tile_is_whole() const {
+      return ((!Axis<A>::kIsReduced || room[A] == Axis<A>::kExtent) && ...);
     }
 
     // Whether the tensors have this row; and in any row that they have, this element.
@@ -147,11 +160,11 @@ struct Distribution<L, T, Sequence<A...>> {
     }
     template <int Operand>
     TW_DEVICE i64 thread_offset() const {
-      constexpr i64 kReach = ((Axis<A>::kExtent * Axis<A>::kTiles * kStride<A, Operand>) + ...);
+      constexpr i64 kReach = ((Axis<A>::kExtent * Axis<A>::kTiles * kStride<A, Operand>)+...);
       using Offset = Either<(kReach < highest<i32>()), u32, u64>;
       const Offset near =
           ((Offset(A == kLast ? first[A] : coordinate<A>(0)) * Offset(kStride<A, Operand>)) + ...);
-      return i64(tile[kLast]) * (Axis<kLast>::kExtent * kStride<kLast, Operand>) + i64(near);
+      return i64(tile[kLast]) * (Axis<kLast>::kExtent * kStride<kLast, Operand>)+i64(near);
     }
     template <int Operand>
     TW_DEVICE i64 offset(int element) const {
@@ -160,8 +173,8 @@ struct Distribution<L, T, Sequence<A...>> {
     // From the start of a tile's copy in shared memory.
     template <int Operand>
     TW_DEVICE int shared_offset(int element) const {
-      return ((first[A] * kSharedStride<A, Operand>) + ...) +
-             ((Axis<A>::distance(element) * kSharedStride<A, Operand>) + ...);
+      return ((first[A] * kSharedStride<A, Operand>)+...) +
+             ((Axis<A>::distance(element) * kSharedStride<A, Operand>)+...);
     }
 
     // The element's `index`. It wraps for one that the row does not have.
@@ -224,8 +237,10 @@ struct Distribution<L, T, Sequence<A...>> {
       using Own = Axis<X>;
       int distance = Own::distance(element);
       // Where vectors divide the length, one test serves all the elements of a vector.
-      if (X != kLast && Own::kLength % Own::kVector == 0) distance -= int(u32(distance) % Own::kVector);
-      return Own::kAllOrNone || (Own::kThreads - 1) * Own::kVector + distance < Own::kLeast ||
+      if (X != kLast && Own::kLength % Own::kVector == 0)
+        distance -= int(u32(distance) % Own::kVector);
+      return Own::kAllOrNone || (Own::kIsReduced && is_inside) ||
+             (Own::kThreads - 1) * Own::kVector + distance < Own::kLeast ||
              first[X] < room[X] - distance;
     }
   };

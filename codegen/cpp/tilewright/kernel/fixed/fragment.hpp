@@ -23,12 +23,14 @@ struct Fragment {
   using Run = Vector<T, kWidth>;
   static constexpr int kUnit = kIsPacked<T> ? 2 : 1;  // the fewest elements that can be moved alone
   // Whether runs lie along the run-time axis, so that a tensor may end in the middle of one.
-  static constexpr bool kRagged = kWidth > kUnit && D::template Axis<D::kLast>::kOwn > 1 &&
+  static constexpr bool kRagged = kWidth > kUnit&& D::template Axis<D::kLast>::kOwn > 1 &&
                                   D::template kSlotStride<D::kLast, I> % kWidth != 0;
 
   Run runs[kVectors] = {};
 
-  static TW_DEVICE int run_of(int element) { return int(u32(D::template slot_of<I>(element)) / kWidth); }
+  static TW_DEVICE int run_of(int element) {
+    return int(u32(D::template slot_of<I>(element)) / kWidth);
+  }
   // The first of the elements that have this place of this run.
   static TW_DEVICE int element_of(int run, int lane = 0) {
     return D::template first_element_of<I>(run * kWidth + lane);

@@ -45,7 +45,8 @@ class Operands<P, D, Sequence<I...>> {
   using Type = OperandType<P, Operand>;
   // An operand with no memory has a fragment too, which is never used.
   template <int Operand>
-  using FragmentOf = Fragment<D, Operand, Either<kSame<Type<Operand>, Position>, i64, Type<Operand>>>;
+  using FragmentOf =
+      Fragment<D, Operand, Either<kSame<Type<Operand>, Position>, i64, Type<Operand>>>;
   template <int Operand>
   using StagingOf = Staging<D, Operand, Type<Operand>>;
 
@@ -81,7 +82,8 @@ class Operands<P, D, Sequence<I...>> {
   template <u32 Mask>
   TW_DEVICE void gather([[maybe_unused]] const Functor* functors) {
     constexpr u32 kWanted = Mask & Tr::kGathered;
-    by_tail<kWanted>([&](auto tail) { (gather_input<I, kWanted, decltype(tail)::value>(functors), ...); });
+    by_tail<kWanted>(
+        [&](auto tail) { (gather_input<I, kWanted, decltype(tail)::value>(functors), ...); });
   }
 
   // Loads the runs of Mask that this element is the first to need. Inputs that only one pass reads
@@ -130,11 +132,13 @@ class Operands<P, D, Sequence<I...>> {
     (assign<I, First, kMask>(result), ...);
     constexpr u32 kDirect = kMask & ~kStaged;
     if (!place_.is_spare)
-      by_tail<kDirect>([&](auto tail) { (store_directly<I, kDirect, decltype(tail)::value>(functors), ...); });
+      by_tail<kDirect>(
+          [&](auto tail) { (store_directly<I, kDirect, decltype(tail)::value>(functors), ...); });
     if constexpr ((kMask & kStaged) != 0) {
       scratch_.claim();
       if (!place_.is_spare)
-        by_tail<kMask & kStaged>([&](auto tail) { (store_shared<I, kMask & kStaged, decltype(tail)::value>(), ...); });
+        by_tail<kMask & kStaged>(
+            [&](auto tail) { (store_shared<I, kMask & kStaged, decltype(tail)::value>(), ...); });
       platform::barrier();
       (store_staged<I, kMask & kStaged>(), ...);
     }
@@ -289,7 +293,8 @@ class Operands<P, D, Sequence<I...>> {
         const Picked found = pick<Operand, Tail>(functors, k);
         fragment.runs[k].fill(outside_of<Type<Operand>>(table<Operand>(), found.padding));
         if (found.inside)
-          fragment.template load<Tail>(k, place_, address<Operand>(fragment.element_of(k), found.offset));
+          fragment.template load<Tail>(k, place_,
+                                       address<Operand>(fragment.element_of(k), found.offset));
       }
     }
   }
@@ -329,8 +334,9 @@ class Operands<P, D, Sequence<I...>> {
   TW_DEVICE void store_shared() const {
     if constexpr (Mask >> Operand & 1) {
       const auto& fragment = get<Operand>(fragments_);
-      TW_UNROLL for (int k = 0; k < FragmentOf<Operand>::kVectors; ++k) fragment.template store<Tail>(
-          k, place_, shared_address<Operand>(fragment.element_of(k)), Write<Operand>{});
+      TW_UNROLL for (int k = 0; k < FragmentOf<Operand>::kVectors; ++k)
+          fragment.template store<Tail>(k, place_, shared_address<Operand>(fragment.element_of(k)),
+                                        Write<Operand>{});
     }
   }
 

@@ -62,7 +62,8 @@ class MergePartials {
     StateOf<P, S> state[1] = {Reducer::identity()};
     TW_UNROLL for (int first = 0; first < kParts; first += kAlong) {
       if (exists && first + along < kParts)
-        state[0] = Reducer::merge(state[0], Partials<P, D>::template at<S>(args, first + along, row));
+        state[0] =
+            Reducer::merge(state[0], Partials<P, D>::template at<S>(args, first + along, row));
     }
     Scratch scratch;
     Merge(along, across, scratch).template merge<Reducer>(state);

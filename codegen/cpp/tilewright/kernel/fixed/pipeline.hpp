@@ -53,7 +53,8 @@ class FixedPipeline {
       Tr::template kReadBefore<kStages> | (Tr::kLastReads & (Moved::kEarly | Moved::kStaged));
 
   // The states that go through the table: in rounds, single numbers.
-  static constexpr int kMergedBytes = Tile::kInRounds ? lesser(Tr::kStateBytes, 8) : Tr::kStateBytes;
+  static constexpr int kMergedBytes =
+      Tile::kInRounds ? lesser(Tr::kStateBytes, 8) : Tr::kStateBytes;
   static constexpr int kTableStates =
       Tr::kSums != 0 ? RowScan<D, Add<f32>, false>::kTableStates : Merge::kTableStates;
   static constexpr int kScratchBytes =
@@ -66,13 +67,18 @@ class FixedPipeline {
 
   // These are separate objects, since one that points into itself would not stay in registers.
   static TW_DEVICE void run(const FixedArguments<P>& args) {
-    typename D::Place place(platform::block_id(), u32(platform::thread_id()), args.length);
+    // The launch that writes takes the blocks backwards, as it does a block's tiles.
+    constexpr int kExtent = D::template Axis<D::kLast>::kExtent;
+    const u32 last = u32(ceil_div<i64>(args.length, kExtent) * D::kBlocks - 1);
+    const u32 block = Pass == kStages ? last - platform::block_id() : platform::block_id();
+    typename D::Place place(block, u32(platform::thread_id()), args.length);
     Scratch scratch(kScratchBytes, kOfferedBytes);
     typename Moved::Fragments fragments = {};
     Functor each_row[RowFunctors<P, D>::kRows] = {};
     Scanned scanned[Tr::kSums != 0 ? M * N : 1] = {};
     const Moved operands(args, place, scratch, fragments);
-    const Merge merge(place.template rank_among<true>(), place.template rank_among<false>(), scratch);
+    const Merge merge(place.template rank_among<true>(), place.template rank_among<false>(),
+                      scratch);
     FixedPipeline(args, place, operands, each_row, merge, scanned).run();
   }
 
@@ -96,7 +102,8 @@ class FixedPipeline {
     if constexpr (Tile::kCluster) platform::cluster_release();
 
     if constexpr (Pass == kAllPasses && P::RowOutputs::kSize > 0) {
-      // A row's output may be its input, which all its threads must have read. A merge sees to that.
+      // A row's output may be its input, which all its threads must have read. A merge sees to
+      // that.
       if constexpr (kStages == 0 && P::RowInputs::kSize > 0) platform::barrier();
       if (merge_.leads() && place_.part == 0) functors_.write_outputs();
     }
@@ -141,7 +148,8 @@ class FixedPipeline {
     }
     if constexpr (S == Pass) {
       TW_UNROLL for (int m = 0; m < M; ++m) {
-        if (merge_.leads() && !place_.is_spare && place_.has_row(m)) partial<S>(place_.part, m) = states[m];
+        if (merge_.leads() && !place_.is_spare && place_.has_row(m))
+          partial<S>(place_.part, m) = states[m];
       }
     } else {
       functors_.template finish<S>(states);
@@ -157,7 +165,6 @@ class FixedPipeline {
   template <int S>
   TW_DEVICE void reduce(StateOf<P, S> (&states)[M]) {
     using Reducer = typename StageOf<P, S>::Reducer;
-    constexpr u32 kReads = StageOf<P, S>::kReads & Tr::kAllInputs;
     if constexpr (kHolds) gather_for<S>();
     if constexpr (Tile::kInRounds) {
       BlockScope<D, Merge> scope{{place_, 0}, merge_};
@@ -166,12 +173,18 @@ class FixedPipeline {
       Rounds<Reducer>::run(states, values, scope);
     } else if constexpr (kHolds) {
       take_tile<S, /*First=*/true>(states);
-      operands_.template keep_packed<kReads & Tr::kHeld>();
+      operands_.template keep_packed<StageOf<P, S>::kReads & Tr::kHeld>();
     } else {
       TW_UNROLL for (auto& state : states) state = Reducer::identity();
       TW_ROLLED for (int step = 0; step < place_.steps(); ++step) {
-        load_step<kReads, kReads>(step);
-        take_tile<S, /*First=*/false>(states);
+        place_.go_to_step(step);
+        if (D::kSomeTilesShort && place_.tile_is_whole()) {
+          place_.is_inside = true;
+          take_step<S>(states);
+          place_.is_inside = false;
+        } else {
+          take_step<S>(states);
+        }
       }
     }
     if constexpr (!Tile::kInRounds) merge_.template merge<Reducer>(states);
@@ -195,11 +208,16 @@ class FixedPipeline {
     }
   }
 
-  template <u32 Loaded, u32 Gathered>
-  TW_DEVICE void load_step(int step) {
-    place_.go_to_step(step);
-    operands_.template load<Loaded | kKeys>();
-    operands_.template gather<Gathered>(functors_.all());
+  template <int S>
+  TW_DEVICE void take_step(StateOf<P, S> (&states)[M]) {
+    load_step<StageOf<P, S>::kReads & Tr::kAllInputs>();
+    take_tile<S, /*First=*/false>(states);
+  }
+
+  template <u32 Mask>
+  TW_DEVICE void load_step() {
+    operands_.template load<Mask | kKeys>();
+    operands_.template gather<Mask>(functors_.all());
   }
 
   TW_DEVICE void write() {
@@ -211,7 +229,8 @@ class FixedPipeline {
     } else {
       // Backwards, since the cache is likeliest to hold what the last pass read last.
       TW_ROLLED for (int step = place_.steps() - 1; step >= 0; --step) {
-        load_step<kReads, kReads>(step);
+        place_.go_to_step(step);
+        load_step<kReads>();
         write_tile<0>();
       }
     }

@@ -78,8 +78,8 @@ struct Rounds<WithIndex<Base>> {
                             Scope& scope) {
     Value best[M];
     i32 index[M];
-    round_of<Base, M, N>(best, scope,
-                         [&](Value state, int m, int n) { return Base::take(state, values[m][n]); });
+    round_of<Base, M, N>(
+        best, scope, [&](Value state, int m, int n) { return Base::take(state, values[m][n]); });
     TW_UNROLL for (int m = 0; m < M; ++m) {
       index[m] = highest<i32>();
       TW_UNROLL for (int n = N - 1; n >= 0; --n) {
@@ -88,8 +88,8 @@ struct Rounds<WithIndex<Base>> {
       }
     }
     scope.template merge<Min<i32>>(index);
-    TW_UNROLL for (int m = 0; m < M; ++m) states[m] = {
-        best[m], scope.count() == 0 ? highest<i64>() : i64(index[m])};
+    TW_UNROLL for (int m = 0; m < M; ++m)
+        states[m] = {best[m], scope.count() == 0 ? highest<i64>() : i64(index[m])};
   }
 };
 
@@ -102,7 +102,8 @@ struct Rounds<MeanVariance<T, F>> {
     F pivot[M], offset[M], squares[M];
     TW_UNROLL for (int m = 0; m < M; ++m) {
       pivot[m] = Any::identity();
-      TW_UNROLL for (int n = N - 1; n >= 0; --n) pivot[m] = scope.exists[n] ? values[m][n] : pivot[m];
+      TW_UNROLL for (int n = N - 1; n >= 0; --n) pivot[m] =
+          scope.exists[n] ? values[m][n] : pivot[m];
     }
     scope.template merge<Any>(pivot);
     round_of<Total<F>, M, N>(offset, scope, [&](F sum, int m, int n) {

@@ -76,7 +76,8 @@ class RowMerge {
     // A store between two loads would make the second wait for the first.
     u32 chunks[kTurns][4] = {};
     each_chunk([&](int k, u32 byte) {
-      platform::load<kChunk>(chunks[k], platform::cluster_peer(offered + byte % kLine, byte / kLine));
+      platform::load<kChunk>(chunks[k],
+                             platform::cluster_peer(offered + byte % kLine, byte / kLine));
     });
     each_chunk([&](int k, u32 byte) { platform::store<kChunk>(table + byte, chunks[k]); });
     fold<Reducer, Blocks>(reinterpret_cast<State*>(table), states);

@@ -38,7 +38,8 @@ class RowScan {
       TW_UNROLL for (int r = 0; r < R; ++r) {
         const int k = row * R + nth<R>(r);
         const State before = Reducer::merge(earlier, prefixes[k].before);
-        TW_UNROLL for (int e = k * V; e < (k + 1) * V; ++e) values[e] = Reducer::merge(before, values[e]);
+        TW_UNROLL for (int e = k * V; e < (k + 1) * V; ++e) values[e] =
+            Reducer::merge(before, values[e]);
         earlier = Reducer::merge(earlier, prefixes[k].total);
       }
     }

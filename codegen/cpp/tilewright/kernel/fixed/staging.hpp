@@ -31,8 +31,8 @@ class Staging<D, I, T, Sequence<A...>> {
   static constexpr bool kInSpan = D::Tile::kAccesses[I].span_axes >> X & 1;
   // The most places that a tile has along an axis, and how many spans lie along it.
   template <int X>
-  static constexpr int kMost = X != D::kLast && Axis<X>::kTiles == 1 ? Axis<X>::kLeast
-                                                                     : Axis<X>::kExtent;
+  static constexpr int kMost =
+      X != D::kLast && Axis<X>::kTiles == 1 ? Axis<X>::kLeast : Axis<X>::kExtent;
   template <int X>
   static constexpr int kSpansAlong = kInSpan<X> || kStep<X> == 0 ? 1 : kMost<X>;
 

@@ -35,7 +35,8 @@ i64 run_time_length(const Layout& layout, const FixedInfo& fixed) {
   for (int a = 0; a < fixed.rank; ++a) {
     const bool reduced = a < fixed.reduced;
     const FixedAxis& axis = fixed.axes[a];
-    length = take_axis(axis, reduced ? layout.reduced : layout.kept, layout.operands, taken[reduced]);
+    length =
+        take_axis(axis, reduced ? layout.reduced : layout.kept, layout.operands, taken[reduced]);
     if (axis.length != kRunTime && length != axis.length) return 0;
     elements *= length;
   }

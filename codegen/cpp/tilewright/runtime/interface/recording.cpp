@@ -44,7 +44,8 @@ class Mapping {
 // A problem gives an output with one value a row its kept axes alone.
 void add_strides(Mapping& mapping, const Job& job, int i, const c::Tensor& tensor) {
   const c::OperandInfo& info = *job.tensor[i].info;
-  const bool drops = i >= job.inputs && info.extent == c::kRow && info.whole && tensor.rank == job.rank;
+  const bool drops =
+      i >= job.inputs && info.extent == c::kRow && info.whole && tensor.rank == job.rank;
   i64 strides[kMaxRank], packed = 1;
   int first = kMaxRank;
   bool is_packed = true;
@@ -71,12 +72,15 @@ std::string key_of(const CheckedCall& checked) {
   for (int i = 0; i < layout.operands; ++i) {
     // No vector is loaded from an operand that has no stride of 1.
     bool has_vectors = false;
-    for (const i64 stride : Span<i64>{checked.job.tensor[checked.variant.slots[i]].stride, checked.job.rank})
+    for (const i64 stride :
+         Span<i64>{checked.job.tensor[checked.variant.slots[i]].stride, checked.job.rank})
       has_vectors |= stride == 1;
     key = mixed(key, has_vectors ? layout.misalignment[i] : 0);
   }
   layout.kept.dim[layout.kept.count - 1].length = 0;
-  return Text().add("# %012llx", static_cast<unsigned long long>(digest(key, layout) >> 16)).c_str();
+  return Text()
+      .add("# %012llx", static_cast<unsigned long long>(digest(key, layout) >> 16))
+      .c_str();
 }
 
 // The lock lets several processes share the file.
@@ -112,13 +116,16 @@ std::string problem_line(const CheckedCall& checked) {
     const c::Tensor& tensor = i < job.inputs ? call.inputs[i] : call.outputs[i - job.inputs];
     const c::OperandInfo& info = *job.tensor[i].info;
     dtypes.add(info.name, dtype_name(tensor.dtype));
-    if (i < job.inputs || info.subscripts != 0) shapes.add(info.name, listed(tensor.shape, tensor.rank));
+    if (i < job.inputs || info.subscripts != 0)
+      shapes.add(info.name, listed(tensor.shape, tensor.rank));
     add_strides(strides, job, i, tensor);
     const size_t bytes = reinterpret_cast<uintptr_t>(data[i]) % platform::kMaxAccessBytes;
-    if (bytes != 0) offsets.add(info.name, std::to_string(bytes * 8 / size_t(dtype_bits(tensor.dtype))));
+    if (bytes != 0)
+      offsets.add(info.name, std::to_string(bytes * 8 / size_t(dtype_bits(tensor.dtype))));
   }
   for (int s = 0; s < op.num_scalars; ++s) {
-    if (op.scalar_defaults[s].is_integer && constants.scalars[s].whole != op.scalar_defaults[s].integer)
+    if (op.scalar_defaults[s].is_integer &&
+        constants.scalars[s].whole != op.scalar_defaults[s].integer)
       scalars.add(op.scalars[s].name, std::to_string(constants.scalars[s].whole));
   }
   i64 axes[kMaxRank];
