@@ -52,3 +52,8 @@ matrix:
   - {ops: layer_norm, dtypes: f16}
   - {ops: row_quant, dtypes: [{in: bf16, out: f8e4m3}]}
   - {ops: gated_rms, dtypes: [{in: {x: bf16, gate: bf16, w: f32}, out: bf16}]}
+
+# Calls that you really make. Each gets a kernel of its own, for any batch size: see docs/fixed.md.
+problems:
+  - {op: softmax, shape: [16, 12, 197, 197]}
+  - {op: rms_norm, shape: {x: [256, 2560], w: 2560}}

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from transformers import AutoModelForCausalLM, LlamaConfig, StaticCache
 
-from benchmarks.speed.building import build_matrix
+from benchmarks.speed.building import both_ways
 from benchmarks.speed.timing import microseconds, once
 
 _EXAMPLE = Path(__file__).parents[1] / "examples" / "llama"
@@ -28,30 +28,37 @@ def _report(name: str, step: Callable[[], Tensor]) -> None:
 
 @click.command(help=__doc__)
 @click.option("--layers", default=32)
-@click.option("--library", "folder", type=Path, help="Time this build folder; build nothing.")
+@click.option("--built", is_flag=True, help="Time the libraries that OUTPUT has; build nothing.")
 @click.option("-o", "--output", type=Path, default="build/decode_step")
 @torch.no_grad()
-def main(layers: int, folder: Path | None, output: Path) -> None:
-    folder = folder or build_matrix(_EXAMPLE / "instances.yaml", output, "auto")
-    sys.path.insert(0, str(folder / "python"))
-    example = runpy.run_path(str(_EXAMPLE / "model.py"))
+def main(layers: int, built: bool, output: Path) -> None:
+    matrix = (_EXAMPLE / "instances.yaml").read_text("utf-8")
+    libraries = both_ways(matrix.replace("calls.yaml", str(_EXAMPLE / "calls.yaml")), output, built)
     config = LlamaConfig(**_SIZES, **_HEADS, num_hidden_layers=layers)
     with torch.device("cuda"):
         weights = AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
         tokens = torch.randint(config.vocab_size, (_PROMPT + 1,))
-    llama = example["Llama"](weights, _POSITIONS)
-    prompt, token, pos = tokens[:-1], tokens[-1:], llama.places[_PROMPT : _PROMPT + 1]
-
-    cache, their_cache = llama.new_cache(), StaticCache(config, _POSITIONS)
-    llama.logits(prompt, llama.places[:_PROMPT], cache)
+        places = torch.arange(_PROMPT + 1)
+    prompt, token, pos = tokens[:-1], tokens[-1:], places[-1:]
+    their_cache = StaticCache(config, _POSITIONS)
     weights(prompt[None], past_key_values=their_cache)
 
     def their_logits() -> Tensor:
         return weights(token[None], position_ids=pos[None], past_key_values=their_cache).logits[0]
 
-    agreement = torch.cosine_similarity(llama.logits(token, pos, cache), their_logits()).item()
-    click.echo(f"the cosine between the two models' logits is {agreement:.4f}")
-    _report("Tilewright", lambda: example["ops"].sample(llama.logits(token, pos, cache), 0))
+    wanted = their_logits()
+
+    def report_ours(way: str) -> None:
+        ops = sys.modules["llama_ops"] = libraries[way]
+        llama = runpy.run_path(str(_EXAMPLE / "model.py"))["Llama"](weights, _POSITIONS)
+        cache = llama.new_cache()
+        llama.logits(prompt, places[:-1], cache)
+        agreement = torch.cosine_similarity(llama.logits(token, pos, cache), wanted).item()
+        click.echo(f"the cosine between the two models' logits is {agreement:.4f}")
+        _report(way, lambda: ops.sample(llama.logits(token, pos, cache), 0))
+
+    for way in libraries:
+        report_ours(way)
     _report("eager", lambda: their_logits().argmax(-1))
     _report("torch.compile", torch.compile(lambda: their_logits().argmax(-1), dynamic=False))
 

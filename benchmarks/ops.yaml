@@ -2,7 +2,7 @@
 add_rms_norm_quant: {inputs: [x, r, w], scalars: {eps: 1e-5}, let: {h: 'like(x + r, r)', y: h * rsqrt(mean(h * h) + eps) * w, scale: 'f32(maximum(max(abs(y)), 1e-12) / out_max)'}, outputs: {q: y / scale, scale: scale, h: h}}
 swiglu_quant: {inputs: [gate, up], let: {y: silu(gate) * up, scale: 'f32(maximum(max(abs(y)), 1e-12) / out_max)'}, outputs: {q: y / scale, scale: scale}}
 causal_softmax: {inputs: [x, length], per_row: [length], scalars: {scale: 1}, let: {s: 'where(index < length, x * scale, -inf)', e: exp(s - max(s))}, outputs: {y: e / sum(e)}}
-cross_entropy: {inputs: [x, label], per_row: [label], let: {m: max(x)}, outputs: {loss: 'f32(log(sum(exp(x - m))) + (m - sum(where(index == label, x, 0))))'}}
+cross_entropy: {inputs: [x, label], per_row: [label], let: {m: max(x)}, outputs: {loss: 'f32(log(sum(exp(x - m))) + (m - where(label < count, sum(where(index == label, x, 0)), nan)))'}}
 softmax_backward: {inputs: [y, dy], outputs: {dx: y * (dy - sum(y * dy))}}
 rms_norm_backward: {inputs: [x, w, dy], scalars: {eps: 1e-5}, let: {r: rsqrt(mean(x * x) + eps), g: dy * w}, outputs: {dx: r * (g - x * (r * r * mean(g * x))), rstd: f32(r)}}
 rms_norm_backward_weight: {inputs: [x, dy, rstd], axis: 0, outputs: {dw: f32(sum(dy * x * rstd))}}

@@ -3,18 +3,19 @@
 import importlib
 import importlib.util
 import statistics
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 import torch
+import yaml
 from torch import Tensor
 from torch.nn import functional as nn
 
-from benchmarks.speed.building import build_matrix
+from benchmarks.speed.building import both_ways
 from benchmarks.speed.timing import microseconds, once
+from codegen.matrix import parse_matrix
 
 Function = Callable[..., Tensor]
 
@@ -78,12 +79,28 @@ def _check(op: str, ours: Function, inputs: Sequence[Tensor], given: Tensor) -> 
         torch.testing.assert_close(got.float(), wanted, rtol=_ROUNDING, atol=floor)
 
 
-def _time(op: str, shape: tuple[int, int], ours: Function, peers: bool) -> dict[str, float]:
+def _matrix() -> str:
+    """training.yaml, with each job as a problem."""
+    text = Path(__file__).with_suffix(".yaml").read_text("utf-8")
+    inputs = {variant.op.name: variant.op.inputs for variant in parse_matrix(text).variants}
+    problems = []
+    for op, (kinds, shapes) in _JOBS.items():
+        for rows, length in shapes:
+            of_kind = {"f": [rows, length], "w": length, "l": rows}
+            shape = {name: of_kind[kind] for name, kind in zip(inputs[op], kinds, strict=True)}
+            problems.append({"op": op, "shape": shape})
+    return text + yaml.safe_dump({"problems": problems})
+
+
+def _time(
+    op: str, shape: tuple[int, int], ours: Mapping[str, Function], peers: bool
+) -> dict[str, float]:
     sets = [_inputs(_JOBS[op][0], shape) for _ in range(_SETS)]
-    given = [torch.randn_like(ours(*inputs)) for inputs in sets]
-    _check(op, ours, sets[0], given[0])
+    given = [torch.randn_like(ours["auto"](*inputs)) for inputs in sets]
+    for function in ours.values():
+        _check(op, function, sets[0], given[0])
     torch.compiler.reset()
-    functions = {"Tilewright": ours}
+    functions = dict(ours)
     if peers:
         functions |= {"eager": _PYTORCH[op], "compile": torch.compile(_PYTORCH[op], dynamic=False)}
         functions |= {"Liger": _liger()[op]} if _liger() else {}  # last: it writes to its inputs
@@ -103,22 +120,21 @@ def _time(op: str, shape: tuple[int, int], ours: Function, peers: bool) -> dict[
 
 @click.command(help=__doc__)
 @click.option("--no-peers", is_flag=True)
-@click.option("--library", "folder", type=Path, help="Time this build folder; build nothing.")
+@click.option("--built", is_flag=True, help="Time the libraries that OUTPUT has; build nothing.")
 @click.option("-o", "--output", type=Path, default="build/training")
-def main(no_peers: bool, folder: Path | None, output: Path) -> None:
-    folder = folder or build_matrix(Path(__file__).with_suffix(".yaml"), output, "auto")
-    sys.path.insert(0, str(folder / "python"))
-    kernels, leads = importlib.import_module("kernels"), []
+def main(no_peers: bool, built: bool, output: Path) -> None:
+    libraries, rows = both_ways(_matrix(), output, built), []
     torch.set_default_device("cuda")
     for op, (_, shapes) in _JOBS.items():
         for shape in shapes:
-            times = _time(op, shape, getattr(kernels, op), not no_peers)
+            ours = {way: getattr(library, op) for way, library in libraries.items()}
+            rows.append(times := _time(op, shape, ours, not no_peers))
             figures = "  ".join(f"{name} {time:7.1f}" for name, time in times.items())
             click.echo(f"{op:14} {shape[0]:6} x {shape[1]:<7} {figures}")
-            leads += [times["compile"] / times["Tilewright"]] if "compile" in times else []
-    if leads:
+    for way in () if no_peers else libraries:
+        leads = [times["compile"] / times[way] for times in rows]
         mean = statistics.geometric_mean(leads)
-        click.echo(f"torch.compile / Tilewright: {mean:.2f} as a mean, {min(leads):.2f} at worst")
+        click.echo(f"torch.compile / {way}: {mean:.2f} as a mean, {min(leads):.2f} at worst")
 
 
 if __name__ == "__main__":

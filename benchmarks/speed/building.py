@@ -1,9 +1,11 @@
 """Builds the library that some cases need, in one of three ways."""
 
+import importlib
 import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import click
@@ -65,10 +67,26 @@ def build(cases: Sequence[Case], output: Path, target: str, way: str) -> Path:
     matrix.write_text(matrix_for(cases, way), "utf-8")
     if way == "tuned":
         _tilewright("tune", matrix, output, target)
-    return build_matrix(matrix, output, target)
+    return _build_matrix(matrix, output, target)
 
 
-def build_matrix(matrix: Path, output: Path, target: str) -> Path:
+def both_ways(text: str, output: Path, built: bool = False) -> dict[str, ModuleType]:
+    """The Python modules of a matrix that has problems, without them and with them."""
+    modules = {}
+    for way in WAYS[:2]:
+        document, folder = yaml.safe_load(text) | {"name": library_name(way)}, output / way
+        if way == "auto":
+            del document["problems"]
+        if not built:
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / "matrix.yaml").write_text(yaml.safe_dump(document, sort_keys=False), "utf-8")
+            _build_matrix(folder / "matrix.yaml", folder, "auto")
+        sys.path.insert(0, str(folder / "library" / "python"))
+        modules[way] = importlib.import_module(library_name(way))
+    return modules
+
+
+def _build_matrix(matrix: Path, output: Path, target: str) -> Path:
     _tilewright("build", matrix, output, target, "--python", "--no-tools")
     return output / "library"
 

@@ -80,6 +80,8 @@ def typed_steps(derivation: Derivation, variant: Variant) -> Iterator[Variant]:
         typed = assign_types(op, [types[name] for name in op.inputs], acc, outputs, variant.where)
         if op is derivation.saving:
             typed = replace(typed, default_outputs=variant.typed.default_outputs)
-        # No named tile sums rows in registers.
-        choices = (Choice(None, atomic=False),) if op in derivation.summing else variant.choices
+        # No named tile sums rows in registers. And no list of problems covers every backward call:
+        # a weight's gradient reduces the batch, whose size may be any.
+        needs_auto = op in derivation.summing or not (variant.choices or op is derivation.saving)
+        choices = (Choice(None, atomic=False),) if needs_auto else variant.choices
         yield replace(variant, op=op, typed=typed, choices=choices, backward=False)

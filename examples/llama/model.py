@@ -1,10 +1,13 @@
 """A Hugging Face Llama, with Tilewright's kernels for all but the matrix products.
 
     tilewright generate examples/llama/instances.yaml
-    GPU_TARGETS=sm_90 pip install ./generated transformers
+    pip install ./generated transformers
     python examples/llama/model.py "The capital of France is"
 
-With GPU_TARGETS=host32 it runs on the CPU executor.
+With no GPU it runs on the CPU executor. To get kernels that are compiled for this model's shapes,
+record a run, and then generate and install again:
+
+    LLAMA_OPS_RECORD=examples/llama/calls.yaml python examples/llama/model.py "Once upon a time"
 """
 
 import sys

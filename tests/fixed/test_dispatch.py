@@ -27,7 +27,7 @@ problems:
   - {{op: softmax, shape: [64, 64, 256]}}
   - {{op: mul, shape: {{a: [16, 64], b: []}}}}
   - {{op: rms_norm, shape: {{x: [4, 6, 64], w: 64}}}}
-  - {{op: embedding, shape: {{table: [50, 32], id: [8, 1]}}}}
+  - {{op: embedding, shape: {{table: [50, 32], id: [80000, 1]}}}}
   - {{op: sum, shape: [8, 30, 64], axes: 1}}
 """
 RNG = np.random.default_rng(0)
@@ -118,18 +118,19 @@ def test_a_batch_invariant_call_takes_no_fixed_instance(ops):
         ops.softmax(normal(2, 256, dtype=np.float16), batch_invariant=True)
 
 
-def test_autograd_finds_a_fixed_instance_for_each_of_its_calls(library):
+@pytest.mark.parametrize(("rows", "fixed"), [(24, 3), (5, 2)])
+def test_autograd_takes_fixed_instances_and_serves_any_batch(library, rows, fixed):
     pytest.importorskip("torch")
-    calls = """
+    calls = f"""
 import torch
-x, w = (torch.randn(n, requires_grad=True) for n in ((5, 64), 64))
-given = torch.randn(5, 64)
+x, w = (torch.randn(n, requires_grad=True) for n in (({rows}, 64), 64))
+given = torch.randn({rows}, 64)
 ours = torch.autograd.grad(kernels.rms_norm(x, w), (x, w), given)
 theirs = torch.autograd.grad(torch.nn.functional.rms_norm(x, (64,), w, 1e-5), (x, w), given)
 torch.testing.assert_close(ours, theirs)
 """
     said = script(library, calls, KERNELS_LOG="1").stderr
-    assert said.count(".fixed.") == len(said.splitlines()) == 3
+    assert (said.count(".fixed."), len(said.splitlines())) == (fixed, 3)
 
 
 def test_runs_at_once_record_each_distinct_call_once(library, tmp_path):

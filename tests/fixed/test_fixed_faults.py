@@ -3,6 +3,7 @@
 import pytest
 
 from codegen.fixed.tile import Tile
+from codegen.instances.fixed import plan_for
 from tests import builds
 from tests.commands import library_of
 from tests.fixed.random_tiles import tuning_file
@@ -16,11 +17,15 @@ STAGED = (
     "shape: [40, 49]",
     Tile((1, 1), (8, 16), (7, 1), (0, 1), rounds=True, staged=(0, 1)),
 )
-WARPS = "var", "shape: [5, 1000]", Tile((4, 1), (128, 2), (2, 1), (0, 1), rounds=True)
-CLUSTER = "argmax", "shape: [3, 5000]", Tile((4, 1), (64, 1), (2, 1), (0,), parts=3, cluster=True)
+WARPS = "var", "shape: [5, 1000], axes: 1", Tile((4, 1), (128, 2), (2, 1), (0, 1), rounds=True)
+CLUSTER = (
+    "argmax",
+    "shape: [3, 5000], axes: 1",
+    Tile((4, 1), (64, 1), (2, 1), (0,), parts=3, cluster=True),
+)
 ROUNDS = (
     "var",
-    "shape: [3, 1500]",
+    "shape: [3, 1500], axes: 1",
     Tile((4, 1), (64, 1), (2, 1), (0,), 3, cluster=True, rounds=True),
 )
 WORKSPACE = "sum", "shape: [6000, 8], axes: 0", Tile((1, 4), (32, 2), (4, 1), (1, 0), parts=5)
@@ -72,6 +77,7 @@ def verify(setting, file=None, right=None, wrong=None):
     after = "target_include_directories(kernels_kernels BEFORE PRIVATE copy)"
     bench = Workbench("fixed_faults", "host32", after=after)
     (instance,) = library_of(matrix).instances
+    assert not plan_for(instance, "host32", tile).flaw()
     write_if_changed(bench.home / "instances.tuning.yaml", tuning_file({instance: tile}, "host32"))
     bench.generate(matrix)
     for path in (SOURCE / "kernel/fixed").iterdir():

@@ -8,8 +8,10 @@ from pathlib import Path
 import pytest
 import yaml
 
+from codegen.fixed.tile import Tile
 from tests.amd.amd_builds import need_compiler
 from tests.builds import BUILDS, GPU_TARGET, build, need, run
+from tests.commands import library_of
 from tests.fixed.random_tiles import MECHANISMS, drawn_plans, tuning_file
 from tests.semantics.libraries import matrix_file, merged
 
@@ -17,17 +19,21 @@ COVERING = (Path(__file__).parent / "covering.yaml").read_text()
 full, gpu = pytest.mark.full, pytest.mark.gpu
 
 
-def verify(key, matrix, target, seed=0, *flags):
+def verify_tiles(key, matrix, target, tiles, *flags):
     """The verifier fails an instance that is wrong, or that no case of its own matches."""
-    plans = drawn_plans(matrix, target, seed)
     tuning = BUILDS / key / f"{target}.yaml"
     tuning.parent.mkdir(parents=True, exist_ok=True)
-    tuning.write_text(tuning_file({i: plan.tile for i, plan in plans.items()}, target))
+    tuning.write_text(tuning_file(tiles, target))
     if target.startswith("gfx"):
         need_compiler(target)
         flags += ("--emulate",)
     library = build(key, matrix, target, "--tuning", tuning, *flags, command="verify")
     assert re.search(r": [1-9]\d* passed, 0 failed, 0 skipped", library.output)
+
+
+def verify(key, matrix, target, seed=0, *flags):
+    plans = drawn_plans(matrix, target, seed)
+    verify_tiles(key, matrix, target, {i: plan.tile for i, plan in plans.items()}, *flags)
     return plans.values()
 
 
@@ -55,6 +61,17 @@ def test_under_the_sanitizer(tool):
     need("compute-sanitizer", shutil.which("compute-sanitizer"))
     runner = f"compute-sanitizer --tool {tool} --error-exitcode 1"
     verify(f"fixed_{GPU_TARGET}_3", COVERING, GPU_TARGET, 3, "--runner", runner)
+
+
+@pytest.mark.parametrize(
+    "target", [pytest.param("host32", marks=full), pytest.param(GPU_TARGET, marks=gpu)]
+)
+def test_a_thread_with_several_long_rows(target):
+    """Its loops are so long that nvcc unrolls them late, when it miscompiles a signed remainder."""
+    matrix = "matrix: {ops: row_quant, dtypes: {in: bf16, out: f8e4m3}, tiles: fixed}\n"
+    matrix += "problems: {op: row_quant, shape: [600, 32]}\n"
+    (instance,) = library_of(matrix).instances
+    verify_tiles("fixed_long", matrix, target, {instance: Tile((32, 1), (1, 64), (1, 4), (1,))})
 
 
 @full

@@ -1,12 +1,15 @@
 """The problems of a matrix: what they mean, the instances that they give, and their mistakes."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 from codegen.matrix import parse_matrix
+from tests.builds import ROOT
 from tests.commands import emitted, invoke, library_of
+from tests.fixed import pinned_tiles
 from tests.matrix.matrix_samples import assert_one_mistake
 
 ENTRIES = """\
@@ -52,6 +55,7 @@ def fixed_of(*problems, **options):
         ("{op: neg, shape: §[4, 7]}", "its last axis must be contiguous"),
         ("{op: embedding, shape: §[4, 1]}", "'table' of op 'embedding' is subscripted"),
         ("{op: embedding, shape: {table: §[], id: [4, 1]}}", "subscripted along 1 axes"),
+        ("{op: embedding, shape: {table: [9, 4], id: §4}}", "at its end, as in [4, 1]"),
         ("{op: put, shape: {x: [4, 8], i: [4, 1], y: §[9, 7]}}", "does not broadcast"),
         ("{op: loss, shape: [4, 8], axes: §0}", "so it reduces the last axis"),
         ("§missing.yaml", "there is no file of problems missing.yaml; record it first"),
@@ -126,6 +130,23 @@ def test_tiles_fixed_builds_no_other_kernel_unless_a_problem_needs_it(here):
     assert "softmax.f16.auto" not in said
     assert "topk.f16.auto.ordered_rows" in said
     assert "instances.yaml:4:5: topk [4, 64] has no fixed instance: ranking" in said
+
+
+@pytest.mark.parametrize(
+    ("shape", "fixed"), [([512, 50257], 0), ([512, 50258], 1), ([8, 50257], 1), ([512, 197], 1)]
+)
+def test_many_long_rows_at_odd_addresses_stay_with_auto(shape, fixed):
+    assert len(fixed_of(f"{{op: softmax, shape: {shape}}}")) == fixed
+
+
+def test_the_tiles_are_those_of_the_table():
+    assert pinned_tiles.table() == pinned_tiles.TABLE.read_text()
+
+
+def test_each_recorded_call_of_the_llama_example_gets_an_instance():
+    said = invoke("list", str(ROOT / "examples/llama/instances.yaml")).out
+    assert "add_rms_norm.bf16.fixed." in said
+    assert re.findall(r"(\w+) \[.*has no fixed instance", said) == ["sample"]
 
 
 def test_a_users_own_tile_called_fixed_keeps_its_meaning():

@@ -17,7 +17,7 @@ EXAMPLE = ROOT / "examples/llama"
 
 def matrix_for(device):
     """For the CPU executor it is cut down to f32 on one tile, which builds much sooner."""
-    text = (EXAMPLE / "instances.yaml").read_text()
+    text = (EXAMPLE / "instances.yaml").read_text().replace("problems: calls.yaml", "")
     if device != "cpu":
         return merged(yaml.safe_load(text))
     matrix = yaml.safe_load(text.replace("[f32, bf16]", "f32"))

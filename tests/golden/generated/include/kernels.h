@@ -23,7 +23,7 @@ typedef int32_t kernels_status;
 enum {
   KERNELS_OK = 0,
   KERNELS_INVALID_ARGUMENT = 1,    /* a bad shape, axis, pointer, name or overlap */
-  KERNELS_NOT_GENERATED = 2,       /* the matrix lacks this op, dtype or NaN policy */
+  KERNELS_NOT_GENERATED = 2,       /* the matrix lacks this op, dtype, NaN policy or problem */
   KERNELS_UNSUPPORTED = 3,         /* the instance that the call names cannot run it */
   KERNELS_WORKSPACE_TOO_SMALL = 4,
   KERNELS_DEVICE_ERROR = 5,
@@ -183,7 +183,7 @@ void kernels_plan_destroy(kernels_plan* plan);
 size_t kernels_plan_workspace_size(const kernels_plan* plan);
 /* The name of the instance picked. */
 const char* kernels_plan_instance(const kernels_plan* plan);
-/* `data` holds `count` pointers: the inputs', then the outputs'. That of a number is ignored. */
+/* `data` holds `count` pointers: the inputs', then the outputs'. That of a number must be NULL. */
 kernels_status kernels_plan_run(const kernels_plan* plan, const void* const* data, int32_t count,
     void* workspace, size_t workspace_size, void* stream);
 
@@ -223,10 +223,13 @@ typedef struct kernels_operand_info {
   int32_t accumulates;
   int32_t has_default;
   kernels_number default_value;
-  kernels_number fill; /* what a subscript that is out of range loads */
+  kernels_number fill; /* what a negative subscript loads */
   /* Of an output y[..., rank(v, k)]: k, or which scalar gives it, counted from 1. Else both are 0. */
   int32_t length;
   int32_t length_scalar;
+  /* Too large a subscript loads `fill` too. Else it loads NaN, or the type's highest value. */
+  int32_t has_fill;
+  uint32_t keys; /* a bit for each input whose own elements make its subscripts */
 } kernels_operand_info;
 
 typedef struct kernels_op_info {
@@ -250,13 +253,14 @@ typedef struct kernels_op_info {
 typedef struct kernels_instance_info {
   const char* name;
   const kernels_op_info* op;
-  const char* tile; /* the tile's name, or "auto" */
+  const char* tile; /* the tile's name, "auto" or "fixed" */
   const kernels_dtype* inputs;
   const kernels_dtype* outputs;
   kernels_dtype acc;
   int32_t ignore_nan;
   int32_t atomic;
   int32_t block_tile[2]; /* [M, N] of a named tile; zeros where the planner shapes the blocks */
+  const char* architecture; /* the only one that it runs on, if its tile was tuned there; else NULL */
 } kernels_instance_info;
 
 /* Both lists are sorted by op. An index past the end gives NULL. */

@@ -6,31 +6,32 @@ inline namespace TW_ABI {
 namespace compiled {
 
 // Each is defined in a file of kernels/.
-Kernel norm2_finish_f16_8d9ba354ba211764_Finish;
-Kernel op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Boxes;
-Kernel op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Columns;
-Kernel op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Lines;
-Kernel op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Rows;
-Kernel op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Segments;
-Kernel op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_ShortRows;
-Kernel op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_tile_4x1_128x128_32x128_8x8;
-Kernel softmax_bf16_40b2250a2556c092_Boxes;
-Kernel softmax_bf16_40b2250a2556c092_Columns;
-Kernel softmax_bf16_40b2250a2556c092_DenseRegisters;
-Kernel softmax_bf16_40b2250a2556c092_Registers;
-Kernel softmax_bf16_40b2250a2556c092_Segments;
-Kernel softmax_bf16_40b2250a2556c092_Shared;
-Kernel softmax_bf16_40b2250a2556c092_SharedSegments;
-Kernel softmax_bf16_40b2250a2556c092_ShortRows;
-Kernel swiglu_bf16_2eb0a645393ae507_Boxes;
-Kernel swiglu_bf16_2eb0a645393ae507_Flat;
-Kernel swiglu_bf16_2eb0a645393ae507_Huge;
-Kernel swiglu_bf16_2eb0a645393ae507_Permute;
+Kernel norm2_finish_f16_947f4d1f2347bfb3_Finish;
+Kernel op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Boxes_F32Numbers;
+Kernel op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Columns_F32Numbers;
+Kernel op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Lines_F32Numbers;
+Kernel op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Rows_F32Numbers;
+Kernel op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Segments_F32Numbers;
+Kernel op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_ShortRows_F32Numbers;
+Kernel op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_tile_4x1_128x128_32x128_8x8_F32Numbers;
+Kernel softmax_bf16_221539881a23c689_Boxes;
+Kernel softmax_bf16_221539881a23c689_Columns;
+Kernel softmax_bf16_221539881a23c689_DenseRegisters;
+Kernel softmax_bf16_221539881a23c689_Registers;
+Kernel softmax_bf16_221539881a23c689_Segments;
+Kernel softmax_bf16_221539881a23c689_Shared;
+Kernel softmax_bf16_221539881a23c689_SharedSegments;
+Kernel softmax_bf16_221539881a23c689_ShortRows;
+Kernel softmax_bf16_221539881a23c689_fixed_4d4971435c85df42;
+Kernel swiglu_bf16_705ab1174a439f11_Boxes_F32Numbers;
+Kernel swiglu_bf16_705ab1174a439f11_Flat_F32Numbers;
+Kernel swiglu_bf16_705ab1174a439f11_Huge_F32Numbers;
+Kernel swiglu_bf16_705ab1174a439f11_Permute_F32Numbers;
 
 namespace {
 
 extern const Op kOps[3];
-extern const Instance kInstances[19];
+extern const Instance kInstances[20];
 
 // y = sqrt(sum((a - b) ** 2))
 namespace op_l2_distance {
@@ -66,7 +67,7 @@ constexpr c::OperandInfo kOperands[] = {
 constexpr Signature bf16_to_bf16{kOps[1], kTypes<KERNELS_BF16>, kTypes<KERNELS_BF16>,
     /*acc=*/KERNELS_F32, /*ignore_nan=*/false};
 constexpr Variant kVariants[] = {
-    {{kInstances + 7, 8}, kSlots<0, 1>, /*default_outputs=*/true, /*heeds_nan=*/true, /*rank=*/0},
+    {{kInstances + 7, 9}, kSlots<0, 1>, /*default_outputs=*/true, /*heeds_nan=*/true, /*rank=*/0},
 };
 constexpr Op kOp{
     op_info<kOperands>("softmax", "rowwise", {}, nullptr, /*blends=*/false),
@@ -87,7 +88,7 @@ constexpr c::OperandInfo kOperands[] = {
 constexpr Signature bf16_to_bf16{kOps[2], kTypes<KERNELS_BF16, KERNELS_BF16>, kTypes<KERNELS_BF16>,
     /*acc=*/KERNELS_F32, /*ignore_nan=*/false};
 constexpr Variant kVariants[] = {
-    {{kInstances + 15, 4}, kSlots<0, 1, 2>, /*default_outputs=*/true, /*heeds_nan=*/false, /*rank=*/0},
+    {{kInstances + 16, 4}, kSlots<0, 1, 2>, /*default_outputs=*/true, /*heeds_nan=*/false, /*rank=*/0},
 };
 constexpr Op kOp{
     op_info<kOperands>("swiglu", "elementwise", {}, nullptr, /*blends=*/false),
@@ -106,50 +107,53 @@ const Op kOps[] = {
 const Instance kInstances[] = {
     // 0: l2_distance(f16, f16) -> f16
     row("l2_distance.f16.auto.rows", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Rows)
-        .with_finish(norm2_finish_f16_8d9ba354ba211764_Finish),
+        op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Rows_F32Numbers)
+        .with_finish(norm2_finish_f16_947f4d1f2347bfb3_Finish),
     row("l2_distance.f16.auto.segments", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Segments)
-        .with_finish(norm2_finish_f16_8d9ba354ba211764_Finish),
+        op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Segments_F32Numbers)
+        .with_finish(norm2_finish_f16_947f4d1f2347bfb3_Finish),
     row("l2_distance.f16.auto.short_rows", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_ShortRows),
+        op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_ShortRows_F32Numbers),
     row("l2_distance.f16.auto.columns", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Columns)
-        .with_finish(norm2_finish_f16_8d9ba354ba211764_Finish),
+        op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Columns_F32Numbers)
+        .with_finish(norm2_finish_f16_947f4d1f2347bfb3_Finish),
     row("l2_distance.f16.auto.boxes", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Boxes)
-        .with_finish(norm2_finish_f16_8d9ba354ba211764_Finish),
+        op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Boxes_F32Numbers)
+        .with_finish(norm2_finish_f16_947f4d1f2347bfb3_Finish),
     row("l2_distance.f16.auto.lines", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_Lines),
+        op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Lines_F32Numbers),
     row("l2_distance.f16.wide", op_l2_distance::f16_to_f16, {"wide", {128, 128}},
-        op_mul_add_sqrt_f16_2d43ccc07c4e7f2e_tile_4x1_128x128_32x128_8x8)
-        .with_finish(norm2_finish_f16_8d9ba354ba211764_Finish),
+        op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_tile_4x1_128x128_32x128_8x8_F32Numbers)
+        .with_finish(norm2_finish_f16_947f4d1f2347bfb3_Finish),
     // 7: softmax(bf16) -> bf16
     row("softmax.bf16.auto.dense_registers", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_40b2250a2556c092_DenseRegisters),
+        softmax_bf16_221539881a23c689_DenseRegisters),
     row("softmax.bf16.auto.registers", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_40b2250a2556c092_Registers),
+        softmax_bf16_221539881a23c689_Registers),
     row("softmax.bf16.auto.shared", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_40b2250a2556c092_Shared),
+        softmax_bf16_221539881a23c689_Shared),
     row("softmax.bf16.auto.shared_segments", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_40b2250a2556c092_SharedSegments),
+        softmax_bf16_221539881a23c689_SharedSegments),
     row("softmax.bf16.auto.segments", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_40b2250a2556c092_Segments),
+        softmax_bf16_221539881a23c689_Segments),
     row("softmax.bf16.auto.short_rows", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_40b2250a2556c092_ShortRows),
+        softmax_bf16_221539881a23c689_ShortRows),
     row("softmax.bf16.auto.columns", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_40b2250a2556c092_Columns),
+        softmax_bf16_221539881a23c689_Columns),
     row("softmax.bf16.auto.boxes", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_40b2250a2556c092_Boxes),
-    // 15: swiglu(bf16, bf16) -> bf16
+        softmax_bf16_221539881a23c689_Boxes),
+    row("softmax.bf16.fixed.37824x197_5d08f9", op_softmax::bf16_to_bf16, kFixed,
+        softmax_bf16_221539881a23c689_fixed_4d4971435c85df42)
+        .for_length(37824),
+    // 16: swiglu(bf16, bf16) -> bf16
     row("swiglu.bf16.auto.flat", op_swiglu::bf16_to_bf16, kAuto,
-        swiglu_bf16_2eb0a645393ae507_Flat),
+        swiglu_bf16_705ab1174a439f11_Flat_F32Numbers),
     row("swiglu.bf16.auto.huge", op_swiglu::bf16_to_bf16, kAuto,
-        swiglu_bf16_2eb0a645393ae507_Huge),
+        swiglu_bf16_705ab1174a439f11_Huge_F32Numbers),
     row("swiglu.bf16.auto.permute", op_swiglu::bf16_to_bf16, kAuto,
-        swiglu_bf16_2eb0a645393ae507_Permute),
+        swiglu_bf16_705ab1174a439f11_Permute_F32Numbers),
     row("swiglu.bf16.auto.boxes", op_swiglu::bf16_to_bf16, kAuto,
-        swiglu_bf16_2eb0a645393ae507_Boxes),
+        swiglu_bf16_705ab1174a439f11_Boxes_F32Numbers),
 };
 
 // l2_distance.f16.wide won this on gfx942.
@@ -171,7 +175,7 @@ Winner winners[] = {
 namespace tilewright {
 inline namespace TW_ABI {
 
-const Registry kRegistry{{compiled::kOps, 3}, {compiled::kInstances, 19}};
+const Registry kRegistry{{compiled::kOps, 3}, {compiled::kInstances, 20}};
 Winner* const kWinners = compiled::winners;
 const int kWinnerCount = 1;
 const char kRelease[] = "0.1.0";

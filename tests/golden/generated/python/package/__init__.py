@@ -22,7 +22,10 @@ from math import nan as _nan
 
 from ._arrays import Packed as packed
 from ._library import Instance, instances, register_torch, targets
+from ._library import check_build as _check_build
 from ._native import run as _run
+
+_check_build()
 
 __version__ = "0.1.0"
 __all__ = [

@@ -9,7 +9,7 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace functors {
 
-struct softmax_04d3248aff15c62a : Functor {
+struct softmax_f1e5b9a23581a1c7 : Functor {
   using Stages = List<Stage<ExpSum<f32>>>;
   f32 kept0;
   math::SharedDivisor divisor0;

@@ -8,7 +8,7 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace functors {
 
-struct norm2_finish_4a7754a567fa28dd : Functor {
+struct norm2_finish_71890dbc62c06bb9 : Functor {
   using Stages = List<Stage<Add<f32>>>;
   static constexpr bool kBlends = true;
   f32 kept0;

@@ -8,7 +8,7 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace functors {
 
-struct op_mul_add_sqrt_df7b8546c7581186 : Functor {
+struct op_mul_add_sqrt_285999c54e5acbc7 : Functor {
   using Stages = List<Stage<Add<f32>>>;
   static constexpr bool kBlends = true;
   f32 kept0;
