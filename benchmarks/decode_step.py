@@ -33,6 +33,7 @@ def _report(name: str, step: Callable[[], Tensor]) -> None:
 @torch.no_grad()
 def main(layers: int, built: bool, output: Path) -> None:
     matrix = (_EXAMPLE / "instances.yaml").read_text("utf-8")
+    matrix = matrix.replace("[f32, bf16]", "bf16").replace("backward: true", "backward: false")
     libraries = both_ways(matrix.replace("calls.yaml", str(_EXAMPLE / "calls.yaml")), output, built)
     config = LlamaConfig(**_SIZES, **_HEADS, num_hidden_layers=layers)
     with torch.device("cuda"):

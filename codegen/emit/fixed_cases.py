@@ -18,7 +18,8 @@ def fixed_cases_source(instances: Sequence[Instance]) -> str:
 
 
 def _cases(instance: Instance, fixing: Fixing) -> Iterator[str]:
-    assert isinstance(policy := instance.kernel.policy, FixedPolicy)
+    policy = instance.kernel.policy
+    assert isinstance(policy, FixedPolicy)
     layout, problem = fixing.layout, fixing.problem
     plans = filter(None, (policy.with_clusters, policy.without_clusters))
     extents = {plan.d.extent[-1] for plan in plans}

@@ -88,7 +88,7 @@ class Demand:
     reread_bytes: float
 
 
-def cycles(demand: Demand, gpu: Gpu, w: Weights = Weights()) -> float:  # noqa: B008
+def cycles(demand: Demand, gpu: Gpu, w: Weights = Weights()) -> float:
     t, units = demand.traffic, gpu.units * (_UNITS_IN_CLUSTERS if demand.cluster > 2 else 1)
     turns = ceil_div(demand.blocks, round(units))  # the blocks of the busiest unit
     spans = demand.blocks * (t.loaded_spans * w.loaded_span + t.stored_spans * w.stored_span)
@@ -141,13 +141,13 @@ def demand_of(plan: Plan) -> Demand:
     total.instructions += 4 * layout.reduced * steps * sweeps * (d.steps > 1)
     total.instructions += d.rows * work.row_instructions * (not layout.elementwise)
 
-    barriers = sweeps * d.steps * 2 * len({layout.streams[i].is_output for i in tile.staged})
+    barriers = sweeps * d.steps * 2.0 * len({layout.streams[i].is_output for i in tile.staged})
     cluster_barriers = float(tile.cluster)
     lanes = d.row_lanes(plan.gpu.lanes)
     groups = d.row_threads // lanes
     for stage in stages:
         words = stage.state_bytes / 4
-        merges = stage.rounds if tile.rounds else 1
+        merges: float = stage.rounds if tile.rounds else 1
         merges *= 1.5 * tile.repeats[0] if work.scans else 1
         merging = 2 if tile.rounds else 2.5 * words  # the instructions of one exchange
         exchanges = log2(lanes) + (groups > 1) * (2 + min(groups, log2(groups) + 3))

@@ -11,7 +11,7 @@ from itertools import product
 from math import inf
 from typing import NamedTuple
 
-from codegen.fixed.access import access_of, staging_of
+from codegen.fixed.access import staging_of
 from codegen.fixed.cost import Weights, cycles, demand_of, traffic_of
 from codegen.fixed.gpus import Gpu
 from codegen.fixed.layout import ALIGNMENT, Layout, Stream
@@ -187,13 +187,13 @@ class Search:
 
 
 def _leads(layout: Layout) -> list[tuple[Stream, list[int]]]:
-    """The largest operands that differ in their fastest axis, each with its axes in memory order."""
+    """The largest operands that differ in their fastest axis, with their axes in memory order."""
     streams = [stream for stream in layout.streams if not stream.is_row and not stream.port.is_key]
     streams.sort(key=lambda stream: -stream.bytes)
     found: dict[int, tuple[Stream, list[int]]] = {}
     for stream in streams:
         far = [s == 0 or picked for s, picked in zip(stream.strides, stream.picked, strict=True)]
-        order = sorted(range(layout.rank), key=lambda a: (far[a], stream.strides[a]))  # noqa: B023
+        order = sorted(range(layout.rank), key=lambda a: (far[a], stream.strides[a]))
         # An operand that is broadcast along the lead's fastest axis is not transposed against it.
         if not found or (not far[order[0]] and all(stream.varies[first] for first in found)):
             found.setdefault(order[0], (stream, order))

@@ -45,7 +45,7 @@ def fixed_instances(
     kernels: FixedKernels,
 ) -> tuple[list[Instance], list[tuple[Call, str]]]:
     """The instances, and the calls that get none. `around` starts and ends their names."""
-    instances, unfixed = {}, []
+    instances, unfixed = dict[str, Instance](), []
     for call in calls:
         layout = layout_of(call, lowered)
         if reason := obstacle(call, lowered, layout):
@@ -69,7 +69,8 @@ def fixed_instances(
 
 def plan_for(instance: Instance, architecture: str, tile: Tile | None = None) -> Plan:
     """That of a fixed instance on this architecture, or what another tile would give there."""
-    assert instance.fixing and isinstance(policy := instance.kernel.policy, FixedPolicy)
+    policy = instance.kernel.policy
+    assert instance.fixing and isinstance(policy, FixedPolicy)
     gpu = gpu_of(architecture)
     own = policy.with_clusters if gpu is WITH_CLUSTERS else policy.without_clusters
     assert own

@@ -59,7 +59,7 @@ class PartGraph:
         yield from self._graph.edges
 
     def units(self, problem: Problem) -> Iterator[Unit]:
-        """The `auto` kernels and each fixed one stand apart, so that other changes leave them built."""
+        """The `auto` kernels and each fixed one stand apart, so that none rebuilds another."""
         kernels = [user for user in self._graph.predecessors(problem) if isinstance(user, Kernel)]
         kernels.sort(key=lambda kernel: kernel.name)
         fixed = [kernel for kernel in kernels if isinstance(kernel.policy, FixedPolicy)]

@@ -59,7 +59,7 @@ class Policy(Part):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FixedPolicy(Policy):
-    """A layout, and its tile for GPUs with clusters and for all others. One of those may be None."""
+    """A layout, and its tile for GPUs with clusters and for all others. One may be None."""
 
     layout: Layout
     with_clusters: Plan | None

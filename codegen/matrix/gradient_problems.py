@@ -23,7 +23,7 @@ def gradient_problems(
 def _calls(
     problem: Problem, derivation: Derivation, variants: dict[Identity, Variant]
 ) -> Iterator[Problem]:
-    """For a call in which every input of rank 1 or more requires grad, and gradients come packed."""
+    """For a call in which every input of rank 1 or more requires grad, with packed gradients."""
     op, tensors = problem.variant.op, {tensor.name: tensor for tensor in problem.tensors}
     operands = {operand.name: operand for operand in op.operands}
     derived = {v.op.name: variants[v.identity] for v in typed_steps(derivation, problem.variant)}

@@ -136,7 +136,8 @@ class ProblemReader:
             self.mistakes.add(places["axes"], f"op '{op.name}' is elementwise; remove `axes`")
         dtypes = by_name("dtype", tensors, as_dtype)
         free = [o.name for o in op.operands[len(op.inputs) :] if not o.fixed_type]
-        dtypes = part("out", lambda item: dict.fromkeys(free, as_dtype(item)), {}) | dtypes
+        if out := part("out", as_dtype, None):
+            dtypes = dict.fromkeys(free, out) | dtypes
         nan = part("nan", lambda item: as_word(item, "NaN policy", NAN_POLICIES), None)
         if self.mistakes.count > before:
             raise _Incomplete

@@ -173,7 +173,7 @@ class _Completer:
         moving = [stride for stride, length in zip(strides, shape, strict=True) if length > 1]
         if any(abs(s) * n > MAX_ELEMENTS for s, n in zip(strides, shape, strict=True)):
             raise self.error("strides", name, "no device has that much memory; check the strides")
-        if operand.role is Role.OUTPUT and 0 in moving and prod(shape):
+        if operand.role is Role.OUTPUT and 0 in moving and 0 not in shape:
             problem = f"output '{name}' has a stride of 0, so its elements would overlap"
             raise self.error("strides", name, f"{problem}; only an input can be broadcast")
         if dtype.packed and shape and not _lies_in_pairs(shape, strides, offset):

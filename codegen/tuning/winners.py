@@ -190,7 +190,10 @@ def _read_fixed_tile(value: Value, mistakes: Mistakes) -> Tile:
         if key in fields
     }
     return Tile(
-        *(numbers.get(key, ()) for key in ("vector", "threads", "repeats", "order")),
+        vector=numbers.get("vector", ()),
+        threads=numbers.get("threads", ()),
+        repeats=numbers.get("repeats", ()),
+        order=numbers.get("order", ()),
         parts=as_integer(fields["parts"], 1, _LARGEST_TILE_NUMBER) if "parts" in fields else 1,
         cluster="cluster" in fields and as_flag(fields["cluster"]),
         rounds="rounds" in fields and as_flag(fields["rounds"]),

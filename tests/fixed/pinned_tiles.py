@@ -10,7 +10,8 @@ from tests.commands import library_of
 TABLE = Path(__file__).with_name("tiles.txt")
 _HEADER = """\
 # The tile of each case of benchmarks/served.yaml; `python -m tests.fixed.pinned_tiles` rewrites it.
-# Each axis has its length, and in a tile its vector x threads x repeats. Reduced axes stand before the bar.
+# Each axis has its length, and in a tile its vector x threads x repeats.
+# The reduced axes stand before the bar.
 """
 
 

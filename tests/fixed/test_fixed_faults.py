@@ -34,38 +34,75 @@ SCAN = "cumsum", "shape: [5, 1000]", Tile((4, 1), (128, 1), (2, 1), (0,), rounds
 
 FAULTS = {
     "a span's tail that is not copied": (
-        STAGED, "staging.hpp", "lesser(span.head, span.bytes) : span.bytes)", "span.head : 0)",
+        STAGED,
+        "staging.hpp",
+        "lesser(span.head, span.bytes) : span.bytes)",
+        "span.head : 0)",
     ),
     "staged inputs that are read too early": (
-        STAGED, "operands.hpp", "platform::await_copies(); platform::barrier();", "platform::await_copies();",
+        STAGED,
+        "operands.hpp",
+        "platform::await_copies(); platform::barrier();",
+        "platform::await_copies();",
     ),
     "shared memory that is used again with no barrier": (
-        WARPS, "scratch.hpp", "if (used_) platform::barrier();", "",
+        WARPS,
+        "scratch.hpp",
+        "if (used_) platform::barrier();",
+        "",
     ),
     "elements past the row's end that count": (
-        WARPS, "rounds.hpp", "states[m] = scope.exists[n] ? next : states[m];", "states[m] = next;",
+        WARPS,
+        "rounds.hpp",
+        "states[m] = scope.exists[n] ? next : states[m];",
+        "states[m] = next;",
     ),
-    "a variance that is measured from 0": (
-        WARPS, "rounds.hpp", "scope.template merge<Any>(pivot);", "for (F& own : pivot) own = 0;",
+    "a variance that is not measured from the mean": (
+        WARPS,
+        "rounds.hpp",
+        "math::sub(values[m][n], mean(m));",
+        "math::sub(values[m][n], pivot[m]);",
     ),
     "a last row that is taken for missing": (
-        STAGED, "distribution.hpp", "first[X] < room[X] ? first[X] : 0;", "first[X] < room[X] - 1 ? first[X] : 0;",
+        STAGED,
+        "distribution.hpp",
+        "first[X] < room[X] ? first[X] : 0;",
+        "first[X] < room[X] - 1 ? first[X] : 0;",
     ),
     "a tie that takes the higher index": (
-        CLUSTER, "rounds.hpp", "for (int n = N - 1; n >= 0; --n) { const bool ties", "for (int n = 0; n < N; ++n) { const bool ties",
+        CLUSTER,
+        "rounds.hpp",
+        "for (int n = N - 1; n >= 0; --n) { const bool ties",
+        "for (int n = 0; n < N; ++n) { const bool ties",
     ),
     "a cluster that does not wait": (CLUSTER, "row_merge.hpp", "platform::cluster_barrier();", ""),
     "a last step that is dropped": (
-        WORKSPACE, "distribution.hpp", "part < kRowTiles % T::kParts ? kSteps", "part < 0 ? kSteps",
+        WORKSPACE,
+        "distribution.hpp",
+        "part < kRowTiles % T::kParts ? kSteps",
+        "part < 0 ? kSteps",
     ),
-    "a short tile that is taken for whole": (WORKSPACE, "pipeline.hpp", "&& place_.tile_is_whole()", ""),
+    "a short tile that is taken for whole": (
+        WORKSPACE,
+        "pipeline.hpp",
+        "&& place_.tile_is_whole()",
+        "",
+    ),
     "a cluster's offer that is overwritten": (ROUNDS, "scratch.hpp", "offered_++ % 2", "0"),
-    "a part that is left out": (WORKSPACE, "partials.hpp", "first + along < kParts)", "first + along < kParts - 1)"),
+    "a part that is left out": (
+        WORKSPACE,
+        "partials.hpp",
+        "first + along < kParts)",
+        "first + along < kParts - 1)",
+    ),
     "a last vector that is stored whole": (
-        FLAT, "distribution.hpp", "return !reaches<kLast>(kElements - 1);", "return !reaches<kLast>(0);",
+        FLAT,
+        "distribution.hpp",
+        "return !reaches<kLast>(kElements - 1);",
+        "return !reaches<kLast>(0);",
     ),
     "a running sum that skips a warp": (SCAN, "row_scan.hpp", "if (group > 0)", "if (group > 1)"),
-}  # fmt: skip
+}
 A_FEW = ("staged inputs that are read too early", "a part that is left out")
 
 

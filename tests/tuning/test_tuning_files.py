@@ -11,8 +11,8 @@ import pytest
 from codegen.diagnostics import BuildError
 from codegen.dtypes import F32
 from codegen.matrix import parse_matrix
-from codegen.toolchain.profiler import winner_of
 from codegen.matrix.problems import read_problems
+from codegen.toolchain.profiler import winner_of
 from codegen.tuning.winners import Contest, Tensor, Winner, as_yaml, read_winners, save_winner
 from tests.builds import ROOT
 from tests.commands import contents, invoke, library_of
