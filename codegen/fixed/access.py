@@ -17,12 +17,12 @@ _WIDEST_GAP = 16
 class Access:
     width: int  # elements
     slot_strides: tuple[int, ...]  # as in OperandAccess
-    slots: int
+    slots: int  # the values that a thread keeps
 
 
 @dataclass(frozen=True)
 class Staging:
-    """As kernel/fixed/staging.hpp copies it."""
+    """How a tile of one operand lies in shared memory, for kernel/fixed/staging.hpp to copy."""
 
     span_axes: tuple[int, ...]
     strides: tuple[int, ...]  # in shared memory, in elements
@@ -30,7 +30,7 @@ class Staging:
     span_bytes: int
     bytes: int
     aligned: bool  # whether every span starts and ends at a multiple of 16 bytes
-    cycles: int  # that shared memory takes for one access of 32 threads
+    cycles: int  # for one access by 32 threads, counting bank conflicts
 
 
 def access_of(d: Distribution, stream: Stream) -> Access:
@@ -58,6 +58,7 @@ def access_of(d: Distribution, stream: Stream) -> Access:
 
 
 def staging_of(d: Distribution, stream: Stream, width: int) -> Staging:
+    """Finds the tile's contiguous spans, and the padding between them with the fewest conflicts."""
     size, strides = stream.bits // 8, stream.strides
     axes = sorted((a for a in range(d.layout.rank) if strides[a]), key=strides.__getitem__)
     inside, span = list[int](), 1
@@ -68,11 +69,12 @@ def staging_of(d: Distribution, stream: Stream, width: int) -> Staging:
         inside.append(axis)
         span += (d.most[axis] - 1) * strides[axis]
         if d.tiles[axis] > 1 or axis == d.layout.rank - 1:
-            break  # the last tile has fewer places, which would leave gaps between the next axis's
+            break  # a tile may cover only part of this axis, so a span cannot go on past it
     outside = [axis for axis in axes if axis not in inside]
     chunk = ALIGNMENT // size
 
     def padded(chunks: int) -> tuple[int, int, list[int]]:
+        """The bank cycles, size and strides with this many 16-byte chunks between spans."""
         shared, reach = [strides[a] * (a in inside) for a in range(d.layout.rank)], span
         for axis in outside:
             shared[axis] = reach + (strides[axis] - reach) % chunk + chunks * chunk
@@ -95,7 +97,11 @@ def staging_of(d: Distribution, stream: Stream, width: int) -> Staging:
 
 @lru_cache(maxsize=4096)
 def _bank_cycles(steps: tuple[tuple[int, int], ...], width: int) -> int:
-    """`steps` has the bytes between threads, and their number, for each axis from the fastest."""
+    """The cycles that shared memory takes when 32 threads each access `width` bytes.
+
+    For each axis, from the one that neighbouring threads step along, `steps` has the bytes between
+    two threads and the number of threads.
+    """
     words = max(width // _BANK_BYTES, 1)
     lanes, addresses = _BANKS // words, [0]  # wide accesses are served a few lanes at a time
     for step, threads in steps:

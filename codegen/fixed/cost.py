@@ -12,7 +12,7 @@ from codegen.fixed.tile import Distribution, ceil_div
 from codegen.language.operands import POSITIONS
 
 _SECTOR, _LINE, _WARP = 32, 128, 32
-# Stands for the stride along an axis where subscripts change: far, and aligned.
+# Where subscripts change along an axis, its stride is unknown. It is taken as large and aligned.
 _FAR = 2**20
 # A cluster must lie within one group of compute units, which leaves some of them idle.
 _UNITS_IN_CLUSTERS = 120 / 132
@@ -24,27 +24,30 @@ class Weights:
 
     launch: float = 1500  # of each kernel
     latency: float = 170  # from a load to its data
-    step: float = 200  # more, in a loop over tiles
+    step: float = 200  # added to that latency in a loop over tiles
     barrier: float = 61
     cluster_barrier: float = 290
     dependent: float = 1.7  # between two instructions of one thread
-    issue: float = 0.6  # for each instruction, beside the unit's highest rate
+    issue: float = 0.6  # multiplies the time to issue instructions at the unit's peak rate
     l1: float = 0.56  # for each line that an access touches, and each cycle of shared memory
     loaded_sector: float = 0.04  # between the L2 cache and a unit
     loaded_line: float = 0.57
     stored_sector: float = 0.51
     stored_line: float = 2.5
-    block: float = 270  # between the starts of two on one unit
-    # Memory loses this many bytes' time to each stretch that a block reads, or writes.
+    block: float = 270  # between the starts of two blocks on one unit
+    # Each contiguous span that a block reads or writes costs as much as this many more bytes.
     loaded_span: float = 7.3
     stored_span: float = 4.5
     # The rest are ratios.
     reread: float = 0.8  # the share of a second reading that the cache does not serve
-    cluster: float = 0.021  # the room that stays empty, for each block of a cluster
-    uneven: float = 0.008  # likewise the time lost, since all wait for the slowest
-    tail: float = 0.23  # of a block's time, lost while the last ones finish
-    element: float = 0.0001  # of the time, for each of a thread's elements: its code is longer
-    overlap: float = 2.1  # the order of the norm that joins the limits
+    cluster: float = 0.021  # the share of resident blocks lost, for each block of a cluster
+    uneven: float = 0.008  # the share of time added for each, since all wait for the slowest
+    tail: float = 0.23  # the share of one block's time that is lost while the last ones finish
+    # The share of time added for each element of a thread, since its unrolled code grows.
+    element: float = 0.0001
+    # The times of the GPU's parts are combined as a p-norm with this p. With 1 they would add up,
+    # and with infinity only the slowest would count.
+    overlap: float = 2.1
 
 
 @dataclass
@@ -78,7 +81,7 @@ class Demand:
     loops: bool
     barriers: float
     cluster_barriers: float
-    cluster: int  # its blocks; 0 if there is none
+    cluster: int  # the blocks of a cluster; 0 if there is none
     threads: int
     elements: int  # of a thread
     blocks: int
@@ -98,8 +101,8 @@ def cycles(demand: Demand, gpu: Gpu, w: Weights = Weights()) -> float:
     def joined(*limits: float) -> float:
         return float(sum(x**w.overlap for x in limits) ** (1 / w.overlap))
 
-    # A block takes this long with the unit to itself. Those of a wave wait together, but take
-    # turns at each part of the GPU.
+    # `alone` is the time of a block that has its unit to itself. Blocks that are resident together
+    # overlap those waits, but each needs a `turn` at memory, the issue slots and the caches.
     alone = demand.waits * (w.latency + w.step * demand.loops) + t.instructions * w.dependent
     alone += issue + demand.barriers * w.barrier + demand.cluster_barriers * w.cluster_barrier
     turn = (joined(memory / turns, issue, t.l1 * w.l1, t.moving(w)) ** 8 + w.block**8) ** (1 / 8)
@@ -110,6 +113,7 @@ def cycles(demand: Demand, gpu: Gpu, w: Weights = Weights()) -> float:
 
 
 def demand_of(plan: Plan) -> Demand:
+    """Counts the instructions, memory traffic and waits of kernel/fixed/pipeline.hpp for a plan."""
     d, layout, work, tile = plan.d, plan.layout, plan.work, plan.tile
     stages, passes = work.stages, len(work.stages) + layout.writes_rows
     total, moved, reread = Traffic(), 0.0, 0.0
@@ -129,6 +133,7 @@ def demand_of(plan: Plan) -> Demand:
         reread += stream.bytes * (times - 1)
 
     each = work.last_instructions + sum(stage.instructions for stage in stages)
+    # In rounds, the sum and the later pass share each exponential.
     each -= 4 * (tile.rounds and work.later_exp != "None")
     ragged = sum(
         n % e != 0 for n, e in zip(layout.lengths[: layout.reduced], d.extent, strict=False)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Gpu:
     units: int  # compute units
-    lanes: int  # of a wave
+    lanes: int  # of one wave
     cluster: int  # the most blocks that can read each other's shared memory
     shared_bytes: int  # of a unit
     registers: int  # of a unit, 32 bits each

@@ -27,10 +27,11 @@ class Stream:
     strides: tuple[int, ...]  # in elements
     picked: tuple[bool, ...]  # for each axis, whether its subscripts may change along it
     misalignment: int  # in elements
-    # A power of two that divides its address, in elements, wherever its subscripts point.
+    # The largest power of two, up to one access, that is known to divide its address in elements,
+    # wherever its subscripts point.
     alignment: int
-    passes: tuple[int, ...]  # those that read or write it
-    # Those that memory holds of it at the problem's size. Windows that overlap count once.
+    passes: tuple[int, ...]  # the numbers of the passes that read or write it
+    # Its size in memory at the problem's stated shape. Overlapping windows count once.
     bytes: float = field(compare=False, repr=False)
 
     @cached_property
@@ -47,7 +48,7 @@ class Stream:
 
     @cached_property
     def is_plain(self) -> bool:
-        """A full-shape value that lies in memory where its strides say."""
+        """Whether it is a full-shape tensor in memory that is neither subscripted nor a key."""
         port = self.port
         return not (self.is_row or port.is_key or port.subscripted or port.dtype == POSITIONS)
 
@@ -60,7 +61,7 @@ class Stream:
 class Layout:
     """The reduced axes come first. The last axis is the one whose length each call gives."""
 
-    lengths: tuple[int, ...]  # the last is that of the problem
+    lengths: tuple[int, ...]  # the last is the length that the problem states
     reduced: int
     index_strides: tuple[int, ...]
     streams: tuple[Stream, ...]
@@ -88,7 +89,7 @@ class Layout:
 
     @property
     def for_any_length(self) -> "Layout":
-        """What a kernel depends on."""
+        """The layout without its run-time length. Problems that agree in it can share a kernel."""
         return replace(self, lengths=(*self.lengths[:-1], 0), run_time_axes=())
 
 
@@ -150,7 +151,10 @@ def _elements(lengths: Sequence[int], strides: Sequence[int], picked: Sequence[b
 
 
 def _axes(problem: Problem, lowered: Lowered) -> list[_Axis]:
-    """Those that are longer than 1. If no kept one is, the first stays, to be the run-time axis."""
+    """The problem's axes that are longer than 1.
+
+    If no kept axis is, the first kept one is included too, to serve as the run-time axis.
+    """
     op, shape = problem.variant.op, problem.shape
     counted = packed_strides([n if a in problem.axes else 1 for a, n in enumerate(shape)])
     uses_index = op.uses(*p.INDICES, *p.SCANS)
@@ -174,7 +178,7 @@ def _axes(problem: Problem, lowered: Lowered) -> list[_Axis]:
 
 
 def _merged(axes: list[_Axis]) -> list[_Axis]:
-    """Joins each two axes along which every operand steps as if they were one."""
+    """Merges two axes, again and again, wherever every operand steps along them as along one."""
     for inner, outer in permutations(reversed(axes), 2):
         continued = tuple(stride * inner.length for stride in inner.strides)
         if inner.reduced == outer.reduced and outer.strides == continued:
@@ -202,6 +206,7 @@ def _lead(lowered: Lowered, axes: Sequence[_Axis]) -> int:
 def _picked_axes(
     lowered: Lowered, place: int, strides: Sequence[Sequence[int]], reduced: int
 ) -> tuple[bool, ...]:
+    """For each axis, whether the subscripts of operand `place` may change along it."""
     form, ports, port = lowered.form, lowered.ports, lowered.ports[place]
     axes = range(len(strides[place]))
     if not port.subscripted:
@@ -221,7 +226,7 @@ def _picked_axes(
     def is_picked(axis: int) -> bool:
         if axis < reduced and port.extent is Extent.ROW:
             return False
-        # Each element that a call stores or adds counts, even where all go to one place.
+        # An output with stride 0 is not a broadcast: each element must still be stored or added.
         collides = port.role is Role.OUTPUT and strides[place][axis] == 0
         follows = by_index if axis < reduced else by_row
         return collides or follows or any(strides[key][axis] for key in keys)

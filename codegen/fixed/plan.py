@@ -14,11 +14,12 @@ MAX_THREADS = 1024
 # A thread's code is unrolled over its elements, so these two bound the time that it takes to build.
 _MAX_ELEMENTS, _MAX_INSTRUCTIONS = 128, 3000
 _MAX_REGISTERS = 255
-# For addresses and the values of the element at hand.
+# The registers that every kernel needs, for addresses and for the element being computed.
 _BASE_REGISTERS = 20
 # The launch bounds allow this many times the estimate, since a kernel that spills is far slower.
 _REGISTER_MARGIN = 1.2
-# An input that only the last pass reads is loaded with the others while they fit this many.
+# An input that only the last pass reads is loaded before the first pass, as long as all that is
+# loaded then fits in this many registers.
 _EARLY_REGISTERS = 40
 # A compute unit runs no more blocks than this together, if they belong to clusters.
 _MOST_IN_CLUSTERS = 8
@@ -45,7 +46,7 @@ class Plan:
 
     @cached_property
     def shared_offsets(self) -> dict[int, int]:
-        """The inputs lie side by side, and so do the outputs, in the same bytes."""
+        """Where each staged operand starts. The outputs reuse the bytes of the inputs."""
         ends, offsets = {False: 0, True: 0}, {}
         for i, staging in self.stagings.items():
             offsets[i] = ends[self.layout.streams[i].is_output]
@@ -58,7 +59,7 @@ class Plan:
 
     @cached_property
     def shared_bytes(self) -> int:
-        """At least what kernel/fixed/pipeline.hpp asks for."""
+        """An upper bound on the shared memory that kernel/fixed/pipeline.hpp asks for."""
         d, tile, stages = self.d, self.tile, self.work.stages
         state = max((stage.state_bytes for stage in stages), default=0)
         depth = max(d.row_threads // d.row_lanes(32), tile.parts * tile.cluster)
@@ -112,7 +113,7 @@ class Plan:
 
     @cached_property
     def resident_blocks(self) -> int:
-        """Those that a compute unit has room for together."""
+        """How many blocks fit a compute unit at once."""
         gpu = self.gpu
         threads = ceil_div(self.d.threads, gpu.lanes) * gpu.lanes
         registers = ceil_div(self.registers + 4, 8) * 8
@@ -124,7 +125,7 @@ class Plan:
 
     @property
     def min_blocks(self) -> int:
-        """For the launch bounds. It holds on any NVIDIA GPU."""
+        """The resident blocks that the launch bounds ask for. Any NVIDIA GPU must allow them."""
         warps = ceil_div(self.d.threads, 32)
         allowed = round(self.registers * _REGISTER_MARGIN)
         by_registers = 4 * (512 // (ceil_div(allowed, 8) * 8)) // warps

@@ -11,7 +11,8 @@ from codegen.matrix.spec import Problem
 
 # The kernel counts a row's elements in 32 bits.
 _LONGEST_ROW = 2**31 - 1
-# With shorter or fewer rows, what a fixed tile saves on each row outweighs its narrow accesses.
+# Misaligned rows stay with `auto` if they are longer than this and at least this many. Otherwise a
+# fixed tile saves more on each row than its narrow accesses cost.
 _LONGEST_ODD_ROW, _MANY_ROWS = 16384, 64
 
 
@@ -27,6 +28,7 @@ def sums_rows(lowered: Lowered) -> bool:
 
 
 def obstacle(problem: Problem, lowered: Lowered, layout: Layout) -> str | None:
+    """Why the problem gets no fixed instance, or None if it can have one."""
     form = lowered.form
     if any(prod(tensor.shape) == 0 for tensor in problem.tensors):
         return "it has no elements"
@@ -53,7 +55,7 @@ def obstacle(problem: Problem, lowered: Lowered, layout: Layout) -> str | None:
 
 
 def _has_long_odd_rows(layout: Layout) -> bool:
-    """A fixed tile would move them in accesses of under four bytes."""
+    """Whether it has many long rows that a fixed tile would move in accesses of under 4 bytes."""
     lead = max(layout.streams, key=lambda stream: stream.bytes * (not stream.is_output))
     aligned = gcd(lead.alignment, *lead.strides[1:]) * lead.bits >= 32
     is_long = layout.reduced == 1 and lead.strides[0] == 1 and layout.count > _LONGEST_ODD_ROW

@@ -23,15 +23,20 @@ from codegen.fixed.work import Work
 _DESCENTS = 3
 # A block works in rounds if that leaves each thread at most this many widened elements.
 _MOST_IN_ROUNDS = 64
-# Staging must promise to gain at least this factor.
+# A tile stages operands only if that is estimated to be faster by at least this factor.
 _DOUBT = 1.015
 _WEIGHTS = Weights()
 
 
 class Recipe(NamedTuple):
-    """In an elementwise op, a "row" is the first few axes in the lead's order."""
+    """Budgets from which `Search.tile` makes a tile.
 
-    lead: int  # which of the large operands' memory orders comes first; the next is the "other"
+    The lead is the large operand whose memory order the tile follows. If a second large operand has
+    a different fastest axis, it is called the other. In an elementwise op, a "row" means the first
+    few axes in the lead's order.
+    """
+
+    lead: int  # an index into `Search.leads`
     vector: int  # the elements that a thread has next to each other in the lead
     cross: int  # and in the other
     along: int  # threads along a row
@@ -60,7 +65,8 @@ def ranked_tiles(layout: Layout, work: Work, gpu: Gpu) -> tuple[Tile, ...]:
     """Every tile that the search met, from the one that should be fastest. There may be none."""
     search = Search(layout, work, gpu)
     starts = sorted(search.starts(), key=search.estimate)
-    # Few descents lead from split rows to whole ones or back, so the best of each kind has one.
+    # A descent seldom gets from split rows to whole ones or back. So the best start for each number
+    # of parts is followed too.
     kinds = {recipe.parts: recipe for recipe in reversed(starts)}
     for recipe in (*starts[:_DESCENTS], *kinds.values()):
         search.descend(recipe)
@@ -73,7 +79,8 @@ class Search:
         self.layout, self.work, self.gpu = layout, work, gpu
         self.leads = _leads(layout)
         self.tiles: dict[Recipe, Tile] = {}
-        # By a tile with nothing staged: the estimate, and the tile with what it should stage.
+        # Maps a tile that stages nothing to its best estimate, and to the variant of it, staged or
+        # not, that has this estimate.
         self.estimates: dict[Tile, tuple[float, Tile]] = {}
 
     def starts(self) -> Iterator[Recipe]:
@@ -120,6 +127,7 @@ class Search:
         return self.estimates[self.tiles[recipe]][0]
 
     def judged(self, tile: Tile) -> tuple[float, Tile]:
+        """The better of the tile as it is, and with those operands staged that gain from it."""
         plan = Plan(self.layout, self.work, tile, self.gpu)
         if plan.flaw():
             return inf, tile
@@ -139,7 +147,7 @@ class Search:
         vector, threads, repeats = ([1] * layout.rank for _ in range(3))
         _lay_vector(layout, lead, order, recipe.vector, vector)
         if other is lead:
-            # Rows that share a broadcast operand's values then go to one thread.
+            # Prefer the axes along which most is broadcast, so that a thread reuses what it loads.
             other_order = sorted(order, key=lambda a: -_shared_bytes(layout, a))
         else:
             _lay_vector(layout, other, other_order, recipe.cross, vector)
@@ -201,7 +209,7 @@ def _leads(layout: Layout) -> list[tuple[Stream, list[int]]]:
 
 
 def _shared_bytes(layout: Layout, axis: int) -> float:
-    """Of the inputs that are broadcast along this axis, or whose windows overlap along it."""
+    """The total size of the inputs that are broadcast along this axis."""
     return sum(
         stream.bytes
         for stream in layout.streams
@@ -212,7 +220,7 @@ def _shared_bytes(layout: Layout, axis: int) -> float:
 def _lay_vector(
     layout: Layout, stream: Stream, order: Sequence[int], elements: int, vector: list[int]
 ) -> None:
-    """Gives a thread about so many neighbouring elements. A short axis goes to it whole."""
+    """Grows `vector` to about `elements` neighbouring elements, taking short axes whole."""
     for axis in order:
         length = layout.lengths[axis]
         if axis == layout.rank - 1:
@@ -226,7 +234,7 @@ def _lay_vector(
 
 
 def _split(cells: int, threads: int, repeats: int, snug: bool) -> tuple[int, int]:
-    """The threads and repeats for an axis, within those budgets."""
+    """The threads and repeats for an axis of `cells` vectors, within those two budgets."""
     if snug:
         cells = ceil_div(cells, ceil_div(cells, threads * repeats))
     repeats = min(ceil_div(cells, threads), repeats)
@@ -238,7 +246,7 @@ def _split(cells: int, threads: int, repeats: int, snug: bool) -> tuple[int, int
 
 
 def _gains(plan: Plan, i: int) -> bool:
-    """Whether an operand would move for less through shared memory."""
+    """Whether operand i is worth staging through shared memory."""
     stream, d, w = plan.layout.streams[i], plan.d, _WEIGHTS
     if not can_stage(stream):
         return False

@@ -13,14 +13,15 @@ def ceil_div(a: int, b: int) -> int:
 
 @dataclass(frozen=True)
 class Tile:
-    """The first three have a number for each axis of the layout, as AxisSplit has in the kernel."""
+    """`vector`, `threads` and `repeats` have a number for each axis, as in AxisSplit."""
 
     vector: tuple[int, ...]
     threads: tuple[int, ...]
     repeats: tuple[int, ...]
-    order: tuple[int, ...]  # the axes that have several threads, from the one that lanes step along
+    # The axes that have several threads. Neighbouring threads step along the first of them.
+    order: tuple[int, ...]
     parts: int = 1  # the blocks that share a row
-    cluster: bool = False  # whether they meet in a cluster, and not in the workspace
+    cluster: bool = False  # whether they merge in a cluster, and not through the workspace
     rounds: bool = False  # as kInRounds in kernel/fixed/constants.hpp
     staged: tuple[int, ...] = ()  # the operands that go through shared memory
 
@@ -34,7 +35,7 @@ class Distribution:
         self.own = [v * r for v, r in zip(tile.vector, tile.repeats, strict=True)]
         self.extent = [own * t for own, t in zip(self.own, tile.threads, strict=True)]
         self.tiles = list(map(ceil_div, lengths, self.extent))
-        # The most places that a tile has. Any tile of the run-time axis may be whole.
+        # The most places that a tile has inside the tensors. The run-time axis may have any length.
         self.most = [*map(min, lengths[:-1], self.extent), self.extent[-1]]
         self.threads, self.row_threads = prod(tile.threads), prod(tile.threads[:reduced])
         self.elements, self.rows = prod(self.own), prod(self.own[reduced:])
@@ -76,7 +77,7 @@ class Distribution:
         return 1 if gap & (gap - 1) else max(min(wave // gap, adjacent & -adjacent), 1)
 
     def wave_shape(self, lanes: int) -> list[tuple[int, float]]:
-        """The axes that so many neighbouring threads spread over, with their number on each."""
+        """The axes that `lanes` neighbouring threads spread over, and how many lie along each."""
         shape, left = [], float(lanes)
         for axis in self.tile.order:
             if left > 1:

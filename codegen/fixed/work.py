@@ -19,9 +19,10 @@ _ROUNDS = {
     reducers.GAP_EXP_SUM.name: (7, 3),
     reducers.PICK.name: (2, 1),
 }
+# The same for argmax and argmin.
 _INDEXED = (4, 2)
 _INDEX_BYTES = 8
-# Dividing by a value that many elements share, in the fast form and in the exact one.
+# The instructions to divide by a value that many elements share: in the fast form, and exactly.
 _SHARED_DIVISION = {True: 2, False: 6}
 
 
@@ -83,7 +84,7 @@ def _cost(nodes: Sequence[Node], node: Node) -> int:
 
 
 def _exp_form(nodes: Sequence[Node], node: Node) -> str | None:
-    """How it is computed, if it is exp(v - a value of the row) in a pass after the first."""
+    """"Fast" or "Exact" if the node is exp(a - b) for each element, after the first pass."""
     if node.kind is not p.EXP or node.level is not Level.ELEMENT or node.depth == 0:
         return None
     return ("Fast" if node.fast else "Exact") if nodes[node.args[0]].kind is p.SUB else None

@@ -25,7 +25,7 @@ from codegen.matrix.spec import Problem as Call
 from codegen.matrix.tile_shapes import threads_per_warp
 from codegen.mistakes import Mistakes
 
-# What a block has on every GPU.
+# The shared memory that a block may have on every GPU.
 MAX_SHARED_BYTES = 65536
 _WIDEST_WAVE = 64
 
@@ -33,7 +33,8 @@ _WIDEST_WAVE = 64
 _ELEMENTWISE = ("flat", "huge", "permute")
 _IN_REGISTERS = ("dense_registers", "registers")
 _IN_SHARED = ("shared", "shared_segments")
-# With any other kernel such an op waits for its atomics, so the general one is enough.
+# For an op whose `+=` outputs add all rows into one. Every kernel but `summed_registers` is bound
+# by its atomics there, so the general one is the only other that is worth compiling.
 _SUMMING = ("summed_registers", "segments")
 _ANY_ROWS = ("segments", "short_rows", "columns")
 _ORDERED = ("ordered_rows", "ordered_columns")
@@ -49,7 +50,8 @@ _POLICIES = {
 }
 # Those that can split a row across blocks.
 _SPLITTING = ("rows", "segments", "columns", "boxes")
-# Those that copy whole spans of memory, which subscripts break up, and 4-bit elements do not fill.
+# Those that copy contiguous spans of memory through shared memory. They cannot serve an op with
+# subscripted elements, `position` or a 4-bit tensor.
 _STAGING = ("permute", "short_rows", "boxes")
 # Those that take only whole, aligned runs.
 _WHOLE_RUNS = ("dense_registers", "shared_segments", "lines")
@@ -57,7 +59,8 @@ _WHOLE_RUNS = ("dense_registers", "shared_segments", "lines")
 _ONLY_PICKING = ("segments", "columns")
 # The arguments of `boxes` have room for this many operands.
 _MOST_BOX_OPERANDS = 10
-# A state of more bytes takes a whole batch of a row for less than `lines` takes single elements.
+# `lines` updates a reducer's state one element at a time, which is only cheap for a state of up to
+# this many bytes. A larger one does better in `columns` or `boxes`, which update it once a batch.
 _LEAN_STATE = 8
 
 _SUMS = (reducers.ADD.name, reducers.PICK.name)
@@ -101,9 +104,9 @@ def _auto_policies(op: Op, lowered: Lowered) -> Sequence[str]:
             unfit.update(_STAGING)
             operand = op.operands[slot]
             if not port.is_key and (operand.picks_last or operand.extent is Extent.ROW):
-                unfit.update(_WHOLE_RUNS)  # it has no axis along the row
+                unfit.update(_WHOLE_RUNS)  # the table has no contiguous runs along the row
         if port.is_key and port.dtype.packed:
-            unfit.update(_WHOLE_RUNS)  # it changes along its last axis
+            unfit.update(_WHOLE_RUNS)  # a 4-bit key changes within a run
         if port.is_key and slot in values:
             unfit.add("dense_registers")  # a value must change along the row, and a key must not
     if form.elementwise and "boxes" in unfit:
@@ -115,14 +118,14 @@ def _auto_policies(op: Op, lowered: Lowered) -> Sequence[str]:
 
 
 def _picks_singly(lowered: Lowered) -> bool:
-    """Whether it has keys, and nothing that neighbouring elements must share."""
+    """Whether `elements` applies: the op has keys, and no 4-bit tensor or `position`."""
     dtypes = [port.dtype for port in lowered.ports]
     has_keys = any(port.is_key for port in lowered.ports)
     return has_keys and not any(dtype.packed or dtype == POSITIONS for dtype in dtypes)
 
 
 def _rounds_numbers(port: Port, typed: TypedOp) -> bool:
-    """Whether a call may give this port a number, which its type could round more than `acc`."""
+    """Whether a call may give this input as a number, and its dtype is narrower than `acc`."""
     is_plain = port.role is Role.INPUT and not port.subscripted and len(typed.inputs) > 1
     return is_plain and port.dtype.is_float and port.dtype.size < (8 if typed.acc == F64 else 4)
 
@@ -155,7 +158,7 @@ def _taking_doubles(lowered: Lowered, typed: TypedOp) -> Form:
 
 
 def _room(lowered: Lowered) -> int:
-    """What its operands take of a kernel's arguments."""
+    """How many operands its kernels' arguments hold. A subscripted one counts twice."""
     return sum(1 + port.subscripted for port in lowered.ports)
 
 
@@ -175,7 +178,7 @@ def _merges_atomically(lowered: Lowered) -> bool:
 
 
 def _shared_memory_flaw(tile: Tile, form: Form) -> str | None:
-    """Threads that step across rows merge through a state each in shared memory."""
+    """Why the tile does not fit, if its threads step across rows: each needs a shared state."""
     if not tile.m_fastest or not form.stages or form.scans:
         return None
     threads = prod(tile.shape.block_warps) * min(prod(threads_per_warp(tile.shape)), _WIDEST_WAVE)

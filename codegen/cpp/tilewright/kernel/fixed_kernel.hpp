@@ -1,4 +1,4 @@
-// The kernels of a fixed instance, and the list of launches that the runtime gets of them.
+// The kernels of a fixed instance, and the list of launches that tells the runtime how to run them.
 #pragma once
 
 #include "tilewright/kernel/fixed/pipeline.hpp"
@@ -7,12 +7,13 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// Which GPUs a tile is for. One program may hold code for both kinds, so on the other kind the
-// tile's kernels exist and are empty.
+// Which GPUs a tile is for. One library may be compiled for GPUs with and without clusters. The
+// host code then refers to the kernels of both tiles, so each is compiled empty for the other kind.
 enum class Gpus { kAll, kWithClusters, kWithoutClusters };
 
 namespace detail {
 
+// The entry point of one kernel: Body::run, with its launch bounds.
 template <class P, class Body, int MinBlocks, Gpus For>
 struct FixedEntry {
   using Args = FixedArguments<P>;
@@ -24,14 +25,17 @@ struct FixedEntry {
   }
 };
 
+// Builds the FixedProgram of one tile.
 template <class P, class Layout, class Tile, Gpus For>
 class FixedLaunches {
   using D = Distribution<Layout, Tile>;
   static constexpr int kStages = Traits<P>::kStages;
   static constexpr bool kMeetsInWorkspace = Tile::kParts > 1 && !Tile::kCluster && kStages > 0;
-  // Each stage then has a pass and a merge, and the full-shape outputs one more pass.
+  // Blocks that merge through the workspace cannot wait for each other. Each stage then takes two
+  // launches, a pass over the rows and a merge, and the full-shape outputs take one more.
   static constexpr int kCount = kMeetsInWorkspace ? 2 * kStages + (Traits<P>::kOutputs > 0) : 1;
 
+  // Launch number K. The even ones pass over the rows, and the odd ones merge partial states.
   template <int K>
   static constexpr FixedLaunch launch() {
     if constexpr (K % 2 == 0) {
@@ -53,7 +57,8 @@ class FixedLaunches {
     }
   }
 
-  // Staging copies aligned chunks, and a direct access is as aligned as it is wide.
+  // The kernels assume that they know operand I's address modulo this many bytes: a whole chunk if
+  // the operand is staged, and else the size of one access.
   template <int I>
   static constexpr int alignment() {
     const OperandAccess access = Tile::kAccesses[I];
@@ -90,7 +95,8 @@ const FixedProgram* fixed_program() {
 
 }  // namespace detail
 
-// A tile for each kind of GPU. They may be the same, and one may be void.
+// A fixed instance, with one tile for GPUs that have clusters and one for the others. The two may
+// be the same type. One of them is void if the instance does not run on that kind of GPU.
 template <class P, class Layout, class WithClusters, class WithoutClusters>
 struct FixedKernel {
   static const KernelInfo& info() {

@@ -1,6 +1,8 @@
 // The constants that make a fixed instance: a layout, and a tile that divides it among threads.
 //
-// The generator writes both, as types that derive from FixedLayout and FixedTile.
+// The generator writes both, as types that derive from FixedLayout and FixedTile. In this folder, a
+// place is a coordinate along one axis, a lane is a position within a thread's vector unless a warp
+// is meant, P is the Problem, and D is the Distribution. docs/fixed.md gives an overview.
 #pragma once
 
 #include "tilewright/kernel/arguments.hpp"
@@ -8,11 +10,12 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// The length of the one axis that each call gives.
+// Stands for the length of the run-time axis, the only one that is not known until the call.
 inline constexpr i64 kRunTime = 0;
 
 struct FixedAxis {
   i64 length;
+  // What one step along this axis adds to `index`. 0 if the axis is kept or `index` is not used.
   i64 index_stride;
   i64 stride[kMaxOperands];  // in elements
 };
@@ -20,7 +23,7 @@ struct FixedAxis {
 // Derive from it, and add kAxes[]: the reduced axes, then the kept ones. The last has the length
 // kRunTime. Where `index` is used, the reduced axes are in the order of their index strides.
 struct FixedLayout {
-  static constexpr int kReduced = 0;  // how many of the axes are
+  static constexpr int kReduced = 0;  // the number of reduced axes
   static constexpr bool kElementwise = false;
   // The bytes by which each operand starts past an address that is aligned to 16.
   static constexpr int kMisalignment[kMaxOperands] = {};
@@ -35,15 +38,15 @@ struct AxisSplit {
   int vector;
   int threads;
   int repeats;
-  int thread_stride;  // how far apart the numbers of two threads are that neighbour on this axis
+  int thread_stride;  // the difference in thread id between neighbours along this axis
 };
 
 // How an operand gets from memory into a thread's registers, or back.
 struct OperandAccess {
   // The elements of one load or store.
   int width = 1;
-  // A thread's registers hold the operand as a small packed array. These are its strides, with 0
-  // along an axis where the value does not change.
+  // A thread holds its values of the operand in a small packed array, whose entries are called
+  // slots. These are that array's strides, with 0 along an axis where the value does not change.
   int slot_stride[kMaxAxes] = {};
   // Whether it is loaded before the first pass, even if only a later one reads it.
   bool early = false;
@@ -54,17 +57,20 @@ struct OperandAccess {
   int shared_stride[kMaxAxes] = {};
 };
 
-// Which exp(v - max(v)) a later pass takes. A sum that uses the same form shares its results.
+// Which implementation of exp a later pass uses for exp(v - max(v)), if any. The sum of
+// exponentials uses the same one, so that the compiler can compute each exponential once for both.
 enum class LaterExp { kNone, kFast, kExact };
 
 // Derive from it, and add kSplits[], one for each axis, and kAccesses[], one for each operand.
 struct FixedTile {
   // The blocks that share a row. Each takes every kParts-th tile of it.
   static constexpr int kParts = 1;
-  // Whether those blocks form a cluster. If not, they meet in the workspace.
+  // Whether those blocks form a cluster, and merge their states through each other's shared memory.
+  // If not, they write them to the workspace, and another launch merges them.
   static constexpr bool kCluster = false;
-  // Whether a block or a cluster holds whole rows, widened, and all its threads work each statistic
-  // out together. If not, each thread keeps a reducer's state, and its elements stay packed.
+  // Whether to reduce as rounds.hpp does, over whole rows that a block or a cluster holds widened
+  // in registers: for example, all threads agree on the maximum before any starts on the sum. If
+  // not, each thread builds a reducer's state of its own, and its elements stay packed.
   static constexpr bool kInRounds = false;
   static constexpr LaterExp kLaterExp = LaterExp::kNone;
   // The blocks that must fit a compute unit together, which bounds a thread's registers.
@@ -78,7 +84,8 @@ struct FixedOperand {
   u64 number;  // the bits of that number, widened
 };
 
-// A kernel has only as many operands as its problem, and then a Table for each subscripted one.
+// The start of every fixed kernel's arguments. FixedArguments adds a FixedOperand for each operand,
+// and then a Table for each subscripted one.
 struct FixedHeader {
   i64 length;  // of the run-time axis
   char* workspace;
@@ -92,8 +99,8 @@ struct FixedLaunch {
   int threads;
   int shared_bytes;
   int cluster;
-  // The grid. Each `extent` places of the run-time axis take `blocks` blocks. In a launch that
-  // merges partial states `extent` is 0, and a block takes `blocks` rows.
+  // The grid has `blocks` blocks for every `extent` elements of the run-time axis. A launch that
+  // merges partial states has an `extent` of 0, and `blocks` is then the number of rows in a block.
   int extent;
   i64 blocks;
 };
@@ -103,10 +110,11 @@ struct FixedProgram {
   const FixedLaunch* launches;
   int count;
   i64 workspace_per_row;
-  // For each operand, the bytes to which the kernels know its address.
+  // A call's address for operand i must equal the layout's misalignment modulo alignment[i] bytes.
   int alignment[kMaxOperands];
 };
 
+// The layout's constants and the tiles' programs, in the form that dispatch reads at run time.
 struct FixedInfo {
   const FixedAxis* axes;
   int rank;

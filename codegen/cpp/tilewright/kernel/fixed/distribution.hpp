@@ -4,8 +4,11 @@
 //
 //   tile * extent + (repeat * threads + thread) * vector + lane
 //
-// A thread numbers its own elements in the order of the axes, so element `row * kRowElements + n`
-// is the n-th that it has of that row. Such numbers are constants once loops are unrolled.
+// `element` always means a number among the elements of one thread. They are numbered with axis 0
+// fastest, so element `row * kRowElements + n` is the thread's n-th in that row. These numbers are
+// constants once loops are unrolled.
+//
+// The last tile along an axis may be short, so a thread may own elements that the tensors lack.
 #pragma once
 
 #include "tilewright/kernel/fixed/constants.hpp"
@@ -29,19 +32,21 @@ struct Distribution<L, T, Sequence<A...>> {
     static constexpr int kIndexStride = int(L::kAxes[X].index_stride);
     static constexpr int kVector = T::kSplits[X].vector, kThreads = T::kSplits[X].threads;
     static constexpr int kThreadStride = T::kSplits[X].thread_stride;
-    static constexpr int kOwn = kVector * T::kSplits[X].repeats;  // places that a thread has
-    static constexpr int kExtent = kOwn * kThreads;               // and a block
+    static constexpr int kOwn = kVector * T::kSplits[X].repeats;  // the places of one thread
+    static constexpr int kExtent = kOwn * kThreads;  // the places of one tile
     static constexpr i64 kTiles = X == kLast ? 1 : ceil_div<i64>(kLength, kExtent);
-    // The places that even the last tile has.
+    // The number of places in the last, shortest tile. On the run-time axis it may be as few as 1.
     static constexpr int kLeast = X == kLast ? 1 : int(kLength - (kTiles - 1) * kExtent);
     // Whether a thread has either all of its places on this kept axis or none.
     static constexpr bool kAllOrNone =
         !kIsReduced && (X == kLast ? kOwn == 1 : kOwn == kVector && kLength % kVector == 0);
+    // The difference in element number between a thread's consecutive places on this axis.
     static constexpr int kElementStride =
         ((A < X ? T::kSplits[A].vector * T::kSplits[A].repeats : 1) * ...);
 
-    // Which of its own places a thread's element has, and how far that is from its first. The
-    // divisions are unsigned, since nvcc 13 miscompiles signed ones in loops that it unrolls late.
+    // `own` says which of the thread's kOwn places an element has, and `distance` how far that lies
+    // from the thread's first place. The divisions are unsigned, since nvcc 13 miscompiles signed
+    // ones in loops that it unrolls late.
     static TW_HOST_DEVICE constexpr int own(int element) {
       return int(u32(element) / kElementStride % kOwn);
     }
@@ -51,20 +56,22 @@ struct Distribution<L, T, Sequence<A...>> {
     }
   };
 
+  // kElements, kRowElements and kRows count what one thread has. kCount is the length of a row.
   static constexpr int kThreads = (Axis<A>::kThreads * ...);
   static constexpr int kElements = (Axis<A>::kOwn * ...);
   static constexpr int kRowElements = ((Axis<A>::kIsReduced ? Axis<A>::kOwn : 1) * ...);
-  static constexpr int kRows = kElements / kRowElements;  // that a thread has a share of
+  static constexpr int kRows = kElements / kRowElements;  // each may be shared with other threads
   static constexpr int kRowThreads = ((Axis<A>::kIsReduced ? Axis<A>::kThreads : 1) * ...);
   static constexpr i64 kCount = ((Axis<A>::kIsReduced ? Axis<A>::kLength : 1) * ...);
   static constexpr i64 kRowTiles = ((Axis<A>::kIsReduced ? Axis<A>::kTiles : 1) * ...);
   // The tiles of a row that one block takes, one after the other.
   static constexpr int kSteps = int(ceil_div<i64>(kRowTiles, T::kParts));
-  // Whether some tiles lie within their rows, and some reach past an end.
+  // Whether a row has both whole tiles and short ones, which reach past the end of a reduced axis.
   static constexpr bool kSomeTilesShort =
       ((!Axis<A>::kIsReduced || Axis<A>::kLength >= Axis<A>::kExtent) && ...) &&
       ((Axis<A>::kIsReduced && Axis<A>::kLeast < Axis<A>::kExtent) || ...);
-  // For each tile of the run-time axis, and for each place of it.
+  // kBlocks is the number of blocks for each tile of the run-time axis, and kFixedRows the number
+  // of rows for each of its places.
   static constexpr i64 kBlocks = T::kParts * ((Axis<A>::kIsReduced ? 1 : Axis<A>::kTiles) * ...);
   static constexpr i64 kFixedRows =
       ((Axis<A>::kIsReduced || A == kLast ? 1 : Axis<A>::kLength) * ...);
@@ -76,7 +83,8 @@ struct Distribution<L, T, Sequence<A...>> {
   template <int X, int Operand>
   static constexpr int kSlotStride = T::kAccesses[Operand].slot_stride[X];
 
-  // The values of an operand that a thread keeps, and which of them belongs to which element.
+  // A thread keeps kSlots values of an operand. Elements that differ only along axes where the
+  // operand is broadcast share a slot.
   template <int Operand>
   static constexpr int kSlots = ((kSlotStride<A, Operand> != 0 ? Axis<A>::kOwn : 1) * ...);
   template <int Operand>
@@ -92,23 +100,25 @@ struct Distribution<L, T, Sequence<A...>> {
             ...);
   }
 
-  // In elements of an operand, from a thread's first element to this one.
+  // The distance in an operand's memory, in elements, from a thread's first element to this one.
   template <int Operand>
   static TW_DEVICE i64 distance(int element) {
     return ((Axis<A>::distance(element) * kStride<A, Operand>)+...);
   }
 
-  // Where a thread stands.
+  // One thread's position: its block's tile, and its own offset within that tile.
   struct Place {
     u32 tile[kRank];
-    int first[kRank];  // its first place within the tile
-    int room[kRank];   // the places of the tile that the tensors have
+    int first[kRank];  // the thread's first place within the tile
+    int room[kRank];  // how many of the tile's places lie inside the tensors
     int part;
     u32 thread;
-    // A thread that has no place at all on some axis stands in that of the tile's first instead, so
-    // that its loads need no test. It must store nothing.
+    // A thread is spare if all its places on a kAllOrNone axis lie outside the tensors. It is moved
+    // to the start of the tile on that axis, so that its loads need no bounds test. It must store
+    // nothing.
     bool is_spare = false;
-    // It is set around code that is compiled a second time, for tiles that lie within their rows.
+    // True while the current tile is known to be whole along the reduced axes. The pipeline sets it
+    // around a second copy of its loop body, from which the compiler then drops the bounds tests.
     bool is_inside = false;
 
     TW_DEVICE Place(u32 block, u32 number, i64 length)
@@ -123,6 +133,7 @@ struct Distribution<L, T, Sequence<A...>> {
       (stay_inside<A>(), ...);
     }
 
+    // The number of tiles of a row that this block takes.
     TW_DEVICE int steps() const {
       return kRowTiles % T::kParts == 0 || part < kRowTiles % T::kParts ? kSteps : kSteps - 1;
     }
@@ -136,15 +147,16 @@ struct Distribution<L, T, Sequence<A...>> {
       return ((!Axis<A>::kIsReduced || room[A] == Axis<A>::kExtent) && ...);
     }
 
-    // Whether the tensors have this row; and in any row that they have, this element.
+    // `has_row` tests the bounds of the kept axes, and `row_has` those of the reduced axes.
     TW_DEVICE bool has_row(int row) const {
       return ((Axis<A>::kIsReduced | reaches<A>(row * kRowElements)) & ...);
     }
     TW_DEVICE bool row_has(int element) const {
       return ((!Axis<A>::kIsReduced | reaches<A>(element)) & ...);
     }
-    // Whether an operand has the value of this element, if only for another thread's sake. Without
-    // `Tail`, the thread is known not to be at the tail.
+    // Whether this element's slot lies inside the operand. Axes along which the operand is
+    // broadcast are not tested. Unless `Tail` is set, the caller knows that is_at_tail() is false,
+    // so the run-time axis is not tested either.
     template <int Operand, bool Tail>
     TW_DEVICE bool has_value(int element) const {
       return ((kSlotStride<A, Operand> == 0 || (A == kLast && !Tail) || reaches<A>(element)) & ...);
@@ -152,8 +164,8 @@ struct Distribution<L, T, Sequence<A...>> {
     // Whether the run-time axis ends before this thread's last place on it.
     TW_DEVICE bool is_at_tail() const { return !reaches<kLast>(kElements - 1); }
 
-    // In elements of an operand: from its start to the tile, to this thread's first element,
-    // and to any of its elements.
+    // Offsets in elements from the start of an operand: to the tile, to this thread's first
+    // element, and to any of its elements.
     template <int Operand>
     TW_DEVICE i64 tile_offset() const {
       return ((i64(tile[A]) * (Axis<A>::kExtent * kStride<A, Operand>)) + ...);
@@ -170,20 +182,20 @@ struct Distribution<L, T, Sequence<A...>> {
     TW_DEVICE i64 offset(int element) const {
       return thread_offset<Operand>() + distance<Operand>(element);
     }
-    // From the start of a tile's copy in shared memory.
+    // The offset, in elements, from the start of the tile's copy in shared memory.
     template <int Operand>
     TW_DEVICE int shared_offset(int element) const {
       return ((first[A] * kSharedStride<A, Operand>)+...) +
              ((Axis<A>::distance(element) * kSharedStride<A, Operand>)+...);
     }
 
-    // The element's `index`. It wraps for one that the row does not have.
+    // The element's `index`. For an element past the end of the row the sum may wrap, harmlessly.
     TW_DEVICE i32 index(int element) const {
       return i32(((u32(coordinate<A>(0)) * u32(Axis<A>::kIndexStride)) + ...) +
                  ((u32(Axis<A>::distance(element)) * u32(Axis<A>::kIndexStride)) + ...));
     }
 
-    // A row's number among all of the call's.
+    // The number of one of this thread's rows among all rows of the call.
     TW_DEVICE i64 row_number(int row) const {
       i64 number = 0, rows = 1;
       ((number += Axis<A>::kIsReduced ? 0 : coordinate<A>(row * kRowElements) * rows,
@@ -192,14 +204,15 @@ struct Distribution<L, T, Sequence<A...>> {
       return number;
     }
 
-    // This thread's number among those that share its rows, or among those that do not. Both count
-    // in the order of the threads' own numbers.
+    // With `Reduced`, this thread's number among the threads that share its rows. Without, the
+    // number of that group of threads within the block. Both increase with the thread id.
     template <bool Reduced>
     TW_DEVICE int rank_among() const {
       return ((Axis<A>::kIsReduced == Reduced ? thread_digit<A>() * kFasterThreads<A> : 0) + ...);
     }
 
    private:
+    // This thread's coordinate among the block's threads along axis X.
     template <int X>
     TW_DEVICE int thread_digit() const {
       if (Axis<X>::kThreads == 1) return 0;
@@ -215,7 +228,8 @@ struct Distribution<L, T, Sequence<A...>> {
       first[X] = first[X] < room[X] ? first[X] : 0;
     }
 
-    // Takes this axis's digit off the number of a tile.
+    // A tile's number has one mixed-radix digit for each axis. This removes the digit of axis X
+    // from `number`, and sets tile[X] and room[X] from it.
     template <int X, bool Reduced>
     TW_DEVICE void enter_tile([[maybe_unused]] u32& number) {
       using Own = Axis<X>;
@@ -231,7 +245,8 @@ struct Distribution<L, T, Sequence<A...>> {
       return i64(tile[X]) * Axis<X>::kExtent + (first[X] + Axis<X>::distance(element));
     }
 
-    // No test is made for an element that every thread of every tile has.
+    // Whether an element lies inside the tensors along axis X. The test folds away at compile time
+    // for an element that every thread of every tile has.
     template <int X>
     TW_DEVICE bool reaches(int element) const {
       using Own = Axis<X>;
@@ -253,7 +268,8 @@ struct Distribution<L, T, Sequence<A...>> {
                                               : 1) *
                                          ...);
 
-  // The threads of a row come in groups of `count`, whose numbers are `gap` apart.
+  // Describes which threads of a row might exchange values by lane: they come in groups of `count`,
+  // whose ids are `gap` apart.
   struct Neighbours {
     int gap, count;
   };

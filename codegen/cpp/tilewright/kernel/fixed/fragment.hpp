@@ -8,13 +8,13 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// The byte of an element. Of 4-bit elements it must be an even one.
+// The address of the element at `offset`. For a 4-bit type the offset must be even.
 template <class T>
 TW_DEVICE char* byte_of(char* data, i64 offset) {
   return data + (kIsPacked<T> ? offset >> 1 : offset * i64(sizeof(T)));
 }
 
-// Of operand I, whose elements have type T.
+// The fragment of operand I, whose elements have type T. Each run is one load or store.
 template <class D, int I, class T>
 struct Fragment {
   using Place = typename D::Place;
@@ -31,7 +31,7 @@ struct Fragment {
   static TW_DEVICE int run_of(int element) {
     return int(u32(D::template slot_of<I>(element)) / kWidth);
   }
-  // The first of the elements that have this place of this run.
+  // The first of the thread's elements whose value lies in this lane of this run.
   static TW_DEVICE int element_of(int run, int lane = 0) {
     return D::template first_element_of<I>(run * kWidth + lane);
   }
@@ -40,7 +40,7 @@ struct Fragment {
     return widen(runs[run_of(element)][int(u32(D::template slot_of<I>(element)) % kWidth)]);
   }
 
-  // Sets each run to value(element), converted.
+  // Sets every slot to value(element), converted to T.
   template <class Value>
   TW_DEVICE void assign(Value value) {
     TW_UNROLL for (int k = 0; k < kVectors; ++k) {
@@ -50,7 +50,8 @@ struct Fragment {
     }
   }
 
-  // Loads run k from `from`, if the tensor has it. With `Tail` it may have only the first part.
+  // Loads run k from `from`, unless it lies outside the tensor. With `Tail` the tensor may end
+  // inside the run. It is then loaded piece by piece, and a missing piece repeats the first.
   template <bool Tail>
   TW_DEVICE void load(int k, const Place& place, const char* from) {
     if (!has<Tail>(place, k, 0)) return;
@@ -65,7 +66,8 @@ struct Fragment {
     }
   }
 
-  // Likewise, calls write(byte, vector) for run k or for its pieces.
+  // Calls write(address, vector) for run k, or with `Tail` for each piece of it that the tensor
+  // has.
   template <bool Tail, class Write>
   TW_DEVICE void store(int k, const Place& place, char* to, Write write) const {
     if constexpr (Tail && kRagged) {

@@ -26,7 +26,7 @@ List<A..., B..., C..., D..., E...> joined(List<A...>, List<B...>, List<C...>, Li
 
 }  // namespace detail
 
-// In the kernels' order.
+// The element type of operand I, counting inputs, outputs, keys, row inputs and row outputs.
 template <class P, int I>
 using OperandType =
     Nth<I, decltype(detail::joined(typename P::Inputs{}, typename P::Outputs{}, typename P::Keys{},
@@ -61,7 +61,7 @@ class Operands<P, D, Sequence<I...>> {
 
   using Fragments = Tuple<FragmentOf<I>...>;
 
-  // It only refers to these, and so can be copied.
+  // It holds only references, so all copies of it work on the same fragments.
   TW_DEVICE Operands(const FixedArguments<P>& args, const Place& place, Scratch& scratch,
                      Fragments& fragments)
       : args_(args), place_(place), scratch_(scratch), fragments_(fragments) {}
@@ -78,7 +78,7 @@ class Operands<P, D, Sequence<I...>> {
     }
   }
 
-  // Loads those of Mask that have. `functors` has one for each of the thread's rows.
+  // Loads the subscripted inputs of Mask. `functors` has one functor for each of the thread's rows.
   template <u32 Mask>
   TW_DEVICE void gather([[maybe_unused]] const Functor* functors) {
     constexpr u32 kWanted = Mask & Tr::kGathered;
@@ -86,8 +86,9 @@ class Operands<P, D, Sequence<I...>> {
         [&](auto tail) { (gather_input<I, kWanted, decltype(tail)::value>(functors), ...); });
   }
 
-  // Loads the runs of Mask that this element is the first to need. Inputs that only one pass reads
-  // then take few registers, and the compiler starts each load as early as it has room for.
+  // Loads the runs of Mask that this element is the first to need. Loading just before use keeps
+  // few registers live, and the compiler still moves each load as early as it has registers for.
+  // Operands whose runs the tensor may cut short are loaded all at once, at element 0.
   template <u32 Mask>
   TW_DEVICE void load_for([[maybe_unused]] int element) {
     if (element == 0) load<Mask & kRagged>();
@@ -117,7 +118,7 @@ class Operands<P, D, Sequence<I...>> {
     }
   }
 
-  // function(the values of the operands First, First + 1, ...).
+  // Calls `function` with this element's values of the `Count` operands from `First` on.
   template <int First, int Count, class Function>
   TW_DEVICE auto apply(int element, Function function) const {
     return call_with<Count>(function, [&](auto at) {
@@ -144,7 +145,8 @@ class Operands<P, D, Sequence<I...>> {
     }
   }
 
-  // What a functor works an element's subscripts out from: see subscripts.hpp.
+  // Gives a functor the keys, row inputs and index from which it computes one element's subscripts.
+  // See subscripts.hpp.
   struct Reader {
     const Operands& operands;
     int element;
@@ -177,7 +179,8 @@ class Operands<P, D, Sequence<I...>> {
   };
 
  private:
-  // Calls move(At<Tail>). Only the threads at the tensors' end must split the runs of Mask.
+  // Calls move(At<Tail>). If the run-time axis can end inside a run of Mask, `move` is compiled
+  // twice, so that only the threads at that end pay for moving runs piece by piece.
   template <u32 Mask, class Move>
   TW_DEVICE void by_tail(Move move) const {
     if constexpr ((Mask & kRagged) != 0) {
@@ -237,7 +240,9 @@ class Operands<P, D, Sequence<I...>> {
     }
   }
 
-  // Starts every load, in the order of the operands, and finishes them in the opposite order.
+  // Recurses over the inputs. It starts the staged loads on the way down, and finishes them on the
+  // way back, so that all are in flight together. Last, each thread reads its own elements from
+  // shared memory.
   template <u32 Mask, int Operand>
   TW_DEVICE void load_staged(At<Operand>) {
     if constexpr (Operand == Tr::kInputs) {
@@ -257,7 +262,8 @@ class Operands<P, D, Sequence<I...>> {
     }
   }
 
-  // Shared memory has room for the whole tile, even the part that the tensor lacks.
+  // This needs no bounds test: shared memory has room for the whole tile, even past the tensor's
+  // end.
   template <int Operand, u32 Mask>
   TW_DEVICE void load_shared() {
     if constexpr (Mask >> Operand & 1) {
@@ -267,7 +273,8 @@ class Operands<P, D, Sequence<I...>> {
     }
   }
 
-  // Where subscripts put run k of an operand. They hold along the run.
+  // Computes the subscripts of run k of an operand. The generator chooses widths so that all
+  // elements of a run have the same subscripts.
   template <int Operand, bool Tail>
   TW_DEVICE Picked pick(const Functor* functors, int k) const {
     const int element = FragmentOf<Operand>::element_of(k);

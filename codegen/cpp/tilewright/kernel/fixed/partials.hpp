@@ -1,5 +1,5 @@
-// Rows whose blocks meet in the workspace: where their partial states lie, and the small kernel
-// that merges them.
+// For rows that are split across blocks that form no cluster: where the blocks' partial states lie
+// in the workspace, and the small kernel that merges them.
 #pragma once
 
 #include "tilewright/kernel/fixed/row_functors.hpp"
@@ -8,8 +8,8 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// Each stage has a table with a line for each part and a column for each row. Merging leaves a
-// row's whole state in the first line.
+// The workspace holds an array state[part][row] for each stage. For a rowwise op, the merge leaves
+// each row's complete state in part 0, where later launches read it.
 template <class P, class D>
 struct Partials {
   static constexpr i64 kBytesPerRow = i64(D::Tile::kParts) * round_up(Traits<P>::kStateBytes, 8);
@@ -22,7 +22,8 @@ struct Partials {
   }
 };
 
-// The tile in which a block is one thread with one element, so that its number is that of a row.
+// A tile of one thread with one element, whose block number is therefore a row number. It lets
+// MergePartials use the pipeline's code to load a row's inputs and store its outputs.
 template <class Layout, class Axes = CountTo<sizeof Layout::kAxes / sizeof(FixedAxis)>>
 struct SingleElement;
 template <class Layout, int... A>
@@ -43,6 +44,7 @@ class MergePartials {
 
  public:
   static constexpr int kThreads = 256;
+  // The threads that share the parts of one row.
   static constexpr int kAlong = lesser(ceil_pow2(ceil_div(kParts, kBatch)), +kThreads);
   static constexpr int kBlockRows = kThreads / kAlong;
 

@@ -17,8 +17,9 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// Where blocks meet in the workspace, each pass over the rows is a launch of its own, and `Pass`
-// is its number. This value stands for a launch that makes them all.
+// Where blocks merge through the workspace, each pass over the rows is a launch of its own, and
+// `Pass` is its number. Pass number kStages writes the full-shape outputs. This value stands for a
+// single launch that makes all passes.
 inline constexpr int kAllPasses = -1;
 
 // The running sums of one element.
@@ -40,7 +41,9 @@ class FixedPipeline {
   using Merge = RowMerge<D::kThreads, D::kRowThreads, D::row_neighbours().gap,
                          D::row_neighbours().count, D::kRows, Tile::kCluster ? Tile::kParts : 1>;
   using Scanned = typename ScannedOf<Functor, Tr::kSums != 0>::Type;
+  // A thread has N elements of each of M rows.
   static constexpr int M = D::kRows, N = D::kRowElements, kStages = Tr::kStages;
+  // Whether the block loads its one tile once, and keeps it in registers for all passes.
   static constexpr bool kHolds = Pass == kAllPasses && D::kSteps == 1;
   // The most elements that a thread has widened at once, unless the tile is reduced in rounds.
   static constexpr int kMostWidened = 16;
@@ -52,7 +55,7 @@ class FixedPipeline {
   static constexpr u32 kLoadedFirst =
       Tr::template kReadBefore<kStages> | (Tr::kLastReads & (Moved::kEarly | Moved::kStaged));
 
-  // The states that go through the table: in rounds, single numbers.
+  // The size of a state that threads merge through shared memory. Each round merges one number.
   static constexpr int kMergedBytes =
       Tile::kInRounds ? lesser(Tr::kStateBytes, 8) : Tr::kStateBytes;
   static constexpr int kTableStates =
@@ -65,9 +68,11 @@ class FixedPipeline {
   static constexpr int kThreads = D::kThreads;
   static constexpr int kSharedBytes = kScratchBytes + 2 * kOfferedBytes;
 
-  // These are separate objects, since one that points into itself would not stay in registers.
+  // The thread's state is a set of local variables to which the pipeline refers. As members of one
+  // object that pointed into itself, the compiler would not keep them in registers.
   static TW_DEVICE void run(const FixedArguments<P>& args) {
-    // The launch that writes takes the blocks backwards, as it does a block's tiles.
+    // A separate launch that writes takes the blocks in reverse order, because the cache is
+    // likeliest to hold what the previous pass read last.
     constexpr int kExtent = D::template Axis<D::kLast>::kExtent;
     const u32 last = u32(ceil_div<i64>(args.length, kExtent) * D::kBlocks - 1);
     const u32 block = Pass == kStages ? last - platform::block_id() : platform::block_id();
@@ -102,8 +107,8 @@ class FixedPipeline {
     if constexpr (Tile::kCluster) platform::cluster_release();
 
     if constexpr (Pass == kAllPasses && P::RowOutputs::kSize > 0) {
-      // A row's output may be its input, which all its threads must have read. A merge sees to
-      // that.
+      // A row output may overwrite a row input, so all threads of the row must have read that
+      // first. If the op has a stage, its merge has already made them wait.
       if constexpr (kStages == 0 && P::RowInputs::kSize > 0) platform::barrier();
       if (merge_.leads() && place_.part == 0) functors_.write_outputs();
     }
@@ -116,7 +121,7 @@ class FixedPipeline {
     (run_stage<S>(At<StageOf<P, S>::kSums>{}), ...);
   }
 
-  // A running sum. Its values are what the functor then gets as its Carried.
+  // A stage that is a running sum. The functor later gets each element's sum as a Carried value.
   template <int S>
   TW_DEVICE void run_stage(At</*Sums=*/true>) {
     using Reducer = typename StageOf<P, S>::Reducer;
@@ -136,6 +141,8 @@ class FixedPipeline {
     operands_.template gather<kNew & kLateGathers>(functors_.all());
   }
 
+  // A stage that is a reduction. Where each pass is a launch, the stages before `Pass` read their
+  // merged states from the workspace, and stage `Pass` writes this block's partial states there.
   template <int S>
   TW_DEVICE void run_stage(At</*Sums=*/false>) {
     using Reducer = typename StageOf<P, S>::Reducer;
@@ -190,7 +197,8 @@ class FixedPipeline {
     if constexpr (!Tile::kInRounds) merge_.template merge<Reducer>(states);
   }
 
-  // Takes the thread's elements into its own states, a few at a time.
+  // Reduces the thread's elements of the current tile into its own states, at most kMostWidened at
+  // a time. With `First`, the states start empty and are overwritten.
   template <int S, bool First>
   TW_DEVICE void take_tile(StateOf<P, S> (&states)[M]) {
     using Reducer = typename StageOf<P, S>::Reducer;
@@ -236,7 +244,8 @@ class FixedPipeline {
     }
   }
 
-  // No store comes before the last load, which the compiler could not move past it.
+  // `Unloaded` has the inputs that are still to be loaded. All results are computed before the
+  // first store, because the compiler cannot move a load ahead of a store that may alias it.
   template <u32 Unloaded>
   TW_DEVICE void write_tile() {
     decltype(as_tuple(outputs(0))) results[M * N];
@@ -248,7 +257,7 @@ class FixedPipeline {
                                                         [&](int e) { return results[e]; });
   }
 
-  // function(functor, an element's inputs, and what the functor carries of them).
+  // Calls `function` with the row's functor, the inputs at element e, and any Carried values.
   template <class Function>
   TW_DEVICE auto at_element(int e, Function function) const {
     const Functor& functor = functors_.of(e);
@@ -268,6 +277,7 @@ class FixedPipeline {
     }
   }
 
+  // The value that stage S reduces for element e.
   template <int S>
   TW_DEVICE auto taken(int e) const {
     const i32 index = place_.index(e);

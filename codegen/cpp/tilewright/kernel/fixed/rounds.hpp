@@ -1,7 +1,9 @@
-// Reduces elements that stay in registers, in rounds: the maximum and then the sum of exponentials,
-// or the mean and then the squared distances. That costs less than a state that streams.
+// Reduces elements that stay in registers by going over them in several rounds: first the maximum
+// and then the sum of exponentials, or first the mean and then the squared distances from it. That
+// takes fewer instructions than a one-pass state, which must be corrected as each element arrives.
 //
-// The elements are N of each of M rows, and a Scope of scopes.hpp says whose they are.
+// A thread has N elements of each of M rows. A Scope, from scopes.hpp, says which of them exist and
+// with which other threads each round's result is merged.
 #pragma once
 
 #include "tilewright/block/thread_reduce.hpp"
@@ -25,7 +27,7 @@ TW_DEVICE void round_of(typename Reducer::State (&states)[M], Scope& scope, Step
   scope.template merge<Reducer>(states);
 }
 
-// A sum that starts from -0, to which the first term is added for free.
+// A sum that starts from -0. Since -0 + x is x for every x, the compiler drops the first addition.
 template <class F>
 struct Total : Add<F> {
   static TW_DEVICE F identity() { return F(-0.0); }
@@ -68,7 +70,8 @@ struct Rounds<Pick<T>> {
   }
 };
 
-// A thread's elements come in the order of their indices, so its first best one is the lowest.
+// The first round finds the best value, and the second the lowest index that has it. A thread's
+// elements come in the order of their indices, so it offers the first one that ties.
 template <class Base>
 struct Rounds<WithIndex<Base>> {
   using Value = typename Base::Value;
@@ -93,7 +96,8 @@ struct Rounds<WithIndex<Base>> {
   }
 };
 
-// Distances are measured from one of the elements, so a large mean costs no accuracy.
+// The mean is found as an offset from a pivot, which is one of the elements, so a large mean costs
+// no accuracy. Any element will do: Max only makes the threads agree on one.
 template <class T, class F>
 struct Rounds<MeanVariance<T, F>> {
   template <int M, int N, class Scope>
@@ -117,8 +121,9 @@ struct Rounds<MeanVariance<T, F>> {
       return platform::fma(gap, gap, sum);
     });
     TW_UNROLL for (int m = 0; m < M; ++m) {
-      // The squares were measured from the rounded mean. No element is nearer to the true one, so
-      // taking that error out cancels at most half of their sum.
+      // The squares were measured from the rounded mean, which adds count * error^2 to their sum.
+      // No element is nearer to the true mean than the rounded one is, so subtracting that term
+      // cancels at most half of the sum.
       const F error = math::add(math::sub(pivot[m], mean(m)), offset[m]);
       const F corrected = platform::fma(math::mul(error, count), -error, squares[m]);
       states[m] = {count, pivot[m], offset[m], scope.count() == 0 ? F(0) : corrected};
@@ -128,8 +133,9 @@ struct Rounds<MeanVariance<T, F>> {
 
 namespace detail {
 
-// A whole row whose maximum is infinite has no sum anyway. In a part of one, -inf less -inf must
-// not poison the sum of the other parts.
+// value - max. If a scope is only part of a row and all its values are -inf, that would be NaN and
+// spoil the sum of the other parts, so 0 is subtracted instead. A whole row needs no such care,
+// since with an infinite maximum it has no meaningful sum anyway.
 template <class Scope, class F>
 TW_DEVICE F gap_below(F max, F value) {
   return math::sub(value, !Scope::kWhole && max == lowest<F>() ? F(0) : max);

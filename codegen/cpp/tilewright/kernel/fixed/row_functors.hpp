@@ -1,4 +1,5 @@
-// The functors of one thread's rows, from their row inputs to their row outputs.
+// Keeps a functor for each of a thread's rows: starts it with the row's inputs, gives it the result
+// of each stage, and stores the row's outputs.
 #pragma once
 
 #include "tilewright/kernel/fixed/operands.hpp"
@@ -14,7 +15,7 @@ class RowFunctors {
   static constexpr int kInputs = P::RowInputs::kSize, kOutputs = P::RowOutputs::kSize;
 
  public:
-  // An elementwise functor has no values of a row, so one serves every element.
+  // An elementwise functor keeps nothing that depends on the row, so one serves every element.
   static constexpr int kRows = D::Layout::kElementwise ? 1 : D::kRows;
   static constexpr u32 kInputMask = ((1u << kInputs) - 1) << Tr::kFirstRowInput;
 
@@ -49,7 +50,7 @@ class RowFunctors {
     }
   }
 
-  // One thread of each row calls it.
+  // Only one of the threads that share a row may call it.
   TW_DEVICE void write_outputs() {
     if constexpr (Functor::kBlends) {
       if (args_.blend.active) return blend();

@@ -8,8 +8,8 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// How many of `adjacent` threads, whose numbers are `gap` apart, can exchange their states without
-// shared memory.
+// Of `adjacent` threads whose ids are `gap` apart, how many can merge by lane exchange. That needs
+// a gap and a group that are both powers of two, and that fit in one wave.
 TW_HOST_DEVICE constexpr int row_lanes(int gap, int adjacent, int wave_size) {
   return (gap & (gap - 1)) != 0 ? 1 : clamped(wave_size / gap, 1, adjacent & -adjacent);
 }
@@ -29,13 +29,15 @@ class RowMerge {
   static constexpr int kMostRead = 8;
 
  public:
-  // How many states the table must hold, on a GPU of any wave size, and how many a block offers to
-  // the others.
+  // The table has a line for each group of lanes or each block of the cluster, and a column for
+  // each of the block's rows. It is sized for waves of 32, which need the most lines.
+  // kOfferedStates is how many states a block publishes to its cluster.
   static constexpr int kDepth = greater(Along / row_lanes(Gap, Adjacent, 32), Blocks);
   static constexpr int kTableStates = kDepth > 1 ? kDepth * kBlockRows : 0;
   static constexpr int kOfferedStates = Blocks > 1 ? kBlockRows : 0;
 
-  // The thread's number among those that share its rows, and among those that do not.
+  // `along` is the thread's number among those that share its rows, and `across` the number of that
+  // group of threads within the block.
   TW_DEVICE RowMerge(int along, int across, Scratch& scratch)
       : along_(along), across_(across), scratch_(scratch) {}
 
@@ -55,8 +57,9 @@ class RowMerge {
   }
 
  private:
-  // Each block offers a line of states, and copies those of all blocks into its table. Merges take
-  // turns between two places, since a block may still be reading the last one's.
+  // Each block publishes a state for each row, and then copies the states of all blocks into its
+  // own table. Successive merges publish in alternate buffers, since a slower block may still be
+  // reading the previous one.
   template <class Reducer>
   TW_DEVICE void merge_cluster(typename Reducer::State (&states)[Rows]) {
     using State = typename Reducer::State;
@@ -106,7 +109,8 @@ class RowMerge {
     return state;
   }
 
-  // The table has `Depth` lines with a state for each of the block's rows.
+  // Merges the `Depth` lines of the table, and leaves every thread with the states of its rows. Up
+  // to kReaders lanes each read a share of a column, and then merge by lane exchange.
   template <class Reducer, int Depth>
   TW_DEVICE void fold(typename Reducer::State* table, typename Reducer::State (&states)[Rows]) {
     platform::barrier();

@@ -7,8 +7,9 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// A thread first adds up each of its vectors. The totals of a row's vectors are then scanned across
-// its threads, for all repeats at once, and last across the repeats.
+// The scan has three levels. A thread first scans within each of its vectors. The vectors' totals
+// are then scanned across the row's threads, separately for each repeat. Last, each repeat adds the
+// totals of the repeats before it.
 template <class D, class Reducer, bool Reverse>
 class RowScan {
   using State = typename Reducer::State;

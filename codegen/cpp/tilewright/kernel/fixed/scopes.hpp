@@ -6,11 +6,12 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// `Count` of the elements that a thread has of each of its rows.
+// Describes `Count` consecutive elements of a thread's share of a row. They lie at the same places
+// in each of its rows.
 template <class D, int Count>
 struct RowElements {
-  bool exists[Count];  // whether the rows have it
-  i32 index[Count];    // its place in them
+  bool exists[Count];  // false past the end of the row
+  i32 index[Count];  // the element's `index`
 
   TW_DEVICE RowElements(const typename D::Place& place, int first) {
     TW_UNROLL for (int n = 0; n < Count; ++n) {
@@ -20,23 +21,25 @@ struct RowElements {
   }
 };
 
+// A few elements of one thread. Nothing is merged with other threads.
 template <class D, int Count>
 struct ThreadScope : RowElements<D, Count> {
   static constexpr bool kWhole = false;
   static constexpr LaterExp kLaterExp = LaterExp::kNone;
 
-  // The elements of each row in the whole scope.
+  // How many elements of one row the scope covers.
   TW_DEVICE int count() const {
     int found = 0;
     TW_UNROLL for (int n = 0; n < Count; ++n) found += this->exists[n];
     return found;
   }
 
-  // Merges a state for each row with those of the scope's other threads.
+  // Merges each row's state across the threads of the scope, of which there is only one here.
   template <class Reducer, class States>
   TW_DEVICE void merge(States&) {}
 };
 
+// Whole rows, which the threads of a block or a cluster hold between them.
 template <class D, class Merge>
 struct BlockScope : RowElements<D, D::kRowElements> {
   static constexpr bool kWhole = true;

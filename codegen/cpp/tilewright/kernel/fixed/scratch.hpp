@@ -10,22 +10,25 @@ inline namespace TW_ABI {
 // each has been read into registers before the next is written.
 class Scratch {
  public:
-  // From byte `offers` on are two places of `offer_bytes`, which the cluster's other blocks read.
+  // Two buffers of `offer_bytes` each start at byte `offers`. In them a block publishes, or offers,
+  // its states to the other blocks of its cluster.
   TW_DEVICE explicit Scratch(int offers = 0, int offer_bytes = 0)
       : offers_(offers), offer_bytes_(offer_bytes) {}
 
   static TW_DEVICE char* at(int byte) { return platform::shared_memory() + byte; }
 
-  // Every thread of the block calls it before a turn's first write.
+  // Starts a new use of the memory, with a barrier if an earlier use may still be reading it. Every
+  // thread of the block must call it.
   TW_DEVICE char* claim() {
     if (used_) platform::barrier();
     used_ = true;
     return at(0);
   }
 
-  // Says that a barrier has come since the last turn's last read.
+  // Tells the next claim that it needs no barrier, because one has followed the last read.
   TW_DEVICE void release() { used_ = false; }
 
+  // Alternates between the two buffers.
   TW_DEVICE char* next_offer() { return at(offers_ + offered_++ % 2 * offer_bytes_); }
 
  private:

@@ -29,7 +29,8 @@ class Staging<D, I, T, Sequence<A...>> {
   static constexpr int kSharedStep = D::template kSharedStride<X, I> * kSize;
   template <int X>
   static constexpr bool kInSpan = D::Tile::kAccesses[I].span_axes >> X & 1;
-  // The most places that a tile has along an axis, and how many spans lie along it.
+  // kMost is the most places that a tile has inside the tensor along an axis, and kSpansAlong the
+  // number of spans along that axis.
   template <int X>
   static constexpr int kMost =
       X != D::kLast && Axis<X>::kTiles == 1 ? Axis<X>::kLeast : Axis<X>::kExtent;
@@ -40,6 +41,8 @@ class Staging<D, I, T, Sequence<A...>> {
   static constexpr int kSpanBytes = kSize + ((kInSpan<A> ? (kMost<A> - 1) * kStep<A> : 0) + ...);
   static constexpr int kChunks = kSpanBytes / kChunk;
 
+  // Whether the start of every tile, the start of every span, and both ends of every span are known
+  // to be aligned. No code is compiled for single elements at an end that is.
   static constexpr bool kTileAligned =
       D::Layout::kMisalignment[I] == 0 &&
       (((A != D::kLast && Axis<A>::kTiles == 1) || Axis<A>::kExtent * kStep<A> % kChunk == 0) &&
@@ -61,7 +64,7 @@ class Staging<D, I, T, Sequence<A...>> {
         global_(platform::anchored(data + place.template tile_offset<I>() * kSize)),
         shared_(Scratch::at(kOffset + (kTileAligned ? 0 : misalignment<kChunk>(global_)))) {}
 
-  // The tile's first element.
+  // The address of the tile's first element in shared memory.
   TW_DEVICE char* shared() const { return shared_; }
 
   // What a thread has loaded and not yet put into shared memory.
@@ -89,7 +92,8 @@ class Staging<D, I, T, Sequence<A...>> {
     each_edge([&](int k, char*, char* to) { platform::store<kSize>(to, held.edges[k]); });
   }
 
-  // It must come after a barrier. The spans of an output have no gaps.
+  // Copies the tile out to global memory. A barrier must separate it from the threads' writes to
+  // shared memory. It writes whole spans, so an output's spans must have no gaps.
   TW_DEVICE void store() const {
     each_chunk([](int, char* global, char* shared) { move<kChunk>(global, shared); });
     each_edge([](int, char* global, char* shared) { move<kSize>(global, shared); });
@@ -118,7 +122,8 @@ class Staging<D, I, T, Sequence<A...>> {
     return found;
   }
 
-  // Takes this axis's digit off the number of a span.
+  // A span's number has one mixed-radix digit for each axis. This removes the digit of axis X from
+  // `number`, and moves the span along that axis.
   template <int X>
   TW_DEVICE void enter([[maybe_unused]] Span& span, [[maybe_unused]] u32& number) const {
     if constexpr (kSpansAlong<X> > 1) {
@@ -131,8 +136,9 @@ class Staging<D, I, T, Sequence<A...>> {
     }
   }
 
-  // Deals `Each` pieces of each span to the threads: visit(the thread's turn, span, piece,
-  // further), where the piece's number is the sum of the last two, and `further` is a constant.
+  // Every span has `Each` pieces, which the threads take in turn. For its k-th piece a thread calls
+  // visit(k, span, piece, further), where piece + further is the piece's number in its span.
+  // `further` is a compile-time constant, so that it can become an instruction's immediate offset.
   template <int Each, class Visit>
   TW_DEVICE void deal([[maybe_unused]] Visit visit) const {
     if constexpr (Each > 0) {

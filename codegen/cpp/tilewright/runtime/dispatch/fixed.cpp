@@ -7,14 +7,14 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-// Finds the dimensions that make up an axis, and marks them in `taken`. Returns their length
-// together. The order in which the layout lists them plays no part, since that may change with the
-// run-time length.
+// Finds the call's dimensions that merge into this axis of the instance, marks them in `taken`, and
+// returns the product of their lengths. The search restarts after each match, because the order in
+// which the layout lists its dimensions may change with the run-time length.
 i64 take_axis(const FixedAxis& axis, const Layout::Dims& dims, int operands, u32& taken) {
   i64 length = 1;
   for (int d = 0; d < dims.count; ++d) {
     const Layout::Dim& dim = dims[d];
-    // Unsigned, since a product that wraps is merely unequal.
+    // The strides are multiplied as unsigned numbers, so that an overflow is only a mismatch.
     bool continues = !(taken >> d & 1) && dim.length > 1 &&
                      dim.index_stride == axis.index_stride * length &&
                      (axis.length == kRunTime || axis.length % (length * dim.length) == 0);
@@ -28,7 +28,7 @@ i64 take_axis(const FixedAxis& axis, const Layout::Dims& dims, int operands, u32
   return length;
 }
 
-// The run-time length, or 0 if the layout is another.
+// The call's length along the run-time axis, or 0 if its layout does not match the instance's.
 i64 run_time_length(const Layout& layout, const FixedInfo& fixed) {
   u32 taken[2] = {};
   i64 length = 0, elements = 1;
@@ -43,6 +43,8 @@ i64 run_time_length(const Layout& layout, const FixedInfo& fixed) {
   return elements == layout.rows * layout.count ? length : 0;
 }
 
+// Whether each operand has the misalignment that the kernels were compiled for, wherever its
+// subscripts point.
 bool is_aligned(const Layout& layout, const FixedInfo& fixed, const FixedProgram& program) {
   for (int i = 0; i < layout.operands; ++i) {
     if (layout.positions >> i & 1) continue;
@@ -62,7 +64,8 @@ Refusal plan_fixed(const Request& request, const Instance& instance, FixedRun& r
   const platform::Device& device = request.device;
   if (request.batch_invariant) return "its tile was chosen for a number of rows";
   run = {nullptr, run_time_length(layout, fixed), layout.rows};
-  // Positions start at 0 in its kernel, and so cannot follow an axis that was flipped.
+  // The instance must expect each input that is given as a number. Its kernels also count
+  // `position` from 0, so they cannot run a layout in which an axis was flipped.
   bool same = run.length != 0 && (layout.numbers & ~fixed.uniform) == 0;
   for (int i = 0; i < layout.operands; ++i)
     same &= !(layout.positions >> i & 1) || layout.origin[i] == 0;

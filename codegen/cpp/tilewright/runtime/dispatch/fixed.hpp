@@ -19,6 +19,8 @@ struct FixedRun {
   }
 };
 
+// Fills in `run` if the request has this fixed instance's layout and alignment, and the device can
+// launch its kernels.
 Refusal plan_fixed(const Request& request, const Instance& instance, FixedRun& run);
 
 // Of the variant's fixed instances that can run the request, the one whose problem has the nearest
