@@ -84,7 +84,7 @@ def _cost(nodes: Sequence[Node], node: Node) -> int:
 
 
 def _exp_form(nodes: Sequence[Node], node: Node) -> str | None:
-    """"Fast" or "Exact" if the node is exp(a - b) for each element, after the first pass."""
+    """ "Fast" or "Exact" if the node is exp(a - b) for each element, after the first pass."""
     if node.kind is not p.EXP or node.level is not Level.ELEMENT or node.depth == 0:
         return None
     return ("Fast" if node.fast else "Exact") if nodes[node.args[0]].kind is p.SUB else None

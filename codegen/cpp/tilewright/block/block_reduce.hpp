@@ -22,7 +22,7 @@ TW_DEVICE typename Reducer::State gather_reduce(States states, int count, int la
 
 // For threads that neighbour along N: lane exchange, then one state a warp through `shared`,
 // which holds threads.m * threads.n / lanes_n states.
-// Without `UsedAgain` it spares the closing barrier.
+// Without `UsedAgain` it leaves out the closing barrier.
 template <class Reducer, bool UsedAgain = true>
 TW_DEVICE typename Reducer::State reduce_along_lanes(typename Reducer::State state,
                                                      const Seat& seat, int warp_n, int warps_n,
@@ -33,7 +33,8 @@ TW_DEVICE typename Reducer::State reduce_along_lanes(typename Reducer::State sta
   shared += seat.at.m * warps_n;
   if (lane == 0) shared[warp_n] = state;
   platform::barrier();
-  // The fewest lanes that take all warps' states; each such group of lanes does the same.
+  // Use the smallest group of lanes that covers all warps' states. Every such group computes the
+  // same result, so all threads end up with it.
   const int lanes = lesser(warps_n <= 2   ? 2
                            : warps_n <= 4 ? 4
                            : warps_n <= 8 ? 8
@@ -45,8 +46,9 @@ TW_DEVICE typename Reducer::State reduce_along_lanes(typename Reducer::State sta
   return state;
 }
 
-// For any arrangement: `shared` is a table of `depth` rows of `width` states, which all `threads`
-// threads have filled. Leaves each column's result in the first row, behind a barrier.
+// Works for any arrangement of threads. `shared` is a table of `depth` rows of `width` states,
+// which the block's `threads` threads have filled. It leaves each column's result in the first row,
+// and ends with a barrier.
 template <class Reducer>
 TW_DEVICE void reduce_table(typename Reducer::State* shared, int depth, int width, int threads) {
   platform::barrier();

@@ -9,8 +9,9 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// Among `count` neighbouring groups of threads, of which this is number `own`. Each group's threads
-// give the same state, and one of them `leads`. `shared` holds a state for each group.
+// Scans one state from each of `count` neighbouring groups of threads, of which this thread's is
+// number `own`. All threads of a group pass the same state, and exactly one of them has `leads`
+// set. `shared` has room for a state for each group.
 template <class Reducer>
 TW_DEVICE Prefix<typename Reducer::State> scan_groups(typename Reducer::State state, bool leads,
                                                       int own, int count,
@@ -33,9 +34,9 @@ TW_DEVICE Prefix<typename Reducer::State> scan_groups(typename Reducer::State st
   return found;
 }
 
-// `shared` is a table of `depth` rows of `width` states, which all `threads` threads have filled.
-// Leaves each column's running totals in their place, behind a barrier. With Reverse they start
-// from the last row.
+// `shared` is a table of `depth` rows of `width` states, which the block's `threads` threads have
+// filled. It replaces each column with its running totals, and ends with a barrier. With Reverse
+// the totals start from the last row.
 template <class Reducer, bool Reverse = false>
 TW_DEVICE void scan_table(typename Reducer::State* shared, int depth, int width, int threads) {
   constexpr int kTogether = 8;
@@ -66,7 +67,8 @@ struct RowTeam {
   TW_DEVICE int warp() const { return int(u32(n) / platform::kWaveSize); }
   TW_DEVICE int warps() const { return int(ceil_div<u32>(threads, platform::kWaveSize)); }
 
-  // Of the team's warps, each of which gives one state. `shared` holds one for each of the block's.
+  // Scans one state from each of the team's warps. `shared` has room for one from each of the
+  // block's.
   template <class Reducer, bool Reverse = false>
   TW_DEVICE auto scan_warps(typename Reducer::State state, typename Reducer::State* shared) const {
     shared += u32(platform::thread_id()) / platform::kWaveSize - warp();

@@ -1,4 +1,5 @@
-// The tile loader for the elements that no pointer can name: half bytes, and positions.
+// The tile loader for elements that have no address of their own: 4-bit elements, and the values of
+// `position`, which are computed. A Cursor takes the place of a pointer to one.
 #pragma once
 
 #include "tilewright/block/tile_io.hpp"
@@ -32,7 +33,7 @@ TW_DEVICE Target<T> first_element(const Memory& operand) {
   }
 }
 
-// The `data` of positions is the first of them.
+// `position` has no memory. Its `data` field holds the first element's position, as an integer.
 TW_DEVICE i64 load_input(const Memory&, Cursor<Position> at, bool = true) {
   return i64(reinterpret_cast<uintptr_t>(at.data)) + at.offset;
 }

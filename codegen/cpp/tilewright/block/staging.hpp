@@ -43,8 +43,9 @@ struct Unit {
   }
 };
 
-// The team copies unit_at(0) ... unit_at(units - 1). They have arrived after
-// platform::await_copies() and a barrier. With `inside`, none reaches past an end of the tensor.
+// The team copies unit_at(0) ... unit_at(units - 1) to shared memory. They have arrived after
+// platform::await_copies() and a barrier. `inside` promises that no unit reaches past an end of the
+// tensor.
 template <class T, class UnitAt>
 TW_DEVICE void stage_in(const Memory& operand, int units, Team team, bool inside, UnitAt unit_at) {
   if (platform::kAsyncCopies && inside) {
@@ -71,7 +72,8 @@ TW_DEVICE void stage_in(const Memory& operand, int units, Team team, bool inside
     bool whole[kBatch];
     Vector<u32, 4> held[kBatch] = {};
     TW_UNROLL for (int k = 0; k < kBatch; ++k) {
-      // Never a null unit: the compiler would no longer know which memory its pointers are in.
+      // Past the end, repeat the last unit and empty it. With null pointers instead, the compiler
+      // would no longer know which are global and which are shared.
       unit[k] = unit_at(k == 0 ? next : lesser(next + k * team.lanes, units - 1));
       if (next + k * team.lanes >= units) unit[k].last = unit[k].first;
       whole[k] = (unit[k].first < unit[k].last) & (unit[k].global >= operand.begin) &
@@ -105,8 +107,8 @@ TW_DEVICE void stage_span_in(const Memory& operand, const T* global, int count, 
               [&](int unit) { return Unit::of(unit, from, bytes, shared + unit * kUnitBytes); });
 }
 
-// Each store costs the cache as much as a whole unit. So a part of one goes in aligned pieces,
-// which first grow and then shrink.
+// Stores part of a unit. A narrow store costs the cache as much as a whole unit, so this uses as
+// few as it can: aligned pieces that first double in size and then halve.
 template <class T>
 TW_DEVICE void store_pieces(const Unit& unit) {
   constexpr int kWidths = sizeof(T) == 1 ? 4 : 3;  // up to half a unit
@@ -121,7 +123,8 @@ TW_DEVICE void store_pieces(const Unit& unit) {
   });
 }
 
-// Writes out what belongs to the span. In shared memory the unit need not be `aligned`.
+// Writes out the bytes of a unit that belong to its span. `aligned` says whether the unit is
+// aligned in shared memory too.
 template <class T>
 TW_DEVICE void store_unit(const Unit& unit, bool aligned) {
   if ((unit.last - unit.first == kUnitBytes) & aligned) {
@@ -140,8 +143,8 @@ TW_DEVICE void store_unit(const Unit& unit, bool aligned) {
   }
 }
 
-// The team copies `count` elements out, and writes nothing around them. They are skewed alike in
-// both memories.
+// The team copies `count` elements to global memory, and writes nothing around them. `global` and
+// `shared` must be equal modulo 16 bytes.
 template <class T>
 TW_DEVICE void stage_out(T* global, const T* shared, int count, Team team) {
   constexpr int kPerUnit = kUnitBytes / sizeof(T);

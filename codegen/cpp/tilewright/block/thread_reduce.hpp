@@ -6,7 +6,10 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// How the indices of an array's elements run. The more is known, the less an indexed operator does.
+// The next two types describe the indices of an array's elements. The more is known about them, the
+// less work an operator such as argmax has to do.
+//
+// The indices first, first + step, ..., where the step is not negative.
 
 // first, first + step, ...; the step is not negative.
 struct Ascending {

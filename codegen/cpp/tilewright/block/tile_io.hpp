@@ -8,12 +8,16 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// What is known of some runs at compile time.
+// What is known at compile time about a thread's runs. More knowledge leaves fewer run-time tests.
 enum class Pattern {
   kAny,
-  kEven,  // they lie at equal distances; those that have elements come first, and have equally many
-  kLines,  // instead, each is whole or empty, aligned or a broadcast input's, and keeps its keys
-  kDense,  // both, and none is broadcast
+  // The runs are evenly spaced. The empty ones come last, and the others all have the same length.
+  kEven,
+  // The runs may lie anywhere, but each is either whole or empty. It is aligned and contiguous,
+  // unless its input is broadcast along it. No key changes within a run.
+  kLines,
+  // Both kEven and kLines hold, and no input is broadcast.
+  kDense,
 };
 
 template <int Bytes>
@@ -38,7 +42,8 @@ TW_DEVICE T number_of(const Memory& operand) {
   return from_bits<T>(reinterpret_cast<uintptr_t>(operand.begin));
 }
 
-// An element of an input that may be a number. Unless `wanted`, it is anything.
+// Loads one element of an input, which the call may have given as a number. If `wanted` is false,
+// it touches no memory and the result is meaningless.
 template <bool Streaming = false, class T>
 TW_DEVICE T load_input(const Memory& operand, const T* from, bool wanted = true) {
   Vector<T, 1> one;
@@ -73,7 +78,8 @@ TW_DEVICE void store_vector(void* to, const Vector<T, V>& vector) {
   }
 }
 
-// Waits here for the vectors' loads, and hides where their words came from.
+// Makes the vectors' words opaque to the optimiser. Their loads must therefore finish here, and
+// values that were unpacked from them earlier are not kept in registers.
 template <class T, int V, int U>
 TW_DEVICE void settle(Vector<T, V> (&vectors)[U]) {
   TW_UNROLL for (Vector<T, V>& vector : vectors) {
@@ -83,8 +89,9 @@ TW_DEVICE void settle(Vector<T, V> (&vectors)[U]) {
 
 namespace detail {
 
-// A vector at any address, on hardware that wants aligned ones: the aligned accesses around it,
-// and then a shift, so that all of a tile's loads can start before the first is needed.
+// Loads a misaligned vector on hardware that needs aligned accesses: `load` reads the aligned words
+// around it, and `shift_into` extracts it. These are two steps so that all of a tile's loads can
+// start before the first is needed.
 template <class T, int V>
 struct Straddle {
   // Wider accesses would be fewer, but take more registers and more shifting.
@@ -131,7 +138,8 @@ TW_DEVICE void load_singly(Vector<T, V> (&runs)[U], const Memory& operand, const
     return;
   }
   TW_UNROLL for (int k = 0; k < U; ++k) runs[k] = {};
-  // Rolled, or this path would set the size and the registers of every kernel.
+  // The loop stays rolled, or this rare path would decide every kernel's code size and register
+  // count.
   TW_ROLLED for (int e = 0; e < V; ++e) {
     TW_UNROLL for (int k = 0; k < U; ++k) {
       if (e < count[k]) values[k] = load_element(from[k] + e * step);
@@ -161,8 +169,9 @@ TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Memory& operand, const T
     return detail::load_singly(runs, operand, from, Offset(0), count);
 
   if constexpr (platform::kUnalignedAccess && V > 1 && !kDense) {
-    // AMD's compiler lays both sides of a branch in a line, and makes the second wait for the
-    // first's loads. So the vector loads come first, and the rare path ends with its own wait.
+    // AMD's compiler places the two sides of a branch one after the other, and makes the second
+    // wait for the loads of the first. So the vector loads come first, and the rare path ends with
+    // a wait of its own.
     bool whole = step == 1;
     TW_UNROLL for (int k = 0; k < U; ++k) {
       whole &= (count[k] % V == 0) | detail::inside<V>(operand, from[k]);
@@ -194,8 +203,8 @@ TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Memory& operand, const T
       inside &= detail::inside<V>(operand, from[k]) | (!kEven && count[k] == 0);
     }
     if (inside) {
-      // Along a row this is rare, since runs start aligned, and must not set the kernel's
-      // registers.
+      // Runs along a row normally start aligned, so there this path is rare. It then takes two runs
+      // at a time, so as not to raise the kernel's register count.
       constexpr int kTogether = kEven && sizeof(Offset) == 4 && U % 2 == 0 ? 2 : U;
       TW_UNROLL for (int first = 0; first < U; first += kTogether) {
         detail::Straddle<T, V> around[kTogether] = {};
@@ -211,7 +220,7 @@ TW_DEVICE void load_runs(Vector<T, V> (&runs)[U], const Memory& operand, const T
   detail::load_singly(runs, operand, from, step, count);
 }
 
-// Stores exactly `count` elements; of a dense run, all.
+// Stores the first `count` elements of a run. From Pattern::kLines on, the run must be whole.
 template <bool Streaming, Pattern Known, class T, int V, class Offset>
 TW_DEVICE void store_run(T* to, Offset step, int count, const Vector<T, V>& run) {
   const bool whole = count == V && (V == 1 || step == 1);
@@ -221,7 +230,7 @@ TW_DEVICE void store_run(T* to, Offset step, int count, const Vector<T, V>& run)
              (platform::kUnalignedAccess || misalignment<Vector<T, V>::kAccess>(to) == 0)) {
     store_vector<Streaming, !platform::kUnalignedAccess>(to, run);
   } else if constexpr (V > 1) {
-    // Rows that lie side by side cannot be peeled, so their runs are often half aligned.
+    // Runs across rows cannot be peeled to an aligned start, and are often aligned to 8 bytes only.
     if constexpr (sizeof(Offset) == 8 && sizeof(T) < 8 && Vector<T, V>::kBytes == 16) {
       if (whole && misalignment<8>(to) == 0) {
         platform::store<8, Streaming>(to, run.words);

@@ -7,11 +7,11 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// Shared memory that the lists of a team take turns at.
+// Scratch space in shared memory, which all lists of a team use in turn.
 struct ListScratch {
   i32* counts;   // one for each warp of the block
   char* offers;  // an entry for each thread of the team
-  char* spare;   // as large as a list, with which it changes places
+  char* spare;   // a merge writes the new list here, and the old one becomes the spare
   int block_threads;
 };
 
@@ -30,11 +30,12 @@ class TopList {
   TW_DEVICE char* memory() const { return reinterpret_cast<char*>(entries_); }
   TW_DEVICE i32 index_at(int place) const { return i32(~entries_[place].earliness); }
 
-  // Shuts out all values under those of another list, if that is full.
+  // If `other` is full, rejects from now on all values below its last entry.
   TW_DEVICE void start_above(const TopList& other) { bar_ = {0, other.bar_.order}; }
 
-  // Shuts out what cannot enter, given one value of each thread that is yet to be taken: each warp
-  // has its share of the limit at or above the bar. The whole block must call it.
+  // Sets a first bar, so that fewer values are offered. Each thread passes one value that the list
+  // is yet to take. Every warp has at least limit / warps of those at or above the bar, so nothing
+  // below it can end up in the list. The whole block must call it.
   TW_DEVICE void start_near(Value value, RowTeam team, ListScratch& scratch) {
     constexpr int kWave = platform::kWaveSize;
     if (team.threads < 2 * limit_ || team.threads <= kWave) return;
@@ -48,7 +49,7 @@ class TopList {
     bar_.order = team.scan_warps<Least>(least, reinterpret_cast<Order*>(scratch.counts)).total;
   }
 
-  // How many entries come before this element. The limit, if it is not among them.
+  // The number of entries that come before this element, or the limit if it is not in the list.
   TW_DEVICE i32 rank(Value value, i32 index) const {
     const Entry entry{~u32(index), order_of(value)};
     return precedes(bar_, entry) ? limit_ : place_of(entry);
@@ -93,7 +94,8 @@ class TopList {
  private:
   using Order = Unsigned<sizeof(Value)>;
 
-  // The larger comes first, as one integer. Every element comes before Entry{}.
+  // `order` sorts as the value does, and `earliness` is the complement of the index. Read as one
+  // integer, the larger entry comes first, and every element comes before Entry{}.
   struct alignas(2 * sizeof(Order)) Entry {
     u32 earliness;
     Order order;
@@ -180,7 +182,7 @@ class TopList {
 
   Entry* entries_;
   int size_, limit_;
-  Entry bar_;  // nothing behind this can enter
+  Entry bar_;  // the threshold: only an entry that precedes it can enter the list
 };
 
 }  // namespace TW_ABI

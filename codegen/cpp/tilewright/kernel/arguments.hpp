@@ -36,16 +36,20 @@ struct Blend {
 // Rows that are shared between blocks, whose partial states meet in a cluster or the workspace.
 struct Split {
   i64 rows;
-  Extent blocks;  // the faster part of a block's number: splits for rows, row groups for columns
+  // The divisor that splits a block id in two. The remainder is the part of the row, except in
+  // `columns` and the ordered kernels, where it is the group of rows.
+  Extent blocks;
   int parts;
-  int stage;  // this launch stops after storing the partial states of this stage; -1: it does not
+  // This launch stops after it has stored the partial states of this stage. -1 runs all stages.
+  int stage;
   char* workspace;
   i64 stage_bytes;
-  // If not 0, this launch only merges the parts of `stage` into the first. It has this many threads
-  // for each row, and `blocks` rows in each block.
+  // If not 0, this is a gathering launch, which only merges the parts of `stage` into part 0. It
+  // has this many threads for each row, and `blocks` rows in each block.
   int gathers;
-  Extent channels;  // for that launch: a row is this many neighbouring rows of the others
-  bool gathered;    // such a launch has come before
+  // In a gathering launch, this many neighbouring rows of the other launches merge into one row.
+  Extent channels;
+  bool gathered;  // whether gathering launches have merged the earlier stages
 };
 
 // Which outputs a launch writes.
@@ -65,9 +69,9 @@ struct CommonArguments {
 template <class Walk>
 inline constexpr int kMostOperands = kMaxOperands;
 
-// A Walk is one method's part, and names the type of an operand. The operands come last, so the
-// planner fills in the most that there may be, and a launch copies only as many as its kernel
-// takes.
+// Walk holds the arguments that are particular to one method, and names the type of an operand. The
+// operands come last. So the planner can fill in this struct at its largest, and a launch copies
+// only as many operands as its kernel takes.
 template <class Walk, int N = kMostOperands<Walk>>
 struct Arguments : CommonArguments {
   static constexpr u32 kSubscripted = 0;
@@ -76,7 +80,8 @@ struct Arguments : CommonArguments {
   Axis axis[kMaxAxes];
   typename Walk::Operand operand[N];
 
-  // Comes before a thread's first access to global memory, and after all that it can work out.
+  // Waits for the stream's previous kernel. A thread calls it just before its first access to
+  // global memory, so that its address arithmetic overlaps the end of that kernel.
   TW_DEVICE void await_memory() const {
     if (is_one_wave) platform::warm(*this);
     platform::await_previous();
@@ -87,8 +92,8 @@ struct Arguments : CommonArguments {
 struct Table {
   i64 length[kMaxSubscripts];
   i64 stride[kMaxSubscripts];  // in elements
-  u64 fill;                    // the bits of padding, which any negative subscript loads
-  u64 beyond;                  // else, those that one which is too large loads
+  u64 fill;                    // the bits that a load gives if any subscript is negative
+  u64 beyond;                  // the bits that it gives otherwise, if one is too large
 };
 
 // After the operands comes a table for each that has a bit in Subscripted.

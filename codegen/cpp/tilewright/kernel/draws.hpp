@@ -1,5 +1,6 @@
-// The input that stands for random(seed, position + offset): a table with no memory, whose
-// subscripts are those two integers. Four neighbours in it come from one turn of the generator.
+// random(seed, position + offset) is loaded like a subscripted tensor whose subscripts are those
+// two integers, but its values are computed, not read. One call of the generator gives four
+// neighbouring values.
 #pragma once
 
 #include "tilewright/core/random.hpp"
@@ -24,7 +25,7 @@ TW_DEVICE u32 gather_operand(Vector<Draw, V> (&vectors)[U],
     vectors[k] = {};
     if (runs.count[k] == 0) continue;
     const auto [seed, first] = locator.subscripts(k, 0).at;
-    // From the highest counter, the next one would wrap.
+    // Take four values at a time only if the counter cannot wrap within the run.
     if (counts && first % 4 == 0 && first < highest<i64>() - V) {
       TW_UNROLL for (int e = 0; e + 4 <= V; e += 4) {
         const Philox four(seed, (first >> 2) + e / 4);

@@ -39,7 +39,8 @@ struct Kernel {
     info.batch = Sizes::kBatch - Sizes::kSpareRuns;
     info.spare_runs = Sizes::kSpareRuns;
     info.max_threads = kMaxThreads;
-    // Launch bounds promise some; a compiler that was promised nothing leaves room for these.
+    // The launch bounds guarantee kMaxThreads * kMinBlocks resident threads. Even where they ask
+    // for few, compilers usually leave registers for this many.
     constexpr int kUsualThreads = Pol::kNamed ? 1024 : 512;
     info.resident_threads = greater(kMaxThreads * kMinBlocks, kUsualThreads);
     info.narrow_offsets = sizeof(typename Pol::Offset) == 4;

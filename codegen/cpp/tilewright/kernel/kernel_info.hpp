@@ -52,23 +52,24 @@ struct KernelInfo {
   OperandCounts operands;
   int vector;      // elements in a run
   int batch;       // runs that a thread loads at once; for kShortRows, rows that it takes at once
-  int spare_runs;  // that it can take beyond those
+  int spare_runs;  // further runs that a thread has room for, beyond `batch`
   int max_threads;
-  int resident_threads;  // that a compute unit has registers for
+  int resident_threads;  // the threads that a compute unit has registers for
   bool narrow_offsets;
   bool dense;      // as in Policy
   bool sums_rows;  // likewise
-  bool named;      // whether the shape is fixed; else the planner shapes the block
+  bool named;      // whether a named tile sets the shape; else the planner shapes the block
   TileShape shape;
   int stages;
   int ranks;        // the stages that keep a list of a row's largest
-  bool turns;       // some pass may take a running sum against its direction
+  bool turns;       // whether running sums go in opposite directions: see ordered/marks.hpp
   int state_bytes;  // the largest of any stage
-  int held_bytes;   // for each element, of the inputs that several passes read
+  int held_bytes;   // the bytes of one element of all inputs that several passes read
   Atomic atomic;
   NumberHandling numbers;
-  const FixedInfo*
-      fixed;  // for kFixed, which sets only `method`, `operands` and `stages` beside it
+  // Only for Method::kFixed. Of the fields above, such a kernel sets just `method`, `operands` and
+  // `stages`.
+  const FixedInfo* fixed;
 };
 
 using KernelRef = const KernelInfo& (*)();

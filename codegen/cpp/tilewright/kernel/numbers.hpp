@@ -1,7 +1,8 @@
 // Lets a number that stands for a float input reach the functor with the precision of `acc`.
 //
-// A number is loaded like any element of its input, whose type would round it. So a kernel puts
-// the number itself, from the operand's arguments, in the place of that element once it is widened.
+// A call may give a number in place of an input tensor. The kernel loads it like an element of that
+// input, so it arrives rounded to the input's type. The kernel therefore replaces the widened
+// element with the unrounded number, which it finds in the operand's arguments.
 #pragma once
 
 #include "tilewright/core/vector.hpp"
@@ -38,8 +39,8 @@ template <class Number, class T>
 TW_DEVICE Number element_or_number(Wide<T> element, const Memory& operand) {
   const auto bits = Unsigned<sizeof(Number)>(reinterpret_cast<uintptr_t>(operand.begin));
   if constexpr (kSame<T, bf16> && kSame<Number, f32>) {
-    // Here the number's halves come swapped, so that the element is its high half. The instruction
-    // that widens the element can then take the low half in at no cost.
+    // The host swaps the number's two halves, so the element that was loaded is its high half. The
+    // instruction that widens the element can then add the low half at no cost.
     const u16 low = operand.is_number() ? u16(bits >> 16) : u16(0);
     return bit_cast<f32>(bit_cast<u32>(element) | low);
   } else {
@@ -150,7 +151,8 @@ class NumberedFunctor : public P::Functor {
     }
   };
 
-  // Argument I of a function that takes the operands from First on, which have these Types.
+  // Replaces argument I with the unrounded number, if the call gave one. The function's arguments
+  // are the operands from First on, which have these Types.
   template <class Types, int First, int I, class X>
   TW_DEVICE auto whole(const X& x) const {
     if constexpr (First == Traits<P>::kFirstRowInput && I == Types::kSize) {
@@ -182,9 +184,10 @@ struct NumberedProblem : P {
 
 }  // namespace detail
 
-// Which of a kernel's operands keep a number's precision, and where. In the functor that costs up
-// to one instruction an element, so there the fast kernels leave out their first input, which is
-// hardly ever the number, and the dense ones all their inputs.
+// Decides for which operands a kernel keeps a number's precision, and whether the tile or the
+// functor does it. In the functor it costs up to one instruction an element. So only the general
+// kernels do it there for every input. The others leave out their first input, which is hardly ever
+// a number, and the dense ones leave out all their full-shape inputs.
 template <class P, class Pol>
 struct Numbers {
  private:

@@ -25,7 +25,7 @@ struct Policy {
   using Offset = i64;  // of an elementwise kernel; i32 halves the arithmetic
 };
 
-// A fixed tile. Shape has kBlockWarps, kBlockTile, kWarpTile and kThreadTile, each an MN.
+// A named tile. Shape has kBlockWarps, kBlockTile, kWarpTile and kThreadTile, each an MN.
 template <class Shape>
 struct TilePolicy : Policy {
   static constexpr bool kNamed = true;
@@ -159,17 +159,19 @@ struct KernelSizes {
  private:
   static constexpr bool kAcrossRows = How == Method::kColumns || How == Method::kOrderedColumns ||
                                       (How == Method::kLines && Traits<P>::kStages > 0);
-  // What a thread may keep in reducer states, and so what a block needs of shared memory.
+  // The bytes of reducer state that a thread may keep. This also bounds a block's shared memory.
   static constexpr int kStateBudget = Pol::kNamed ? 64 : How == Method::kBoxes ? 96 : 128;
-  // The elements that such a thread's loops take at once, which set the size of its code.
+  // The most elements in one unrolled iteration of a thread that steps across rows, in a pass that
+  // reduces and in the pass that writes. They bound the size of the code.
   static constexpr int kUnrolledElements = 64, kWrittenElements = 32;
-  // What a thread loads at once of the lines that it reduces.
+  // The bytes that a thread of `lines` loads at once in a reduction.
   static constexpr int kLineBatchBytes = 192;
-  // A scan keeps a value for each element of a batch.
+  // The most values of scans that a thread keeps. Each scan has one for every element of a batch.
   static constexpr int kScannedElements = 32;
-  // The registers that a patch of a box's widened inputs may fill.
+  // The bytes of registers that the widened inputs of one patch of a box may fill.
   static constexpr int kPatchBytes = 192;
-  // An op with more input or state than this for each thread gets all the registers it wants.
+  // An op is light if one run of its inputs fits this many bytes, and its state half as many. Any
+  // other gets loose launch bounds, so that it does not spill registers.
   static constexpr int kLightBytes = 64;
 
   static constexpr int vector() {
@@ -236,12 +238,12 @@ struct KernelSizes {
   static constexpr Method kMethod = How;
   static constexpr int kVector = vector();
   static constexpr int kBatch = batch();
-  // A wide state costs so much to merge that a thread of a dense row has room for one run more,
-  // which can save a warp.
+  // Merging a wide state across warps is costly. So a thread of a dense row has room for one more
+  // run, which sometimes lets the row do with one warp fewer.
   static constexpr int kSpareRuns = Pol::kDense && batch() > Pol::kMaxBatch;
-  static constexpr int kLastBatch = last_batch();  // across rows: of the pass that writes
+  static constexpr int kLastBatch = last_batch();  // the batch of the writing pass, across rows
   template <u32 Reads>
-  static constexpr int kSteps = steps<Reads>();  // of a box's patch, in a pass that reads these
+  static constexpr int kSteps = steps<Reads>();  // a patch's steps, given a pass's inputs
   static constexpr int kMaxThreads = kLight || Pol::kNamed || Pol::kSumsRows
                                          ? Pol::kMaxThreads
                                          : lesser(+Pol::kMaxThreads, +Policy::kMaxThreads);

@@ -21,8 +21,8 @@ struct Problem {
   static constexpr u32 kAccumulates = 0;
 };
 
-// One pass over a row: its reducer, a bit for each input that it reads, and one for the stage of
-// each scan whose values it needs.
+// One pass over a row, with its reducer R. Reads has a bit for each input that it reads. Scans has
+// a bit for each earlier stage that is a scan whose values it needs.
 template <class R, u32 Reads = ~0u, u32 Scans = 0>
 struct Stage {
   using Reducer = R;
@@ -30,9 +30,10 @@ struct Stage {
   static constexpr bool kSums = false, kRanks = false, kReverse = false;
 };
 
-// The stages of the two scans, whose values a functor gets as its Carried. That of `cumsum` runs
-// only for a split row, to find where each part starts. That of `rank` finds the row's largest, as
-// many as the functor's limit(At<s>).
+// There are two kinds of scan, `cumsum` and `rank`, and a functor gets their values for each
+// element as its Carried. The stage of a `cumsum` makes a pass of its own only if the row is split,
+// to find the total at which each part starts. The stage of a `rank` finds the row's k largest
+// elements, where k is the functor's limit(At<s>).
 template <class R, u32 Reads = ~0u, u32 Scans = 0>
 struct Scan : Stage<R, Reads, Scans> {
   static constexpr bool kSums = true;
@@ -49,8 +50,8 @@ struct Ranking : Stage<R, Reads, Scans> {
 template <class Stages, int S>
 using ResultOf = decltype(Nth<S, Stages>::Reducer::result({}));
 
-// Where an element lies along an operand's subscripted axes, and what that follows from: a bit for
-// each key, the index, and values that hold for a row.
+// One element's subscripts. The template arguments say what they depend on: Keys has a bit for each
+// key, Index stands for `index`, and Row for any value that is the same along a row.
 template <u32 Keys, bool Index, bool Row, int N>
 struct Subscripts {
   static constexpr u32 kKeys = Keys;
@@ -83,7 +84,8 @@ struct Functor {
   static constexpr int kCarriedBytes = 0;
   static constexpr u32 kLateGathers = 0;  // the inputs whose subscripts need a stage's result
   static constexpr u32 kLastScans = 0;    // as in Stage
-  static constexpr int kWinners = -1;     // the Ranking that is every output's first subscript
+  // The stage of the Ranking whose rank is the first subscript of every output, or -1.
+  static constexpr int kWinners = -1;
 
   template <class... T>
   TW_DEVICE void start(const Constants&, T...) {}
@@ -203,15 +205,16 @@ struct Traits {
   // One pass and a result for each row. When such a row is split, a second kernel finishes it.
   static constexpr bool kIsReduction = kStages == 1 && kOutputs == 0;
 
-  // The longest run that is one access to the first input and to each output among these operands,
-  // and two to the other inputs.
+  // The most elements in a run, such that the first input and each output in the mask Stored take
+  // one access, and every other input at most two.
   template <u32 Stored>
   static constexpr int kVectorFor =
       platform::kMaxAccessBytes /
       greater(greater(detail::first_size(typename P::Inputs{}),
                       detail::widest(typename P::Outputs{}, Stored >> kInputs)),
               detail::widest(typename P::Inputs{}) / 2);
-  // What is stored by rank goes an element at a time anyway.
+  // An output that is subscripted by a rank is stored one element at a time, so it does not limit
+  // the length of a run.
   static constexpr u32 kStoredInRuns = kRanks != 0 ? ~P::kSubscripted : ~0u;
   static constexpr int kVector = kVectorFor<kStoredInRuns>;
 };

@@ -1,13 +1,14 @@
 // Loads and stores of operands whose addresses hold subscripts.
 //
-// A subscript is a term of the address, and no input of the functor's passes. For subscripted input
-// or output i the functor has one of these, which returns Subscripts:
+// Subscripts only change an operand's address. The functor's passes get the loaded value, and never
+// see the subscripts. For subscripted input or output i the functor has one of these functions,
+// which returns Subscripts:
 //
 //   input_subscripts(At<i>, read), output_subscripts(At<i>, read), row_output_subscripts(...)
 //
-// `read` is a Reader. If a row input is subscripted, `start` and `finish` end with one too.
-// Where the subscripts hold along a whole run they are worked out once, and the run moves as any
-// other does. Else its elements move one at a time.
+// `read` is a Reader. If a row input is subscripted, `start` and `finish` take one as their last
+// argument too. Where all elements of a run have the same subscripts, those are computed once and
+// the run moves as a vector. Otherwise its elements move one at a time.
 #pragma once
 
 #include "tilewright/kernel/tile.hpp"
@@ -15,11 +16,11 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// The elements that some subscripts add to an address.
+// The offset, in elements, that some subscripts add to an address, and whether they are in range.
 struct Picked {
-  i64 offset;  // of no use if they are outside
+  i64 offset;  // meaningless unless `inside`
   bool inside;
-  bool padding;  // one of them is negative
+  bool padding;  // whether a subscript is negative
 
   template <bool Lean, int N>
   static TW_DEVICE Picked of(const Table& table, const i64 (&at)[N], bool exists) {
@@ -38,7 +39,7 @@ struct Picked {
   }
 };
 
-// What subscripts that lie outside a table load.
+// The value that a load gives when its subscripts are out of range.
 template <class T>
 TW_DEVICE T outside_of(const Table& table, bool padding) {
   return from_bits<T>(padding ? table.fill : table.beyond);
@@ -81,7 +82,7 @@ struct Reader {
   TW_DEVICE auto carried() const { return run.carried_at(e); }
   TW_DEVICE bool exists() const { return e < run.count[0]; }
 
-  // With every subscript 0.
+  // The element's address in an operand, taking every subscript as 0.
   template <class T>
   TW_DEVICE Source<T> address(int operand) const {
     return run.template address<T>(args, operand, 0) + e * run.step(args, operand);
@@ -131,7 +132,7 @@ struct Locator {
                                     e < runs.count[k]);
   }
 
-  // Whether the elements of a run all have the same subscripts, but for keys of the type Except.
+  // Whether all elements of a run have the same subscripts. Keys of the type Except are ignored.
   template <class Except = void>
   TW_DEVICE bool holds_along_runs() const {
     using Found = decltype(subscripts(0, 0));
@@ -150,8 +151,8 @@ struct Locator {
 
 namespace detail {
 
-// Returns a bit for each run that lies outside its table, and has yet to be filled. The high half
-// has a bit for each that is padding.
+// Loads runs whose elements share their subscripts. Bit k of the result is set if run k is out of
+// range and the caller must still fill it, and bit 32 + k if that is due to a negative subscript.
 template <class P, int I, int R, class Args, class Where, class T, int V, int U>
 TW_DEVICE u64 gather_runs(Vector<T, V> (&vectors)[U],
                           const Locator<P, I, R, Args, Where>& locator) {
@@ -182,7 +183,8 @@ TW_DEVICE u64 gather_runs(Vector<T, V> (&vectors)[U],
     load_runs<false, Pattern::kAny>(vectors, args.operand[I], from, step, count);
     return u64(padding) << 32 | outside;
   }
-  // Loads that need no shifting can go over the fill, and then nothing waits for them yet.
+  // These runs are aligned, so they can be filled first and then overwritten by the loads. Nothing
+  // has to wait for the loads here.
   if (step == 0) {
     TW_UNROLL for (int k = 0; k < U; ++k) vectors[k].fill(count[k] != 0 ? load_element(from[k])
                                                                         : fills[k]);
@@ -225,7 +227,7 @@ TW_DEVICE void accumulate_run(T* to, Offset step, int count, const Vector<T, V>&
   }
 }
 
-// For subscripts that hold along the run.
+// Stores a run whose elements all have the same subscripts.
 template <bool Streaming, class P, int I, int R, class Args, class Where, class T, int V>
 TW_DEVICE void scatter_run(const Vector<T, V>& run, const Locator<P, I, R, Args, Where>& locator,
                            int k, Picked pick) {
@@ -263,7 +265,7 @@ TW_DEVICE void scatter(Vector<T, V> run, const Locator<P, I, R, Args, Where>& lo
 
 }  // namespace detail
 
-// draws.hpp has another.
+// Loads the runs of one subscripted input. draws.hpp overloads it for random numbers.
 template <class Locator, class T, int V, int U>
 TW_DEVICE u64 gather_operand(Vector<T, V> (&vectors)[U], const Locator& locator) {
   if (V > 1 && !locator.holds_along_runs()) {

@@ -7,9 +7,10 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// U runs, whose elements are `spacing` steps apart along `axis`.
-// With `Lean`, subscripts cost far less: even an empty run has a place in each key, no key is a
-// number, and a table's lengths and offsets have 31 bits.
+// Where U runs lie. The elements of each are `spacing` steps apart along `axis`.
+//
+// `Lean` makes subscripts much cheaper, by three promises: the keys may be read even at an empty
+// run, no key is given as a number, and every table's lengths and offsets fit in 31 bits.
 template <class Offset, int Operands, int U, Pattern Known = Pattern::kAny, bool Lean = false>
 struct Runs {
   static constexpr Pattern kPattern = Known;
@@ -19,7 +20,7 @@ struct Runs {
   int count[U];
   int axis;
   Offset spacing = 1;
-  Place<i64, Operands> origin = {};  // what `at` counts from, so that narrow offsets reach anywhere
+  Place<i64, Operands> origin = {};  // `at` is relative to this, so its offsets can be narrow
 
   template <class T, class Args>
   TW_DEVICE Target<T> address(const Args& args, int operand, int k) const {
@@ -70,7 +71,7 @@ struct Tile<List<T...>, First, V, U> {
     });
   }
 
-  // All of Mask but the subscripted ones, which are for `gather`.
+  // Loads the operands of Mask, except the subscripted ones, which `gather` loads.
   template <u32 Mask, bool Streaming, class Args, class Where>
   TW_DEVICE void load(const Args& args, const Where& runs) {
     each<Mask & ~(Args::kSubscripted >> First)>([&](auto at, auto& vectors) {

@@ -1,5 +1,5 @@
-// The source for layouts that no vector suits: short or interleaved axes, and rows of many
-// segments.
+// A Source, as in staged/stages.hpp, for layouts that vector accesses do not suit: short or
+// interleaved axes, and rows of many segments. walk.hpp explains the terms.
 //
 // A block copies a box into shared memory, where elements may be taken in any order. If a row fits
 // the boxes of a block or a cluster, it is read once; else each pass streams the block's boxes.
@@ -13,7 +13,7 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// An Elementwise functor takes no index, and any of its axes may stand for rows.
+// With Elementwise the functor takes no index, and the planner may treat any axes as the rows.
 template <class P, class Pol, bool Elementwise = false>
 class Boxes {
  public:
@@ -38,7 +38,7 @@ class Boxes {
       run_stages<P, Pol>(args, source);
       if (++turn == walk.turn_count) break;
     }
-    // A block must outlive its peers' reads of it.
+    // A block must not exit while others of its cluster may still read its shared memory.
     if (source.in_cluster()) platform::await_cluster_release();
   }
 
@@ -62,8 +62,8 @@ class Boxes {
     TW_UNROLL for (int e = 1; e < W; ++e) states[0] = Reducer::merge(states[0], states[e]);
   }
 
-  // The states form a table with a column for each row. Its lines are the block's lanes, and then
-  // the cluster's blocks.
+  // Merges through a table with a column for each row. In the first round its lines are the lanes
+  // of this block, and in the second the blocks of the cluster.
   template <class Reducer>
   TW_DEVICE void merge(typename Reducer::State (&states)[kRows]) {
     using State = typename Reducer::State;
@@ -130,7 +130,7 @@ class Boxes {
     BoxPoint point;
     const int lanes = walk_.lanes_along * walk_.lanes_across;
     const bool exists = walk_.groups.locate(column_, rows_.last, point) & (seat.quotient < lanes);
-    // Only rows that are split have use for their numbers, and those are few.
+    // Row numbers are used only when rows are split. Rows are then few, so 32 bits are enough.
     share = {u32(rows_.place.index) + point.dot(walk_.row_numbers), block.remainder, seat.quotient,
              lanes, walk_.folded ? 0 : args.axis[kInnerM].index_stride};
     lane_ = walk_.first_lanes.divide(share.n);
@@ -161,7 +161,7 @@ class Boxes {
     is_last_turn_ = is_last;
   }
 
-  // There is one only if the block is resident and its groups have one lane each.
+  // A thread has further turns only if the box is resident and each group has a single lane.
   TW_DEVICE void next_turn() {
     turn_room_ -= walk_.turn_gap;
     slot_room_ -= walk_.turn_slots;
@@ -171,8 +171,8 @@ class Boxes {
     }
   }
 
-  // Makes box number `number` of the row the one in shared memory. A resident block loads all that
-  // it will need in its first pass.
+  // Brings box number `number` of the rows into shared memory. A resident box is loaded only once,
+  // with the inputs of all passes.
   template <u32 Reads, bool FirstPass>
   TW_DEVICE void enter(i32 number) {
     if (resident() && !(FirstPass && is_first_turn_)) return;
@@ -185,7 +185,7 @@ class Boxes {
     staged_.template load<FirstPass ? kAll : Reads>(args_, resident() ? kAll : Reads);
   }
 
-  // body(inputs, indices_of, place_of) for each of this lane's patches of its group.
+  // Calls body(inputs, indices_of, place_of) for each patch that this lane has of its group.
   template <u32 Reads, bool Writes, class Body>
   TW_DEVICE void each_patch(Body body) const {
     constexpr int U = Sizes::template kSteps<Reads>;
@@ -247,10 +247,10 @@ class Boxes {
   StagedBox<P> staged_;
   int group_bytes_[kStaged];  // from each operand's corner to this thread's first row
   int slot_rows_[W] = {};
-  Division<int> lane_;  // across segments, and along them
+  Division<int> lane_;  // this thread's lane in the second loop, and in the first
   int slot_room_, turn_room_;
   bool is_first_turn_, is_last_turn_;
-  int merged_ = 0;  // stages
+  int merged_ = 0;  // the stages that the cluster has merged so far
 };
 
 }  // namespace TW_ABI

@@ -9,18 +9,21 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// Where one operand's patch lies. All threads take the same one of its paths.
+// Where one operand's patch lies. All threads have the same `access`, so its branches never
+// diverge.
 template <int W>
 struct PatchPlace {
   char* box;              // in global memory
-  u32 first;              // an address in shared memory; of a direct output, the bytes from `box`
+  u32 first;              // an address in shared memory, or a direct output's bytes from `box`
   int step, slot_stride;  // bytes
   PatchAccess access;
-  // The row in each slot. One that has no row repeats the first, and so stays within the box.
+  // The row of each slot, counted from the first. An empty slot repeats the first row, and so stays
+  // within the box.
   const int (&rows)[W];
   const Memory& operand;
 
-  // Elements are widened on each path, so that none packs what the next step would unpack.
+  // Each branch widens its own elements. Otherwise some would pack a vector only to have it
+  // unpacked.
   template <class T, bool MayBeNumber, int U>
   TW_DEVICE void load(Wide<T> (&values)[U][W]) const {
     if (W > 1 && access == PatchAccess::kAcross) {
@@ -47,7 +50,7 @@ struct PatchPlace {
     }
   }
 
-  // The first slot comes last, over what the slots that repeat it have left.
+  // Empty slots write to the first slot's address, so the first slot is stored last.
   template <class T, class From, int U>
   TW_DEVICE void store(const From (&values)[U][W]) const {
     if (U > 1 && access == PatchAccess::kAlong) {
@@ -90,7 +93,7 @@ struct PatchPlace {
   }
 };
 
-// A widened patch of each input. It serves where a Tile of U runs across rows does.
+// A widened patch of each input. Its `apply` lets it stand in for a Tile of U runs across rows.
 template <class Types, int U, int W>
 struct Patch;
 

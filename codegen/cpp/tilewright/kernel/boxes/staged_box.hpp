@@ -11,7 +11,8 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// A box's place in each operand, and the cuts at which it lies.
+// A box's offset in each operand. `last` has a bit for each cut axis along which it is the last
+// box.
 template <int Operands>
 struct BoxPlace {
   Place<i64, Operands> place = {};
@@ -31,14 +32,14 @@ struct BoxPlace {
   }
 };
 
-// The units that a thread copies from one start on.
+// Steps through the 16-byte units that a thread copies from one starting point. See BoxCopy.
 struct Turns {
   const BoxCopy& copy;
   char* global;
   u32 shared;
   int offset;  // of the unit in its span
   int span_bytes;
-  int left;  // in the measure of copy.turn
+  int left;  // the bytes or the spans that remain, whichever copy.turn counts
 
   TW_DEVICE int count() const { return copy.turn.divide(left - 1).quotient + 1; }
 
@@ -68,7 +69,7 @@ class StagedBox {
   BoxPlace<Traits<P>::kOperands> box;
   u32 corner[kStaged] = {};  // where each operand's first element lies in shared memory
 
-  // Brings in the inputs of `wanted`, all of which are in Inputs. All threads must call it.
+  // Loads the inputs of `wanted`, a run-time subset of Inputs. All threads must call it.
   template <u32 Inputs>
   TW_DEVICE void load(const Args& args, u32 wanted) {
     for_each<kStaged>([&](auto at) {
@@ -121,7 +122,7 @@ class StagedBox {
   }
 
  private:
-  // body(Turns) for each of this thread's starts.
+  // Calls body(Turns) for each of this thread's starting points.
   template <int I, class Body>
   TW_DEVICE void each_start(const Args& args, Body body) const {
     const BoxCopy& copy = args.operand[I].copy;

@@ -1,8 +1,13 @@
 // How the kernel of boxes walks a layout: what the planner tells it.
 //
-// A box has a few of the layout's axes, whole or in part. Those that are kept count its rows, and a
-// thread loops over the others. Along an axis that boxes do not divide evenly, the last one is
-// shorter. Each such cut has a bit, and `last` holds the bits of the cuts at which a box lies.
+// A box covers a few of the layout's axes, each whole or in part. Its kept axes count its rows, and
+// a thread loops over its reduced axes. An axis that boxes do not divide evenly is called a cut,
+// and its last box is shorter. Each cut has a bit, and an argument `last` has that bit set if the
+// box is the last along that axis.
+//
+// A thread works on a few rows at once. They are its group, and each fills one of its slots. If a
+// box has more groups than the block has threads, each thread takes several groups in turns. If it
+// has fewer, several threads share a group, and are called its lanes.
 #pragma once
 
 #include "tilewright/kernel/arguments.hpp"
@@ -43,8 +48,8 @@ struct BoxPoint {
   }
 };
 
-// The points of a box at which threads start, numbered with the first axis fastest. Where an axis
-// has fewer points than its length, a thread goes on along it.
+// The points of a box at which threads start, numbered with the first axis fastest. If an axis has
+// fewer points than its length, each thread goes on along it from its point.
 struct BoxGrid {
   static constexpr int kMostPoints = 32767;
 
@@ -65,12 +70,12 @@ struct BoxGrid {
   }
 };
 
-// One of a grid's axes.
+// One of a grid's axes. `is_it` is 1 for that axis and 0 for the others.
 struct BoxLine {
   BoxAxis axis;
   int is_it[kBoxAxes];
 
-  // The points from this one to the end.
+  // The number of points from `point` to the end of the axis.
   TW_DEVICE int room(const BoxPoint& point, int last) const {
     return axis.length_in(last) - point.dot(is_it);
   }
@@ -82,38 +87,40 @@ enum class PatchAccess {
   kAcross,  // a vector holds one step of all its rows
   kAlong,   // a vector holds all steps of one row
   kSame,    // its rows all have the same elements
-  // An output whose neighbours lie in neighbouring threads goes straight to global memory.
+  // An output skips shared memory if neighbouring threads hold neighbouring elements of it.
   kDirectSingly,
   kDirectAcross,
 };
 
-// How a box moves between the two memories. A thread starts at one unit of one span, and then takes
-// turns: further units of that span, or the same unit of further spans along their first axis.
+// How a box is copied between global and shared memory. A thread starts at one 16-byte unit of one
+// span, and copies one unit in each turn. Its later turns take either further units of that span,
+// or the same unit of further spans along the spans' first axis.
 struct BoxCopy {
   int starts;
-  SmallExtent lanes;  // the starts in each span
+  SmallExtent lanes;  // the starting points in each span
   BoxGrid spans;
   i32 global_strides[kBoxAxes], shared_strides[kBoxAxes];  // in bytes, as is all below
   int span_bytes;
-  int shorter[kBoxAxes];  // by this much at each cut
-  int span_step;          // what a turn moves within a span; 0: it moves to another span
-  SmallExtent turn;       // the same, or the spans that it moves
+  int shorter[kBoxAxes];  // the bytes that a span loses in the last box along each cut
+  int span_step;          // the bytes that a turn advances within a span, or 0
+  SmallExtent turn;       // span_step, or if that is 0 the spans that a turn advances
   i32 global_step, shared_step;
-  i32 lowest, highest;  // the reach of a whole box from its first element
+  i32 lowest, highest;  // the range of a whole box's addresses, from its first element
 };
 
 struct BoxWalk {
-  // The arguments' axes count boxes, and the index stride of a kept one counts rows. But kInnerM
-  // leads from one of a thread's rows to the next.
+  // Here a step along an axis of the Arguments moves by a whole box, and the index stride of a kept
+  // axis counts rows. The exception is kInnerM, which steps from one of a thread's rows to the
+  // next.
   struct Operand : StridedMemory {
-    // Within a box: bytes of shared memory, or of global memory for a direct output. For an operand
-    // with one value a row: its own elements.
+    // Strides within a box. They count bytes of shared memory, or bytes of global memory for a
+    // direct output, or elements for an operand with one value a row.
     i32 row_strides[kBoxAxes];
     i32 loop_strides[kBoxAxes];
     i32 slot_stride, turn_stride;
     i32 patch_step;  // between the steps of a patch
     PatchAccess access;
-    int region;    // where the box starts in shared memory, but for its skew
+    int region;    // where the box starts in shared memory, before its skew is added
     u32 replaces;  // the bit of the input whose place in shared memory this output takes, or 0
     BoxCopy copy;
 
@@ -125,35 +132,39 @@ struct BoxWalk {
   u8 cut_bit[kMaxAxes];
   i32 boxes;  // in a row
 
-  // A thread has a slot for each of a few rows along one axis: a group. Where groups outnumber
-  // threads, each thread takes turns along one axis.
+  // The points at which threads find their first groups. A group's rows lie along the axis `slots`,
+  // and a thread's successive turns along the axis `turns`.
   BoxGrid groups;
   SmallExtent groups_at_once;
   u32 row_numbers[kBoxAxes];
   BoxLine slots, turns;
-  int slot_gap;  // between its rows, where groups interleave; 0: each is whole, and of neighbours
+  // The distance between the rows that one thread owns. 0 means that they are adjacent, and that
+  // none is missing.
+  int slot_gap;
   int turn_count;
-  int turn_gap, turn_slots;  // how far a turn moves along each of the two
-  bool folded;               // the slots are not rows, but neighbouring elements of one
+  int turn_gap, turn_slots;  // how far a turn moves along `turns`, and along `slots`
+  bool folded;               // the slots hold neighbouring elements of one row, not several rows
 
-  BoxAxis loops[kBoxAxes];  // patches lie along the first
+  BoxAxis loops[kBoxAxes];  // the axes that a thread loops over; patches lie along the first
   i64 index_strides[kBoxAxes];
 
-  // Threads take neighbouring groups. Where those are fewer, a group has several lanes, which share
-  // the first loop and the second.
+  // Neighbouring threads take neighbouring groups. A group has lanes_along x lanes_across lanes,
+  // which divide the first loop and the second between them.
   int threads;
   int lanes_along, lanes_across;
   bool across_first;        // neighbouring lanes take neighbouring points of the second loop
-  SmallExtent first_lanes;  // whichever of the two those are
+  SmallExtent first_lanes;  // lanes_across if across_first, and else lanes_along
   int lane_step;            // between the steps of a patch
   bool lanes_interleave;    // neighbouring lanes take neighbouring steps, not neighbouring patches
 
   bool stages_outputs;
-  bool resident;    // a block has one box, which it keeps; a row's blocks are a cluster
-  int peer_states;  // where a block shows its states to that cluster, in shared memory
+  // Whether a block keeps one box for all passes. The blocks of a row then form a cluster.
+  bool resident;
+  int peer_states;  // the offset in shared memory of the states that the cluster reads
 };
 
-// Each operand takes so many arguments that an op with more than these has no such kernel.
+// A BoxWalk::Operand is large, and only this many fit a kernel's arguments. An op with more has no
+// `boxes` kernel.
 template <>
 inline constexpr int kMostOperands<BoxWalk> = 10;
 

@@ -5,8 +5,9 @@
 // units are copied however the spans are aligned, and an element's place stays linear in its
 // coordinates.
 //
-// A sector of memory that two blocks each write part of costs as much as several whole ones. So
-// where the output is misaligned, a box loads a halo and writes up to the next sector.
+// A 32-byte sector of memory that two blocks each write part of costs as much as several whole
+// ones. So where the output is misaligned, a box also loads the first few elements of the next box,
+// its halo, and writes up to the next sector boundary.
 
 #pragma once
 
@@ -95,13 +96,14 @@ class PermutePipeline {
     read_numbers(functor, args_);
     functor.start(args_.constants);
 
-    // With `quads`, a warp takes eight lanes of four spans: the swizzle separates the eight, and
-    // the four are neighbours in one unit.
+    // With `quads`, a warp takes eight lanes from each of four spans. The swizzle puts the eight in
+    // different banks, and the four spans read neighbouring elements of one unit.
     const int thread = platform::thread_id(), lanes = int(walk_.lanes.length);
     const Division<int> seat =
         walk_.lanes.divide(walk_.quads ? (thread >> 5) * 8 + (thread & 7) : thread);
     const int first_span = walk_.quads ? seat.quotient * 4 + (thread >> 3 & 3) : seat.quotient;
-    // Or each eight lanes start at another quarter of their runs, and so in other banks.
+    // With `turns`, each group of eight lanes starts reading at a different quarter of its runs,
+    // and so in different banks.
     const int turn = walk_.turns ? thread >> 3 & 3 : 0;
     const int spacing = walk_.interleaved ? lanes : 1;
 
@@ -109,7 +111,7 @@ class PermutePipeline {
     platform::barrier();
     if (first_span >= walk_.spans_at_once) return;
 
-    // A span begins and ends less than `mask` + 1 elements from where the box does.
+    // Peeling moves each end of a span by at most `mask` elements from the edge of the box.
     const int mask = walk_.peel_mask;
     const int end = (size_.out_length + (follows_ ? 0 : mask) + mask) & ~mask;
     TW_ROLLED for (int slot = seat.remainder * (walk_.interleaved ? 1 : V); slot < end;
@@ -153,7 +155,8 @@ class PermutePipeline {
     }
   }
 
-  // The bytes from a span's start to each element of a run, from its quarter `turn` on and round.
+  // Finds the bytes from a span's start to each element of a run. The list starts at quarter number
+  // `turn` of the run, and wraps around.
   TW_DEVICE void locate_run(int (&within)[V], int first, int spacing, int count, int turn) const {
     TW_UNROLL for (int e = 0; e < V; ++e) {
       within[e] = first + lesser((e + turn * (V / 4)) & (V - 1), count - 1) * spacing;

@@ -6,8 +6,9 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// Elementwise: positions 0 ... size - 1, in lines of `pitch` along the innermost axis. Where the
-// pitch is the axis's length, a run may go on into the next line; else the line's end is padding.
+// The work is numbered 0 ... size - 1, in lines of `pitch` positions along the innermost axis. If
+// the pitch equals the axis's length, a run may cross into the next line. Otherwise each line is
+// padded to whole runs.
 struct FlatWalk {
   using Operand = StridedMemory;
 
@@ -56,11 +57,12 @@ struct PermuteWalk {
 
   struct Operand : Memory {
     i64 stride[kAxes];
-    i32 span_factors[ShortAxes::kMost];  // give the elements before each of `out_spans`
+    i32 span_factors[ShortAxes::kMost];  // ShortAxes factors for the offset of each of `out_spans`
   };
 
-  // A box cuts up to two dimensions short. Bits 0 and 1 say that it is the last box along them, and
-  // this one that it is the last but one along `halo_axis`.
+  // Boxes split up to two dimensions, and the last box along each may be short. Bits 0 and 1 of an
+  // index into `size` say that a box is the last along them. This bit says that it is the last but
+  // one along `halo_axis`, whose halo may be short.
   static constexpr int kBeforeLast = 4;
   static constexpr int kNoSwizzle = 24;
 
@@ -89,11 +91,11 @@ struct PermuteWalk {
   int spans_at_once;
   bool interleaved;  // neighbouring lanes take neighbouring elements, not neighbouring runs
   u8 peel_mask;      // runs start where these bits of the element's address are 0
-  // Three ways to keep a warp's reads in different banks of shared memory.
-  u8 swizzle_shift;  // a byte's address, shifted by this, is xor-ed into the bits that pick its
-                     // unit
-  bool quads;        // a warp takes eight lanes of four spans, not 32 lanes of one
-  bool turns;        // each eight lanes start at another quarter of their runs
+  // The next three fields are ways to keep a warp's reads in different banks of shared memory. The
+  // swizzle shifts an address right by `swizzle_shift`, and xors that into its bits 4 to 6.
+  u8 swizzle_shift;
+  bool quads;  // a warp takes eight lanes of four spans, not 32 lanes of one
+  bool turns;  // each group of eight lanes starts at a different quarter of its runs
 };
 
 }  // namespace TW_ABI

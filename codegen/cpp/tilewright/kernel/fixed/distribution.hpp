@@ -33,7 +33,7 @@ struct Distribution<L, T, Sequence<A...>> {
     static constexpr int kVector = T::kSplits[X].vector, kThreads = T::kSplits[X].threads;
     static constexpr int kThreadStride = T::kSplits[X].thread_stride;
     static constexpr int kOwn = kVector * T::kSplits[X].repeats;  // the places of one thread
-    static constexpr int kExtent = kOwn * kThreads;  // the places of one tile
+    static constexpr int kExtent = kOwn * kThreads;               // the places of one tile
     static constexpr i64 kTiles = X == kLast ? 1 : ceil_div<i64>(kLength, kExtent);
     // The number of places in the last, shortest tile. On the run-time axis it may be as few as 1.
     static constexpr int kLeast = X == kLast ? 1 : int(kLength - (kTiles - 1) * kExtent);
@@ -110,7 +110,7 @@ struct Distribution<L, T, Sequence<A...>> {
   struct Place {
     u32 tile[kRank];
     int first[kRank];  // the thread's first place within the tile
-    int room[kRank];  // how many of the tile's places lie inside the tensors
+    int room[kRank];   // how many of the tile's places lie inside the tensors
     int part;
     u32 thread;
     // A thread is spare if all its places on a kAllOrNone axis lie outside the tensors. It is moved

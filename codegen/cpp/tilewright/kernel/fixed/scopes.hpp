@@ -11,7 +11,7 @@ inline namespace TW_ABI {
 template <class D, int Count>
 struct RowElements {
   bool exists[Count];  // false past the end of the row
-  i32 index[Count];  // the element's `index`
+  i32 index[Count];    // the element's `index`
 
   TW_DEVICE RowElements(const typename D::Place& place, int first) {
     TW_UNROLL for (int n = 0; n < Count; ++n) {

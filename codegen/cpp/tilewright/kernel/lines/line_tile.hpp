@@ -21,7 +21,7 @@ class LineTile {
  public:
   using Where = Runs<i32, Traits<P>::kOperands, U, Pattern::kLines, Lean>;
 
-  // One run of each input. It serves where a Tile does.
+  // One widened run of each input. Its `apply` lets it stand in for a Tile.
   struct Run {
     decltype(widened_types(typename P::Inputs{})) inputs = {};
 
@@ -41,7 +41,8 @@ class LineTile {
       if constexpr (kHasCursor<T>) {
         tile_.template load_operand<false>(vectors, args, i, runs, runs.count);
       } else if (runs.step(args, i) == 0) {
-        // Nothing uses the element yet, so that the other inputs' loads need not wait for it.
+        // The element is broadcast later, in `widened`. Doing it here would make the other inputs'
+        // loads wait for this one.
         const u64 number = reinterpret_cast<uintptr_t>(args.operand[i].begin);
         TW_UNROLL for (int k = 0; k < U; ++k) {
           vectors[k].words[0] = u32(number);

@@ -62,7 +62,8 @@ class ReducedLines {
 
  private:
   static constexpr int V = kRows, U = Sizes::kBatch;
-  // Each step has subscripts of its own, which could cost more than its elements.
+  // Subscripts are computed anew at each step, and in their general form could cost more than the
+  // elements do. See Lean in tile.hpp.
   static constexpr bool kLean = P::kSubscripted != 0;
   using Inputs = LineTile<P, V, U, kLean>;
 

@@ -1,4 +1,5 @@
-// For rows that lie side by side: a thread has V neighbouring rows, and U steps of each chunk.
+// The Team of passes.hpp for rows that lie side by side in memory. A thread has V neighbouring
+// rows, and takes U steps along them in each chunk.
 #pragma once
 
 #include "tilewright/block/block_reduce.hpp"
@@ -77,7 +78,7 @@ class AcrossRows {
     }
   }
 
-  // As in AlongRows.
+  // Does what AlongRows::scan does, for each of the thread's V rows.
   template <class Reducer, bool Reverse, class T>
   TW_DEVICE void scan(T (&values)[U][V], T (&carry)[V]) const {
     constexpr int kFirst = Reverse ? U - 1 : 0, kLast = U - 1 - kFirst, kStep = Reverse ? -1 : 1;

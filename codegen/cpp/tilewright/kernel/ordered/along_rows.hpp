@@ -1,5 +1,6 @@
-// The threads of a row take a chunk together. Each warp has a stretch of it, a run for each lane at
-// a time, so that warps meet only once a chunk.
+// The Team of passes.hpp for rows that run along memory. The threads of a row take a chunk
+// together. Each warp has a contiguous stretch of it, so warps need to exchange totals only once a
+// chunk.
 #pragma once
 
 #include "tilewright/block/block_reduce.hpp"
@@ -68,7 +69,8 @@ class AlongRows {
     return found;
   }
 
-  // Run k is number step_at(k) of the row, if that has so many.
+  // Finds N runs, of which the k-th is number step_at(k) of the row. One past the row's end is
+  // empty.
   template <int N, class StepAt>
   TW_DEVICE Where<N> runs_at(StepAt step_at) const {
     const OrderedWalk& walk = args_.walk;
@@ -109,7 +111,7 @@ class AlongRows {
     }
   }
 
-  // Turns a chunk's terms into running totals, which go on from `carry` and leave it their last.
+  // Turns a chunk's terms into running totals that continue from `carry`, and updates `carry`.
   template <class Reducer, bool Reverse, class T>
   TW_DEVICE void scan(T (&values)[U][V], T (&carry)[1]) const {
     if constexpr (Reverse) mirror(values);
@@ -149,7 +151,8 @@ class AlongRows {
     return reinterpret_cast<typename Reducer::State*>(platform::shared_memory());
   }
 
-  // Moves to the segment that holds number `id` of the row, and gives its number within that.
+  // Moves to the segment that holds run or element number `id` of the row, and returns its number
+  // within that segment.
   template <class At>
   TW_DEVICE i64 enter(At& place, i64 id, const Extent& per_segment) const {
     if (args_.walk.segments.empty()) return id;

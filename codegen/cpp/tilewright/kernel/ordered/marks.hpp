@@ -1,8 +1,9 @@
 // Lets one pass work out scans that run in opposite directions.
 //
-// A pass takes its chunks in the direction of its last running sum. One that runs against it is
-// first worked out alone, and leaves a mark in shared memory for each chunk: its total on entering
-// that chunk. The pass then starts each chunk from its mark, so no sum is ever taken back.
+// A pass takes its chunks in the direction of its last running sum. A sum that runs the other way
+// first gets a pass of its own, which saves a mark in shared memory for each chunk: the running
+// total on entering that chunk. The main pass then starts each chunk from its mark. The
+// alternative, subtracting terms from the grand total, would lose accuracy.
 #pragma once
 
 #include "tilewright/kernel/ordered/walk.hpp"
@@ -24,7 +25,8 @@ struct Directions<List<S...>> {
     return back;
   }
 
-  // The sums that need marks: those that run against the pass, and those that they follow from.
+  // The sums that need marks: those that run against the pass, and those that such a sum depends
+  // on.
   static TW_HOST_DEVICE constexpr u32 marked(u32 wanted, bool back) {
     u32 mask = 0, bit = 1;
     ((mask |= wanted & bit && S::kSums && S::kReverse != back ? bit | S::kScans : 0, bit *= 2),

@@ -1,6 +1,6 @@
-// The source for ops with scans. Each pass takes its row in chunks, in the order of `index` or
-// against it, and works out the scans that it needs on the way. A Team says which thread has what
-// of a chunk.
+// The Source, as in staged/stages.hpp, for ops with scans. Each pass takes its row in chunks, in
+// the order of `index` or against it, and computes the scans that it needs on the way. The Team,
+// AlongRows or AcrossRows, says which thread has which elements of a chunk.
 #pragma once
 
 #include "tilewright/kernel/ordered/marks.hpp"
@@ -61,7 +61,8 @@ class OrderedPasses : public Team {
     if constexpr (Own::kScans & kSums) {
       visit<Own::kReads, Own::kScans, /*Back=*/false>(functors, take_runs);
     } else {
-      // Of a sifted row only the k best piles are read again, since they hold its k largest.
+      // A long row is first sifted: see `sift`. Its k largest elements lie in the k best piles, so
+      // only those piles are read again.
       const OrderedWalk& walk = this->args_.walk;
       const bool sifts = walk.sift_turns.length != 0;
       auto piles = list;
@@ -95,7 +96,8 @@ class OrderedPasses : public Team {
       }
     };
     if constexpr (Functor::kWinners >= 0) {
-      // If no output has a place for the others, only the list's elements are read again.
+      // If every output has at most k places, only the k elements in the list can be stored, so
+      // only they are read again.
       const auto& list = get<Functor::kWinners>(scans_);
       bool sparse = true;
       for_each<Traits<P>::kOutputs>([&](auto at) {
@@ -156,9 +158,9 @@ class OrderedPasses : public Team {
     }
   }
 
-  // The best k piles of a row, with the number of the best run of each. A pile is the runs that
-  // have one place in each pair of chunks, so that a thread finds the best of its own with no
-  // barrier.
+  // Divides a row into piles, and returns the k piles with the largest maxima, each with the number
+  // of the run that holds its maximum. A pile is the runs at one position in every pair of chunks.
+  // They all belong to one thread, which therefore finds the pile's maximum with no barrier.
   template <int S>
   TW_DEVICE auto sift(const Functors& functors) {
     using Own = StageOf<P, S>;
@@ -204,7 +206,7 @@ class OrderedPasses : public Team {
     return piles;
   }
 
-  // Starts the same runs of the next chunk on their way.
+  // Prefetches the corresponding runs of the next chunk.
   template <u32 Reads, bool Back = false, class Where>
   TW_DEVICE void prefetch(const Where& runs) const {
     const auto& args = this->args_;
@@ -224,7 +226,8 @@ class OrderedPasses : public Team {
     });
   }
 
-  // use(inputs, where) for each chunk of this block's part.
+  // Calls use(inputs, where) for each chunk of this block's part, with the scans of Wanted
+  // computed.
   template <u32 Reads, u32 Wanted, bool Back = Ways::goes_back(Wanted), class Use>
   TW_DEVICE void visit(const Functors& functors, Use use) const {
     constexpr u32 kMarked = Ways::marked(Wanted, Back);
@@ -245,7 +248,8 @@ class OrderedPasses : public Team {
     }
   }
 
-  // The sums among Marked start each chunk from their marks. That of stage Marking leaves its own.
+  // The sums in Marked start each chunk from their marks. The sum of stage Marking writes its
+  // marks.
   template <u32 Reads, u32 Wanted, bool Back, u32 Marked, int Marking, class Use>
   TW_DEVICE void each_chunk(const Functors& functors, Use use) const {
     const i64 count = this->args_.walk.chunks_per_part;
@@ -280,7 +284,8 @@ class OrderedPasses : public Team {
     for_each<Traits<P>::kStages>([&](auto stage) {
       constexpr int S = decltype(stage)::value;
       if constexpr (Wanted >> S & 1) {
-        // A gather may need the scans before it, so it waits until a later one needs it.
+        // Subscripts may depend on earlier scans, so an input is gathered just before its first
+        // use.
         gather<P, StageOf<P, S>::kReads & ~kReadBy<Wanted & ((1u << S) - 1)>, R>(
             inputs, this->args_, where, functors);
         work_out<S>(functors, inputs, where, get<S>(scans));
@@ -313,7 +318,7 @@ class OrderedPasses : public Team {
     }
   }
 
-  int part_;       // of the row, counted from its front
+  int part_;       // this block's part of the row, counted from the row's start
   Scans scans_{};  // as they are at the start of this block's part
   ListScratch scratch_{};
   char* pile_memory_ = nullptr;

@@ -21,13 +21,13 @@ struct OrderedWalk {
   Extent line_runs;  // across rows: as in ColumnWalk
   i64 runs;
   i64 ahead;          // the elements in a chunk of a row, if the next chunk is prefetched; else 0
-  int list_bytes;     // of each rank, for one row
+  int list_bytes;     // the size of one rank's list for one row
   Extent sift_turns;  // the pairs of chunks of a row that is sifted for its ranks; else 0
   // For marks.hpp: where they start in shared memory, and the bytes of those of one chunk.
   int marks_offset, marks_pitch;
 };
 
-// What a mark takes for one row. Any running sum fits.
+// The size of a mark for one row, which is enough for any running sum.
 inline constexpr int kMarkBytes = 8;
 
 // Along rows, a block's shared memory has a state for each warp, an entry of a list for each

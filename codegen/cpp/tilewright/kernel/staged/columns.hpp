@@ -27,7 +27,7 @@ class Columns {
     const ColumnWalk& walk = args.walk;
     const Division<i64> block = args.split.blocks.divide(args.block());
     Seat seat;
-    int runs;  // of the block, along M
+    int runs;  // the block's runs along M
     if constexpr (Pol::kNamed) {
       constexpr TileShape kShape = Pol::kShape;
       seat = kShape.seat(platform::thread_id(), platform::kWaveSize, Order::kMFastest);
@@ -65,7 +65,8 @@ class Columns {
         }
         continue;
       }
-      // A short batch is rare, so its runs move down through the first place of a rolled loop.
+      // A short batch is rare, so it gets a small rolled loop. That always takes run 0 and then
+      // shifts the others down, since registers cannot be indexed at run time.
       TW_ROLLED for (; where.count[0] != 0; indices.first += indices.step) {
         TW_UNROLL for (int r = 0; r < V; ++r) {
           const typename Reducer::Value value[] = {
@@ -96,8 +97,9 @@ class Columns {
     platform::barrier();
   }
 
-  // From the end backwards, since what the pass before read last is still in the cache. Nothing
-  // that this pass touches is needed again, and so should push that out.
+  // It goes backwards, since what the previous pass read last is still in the cache. Under `auto`
+  // its accesses are non-temporal: nothing that it touches is needed again, so that should not
+  // evict what is yet to be read.
   TW_DEVICE void write(const typename P::Functor (&functors)[kRows]) const {
     constexpr int N = Sizes::kLastBatch;
     constexpr bool kStreams = Pol::kStreaming || !Pol::kNamed;
@@ -141,8 +143,8 @@ class Columns {
     batches_ = int(lesser<i64>(walk.batches - first_, walk.batches_per_split));
   }
 
-  // A batch is U steps along the innermost reduced axis. These are N of them, after the first
-  // `skip`, in number `next` of the block's.
+  // A batch is U steps along the innermost reduced axis. This finds N steps of the block's batch
+  // number `next`, starting at step `skip`.
   template <int N>
   TW_DEVICE Where<N> batch(int next, int skip) const {
     const ColumnWalk& walk = args_.walk;
@@ -165,7 +167,7 @@ class Columns {
   const Args& args_;
   const Seat seat_;
   int count_ = 0, last_count_ = 0;  // the columns that this thread loads
-  i64 first_ = 0;                   // the block's batches
+  i64 first_ = 0;                   // the number of the block's first batch
   int batches_ = 0;
 };
 

@@ -28,7 +28,8 @@ TW_DEVICE StateOf<P, S>* partials(const Split& split, i64 row, int part) {
 }
 
 // Merges this thread's share of state_at(0, r) ... state_at(parts - 1, r) into the states of its
-// `rows` rows. A launch that does nothing else is all latency, so there the loads start Together.
+// `rows` rows. With Together it keeps several loads in flight. That is for a launch that does
+// nothing else, whose time is all latency.
 template <class P, int S, bool Together, int R, class StateAt>
 TW_DEVICE void merge_partials(const Share& share, int rows, int parts, StateOf<P, S> (&states)[R],
                               StateAt state_at) {
@@ -49,8 +50,8 @@ TW_DEVICE void merge_partials(const Share& share, int rows, int parts, StateOf<P
   }
 }
 
-// The whole of a launch that merges all parts of a stage into the first. Without it, every block
-// of a row would merge them all.
+// The body of a gathering launch, which merges all parts of a stage into part 0. Without it, every
+// block of a row would have to merge them all.
 template <class P, class Args>
 TW_DEVICE void gather_partials(const Args& args) {
   const Split& split = args.split;

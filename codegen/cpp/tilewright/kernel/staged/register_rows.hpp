@@ -62,11 +62,12 @@ class RegisterRows : public SliceOf<P, Pol, How> {
  protected:
   using Slice::args_;
 
-  // use(inputs, run, k) for each run k, with all that the last pass reads.
+  // Calls use(inputs, run, k) for each run k, with all the inputs that the last pass reads.
   template <class Use>
   TW_DEVICE void each_last_run(const Functors& functors, Use use) {
     gather_for<Traits<P>::kStages, Traits<P>::kLastReads>(functors);
-    // Beside a wide state, finding the runs again is cheaper than the registers for their places.
+    // A wide state leaves few registers, so it is cheaper to compute the runs' offsets again than
+    // to keep them.
     constexpr bool kFindsAgain = Traits<P>::kStateBytes > 8;
     u32 first = seat_.at.n;
     if constexpr (kFindsAgain) platform::forget(first);
@@ -91,8 +92,9 @@ class RegisterRows : public SliceOf<P, Pol, How> {
   }
 
  private:
-  // Subscripts need the functor, so these loads start with pass S and not with the others: all in
-  // the first, but for those that wait for a stage.
+  // Subscripts need a started functor, so the constructor cannot load these inputs. They are loaded
+  // before the first pass, except those whose subscripts need a stage's result. Such an input is
+  // loaded before the first pass that reads it.
   template <int S, u32 Reads>
   TW_DEVICE void gather_for([[maybe_unused]] const Functors& functors) {
     if constexpr (Traits<P>::kGathered != 0) {

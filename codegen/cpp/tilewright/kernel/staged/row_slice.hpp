@@ -27,8 +27,9 @@ TW_DEVICE Seat row_seat(const RowWalk& walk) {
   }
 }
 
-// Any rows have no pattern. Those of lines have up to two axes; they and dense ones have no edges.
-// A row that is held on the chip is short enough for an Index of 32 bits.
+// Known says which rows it takes. kAny: any, with any number of segments. kEven: rows of one
+// segment. kLines: rows of up to two axes. kDense: contiguous rows. The last two take only whole,
+// aligned runs, and so have no edges. Index is 32 bits wide for a row that is held on the chip.
 template <class P, class Pol, int V, Pattern Known, class Index>
 class RowSlice {
   static constexpr bool kSegmented = Known == Pattern::kAny;
@@ -63,7 +64,8 @@ class RowSlice {
     } else if constexpr (Known == Pattern::kLines) {
       runs = part == args.split.parts - 1 ? walk.last_runs : walk.runs_per_split;
     } else {
-      // The first part takes the head, and the last part the tail.
+      // The first part takes the edges before the first run, and the last part those after the
+      // last.
       const bool is_last = part == args.split.parts - 1;
       const int head = head_of(start_), tail = is_last ? int(u32(length()) % V) - head : 0;
       head_ = part == 0 ? head : 0;
@@ -186,7 +188,8 @@ class RowSlice {
     return int((0 - lead_element<P>(args_, row, segment)) & args_.walk.peel_mask);
   }
 
-  // Moves to the segment that holds number `id` of the row, and makes `id` count within it.
+  // Moves to the segment that holds run or edge number `id` of the row, and turns `id` into its
+  // number within that segment.
   TW_DEVICE Cut enter(Place<i64, kOperands>& place, i64& id, const Extent& per_segment) const {
     if (!args_.walk.segments.empty()) {
       const Division<i64> parts = per_segment.divide(id);

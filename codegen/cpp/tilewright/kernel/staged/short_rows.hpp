@@ -45,7 +45,8 @@ class ShortRows {
     platform::barrier();
 
     const int own_row = spread(platform::thread_id() >> walk.lanes_log2, walk.spread_log2);
-    // The shortest rows are nearly all overhead, most of which a constant length folds away.
+    // For the shortest rows, loop overhead is most of the work. So the code is compiled again for
+    // each of a few lengths, with the length as a constant.
     bool taken = false;
     for_each<kLongestConstant - 1>([&](auto at) {
       constexpr int kLength = decltype(at)::value + 2;
@@ -142,7 +143,8 @@ class ShortRows {
     }
   }
 
-  // body(At<i>, where the block's span of operand i starts in global memory).
+  // Calls body(At<i>, pointer) with the start of the block's span of each operand i in global
+  // memory.
   template <class Body>
   TW_DEVICE void each_span(i64 first_row, Body body) const {
     for_each<kSpans>([&](auto at) {
@@ -163,7 +165,7 @@ class ShortRows {
                                         (row * pitch(I) + n) * int(sizeof(TypeOf<I>)));
   }
 
-  // body(At<width>, r, n, inputs) for each of this lane's chunks, in each of its rows.
+  // Calls body(At<width>, r, n, inputs) for each of this lane's chunks, in each of its rows.
   template <u32 Reads, class Body>
   TW_DEVICE void visit(Body body) const {
     const auto chunk = [&](auto width, int n) {
@@ -183,7 +185,7 @@ class ShortRows {
     }
   }
 
-  // The same for every thread, so that a warp takes one path.
+  // The answer is the same for every thread, so a warp does not diverge on it.
   template <int I, class V>
   TW_DEVICE bool is_aligned(const V&) const {
     return (corner_[I] | pitch(I) * V::kSize) % V::kAccess == 0;

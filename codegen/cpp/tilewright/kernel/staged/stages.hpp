@@ -30,8 +30,9 @@ struct RowGroup {
   bool leads = false;  // whether this is the thread that writes their results
 };
 
-// The address at which a segment of a row starts, counted in elements, in the operand that runs are
-// aligned for. That is the first output, since a misaligned store costs more than such a load.
+// The address at which a segment of a row starts, divided by the element size, in the operand whose
+// alignment decides where runs start. That is the first output if it is stored in runs, since a
+// misaligned store costs more than a misaligned load. Otherwise it is the first input.
 template <class P, class Args, class At>
 TW_DEVICE u32 lead_element(const Args& args, const At& row, const At& segment) {
   constexpr bool kWrites =
@@ -194,9 +195,9 @@ TW_DEVICE bool prepare_scan(const Args& args, Source& source, typename P::Functo
   }
 }
 
-// use(a Reader at row r) if an input with one value a row is subscripted, and else use().
-// nvcc before 12.4 checks the discarded branch of an `if constexpr` in a generic lambda, so this
-// and run_stage are functions.
+// Calls use(reader) with a Reader at row r if a row input is subscripted, and use() otherwise. This
+// and run_stage are functions because nvcc before 12.4 checks the discarded branch of an `if
+// constexpr` in a generic lambda.
 template <class P, class Args, class Use>
 TW_DEVICE void with_reader([[maybe_unused]] const Args& args,
                            [[maybe_unused]] const RowGroup<P>& group, [[maybe_unused]] int r,
@@ -241,8 +242,8 @@ TW_DEVICE void run_stages(const Args& args, Source& source) {
                        [&](auto... x) { functors[r].start(args.constants, x..., reader...); });
     });
   }
-  // A row's output may be its input, which all its threads must have read by then. A merge sees to
-  // that.
+  // A row output may overwrite a row input, so all threads of the row must have read that first. If
+  // the op has a stage, its merge makes them wait.
   constexpr bool kMayBeInPlace =
       P::RowInputs::kSize > 0 && P::RowOutputs::kSize > 0 && Traits<P>::kOutputs > 0;
   if constexpr (kMayBeInPlace && Traits<P>::kStages == 0) platform::barrier();

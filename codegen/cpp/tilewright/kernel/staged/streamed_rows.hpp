@@ -72,7 +72,7 @@ class StreamedRows : public SliceOf<P, Pol, How> {
     if (++merged_ == Traits<P>::kStages) platform::cluster_release();
   }
 
-  // A block must outlive its peers' reads of it.
+  // A block must not exit while others of its cluster may still read its shared memory.
   TW_DEVICE void close() const {
     if (in_cluster() && merged_ != 0) platform::await_cluster_release();
   }
@@ -91,9 +91,9 @@ class StreamedRows : public SliceOf<P, Pol, How> {
     return kOnChip && platform::kHasClusters && args_.split.parts > 1;
   }
 
-  // on_runs(inputs, where) for each batch of runs, then on_edge likewise for each edge.
-  // The Last of several passes goes backwards, since what the one before read last is still in the
-  // cache, and pushes none of that out.
+  // Calls on_runs(inputs, where) for each batch of runs, and then on_edge for each edge. With Last
+  // it goes backwards, since what the previous pass read last is still in the cache, and its loads
+  // are non-temporal so that they do not evict it.
   template <u32 Reads, bool Last = false, class OnRuns, class OnEdge>
   TW_DEVICE void visit(const Functors& functors, OnRuns on_runs,
                        [[maybe_unused]] OnEdge on_edge) const {
@@ -131,7 +131,8 @@ class StreamedRows : public SliceOf<P, Pol, How> {
     }
   }
 
-  // Where a run of held input I lies. Only the thread that put it there reads it: no barrier.
+  // Where a run of held input I lies in shared memory. Only the thread that put it there reads it,
+  // so no barrier is needed.
   template <int I>
   TW_DEVICE char* slot(At<I>, int run) const {
     constexpr int kBefore = V * Traits<P>::template kInputBytes<kHeld & ((1u << I) - 1)>;
@@ -171,7 +172,7 @@ class StreamedRows : public SliceOf<P, Pol, How> {
     platform::await_copies();
   }
 
-  int merged_ = 0;  // stages
+  int merged_ = 0;  // the stages that the cluster has merged so far
 };
 
 }  // namespace TW_ABI

@@ -56,7 +56,8 @@ class SummedRows : public RegisterRows<P, Pol, Method::kRegisters> {
   TW_DEVICE SummedRows(const Args& args, const Seat& seat, i64 row, Sums& sums)
       : RegisterRows<P, Pol, Method::kRegisters>(args, seat, row, 0), sums_(sums) {}
 
-  // The sums leave registers for too few threads to keep the memory busy otherwise.
+  // The sums take so many registers that few threads are resident. Prefetching the next row keeps
+  // the memory busy all the same.
   static TW_DEVICE void prefetch(const Args& args, const Seat& seat, i64 row) {
     const auto runs =
         SliceOf<P, Pol, Method::kRegisters>(args, seat, row, 0).template runs_from<U>(seat.at.n);
@@ -65,7 +66,7 @@ class SummedRows : public RegisterRows<P, Pol, Method::kRegisters> {
       using T = FullType<P, i>;
       if constexpr (!kHasCursor<T> && !(Traits<P>::kGathered >> i & 1)) {
         TW_UNROLL for (int k = 0; k < U; ++k) {
-          // Every block would ask one part of the cache for a weight.
+          // An input that all rows share is skipped: every block would hit the same cache lines.
           if (runs.count[k] != 0 && args.operand[i].stride[kInnerM] != 0)
             platform::prefetch(runs.template address<T>(args, i, k));
         }

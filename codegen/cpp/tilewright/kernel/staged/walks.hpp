@@ -17,9 +17,12 @@ struct RowWalk {
   int threads_m;
   int runs_per_split;
   int last_runs;  // of the last part
-  int held_runs;  // in shared memory: all of a part, or whole batches of the block's threads
+  // The runs kept in shared memory: all of a part, or else a whole number of the block's batches.
+  int held_runs;
   int edges_per_split;
-  u32 peel_mask;  // a run's length less one: runs start at an aligned address; 0: at the segment's
+  // The length of a run less one, if runs start at aligned addresses. 0 if they start where their
+  // segment does.
+  u32 peel_mask;
   Extent segment_runs;
   Extent segment_edges;
   i64 runs;
@@ -33,8 +36,9 @@ TW_HOST_DEVICE constexpr int held_offset(int state_bytes, int stages) {
   return round_up((kMaxWarps + stages) * round_up(state_bytes, 8), 128);
 }
 
-// Threads step across rows, a run of neighbouring rows each. A line is the innermost kept axis.
-// Along N they take turns at batches, each a few steps along the innermost reduced axis.
+// Threads step across rows, and each owns one run of neighbouring rows. A line is the innermost
+// kept axis. The threads along N take batches in turn, each a few steps along the innermost reduced
+// axis.
 struct ColumnWalk {
   using Operand = StridedMemory;
 
@@ -42,16 +46,17 @@ struct ColumnWalk {
   AxisList segments;  // the other reduced axes
   Extent threads_m;
   int threads_n;
-  // A short line is folded: several steps along N are loaded as one longer line, and its columns
-  // merged at the end. Then this is the true length; else 0.
+  // A short line may be folded: several consecutive lines are loaded as one longer line, and the
+  // columns that belong to the same row are merged at the end. This is then the true length of a
+  // line, and otherwise 0.
   int folded_from;
   int depth;  // the partial states of each row within a block
   int batches_per_split;
   Extent line_runs;
   i64 runs;
-  i64 columns;       // of a line as it is loaded
-  i64 last_columns;  // of the short line that folding may leave, which is a batch of its own
-  i64 steps;         // of a segment, without that line
+  i64 columns;       // the length of a line as it is loaded, after any folding
+  i64 last_columns;  // the length of the short line that folding may leave at the end
+  i64 steps;         // the lines in a segment, without that short one
   Extent segment_batches;
   i64 batches;
 };

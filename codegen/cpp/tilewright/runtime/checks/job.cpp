@@ -10,7 +10,8 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-// Elements in a shape, and bytes in a span: far above any memory, and safe to add a few of.
+// The most elements in a shape, and bytes in a span. It is far above any real memory, and low
+// enough that a sum of a few such numbers cannot overflow.
 constexpr i64 kLimit = i64(1) << 58;
 
 // False if the product is over the limit.
@@ -60,7 +61,7 @@ c::Status check_header(const Job& job, int i, const c::Tensor& tensor) {
   return is_packed(tensor.dtype) ? check_packing(job, i, tensor) : c::kOk;
 }
 
-// The axes of a tensor that have a place in the call's shape: all but those that are only picked.
+// The axes of a tensor that take part in broadcasting: all except those that subscripts replace.
 struct Shown {
   Shown(const c::OperandInfo& info, const c::Tensor& tensor)
       : first(info.whole || info.picks_last ? 0 : info.subscripts),
@@ -85,13 +86,15 @@ bool match_axes(const Job& job, bool per_row, int rank, int* axes) {
   return true;
 }
 
-// What too large a subscript loads unless the op states a fill: NaN, or else the highest value.
+// What a load gives if its subscript is too large and the op states no fill: NaN, or for a type
+// without one its highest value.
 u64 bits_of_a_mistake(c::DType dtype) {
   const u64 nan = bits_of({false, 0, quiet_nan<f64>()}, dtype);  // 0 if the type has none
   return nan != 0 ? nan : bits_of({false, 0, highest<f64>()}, dtype);
 }
 
-// `axes` has the job's axis for each that is shown.
+// Records tensor i's strides, span and table in the job. `axes` has the job's axis for each of its
+// Shown axes.
 c::Status place(Job& job, int i, const c::Tensor& tensor, const int* axes) {
   Job::Tensor& placed = job.tensor[i];
   const c::OperandInfo& info = *placed.info;
@@ -170,8 +173,9 @@ c::Status broadcast(Job& job, int i, const c::Tensor& tensor) {
   return place(job, i, tensor, axes);
 }
 
-// A key that lies only along the axes that a table has left would pick another row for each element
-// of them, and so give a diagonal.
+// Refuses a key that broadcasts only against the axes that remain of a table after its subscripts.
+// Each element along those axes would come from a different row of the table, which gives a
+// diagonal where the caller almost surely wanted whole rows.
 c::Status check_keys(const Job& job, const c::Call& call, int i, const c::Tensor& table) {
   const c::OperandInfo& info = *job.tensor[i].info;
   if (info.keys == 0 || info.picks_last) return c::kOk;
@@ -194,8 +198,9 @@ c::Status check_keys(const Job& job, const c::Call& call, int i, const c::Tensor
   return c::kOk;
 }
 
-// The axes that its subscripts leave are the last ones of the call's, where a reduced one may have
-// length 1. If the output has nothing to do with the reduced axes, they may be the last kept ones.
+// Matches a subscripted output to the call's axes. The axes that remain after its subscripts must
+// equal the call's last axes, except that a reduced one may have length 1. If the output does not
+// vary along the reduced axes, they may equal the last kept axes instead.
 c::Status match_scattered(const Job& job, int i, const c::Tensor& tensor, int* axes) {
   const Shown shown(*job.tensor[i].info, tensor);
   const bool per_row = job.tensor[i].per_row() || job.tensor[i].info->picks_last;

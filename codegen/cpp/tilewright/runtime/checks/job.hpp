@@ -18,10 +18,10 @@ struct Job {
     bool empty;
     i64 first_byte, end_byte;  // its span, from `data`
     i64 stride[kMaxRank];      // 0 along the axes that it is broadcast over, and those of length 1
-    // Of a subscripted one. Unless it is also used whole, `stride` is that of the axes that are
-    // left.
+    // Only for a subscripted tensor. Unless the op also uses it whole, `stride` then describes just
+    // the axes that remain after the subscripts.
     Table table;
-    i64 table_bytes;  // that the table's axes add to the span
+    i64 table_bytes;  // the bytes that the subscripted axes add to the span
 
     bool is_picked_only() const { return !info->whole; }
     bool per_row() const { return info->extent == c::kRow; }
@@ -47,7 +47,7 @@ struct Job {
 
 // Fills in the shape and the inputs.
 c::Status read_inputs(const Op& op, const c::Call& call, Job& job);
-// Then the outputs.
+// Adds the outputs, after read_inputs.
 c::Status read_outputs(const c::Call& call, Job& job);
 // The shape that output `i` must have. Returns its rank, or -1 if it is subscripted.
 int output_shape(const Job& job, int i, bool keepdims, i64* shape);
@@ -57,7 +57,7 @@ int output_shape(const Job& job, int i, bool keepdims, i64* shape);
 c::Status check_pointers(const Job& job, char* const* data, bool allow_null);
 // Whether an output with one value a row is written over an input.
 bool has_rows_in_place(const Job& job, char* const* data);
-// Checks that no two elements of output tensor `i`, which the call gives so, share an address.
+// Checks that no two elements of output tensor `i` share an address. `given` is the caller's view.
 c::Status check_distinct(const Job& job, int i, const c::Tensor& given);
 
 }  // namespace TW_ABI

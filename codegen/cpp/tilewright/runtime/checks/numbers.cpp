@@ -10,7 +10,7 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-// False if no i64 equals it.
+// Turns a number into an integer. Returns false if no i64 equals it.
 bool make_integer(c::Number& number) {
   if (number.is_integer) return true;
   if (!(number.real >= -0x1p63 && number.real < 0x1p63)) return false;

@@ -12,12 +12,13 @@ inline namespace TW_ABI {
 u64 bits_of(const c::Number& number, c::DType dtype);
 
 struct NumberInputs {
-  u32 given;        // a bit for each input
-  u32 inexact;      // and for each of those that is a float whose type cannot hold its number
-  bool in_doubles;  // whether `acc` is f64
+  u32 given;               // a bit for each input
+  u32 inexact;             // a bit for each of those whose float type would round its number
+  bool in_doubles;         // whether `acc` is f64
   u64 bits[kMaxOperands];  // as an element of its type
-  // The bits of what a functor gets. For a float input that is an f64 with `in_doubles` or if the
-  // input is one, and else an f32. For any other it is an i64, whose low half is the same i32.
+  // The bits of the value that a functor gets. For a float input that is an f64 if `in_doubles` is
+  // set or the input is f64, and otherwise an f32. For any other input it is an i64, whose low half
+  // serves where an i32 is wanted.
   u64 widened[kMaxOperands];
   c::Number values[kMaxOperands];
   const c::DType* dtypes;
@@ -25,14 +26,14 @@ struct NumberInputs {
   bool has(int operand) const { return given >> operand & 1; }
   // Works out all but `given` and `values`, once the call's variant is known.
   void convert(const c::InstanceInfo& types);
-  // What a kernel is given for one. `keeps` is its bit of NumberHandling::kept.
+  // The kernel's argument for such an input. `keeps` is its bit of NumberHandling::kept.
   Memory memory(int operand, bool keeps) const;
-  // What stands for the data of each. It is aligned, and never read.
+  // A dummy data pointer that marks an input as a number. It is aligned, and never read.
   static char* address() { return reinterpret_cast<char*>(uintptr_t(platform::kMaxAccessBytes)); }
 };
 
-// Finds such inputs. If there are any, the call's inputs are then in `tensors`, where each of them
-// has rank 0 and the dtype that the matrix gives it.
+// Finds the inputs that are numbers. If there are any, `call.inputs` is pointed at `tensors`, a
+// copy in which each number is a tensor of rank 0 with the dtype that the matrix gives that input.
 c::Status read_numbers(const Op& op, c::Call& call, c::Tensor* tensors, NumberInputs& numbers);
 
 // Leaves `constants.count` as it is.

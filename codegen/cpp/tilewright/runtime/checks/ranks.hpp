@@ -20,7 +20,8 @@ inline i64 ranked_length(const c::OperandInfo& output, const Constants& constant
 
 // Checks that each k is in range, and gives the largest.
 c::Status read_limits(const Op& op, const Constants& constants, int& largest);
-// Checks that the rows suit them, and keeps the stores to each ranked output to its first k places.
+// Checks that the rows have at least k elements and under 2^31, and limits the stores to each
+// ranked output to its first k places.
 c::Status check_ranked_rows(Job& job, const Constants& constants);
 
 }  // namespace TW_ABI

@@ -41,8 +41,8 @@ Refusal try_instance(const Request& request, const Instance& instance, const Cho
   return make_schedule(request, instance, schedule);
 }
 
-// The kernels that the planner shapes come first, in the registry's order. Then comes the most
-// efficient named tile; any of them runs every call.
+// Tries the `auto` kernels of this method first, in the registry's order. Then it tries only the
+// most efficient named tile, since any named tile can run every call.
 bool try_method(const Request& request, const Variant& variant, Method method,
                 const Choices& choices, Schedule& schedule) {
   const Instance* best_tile = nullptr;
@@ -148,7 +148,8 @@ c::Status dispatch(const Job& job, char* const* data, const Variant& variant,
     return c::kOk;
   for (const Method method : methods_for(layout, kind)) {
     if (!try_method(request, variant, method, choices, schedule)) continue;
-    // An atomic twin replaces the pick only if that one splits, since it then saves the workspace.
+    // The atomic twin replaces the chosen instance only if that one splits rows, since its only
+    // gain is to need no workspace and no merging kernel.
     const Instance* twin = schedule.instance->atomic_twin;
     if (twin && schedule.workspace_bytes() != 0) try_instance(request, *twin, choices, schedule);
     return c::kOk;

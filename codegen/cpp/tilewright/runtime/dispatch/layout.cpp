@@ -7,7 +7,8 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-// Memory serves rows of this length at full speed in any order, and no cache holds such an input.
+// Rows of kFreeRowBytes or more are read at full speed in any order. An input of kUncachedBytes or
+// more is taken to be too large for the cache.
 constexpr int kFreeRowBytes = 1024, kUncachedBytes = 16 << 20;
 
 int pick_lead(const Job& job, const u8* slots, OperandCounts counts) {
@@ -29,7 +30,7 @@ int pick_lead(const Job& job, const u8* slots, OperandCounts counts) {
 }
 
 bool continues(const Layout::Dim& inner, const Layout::Dim& outer, int operands) {
-  // Unsigned, since a product that wraps is merely unequal.
+  // The strides are multiplied as unsigned numbers, so that an overflow is only a mismatch.
   bool joins = outer.index_stride == inner.index_stride * inner.length;
   for (int i = 0; i < operands; ++i)
     joins &= u64(outer.stride[i]) == u64(inner.stride[i]) * u64(inner.length);
@@ -88,8 +89,8 @@ void collect(const Job& job, const u8* slots, bool reduced, bool keep_order, Lay
   }
 }
 
-// Long rows can be taken in any order. So those that read the same part of a large input go
-// together.
+// Long rows can be taken in any order. So if a large input is broadcast along a kept axis, that
+// axis becomes the fastest, and the rows that read the same data run together while it is cached.
 void bring_repeats_together(Layout& layout) {
   const Layout::Dim& row = layout.reduced[0];
   if (row.stride[layout.lead] != 1 || row.length * layout.size[layout.lead] < kFreeRowBytes) return;
@@ -127,7 +128,8 @@ void simplify(const Job& job, char* const* data, const u8* slots, const KernelIn
   layout.ordered = job.op->ordered;
   layout.counts = counts;
   layout.operands = counts.total();
-  // Which input is the largest follows the number of rows, and its size shapes the block.
+  // Which input is the largest depends on the number of rows, and the lead's element size shapes
+  // the block. So a batch-invariant call always takes the first.
   layout.lead = invariant ? 0 : pick_lead(job, slots, counts);
   layout.rows = job.rows;
   // A kernel that only picks from its rows needs one thread for each.

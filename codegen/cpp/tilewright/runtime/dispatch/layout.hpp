@@ -6,7 +6,7 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// Orders strides by size, with 0, which stays in place, as the largest.
+// A key that sorts strides by magnitude, and puts the stride 0 of a broadcast last.
 inline u64 stride_rank(i64 stride) { return u64(greater(stride, -stride)) - 1; }
 
 // Its operands are those of the kernels, in their order.
@@ -37,7 +37,7 @@ struct Layout {
   u32 inexact_numbers;     // and for each of those whose type cannot hold it; `dispatch` sets these
   int size[kMaxOperands];  // of an element
   i64 span[kMaxOperands];  // in bytes, without the axes that subscripts pick along
-  i64 table_bits[kMaxOperands];  // the strides of those, or-ed together
+  i64 table_bits[kMaxOperands];  // the strides of the subscripted axes, or-ed together
   i64 table_reach;               // the most elements that any table spans, or has along an axis
   i64 origin[kMaxOperands];      // bytes from the tensor's data to element 0, which flipping moves
   int misalignment[kMaxOperands];  // element 0's address modulo 16
@@ -56,7 +56,7 @@ inline u64 mixed(u64 key, i64 value) {
   return key ^ key >> 32;
 }
 
-// Goes on from `key` with the layout's lengths and strides.
+// Mixes the layout's lengths and strides into the digest `key`.
 u64 digest(u64 key, const Layout& layout);
 
 // With `invariant`, the reduced axes stay in their logical order and direction, and the first input

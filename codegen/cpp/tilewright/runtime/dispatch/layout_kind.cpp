@@ -7,34 +7,41 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-// A fastest axis that input and output share is served as well without staging from this length on.
+// If input and output have the same fastest axis, and it is at least this long, staging gains
+// nothing. The second length is for an odd axis, which here means no multiple of 16 bytes.
 constexpr int kLongLineBytes = 128;
 constexpr int kLongOddLineBytes = 1024;
-// Vectors serve a row better from this many runs on.
+// A row of fewer runs than this counts as short, and is better staged than loaded in vectors.
 constexpr int kShortRuns = 8;
 constexpr int kShortWrittenRuns = 4;  // with a full-shape output
 constexpr int kShortPairedRuns = 32;  // with several inputs, whose batches are smaller
 constexpr int kOddRuns = 64;          // if its length or pitch is no multiple of a run
-// With more threads a row, too few blocks share a unit for one to load while another computes.
+// A row that needs more threads than this to stay in registers counts as long. Too few such blocks
+// would fit a compute unit for one to load while another computes.
 constexpr int kRegisterThreads = 512;
-// Vectors serve an elementwise line that is no multiple of one from this many bytes on.
+// An odd elementwise line of at least this many bytes is still moved in vectors, and not in boxes.
 constexpr int kOddLineBytes = 2048;
-// Beside a broadcast input, the permuting kernel is the faster only for odd lines of this length.
+// If an input is broadcast, `permute` beats `boxes` only for odd lines of at least this length.
 constexpr int kPermutedLineBytes = 4096;
-// Vectors serve segments from this length on, and columns from this width on.
+// The shortest segments, and the narrowest lines of columns, that are moved in vectors and not
+// boxes.
 constexpr int kSegmentBytes = 192, kOddSegmentBytes = 1024, kColumnBytes = 64;
-// A reduction has little else to do, so finding each segment weighs more.
+// A reduction needs longer segments: it has little other work to hide the cost of locating each.
 constexpr int kReducedSegmentBytes = 512;
-// A line of fewer columns than this, or an odd one of fewer bytes, needs this many bytes of rows to
-// keep a block busy.
+// A line is narrow if it has under kFewColumns columns, or is odd and under kOddColumnBytes long.
+// `columns` takes narrow lines only if the rows of each have kBusyBytes, enough to keep a block
+// busy.
 constexpr int kFewColumns = 32, kOddColumnBytes = 256, kBusyBytes = 256 * 1024;
-// Columns need this many steps to pay for the set-up of several inputs, or for merging wide states.
+// `columns` needs rows this long to repay the set-up of several inputs, or the merge of wide
+// states.
 constexpr int kPairedSteps = 16, kWideStateSteps = 256;
-// A row of several segments is worth a block of its own from this length on. So is one of short
-// segments, if they fill two sectors and a cluster holds it with ease.
+// A row of several segments is held in shared memory from kHeldSegmentsBytes on. If its segments
+// are short, each must also fill two sectors, and the row must fit a cluster with room to spare.
 constexpr int kHeldSegmentsBytes = 12288;
 constexpr int kHeldShortSegmentBytes = 64, kMostHeldShortBytes = 1536 * 1024;
-// One thread may reduce this few lines, or more where each unit has this many bytes of a line.
+// `lines` has one thread reduce a whole row. That suits rows of up to kFewLines elements, and
+// longer ones if there are so many that a step along them gives each compute unit kUnitLineBytes to
+// load.
 constexpr int kFewLines = 16, kUnitLineBytes = 8192;
 // A short last batch of columns is slow, so it must be under this share of the inner reduced axis.
 constexpr int kShortBatchShare = 4;
@@ -147,7 +154,7 @@ bool is_short(const Layout& layout, int vector) {
   return layout.count < vector * runs;
 }
 
-// Whether a short row's threads would each take single elements, or write parts of sectors.
+// Whether the threads of a short row would have to load single elements, or store partial sectors.
 bool is_ragged(const Layout& layout, int vector) {
   bool ragged = layout.count % vector != 0;
   for (int i = layout.counts.inputs; i < layout.operands; ++i) {
@@ -230,7 +237,7 @@ Span<Method> methods_for(const Layout& layout, LayoutKind kind) {
       return in_order<M::kShortRows, M::kBoxes, M::kRegisters, M::kShared, M::kRows, M::kSegments,
                       M::kColumns>();
     case LayoutKind::kSegments:
-      // Boxes find a place in each input once, where segments do so for every run.
+      // `boxes` locates each input once a box, whereas `segments` does so for every run.
       if (layout.counts.outputs > 0 && layout.counts.inputs > 1)
         return in_order<M::kShared, M::kBoxes, M::kRows, M::kSegments, M::kColumns>();
       [[fallthrough]];

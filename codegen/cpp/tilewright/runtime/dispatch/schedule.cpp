@@ -80,7 +80,7 @@ Refusal make_schedule(const Request& request, const Instance& instance, Schedule
   };
 
   if (main.kernel->atomic != Atomic::kNone) {
-    add_finish(0);  // merging no parts at all sets the output's start
+    add_finish(0);  // merging zero parts initialises the output for the atomics
     add(Schedule::kMain);
   } else if (main.kernel->sums_rows) {
     plan_sum_of_blocks(request, main, schedule.setups[Schedule::kFinish]);

@@ -32,7 +32,7 @@ struct Schedule {
   }
 };
 
-// Fills in all but the last two.
+// Fills in all of the schedule except `origin` and `rows_in_place`.
 Refusal make_schedule(const Request& request, const Instance& instance, Schedule& schedule);
 
 }  // namespace TW_ABI

@@ -1,21 +1,23 @@
-// Threads stand along the dimensions that memory has fastest, so that a warp's accesses fall into
-// different banks, and loop over the longest, so that they seldom start again.
+// Assigns a box to a block's threads. Threads are spread along the dimensions that are fastest in
+// memory, so that a warp's accesses fall into different banks. They loop over the longest
+// dimensions, so that they seldom restart a loop. kernel/boxes/walk.hpp explains the terms.
 #include "tilewright/runtime/planners/box_deal.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-// The bytes of a box that a thread aims for. More spread its set-up and its merge; fewer fill a
-// compute unit with more threads, which counts for more where that has little shared memory.
+// The bytes of a box that each thread should get. More amortise its set-up and its merge. Fewer put
+// more threads on a compute unit, which matters most where a unit has little shared memory.
 constexpr int kThreadBytes = 208, kHeldThreadBytes = 256, kLeastUnitThreads = 512;
 constexpr int kLeastThreads = 64;
-// Slots that a vector fills are this much better than others, and a slower dimension must be this
-// much better than a faster.
+// Weights for choosing the dimension of the slots. One whose slots can be loaded as a vector scores
+// kVectorGain times higher, and a slower dimension must beat a faster one by kFasterGain.
 constexpr f32 kVectorGain = 1.5f, kFasterGain = 1.1f;
 // An elementwise thread should loop over this many points of its group.
 constexpr int kLeastLoopPoints = 16;
-// It folds a line only beside this few others, so that a warp still covers whole sectors of each.
+// An elementwise box folds its line only if it has at most this many lines, so that a warp still
+// covers whole sectors of each.
 constexpr int kMostFoldedRows = 4;
 // For the same reason a folded line has at least this many lanes.
 constexpr int kLeastFoldedLanes = 8;
@@ -79,7 +81,8 @@ class Dealer {
     const BoxDim* direct = shape_.direct_dim();
     if (direct && !direct->reduced) box_.slots = direct;
     if (layout_.elementwise && box_.slots) {
-      // A box that is little but one long line must be looped along that.
+      // If the box is just a few long lines, threads have nothing else to loop over, so fold the
+      // line.
       const i64 others = shape_.elements(false) / box_.slots->extent;
       if (others <= kMostFoldedRows && shape_.can_fold(*box_.slots))
         box_.slots = shape_.fold(box_.slots);
@@ -173,8 +176,8 @@ class Dealer {
     return nullptr;
   }
 
-  // The fewest that leave at most `threads` groups for each, or a few more if those fill waves
-  // better.
+  // The fewest turns that leave at most `threads` groups in each, or a few more turns if that fills
+  // the waves better.
   int count_turns(int along, int others, int threads) const {
     const int fewest = ceil_div(along, greater(threads / others, 1));
     const auto cost = [&](int turns) {
@@ -203,7 +206,7 @@ class Dealer {
         walk_.turn_slots = n == box_.turn_axis ? walk_.turn_gap : 0;
       }
       if (n == box_.turn_axis) {
-        // Past the gap lie the rows of other slots.
+        // With interleaved rows, turns stop at slot_gap: the rows beyond it belong to other slots.
         const int end = own == box_.slots && box_.rows_interleave ? walk_.slot_gap : axis.length;
         walk_.turns.axis = {end, lesser(axis.last_length, end), axis.cut_bit};
         walk_.turns.is_it[n] = 1;
@@ -211,9 +214,9 @@ class Dealer {
     }
   }
 
-  // Divides up to `most` lanes between the first two loops, so that the busiest has the least to
-  // do. A new start costs about a patch, and a step that is no part of a whole one half of that.
-  // A warp waits for those steps in any of its lanes.
+  // Divides up to `most` lanes between the first two loops, so that the busiest lane has the least
+  // to do. Restarting the first loop costs about as much as a patch, and each step that is left
+  // over after the whole patches half as much. A warp waits for such steps in any of its lanes.
   void share_loops(int most) {
     const int length = walk_.loops[0].length, segments = walk_.loops[1].length;
     const int patches = ceil_div(length, kPatchSteps);

@@ -1,4 +1,5 @@
-// Deals a box to a block's threads: which dimensions they stand along, and which they loop over.
+// Assigns a box to a block's threads: which dimensions they are spread along, and which they loop
+// over.
 #pragma once
 
 #include "tilewright/runtime/planners/box_shape.hpp"

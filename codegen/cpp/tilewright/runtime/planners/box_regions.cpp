@@ -1,5 +1,6 @@
-// A region is dense along an operand's span. Across spans, its strides equal the operand's own
-// modulo 16 bytes, and are padded so that a warp's rows lie in different banks.
+// A region is the shared memory that holds one operand's part of a box. It is dense along the
+// operand's spans. Across spans, its strides equal the operand's own modulo 16 bytes, and are
+// padded so that a warp's rows lie in different banks.
 #include "tilewright/runtime/planners/box_regions.hpp"
 
 namespace tilewright {
@@ -13,7 +14,7 @@ constexpr int kBanks = 32, kBankBytes = 128;
 constexpr int kLeastPaddedBytes = 64;
 // The lanes that copy a span cover a line of memory.
 constexpr int kLeastLanes = 8;
-// A start of a copy costs as much as this many turns.
+// Locating a starting point of a copy costs as much as copying this many units.
 constexpr int kTurnsPerStart = 6;
 
 class Region {
@@ -47,8 +48,9 @@ class Region {
         shorter_[own->cut_bit >> 1] = int((own->extent - own->last_extent()) * stride);
     }
 
-    // Every span starts a multiple of this number's lowest bit past an aligned address.
-    // An output that takes this region's place leaves it in units of its own.
+    // The lowest set bit of `skews` is the alignment that all spans are known to have. It also
+    // covers an output that reuses this region, since that is copied out in units aligned for the
+    // output.
     i64 skews = misalignment_;
     for (int o = layout.counts.inputs; o < layout.full_operands() && !as_if_aligned; ++o)
       skews |= box.shape.replaced_by(o) == i_ ? layout.misalignment[o] : 0;
@@ -111,7 +113,8 @@ class Region {
           (points[n] - 1) * copy.global_strides[n];
     }
 
-    // Turns across spans must find each skewed as the first was.
+    // A thread that steps from span to span must find the same skew in each, so it steps by a
+    // multiple of `period` spans.
     const int others = points[1] * points[2], threads = walk_.threads;
     const int period =
         kUnit / ((copy.global_strides[0] | kUnit) & -(copy.global_strides[0] | kUnit));
@@ -149,7 +152,7 @@ class Region {
                                            : 1;
   }
 
-  // If the operand's pointer is aligned.
+  // The widest way to reach a patch, assuming that the operand's pointer is aligned.
   PatchAccess best_access() const {
     const auto in_vectors = [&](const BoxDim* own, int width) {
       return box_.shape.has_vectors(own, i_, width);
@@ -189,11 +192,11 @@ class Region {
   const BoxWalk& walk_;
   const int i_, size_, misalignment_;
   const bool is_number_;
-  BoxDims spans_;   // the dimensions that count them
+  BoxDims spans_;   // the dimensions that lead from span to span
   i64 length_ = 1;  // of a span
   int shorter_[kBoxAxes] = {};
   i64 shared_[kMaxRank + 1] = {};
-  int units_ = 0;  // that a span may touch
+  int units_ = 0;  // the most 16-byte units that a span touches
   i64 bytes_ = 0;
 };
 

@@ -6,8 +6,8 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// Fills in all but the strides between boxes. The regions begin at `used`, which is moved past
-// them.
+// Fills in each operand's arguments, except the strides between boxes. The regions begin at byte
+// `used` of shared memory, and `used` is advanced past them.
 Refusal lay_out_regions(const Layout& layout, const DealtBox& box, bool as_if_aligned,
                         Arguments<BoxWalk>& args, i64& used);
 

@@ -11,15 +11,18 @@ namespace {
 constexpr int kLineBytes = 128;
 // An operand that spans less than this share of the lead stays in the cache, however it is read.
 constexpr int kLargeShare = 8;
-// One with a value for each row is written without staging, so its stores count for more.
+// An operand with one value a row is not staged, so its accesses cost more and it counts as large
+// sooner. A box aims for spans of kRowSpanBytes in it.
 constexpr int kLargeRowShare = 64, kRowSpanBytes = 64;
-// Outputs are stored directly along a dimension of this many bytes: in whole sectors, in ragged
-// ones, and an element at a time. A reduced one is folded for that, which only long rows can
-// afford.
+// An output skips shared memory if its contiguous dimension has this many bytes. The three limits
+// are for lines of whole sectors, for other lines, and for lines that must be stored an element at
+// a time. If that dimension is reduced it must be folded, which pays only in rows of
+// kDirectRowElements or more.
 constexpr int kDirectBytes = 64, kDirectRaggedBytes = 256, kDirectOddBytes = 1024;
 constexpr int kDirectRowElements = 2048;
-// An output that is aligned unlike its input is stored an element at a time too, which leaves a box
-// twice the room, if rows and the output's lines have this many elements.
+// An output whose vectors do not line up with the input's may also be stored directly, an element
+// at a time, because that leaves the inputs twice the shared memory. The rows and the output's
+// lines must have at least this many elements.
 constexpr int kRoomyRowElements = 100, kDirectLineElements = 256;
 
 }  // namespace
@@ -111,7 +114,7 @@ bool BoxShape::has_vectors(const BoxDim* own, int i, int width) const {
          strides % lesser(width, platform::kMaxAccessBytes / layout_.size[i]) == 0;
 }
 
-// To the whole dimension, or to equal pieces of at most `most`.
+// Grows the box to the whole of a dimension, or else to equal pieces of it of at most `most`.
 void BoxShape::grow(BoxDim& own, i64 most) {
   int others = 0, of_any_kind = 0;
   for (const BoxDim& other : *this) {
@@ -171,7 +174,7 @@ void BoxShape::fill_slots() {
   BoxDim* best = nullptr;
   for (BoxDim* own = dims_; own != dims_ + count_; ++own) {
     const bool folds = !plain_ && own->extent > 1 && own->dim->length % slots_ == 0;
-    // One row short of the slots, a box would be folded for no other reason.
+    // A box that is one row short of filling the slots gets that row, and so need not be folded.
     if (!own->reduced && own->extent > 1 && own->extent == slots_ - 1) return grow(*own, slots_);
     if (own->reduced ? folds : slot_use(*own) > kFairSlotUse) return;
     if (!own->reduced && (!best || best->dim->length < lesser<i64>(own->dim->length, slots_)))
@@ -235,7 +238,8 @@ i64 BoxShape::bytes(bool large_only) const {
     total += own_bytes;
     some_whole |= whole;
   }
-  // Where every operand is broadcast, the work must bound the box.
+  // If every staged operand is broadcast, the box could grow without using memory. So its elements
+  // are counted too.
   return some_whole ? total : total + elements(false) * elements(true);
 }
 

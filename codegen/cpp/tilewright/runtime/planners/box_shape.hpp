@@ -7,10 +7,10 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// Slots are worth giving to a dimension from this use on.
+// A dimension is good enough for a thread's slots if it fills this share of them.
 inline constexpr f32 kFairSlotUse = 0.74f;
 
-// The least that memory moves.
+// A sector is the smallest amount that global memory transfers.
 inline constexpr int kSectorBytes = 32;
 // A patch has at most this many steps.
 inline constexpr int kPatchSteps = 4;
@@ -45,18 +45,19 @@ struct BoxDims {
 // Whether operand i is too large to stay in the cache, however it is read.
 bool is_large(const Layout& layout, int i);
 
-// It starts as one element, and only grows. Nothing here follows an address, since a plan's
+// A box starts as one element, and only grows. Nothing here depends on an address, since a plan's
 // workspace must serve other pointers too.
 class BoxShape {
  public:
-  // Dimensions are cut at multiples of `slots`. A plain box has no fold, and so few axes that a
-  // copy can walk all but its span's.
+  // Dimensions are cut at multiples of `slots`. A `plain` box is the fallback: it is never folded,
+  // and has so few axes that a BoxCopy can always describe it.
   BoxShape(const Layout& layout, int slots, bool plain = false);
   BoxShape(const BoxShape&) = delete;
 
-  // Until each large operand has spans of about this many of the lead's bytes.
+  // Grows the box until each large operand has spans of about as many elements as the lead has in
+  // this many bytes.
   void widen_spans(int bytes);
-  // Until it has a row for each of a thread's slots, unless it can be folded.
+  // Grows the box until it has a row for each of a thread's slots, unless it can be folded.
   void fill_slots();
   // Takes in reduced or kept dimensions, the fastest first, while the box stays within `bytes`.
   void fill(bool reduced, int bytes);
@@ -71,13 +72,14 @@ class BoxShape {
   // Whether operand i has aligned vectors of `width` elements along `own`, if its pointer is
   // aligned.
   bool has_vectors(const BoxDim* own, int i, int width) const;
-  // Makes two dimensions of one: the slots, which it returns, and the rest. Only once.
+  // Splits a dimension in two: one as long as the slots, which it returns, and one for the rest. A
+  // box can be folded only once.
   const BoxDim* fold(const BoxDim* own);
 
   i64 bytes(bool large_only = false) const;  // of shared memory, without padding
   i64 elements(bool reduced) const;
   i64 boxes(bool reduced) const;
-  // The dimension along which threads should stand so as to store outputs directly, or null.
+  // The dimension that threads must be spread along to store outputs directly, or null.
   const BoxDim* direct_dim() const { return direct_ < 0 ? nullptr : dims_ + direct_; }
   bool is_direct(int operand) const { return direct_outputs_ >> operand & 1; }
   // The input whose place in shared memory an output can take, or -1.

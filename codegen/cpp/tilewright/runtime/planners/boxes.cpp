@@ -8,21 +8,23 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-// The box that a block aims for is this share of a compute unit's memory, within these bounds. More
-// spreads its set-up; less lets more blocks overlap.
+// A box aims for this share of a compute unit's shared memory, within these bounds. A larger one
+// amortises the block's set-up, and a smaller one lets more blocks overlap.
 constexpr int kBoxesPerUnit = 8, kSmallUnitBoxBytes = 12 * 1024, kLargeUnitBoxBytes = 26 * 1024;
-// Each row of a streamed box should have this many bytes of it.
+// A streamed box should have at least this many bytes for each of its rows.
 constexpr int kStreamedRowBytes = 40;
 constexpr int kLeastBoxBytes = 4096;
 // The spans that memory serves at full speed, and the shortest that are tried.
 constexpr int kSpanBytes = 256;
 constexpr int kLeastSpanBytes = 32;
 constexpr int kTinyRowElements = 32;
-// Rows are not held with weights that take this many times their own room.
+// A cluster does not hold its rows if the small operands, such as weights, would make the box this
+// many times as large as the large operands alone.
 constexpr int kMostWeightShare = 2;
 
-// One way to hold rows: the spans, how many blocks share a unit's memory, and the largest cluster.
-// Fewer blocks leave fewer to load while another computes, and spans under a line waste part of it.
+// One way to hold rows in shared memory: the length of the spans, how many blocks share a compute
+// unit, and the largest cluster. They are tried in order. Fewer blocks leave fewer to load while
+// another computes, and spans shorter than a cache line waste part of it.
 struct Holding {
   int span_bytes, blocks_per_unit, cluster;
 };
@@ -73,7 +75,7 @@ class BoxPlanner {
                                             row_boxes * room_taken(greater(usual, states)), steps),
                                walk_.boxes));
     if (row_boxes * parts > highest<i32>()) return "it counts boxes with 32 bits";
-    setup_.workspace_bytes = 0;  // of a box that was tried before
+    setup_.workspace_bytes = 0;  // forget that of any box that was tried before
     set_split(request_, resident ? 1 : parts, setup_);
     setup_.split().parts = parts;
     setup_.split().blocks = Extent::of(parts);
@@ -101,7 +103,8 @@ class BoxPlanner {
     return threads / int(greater<i64>(blocks, 1));
   }
 
-  // The table in which lanes and a cluster's blocks merge, and then the states that those read.
+  // The shared memory for the table in which lanes and a cluster's blocks merge, and after it for
+  // the states that this block publishes to its cluster.
   i64 states_bytes(int cluster) {
     if (kernel_.stages == 0 || lanes() * cluster == 1) return 0;
     const int line = round_up(kernel_.state_bytes, 8) * walk_.groups_at_once.length *
@@ -154,7 +157,8 @@ int usual_bytes(const Request& request, int wanted) {
   return int(clamped<i64>(even_share, kLeastBoxBytes, wanted));
 }
 
-// Null if each row lies in one block's box or a cluster's. More rows fill a box up to `full_bytes`.
+// Plans boxes that hold whole rows, each in one block or one cluster. If a box has room to spare,
+// it takes more rows, up to `full_bytes`.
 Refusal plan_held(const Request& request, Setup& setup, int span_bytes, int most_bytes,
                   int full_bytes, int cluster) {
   BoxShape shape(request.layout, setup.kernel->vector);
@@ -180,7 +184,8 @@ Refusal plan_streamed(const Request& request, Setup& setup, int span_bytes, bool
   shape.fill_slots();
   if (shape.bytes() > (span_bytes == kSpanBytes / 2 ? kLargeUnitBoxBytes : usual))
     return "its spans do not fit one box";
-  // One that is also written does better smaller; but larger where other operands share it.
+  // A box that is also written out does better when smaller. The aim is for the lead alone, so the
+  // box grows by what the other operands take.
   const int aim = layout.counts.outputs > 0 ? usual * 7 / 10 : usual;
   const i64 lead_bytes = shape.elements(false) * shape.elements(true) * layout.size[layout.lead];
   const i64 wanted =
@@ -216,7 +221,7 @@ Refusal plan_held_boxes(const Request& request, Setup& setup) {
     return "it is not batch-invariant: its shape follows the number of rows";
   if (request.layout.count == 0) return "its rows have elements";
 
-  // Shorter spans are worth it only where the alternative is a box for each few elements.
+  // Shorter spans are tried only for tiny rows, which would otherwise be streamed in tiny boxes.
   const bool is_tiny = request.layout.count <= kTinyRowElements;
   const int factor = span_factor(request.layout);
   const int full = usual_bytes(request, box_bytes(request));

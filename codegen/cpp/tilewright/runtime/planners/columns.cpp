@@ -12,9 +12,10 @@ constexpr int kThreadsAcross = 32;
 constexpr int kBatchesPerThread = 8, kPlentyShare = 8;
 // Folding makes lines this long if it can, so that a warp reads whole cache lines.
 constexpr int kFoldedBytes = 512;
-// Lines are folded only when a block has this many folded ones to load.
+// Lines are folded only as far as leaves at least this many folded lines to load.
 constexpr int kFoldedSteps = 16;
-// Channels are short stretches of a row, and their states take at most this share of its bytes.
+// A row's innermost reduced axis counts as channels if it has at most kMostChannels elements, and a
+// state for each channel takes at most 1 / kChannelShare of the row's bytes.
 constexpr int kMostChannels = 96, kChannelShare = 100;
 // Threads across a second kernel's block. Fewer leave more for each row's partial states.
 constexpr int kFinishAcross = 4;
@@ -36,7 +37,8 @@ int fold_factor(const Request& request, const KernelInfo& kernel) {
          2 * factor * line.length <= block_threads(kernel) / 2 * kernel.vector) {
     factor *= 2;
   }
-  // A folded column holds elements of several places, so nothing may depend on the place.
+  // A folded column mixes elements from several steps of a row, so the op must not need an index, a
+  // key or a row input.
   bool folds = factor > 1 && !kernel.named && !request.batch_invariant && kernel.stages == 1 &&
                layout.counts.outputs == 0 && layout.counts.keys + layout.counts.row_inputs == 0 &&
                down.index_stride == 0 && layout.reduced.count == 1 &&
@@ -70,8 +72,8 @@ platform::Grid set_threads(ColumnWalk& walk, const KernelInfo& kernel, MN thread
   return {blocks, threads.m * threads.n, walk.depth == 1 ? 0 : states * kernel.state_bytes};
 }
 
-// Each channel is reduced as a row of its own, and the launch that gathers merges them like any
-// parts.
+// Each channel is reduced as a row of its own, and the gathering launch merges the channels' states
+// as it does those of a split row's parts.
 Refusal plan_channels(const Request& request, Setup& setup) {
   Layout layout = request.layout;
   const Layout::Dim channels = layout.reduced[0];
@@ -92,7 +94,7 @@ bool folds_lines(const Request& request, const KernelInfo& kernel) {
 }
 
 bool has_channels(const Request& request, const KernelInfo& kernel) {
-  if (request.no_workspace) return false;  // their states meet there
+  if (request.no_workspace) return false;  // the channels' states merge in the workspace
   const Layout& layout = request.layout;
   const Layout::Dim &channels = layout.reduced[0], &line = layout.kept[0];
   bool has =
@@ -165,7 +167,8 @@ void plan_finish(const Request& request, int parts, Setup& setup) {
   set_staged_axes<ColumnWalk>(layout, setup);
   ColumnWalk& walk = setup.args.as<ColumnWalk>().walk =
       walk_across(layout, layout.kept[0].length, 1);
-  // The threads along N set the order of summation, which batch invariance ties to the parts alone.
+  // The threads along N set the order of summation. For batch invariance their number must depend
+  // on `parts` alone, and not on the number of rows.
   const int most = block_threads(kernel);
   const int across = request.batch_invariant
                          ? kFinishAcross

@@ -5,11 +5,12 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-// When rows are few, more threads than this for each only queue for one unit.
+// When rows are few, each gets up to this many threads. More would only queue on one compute unit.
 constexpr int kFewRowsThreads = 512;
 // Blocks that should fit a unit's shared memory together, so that one loads while another computes.
 constexpr int kSharedBlocks = 2;
-// Or this many, as long as the cluster stays this small.
+// While a cluster has fewer than kSmallCluster blocks, it grows until kSmallSharedBlocks fit a
+// unit.
 constexpr int kSmallSharedBlocks = 4, kSmallCluster = 8;
 // Few rows are spread over more blocks than they need, up to this many each.
 constexpr int kFewRowsCluster = 8;
@@ -48,7 +49,8 @@ Refusal plan_register_rows(const Request& request, Setup& setup) {
   const i64 needed = greater(ceil_div<i64>(walk.runs, kernel.batch), walk.edges);
   if (needed > most) return "the row does not fit the registers of a block";
 
-  // An op that packs its results is short of instructions, and each lane repeats a row's own.
+  // An op with a 4-bit output is bound by its instructions, and every lane repeats the work that is
+  // done once a row. So its rows get no more lanes than they need.
   const int output = layout.counts.inputs;
   const int least =
       kernel.dense && layout.packed >> output & 1 ? 1 : least_lanes(layout, kernel, walk.runs);
@@ -107,7 +109,8 @@ Refusal plan_shared_rows(const Request& request, Setup& setup) {
       clamped<i64>(ceil_pow2(wanted), kRowThreads, lesser(+kFewRowsThreads, kernel.max_threads)));
   i64 held_runs = runs_per_part(walk, blocks);
   if (held(blocks) > comfortable && largest_cluster > 1) {
-    // Past the largest cluster, the end of each part is read again, soon enough to be in the cache.
+    // The row is too long even for the largest cluster. The end of each part is then read again in
+    // each pass, soon enough to come from the cache.
     held_runs = comfortable / run_bytes / (threads * kernel.batch) * (threads * kernel.batch);
   } else if (held(blocks) > comfortable) {
     threads = kernel.max_threads;  // the block has its unit to itself

@@ -6,12 +6,15 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-// One thread takes all of a row, so a longer one is better shared.
+// The longest row that it reduces. One thread takes a whole row, so other kernels, which share a
+// row between threads, do better on longer ones.
 constexpr int kMostSteps = 128;
 // A line's threads store at least a sector together.
 constexpr int kLeastLanes = 2;
 constexpr int kBlockThreads = 128;
 
+// Whether operand i is broadcast along the line, or else has contiguous and aligned runs along it.
+// A key must be broadcast.
 bool is_whole(const Layout& layout, int i, int vector) {
   const i64 step = layout.kept[0].stride[i];
   if (layout.positions >> i & 1) return true;
@@ -23,7 +26,9 @@ bool is_whole(const Layout& layout, int i, int vector) {
   return step == 1 && strides % lesser(vector, platform::kMaxAccessBytes / layout.size[i]) == 0;
 }
 
-// What `Runs` calls lean.
+// Whether subscripts can be computed in the cheap form that a reduction over lines is compiled
+// with: every table fits 31-bit offsets, and no key is given as a number. See Lean in
+// kernel/tile.hpp.
 bool has_lean_subscripts(const Layout& layout) {
   const u32 keys = ((1u << layout.counts.keys) - 1) << layout.full_operands();
   return layout.table_reach <= INT32_MAX && (layout.numbers & keys) == 0;
@@ -35,14 +40,14 @@ Refusal plan_lines(const Request& request, Setup& setup) {
   const Layout& layout = request.layout;
   const KernelInfo& kernel = *setup.kernel;
   if (request.batch_invariant) return "it is not batch-invariant";
-  if (layout.count > kMostSteps) return "its rows are short";
+  if (layout.count > kMostSteps) return "the rows are too long for one thread each";
   bool whole = layout.kept[0].length % kernel.vector == 0;
   for (int i = 0; i < layout.full_operands() + layout.counts.keys; ++i)
     whole &= is_whole(layout, i, kernel.vector);
-  if (!whole) return "its lines are whole, aligned vectors, along which no key changes";
+  if (!whole) return "it needs lines of whole, aligned vectors, along which no key changes";
   if (!has_narrow_offsets(layout, layout.rows)) return kWideOffsets;
   if (!layout.elementwise && !has_lean_subscripts(layout))
-    return "its tables have under 2^31 elements, and no key is a number";
+    return "it needs tables of under 2^31 elements, and keys that are tensors";
 
   LineWalk& walk = setup.args.as<LineWalk>().walk = {};
   const i64 runs = layout.kept[0].length / kernel.vector;
@@ -53,7 +58,8 @@ Refusal plan_lines(const Request& request, Setup& setup) {
       if (d > kInnerM) walk.outer.push_back(d);
     }
     if (layout.kept.count == 1) setup.set_axis<LineWalk>(kInnerM, layout, layout.reduced[0]);
-    // A small call is as slow as one thread.
+    // A thread takes several runs only if the device is full anyway. A small call lasts as long as
+    // one thread does.
     if (layout.rows / kernel.vector > request.capacity(kernel))
       lanes = lesser(runs, greater<i64>(ceil_div<i64>(runs, kernel.batch), kLeastLanes));
   } else {
@@ -66,7 +72,8 @@ Refusal plan_lines(const Request& request, Setup& setup) {
   walk.lanes = Extent::of(lanes);
   walk.runs = i32(runs);
   walk.threads = i32(layout.rows / layout.kept[0].length * lanes);
-  // Blocks start at a fixed rate, which small ones of light threads would wait for.
+  // A GPU starts blocks at a fixed rate. Where threads have little to do, that rate would limit
+  // small blocks, so they get large ones.
   const bool is_light = layout.elementwise && walk.threads > request.capacity(kernel) &&
                         (lanes == runs || layout.counts.inputs == 1);
   walk.block_threads = is_light && layout.positions == 0 ? kernel.max_threads : kBlockThreads;

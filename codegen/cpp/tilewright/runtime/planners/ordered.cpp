@@ -6,20 +6,22 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-// A split cumsum reads its input twice, so it pays only where this share of the device is all that
-// whole rows would fill.
+// A split cumsum reads its input twice. So rows are split only if whole ones would fill at most 1 /
+// kSplitShare of the device.
 constexpr int kSplitShare = 4;
-// It then has this many parts for each that the device holds at once, so that they end together.
+// They are then split into this many times the blocks that the device holds at once, so that the
+// compute units finish together.
 constexpr int kPartsPerPlace = 3;
 // Across rows, a block reads stretches of at least this many bytes.
 constexpr int kAcrossBytes = 128;
-// Or this many, where that spares a split.
+// The stretches may be as short as this, if that avoids a split.
 constexpr int kLeastAcrossBytes = 64;
 // A block has at most this many threads, unless the blocks are too few to give each unit two.
 constexpr int kBlockThreads = 256;
-// Along rows it has half of them, where such blocks would make this many waves.
+// Along rows a block has half as many, if full-size blocks would fill the device this many times.
 constexpr int kManyWaves = 8;
-// A row is sifted for its ranks from this many chunks on, if it has this many piles for each rank.
+// A row is sifted, as in kernel/ordered/passes.hpp, if it has at least kSiftedChunks chunks and at
+// least kPilesPerRank * k piles.
 constexpr int kSiftedChunks = 3, kPilesPerRank = 4;
 // A block has this much shared memory for the marks of kernel/ordered/marks.hpp. More would spare
 // very long rows a split, and leave room for fewer blocks.
@@ -39,7 +41,7 @@ OrderedWalk& start_walk(const Layout& layout, Setup& setup) {
   return walk;
 }
 
-// `steps` must not follow an address, since the parts set the size of the workspace.
+// `steps` must not depend on an address, since it sets the parts and so the size of the workspace.
 Refusal set_grid(const Request& request, i64 steps, i64 blocks, int threads_n, int shared_bytes,
                  Setup& setup) {
   const KernelInfo& kernel = *setup.kernel;
@@ -69,7 +71,8 @@ Refusal set_grid(const Request& request, i64 steps, i64 blocks, int threads_n, i
       return "its rows are too long for one block to rank them and scan them both ways";
     shared_bytes = int(end);
   }
-  // Across rows, blocks that wait for their turn keep the memory busy enough.
+  // Across rows, prefetch only if all blocks are resident at once. Otherwise there are enough of
+  // them to keep the memory busy.
   if (walk.segments.empty() && (along || threads <= request.capacity(kernel)))
     walk.ahead = chunk * (along ? kernel.vector : 1);
   setup.split().blocks = Extent::of(blocks);
@@ -78,7 +81,8 @@ Refusal set_grid(const Request& request, i64 steps, i64 blocks, int threads_n, i
   return nullptr;
 }
 
-// Whether runs start at aligned addresses. If only the pointers say so, `sure` is false.
+// Whether rows must be peeled for their runs to start at aligned addresses. `sure` is true if the
+// strides alone require it, whatever the pointers are.
 bool peels(const Request& request, const KernelInfo& kernel, bool& sure) {
   const Layout& layout = request.layout;
   const int output = layout.counts.inputs;
@@ -161,7 +165,8 @@ Refusal plan_ordered_columns(const Request& request, Setup& setup) {
   walk.line_runs = Extent::of(ceil_div<i64>(layout.kept[0].length, kernel.vector));
   walk.runs = layout.rows / layout.kept[0].length * walk.line_runs.length;
 
-  // The threads along N meet for every chunk, so they are only as many as fill the device.
+  // The threads along N exchange totals at every chunk, so use only as many as it takes to fill the
+  // device.
   int most = kBlockThreads, across = int(lesser<i64>(most, ceil_pow2(walk.runs)));
   const i64 batches = greater<i64>(ceil_div<i64>(walk.steps, kernel.batch), 1);
   const auto blocks = [&] { return ceil_div<i64>(walk.runs, across); };

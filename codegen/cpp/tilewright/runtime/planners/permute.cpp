@@ -12,8 +12,9 @@ constexpr int kUnit = platform::kMaxAccessBytes;
 constexpr int kBoxBytes = 32768;
 constexpr int kPlainBoxBytes = 16384;  // of an aligned one, whose spans need not be as long
 constexpr int kLeastBoxBytes = 4096;
-// A block's threads. A thread works out a place for each element of a run, so that costs least for
-// wide elements, whose misaligned transposes get twice as many threads; bytes get half as many.
+// The usual threads of a block. A thread computes an address in shared memory for each element of a
+// run, which costs least for wide elements. So their misaligned transposes get twice as many
+// threads, and 1-byte elements get half as many.
 constexpr int kBoxThreads = 256;
 // Misaligned output spans get a halo up to the next sector, if it adds at most this share in
 // percent. Else they are made this many times as long as the input's, so that fewer sectors are
@@ -45,7 +46,7 @@ Chain output_dims(const Layout& layout, u32 staged) {
   return chain;
 }
 
-// The inputs that lie in memory as `lead` does.
+// A bit for each input that has the same strides and element size as `lead`.
 u32 twins_of(const Layout& layout, int lead) {
   u32 twins = 0;
   for (int i = 0; i < layout.counts.inputs; ++i) {
@@ -116,7 +117,8 @@ class BoxPlanner {
   }
   int loaded(int d) const { return box_.extent[d] + (d == halo_dim_ ? halo_ : 0); }
 
-  // Planning knows an address modulo 16 only, so that much of it stands for the sector's.
+  // Whether neighbouring boxes would write parts of the same sector. The planner knows addresses
+  // only modulo 16, so it takes one that is aligned to 16 bytes as aligned to a sector.
   bool shares_sectors() const {
     return is_contiguous() && box_.out_span.count > 0 &&
            !spans_aligned(box_.out_span, layout_.lead, kSectorBytes);

@@ -94,8 +94,9 @@ Box choose_box(const Layout::Dims& dims, Chain in, Chain out, int capacity, int 
   return best;
 }
 
-// Neighbouring boxes share sectors of memory, which the cache keeps only for a while. So the order
-// lengthens whichever side's contiguous stretch is the shorter, from the output's on.
+// Neighbouring boxes share sectors of memory, which the cache keeps only for a while. So each next
+// dimension is the one that extends the shorter contiguous stretch, the input's or the output's.
+// The first is normally the output's.
 Chain grid_order(const Layout::Dims& dims, const Box& box, const Chain& in, const Chain& out) {
   const auto boxes = [&](int d) { return ceil_div<i64>(dims[d].length, box.extent[d]); };
   Chain order;

@@ -65,14 +65,14 @@ class ArgumentBytes {
 struct Setup {
   const KernelInfo* kernel;
   platform::Grid grid;
-  int partials;  // the states that it leaves of each row
+  int partials;  // the partial states that it leaves for each row
   size_t workspace_bytes;
   ArgumentBytes args;
 
   Split& split() { return args.common().split; }
 
-  // Puts a dimension of the layout at this place among the axes. A kernel with fewer operands than
-  // the layout has its last ones.
+  // Makes a dimension of the layout the kernel's axis number `axis`. A kernel with fewer operands
+  // than the layout, such as the second kernel of a reduction, gets the layout's last operands.
   template <class Walk>
   void set_axis(int axis, const Layout& layout, const Layout::Dim& dim) {
     Arguments<Walk>& own = args.as<Walk>();
@@ -99,7 +99,7 @@ Refusal plan_columns(const Request& request, Setup& setup);
 Refusal plan_ordered_rows(const Request& request, Setup& setup);
 Refusal plan_ordered_columns(const Request& request, Setup& setup);
 Refusal plan_boxes(const Request& request, Setup& setup);
-// Only if it reads each row once.
+// Like plan_boxes, but refuses unless the boxes hold whole rows, which are then read only once.
 Refusal plan_held_boxes(const Request& request, Setup& setup);
 // For the kernel that merges `parts` partial states of each row.
 void plan_finish(const Request& request, int parts, Setup& setup);

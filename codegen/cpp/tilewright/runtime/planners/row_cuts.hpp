@@ -12,19 +12,21 @@ inline constexpr int kRowThreads = 256;
 inline constexpr Refusal kSeveralSegments =
     "its rows are one segment, and these reduced axes do not merge";
 
-// Every segment of operand i starts a multiple of this number's lowest bit from the first.
+// The strides between operand i's segments, or-ed together. A power of two that divides the result
+// divides the distance between any two segments.
 i64 stride_bits(const Layout& layout, int i);
 bool starts_aligned(const Layout& layout, int i, int vector);
 // Whether all rows are whole, aligned, contiguous runs.
 bool is_dense(const Layout& layout, int vector);
 
-// Cuts each segment into runs and edges. Batch invariance forbids a cut that follows the address.
+// Cuts each segment into runs and edges. A batch-invariant call is never peeled, since its order of
+// summation must not depend on an address.
 RowWalk cut_rows(const Request& request, const KernelInfo& kernel, int most_edges = highest<i32>());
 i64 runs_per_part(const RowWalk& walk, int parts);
-// No part may be left without a run, since the last one gives up one for a head.
+// Reduces `parts` until every part has a run, since peeling takes one run from the last part.
 int usable_parts(const RowWalk& walk, int parts);
 
-// A power of two of lanes, or whole waves.
+// Rounds up to a power of two within a wave, or else to whole waves.
 int round_threads(const Request& request, i64 threads);
 int least_lanes(const Layout& layout, const KernelInfo& kernel, i64 runs);
 // Puts rows side by side, in whole waves.

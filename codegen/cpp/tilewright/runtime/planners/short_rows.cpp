@@ -6,7 +6,8 @@ inline namespace TW_ABI {
 namespace {
 
 constexpr int kUnit = platform::kMaxAccessBytes;
-// The shared memory that a block aims for. More spreads its set-up; less lets more blocks fit.
+// The shared memory that a block aims for. More amortises its set-up, and less lets more blocks
+// fit.
 constexpr int kStagedBytes = 24576;
 constexpr int kMaxLanes = 32;
 // Fewer threads a block give each more of a row, and so less to merge.
@@ -39,7 +40,8 @@ Refusal plan_short_rows(const Request& request, Setup& setup) {
   const bool plain = layout.counts.outputs == 0 && kernel.state_bytes <= 8;
   const int staged = plain ? kStagedBytes / 2 : kStagedBytes;
 
-  // As few lanes a row as let one pass of the block fit; then as many passes as do.
+  // Give each row the fewest lanes with which the rows that the block takes at once fit in shared
+  // memory. Then give the block as many such sets of rows as fit.
   Arguments<ShortWalk>& args = setup.args.as<ShortWalk>();
   ShortWalk& walk = args.walk = {kShortThreads, kShortThreads * kernel.batch, 0, 0};
   while (1 << walk.lanes_log2 < kMaxLanes &&
@@ -52,7 +54,8 @@ Refusal plan_short_rows(const Request& request, Setup& setup) {
       staged / greater<i64>(walk.rows_per_block * row_bytes, walk.rows_per_block);
   walk.rows_per_block *= int(greater<i64>(lesser(useful_passes, fitting_passes), 1));
 
-  // Lanes miss each other's banks if the rows of a warp lie an odd number of teams' chunks apart.
+  // A warp has no bank conflicts if the distance between its rows is an odd multiple of the
+  // elements that one row's lanes take together.
   const int even = __builtin_ctzll(u64(layout.kept[0].stride[layout.lead]) | 32);
   if (walk.threads >> walk.lanes_log2 >= 32) {
     walk.spread_log2 = clamped(walk.lanes_log2 - greater(even - 2, 0), 0, 3);

@@ -5,22 +5,23 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-// Rows are split into enough parts to fill the device.
-// With less work than this many steps a thread, merging costs more than half the threads gain.
+// Rows are split into enough parts to fill the device. A call that would leave each thread fewer
+// steps than this fills only half of it, since merging more parts would cost more than it gains.
 constexpr int kSmallCallSteps = 12;
-// They are split further while the waves of blocks are less full than this on average, as long as
-// a thread keeps this many steps.
+// Up to kMostExtraParts more parts are added if that makes the waves of blocks kEvenPercent full on
+// average, as long as each thread keeps kUnevenSteps steps.
 constexpr int kEvenPercent = 85;
 constexpr int kUnevenSteps = 32;
 constexpr int kMostExtraParts = 6;
 // A thread keeps at least this many steps, or the second kernel costs more than the split saves.
 constexpr int kFewestSteps = 4;
-// And at most this many, so that a float sum does not outgrow what it adds.
+// A thread takes at most this many steps, so that a float sum does not grow so large that further
+// terms are rounded away.
 constexpr int kMostSteps = 16384;
 // A batch-invariant split cannot look at the number of rows, so it gives each thread this many.
 constexpr int kInvariantSteps = 64;
-// A launch of its own merges the parts of a rowwise op from this many on. Its blocks have a few
-// rows each, and its threads a few parts.
+// A rowwise op with kGatheredParts parts or more gets a gathering launch, which merges them. Each
+// of its blocks has at least kGatheredRows rows, and each thread about kPartsPerThread parts.
 constexpr int kGatheredParts = 4, kGatheredRows = 4, kPartsPerThread = 4;
 // The workspace stays under this plus a hundredth of the input.
 constexpr int kFreeWorkspaceBytes = 1000000;
@@ -85,7 +86,7 @@ void set_split(const Request& request, int parts, Setup& setup) {
 bool plan_gather(const Request& request, Setup& main, Setup& gather) {
   const KernelInfo& kernel = *(gather.kernel = main.kernel);
   const int channels = int(main.split().channels.length), parts = main.split().parts * channels;
-  // Along rows, a block's threads share the parts of a single row.
+  // Some kernels do without it. In `segments`, for one, all threads of a row share the merging.
   if (kernel.named || kernel.method == Method::kSegments || request.layout.ordered ||
       (parts < kGatheredParts && channels == 1))
     return false;

@@ -5,7 +5,8 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-// The runs that a thread streams. More spread its set-up and merge; fewer end the grid more evenly.
+// The runs that a thread aims for. More amortise its set-up and its merge, and fewer let the
+// compute units finish more evenly.
 constexpr int kRunsPerThread = 8;
 constexpr int kEdgesPerThread = 4;
 // A state of several values costs more to merge, so beyond a few lanes its threads take more runs.
@@ -13,7 +14,8 @@ constexpr int kWideStateRuns = 32;
 constexpr int kWideStateLanes = 8;
 // A thread of a small call has at most this many whole batches.
 constexpr int kSmallCallBatches = 2;
-// Segments of this many runs, and this few of them, are taken as rows.
+// Segments are reduced as rows of their own if each has at least kLeastSegmentRuns runs, and a row
+// then has at most kMostPartials partial states.
 constexpr int kLeastSegmentRuns = 32;
 constexpr int kMostPartials = 1024;
 
@@ -45,8 +47,8 @@ Refusal plan_segments_as_rows(const Request& request, Setup& setup) {
   return nullptr;
 }
 
-// A row's edges, at worst. The shape, and so the workspace, must not follow the address: a plan
-// runs on other pointers.
+// The most edges that a row can have. The block's shape, and so the workspace, must not depend on
+// an address, since a plan may be run with other pointers.
 i64 most_edges(const Request& request, int vector) {
   const Layout& layout = request.layout;
   const bool ragged = !request.batch_invariant && stride_bits(layout, 0) % vector != 0;
@@ -86,7 +88,8 @@ int parts_of_a_row(const Request& request, const KernelInfo& kernel, const RowWa
   return walk.segments.empty() ? usable_parts(walk, parts) : parts;
 }
 
-// Each batch of a small call is a wait for memory, so a few more threads take a last, short one.
+// In a small call each batch costs a full wait for memory. So if a few more threads would save the
+// last, partial batch, the block gets them.
 int threads_for_whole_batches(const Request& request, const KernelInfo& kernel, i64 runs,
                               int threads) {
   const i64 batches = runs / (threads * kernel.batch);

@@ -7,12 +7,13 @@ namespace {
 
 // A block has at least this many threads, so that few blocks leave sums.
 constexpr int kBlockThreads = 256;
-// A thread takes at least this many rows, or its sums would weigh more than they.
+// A thread takes at least this many rows. With fewer, writing its sums would cost more than reading
+// the rows.
 constexpr int kLeastTurns = 4;
 // The second launch has a sector of columns in each block.
 constexpr int kAddedColumns = 8;
 
-// body(operand) for each output that rows are added into.
+// Calls body(operand) for each output that rows are added into.
 template <class Body>
 void each_sum(const Layout& layout, Body body) {
   for (int i = layout.counts.inputs; i < layout.full_operands(); ++i) {

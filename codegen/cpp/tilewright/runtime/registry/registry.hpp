@@ -23,19 +23,21 @@ struct Instance {
   KernelRef finish;             // merges the parts of a split reduction
   KernelRef in_registers;       // a named rowwise tile's kernel for the rows that fit its registers
   const Instance* atomic_twin;  // the same, but its parts meet in the output
-  // Of a fixed instance, and else 0: the run-time length that its problem states.
+  // For a fixed instance, the run-time length that its problem states. 0 for any other instance.
   i64 problem_length;
 };
 
 // An op with its dtypes and NaN policy.
 struct Variant {
   Span<Instance> instances;  // the fixed ones come last
-  // For each operand of its kernels, the place of that tensor among the inputs, then the outputs;
-  // after them come the positions.
+  // For each operand of its kernels, the number of its tensor in the call, counting the inputs and
+  // then the outputs. The number after the last output stands for `position`.
   const u8* slots;
   bool default_outputs;  // whether its outputs have the types that they have with no `out`
   bool heeds_nan;        // whether the NaN policy makes a difference
-  int rank;  // of those that fit a call's tensors, the lowest gives its numbers their types
+  // If several variants fit a call's tensors, the one with the lowest rank decides the types of the
+  // inputs that are given as numbers.
+  int rank;
 
   const c::InstanceInfo& types() const { return instances.data->info; }
 };
@@ -49,8 +51,8 @@ struct Op {
   bool needs_elements;  // a max, min or index: there is none over an empty row
   bool uses_position;
   bool ordered;       // it has a scan
-  int limit;          // the largest k of its ranks that is a number
-  u32 limit_scalars;  // a bit for each scalar that is the k of one
+  int limit;          // the largest k among its ranks whose k is a literal
+  u32 limit_scalars;  // a bit for each scalar that is the k of a rank
 };
 
 struct Registry {
@@ -66,8 +68,8 @@ int dtype_bits(c::DType dtype);          // 0 likewise
 inline int dtype_size(c::DType dtype) { return ceil_div(dtype_bits(dtype), 8); }
 inline bool is_packed(c::DType dtype) { return dtype_bits(dtype) == 4; }
 
-// The input types of the first variant in the matrix that fits the call, whichever types its
-// numbers have; or of the instance that it names. Null if there is none.
+// The input types of the first variant in the matrix that fits the call's tensors, ignoring the
+// inputs that are numbers. If the call names an instance, its variant wins. Null if none fits.
 const c::DType* types_for_numbers(const Op& op, const c::Call& call);
 
 // The variant for a call's dtypes. Outputs that are absent, or kAnyDType, may have any type.

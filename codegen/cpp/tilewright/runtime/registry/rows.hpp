@@ -1,4 +1,4 @@
-// The words in which the generated registry.cpp writes its tables.
+// The helpers with which the generated registry.cpp writes its tables.
 #pragma once
 
 #include "tilewright/runtime/registry/winners.hpp"

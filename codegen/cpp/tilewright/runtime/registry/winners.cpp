@@ -1,5 +1,6 @@
-// Finds a winner by a digest of the simplified layout, so that it serves every spelling of its
-// problem. Two layouts with one digest could only get a slower instance, never a wrong result.
+// Finds a winner by a digest of the simplified layout, so that it serves all calls that simplify to
+// that layout. If two layouts had one digest, a call could get a slower instance, but never a wrong
+// result.
 #include "tilewright/runtime/registry/winners.hpp"
 
 #include <stdlib.h>
@@ -8,7 +9,7 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-// No address enters it: winners with equal keys must sort alike in every process.
+// The key contains no address, so that winners sort the same way in every process.
 u64 key_of(const char* architecture, const Variant& variant, const Layout& layout) {
   u64 key = mixed(1, variant.instances.data - kRegistry.instances.data);
   for (const char* letter = architecture; *letter; ++letter) key = mixed(key, *letter);
