@@ -16,7 +16,7 @@ class Gpu:
     blocks: int = 32  # likewise
 
 
-# An H200. Its tiles serve NVIDIA GPUs from sm_90 on.
+# An H200. Its tiles serve sm_90 to sm_103. Later NVIDIA GPUs may have smaller clusters.
 WITH_CLUSTERS = Gpu(132, 32, 16, 227 * 1024, 65536, 128, 2400)
 # An MI300X. Its tiles serve every other GPU.
 WITHOUT_CLUSTERS = Gpu(304, 64, 1, 64 * 1024, 131072, 64, 2100)
@@ -24,5 +24,5 @@ WITHOUT_CLUSTERS = Gpu(304, 64, 1, 64 * 1024, 131072, 64, 2100)
 
 def gpu_of(architecture: str) -> Gpu:
     """For a name such as sm_90 or gfx942. The CPU executor has clusters at 32 lanes."""
-    recent = architecture.startswith("sm_") and int(architecture[3:].rstrip("af")) >= 90
-    return WITH_CLUSTERS if recent or architecture == "host32" else WITHOUT_CLUSTERS
+    large = architecture.startswith("sm_") and 90 <= int(architecture[3:].rstrip("af")) < 110
+    return WITH_CLUSTERS if large or architecture == "host32" else WITHOUT_CLUSTERS

@@ -34,7 +34,7 @@ tilewright::platform::Error tilewright::platform::current_device(const Device*& 
 }
 
 int tilewright::platform::largest_cluster(KernelHandle) { return current == kDevices ? 16 : 1; }
-bool tilewright::platform::compiled_with_clusters(KernelHandle) { return current == kDevices; }
+bool tilewright::platform::compiled_for_large_clusters(KernelHandle) { return current == kDevices; }
 
 tilewright::platform::Error tilewright::platform::launch(KernelHandle, const Grid& grid,
                                                          const void*, void*) {

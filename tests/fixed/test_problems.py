@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from codegen.fixed.gpus import gpu_of
 from codegen.matrix import parse_matrix
 from tests.builds import ROOT
 from tests.commands import emitted, invoke, library_of
@@ -137,6 +138,11 @@ def test_tiles_fixed_builds_no_other_kernel_unless_a_problem_needs_it(here):
 )
 def test_many_long_rows_at_odd_addresses_stay_with_auto(shape, fixed):
     assert len(fixed_of(f"{{op: softmax, shape: {shape}}}")) == fixed
+
+
+def test_only_gpus_with_clusters_of_16_take_the_tile_for_those():
+    names = "sm_89", "sm_90a", "sm_100", "sm_103", "sm_120", "gfx942"
+    assert [gpu_of(name).cluster for name in names] == [1, 16, 16, 16, 1, 1]
 
 
 def test_the_tiles_are_those_of_the_table():

@@ -20,7 +20,7 @@ struct FixedEntry {
   static constexpr int kMaxThreads = Body::kThreads, kMinBlocks = MinBlocks;
 
   static TW_DEVICE void run([[maybe_unused]] const Args& args) {
-    if constexpr (For == Gpus::kAll || (For == Gpus::kWithClusters) == platform::kHasClusters)
+    if constexpr (For == Gpus::kAll || (For == Gpus::kWithClusters) == platform::kLargeClusters)
       Body::run(args);
   }
 };
@@ -85,7 +85,7 @@ class FixedLaunches {
 
 template <class P, class Layout, class Tile, Gpus For>
 const FixedProgram* fixed_program() {
-  constexpr bool kNever = For == Gpus::kWithClusters ? !platform::kMayHaveClusters : false;
+  constexpr bool kNever = For == Gpus::kWithClusters ? !platform::kMayHaveLargeClusters : false;
   if constexpr (kSame<Tile, void> || kNever) {
     return nullptr;
   } else {

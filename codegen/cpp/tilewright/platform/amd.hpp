@@ -24,7 +24,7 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace platform {
 
-inline constexpr bool kHasClusters = false, kMayHaveClusters = false;
+inline constexpr bool kHasClusters = false, kLargeClusters = false, kMayHaveLargeClusters = false;
 inline constexpr bool kUnalignedAccess = true;
 
 // kMinBlocks is not passed on: the compiler already seeks occupancy, and a floor would make it

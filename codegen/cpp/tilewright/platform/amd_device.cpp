@@ -45,7 +45,7 @@ Error current_device(const Device*& device) {
 }
 
 int largest_cluster(KernelHandle) { return 1; }
-bool compiled_with_clusters(KernelHandle) { return false; }
+bool compiled_for_large_clusters(KernelHandle) { return false; }
 
 Error launch(KernelHandle kernel, const Grid& grid, const void* args, void* stream) {
   void* parameters[] = {const_cast<void*>(args)};

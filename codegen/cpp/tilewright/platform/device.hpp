@@ -43,8 +43,8 @@ Error current_device(const Device*& device);
 // where the device has no clusters, or the kernel was compiled for one that has none.
 int largest_cluster(KernelHandle kernel);
 
-// What platform::kHasClusters was in the code of `kernel` that the current device runs.
-bool compiled_with_clusters(KernelHandle kernel);
+// What platform::kLargeClusters was in the code of `kernel` that the current device runs.
+bool compiled_for_large_clusters(KernelHandle kernel);
 
 // Starts `kernel` with the bytes at `args`, of which it reads sizeof(Kernel::Args).
 Error launch(KernelHandle kernel, const Grid& grid, const void* args, void* stream);

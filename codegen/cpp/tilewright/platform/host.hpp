@@ -23,9 +23,9 @@ namespace platform {
 inline constexpr int kWaveSize = TW_HOST_WAVE_SIZE;
 // Whether blocks can be launched in groups that read each other's shared memory.
 inline constexpr bool kHasClusters = kWaveSize == 32;
-// Whether any GPU of this platform can. kHasClusters is of the one that device code is compiled
-// for.
-inline constexpr bool kMayHaveClusters = kHasClusters;
+// Whether such a group may have 16 blocks with 227 KiB each, as on an H100: on the GPU that device
+// code is being compiled for, and on any GPU of this platform.
+inline constexpr bool kLargeClusters = kHasClusters, kMayHaveLargeClusters = kHasClusters;
 // Whether a vector access needs only its element's alignment.
 inline constexpr bool kUnalignedAccess = kWaveSize == 64;
 // Whether copy_async exists. Without it, staging goes through registers.

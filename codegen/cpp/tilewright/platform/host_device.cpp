@@ -24,7 +24,7 @@ Error current_device(const Device*& device) {
 
 int largest_cluster(KernelHandle) { return kHasClusters ? kMaxCluster : 1; }
 
-bool compiled_with_clusters(KernelHandle) { return kHasClusters; }
+bool compiled_for_large_clusters(KernelHandle) { return kHasClusters; }
 
 Error launch(KernelHandle kernel, const Grid& grid, const void* args, void*) {
   if (grid.threads < 1 || grid.threads > kMaxBlockThreads) {

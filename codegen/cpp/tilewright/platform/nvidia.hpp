@@ -20,7 +20,12 @@ namespace platform {
 inline constexpr int kWaveSize = 32;
 inline constexpr bool kUnalignedAccess = false;
 inline constexpr bool kAsyncCopies = true;
-inline constexpr bool kMayHaveClusters = true;
+inline constexpr bool kMayHaveLargeClusters = true;
+#if __CUDA_ARCH__ >= 900 && __CUDA_ARCH__ < 1100
+inline constexpr bool kLargeClusters = true;
+#else
+inline constexpr bool kLargeClusters = false;
+#endif
 #if __CUDA_ARCH__ >= 900
 inline constexpr bool kHasClusters = true;
 #else

@@ -15,7 +15,7 @@ namespace {
 constexpr int kDefaultSharedBytes = 48 * 1024;
 constexpr int kPortableCluster = 8;
 // The virtual architecture that brought clusters and dependent launch.
-constexpr int kHopper = 90;
+constexpr int kHopper = 90, kFirstWithSmallClusters = 110;
 
 Error check(cudaError_t status) {
   if (status == cudaSuccess) return {};
@@ -43,6 +43,7 @@ Error query(int ordinal, Device& device) {
 // lacks the instructions behind these, and one program may mix code for several.
 struct Abilities {
   bool is_recent;  // it was compiled with clusters, and awaits the previous kernel
+  bool has_large_clusters;
   int largest_cluster;
 };
 
@@ -83,7 +84,8 @@ Error find_abilities(const void* function, const Device*& device, Abilities& abi
     const int shared_bytes = device->shared_per_block - int(attributes.sharedSizeBytes);
     const int cluster =
         recent ? ask_largest_cluster(function, attributes.maxThreadsPerBlock, shared_bytes) : 1;
-    found = known.insert({{function, device}, {recent, cluster}}).first;
+    const bool large = recent && attributes.ptxVersion < kFirstWithSmallClusters;
+    found = known.insert({{function, device}, {recent, large, cluster}}).first;
   }
   abilities = found->second;
   return {};
@@ -106,11 +108,11 @@ int largest_cluster(KernelHandle kernel) {
              : abilities.largest_cluster;
 }
 
-bool compiled_with_clusters(KernelHandle kernel) {
+bool compiled_for_large_clusters(KernelHandle kernel) {
   const Device* device = nullptr;
   Abilities abilities;
   return !find_abilities(reinterpret_cast<const void*>(kernel), device, abilities) &&
-         abilities.is_recent;
+         abilities.has_large_clusters;
 }
 
 Error launch(KernelHandle kernel, const Grid& grid, const void* args, void* stream) {

@@ -131,9 +131,16 @@ c::Status dispatch(const Job& job, char* const* data, const Variant& variant,
       choices.advisor ? choices.advisor(request, variant, !choices.nondeterministic) : nullptr;
   if (winner && !try_instance(request, *winner, choices, schedule)) return c::kOk;
 
-  const Instance* fixed = nearest_fixed(request, variant);
+  Refusal obstacle = nullptr;
+  const Instance* fixed = nearest_fixed(request, variant, obstacle);
   if (fixed && !try_instance(request, *fixed, choices, schedule)) return c::kOk;
   if (variant.instances.data->problem_length != 0) {
+    if (obstacle) {
+      return fail(
+          c::kUnsupported,
+          "%s has `tiles: fixed`, and its instance cannot run this call: %s; use `tiles: auto`",
+          job.op->info.name, obstacle);
+    }
     return fail(c::kNotGenerated, "%s has `tiles: fixed`, and no instance for this call",
                 job.op->info.name);
   }

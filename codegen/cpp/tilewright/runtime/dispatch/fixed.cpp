@@ -77,9 +77,10 @@ Refusal plan_fixed(const Request& request, const Instance& instance, FixedRun& r
   if (any == nullptr || is_elsewhere) return "its tile is for another GPU";
   const platform::KernelHandle kernel = any->launches[0].handle();
   const FixedProgram* program =
-      platform::compiled_with_clusters(kernel) ? fixed.with_clusters : fixed.without_clusters;
+      platform::compiled_for_large_clusters(kernel) ? fixed.with_clusters : fixed.without_clusters;
   if (program == nullptr) return "its tile is for another GPU";
   if (!is_aligned(layout, fixed, *program)) return "it is fixed to another alignment";
+  run.program = program;
   if (request.no_workspace && program->workspace_per_row != 0) return "it needs a workspace";
   for (const FixedLaunch& launch : Span<FixedLaunch>{program->launches, program->count}) {
     if ((launch.cluster > 1 && launch.cluster > platform::largest_cluster(launch.handle())) ||
@@ -90,16 +91,19 @@ Refusal plan_fixed(const Request& request, const Instance& instance, FixedRun& r
         (launch.extent == 0 && run.rows > highest<i32>()))
       return "its grid would be larger than one launch";
   }
-  run.program = program;
   return nullptr;
 }
 
-const Instance* nearest_fixed(const Request& request, const Variant& variant) {
+const Instance* nearest_fixed(const Request& request, const Variant& variant, Refusal& obstacle) {
   const Instance* nearest = nullptr;
   f64 least = highest<f64>();
   for (const Instance& instance : variant.instances) {
     FixedRun run;
-    if (instance.problem_length == 0 || plan_fixed(request, instance, run)) continue;
+    if (instance.problem_length == 0) continue;
+    if (const Refusal refusal = plan_fixed(request, instance, run)) {
+      if (run.program != nullptr) obstacle = refusal;
+      continue;
+    }
     // A tile suits the lengths within some factor of its own, so distance is a ratio.
     const f64 ratio = f64(run.length) / f64(instance.problem_length);
     const f64 distance = greater(ratio, 1 / ratio);

@@ -24,8 +24,9 @@ struct FixedRun {
 Refusal plan_fixed(const Request& request, const Instance& instance, FixedRun& run);
 
 // Of the variant's fixed instances that can run the request, the one whose problem has the nearest
-// run-time length. Null if there is none.
-const Instance* nearest_fixed(const Request& request, const Variant& variant);
+// run-time length. If there is none it returns null, and `obstacle` says what stopped one whose
+// problem fits the call, or stays null.
+const Instance* nearest_fixed(const Request& request, const Variant& variant, Refusal& obstacle);
 
 }  // namespace TW_ABI
 }  // namespace tilewright

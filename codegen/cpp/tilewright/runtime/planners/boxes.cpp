@@ -219,7 +219,7 @@ Refusal plan_held_boxes(const Request& request, Setup& setup) {
   const KernelInfo& kernel = *setup.kernel;
   if (request.batch_invariant)
     return "it is not batch-invariant: its shape follows the number of rows";
-  if (request.layout.count == 0) return "its rows have elements";
+  if (request.layout.count == 0) return "the rows are empty";
 
   // Shorter spans are tried only for tiny rows, which would otherwise be streamed in tiny boxes.
   const bool is_tiny = request.layout.count <= kTinyRowElements;

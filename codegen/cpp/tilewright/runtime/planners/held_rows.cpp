@@ -41,7 +41,7 @@ Refusal plan_register_rows(const Request& request, Setup& setup) {
   const KernelInfo& kernel = *setup.kernel;
   if (layout.reduced.count > 1) return kSeveralSegments;
   if (kernel.dense && !is_dense(layout, kernel.vector)) {
-    return "its rows are contiguous, aligned, and a whole number of vectors long";
+    return "it needs rows that are contiguous, aligned, and a whole number of vectors long";
   }
   const int most = kernel.named ? kernel.shape.threads(request.device.wave_size, Order::kNFastest).n
                                 : kernel.max_threads;
@@ -76,7 +76,7 @@ Refusal plan_shared_rows(const Request& request, Setup& setup) {
   const KernelInfo& kernel = *setup.kernel;
   const platform::Device& device = request.device;
   if (kernel.dense && !has_whole_segments(request, kernel.vector))
-    return "its rows have one or two axes, and are all aligned vectors";
+    return "it needs rows of one or two axes, made of aligned vectors";
   if (!kernel.dense && layout.reduced.count > 1) return kSeveralSegments;
   const RowWalk walk = cut_rows(request, kernel);
   if (walk.runs < request.device.wave_size) return "the row is too short to need a block";

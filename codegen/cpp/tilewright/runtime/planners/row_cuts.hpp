@@ -10,7 +10,7 @@ inline namespace TW_ABI {
 inline constexpr int kRowThreads = 256;
 
 inline constexpr Refusal kSeveralSegments =
-    "its rows are one segment, and these reduced axes do not merge";
+    "it needs rows of one segment, and these reduced axes do not merge";
 
 // The strides between operand i's segments, or-ed together. A power of two that divides the result
 // divides the distance between any two segments.

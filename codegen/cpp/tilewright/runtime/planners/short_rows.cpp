@@ -21,7 +21,7 @@ Refusal plan_short_rows(const Request& request, Setup& setup) {
   if (request.batch_invariant)
     return "it is not batch-invariant: its order of summation follows the pitch";
   if (layout.reduced.count > 1 || layout.kept.count > 1)
-    return "its layout is one kept and one reduced axis";
+    return "it needs one kept and one reduced axis";
   const i64 length = layout.count;
   if (length < 2 || length > kMaxSharedBytes)
     return "it takes rows of two elements or more, and short ones";
@@ -32,7 +32,7 @@ Refusal plan_short_rows(const Request& request, Setup& setup) {
     const bool packed = layout.is_input(i) ? pitch >= 0 && pitch <= 2 * length
                                            : pitch == length || layout.rows == 1;
     if (layout.reduced[0].stride[i] != 1 || !packed)
-      return "its rows are contiguous and follow each other";
+      return "it needs contiguous rows that follow each other";
     row_bytes += (layout.is_input(i) ? pitch : length) * layout.size[i];
   }
 

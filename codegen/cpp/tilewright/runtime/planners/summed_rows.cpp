@@ -33,7 +33,7 @@ Refusal plan_summed_rows(const Request& request, Setup& setup) {
     size = greater(size, layout.size[i]);
     for (int d = 0; d < layout.kept.count; ++d) into_one &= layout.kept[d].stride[i] == 0;
   });
-  if (!into_one) return "it adds all rows into one";
+  if (!into_one) return "it needs all rows to be added into one";
   if (request.no_workspace) return "it needs a workspace";
   if (const Refusal refusal = plan_register_rows(request, setup)) return refusal;
 
