@@ -63,7 +63,7 @@ Refusal plan_fixed(const Request& request, const Instance& instance, FixedRun& r
   const Layout& layout = request.layout;
   const platform::Device& device = request.device;
   if (request.batch_invariant) return "its tile was chosen for a number of rows";
-  run = {nullptr, run_time_length(layout, fixed), layout.rows};
+  run = {nullptr, run_time_length(layout, fixed), layout.rows, /*fits_problem=*/false};
   // The instance must expect each input that is given as a number. Its kernels also count
   // `position` from 0, so they cannot run a layout in which an axis was flipped.
   bool same = run.length != 0 && (layout.numbers & ~fixed.uniform) == 0;
@@ -80,7 +80,7 @@ Refusal plan_fixed(const Request& request, const Instance& instance, FixedRun& r
       platform::compiled_for_large_clusters(kernel) ? fixed.with_clusters : fixed.without_clusters;
   if (program == nullptr) return "its tile is for another GPU";
   if (!is_aligned(layout, fixed, *program)) return "it is fixed to another alignment";
-  run.program = program;
+  run.fits_problem = true;
   if (request.no_workspace && program->workspace_per_row != 0) return "it needs a workspace";
   for (const FixedLaunch& launch : Span<FixedLaunch>{program->launches, program->count}) {
     if ((launch.cluster > 1 && launch.cluster > platform::largest_cluster(launch.handle())) ||
@@ -91,6 +91,7 @@ Refusal plan_fixed(const Request& request, const Instance& instance, FixedRun& r
         (launch.extent == 0 && run.rows > highest<i32>()))
       return "its grid would be larger than one launch";
   }
+  run.program = program;
   return nullptr;
 }
 
@@ -98,10 +99,10 @@ const Instance* nearest_fixed(const Request& request, const Variant& variant, Re
   const Instance* nearest = nullptr;
   f64 least = highest<f64>();
   for (const Instance& instance : variant.instances) {
-    FixedRun run;
+    FixedRun run{};
     if (instance.problem_length == 0) continue;
     if (const Refusal refusal = plan_fixed(request, instance, run)) {
-      if (run.program != nullptr) obstacle = refusal;
+      if (run.fits_problem) obstacle = refusal;
       continue;
     }
     // A tile suits the lengths within some factor of its own, so distance is a ratio.

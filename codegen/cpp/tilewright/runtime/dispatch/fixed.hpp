@@ -12,6 +12,7 @@ struct FixedRun {
   const FixedProgram* program;  // null if the call goes to another kind of instance
   i64 length;                   // of the run-time axis
   i64 rows;
+  bool fits_problem;  // whether its layout and alignment match, even if it cannot be launched
 
   i64 blocks(const FixedLaunch& launch) const {
     return launch.extent == 0 ? ceil_div(rows, launch.blocks)
