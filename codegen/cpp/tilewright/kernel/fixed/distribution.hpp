@@ -149,17 +149,18 @@ struct Distribution<L, T, Sequence<A...>> {
 
     // `has_row` tests the bounds of the kept axes, and `row_has` those of the reduced axes.
     TW_DEVICE bool has_row(int row) const {
-      return ((Axis<A>::kIsReduced | reaches<A>(row * kRowElements)) & ...);
+      return (u32(Axis<A>::kIsReduced || reaches<A>(row * kRowElements)) & ...);
     }
     TW_DEVICE bool row_has(int element) const {
-      return ((!Axis<A>::kIsReduced | reaches<A>(element)) & ...);
+      return (u32(!Axis<A>::kIsReduced || reaches<A>(element)) & ...);
     }
     // Whether this element's slot lies inside the operand. Axes along which the operand is
     // broadcast are not tested. Unless `Tail` is set, the caller knows that is_at_tail() is false,
     // so the run-time axis is not tested either.
     template <int Operand, bool Tail>
     TW_DEVICE bool has_value(int element) const {
-      return ((kSlotStride<A, Operand> == 0 || (A == kLast && !Tail) || reaches<A>(element)) & ...);
+      return (u32(kSlotStride<A, Operand> == 0 || (A == kLast && !Tail) || reaches<A>(element)) &
+              ...);
     }
     // Whether the run-time axis ends before this thread's last place on it.
     TW_DEVICE bool is_at_tail() const { return !reaches<kLast>(kElements - 1); }

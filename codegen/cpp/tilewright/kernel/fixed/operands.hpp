@@ -21,8 +21,8 @@ struct FixedArguments<P, true> : FixedArguments<P, false> {
 namespace detail {
 
 template <class... A, class... B, class... C, class... D, class... E>
-List<A..., B..., C..., D..., E...> joined(List<A...>, List<B...>, List<C...>, List<D...>,
-                                          List<E...>);
+TW_HOST_DEVICE List<A..., B..., C..., D..., E...> joined(List<A...>, List<B...>, List<C...>,
+                                                         List<D...>, List<E...>);
 
 }  // namespace detail
 

@@ -28,7 +28,7 @@ template <class Layout, class Axes = CountTo<sizeof Layout::kAxes / sizeof(Fixed
 struct SingleElement;
 template <class Layout, int... A>
 struct SingleElement<Layout, Sequence<A...>> : FixedTile {
-  static constexpr AxisSplit kSplits[] = {{1 + 0 * A, 1, 1, 1}...};
+  static constexpr AxisSplit kSplits[sizeof...(A)] = {{1 + 0 * A, 1, 1, 1}...};
   static constexpr OperandAccess kAccesses[kMaxOperands] = {};
 };
 

@@ -86,7 +86,7 @@ struct Rounds<WithIndex<Base>> {
     TW_UNROLL for (int m = 0; m < M; ++m) {
       index[m] = highest<i32>();
       TW_UNROLL for (int n = N - 1; n >= 0; --n) {
-        const bool ties = scope.exists[n] & !Base::beats(best[m], Base::key(values[m][n]));
+        const bool ties = u32(scope.exists[n]) & !Base::beats(best[m], Base::key(values[m][n]));
         index[m] = ties ? scope.index[n] : index[m];
       }
     }
