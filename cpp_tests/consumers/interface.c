@@ -97,41 +97,12 @@ static void mistakes_are_statuses(void) {
   CHECK(refused(kernels_run(&good), KERNELS_NOT_GENERATED, "no op 'prod'"));
 }
 
-/* Room for more than any release adds, since this file is also run against a grown library. */
-enum { ROOM = 32 };
-
-static void structs_of_a_later_release_work_unless_they_ask_for_more(void) {
-  struct {
-    kernels_call known;
-    int64_t added[ROOM];
-  } call;
-  struct {
-    kernels_tensor known;
-    int64_t added[ROOM];
-  } tensors[2];
-  memset(&call, 0, sizeof call);
-  memset(tensors, 0, sizeof tensors);
-  tensors[0].known = x;
-  tensors[1].known = y;
-  call.known = row_sums();
-  call.known.size = sizeof call;
-  call.known.tensor_size = sizeof *tensors;
-  call.known.inputs = &tensors[0].known;
-  call.known.outputs = &tensors[1].known;
-
-  call.added[ROOM - 1] = 1;
-  CHECK(invalid(kernels_run(&call.known), "later release"));
-  call.added[ROOM - 1] = 0;
-  tensors[1].added[ROOM - 1] = 1;
-  CHECK(invalid(kernels_run(&call.known), "later release"));
-  tensors[1].added[ROOM - 1] = 0;
-  CHECK(kernels_run(&call.known) == KERNELS_OK && sums[1] == 15);
-}
-
-static void structs_shorter_than_any_release_are_refused(void) {
+static void structs_of_another_layout_are_refused(void) {
   CHECK_INVALID(call.size = 0, "kernels_call_init");
-  CHECK_INVALID(call.size = offsetof(kernels_call, stream), "kernels_call_init");
-  CHECK_INVALID(call.tensor_size = offsetof(kernels_tensor, strides), "kernels_call_init");
+  CHECK_INVALID(call.size -= 8, "this library's header");
+  CHECK_INVALID(call.size += 8, "this library's header");
+  CHECK_INVALID(call.tensor_size -= 8, "this library's header");
+  CHECK_INVALID(call.tensor_size += 8, "this library's header");
 }
 
 static void outputs_are_described(void) {
@@ -155,24 +126,21 @@ static void the_registry_lists_ops_and_instances(void) {
   CHECK(!kernels_dtype_name(KERNELS_ANY_DTYPE) && kernels_dtype_size(-1) == 0);
 }
 
-static void the_records_of_operands_agree_with_the_names_and_bits(void) {
+static void the_records_of_operands_agree_with_the_names(void) {
   for (int32_t index = 0; index < kernels_op_count(); ++index) {
     const kernels_op_info* op = kernels_op_at(index);
-    uint32_t row_inputs = 0, row_outputs = 0, free_outputs = 0;
     for (int32_t i = 0; i < op->num_inputs; ++i) {
       const kernels_operand_info* input = op->operands[i];
       CHECK(input->role == KERNELS_ROLE_INPUT && !strcmp(input->name, op->inputs[i]));
-      row_inputs |= (uint32_t)(input->extent == KERNELS_EXTENT_ROW) << i;
+      if (!strcmp(op->name, "sum")) CHECK(input->extent == KERNELS_EXTENT_FULL);
     }
     for (int32_t o = 0; o < op->num_outputs; ++o) {
       const kernels_operand_info* output = op->operands[op->num_inputs + o];
       CHECK(output->role == KERNELS_ROLE_OUTPUT && !strcmp(output->name, op->outputs[o]));
-      row_outputs |= (uint32_t)(output->extent == KERNELS_EXTENT_ROW) << o;
-      free_outputs |= (uint32_t)!output->fixed_type << o;
+      if (!strcmp(op->name, "max_with_index")) {
+        CHECK(output->extent == KERNELS_EXTENT_ROW && output->fixed_type == (o == 1));
+      }
     }
-    CHECK(row_inputs == op->row_inputs && row_outputs == op->row_outputs);
-    CHECK(free_outputs == op->free_outputs);
-    if (!strcmp(op->name, "max_with_index")) CHECK(row_outputs == 3 && free_outputs == 1);
   }
 }
 
@@ -180,10 +148,9 @@ int main(void) {
   a_call_runs();
   a_plan_outlives_its_call();
   mistakes_are_statuses();
-  structs_of_a_later_release_work_unless_they_ask_for_more();
-  structs_shorter_than_any_release_are_refused();
+  structs_of_another_layout_are_refused();
   outputs_are_described();
   the_registry_lists_ops_and_instances();
-  the_records_of_operands_agree_with_the_names_and_bits();
+  the_records_of_operands_agree_with_the_names();
   return failures != 0;
 }

@@ -98,11 +98,8 @@ def test_two_libraries_in_one_parent_and_one_prefix(shared):
     run_installed(home / "c", home / "prefix", "C", "interface.c", "kernels::kernels")
 
 
-def test_a_moved_folder_of_a_later_release_serves_an_old_c_caller_without_python():
-    """The library's structs have grown, and the caller is compiled against those of today.
-
-    The parent's warnings are errors, too.
-    """
+def test_a_moved_folder_serves_a_c_caller_without_python():
+    """The parent's warnings are errors, too."""
     home = fresh("consumers-moved")
     odd = home / "é b (ü)"
     app = project(
@@ -110,19 +107,11 @@ def test_a_moved_folder_of_a_later_release_serves_an_old_c_caller_without_python
         "C",
         "add_subdirectory(généré)",
         executable("app", "interface.c", "kernels::kernels"),
-        "target_include_directories(app BEFORE PRIVATE today)",
     )
-    header = generate(SMALL, home / "generated").rename(odd / "généré") / "include/kernels.h"
-    (odd / "today").mkdir()
-    shutil.copy(header, odd / "today")
-    grown, count = re.subn(
-        r"\} kernels_(call|tensor);", r"  int64_t added;\n\g<0>", header.read_text()
-    )
-    assert count == 2
-    header.write_text(grown)
+    generate(SMALL, home / "generated").rename(odd / "généré")
 
     no_python = {"PYTHONHOME": str(home)}  # no interpreter starts without its library
-    flags = f"{QUICK} {FUSSY} -Wno-missing-field-initializers"
+    flags = f"{QUICK} {FUSSY}"
     for shared in ("ON", "OFF"):
         run(make(app, odd / "bâti", flags, f"-DBUILD_SHARED_LIBS={shared}", env=no_python) / "app")
 

@@ -29,7 +29,7 @@ def test_from_c(family, standard, tmp_path):
 def test_the_log_variable_shows_each_call_and_its_instance(tmp_path):
     calls = program("gcc", "c99", PROGRAMS / "interface.c", tmp_path / "program")
     lines = run(calls, env={"KERNELS_LOG": "1"}).stderr.splitlines()
-    assert len(lines) == 4  # the calls that it does not expect to be refused
+    assert len(lines) == 3  # the calls that it does not expect to be refused
     for line in lines:
         assert re.match(
             r"kernels: sum shape \(2, 3\) axes \(1\) -> sum\.f32\.\S+, \d+ blocks", line
@@ -41,5 +41,7 @@ def test_the_log_variable_shows_each_call_and_its_instance(tmp_path):
 def test_the_exports_are_the_functions_of_the_c_header():
     header = (library().source / "include/kernels.h").read_text()
     declared = set(re.findall(r"^(?!static)\w.*\b(kernels_\w+)\(", header, re.MULTILINE))
+    for function, symbol in re.findall(r'(\w+)\(int32_t index\)\s+__asm__\("(\w+)"', header):
+        declared ^= {function, symbol}
     symbols = run("nm", "-D", "--defined-only", library().folder / "lib/libkernels.so").stdout
     assert {line.split()[-1] for line in symbols.splitlines()} == declared

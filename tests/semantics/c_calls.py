@@ -24,7 +24,8 @@ class _Call(ctypes.Structure):
         *((f"num_{what}", c_int32) for what in ("inputs", "outputs", "scalars", "axes")),
         *(("instance", c_char_p), ("stream", c_void_p)),
         *(("workspace", c_void_p), ("workspace_size", c_size_t)),
-        *((flag, c_int32) for flag in ("ignore_nan", "nondeterministic", "invariant", "reserved")),
+        *((flag, c_int32) for flag in ("ignore_nan", "nondeterministic", "invariant")),
+        *(("integers", c_void_p), ("num_integers", c_int64)),
     )
 
 

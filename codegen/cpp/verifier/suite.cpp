@@ -158,13 +158,17 @@ std::vector<std::string> general_cases(const tools::Variant& variant, const Prog
   const bool reduces = !tools::is_elementwise(op);
   Suite suite(reduces, full, seed);
   if (reduces) {
-    const auto is_full = [](const c::OperandInfo* input) { return input->extent == c::kFull; };
+    const auto is_full = [](const c::OperandInfo* tensor) { return tensor->extent == c::kFull; };
     const bool several_inputs =
         std::count_if(op.operands, op.operands + op.num_inputs, is_full) > 1;
     for (const int length : shapes::kRowLengths) suite.add_rows(length, several_inputs);
     suite.add(shapes::kReducing);
     if (op.num_inputs > 1) suite.add(shapes::kReducingBroadcasts);
-    if (op.row_inputs != 0 && op.row_outputs != 0) suite.add(shapes::kRowsInPlace);
+    const auto outputs = op.operands + op.num_inputs;
+    if (!std::all_of(op.operands, outputs, is_full) &&
+        !std::all_of(outputs, outputs + op.num_outputs, is_full)) {
+      suite.add(shapes::kRowsInPlace);
+    }
     if (program.takes_empty_rows()) suite.add(shapes::kEmptyRows);
     if (full) {
       for (const int length : shapes::kRowLengthsFull) suite.add_rows(length, several_inputs);

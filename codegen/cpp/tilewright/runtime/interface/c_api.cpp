@@ -15,10 +15,6 @@ struct TW_C(plan) : PreparedCall {};
 
 namespace {
 
-// The sizes of the first release. A caller's structs are these or larger.
-constexpr size_t kFirstCallSize = offsetof(c::Call, reserved) + sizeof(int32_t);
-constexpr size_t kFirstTensorSize = offsetof(c::Tensor, strides) + sizeof(const int64_t*);
-
 c::Status find_op(const char* name, const Op*& op) {
   if (name == nullptr) return fail(c::kInvalidArgument, "the call's op is null");
   for (int low = 0, high = kRegistry.ops.size; low < high;) {
@@ -31,64 +27,23 @@ c::Status find_op(const char* name, const Op*& op) {
               name);
 }
 
-bool is_zero_from(const void* object, size_t known, size_t size) {
-  const char* bytes = static_cast<const char*>(object);
-  while (known < size && bytes[known] == 0) ++known;
-  return known >= size;
+// The sizes come first in the call, so one that has another layout is refused before any other
+// field is read.
+c::Status read_op(const c::Call* call, const Op*& op) {
+  if (call == nullptr) return fail(c::kInvalidArgument, "the call is null");
+  if (call->size != sizeof(c::Call) || call->tensor_size != sizeof(c::Tensor)) {
+    return fail(c::kInvalidArgument,
+                "the call's size and tensor_size are %u and %u, not %zu and %zu; start from "
+                "%s_call_init, and compile against this library's header",
+                call->size, call->tensor_size, sizeof(c::Call), sizeof(c::Tensor), TW_LIBRARY_NAME);
+  }
+  return find_op(call->op, op);
 }
 
-// A call in this release's structs, whichever release the caller was compiled against. Fields
-// that the caller lacks are zero, their default; those that this release lacks must be.
-class CurrentCall {
- public:
-  c::Status read(const c::Call* given) {
-    if (given == nullptr) return fail(c::kInvalidArgument, "the call is null");
-    if (given->size < kFirstCallSize || given->tensor_size < kFirstTensorSize) {
-      return fail(c::kInvalidArgument,
-                  "the call's size and tensor_size are not set; start from %s_call_init",
-                  TW_LIBRARY_NAME);
-    }
-    bool known = copy(call, given, given->size) && call.reserved == 0;
-    TW_TRY(find_op(call.op, op));
-    if (call.tensor_size != sizeof(c::Tensor)) {
-      known &= copy_all(call.inputs, call.num_inputs, op->info.num_inputs, tensors_);
-      known &= copy_all(call.outputs, call.num_outputs, op->info.num_outputs,
-                        tensors_ + op->info.num_inputs);
-    }
-    return known ? c::kOk
-                 : fail(c::kInvalidArgument,
-                        "%s: the call sets a field that only a later release has", call.op);
-  }
-
-  c::Call call;
-  const Op* op;
-
- private:
-  template <class T>
-  static bool copy(T& to, const void* from, size_t size) {
-    to = {};
-    memcpy(&to, from, lesser(size, sizeof to));
-    return is_zero_from(from, sizeof to, size);
-  }
-
-  bool copy_all(const c::Tensor*& tensors, int count, int most, c::Tensor* to) const {
-    if (tensors == nullptr || count > most) return true;  // refused later, with its reason
-    bool known = true;
-    for (int i = 0; i < count; ++i) {
-      known &= copy(to[i], reinterpret_cast<const char*>(tensors) + size_t(i) * call.tensor_size,
-                    call.tensor_size);
-    }
-    tensors = to;
-    return known;
-  }
-
-  c::Tensor tensors_[kMaxOperands];
-};
-
 c::Status prepare(const c::Call* call, bool allow_null, PreparedCall& plan) {
-  CurrentCall current;
-  TW_TRY(current.read(call));
-  return plan.prepare(*current.op, current.call, allow_null, find_winner);
+  const Op* op = nullptr;
+  TW_TRY(read_op(call, op));
+  return plan.prepare(*op, *call, allow_null, find_winner);
 }
 
 c::Status null_argument(const char* name) {
@@ -170,16 +125,17 @@ c::Status TW_C(plan_run)(const c::Plan* plan, const void* const* data, int32_t c
 
 c::Status TW_C(describe_outputs)(const c::Call* call, int32_t keepdims, c::OutputInfo* infos) {
   if (infos == nullptr) return null_argument("infos");
-  CurrentCall current;
-  TW_TRY(current.read(call));
-  const Op& op = *current.op;
+  const Op* found = nullptr;
+  TW_TRY(read_op(call, found));
+  const Op& op = *found;
+  c::Call own = *call;  // read_numbers points it at `inputs`
   c::Tensor inputs[kMaxOperands];
   NumberInputs numbers;
-  TW_TRY(read_numbers(op, current.call, inputs, numbers));
+  TW_TRY(read_numbers(op, own, inputs, numbers));
   Job job;
-  TW_TRY(read_inputs(op, current.call, job));
-  if (const c::Tensor* outputs = current.call.outputs) {
-    bool valid = current.call.num_outputs == op.info.num_outputs;
+  TW_TRY(read_inputs(op, own, job));
+  if (const c::Tensor* outputs = own.outputs) {
+    bool valid = own.num_outputs == op.info.num_outputs;
     for (int i = 0; valid && i < op.info.num_outputs; ++i) {
       valid = outputs[i].dtype == c::kAnyDType || dtype_size(outputs[i].dtype) != 0;
     }
@@ -188,12 +144,12 @@ c::Status TW_C(describe_outputs)(const c::Call* call, int32_t keepdims, c::Outpu
                   op.info.name, op.info.num_outputs);
   }
   const Variant* variant;
-  TW_TRY(find_variant(op, current.call, variant));
+  TW_TRY(find_variant(op, own, variant));
   for (int i = 0; i < op.info.num_outputs; ++i) {
     infos[i].dtype = variant->types().outputs[i];
     infos[i].rank = output_shape(job, i, keepdims != 0, infos[i].shape);
     const c::OperandInfo& output = *op.info.operands[op.info.num_inputs + i];
-    if (is_ranked(output)) TW_TRY(describe_ranked(job, current.call, *variant, output, infos[i]));
+    if (is_ranked(output)) TW_TRY(describe_ranked(job, own, *variant, output, infos[i]));
   }
   return c::kOk;
 }

@@ -69,12 +69,7 @@ constexpr c::OpInfo op_info(const char* name, const char* family, Span<c::Scalar
                             const c::Number* scalar_defaults, bool blends) {
   c::OpInfo info{};
   for (const c::OperandInfo& operand : kOperands) {
-    if (operand.role == c::kInput) {
-      info.row_inputs |= u32(operand.extent == c::kRow) << info.num_inputs++;
-    } else {
-      info.free_outputs |= u32(!operand.fixed_type) << info.num_outputs;
-      info.row_outputs |= u32(operand.extent == c::kRow) << info.num_outputs++;
-    }
+    ++(operand.role == c::kInput ? info.num_inputs : info.num_outputs);
   }
   info.name = name;
   info.family = family;
