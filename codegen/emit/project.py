@@ -12,6 +12,7 @@ from codegen.emit.registry import registry_source
 from codegen.emit.render import render
 from codegen.instances.graph import PartGraph
 from codegen.instances.library import Library
+from codegen.language import vocabulary
 
 _PACKAGE = Path(__file__).parent.parent
 
@@ -62,11 +63,12 @@ def emitted_files(library: Library) -> dict[str, str]:
         "pyproject.toml": render(
             "pyproject.toml.j2", name=name, release=spec.release, contents=_CONTENTS
         ),
-        f"include/{name}.h": render("library.h.j2", name=name, dtypes=DTYPES),
+        f"include/{name}.h": render("library.h.j2", name=name, dtypes=DTYPES, limits=vocabulary),
         f"include/{name}.hpp": render(
             "library.hpp.j2", name=name, dtypes=DTYPES, ops=ops, literal=_literal
         ),
         f"include/{name}_types.hpp": _renamed(_TYPES.read_text("utf-8"), name),
+        "include/tilewright/kernel/limits.hpp": render("limits.hpp.j2", limits=vocabulary),
         "src/library_names.hpp": render("library_names.hpp.j2", name=name, dtypes=DTYPES),
         "src/registry.cpp": registry_source(library),
         "verifier/fixed_cases.hpp": fixed_cases_source(library.instances),

@@ -19,7 +19,7 @@ from codegen.language.op import Op
 from codegen.language.operands import POSITIONS, Extent, Port, Role
 from codegen.language.stages import Form
 from codegen.language.types import TypedOp
-from codegen.language.vocabulary import MAX_KERNEL_OPERANDS
+from codegen.language.vocabulary import MAX_BOX_OPERANDS, MAX_KERNEL_OPERANDS
 from codegen.matrix.spec import Choice, Spec, Tile, Variant
 from codegen.matrix.spec import Problem as Call
 from codegen.matrix.tile_shapes import threads_per_warp
@@ -57,8 +57,6 @@ _STAGING = ("permute", "short_rows", "boxes")
 _WHOLE_RUNS = ("dense_registers", "shared_segments", "lines")
 # For an op that makes no pass over the rows that it picks from.
 _ONLY_PICKING = ("segments", "columns")
-# The arguments of `boxes` have room for this many operands.
-_MOST_BOX_OPERANDS = 10
 # `lines` updates a reducer's state one element at a time, which is only cheap for a state of up to
 # this many bytes. A larger one does better in `columns` or `boxes`, which update it once a batch.
 _LEAN_STATE = 8
@@ -81,7 +79,7 @@ def choose_instances(spec: Spec) -> tuple[Offering, ...]:
 
 
 def _auto_policies(op: Op, lowered: Lowered) -> Sequence[str]:
-    form, words = lowered.form, ["boxes"] * (_room(lowered) <= _MOST_BOX_OPERANDS)
+    form, words = lowered.form, ["boxes"] * (_room(lowered) <= MAX_BOX_OPERANDS)
     if form.scans:
         return _ORDERED[:1] if op.limits else _ORDERED
     if form.elementwise:

@@ -32,6 +32,7 @@ def is_reserved(word: str) -> bool:
     return row.reserved if row else find_dtype(word) in RESERVED_DTYPES
 
 
+# The C++ gets those that it needs from templates/limits.hpp.j2.
 MAX_INPUTS = 16
 MAX_OUTPUTS = 8
 MAX_SCALARS = 16
@@ -42,6 +43,7 @@ MAX_RANK = 12
 MAX_SUBSCRIPTS = 4
 # What a kernel has room for. Each use of a tensor takes one, and each with subscripts two.
 MAX_KERNEL_OPERANDS = MAX_INPUTS + MAX_OUTPUTS
+MAX_BOX_OPERANDS = 10  # of the kernel `boxes`, whose arguments are larger for each operand
 MAX_NODES = 2048  # of one op, with equal subexpressions counted once
 MAX_EXPRESSION_LENGTH = 4096
 MAX_EXPRESSION_DEPTH = 128

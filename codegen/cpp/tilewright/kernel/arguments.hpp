@@ -2,13 +2,10 @@
 #pragma once
 
 #include "tilewright/core/axes.hpp"
+#include "tilewright/kernel/limits.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {
-
-inline constexpr int kMaxScalars = 16;
-inline constexpr int kMaxOperands = 24;
-inline constexpr int kMaxSubscripts = 4;
 
 // What is the same for every element of a call.
 struct Constants {

@@ -166,7 +166,7 @@ struct BoxWalk {
 // A BoxWalk::Operand is large, and only this many fit a kernel's arguments. An op with more has no
 // `boxes` kernel.
 template <>
-inline constexpr int kMostOperands<BoxWalk> = 10;
+inline constexpr int kMostOperands<BoxWalk> = kMaxBoxOperands;
 
 }  // namespace TW_ABI
 }  // namespace tilewright

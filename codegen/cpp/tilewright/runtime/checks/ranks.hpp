@@ -6,8 +6,6 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-inline constexpr int kMaxRanked = 256;
-
 // Whether it is y[..., rank(v, k)]. It then has the kept axes, and one of length k.
 inline bool is_ranked(const c::OperandInfo& output) {
   return output.length + output.length_scalar > 0;

@@ -6,9 +6,6 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// An op has at most this many reducers, and so stages.
-inline constexpr int kMaxStages = 16;
-
 struct Schedule {
   enum Which { kMain, kFinish };
 
