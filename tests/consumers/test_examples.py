@@ -59,11 +59,11 @@ def test_help_lists_the_arguments(folder, example):
     ("argument", "words"),
     [
         ("-stride=4095", "below the row length -n=4096"),
-        ("-m=0", "give an integer from 1"),
-        ("-n=12x", "give an integer"),
-        ("-n=99999999999", "give an integer"),
+        ("-m=0", "-m must lie between 1"),
+        ("-n=12x", "is not a 64-bit whole number"),
+        ("-n=99999999999", "-n must lie between"),
         ("-prec=fp4", "fp16, bf16 or fp32"),
-        ("-rows=3", "see -?"),
+        ("-rows=3", "unknown argument '-rows'"),
     ],
 )
 def test_a_bad_argument_is_explained(folder, argument, words):

@@ -6,8 +6,9 @@ enable_language(C)
 
 add_library(${TW_NAME}_example_support STATIC EXCLUDE_FROM_ALL
   "${TW_ROOT}/include/tilewright/platform/${TW_PLATFORM}_tool_device.cpp"
-  "${TW_ROOT}/examples/device.cpp" "${TW_ROOT}/examples/support.cpp")
+  "${TW_ROOT}/examples/device.cpp" "${TW_ROOT}/examples/support.cpp" "${TW_ROOT}/tools/text.cpp")
 tw_host_target(${TW_NAME}_example_support)
+target_include_directories(${TW_NAME}_example_support PRIVATE "${TW_ROOT}")
 target_link_libraries(${TW_NAME}_example_support PUBLIC ${TW_NAME}::tilewright)
 
 foreach(example reduce elementwise)

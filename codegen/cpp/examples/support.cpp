@@ -1,10 +1,10 @@
 // The examples' command line and their report.
 #include "support.hpp"
 
-#include <algorithm>
-#include <charconv>
 #include <cstdio>
 #include <cstdlib>
+
+#include "tools/text.hpp"
 
 namespace example {
 namespace {
@@ -14,40 +14,14 @@ namespace device = tilewright::tool_device;
 constexpr i64 kMostElements = i64(1) << 34;
 constexpr i64 kMostRuns = 100000;
 
-struct Option {
-  const char* name;
-  std::string value;
-  const char* meaning;
-};
-
-i64 integer(const Option& option, i64 least, i64 most) {
-  i64 value = 0;
-  const char* end = option.value.data() + option.value.size();
-  const auto parsed = std::from_chars(option.value.data(), end, value);
-  if (parsed.ec != std::errc() || parsed.ptr != end || value < least || value > most) {
-    stop(kBadInput, "-" + std::string(option.name) + "=" + option.value +
-                        ": give an integer from " + std::to_string(least) + " to " +
-                        std::to_string(most));
-  }
-  return value;
-}
-
-void read(std::vector<Option>& options, const std::string& word) {
-  if (word == "-?" || word == "-h" || word == "--help") {
-    for (const Option& each : options) {
-      std::printf("  -%-7s %s (default: %s)\n", each.name, each.meaning, each.value.c_str());
-    }
-    std::exit(kPassed);
-  }
-  for (Option& option : options) {
-    const std::string start = "-" + std::string(option.name) + "=";
-    if (word.compare(0, start.size(), start) == 0) {
-      option.value = word.substr(start.size());
-      return;
-    }
-  }
-  stop(kBadInput, "'" + word + "' is no argument; write -name=value, and see -? for the names");
-}
+constexpr const char* kHelp = R"(  -m       rows (default: 3328)
+  -n       elements in a row (default: 4096)
+  -stride  elements from one row to the next (default: -1, which is n)
+  -prec    fp16, bf16 or fp32 (default: fp16)
+  -v       1 checks the result on the host (default: 1)
+  -warmup  runs before the timing (default: 5; 0 on the CPU executor)
+  -repeat  timed runs (default: 20; 1 on the CPU executor)
+)";
 
 }  // namespace
 
@@ -56,27 +30,22 @@ void stop(Exit status, const std::string& message) {
   std::exit(status);
 }
 
-Arguments::Arguments(int argc, char** argv) {
+Arguments::Arguments(int argc, char** argv) try {
+  const tilewright::tools::Arguments given(argc, argv, "-? -h --help",
+                                           "-m -n -stride -prec -v -warmup -repeat");
+  if (given.has("-?") || given.has("-h") || given.has("--help")) {
+    std::fputs(kHelp, stdout);
+    std::exit(kPassed);
+  }
   // The CPU executor is slow, and its times say nothing, so it gets few runs.
   const bool on_cpu = device::present() && !device::properties().is_gpu;
-  std::vector<Option> options = {
-      {"m", "3328", "rows"},
-      {"n", "4096", "elements in a row"},
-      {"stride", "-1", "elements from one row to the next; -1 is n"},
-      {"prec", "fp16", "fp16, bf16 or fp32"},
-      {"v", "1", "1 checks the result on the host"},
-      {"warmup", on_cpu ? "0" : "5", "runs before the timing"},
-      {"repeat", on_cpu ? "1" : "20", "timed runs"},
-  };
-  for (int i = 1; i < argc; ++i) read(options, argv[i]);
-
-  m = integer(options[0], 1, kMostElements);
-  n = integer(options[1], 1, kMostElements / m);
-  stride = integer(options[2], -1, kMostElements / m);
-  prec = options[3].value;
-  verify = integer(options[4], 0, 1);
-  warmup = integer(options[5], 0, kMostRuns);
-  repeat = integer(options[6], 1, kMostRuns);
+  m = given.integer("-m", 3328, 1, kMostElements);
+  n = given.integer("-n", 4096, 1, kMostElements / m);
+  stride = given.integer("-stride", -1, -1, kMostElements / m);
+  prec = given.get("-prec", "fp16");
+  verify = given.integer("-v", 1, 0, 1);
+  warmup = given.integer("-warmup", on_cpu ? 0 : 5, 0, kMostRuns);
+  repeat = given.integer("-repeat", on_cpu ? 1 : 20, 1, kMostRuns);
   if (stride == -1) stride = n;
   if (stride < n) {
     stop(kBadInput, "-stride=" + std::to_string(stride) + " is below the row length -n=" +
@@ -85,6 +54,8 @@ Arguments::Arguments(int argc, char** argv) {
   if (prec != "fp16" && prec != "bf16" && prec != "fp32") {
     stop(kBadInput, "-prec=" + prec + ": give fp16, bf16 or fp32");
   }
+} catch (const tilewright::tools::UsageError& error) {
+  stop(kBadInput, error.what());
 }
 
 bool report(const char* name, const Arguments& arguments, double bytes,

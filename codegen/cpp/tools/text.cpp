@@ -2,6 +2,7 @@
 #include "tools/text.hpp"
 
 #include <fnmatch.h>
+#include <getopt.h>
 
 #include <cerrno>
 #include <cinttypes>
@@ -10,16 +11,6 @@
 #include <cstdlib>
 
 namespace tilewright::tools {
-namespace {
-
-bool lists(const char* words, const std::string& word) {
-  for (const std::string& listed : split(words, ' ')) {
-    if (listed == word) return true;
-  }
-  return false;
-}
-
-}  // namespace
 
 std::string format(const char* pattern, ...) {
   std::va_list values;
@@ -87,26 +78,30 @@ Setting::Setting(std::string_view text, char mark) : name(text.substr(0, text.fi
 }
 
 Arguments::Arguments(int argc, char** argv, const char* switches, const char* valued) {
-  for (int place = 1; place < argc; ++place) {
-    Setting flag(argv[place], '=');
-    const char* name = flag.name.c_str();
-    const bool has_value = flag.name != argv[place];
-    if (lists(switches, flag.name)) {
-      if (has_value) throw UsageError(format("%s takes no value", name));
-    } else if (!lists(valued, flag.name)) {
-      throw UsageError(format("unknown argument '%s'; --help lists the flags", name));
-    } else if (!has_value) {
-      if (++place == argc) throw UsageError(format("%s needs a value", name));
-      flag.value = argv[place];
-    }
-    given_.push_back(flag);
+  constexpr int kKnown = 1;  // what getopt gives for a flag of either list
+  const std::vector<std::string> flags = split(format("%s %s", switches, valued), ' ');
+  const std::size_t switch_count = split(switches, ' ').size();
+  std::vector<option> known(flags.size() + 1);  // an empty one ends the list
+  for (std::size_t i = 0; i < flags.size(); ++i) {
+    const char* name = &flags[i][flags[i].find_first_not_of('-')];
+    known[i] = {name, i < switch_count ? no_argument : required_argument, nullptr, kKnown};
+  }
+  // With "+:", getopt stops at the first word that is no flag, and prints nothing itself.
+  for (int index = 0; optind < argc;) {
+    const std::string word = Setting(argv[optind], '=').name;
+    const int found = getopt_long_only(argc, argv, "+:", known.data(), &index);
+    if (found == ':') throw UsageError(word + " needs a value");
+    if (found == '?' && optopt == kKnown) throw UsageError(word + " takes no value");
+    if (found != kKnown)
+      throw UsageError("unknown argument '" + word + "'; --help lists the flags");
+    given_.emplace_back(flags[index], optarg ? optarg : "");
   }
 }
 
 std::vector<std::string> Arguments::all(const char* flag) const {
   std::vector<std::string> values;
-  for (const Setting& setting : given_) {
-    if (setting.name == flag) values.push_back(setting.value);
+  for (const auto& [name, value] : given_) {
+    if (name == flag) values.push_back(value);
   }
   return values;
 }

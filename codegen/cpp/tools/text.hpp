@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace tilewright::tools {
@@ -42,7 +43,7 @@ struct Setting {
   std::string name, value;
 };
 
-// A command line of `--flag`, `--flag value` and `--flag=value`.
+// A command line of `--flag`, `--flag value` and `--flag=value`, with one dash or two.
 class Arguments {
  public:
   // Both lists hold the known flags, separated by spaces.
@@ -55,7 +56,7 @@ class Arguments {
                        std::int64_t most) const;
 
  private:
-  std::vector<Setting> given_;
+  std::vector<std::pair<std::string, std::string>> given_;  // each flag with its value
 };
 
 // Runs a tool's main function, and turns what it throws into a message and an exit status.
