@@ -111,36 +111,49 @@ def save_winner(path: Path, winner: Winner) -> None:
         raise BuildError(f"{path}: cannot write it: {error.strerror}; it is unchanged") from None
 
 
+class _OneLine(dict[str, object]):
+    """A mapping that is written in braces."""
+
+
+class _Dumper(yaml.SafeDumper):
+    pass
+
+
+_Dumper.add_representer(
+    _OneLine, lambda dumper, data: dumper.represent_mapping("tag:yaml.org,2002:map", data, True)
+)
+
+
 def as_yaml(winners: Iterable[Winner]) -> str:
-    lines, architecture = [f"{_HEADER}version: {VERSION}", "architectures:"], None
+    entries: dict[str, list[object]] = {}
     for winner in sorted(winners, key=lambda w: (w.contest.architecture, w.contest.op)):
-        contest = winner.contest
-        if contest.architecture != architecture:
-            lines.append(f"  {(architecture := contest.architecture)}:")
-        lines += [f"    - op: {_scalar(contest.op)}", "      tensors:"]
-        for tensor in contest.tensors:
-            layout = f"shape: {list(tensor.shape)}, strides: {list(tensor.strides)}"
-            layout += f", offset: {tensor.offset}" * bool(tensor.offset)
-            lines.append(f"        {_scalar(tensor.name)}: {{dtype: {tensor.dtype}, {layout}}}")
-        rest = {
-            "axes": list(contest.axes) or None,
-            "nan": "ignore" if contest.ignore_nan else None,
-            "deterministic": None if contest.deterministic else False,
-            "instance": winner.instance,
-            "fixed_tile": winner.fixed_tile and asdict(winner.fixed_tile),
-            **{key: getattr(winner, key) for key in _RESULT_KEYS},
-        }
-        lines += [f"      {key}: {_scalar(item)}" for key, item in rest.items() if item is not None]
-    return "\n".join(lines) + "\n"
-
-
-def _scalar(value: object) -> str:
-    """On one line, and in quotes only where YAML needs them."""
-    style = '"' if isinstance(value, str) and not value.isprintable() else None
-    text = yaml.safe_dump(
-        [value], default_flow_style=True, default_style=style, width=2**30, sort_keys=False
+        entries.setdefault(winner.contest.architecture, []).append(_entry(winner))
+    document = {"version": VERSION, "architectures": entries}
+    return _HEADER + yaml.dump(
+        document, Dumper=_Dumper, default_flow_style=None, sort_keys=False, width=MAX_FILE_BYTES
     )
-    return text.strip()[1:-1]
+
+
+def _entry(winner: Winner) -> dict[str, object]:
+    contest = winner.contest
+    entry = {
+        "op": contest.op,
+        "tensors": {tensor.name: _tensor_entry(tensor) for tensor in contest.tensors},
+        "axes": list(contest.axes) or None,
+        "nan": "ignore" if contest.ignore_nan else None,
+        "deterministic": None if contest.deterministic else False,
+        "instance": winner.instance,
+        "fixed_tile": winner.fixed_tile and _OneLine(asdict(winner.fixed_tile)),
+        **{key: getattr(winner, key) for key in _RESULT_KEYS},
+    }
+    return {key: value for key, value in entry.items() if value is not None}
+
+
+def _tensor_entry(tensor: Tensor) -> _OneLine:
+    entry = _OneLine(dtype=tensor.dtype.name, shape=[*tensor.shape], strides=[*tensor.strides])
+    if tensor.offset:
+        entry["offset"] = tensor.offset
+    return entry
 
 
 def _read_document(document: Value, mistakes: Mistakes) -> list[Winner]:

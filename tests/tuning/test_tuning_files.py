@@ -187,7 +187,7 @@ def test_a_stale_entry_is_a_warning_and_steers_nothing(stale, phrase):
     save_winner(TUNING, stale)
     [warning] = invoke("generate", "--check", "--winners-only").err.splitlines()
     line = next(n for n, text in enumerate(TUNING.read_text().split("\n")) if "instance:" in text)
-    assert warning.startswith(f"{TUNING}:{line + 1}:17: warning: ")
+    assert warning.startswith(f"{TUNING}:{line + 1}:15: warning: ")
     assert phrase in warning
 
 
