@@ -6,6 +6,7 @@ from itertools import groupby
 from codegen.dtypes import F64, I64, DType
 from codegen.emit.expressions import number
 from codegen.emit.render import braced, listed, render
+from codegen.instances.contests import Tuned
 from codegen.instances.library import Library
 from codegen.instances.naming import type_names
 from codegen.instances.parts import Instance, Offering
@@ -13,7 +14,6 @@ from codegen.language.literals import Number
 from codegen.language.op import Family, Op
 from codegen.language.operands import Operand
 from codegen.language.primitives import INDICES, POSITION, SCANS
-from codegen.tuning.baking import Tuned
 
 
 def registry_source(library: Library) -> str:

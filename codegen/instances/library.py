@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from codegen.instances.contests import Tuned
 from codegen.instances.parts import Instance, Offering
 from codegen.matrix.spec import Spec
-from codegen.tuning.baking import Tuned
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from codegen.diagnostics import BuildError, InputError
+from codegen.instances.contests import Contest, Tensor
 from codegen.instances.fixed import plan_for
 from codegen.instances.parts import Instance
 from codegen.matrix.spec import Problem
 from codegen.toolchain.cmake import Build
 from codegen.tuning.baking import tile_of
 from codegen.tuning.trials import same_call
-from codegen.tuning.winners import Contest, Tensor, Winner
+from codegen.tuning.winners import Winner
 
 # Dispatch's own pick stands unless another takes less than this share of its time: a smaller gain
 # is within the noise of a timing.

@@ -2,24 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from codegen.diagnostics import Mistake
+from codegen.instances.contests import Tuned
 from codegen.instances.fixed import plan_for, with_tile
 from codegen.instances.parts import Instance, Offering
 from codegen.matrix.spec import Identity
 from codegen.mistakes import quoted
-from codegen.tuning.winners import Contest, Winner
-
-
-@dataclass(frozen=True)
-class Tuned:
-    """An entry that holds."""
-
-    contest: Contest
-    instance: Instance
-    # Whether it is a row of dispatch's table. A problem's own fixed instance needs none.
-    steers: bool = True
+from codegen.tuning.winners import Winner
 
 
 def tile_of(instance: Instance) -> str | None:

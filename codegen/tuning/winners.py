@@ -10,8 +10,8 @@ import yaml
 from filelock import FileLock
 
 from codegen.diagnostics import BuildError, InputError, Location
-from codegen.dtypes import DType
 from codegen.fixed.tile import Tile
+from codegen.instances.contests import Contest, Tensor
 from codegen.matrix.document import Text, Value
 from codegen.matrix.excludes import NAN_POLICIES
 from codegen.matrix.files import read_document, read_file, top_level_fields
@@ -43,27 +43,6 @@ _OPTIONAL_KEYS = ("axes", "nan", "deterministic", "fixed_tile", *_RESULT_KEYS)
 _NAME_KEYS = {"op", "instance", "tile", "device"}
 _TIME_KEYS = {"time_us", "untuned_us"}
 _LARGEST_TILE_NUMBER = 65536
-
-
-@dataclass(frozen=True)
-class Tensor:
-    name: str
-    dtype: DType
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]
-    offset: int = 0
-
-
-@dataclass(frozen=True)
-class Contest:
-    """A problem with nothing left to a default, on one architecture. It has one winner."""
-
-    architecture: str
-    op: str
-    tensors: tuple[Tensor, ...]  # the inputs, then the outputs
-    axes: tuple[int, ...]
-    ignore_nan: bool
-    deterministic: bool
 
 
 @dataclass(frozen=True)
