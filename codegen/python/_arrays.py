@@ -1,17 +1,15 @@
 """What differs between kinds of array: how one is read, how one is made, and whose stream it is on.
 
 array.cpp calls these. No framework is imported until one of its arrays arrives; PyTorch's kind is
-in _tensors.py.
+in _tensors.py, and _kinds.py says which kind a type is.
 """
 
 import re
-import sys
 from functools import cache
 from importlib import import_module
 from typing import Any
 
 from ._dtypes import ARRAY_NAMES, DLPACK_TYPES, PACKED, SPELLINGS
-from ._hip import check_one_runtime
 
 Shape = tuple[int, ...]
 
@@ -33,9 +31,6 @@ Description = tuple[int, int, Shape, Shape, int, int, bool]
 
 # The oldest releases that work.
 OLDEST = {"torch": (2, 6), "numpy": (1, 22)}
-
-# The packages whose arrays must never change, although their DLPack capsules may not say so.
-_IMMUTABLE = ("jax", "jaxlib", "tensorflow", "pyarrow")
 
 
 def check_release(package: str) -> None:
@@ -87,7 +82,7 @@ class Kind:
             namespace = like.__array_namespace__()
             return namespace.empty(shape, dtype=_dtype_in(namespace, code), device=like.device)
         if like.__dlpack_device__()[0] == CPU:
-            return _kind(NumPy).empty(like, shape, code)
+            return sole(NumPy).empty(like, shape, code)
         raise TypeError(
             f"the call needs an output or a workspace, and {type(like).__name__} has no "
             "__array_namespace__ to allocate it; convert the arrays with from_dlpack"
@@ -133,38 +128,9 @@ class CuPy(Kind):
 _SOLE: dict[type[Kind], Kind] = {}
 
 
-def _kind(kind: type[Kind]) -> Kind:
+def sole(kind: type[Kind]) -> Kind:
     """The one object of a kind, even if threads race to make it: array.cpp compares them."""
     return _SOLE.get(kind) or _SOLE.setdefault(kind, kind())
-
-
-def _derives(cls: type, module: str, name: str) -> bool:
-    return issubclass(cls, getattr(sys.modules.get(module), name, ()))
-
-
-# A type's kind, its DLPack exchange API, for a tensor the HOOKS of _tensors.py, and whether its
-# arrays are immutable.
-Entry = tuple[Kind, object, object, bool]
-
-
-class _Kinds(dict[type, Entry | None]):
-    """The entry for each type, or None if it is no array."""
-
-    def __missing__(self, cls: type) -> Entry | None:
-        if _derives(cls, "numpy", "ndarray"):
-            return self.setdefault(cls, (_kind(NumPy), None, None, False))
-        if not hasattr(cls, "__dlpack__"):
-            return None
-        check_one_runtime()
-        if _derives(cls, "torch", "Tensor"):
-            check_release("torch")
-            from ._tensors import HOOKS, Torch
-
-            api = getattr(cls, "__dlpack_c_exchange_api__", None)
-            return self.setdefault(cls, (_kind(Torch), api, HOOKS, False))
-        kind = CuPy if _derives(cls, "cupy", "ndarray") else Kind
-        immutable = any(base.__module__.partition(".")[0] in _IMMUTABLE for base in cls.__mro__)
-        return self.setdefault(cls, (_kind(kind), None, None, immutable))
 
 
 class _Codes(dict[object, int]):
@@ -182,7 +148,6 @@ class _Codes(dict[object, int]):
         return self.setdefault(dtype, code)
 
 
-KINDS = _Kinds()
 CODES = _Codes()
 
 

@@ -7,8 +7,9 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 # _hip picks the runtime that _native then links to. _derived is read now, since a later build's
 # would not fit this extension.
 from . import _derived, _hip, _native  # noqa: F401
-from ._arrays import CODES, DLPACK_CODES, KINDS, Packed, check_release
+from ._arrays import CODES, DLPACK_CODES, Packed, check_release
 from ._dtypes import IMPLIED, SEEDS
+from ._kinds import KINDS
 
 
 class DLPackArray(Protocol):

@@ -21,11 +21,11 @@ from torch._subclasses.functional_tensor import FunctionalTensorMode
 
 from . import _native, _outputs
 from ._arrays import named_code, packed_code, repacked, unpacked
+from ._autograd import differentiate, no_gradient, refuse_tangents
 from ._derivations import Input, Output
 from ._derived import DERIVED
 from ._dtypes import PACKED, SEEDS
 from ._gradients import Options, axes_of, each, one_or_all
-from ._tensors import differentiate, no_gradient, refuse_tangents
 
 _PACKAGE = __name__.rpartition(".")[0]
 
@@ -202,7 +202,8 @@ class _Op:
         given = self._bind(arguments, options)
         chosen = Options(**{name: given[name] for name in _OPTIONS if name in given})
         operands = [given[name] for name in self.operands]
-        results = differentiate(self.name, [self.index, *chosen, *operands], traced_run)
+        call = [self.index, *chosen, *operands]
+        results = differentiate(self.name, call, traced_run, NAMESPACE._no_gradient)
         return results if out is None else None
 
     def _keep_floats_symbolic(
