@@ -108,7 +108,7 @@ def _has_gradient(made: Derivation, codes: Sequence[int | None], nan: str) -> bo
 
 
 def _broadcast(*shapes: Sequence[int]) -> Shape:
-    """The library has checked that they fit."""
+    """The library has checked that they fit. torch.broadcast_shapes takes ten times as long."""
     whole = [1] * max(map(len, shapes), default=0)
     for shape in shapes:
         for axis in range(-len(shape), 0):
