@@ -87,7 +87,7 @@ def test_names_of_libraries(tmp_path):
         if not is_accepted(matrix) or name.lower().startswith("kernels_"):
             continue
         for path, text in emitted(matrix).items():
-            if path.startswith("include/"):
+            if path.rpartition("/")[0] == "include":
                 (tmp_path / path).write_text(text)
         stem = name.lower().split("_")[0]
         group = next((each for each in groups if stem not in each), None)
