@@ -44,7 +44,9 @@ class _Call(ctypes.Structure):
         ("instance", c_char_p),
         *((name, c_void_p) for name in ("stream", "workspace")),
         ("workspace_size", c_size_t),
-        *((name, c_int32) for name in ("ignore_nan", "nondeterministic", "batch_invariant", "_")),
+        *((name, c_int32) for name in ("ignore_nan", "nondeterministic", "batch_invariant")),
+        ("integers", c_void_p),
+        ("num_integers", c_int64),
     )
 
 
