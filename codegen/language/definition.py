@@ -138,9 +138,8 @@ def _cure_for_name(name: str, known: list[str], definition: Definition) -> str:
 def _check_likes(expression: Expression, inputs: tuple[str, ...], mistakes: Mistakes) -> None:
     for node in ast.walk(expression.tree):
         match node:
-            case ast.Call(func=ast.Name(id="like") as function, args=[_, model]):
-                is_input = isinstance(model, ast.Name) and model.id in inputs
-                if not is_input and function not in expression.calls:
+            case ast.Call(func=ast.Name(id="like"), args=[_, model]):
+                if not (isinstance(model, ast.Name) and model.id in inputs):
                     mistakes.add(
                         expression.locate(model.col_offset),
                         "like(v, x) casts to the type of an input; give an input's name as x",

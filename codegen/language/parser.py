@@ -1,7 +1,7 @@
 """Makes ops of their definitions: one list of nodes for each, its operands, and its family."""
 
 import ast
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from codegen.diagnostics import InputError, Location
@@ -18,6 +18,7 @@ from codegen.language.vocabulary import (
     MAX_RANKS,
     MAX_REDUCERS,
     is_function,
+    is_reserved,
 )
 from codegen.mistakes import Mistakes
 
@@ -27,8 +28,7 @@ def parse_ops(
 ) -> dict[str, Op | None]:
     """An op that has a mistake, or that calls one that has, is None."""
     names = dict.fromkeys(name for name in (*builtins, *definitions) if not is_function(name))
-    # A user's op shadows the function of its name. The built-in ops, read first, shadow nothing.
-    hiding = [name for name in definitions if is_function(name)] if builtins else []
+    hiding = [name for name in definitions if is_function(name) and not is_reserved(name)]
 
     def callable_from(caller: str) -> dict[str, None]:
         """An op that has the name of a function may still use that function itself."""
@@ -36,6 +36,8 @@ def parse_ops(
 
     read = ((n, d and read_body(d, callable_from(n), mistakes)) for n, d in definitions.items())
     bodies = {name: body for name, body in read if body}
+    if builtins:
+        _refuse_ambiguous_calls(bodies, definitions, mistakes)
     calls = {
         name: [use for each in body.expressions for use in uses_of(each, each.calls)]
         for name, body in bodies.items()
@@ -47,6 +49,18 @@ def parse_ops(
             with mistakes.gathering():
                 ops[name] = _parse(bodies[name], ops)
     return {name: ops.get(name) for name in definitions}
+
+
+def _refuse_ambiguous_calls(
+    bodies: Mapping[str, Body], own: Collection[str], mistakes: Mistakes
+) -> None:
+    """Those of a function that has the name of one of the user's other ops."""
+    for caller, body in bodies.items():
+        for expression in body.expressions:
+            for name, locate in uses_of(expression, expression.functions):
+                if name in own and name != caller:
+                    problem = f"'{name}' is ambiguous: it is a function, and one of your ops"
+                    mistakes.add(locate(), f"{problem}; give the op another name")
 
 
 def _parse(body: Body, ops: Mapping[str, Op]) -> Op:

@@ -62,6 +62,7 @@ class Primitive:
     keeps_error: bool = False  # a relative error leaves it no larger than it came
     level: Level | None = None  # None: the highest of its arguments'
     written: Written = Written.CALL
+    reserved: bool = True  # else it gives way to a user's name
     cpp: str = ""  # a format of the arguments and the `node`; by default, a call of math::NAME
 
     def __post_init__(self) -> None:
@@ -122,7 +123,7 @@ GATHER = _leaf("gather", "x{node.slot}", None)
 SCALAR = _leaf("scalar", "constants.scalar<{node.dtype}>({node.slot})", Level.CALL)
 NUMBER = _leaf("number", "", Level.CALL)
 INDEX = _leaf("index", "i64(index)", Level.ELEMENT, Written.NAME)
-POSITION = Primitive("position", 0, _OWN, level=Level.ELEMENT, written=Written.NAME)
+POSITION = Primitive("position", 0, _OWN, level=Level.ELEMENT, written=Written.NAME, reserved=False)
 COUNT = _leaf("count", "constants.count", Level.CALL, Written.NAME)
 OUT_MAX = _leaf("out_max", "", Level.CALL, Written.NAME)
 
@@ -197,7 +198,7 @@ MAXIMUM = Primitive("maximum", 2, _SAME, lambda *ab: chosen(max(ab), *ab),
                     f"{_SHARED}; {_SHARED}".format("a < b", "a > b"), keeps_error=True)
 MINIMUM = Primitive("minimum", 2, _SAME, lambda *ab: chosen(min(ab), *ab),
                     f"{_SHARED}; {_SHARED}".format("a > b", "a < b"), keeps_error=True)
-RANDOM = Primitive("random", 2, _OWN, cost=50)
+RANDOM = Primitive("random", 2, _OWN, cost=50, reserved=False)
 LIKE = Primitive("like", 2, _OWN, derivative="g")  # its second argument becomes the node's `slot`
 CLAMP = Primitive("clamp", 3, _OWN, lambda x, lo, hi: chosen(min(max(x, lo), hi), x, lo, hi),
                   "where(b <= a <= c, g, 0); where(a < b < c, g, 0); where(a > c or b > c, g, 0)")
@@ -214,8 +215,8 @@ ARGMAX, ARGMIN = map(_reducer, ("argmax", "argmin"))
 CENTRE = _reducer("centre", written=_OTHERWISE)  # the mean that `var` measures from
 
 CUMSUM = Primitive("cumsum", 1, Typing.SCAN, None, "cumsum(g, reverse=not reverse)", 5,
-                   level=Level.ELEMENT)
-RANK = Primitive("rank", 2, Typing.SCAN, cost=3, level=Level.ELEMENT)
+                   level=Level.ELEMENT, reserved=False)
+RANK = Primitive("rank", 2, Typing.SCAN, cost=3, level=Level.ELEMENT, reserved=False)
 
 # The typer turns a cast into a change of arithmetic type, or a rounding to a narrow `target`.
 CAST = Primitive("cast", 1, _OWN, derivative="g", written=_OTHERWISE)

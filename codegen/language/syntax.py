@@ -106,6 +106,7 @@ class Expression:
     tree: ast.expr
     names: tuple[ast.Name, ...]  # the values that it refers to, from left to right
     calls: tuple[ast.Name, ...]  # the ops that it calls
+    functions: tuple[ast.Name, ...]  # and the functions
     locate: Callable[[int], Location]  # from a node's col_offset
 
 
@@ -117,7 +118,8 @@ def read_expression(source: Source, ops: Collection[str], mistakes: Mistakes) ->
     tree = _parse(source)
     checker = _Checker(source, ops, mistakes)
     checker.check(tree, 0)
-    return Expression(tree, tuple(checker.names), tuple(checker.calls), source.locate)
+    uses = tuple(checker.names), tuple(checker.calls), tuple(checker.functions)
+    return Expression(tree, *uses, source.locate)
 
 
 def subscripts_of(node: ast.Subscript) -> tuple[list[ast.expr], bool]:
@@ -191,6 +193,7 @@ class _Checker:
         self.source, self.ops, self.mistakes = source, ops, mistakes
         self.names: list[ast.Name] = []
         self.calls: list[ast.Name] = []
+        self.functions: list[ast.Name] = []
 
     def check(self, node: ast.expr, depth: int) -> None:
         """`depth` counts the operations around the node."""
@@ -263,6 +266,7 @@ class _Checker:
     def call(self, node: ast.Call, function: ast.Name) -> None:
         if dtype := find_dtype(function.id):
             function.id = dtype.name
+        self.functions.append(function)
         name, given = function.id, len(node.args)
         wanted = 1 if dtype else ARITY.get(name)
         if wanted is None:

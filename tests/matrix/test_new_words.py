@@ -11,7 +11,6 @@ from codegen.matrix.ops import read_ops
 from codegen.mistakes import Mistakes
 
 WORDS = ["rank", "random", "position", "cumsum", "i16", "u32", "e8m0", "i4", "uint16", "packed"]
-WORDS += ["index", "count", "out_max", "pi", "inf", "gelu", "sum", "like", "f16", "half"]
 
 
 @pytest.mark.parametrize(
@@ -59,17 +58,6 @@ def ops_of(text):
 def test_a_users_name_means_what_any_other_would(word, text):
     own, plain = (ops_of(text.replace("NAME", name))["f"] for name in (word, "mine"))
     assert (own.nodes, own.family) == (plain.nodes, plain.family)
-
-
-def test_an_op_called_like_takes_any_arguments():
-    text = 'like: {inputs: [a, b], outputs: {y: a * b}}\nf: {inputs: x, outputs: {y: "like(x, 2)"}}'
-    assert ops_of(text)["f"].uses(p.MUL)
-
-
-def test_a_built_in_op_keeps_the_function_that_a_users_op_shadows():
-    caller = "f: {inputs: x, outputs: {y: softmax(x)}}"
-    shadowed = ops_of("exp: {inputs: x, outputs: {y: 2 * x}}\n" + caller)
-    assert shadowed["f"].nodes == ops_of(caller)["f"].nodes
 
 
 def test_a_let_may_be_called_bool():

@@ -87,6 +87,7 @@ CALLEES = """\
   padded: {inputs: [t, i], fill: {t: 5}, outputs: {y: "t[i]"}}
   tempered: {inputs: [x, t], per_row: t, outputs: {y: "softmax(x / t)"}}
   down: {inputs: x, axis: 0, outputs: {y: "sum(x)"}}
+  gelu: {inputs: x, outputs: {y: "2 * gelu(x)"}}
 """
 
 
@@ -106,6 +107,7 @@ CALLEES = """\
         ('outputs: {y: "§down(x)"}', "give this op `axis: [0]` too"),
         ('axis: 1, outputs: {y: "x - §down(x)"}', "give this op `axis: [0]` too"),
         ('outputs: {y: "§row_quant(x).scale"}', "follows the type of its output 'q'"),
+        ('outputs: {y: "1 + §gelu(x)"}', "'gelu' is ambiguous"),
     ],
 )
 def test_a_call_that_would_change_what_the_callee_means(body, phrase):
