@@ -129,8 +129,8 @@ static inline kernels_tensor kernels_number_input(const kernels_number* number) 
   return tensor;
 }
 
-/* Start from kernels_call_init. Zero is every field's default, and later releases only add fields
- * at the end, so a compiled caller keeps working. */
+/* Start from kernels_call_init. Zero is every field's default. A call whose two sizes are not the
+ * library's was compiled against another header, and is refused. */
 typedef struct kernels_call {
   uint32_t size;        /* sizeof(kernels_call) */
   uint32_t tensor_size; /* sizeof(kernels_tensor) */
@@ -150,7 +150,6 @@ typedef struct kernels_call {
   int32_t ignore_nan;       /* max, min, argmax and argmin skip NaN, and rank puts it last */
   int32_t nondeterministic; /* allows atomic instances, and += into a float */
   int32_t batch_invariant;  /* a row's bits depend on its values alone */
-  int32_t reserved;
   const kernels_integer* integers; /* further scalars */
   int64_t num_integers;
 } kernels_call;
@@ -201,7 +200,7 @@ typedef struct kernels_output_info {
 kernels_status kernels_describe_outputs(const kernels_call* call, int32_t keepdims,
     kernels_output_info* infos);
 
-/* ---- The registry. The library owns these structs; later releases add fields at the end ---- */
+/* ---- The registry. The library owns these structs ---- */
 
 typedef int32_t kernels_role;
 enum { KERNELS_ROLE_INPUT = 0, KERNELS_ROLE_OUTPUT = 1 };
@@ -242,10 +241,6 @@ typedef struct kernels_op_info {
   int32_t num_outputs;
   int32_t num_scalars;
   int32_t blends;        /* the last two scalars are the implicit alpha and beta */
-  /* What `operands` says, as a bit for each input or output. */
-  uint32_t row_inputs;   /* it has one value a row */
-  uint32_t row_outputs;  /* likewise */
-  uint32_t free_outputs; /* it has no fixed type */
   const kernels_operand_info* const* operands; /* the inputs, then the outputs */
   const kernels_number* scalar_defaults; /* exactly; a scalar is an integer if its default is */
 } kernels_op_info;
@@ -263,11 +258,14 @@ typedef struct kernels_instance_info {
   const char* architecture; /* the only one that it runs on, if its tile was tuned there; else NULL */
 } kernels_instance_info;
 
-/* Both lists are sorted by op. An index past the end gives NULL. */
+/* Both lists are sorted by op. An index past the end gives NULL.
+ * The number that ends two of the symbols changes with the layout of the registry's structs, so a
+ * program that was compiled against another layout does not find them. */
 int32_t kernels_op_count(void);
-const kernels_op_info* kernels_op_at(int32_t index);
+const kernels_op_info* kernels_op_at(int32_t index) __asm__("kernels_op_at_v2");
 int32_t kernels_instance_count(void);
-const kernels_instance_info* kernels_instance_at(int32_t index);
+const kernels_instance_info* kernels_instance_at(int32_t index)
+    __asm__("kernels_instance_at_v2");
 
 /* What the library was built for: "gfx90a,gfx942", "sm_90", "host64", ... */
 const char* kernels_targets(void);
