@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.semantics.libraries import PLACES, shared_device
+from tests.semantics.libraries import PLACES, device_at
 
 
 @pytest.fixture(params=PLACES)
 def device(request, monkeypatch):
     monkeypatch.setenv("TILEWRIGHT_EMULATE", request.param)
-    return shared_device(request.param)
+    return device_at(request.param)

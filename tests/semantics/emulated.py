@@ -6,9 +6,16 @@ from dataclasses import replace
 
 from filelock import FileLock
 
-from tests.amd.amd_builds import BY_COMPILER, emulator, need_compiler
+from tests.amd.amd_builds import emulator, need_compiler
 from tests.builds import build, run
 from tests.semantics.devices import ROCM, Device, Mirror
+
+# Every test runs on these two: CDNA built by the newest clang, and RDNA built by Debian's hipcc.
+PRINCIPAL_TARGETS = "gfx942", "gfx1030"
+# Only the tests of conversions and functions run on these.
+OTHER_TARGETS = "gfx90a", "gfx950", "gfx1100", "gfx1201"
+# The targets of each build. Those that take the same matrix and the same compiler share one.
+BUILT_TOGETHER = *PRINCIPAL_TARGETS, "gfx90a", "gfx950,gfx1100,gfx1201"
 
 
 class EmulatedMirror(Mirror):
@@ -33,9 +40,9 @@ class EmulatedDevice(Device):
     """TILEWRIGHT_EMULATE must name its target during a call."""
 
     def __init__(self, key, matrix, target):
-        (targets,) = (names for names in BY_COMPILER if target in names)
+        (targets,) = (names for names in BUILT_TOGETHER if target in names)
         need_compiler(targets)
-        library = build(key, matrix, targets, "--python")
+        library = build(key, matrix, targets, "--python", "--no-tools")
         # A module asks once what its GPU is, so each target loads a copy. Loaded as the second
         # dependency of an empty library, it binds to the emulator, and nothing else does.
         folder = library.folder.with_name(f"as_{target}")

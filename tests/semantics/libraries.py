@@ -1,4 +1,4 @@
-"""The one library that these tests share, built once for each target."""
+"""The libraries that these tests share, and the places where the tests run."""
 
 from functools import cache
 from pathlib import Path
@@ -6,18 +6,20 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.amd.amd_builds import SIX
 from tests.builds import GPU_TARGET, build
 from tests.semantics.devices import Device
-from tests.semantics.emulated import EmulatedDevice
+from tests.semantics.emulated import OTHER_TARGETS, PRINCIPAL_TARGETS, EmulatedDevice
 from tests.semantics.random_ops import EXACT, SMOOTH, matrix_of, random_op
 
 MATRICES = Path(__file__).parent / "matrices"
 
 GPU = pytest.param("gpu", marks=pytest.mark.gpu)
-EMULATED = [pytest.param(target, marks=pytest.mark.full) for target in SIX.split(",")]
+EMULATED = [pytest.param(target, marks=pytest.mark.full) for target in PRINCIPAL_TARGETS]
+ALSO_EMULATED = [pytest.param(target, marks=pytest.mark.full) for target in OTHER_TARGETS]
 WIDE_WAVES = pytest.param("host64", marks=pytest.mark.full)
 PLACES = ["host32", WIDE_WAVES, GPU, *EMULATED]
+# The ops of narrow.yaml that the tests under `on_every_target` call.
+NARROW_ARITHMETIC = "to_small", "from_small", "twiddle", "block_quant"
 # Reducing stages, and whether there is a full-shape output.
 KINDS_OF_OP = ((0, True), (1, False), (2, True), (3, True))
 
@@ -57,30 +59,46 @@ def device_with(key, matrix, place):
     return Device(build(key, matrix, target, "--python"), target)
 
 
+def arithmetic_matrix():
+    """The conversions and the functions, for which each AMD GPU has instructions of its own.
+
+    The kernel around a function does not change its result, so the functions get one small tile.
+    """
+    functions, narrow = matrix_file("functions"), matrix_file("narrow")
+    functions["matrix"] = [entry | {"tiles": "slim"} for entry in functions["matrix"]]
+    narrow["matrix"] = [entry for entry in narrow["matrix"] if entry["ops"] in NARROW_ARITHMETIC]
+    return merged(matrix_file("conversions"), functions, narrow)
+
+
 @cache
-def shared_device(place):
+def device_at(place, name=None):
+    """The library of one file of matrices/, or with no name the one that most tests share."""
+    if place in OTHER_TARGETS:
+        return device_at(place) if name else device_with("arithmetic", arithmetic_matrix(), place)
+    if name:
+        return device_with(name, merged(matrix_file(name)), place)
     parts = map(matrix_file, ("rules", "conversions", "functions"))
     return device_with("semantics", merged(*parts, matrix_of(RANDOM_OPS)), place)
 
 
 def device_fixture(name):
     """A `device` for the tests of one file of matrices/."""
-    device_at = cache(lambda place: device_with(name, merged(matrix_file(name)), place))
 
     @pytest.fixture(params=PLACES)
     def device(request, monkeypatch):
         monkeypatch.setenv("TILEWRIGHT_EMULATE", request.param)
-        return device_at(request.param)
+        return device_at(request.param, name)
 
     return device
 
 
 def only_on(*places):
-    """Narrows a test's `device` to these places."""
+    """Sets the places of a test's `device`."""
     return pytest.mark.parametrize("device", places, indirect=True)
 
 
-# For what does not depend on the wave size.
-one_wave_size = only_on("host32", GPU, *EMULATED)
+# For tests of the ops in `arithmetic_matrix`. The second is for those that no wave size can change.
+on_every_target = only_on(*PLACES, *ALSO_EMULATED)
+on_every_gpu = only_on("host32", GPU, *EMULATED, *ALSO_EMULATED)
 # For what calls the C interface, which the emulated devices lack.
 not_emulated = only_on("host32", WIDE_WAVES, GPU)

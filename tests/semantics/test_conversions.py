@@ -14,7 +14,7 @@ from tests.semantics.arrays import (
     every_pattern,
     placed,
 )
-from tests.semantics.libraries import one_wave_size
+from tests.semantics.libraries import on_every_gpu
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -101,7 +101,7 @@ def test_the_lookup_agrees_with_ml_dtypes_short_of_saturation(dtype):
 
 
 @pytest.mark.parametrize("source", [*WIDE, "f16", "bf16"])
-@one_wave_size
+@on_every_gpu
 def test_into_the_narrow_types(device, source):
     x = boundaries(source)
     wanted = [converted(x, dtype) for dtype in NARROW]
@@ -112,14 +112,14 @@ def test_into_the_narrow_types(device, source):
 
 
 @pytest.mark.parametrize("source", ["f64", "f32", "i64"])
-@one_wave_size
+@on_every_gpu
 def test_into_the_wide_types(device, source):
     x = boundaries(source)
     for got, dtype in zip(device.to_wide(x), WIDE, strict=True):
         assert_converted(got, converted(x, dtype), x)
 
 
-@one_wave_size
+@on_every_gpu
 def test_a_cast_inside_an_expression_rounds_alike(device):
     x = boundaries("f32")
     for got, dtype in zip(device.through_narrow(x), NARROW, strict=True):
@@ -127,7 +127,7 @@ def test_a_cast_inside_an_expression_rounds_alike(device):
 
 
 @pytest.mark.parametrize("stride", [1, 2])
-@one_wave_size
+@on_every_gpu
 def test_out_of_the_narrow_types(device, stride):
     # 257 codes of a byte, so that each comes to stand at every place in a vector.
     patterns = [every_pattern(dtype) for dtype in NARROW]
@@ -137,7 +137,7 @@ def test_out_of_the_narrow_types(device, stride):
 
 
 @pytest.mark.parametrize("dtype", ["f64", "f32", *NARROW_FLOATS, "i8"])
-@one_wave_size
+@on_every_gpu
 def test_a_copy_keeps_every_bit(device, dtype):
     x = np.resize(boundaries(dtype)[::-1], (256, 256))
     for view in (x, x.T):
@@ -154,7 +154,7 @@ def test_a_copy_keeps_every_bit(device, dtype):
         ("f8e5m2fnuz", 57344, 57344),
     ],
 )
-@one_wave_size
+@on_every_gpu
 def test_an_8_bit_float_saturates(device, dtype, largest, from_infinity):
     got = device.to_narrow(array([1e30, -1e30, np.inf, -np.inf, np.nan]))[NARROW.index(dtype)]
     assert_same(got, array([largest, -largest, from_infinity, -from_infinity, np.nan], dtype))

@@ -14,7 +14,7 @@ from tests.semantics.arrays import (
     placed,
     poisoned,
 )
-from tests.semantics.libraries import device_fixture
+from tests.semantics.libraries import device_fixture, on_every_target
 from tests.semantics.test_conversions import boundaries, to_integer
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -56,6 +56,7 @@ def test_the_lookups_agree_with_ml_dtypes():
 
 
 @pytest.mark.parametrize("source", ["f32", "f64", "i64"])
+@on_every_target
 def test_into_each_type(device, source):
     ties = np.array([2**15 - 0.5, -(2**15) - 0.5, 2**16 - 1.5, 2**32 - 1.5, 2**32 - 0.5])
     x = np.append(boundaries(source), ties.astype(TYPES[source]))
@@ -70,6 +71,7 @@ def test_into_each_type(device, source):
     assert_same(u4, pack(to_nibble(x, 0)))
 
 
+@on_every_target
 def test_out_of_each_type(device):
     codes = np.arange(2**16)
     byte, nibbles = codes.astype(np.uint8), (codes + codes // 16) % 16
@@ -83,6 +85,7 @@ def test_out_of_each_type(device):
 
 
 @pytest.mark.parametrize("dtype", ["bool", "i8", "u8", "u16", "u32", "i64"])
+@on_every_target
 def test_bit_operators_are_those_of_numpy(device, dtype):
     ends = [-(2**63), 2**63 - 1, -1, -64, 2**31, 2**32 + 1, 0x5A5A5A5A5A5A5A5A, 0xC3C3]
     n = np.array([*range(70), *ends]).astype(TYPES[dtype])
@@ -95,6 +98,7 @@ def test_bit_operators_are_those_of_numpy(device, dtype):
 
 @pytest.mark.parametrize("strides", [(34, 1), (1, 9), (-34, -1), (68, 2)])
 @pytest.mark.parametrize("axis", [0, 1])
+@on_every_target
 def test_a_packed_output_of_any_input(device, strides, axis):
     """Two threads may each have a half of one byte."""
     x = placed(array(np.random.default_rng(0).integers(-6, 7, (9, 34)), "bf16"), strides)
