@@ -40,6 +40,13 @@ matrix:
 
 WIDE = "{block_warps: [4, 1], block_tile: [128, 128], warp_tile: [32, 128], thread_tile: [8, 8]}"
 
+# For `with_subscripts`.
+OTHERS = """\
+  rows: {inputs: [t, i], outputs: {y: "t[i]"}}
+  stores: {inputs: [x, i], outputs: {"y[i]": x}}
+"""
+DTYPES = '{in: {"*": f32, i: i32}}'
+
 
 def meaning(text):
     """The spec of a file, without the places where things were written."""
@@ -69,3 +76,9 @@ def assert_one_mistake(marked, *phrases):
 
 def with_op(body, name="f"):
     return f"ops:\n  {name}: {{{body}}}\nmatrix: [{{ops: sum, dtypes: f32}}]\n"
+
+
+def with_subscripts(body, others=OTHERS, dtypes=DTYPES):
+    """A matrix of one op `f`, whose input `i` is an integer, beside ops that `f` may call."""
+    op = f"  f: {{inputs: [x, w, i], {body}}}\n"
+    return f"ops:\n{op}{others}matrix: [{{ops: f, dtypes: {dtypes}}}]\n"

@@ -1,8 +1,7 @@
 """Mistakes with bits, chance and order; and users' names, which win over those words."""
 
 import pytest
-from matrix_samples import assert_one_mistake
-from test_subscript_mistakes import matrix
+from matrix_samples import assert_one_mistake, with_subscripts
 
 from codegen.language import primitives as p
 from codegen.matrix import builtin_ops
@@ -34,7 +33,9 @@ WORDS = ["rank", "random", "position", "cumsum", "i16", "u32", "e8m0", "i4", "ui
     ],
 )
 def test_a_mistake(expression, phrase):
-    assert_one_mistake(matrix(f'scalars: {{s: 1}}, outputs: {{y: "{expression}"}}'), phrase)
+    assert_one_mistake(
+        with_subscripts(f'scalars: {{s: 1}}, outputs: {{y: "{expression}"}}'), phrase
+    )
 
 
 def ops_of(text):

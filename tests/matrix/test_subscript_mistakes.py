@@ -1,18 +1,7 @@
 """A mistake in a subscript, a call of an op or a default gets its place, its cause and a cure."""
 
 import pytest
-from matrix_samples import assert_one_mistake
-
-OTHERS = """\
-  rows: {inputs: [t, i], outputs: {y: "t[i]"}}
-  stores: {inputs: [x, i], outputs: {"y[i]": x}}
-"""
-DTYPES = '{in: {"*": f32, i: i32}}'
-
-
-def matrix(body, others=OTHERS, dtypes=DTYPES):
-    op = f"  f: {{inputs: [x, w, i], {body}}}\n"
-    return f"ops:\n{op}{others}matrix: [{{ops: f, dtypes: {dtypes}}}]\n"
+from matrix_samples import DTYPES, OTHERS, assert_one_mistake, with_subscripts
 
 
 @pytest.mark.parametrize(
@@ -47,7 +36,9 @@ def matrix(body, others=OTHERS, dtypes=DTYPES):
     ],
 )
 def test_in_an_expression(expression, phrase):
-    assert_one_mistake(matrix(f'scalars: {{s: 1}}, outputs: {{y: "{expression}"}}'), phrase)
+    assert_one_mistake(
+        with_subscripts(f'scalars: {{s: 1}}, outputs: {{y: "{expression}"}}'), phrase
+    )
 
 
 @pytest.mark.parametrize(
@@ -69,7 +60,7 @@ def test_in_an_expression(expression, phrase):
     ],
 )
 def test_in_an_op(body, phrase):
-    assert_one_mistake(matrix(body), phrase)
+    assert_one_mistake(with_subscripts(body), phrase)
 
 
 @pytest.mark.parametrize(
@@ -80,7 +71,7 @@ def test_in_an_op(body, phrase):
     ],
 )
 def test_in_the_dtypes(body, phrase):
-    assert_one_mistake(matrix(body, dtypes=f"§{DTYPES}"), phrase)
+    assert_one_mistake(with_subscripts(body, dtypes=f"§{DTYPES}"), phrase)
 
 
 CALLEES = """\
@@ -111,9 +102,9 @@ CALLEES = """\
     ],
 )
 def test_a_call_that_would_change_what_the_callee_means(body, phrase):
-    assert_one_mistake(matrix(body, OTHERS + CALLEES), phrase)
+    assert_one_mistake(with_subscripts(body, OTHERS + CALLEES), phrase)
 
 
 def test_a_cycle_of_ops_shows_its_path():
     other = '  g: {inputs: x, outputs: {y: "1 + §f(x, x, x)"}}\n'
-    assert_one_mistake(matrix('outputs: {y: "g(x)"}', other), "(f -> g -> f)")
+    assert_one_mistake(with_subscripts('outputs: {y: "g(x)"}', other), "(f -> g -> f)")

@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 import pytest
+from gradient_module import gradients, leaf, module_for
 from module_builds import DEVICES, imported
-from test_module_gradients import gradients, leaf, module_for
 
 from tests.builds import run
 

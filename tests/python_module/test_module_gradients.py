@@ -1,41 +1,16 @@
 """Derived gradients under PyTorch, against its own autograd."""
 
 from contextlib import nullcontext
-from functools import cache
 from importlib import import_module
 
 import pytest
-import yaml
-from module_builds import DEVICES, imported, module_alone, target_of
-
-from tests.semantics.libraries import matrix_file, merged
+from gradient_module import gradients, leaf, module_for
+from module_builds import DEVICES, imported
 
 torch = imported("torch")
 F = imported("torch.nn.functional")
 aot_autograd = imported("torch._dynamo.backends.common").aot_autograd
 make_boxed_func = imported("functorch.compile").make_boxed_func
-
-# What only the Python side of a gradient can get wrong.
-MORE = """
-ops:
-  weighted: {inputs: [q, s], outputs: {y: "mean((q * s) ** 2)"}}
-  by_rows: {inputs: [x, w, q], per_row: [q], outputs: {y: "x * w * q"}}
-  halved: {inputs: [x], outputs: {y: "x * x", q: "i4(x)"}}
-  times: {inputs: [x, by], outputs: {y: "x * by"}}
-matrix:
-  - {ops: weighted, dtypes: {in: {q: i4, s: f32}}, tiles: small, backward: true}
-  - {ops: by_rows, dtypes: {in: {"*": f32, q: i4}}, tiles: small, backward: true}
-  - {ops: halved, dtypes: f32, tiles: small, backward: true}
-  - {ops: [sum, norm2], dtypes: f16, tiles: small, backward: true}
-  - {ops: times, dtypes: i32, tiles: small}
-  - {ops: times, dtypes: f16, tiles: small, backward: true}
-"""
-
-
-@cache
-def module_for(device):
-    matrix = merged(matrix_file("gradients"), yaml.safe_load(MORE))
-    return module_alone("gradients", "kernels", matrix, target_of(device))
 
 
 @pytest.fixture(params=DEVICES)
@@ -45,18 +20,6 @@ def kernels(request):
     torch.set_default_device(None if request.param == "cpu" else request.param)
     yield module_for(request.param)
     torch.set_default_device(None)
-
-
-def leaf(*shape, dtype=torch.float64):
-    return torch.randn(shape, dtype=dtype).requires_grad_()
-
-
-def gradients(function, inputs):
-    results = function(*inputs)
-    results = results if isinstance(results, tuple) else [results]
-    loss = sum((y.flatten() * torch.arange(y.numel()).cos()).sum() for y in results)
-    leaves = [x for x in inputs if isinstance(x, torch.Tensor) and x.requires_grad]
-    return [y.detach() for y in results], torch.autograd.grad(loss, leaves)
 
 
 def agree(ours, theirs, *inputs):

@@ -6,8 +6,8 @@ import shutil
 from pathlib import Path
 
 import pytest
+from gradient_module import module_for
 from module_builds import PREBUILT, kernels_build, llm_for
-from test_module_gradients import module_for
 
 from tests.builds import BUILDS, ROOT, need, run
 

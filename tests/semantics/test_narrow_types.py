@@ -14,8 +14,8 @@ from tests.semantics.arrays import (
     placed,
     poisoned,
 )
+from tests.semantics.conversions import boundaries, to_integer
 from tests.semantics.libraries import device_fixture, on_every_target
-from tests.semantics.test_conversions import boundaries, to_integer
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 device = device_fixture("narrow")

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 from tests.semantics.arrays import array, assert_same, assert_same_bits, noise
+from tests.semantics.draws import Draw, check, random_axes
 from tests.semantics.libraries import device_fixture
 from tests.semantics.philox import philox, positions, uniform
-from tests.semantics.test_random_layouts import random_axes
-from tests.semantics.test_subscripts import Draw, check
 
 device = device_fixture("narrow")
 seeds = pytest.mark.parametrize("seed", range(12))

@@ -1,6 +1,5 @@
 """Seeded random ops on random shapes, strides, axes and broadcasts, against NumPy."""
 
-import math
 import random
 from functools import cache
 
@@ -9,65 +8,11 @@ import pytest
 
 from tests.semantics.arrays import TYPES, assert_guards_intact, assert_same, placed, poisoned
 from tests.semantics.devices import as_tuple
+from tests.semantics.draws import random_axes, random_layout, random_shape
 from tests.semantics.libraries import RANDOM_OPS, device_with, merged, random_ops
 from tests.semantics.random_ops import evaluate, matrix_of
 
-LENGTHS = (
-    1,
-    1,
-    2,
-    2,
-    3,
-    3,
-    4,
-    5,
-    7,
-    8,
-    16,
-    17,
-    31,
-    32,
-    33,
-    64,
-    65,
-    100,
-    256,
-    257,
-    1024,
-    5000,
-    40001,
-)
 MORE_OPS = random_ops(range(2, 10))
-
-
-def random_shape(rng):
-    most = rng.choice((300, 3000, 3000, 100000))
-    shape = []
-    for _ in range(rng.choice((0, 1, 1, 2, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 12))):
-        shape.append(rng.choice([n for n in LENGTHS if n * math.prod(shape) <= most]))
-    rng.shuffle(shape)
-    return tuple(shape)
-
-
-def random_axes(rng, shape):
-    """The CPU executor is slow on many rows that are not packed, so there are few."""
-    axes = rng.sample(range(len(shape)), rng.randint(0, len(shape)))
-    while math.prod(n for axis, n in enumerate(shape) if axis not in axes) > 3000:
-        axes.append(max(set(range(len(shape))) - set(axes), key=shape.__getitem__))
-    return tuple(axes)
-
-
-def random_layout(rng, shape):
-    """Strides and an offset: packed, or permuted, padded, stepped and reversed."""
-    order, strides = list(range(len(shape)))[::-1], [0] * len(shape)
-    oddness = rng.choice((0, 0.1, 0.4))
-    if rng.random() < 2 * oddness:
-        rng.shuffle(order)
-    stride = 1 + (rng.random() < oddness / 2)
-    for axis in order:
-        strides[axis] = -stride if rng.random() < oddness else stride
-        stride = stride * shape[axis] + (rng.random() < oddness) * rng.choice((1, 3, 8))
-    return strides, rng.choice((0, 0, 1, 2, 3))
 
 
 def random_input(rng, shape, dtype, broadcasts):

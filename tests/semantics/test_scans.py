@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from tests.semantics.arrays import array, assert_same, assert_same_bits, noise, placed, poisoned
+from tests.semantics.draws import Draw, check, random_axes
 from tests.semantics.libraries import device_fixture
-from tests.semantics.test_random_layouts import random_axes
-from tests.semantics.test_subscripts import Draw, check
 
 device = device_fixture("scans")
 seeds = pytest.mark.parametrize("seed", range(12))

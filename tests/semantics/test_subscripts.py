@@ -1,7 +1,6 @@
 """Subscripts and numbers, against NumPy on seeded random subscripts, strides and broadcasts."""
 
 import math
-import random
 
 import numpy as np
 import pytest
@@ -15,44 +14,11 @@ from tests.semantics.arrays import (
     poisoned,
     small_integers,
 )
+from tests.semantics.draws import FAR, Draw, check, random_axes
 from tests.semantics.libraries import device_fixture
-from tests.semantics.test_random_layouts import random_axes, random_layout, random_shape
 
-FAR = (-1, -(2**63), 2**63 - 1, 2**62, 2**32, -(2**32) + 1)
 seeds = pytest.mark.parametrize("seed", range(12))
 device = device_fixture("subscripts")
-
-
-class Draw:
-    """A call's shape, and tensors for it in random layouts."""
-
-    def __init__(self, seed, least_rank=0):
-        self.rng = random.Random(seed)
-        self.shape = random_shape(self.rng)[-6:]
-        self.shape += (5,) * (least_rank - len(self.shape))
-        self.left = self.shape[self.rng.randint(0, len(self.shape)) :]
-        while math.prod(self.left) > 5000 or 0 < len(self.left) == len(self.shape):
-            self.left = self.left[1:]
-
-    def laid_out(self, values):
-        return placed(values, *random_layout(self.rng, values.shape))
-
-    def thinned(self, shape):
-        return tuple(1 if self.rng.random() < 0.3 else length for length in shape)
-
-    def values(self, shape, dtype):
-        return self.laid_out(small_integers(shape, dtype, self.rng.getrandbits(32)))
-
-    def subscripts(self, length, shape=None):
-        """Half of the time they hold along the axes that are left. Some are out of range."""
-        if shape is None:
-            shape = self.thinned(self.shape)
-            if self.rng.random() < 0.5:
-                shape = shape[: len(shape) - len(self.left)] + (1,) * len(self.left)
-        numbers = np.random.default_rng(self.rng.getrandbits(32))
-        outside = numbers.choice([*FAR, length, length + 1], shape)
-        inside = numbers.integers(0, length, shape)
-        return self.laid_out(np.where(numbers.random(shape) < 0.2, outside, inside))
 
 
 def places(table, subscripts, shape):
@@ -72,13 +38,6 @@ def gathered(table, subscripts, shape, fill=None):
             padding, 0, np.nan if table.dtype.kind == "f" else np.iinfo(table.dtype).max
         )
     return np.where(inside, table[at], np.asarray(fill, table.dtype))
-
-
-def check(device, op, inputs, wanted, start=None, **options):
-    out = poisoned(wanted.shape, wanted.dtype) if start is None else start
-    for name, y in device.every(op, *inputs, out=out, **options):
-        assert_same(y, wanted, name)
-        assert_guards_intact(out)
 
 
 @seeds
