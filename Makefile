@@ -10,7 +10,7 @@ CPP_FILES = $(shell git ls-files '*.hpp' '*.cpp' '*.h' '*.c' '*.cu' ':!tests/gol
 verify: $(VENV)/has-base ## generate, build and check instances.yaml, on the GPU if there is one
 	$(BIN)/python -m codegen verify
 
-test: $(VENV)/has-test ## the test suite, without its exhaustive sets and its GPU tests
+test: $(VENV)/has-test ## the test suite, without its exhaustive sets, most planted faults and the GPU tests
 	$(BIN)/python -m pytest -n auto --dist loadfile
 
 test-full: $(VENV)/has-test ## the test suite with its exhaustive sets
@@ -24,7 +24,8 @@ gpu-report: $(VENV)/has-bench verify test-gpu ## verify, test and time: make gpu
 	$(BIN)/python -m benchmarks.speed
 
 test-faults: $(VENV)/has-test ## plant each fault in the kernels, and see the verifier find it
-	$(BIN)/python -m pytest --full tests/tools/test_faults.py
+	$(BIN)/python -m pytest -n auto --dist loadfile --faults tests/tools/test_faults.py \
+	  tests/fixed/test_fixed_faults.py tests/amd/test_emulated_kernels.py::test_the_verifier_finds
 
 golden: $(VENV)/has-base ## bring tests/golden up to date
 	$(BIN)/python -m tests.golden.update

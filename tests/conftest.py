@@ -1,4 +1,4 @@
-"""Leaves out the exhaustive sets unless asked, and what needs a GPU unless one is named."""
+"""Leaves out the long sets of tests unless asked, and what needs a GPU unless one is named."""
 
 import pytest
 
@@ -7,12 +7,14 @@ from tests.builds import GPU_TARGET
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="run the exhaustive sets too")
+    parser.addoption("--faults", action="store_true", help="plant every fault, not only a few")
 
 
 def left_out(config):
     """By marker, the tests that this run leaves out and how to run them."""
     kinds = {
         "full": (config.getoption("--full"), "the exhaustive tests (make test-full)"),
+        "faults": (config.getoption("--faults"), "most planted faults (make test-faults)"),
         "gpu": (GPU_TARGET, "the GPU tests (make test-gpu TARGET=...)"),
     }
     return {marker: words for marker, (wanted, words) in kinds.items() if not wanted}
@@ -26,7 +28,7 @@ def pytest_collection_modifyitems(config, items):
 
 def pytest_terminal_summary(terminalreporter, config):
     if kinds := left_out(config):
-        terminalreporter.write_line(f"left out: {' and '.join(kinds.values())}")
+        terminalreporter.write_line(f"left out: {', '.join(kinds.values())}")
 
 
 @pytest.fixture

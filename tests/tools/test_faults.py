@@ -36,7 +36,8 @@ def test_the_fault_still_fits_the_source(name):
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=() if name in A_FEW else pytest.mark.full) for name in FAULTS]
+    "name",
+    [pytest.param(name, marks=() if name in A_FEW else pytest.mark.faults) for name in FAULTS],
 )
 def test_the_verifier_finds(name):
     fault = FAULTS[name]
