@@ -111,6 +111,14 @@ def inspected(key, matrix, target):
     return library.folder / "lib" / "libkernels.so", json.loads(library.output)
 
 
+def inspected_benchmark(target):
+    """The benchmark's library, which also holds other targets, and this target's records."""
+    (targets,) = (names for names in BY_COMPILER if target in names)
+    matrix = (ROOT / "benchmarks/matrix.yaml").read_text()
+    library, records = inspected("amd_benchmark", matrix, targets)
+    return library, [record for record in records if record["target"] == target]
+
+
 @functools.cache
 def emulating():
     """A small build whose tools run in the emulator, as gfx942."""

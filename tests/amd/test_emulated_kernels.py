@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from amd_builds import BY_COMPILER, need_compiler
+from amd_builds import need_compiler
 
 from codegen.toolchain.cmake import default_jobs
 from tests.builds import ROOT, build, cmake, run
@@ -50,6 +50,12 @@ matrix:
   - {ops: near_zero, dtypes: [f32, f64], tiles: three_warps}
 """
 
+# Each shipped matrix runs on one CDNA and one RDNA target, and together they reach all six.
+SHIPPED_TARGETS = {
+    "instances.yaml": "gfx90a,gfx1030",  # Debian's hipcc builds these
+    "examples/quantisation.yaml": "gfx950,gfx1201",  # these have the OCP formats in hardware
+}
+
 
 def verify(key, targets, matrix):
     need_compiler(targets)
@@ -72,11 +78,11 @@ def test_the_oldest_compiler():
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("targets", BY_COMPILER)
 @pytest.mark.parametrize(
     "path", ["instances.yaml", *sorted(f"examples/{p.name}" for p in ROOT.glob("examples/*.yaml"))]
 )
-def test_a_shipped_matrix(path, targets):
+def test_a_shipped_matrix(path):
+    targets = SHIPPED_TARGETS.get(path, "gfx942,gfx1100")
     verify(f"amd_emulated_{Path(path).stem}", targets, (ROOT / path).read_text())
 
 

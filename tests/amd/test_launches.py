@@ -6,7 +6,14 @@ from pathlib import Path
 
 import pytest
 import yaml
-from amd_builds import INSPECTED, INSPECTED_TARGETS, TYPICAL, emulator, inspected
+from amd_builds import (
+    INSPECTED,
+    INSPECTED_TARGETS,
+    TYPICAL,
+    emulator,
+    inspected,
+    inspected_benchmark,
+)
 
 from tests.builds import ROOT, run
 
@@ -116,7 +123,7 @@ def test_every_launch_of_the_benchmark_fits_the_gpu(target):
 @pytest.mark.full
 @pytest.mark.parametrize("target", INSPECTED_TARGETS)
 def test_the_same_with_the_benchmarks_own_ops(target):
-    built = inspected("amd_benchmark", (ROOT / "benchmarks/matrix.yaml").read_text(), target)
+    built = inspected_benchmark(target)
     for case in CASES.values():
         check_launches(*built, target, case)
 

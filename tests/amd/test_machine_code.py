@@ -11,12 +11,13 @@ from amd_builds import (
     SIX,
     TYPICAL,
     inspected,
+    inspected_benchmark,
     need_compiler,
 )
 from machine_code import disassemble, library_bundles
 
 from codegen.inspection import amd
-from tests.builds import BUILDS, ROOT, run
+from tests.builds import BUILDS, run
 
 SEVERAL = 3
 # The instances that stream contiguous memory, by the last word of their names.
@@ -63,7 +64,7 @@ def test_no_auto_instance_uses_scratch(target):
 @pytest.mark.full
 @pytest.mark.parametrize("target", SIX.split(","))
 def test_nor_does_any_of_the_benchmarks(target):
-    _, records = inspected("amd_benchmark", (ROOT / "benchmarks/matrix.yaml").read_text(), target)
+    _, records = inspected_benchmark(target)
     assert with_scratch(records) == {}
 
 
