@@ -78,6 +78,7 @@ void add_scalar_opcodes(Table& t) {
   t["s_add_u64"]         = [](u64 a, u64 b) { return a + b; };
   t["s_sub_u64"]         = [](u64 a, u64 b) { return a - b; };
   t["s_mul_u64"]         = [](u64 a, u64 b) { return a * b; };
+  t["s_getreg_b32"]      = [](u32 field) { return field; };
   t["s_movk_i32"]        = [](i16 k) -> i32 { return k; };
   t["s_cmovk_i32"]       = [](i16 k, i32 old, bool scc) -> i32 { return scc ? k : old; };
   t["s_addk_i32"]        = [](i16 k, i32 old) { return with_overflow(i64(old) + k); };

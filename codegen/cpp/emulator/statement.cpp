@@ -26,6 +26,9 @@ const std::map<std::string, Operand>& named_operands() {
       {"off", Operand::constant(0)},
       {"src_shared_base", Operand::constant(u64(kSharedAperture) << 32)},
       {"src_private_base", Operand::constant(u64(kPrivateAperture) << 32)},
+      // Older compilers read the top 16 bits of each aperture from a hardware register.
+      {"hwreg(HW_REG_SH_MEM_BASES, 0, 16)", Operand::constant(kPrivateAperture >> 16)},
+      {"hwreg(HW_REG_SH_MEM_BASES, 16, 16)", Operand::constant(kSharedAperture >> 16)},
   };
   return named;
 }
@@ -85,7 +88,8 @@ Operand::Operand(std::string text) {
 Statement::Statement(std::string_view text, u32 encoding, const Gpu& gpu)
     : encoding(encoding), gpu(gpu) {
   const auto next_word = [&] {
-    const std::string_view word = text.substr(0, text.find(' '));
+    const std::size_t bracket = starts(text, "hwreg(") ? text.find(')') : 0;  // it holds blanks
+    const std::string_view word = text.substr(0, text.find(' ', bracket));
     text.remove_prefix(std::min(text.find_first_not_of(' ', word.size()), text.size()));
     return word;
   };

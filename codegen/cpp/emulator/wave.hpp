@@ -27,7 +27,7 @@ enum {
 enum { kAccumulators = 256, kLaneNumbers = 512, kVectors };
 
 // A flat address with one of these as its high word lies in shared or in private memory.
-inline constexpr u32 kSharedAperture = 0xffff0001, kPrivateAperture = 0xffff0002;
+inline constexpr u32 kSharedAperture = 0xfffe0000, kPrivateAperture = 0xffff0000;
 
 struct Wave {
   Words v[kVectors];
