@@ -86,7 +86,7 @@ void a_rowwise_kernel_for_one_segment_refuses_several() {
   CHECK(says(launch<RowwiseKernel<Centre, policy::Rows>>({x.data(), {2, 2, 512}}, {weights, {2}},
                                                          {y.data(), {2, 2, 512}},
                                                          {totals.data(), {2}}, {{0, 2}}),
-             "its rows are one segment"));
+             "it needs rows of one segment"));
 }
 
 struct Root : Problem {

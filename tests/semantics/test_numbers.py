@@ -68,7 +68,7 @@ def test_numbers_along_rows_and_for_each_row(device, op, dtype, shape, axis):
 
 def test_numbers_beside_scans_in_subscripts_and_as_the_only_value(device):
     x = small_integers((3, 70), "bf16")
-    assert_same(device.running(x, 0.999, axis=1), np.cumsum(x.astype(f32), 1) * f32(0.999))
+    assert_same(device.scaled_sums(x, 0.999, axis=1), np.cumsum(x.astype(f32), 1) * f32(0.999))
     assert_same(device.tripled(x, 0.999), np.full(x.shape, 3 * f32(0.999)))
     table, places = array(range(100), "bf16"), array([1, 10, 99], "bf16")
     assert_same(device.stretched(table, places, 0.999), array([0, 9, 98], "bf16"))

@@ -51,7 +51,7 @@ ops:
     inputs: [x, s, t]
     per_row: [t]
     outputs: {y: "f32(max(x * s) * t)"}
-  running: {inputs: [x, s], outputs: {y: "f32(cumsum(x) * s)"}}
+  scaled_sums: {inputs: [x, s], outputs: {y: "f32(cumsum(x) * s)"}}
   stretched: {inputs: [t, x, s], outputs: {y: "t[i64(floor(x * s))]"}}
   tripled: {inputs: [shape, s], outputs: {y: "f32(3 * s)"}}
 tiles:
@@ -80,4 +80,4 @@ matrix:
   - {ops: product, dtypes: {in: {a: i8, b: f4e2m1}, out: f32}, tiles: slim}
   - {ops: lowered, dtypes: f16}
   - {ops: peak, dtypes: {in: {"*": f8e4m3, s: e8m0}}}
-  - {ops: [running, stretched, tripled], dtypes: bf16, tiles: slim}
+  - {ops: [scaled_sums, stretched, tripled], dtypes: bf16, tiles: slim}
