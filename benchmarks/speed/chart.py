@@ -32,12 +32,12 @@ def draw_chart(timings: Sequence[Timing], path: Path) -> None:
             lengths, shares = [t.length for t in points], [t.share for t in points]
             panels[name].semilogx(lengths, shares, ".-", base=2, color=_COLOURS[way])
         for name in drawn:
-            panels[name].plot(sorted(t.share for t in of_set(own, name)), color=_COLOURS[way])
+            _sorted(panels[name], [t.share for t in of_set(own, name)], _COLOURS[way])
     for name in sweeps:
         _finish(panels[name], f"{'sum over columns' if name == 'columns' else name}, by row length")
     for name in drawn:
-        peers = [t.floor / t.best_peer for t in of_set(timings, name) if t.peers]
-        panels[name].plot(sorted(peers)[:: len(by_way(of_set(timings, name)))], color=_PEER)
+        peers = {t.name: t.floor / t.best_peer for t in of_set(timings, name) if t.peers}
+        _sorted(panels[name], [*peers.values()], _PEER)
         _finish(panels[name], f"random {name}, sorted")
     figure.savefig(path, dpi=80)
 
@@ -55,6 +55,10 @@ def _cases(panel: Axes, timings: Sequence[Timing], title: str) -> None:
     panel.set_yticks(range(len(names)), names)
     panel.set(xlim=(0, _TOP), ylim=(len(names), -1), xlabel=f"{title}.yaml")
     panel.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, frameon=False)
+
+
+def _sorted(panel: Axes, shares: Sequence[float], colour: str) -> None:
+    panel.plot([place / len(shares) for place in range(len(shares))], sorted(shares), color=colour)
 
 
 def _finish(panel: Axes, title: str) -> None:
