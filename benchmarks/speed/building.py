@@ -59,36 +59,33 @@ def problem_of(case: Case) -> dict[str, Any]:
     return {key: value for key, value in problem.items() if value}
 
 
-def build(cases: Sequence[Case], output: Path, target: str, way: str) -> Path:
-    """Returns the build folder."""
-    output = output / way
-    output.mkdir(parents=True, exist_ok=True)
-    matrix = output / "matrix.yaml"
-    matrix.write_text(matrix_for(cases, way), "utf-8")
-    if way == "tuned":
-        _tilewright("tune", matrix, output, target)
-    return _build_matrix(matrix, output, target)
+def build(cases: Sequence[Case], output: Path, target: str, way: str) -> None:
+    """Builds OUTPUT/WAY/library."""
+    _build(matrix_for(cases, way), output, target, way)
 
 
 def both_ways(text: str, output: Path, built: bool = False) -> dict[str, ModuleType]:
     """The Python modules of a matrix that has problems, without them and with them."""
     modules = {}
     for way in WAYS[:2]:
-        document, folder = yaml.safe_load(text) | {"name": library_name(way)}, output / way
+        document = yaml.safe_load(text) | {"name": library_name(way)}
         if way == "auto":
             del document["problems"]
         if not built:
-            folder.mkdir(parents=True, exist_ok=True)
-            (folder / "matrix.yaml").write_text(yaml.safe_dump(document, sort_keys=False), "utf-8")
-            _build_matrix(folder / "matrix.yaml", folder, "auto")
-        sys.path.insert(0, str(folder / "library" / "python"))
+            _build(yaml.safe_dump(document, sort_keys=False), output, "auto", way)
+        sys.path.insert(0, str(output / way / "library" / "python"))
         modules[way] = importlib.import_module(library_name(way))
     return modules
 
 
-def _build_matrix(matrix: Path, output: Path, target: str) -> Path:
-    _tilewright("build", matrix, output, target, "--python", "--no-tools")
-    return output / "library"
+def _build(text: str, output: Path, target: str, way: str) -> None:
+    folder = output / way
+    folder.mkdir(parents=True, exist_ok=True)
+    matrix = folder / "matrix.yaml"
+    matrix.write_text(text, "utf-8")
+    if way == "tuned":
+        _tilewright("tune", matrix, folder, target)
+    _tilewright("build", matrix, folder, target, "--python", "--no-tools")
 
 
 def _tilewright(command: str, matrix: Path, output: Path, target: str, *options: str) -> None:

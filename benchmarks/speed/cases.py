@@ -9,6 +9,7 @@ from pathlib import Path
 import yaml
 
 from codegen.dtypes import BY_NAME
+from codegen.matrix.shapes import packed_strides
 
 _SWEPT_BYTES = 256 * 2**20
 _PERMUTES, _PERMUTE_SEED = 30, 0
@@ -23,7 +24,7 @@ class View:
 
     @property
     def steps(self) -> Sequence[int]:
-        return self.strides or [prod(self.shape[axis + 1 :]) for axis in range(len(self.shape))]
+        return self.strides or list(packed_strides(self.shape))
 
     @property
     def span(self) -> int:

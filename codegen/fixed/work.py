@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from codegen.dtypes import F32
 from codegen.language import primitives as p
 from codegen.language import reducers
-from codegen.language.nodes import Node
+from codegen.language.nodes import Node, has_shared_divisor
 from codegen.language.primitives import Level
 from codegen.language.stages import Form
 
@@ -78,7 +77,7 @@ def state_bytes(form: Form, stage: Sequence[int]) -> int:
 
 
 def _cost(nodes: Sequence[Node], node: Node) -> int:
-    if node.kind is p.DIV and node.dtype == F32 and nodes[node.args[1]].level < Level.ELEMENT:
+    if has_shared_divisor(nodes, node):
         return _SHARED_DIVISION[node.fast]
     return node.cost
 

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 
-from codegen.dtypes import F32, widened
+from codegen.dtypes import widened
 from codegen.instances.parts import Kernel
 from codegen.language import primitives as p
-from codegen.language.nodes import Node
+from codegen.language.nodes import Node, has_shared_divisor
 from codegen.language.operands import DRAWS, POSITIONS, Extent, Role
-from codegen.language.primitives import Level
 from codegen.language.stages import Form
 
 # An H100 or an MI300X issues about this many in the time that it moves a byte.
@@ -57,6 +56,6 @@ def arithmetic_of(kernel: Kernel) -> Arithmetic | None:
 
 
 def _cost(form: Form, node: Node) -> int:
-    if node.kind is p.DIV and form.nodes[node.args[1]].level < Level.ELEMENT and node.dtype == F32:
+    if has_shared_divisor(form.nodes, node):
         return _FAST_SHARED_DIVISOR if node.fast else _SHARED_DIVISOR
     return node.cost

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
-from codegen.dtypes import F64, DType
+from codegen.dtypes import F32, F64, DType
 from codegen.language import primitives as p
 from codegen.language.literals import Number, fold
 from codegen.language.primitives import Level, Primitive, Typing
@@ -177,3 +177,8 @@ def exponent_shift(nodes: Sequence[Node], place: int) -> int | None:
         return None
     value, shift = gap.args
     return shift if (nodes[shift].kind, nodes[shift].args) == (p.MAX, (value,)) else None
+
+
+def has_shared_divisor(nodes: Sequence[Node], node: Node) -> bool:
+    """Whether it divides in f32 by a value that many elements share, which is far cheaper."""
+    return node.kind is p.DIV and node.dtype == F32 and nodes[node.args[1]].level < Level.ELEMENT
