@@ -70,6 +70,7 @@ def _tile(plan: Plan) -> _Tile:
         ("LaterExp kLaterExp", later_exp and f"LaterExp::k{later_exp}"),
         ("int kMinBlocks", plan.min_blocks),
         ("int kStagedBytes", plan.staged_bytes),
+        ("int kStayingBytes", plan.staying_bytes),
     )
     splits = zip(tile.vector, tile.threads, tile.repeats, d.thread_strides, strict=True)
     return _Tile(tuple(map(braced, splits)), tuple(accesses), tuple(constants))

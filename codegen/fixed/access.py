@@ -6,7 +6,7 @@ from functools import lru_cache
 from math import gcd
 
 from codegen.fixed.layout import ALIGNMENT, Stream
-from codegen.fixed.tile import Distribution
+from codegen.fixed.tile import Distribution, ceil_div
 
 _BANKS, _BANK_BYTES = 32, 4
 # A gap of up to this many bytes between an input's elements is copied with them.
@@ -91,7 +91,7 @@ def staging_of(d: Distribution, stream: Stream, width: int) -> Staging:
     aligned = gcd(chunk, stream.misalignment, span, *moves) == chunk
     # Threads also read the places that lie past the end of an axis.
     reach += sum((e - most) * s for e, most, s in zip(d.extent, d.most, shared, strict=True))
-    room = (reach * size + 2 * ALIGNMENT - 1) // ALIGNMENT * ALIGNMENT
+    room = (ceil_div(reach * size, ALIGNMENT) + (not aligned)) * ALIGNMENT
     return Staging(tuple(inside), tuple(shared), spans, span * size, room, aligned, cycles)
 
 

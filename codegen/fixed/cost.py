@@ -123,6 +123,9 @@ def demand_of(plan: Plan) -> Demand:
         if stream.port.dtype == POSITIONS or not (used or stream.is_row):
             continue
         times = 1 if d.holds or stream.is_row else used
+        if tile.stays and i in plan.stagings and not stream.is_output:
+            total.add(_shared_traffic(d, access, plan.stagings[i]), (times - 1) * steps)
+            times = 1
         total.add(
             traffic_of(d, stream, access, plan.stagings.get(i)),
             times * steps ** (not stream.is_row),
@@ -146,7 +149,8 @@ def demand_of(plan: Plan) -> Demand:
     total.instructions += 4 * layout.reduced * steps * sweeps * (d.steps > 1)
     total.instructions += d.rows * work.row_instructions * (not layout.elementwise)
 
-    barriers = sweeps * d.steps * 2.0 * len({layout.streams[i].is_output for i in tile.staged})
+    staged = {layout.streams[i].is_output for i in tile.staged}
+    barriers = 2.0 * d.steps * ((True in staged) + (False in staged) * sweeps * (not tile.stays))
     cluster_barriers = float(tile.cluster)
     lanes = d.row_lanes(plan.gpu.lanes)
     groups = d.row_threads // lanes
@@ -170,9 +174,15 @@ def demand_of(plan: Plan) -> Demand:
     late = d.holds and any(s.is_plain and not s.is_output and i not in plan.early
                            for i, s in enumerate(layout.streams))  # fmt: skip
     keyed = any(stream.port.subscripted and not stream.is_output for stream in layout.streams)
+    waits = sweeps * d.steps * (1 + keyed) + late
+    if tile.stays:
+        streams = enumerate(layout.streams)
+        direct = (s for i, s in streams if not (i in tile.staged or s.is_row or s.is_output))
+        waits = 1 + d.steps * len({n for stream in direct for n in stream.passes if n < passes})
+        waits += d.steps * any(not staging.aligned for staging in plan.stagings.values())
     return Demand(
         total,
-        waits=sweeps * d.steps * (1 + keyed) + late,
+        waits=waits,
         loops=d.steps > 1,
         barriers=barriers,
         cluster_barriers=cluster_barriers,
@@ -185,6 +195,12 @@ def demand_of(plan: Plan) -> Demand:
         bytes=moved,
         reread_bytes=reread,
     )
+
+
+def _shared_traffic(d: Distribution, access: Access, staging: Staging) -> Traffic:
+    """To read a tile again that is still in shared memory."""
+    accesses = access.slots // access.width
+    return Traffic(instructions=accesses + 1, l1=accesses * d.threads / _WARP * staging.cycles)
 
 
 def traffic_of(d: Distribution, stream: Stream, access: Access, staging: Staging | None) -> Traffic:

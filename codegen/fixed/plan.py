@@ -44,6 +44,12 @@ class Plan:
         streams = self.layout.streams
         return {i: staging_of(self.d, streams[i], self.accesses[i].width) for i in self.tile.staged}
 
+    @property
+    def rereads(self) -> bool:
+        """Whether one launch makes several passes over tiles that registers do not hold."""
+        passes = len(self.work.stages) + self.layout.writes_rows
+        return passes > 1 and self.d.steps > 1 and not self.d.uses_workspace
+
     @cached_property
     def shared_offsets(self) -> dict[int, int]:
         """Where each staged operand starts. The outputs reuse the bytes of the inputs."""
@@ -53,9 +59,20 @@ class Plan:
             ends[self.layout.streams[i].is_output] += staging.bytes
         return offsets
 
+    def _staged_bytes(self, outputs: bool) -> int:
+        streams = self.layout.streams
+        return sum(s.bytes for i, s in self.stagings.items() if streams[i].is_output == outputs)
+
+    @property
+    def staying_bytes(self) -> int:
+        """As kStayingBytes in kernel/fixed/constants.hpp."""
+        return self.tile.stays * self._staged_bytes(outputs=False)
+
     @property
     def staged_bytes(self) -> int:
-        return max((self.shared_offsets[i] + s.bytes for i, s in self.stagings.items()), default=0)
+        """As kStagedBytes."""
+        inputs = self._staged_bytes(outputs=False) - self.staying_bytes
+        return max(inputs, self._staged_bytes(outputs=True))
 
     @cached_property
     def shared_bytes(self) -> int:
@@ -65,7 +82,8 @@ class Plan:
         depth = max(d.row_threads // d.row_lanes(32), tile.parts * tile.cluster)
         line = d.block_rows * (min(state, 8) if tile.rounds else state)
         table = (depth > 1) * depth * line * (tile.repeats[0] if self.work.scans else 1)
-        return max(self.staged_bytes, table + 16) + tile.cluster * 2 * (line + 16)
+        staying = tile.stays * (128 + d.steps * self.staying_bytes)
+        return max(self.staged_bytes, table + 16) + tile.cluster * 2 * (line + 16) + staying
 
     def _words(self, i: int) -> int:
         """The registers that an operand takes while it is packed."""
@@ -155,6 +173,8 @@ class Plan:
             return "only a block or a cluster that holds whole rows can work in rounds"
         if not all(i < len(layout.streams) and can_stage(layout.streams[i]) for i in tile.staged):
             return "it stages an operand that cannot be staged"
+        if tile.stays and not (self.rereads and self.staying_bytes):
+            return "only staged inputs that a block would read again can stay"
         pairs = zip(layout.streams, self.accesses, strict=True)
         if any(stream.bits < 8 and access.width < 2 for stream, access in pairs):
             return "it splits a byte of a 4-bit tensor between threads"

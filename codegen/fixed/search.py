@@ -44,19 +44,20 @@ class Recipe(NamedTuple):
     depth: int  # repeats along a row
     rows: int  # and across rows
     parts: int
+    beside: int = 1  # further threads, which go to the other's fastest axes first
     lanes: int = 0  # 0: lanes follow the lead's order; 1: go along rows first; 2: across them first
     snug: bool = False  # thread counts fit the lengths, and need not be powers of two
     cluster: bool = True  # where a row has few enough parts
     rounds: bool = True  # where a block holds whole rows
 
 
-_BUDGETS = ("vector", "cross", "along", "across", "depth", "rows", "parts")
+_BUDGETS = ("vector", "cross", "along", "across", "depth", "rows", "parts", "beside")
 # Pairs of budgets of which one can make up for the other.
 _TRADES = (
     *(("along", "depth"), ("along", "across"), ("vector", "depth"), ("vector", "along")),
     *(("vector", "across"), ("vector", "rows"), ("across", "rows"), ("depth", "parts")),
     *(("along", "parts"), ("cross", "depth"), ("cross", "rows"), ("depth", "rows")),
-    *(("cross", "along"), ("cross", "across")),
+    *(("cross", "along"), ("cross", "across"), ("beside", "along"), ("beside", "across")),
 )
 
 
@@ -78,6 +79,12 @@ class Search:
     def __init__(self, layout: Layout, work: Work, gpu: Gpu) -> None:
         self.layout, self.work, self.gpu = layout, work, gpu
         self.leads = _leads(layout)
+        # The large inputs that several passes read.
+        self.reread = {
+            i
+            for i, stream in enumerate(layout.streams)
+            if can_stage(stream) and stream.passes[1:] and _is_large(layout, stream)
+        }
         self.tiles: dict[Recipe, Tile] = {}
         # Maps a tile that stages nothing to its best estimate, and to the variant of it, staged or
         # not, that has this estimate.
@@ -86,14 +93,18 @@ class Search:
     def starts(self) -> Iterator[Recipe]:
         layout = self.layout
         splits = (1, 16, 512) if layout.count > 1024 else (1,)
-        shapes = ((1, 128), (4, 32), (8, 32), (32, 8), (256, 1), (1024, 1))
+        shapes = ((1, 128), (4, 32), (8, 32), (32, 8), (64, 2), (256, 1), (1024, 1))
         for lead, (along, across), parts in product(range(len(self.leads)), shapes, splits):
             stream, order = self.leads[lead]
             widest = ALIGNMENT * 8 // stream.bits
             cross = 1 if self.leads[1:] == [] else 2
             for vector, depth in (widest, 8), (widest, 4), (widest, 1), (2, 16), (1, 64):
                 snug = layout.lengths[order[0]] < 32
-                yield Recipe(lead, vector, cross, along, across, depth, 1, parts, snug=snug)
+                recipe = Recipe(lead, vector, cross, along, across, depth, 1, parts, snug=snug)
+                yield recipe
+                if self.leads[1:] and not layout.elementwise and along * across == 256:
+                    fewer = {"along": max(along // 4, 1), "across": max(across // 4, 1)}
+                    yield recipe._replace(cross=1, beside=16, snug=True, **fewer)
 
     def descend(self, recipe: Recipe) -> None:
         while self.estimate(best := min(self.neighbours(recipe), key=self.estimate)) < (
@@ -131,10 +142,12 @@ class Search:
         plan = Plan(self.layout, self.work, tile, self.gpu)
         if plan.flaw():
             return inf, tile
-        plans = [plan]
-        if staged := tuple(i for i in range(len(self.layout.streams)) if _gains(plan, i)):
-            plans.append(Plan(self.layout, self.work, replace(tile, staged=staged), self.gpu))
-        valid = (plan for plan in plans if not plan.tile.staged or not plan.flaw())
+        staged = {i for i in range(len(self.layout.streams)) if _gains(plan, i)}
+        variants = [replace(tile, staged=tuple(sorted(staged)))] * bool(staged)
+        if plan.rereads and self.reread:
+            variants.append(replace(tile, staged=tuple(sorted(staged | self.reread)), stays=True))
+        plans = (Plan(self.layout, self.work, variant, self.gpu) for variant in variants)
+        valid = (plan, *(plan for plan in plans if not plan.flaw()))
         found = (
             (cycles(demand_of(plan), self.gpu) * _DOUBT ** bool(plan.tile.staged), plan.tile)
             for plan in valid
@@ -166,6 +179,7 @@ class Search:
             deal(order if other is lead else other_order, recipe.across, 1)
             deal(other_order, 1, recipe.rows)
         else:
+            deal(other_order, recipe.beside if other is not lead else 1, 1)
             deal([a for a in order if a < layout.reduced], recipe.along, recipe.depth)
             kept = [a for a in order if a >= layout.reduced]
             crosses = other is not lead and order[0] < layout.reduced
@@ -196,16 +210,32 @@ class Search:
 
 def _leads(layout: Layout) -> list[tuple[Stream, list[int]]]:
     """The largest operands that differ in their fastest axis, with their axes in memory order."""
-    streams = [stream for stream in layout.streams if not stream.is_row and not stream.port.is_key]
-    streams.sort(key=lambda stream: -stream.bytes)
+    streams = [
+        stream
+        for stream in layout.streams
+        if not stream.port.is_key and (not stream.is_row or _is_large(layout, stream))
+    ]
+    streams.sort(key=lambda stream: (stream.is_row, -stream.bytes))
     found: dict[int, tuple[Stream, list[int]]] = {}
     for stream in streams:
         far = [s == 0 or picked for s, picked in zip(stream.strides, stream.picked, strict=True)]
         order = sorted(range(layout.rank), key=lambda a: (far[a], stream.strides[a]))
-        # An operand that is broadcast along the lead's fastest axis is not transposed against it.
-        if not found or (not far[order[0]] and all(stream.varies[first] for first in found)):
-            found.setdefault(order[0], (stream, order))
+        if any(stream.picked):
+            # Subscripts hide its order. Neighbouring results are likeliest to share its elements.
+            order[1:] = sorted(order[1:])
+        if not found:
+            found[order[0]] = stream, order
+        elif not far[order[0]]:
+            # An operand that is only broadcast along the lead's fastest axes is not transposed.
+            first, (_, lead_order) = next(iter(found.items()))
+            follows = order[0] == next(a for a in lead_order if stream.varies[a])
+            if stream.varies[first] or (stream.is_row and not follows):
+                found.setdefault(order[0], (stream, order))
     return list(found.values())[:2]
+
+
+def _is_large(layout: Layout, stream: Stream) -> bool:
+    return 8 * stream.bytes > max(other.bytes for other in layout.streams)
 
 
 def _shared_bytes(layout: Layout, axis: int) -> float:

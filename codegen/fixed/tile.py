@@ -24,6 +24,7 @@ class Tile:
     cluster: bool = False  # whether they merge in a cluster, and not through the workspace
     rounds: bool = False  # as kInRounds in kernel/fixed/constants.hpp
     staged: tuple[int, ...] = ()  # the operands that go through shared memory
+    stays: bool = False  # whether the staged inputs stay there for all passes, and are read once
 
 
 class Distribution:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from codegen.fixed.plan import Plan
 from codegen.fixed.search import ranked_tiles
+from codegen.fixed.tile import Tile
 from codegen.instances.fixed import plan_for, with_tile
 from codegen.instances.parts import Instance, Offering
 from codegen.matrix.spec import Problem
@@ -40,7 +41,11 @@ def rivals_of(own: Plan, count: int) -> list[Plan]:
 
     An estimate errs alike for like tiles, so the very best few would teach little.
     """
-    tiles = ranked_tiles(own.layout, own.work, own.gpu)[1 : 1 + 12 * count]
+    tiles = ranked_tiles(own.layout, own.work, own.gpu)
+    # The best tile of each way to hold a row comes first, however it ranks.
+    ways = {_holding(tile): tile for tile in reversed(tiles)}.values()
+    firsts = sorted(ways, key=tiles.index)[1 : 1 + count // 2]
+    tiles = tuple(dict.fromkeys((*firsts, *tiles[1 : 1 + 12 * count])))
     plans = [Plan(own.layout, own.work, tile, own.gpu) for tile in tiles]
     seen, novel = _traits(own), []
     for plan in plans:
@@ -54,4 +59,8 @@ def _traits(plan: Plan) -> set[tuple[object, ...]]:
     d, tile = plan.d, plan.tile
     sizes = (n.bit_length() for n in (d.threads - 1, d.elements - 1, d.row_threads - 1, tile.parts))
     widths = tuple(access.width for access in plan.accesses)
-    return {*enumerate((*sizes, widths, tile.staged, (tile.cluster, tile.rounds), tile.order))}
+    return {*enumerate((*sizes, widths, tile.staged, _holding(tile), tile.order))}
+
+
+def _holding(tile: Tile) -> tuple[bool, ...]:
+    return tile.parts > 1, tile.cluster, tile.rounds, tile.stays

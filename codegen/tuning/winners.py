@@ -175,7 +175,8 @@ def _read_winner(architecture: str, value: Value, mistakes: Mistakes) -> Winner 
 def _read_fixed_tile(value: Value, mistakes: Mistakes) -> Tile:
     table = as_table(value, "a tile's numbers, as `tilewright tune` writes them")
     lists = {"vector": 1, "threads": 1, "repeats": 1, "order": 0, "staged": 0}  # and their least
-    fields = read_fields(table, "the tile", [*lists], ("parts", "cluster", "rounds"), mistakes)
+    optional = ("parts", "cluster", "rounds", "stays")
+    fields = read_fields(table, "the tile", [*lists], optional, mistakes)
     numbers = {
         key: tuple(as_integer(item, least, _LARGEST_TILE_NUMBER) for item in as_list(fields[key]))
         for key, least in lists.items()
@@ -190,6 +191,7 @@ def _read_fixed_tile(value: Value, mistakes: Mistakes) -> Tile:
         cluster="cluster" in fields and as_flag(fields["cluster"]),
         rounds="rounds" in fields and as_flag(fields["rounds"]),
         staged=tuple(sorted({*numbers.get("staged", ())})),
+        stays="stays" in fields and as_flag(fields["stays"]),
     )
 
 

@@ -28,6 +28,7 @@ def _spelt(plan):
         "cluster": tile.cluster,
         "rounds": tile.rounds,
         f"staged {list(tile.staged)}": tile.staged,
+        "stays": tile.stays,
     }
     axes = _axes(["x".join(map(str, split)) for split in splits], plan.layout.reduced)
     return ", ".join([axes, *(trait for trait, holds in traits.items() if holds)])

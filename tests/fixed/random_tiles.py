@@ -16,6 +16,7 @@ MECHANISMS = {
     "steps": lambda plan: plan.d.steps > 1 and plan.tile.parts == 1,
     "staged spans": lambda plan: any(s.spans > 1 and not s.aligned for s in plan.stagings.values()),
     "one staged span": lambda plan: any(s.spans == 1 for s in plan.stagings.values()),
+    "stays": lambda plan: plan.tile.stays,
     "states": lambda plan: plan.d.holds and not plan.tile.rounds and plan.d.row_threads > 1,
     "rounds over warps": lambda plan: plan.tile.rounds and plan.d.row_threads > 64,
     "several rows": lambda plan: plan.d.rows > 1 and plan.d.row_threads > 1,
@@ -35,13 +36,15 @@ def random_plan(own, rng):
         across=2 ** rng.randrange((256 // along).bit_length()),
         depth=rng.choice((1, 2, 4)),
         rows=rng.choice((1, 1, 2)),
+        beside=rng.choice((1, 1, 4)),
         parts=rng.choice((1, 1, 2, 4)),
         lanes=rng.randrange(3),
         **{flag: rng.random() < 0.5 for flag in ("snug", "cluster", "rounds")},
     )
     able = (i for i, stream in enumerate(own.layout.streams) if can_stage(stream))
     staged = tuple(i for i in able if rng.random() < 0.4)
-    return Plan(own.layout, own.work, replace(search.tile(recipe), staged=staged), own.gpu)
+    tile = replace(search.tile(recipe), staged=staged, stays=rng.random() < 0.2)
+    return Plan(own.layout, own.work, tile, own.gpu)
 
 
 def drawn_plans(matrix, architecture, seed):

@@ -77,6 +77,9 @@ struct FixedTile {
   static constexpr int kMinBlocks = 1;
   // The shared memory of the staged inputs or of the staged outputs, whichever is more.
   static constexpr int kStagedBytes = 0;
+  // If this is not 0, the staged inputs stay in shared memory for all passes, apart from
+  // kStagedBytes. Each of the block's tiles then takes this many bytes.
+  static constexpr int kStayingBytes = 0;
 };
 
 struct FixedOperand {

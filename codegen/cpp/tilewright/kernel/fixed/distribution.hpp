@@ -112,6 +112,7 @@ struct Distribution<L, T, Sequence<A...>> {
     int first[kRank];  // the thread's first place within the tile
     int room[kRank];   // how many of the tile's places lie inside the tensors
     int part;
+    int step;  // which of the block's tiles of a row this is
     u32 thread;
     // A thread is spare if all its places on a kAllOrNone axis lie outside the tensors. It is moved
     // to the start of the tile on that axis, so that its loads need no bounds test. It must store
@@ -138,7 +139,8 @@ struct Distribution<L, T, Sequence<A...>> {
       return kRowTiles % T::kParts == 0 || part < kRowTiles % T::kParts ? kSteps : kSteps - 1;
     }
 
-    TW_DEVICE void go_to_step(int step) {
+    TW_DEVICE void go_to_step(int next) {
+      step = next;
       [[maybe_unused]] u32 number = u32(step * T::kParts + part);
       (enter_tile<A, /*Reduced=*/true>(number), ...);
     }

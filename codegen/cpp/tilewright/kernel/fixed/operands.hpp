@@ -70,12 +70,36 @@ class Operands<P, D, Sequence<I...>> {
   template <u32 Mask>
   TW_DEVICE void load() {
     constexpr u32 kPlain = Mask & ~P::kSubscripted & ~kPositions;
-    if constexpr ((kPlain & kStaged) != 0) {
+    if constexpr ((kPlain & kStaged) != 0 && D::Tile::kStayingBytes == 0) {
       scratch_.claim();
-      load_staged<kPlain>(At<0>{});
+      stage<kPlain>();
+      await_staged();
     } else {
-      load_directly<kPlain>();
+      load_directly<kPlain & ~kStaged>();
     }
+    (load_shared<I, kPlain & kStaged>(), ...);
+  }
+
+  // Copies the staged inputs of Mask to shared memory, and loads the others. It recurses over the
+  // inputs, starts each copy on the way down and finishes it on the way back, so that all are in
+  // flight together.
+  template <u32 Mask, int Operand = 0>
+  TW_DEVICE void stage() {
+    if constexpr (Operand == Tr::kInputs) {
+      load_directly<Mask & ~kStaged>();
+    } else if constexpr ((Mask & kStaged) >> Operand & 1) {
+      typename StagingOf<Operand>::InFlight held;
+      staging<Operand>().start_load(held);
+      stage<Mask, Operand + 1>();
+      staging<Operand>().finish_load(held);
+    } else {
+      stage<Mask, Operand + 1>();
+    }
+  }
+
+  static TW_DEVICE void await_staged() {
+    platform::await_copies();
+    platform::barrier();
   }
 
   // Loads the subscripted inputs of Mask. `functors` has one functor for each of the thread's rows.
@@ -204,7 +228,9 @@ class Operands<P, D, Sequence<I...>> {
 
   template <int Operand>
   TW_DEVICE StagingOf<Operand> staging() const {
-    return {args_.operand[Operand].data, place_};
+    constexpr int kEach = Operand < Tr::kInputs ? D::Tile::kStayingBytes : 0;
+    const int area = kEach == 0 ? 0 : scratch_.staying() + place_.step * kEach;
+    return {args_.operand[Operand].data, place_, area};
   }
 
   template <int Operand>
@@ -237,28 +263,6 @@ class Operands<P, D, Sequence<I...>> {
     if constexpr (Mask >> Operand & 1) {
       const int k = FragmentOf<Operand>::run_of(element);
       if (FragmentOf<Operand>::element_of(k) == element) load_run<Operand, true>(k);
-    }
-  }
-
-  // Recurses over the inputs. It starts the staged loads on the way down, and finishes them on the
-  // way back, so that all are in flight together. Last, each thread reads its own elements from
-  // shared memory.
-  template <u32 Mask, int Operand>
-  TW_DEVICE void load_staged(At<Operand>) {
-    if constexpr (Operand == Tr::kInputs) {
-      load_directly<Mask & ~kStaged>();
-    } else if constexpr ((Mask & kStaged) >> Operand & 1) {
-      typename StagingOf<Operand>::InFlight held;
-      staging<Operand>().start_load(held);
-      load_staged<Mask>(At<Operand + 1>{});
-      staging<Operand>().finish_load(held);
-    } else {
-      load_staged<Mask>(At<Operand + 1>{});
-    }
-    if constexpr (Operand == 0) {
-      platform::await_copies();
-      platform::barrier();
-      (load_shared<I, Mask & kStaged>(), ...);
     }
   }
 

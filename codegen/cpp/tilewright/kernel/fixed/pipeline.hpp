@@ -6,7 +6,8 @@
 //   work out the full-shape outputs, and store them
 //
 // An elementwise op has no stage, and a reduction no full-shape output. A block that has one tile
-// of its rows holds it in registers for all passes. One that has several loads them in each pass.
+// of its rows holds it in registers for all passes. One that has several loads them in each pass,
+// from shared memory if they stay there.
 #pragma once
 
 #include "tilewright/kernel/fixed/partials.hpp"
@@ -63,10 +64,13 @@ class FixedPipeline {
   static constexpr int kScratchBytes =
       round_up(greater(+Tile::kStagedBytes, kStages > 0 ? kTableStates * kMergedBytes : 0), 16);
   static constexpr int kOfferedBytes = round_up(Merge::kOfferedStates * kMergedBytes, 16);
+  // The inputs that stay come last, and start in the first bank.
+  static constexpr int kStayingStart =
+      round_up(kScratchBytes + 2 * kOfferedBytes, Tile::kStayingBytes != 0 ? 128 : 1);
 
  public:
   static constexpr int kThreads = D::kThreads;
-  static constexpr int kSharedBytes = kScratchBytes + 2 * kOfferedBytes;
+  static constexpr int kSharedBytes = kStayingStart + D::kSteps * Tile::kStayingBytes;
 
   // The thread's state is a set of local variables to which the pipeline refers. As members of one
   // object that pointed into itself, the compiler would not keep them in registers.
@@ -77,7 +81,7 @@ class FixedPipeline {
     const u32 last = u32(ceil_div<i64>(args.length, kExtent) * D::kBlocks - 1);
     const u32 block = Pass == kStages ? last - platform::block_id() : platform::block_id();
     typename D::Place place(block, u32(platform::thread_id()), args.length);
-    Scratch scratch(kScratchBytes, kOfferedBytes);
+    Scratch scratch(kScratchBytes, kOfferedBytes, kStayingStart);
     typename Moved::Fragments fragments = {};
     Functor each_row[RowFunctors<P, D>::kRows] = {};
     Scanned scanned[Tr::kSums != 0 ? M * N : 1] = {};
@@ -101,6 +105,7 @@ class FixedPipeline {
     platform::warm(args_);
     platform::await_previous();
     operands_.template load<RowFunctors<P, D>::kInputMask | (kHolds ? kLoadedFirst | kKeys : 0)>();
+    if constexpr (Tile::kStayingBytes != 0) stage_all_steps();
     functors_.start();
     if constexpr (kHolds) operands_.template gather<kLoadedFirst & ~kLateGathers>(functors_.all());
     run_stages(CountTo<(Pass == kAllPasses ? kStages : lesser(Pass + 1, +kStages))>{});
@@ -114,6 +119,14 @@ class FixedPipeline {
     }
     if constexpr ((Pass == kAllPasses || Pass == kStages) && Tr::kOutputs > 0) write();
     if constexpr (Tile::kCluster) platform::await_cluster_release();
+  }
+
+  TW_DEVICE void stage_all_steps() {
+    TW_ROLLED for (int step = 0; step < place_.steps(); ++step) {
+      place_.go_to_step(step);
+      operands_.template stage<Moved::kStaged & Tr::kAllInputs>();
+    }
+    Moved::await_staged();
   }
 
   template <int... S>

@@ -11,11 +11,13 @@ inline namespace TW_ABI {
 class Scratch {
  public:
   // Two buffers of `offer_bytes` each start at byte `offers`. In them a block publishes, or offers,
-  // its states to the other blocks of its cluster.
-  TW_DEVICE explicit Scratch(int offers = 0, int offer_bytes = 0)
-      : offers_(offers), offer_bytes_(offer_bytes) {}
+  // its states to the other blocks of its cluster. Inputs that stay for all passes start at byte
+  // `staying`.
+  TW_DEVICE explicit Scratch(int offers = 0, int offer_bytes = 0, int staying = 0)
+      : offers_(offers), offer_bytes_(offer_bytes), staying_(staying) {}
 
   static TW_DEVICE char* at(int byte) { return platform::shared_memory() + byte; }
+  TW_DEVICE int staying() const { return staying_; }
 
   // Starts a new use of the memory, with a barrier if an earlier use may still be reading it. Every
   // thread of the block must call it.
@@ -32,7 +34,7 @@ class Scratch {
   TW_DEVICE char* next_offer() { return at(offers_ + offered_++ % 2 * offer_bytes_); }
 
  private:
-  int offers_, offer_bytes_, offered_ = 0;
+  int offers_, offer_bytes_, staying_, offered_ = 0;
   bool used_ = false;
 };
 

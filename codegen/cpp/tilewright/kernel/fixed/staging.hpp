@@ -59,10 +59,11 @@ class Staging<D, I, T, Sequence<A...>> {
   static constexpr int kEdges = kEdge * (!kStartsAligned + !kEndsAligned);
 
  public:
-  TW_DEVICE Staging(char* data, const typename D::Place& place)
+  // `area` is the byte of shared memory from which the operands' offsets count.
+  TW_DEVICE Staging(char* data, const typename D::Place& place, int area)
       : place_(place),
         global_(platform::anchored(data + place.template tile_offset<I>() * kSize)),
-        shared_(Scratch::at(kOffset + (kTileAligned ? 0 : misalignment<kChunk>(global_)))) {}
+        shared_(Scratch::at(area + kOffset + (kTileAligned ? 0 : misalignment<kChunk>(global_)))) {}
 
   // The address of the tile's first element in shared memory.
   TW_DEVICE char* shared() const { return shared_; }
