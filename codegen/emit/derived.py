@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from codegen.dtypes import DTYPES, DType
 from codegen.emit.render import render
 from codegen.gradients.derivation import Derivation
+from codegen.language import vocabulary
 from codegen.language.op import Family, Op
 from codegen.language.operands import Extent, Operand, Role
-from codegen.matrix.backward import is_differentiable
 from codegen.matrix.spec import Spec
 from codegen.python import _derivations as table
 
@@ -20,7 +20,7 @@ def derived_module(spec: Spec) -> str:
         return table.Step(names.index(op.name), tensors[:first], tensors[first:], op.call_scalars)
 
     def record(made: Derivation) -> table.Derivation:
-        own = (v for v in spec.variants if v.op.name == made.op.name)
+        own = (v for v in spec.variants if v.op.name == made.op.name and v.backward)
         return table.Derivation(
             op=step(made.op),
             saving=step(made.saving) if made.saving else None,
@@ -32,19 +32,11 @@ def derived_module(spec: Spec) -> str:
             row_length=made.row_length,
             blends=made.op.blends,
             elementwise=made.op.family is Family.ELEMENTWISE,
-            variants=tuple(
-                table.Types(
-                    _codes(v.typed.inputs),
-                    _codes(v.typed.outputs),
-                    v.ignore_nan,
-                    v.typed.default_outputs,
-                    v.backward,
-                )
-                for v in sorted(own, key=lambda variant: variant.rank)
-            ),
+            variants=tuple((_codes(v.typed.inputs + v.typed.outputs), v.ignore_nan) for v in own),
         )
 
-    return render("derived.py.j2", records={d.op.name: record(d) for d in spec.derivations})
+    records = {made.op.name: record(made) for made in spec.derivations}
+    return render("derived.py.j2", records=records, limits=vocabulary)
 
 
 def _tensor(operand: Operand) -> table.Tensor:
@@ -60,4 +52,4 @@ def _tensor(operand: Operand) -> table.Tensor:
 
 
 def _codes(dtypes: Sequence[DType]) -> tuple[int, ...]:
-    return tuple(DTYPES.index(dtype) + 1 if is_differentiable(dtype) else 0 for dtype in dtypes)
+    return tuple(DTYPES.index(dtype) + 1 for dtype in dtypes)

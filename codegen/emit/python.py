@@ -15,7 +15,6 @@ from codegen.language.nodes import needed_by
 from codegen.language.op import Family, Op
 from codegen.language.operands import Extent, Role
 from codegen.matrix import builtin_ops
-from codegen.matrix.backward import is_differentiable
 from codegen.matrix.spec import Spec, Variant
 
 # How array libraries name a dtype: its family, its bits, and a narrow float's format.
@@ -182,7 +181,6 @@ def dtypes_module(
         "dtypes.py.j2",
         dtypes=dtypes,
         array_name=_array_name,
-        is_differentiable=is_differentiable,
         dlpack_types={name: _dlpack_type(name) for name in map(_array_name, dtypes)},
         implied=implied,
         seeds=seeds,

@@ -103,8 +103,8 @@ class Search:
                 recipe = Recipe(lead, vector, cross, along, across, depth, 1, parts, snug=snug)
                 yield recipe
                 if self.leads[1:] and not layout.elementwise and along * across == 256:
-                    fewer = {"along": max(along // 4, 1), "across": max(across // 4, 1)}
-                    yield recipe._replace(cross=1, beside=16, snug=True, **fewer)
+                    fewer = recipe._replace(along=max(along // 4, 1), across=max(across // 4, 1))
+                    yield fewer._replace(cross=1, beside=16, snug=True)
 
     def descend(self, recipe: Recipe) -> None:
         while self.estimate(best := min(self.neighbours(recipe), key=self.estimate)) < (

@@ -44,6 +44,9 @@ MAX_SUBSCRIPTS = 4
 # What a kernel has room for. Each use of a tensor takes one, and each with subscripts two.
 MAX_KERNEL_OPERANDS = MAX_INPUTS + MAX_OUTPUTS
 MAX_BOX_OPERANDS = 10  # of the kernel `boxes`, whose arguments are larger for each operand
+# The kernel `summed_registers` takes runs of at most this many elements, and rows of at most this
+# many bytes. The Python package picks a gradient's ops by them, where it has no call to ask about.
+SUMMED_RUN, SUMMED_ROW_BYTES = 8, 16384
 MAX_NODES = 2048  # of one op, with equal subexpressions counted once
 MAX_EXPRESSION_LENGTH = 4096
 MAX_EXPRESSION_DEPTH = 128

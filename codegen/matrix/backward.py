@@ -48,7 +48,7 @@ def _derive_variants(
     return derivation, [made for variant in able for made in typed_steps(derivation, variant)]
 
 
-def is_differentiable(dtype: DType) -> bool:
+def _is_differentiable(dtype: DType) -> bool:
     """A gradient has its tensor's dtype, which needs a sign and a byte of its own."""
     return dtype.is_float and not dtype.packed and dtype != BY_NAME["e8m0"]
 
@@ -64,7 +64,7 @@ def _types(variant: Variant) -> dict[str, DType]:
 
 
 def _floats(variant: Variant) -> set[str]:
-    return {name for name, dtype in _types(variant).items() if is_differentiable(dtype)}
+    return {name for name, dtype in _types(variant).items() if _is_differentiable(dtype)}
 
 
 def typed_steps(derivation: Derivation, variant: Variant) -> Iterator[Variant]:

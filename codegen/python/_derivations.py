@@ -36,16 +36,6 @@ class Step(NamedTuple):
     scalars: tuple[tuple[str, float], ...]
 
 
-class Types(NamedTuple):
-    """A variant of the op. 0 stands for any type that is not a float."""
-
-    inputs: tuple[int, ...]
-    outputs: tuple[int, ...]
-    ignores_nan: bool
-    is_default: bool
-    has_gradient: bool
-
-
 class Derivation(NamedTuple):
     """The fields are those of the generator's record of that name."""
 
@@ -59,4 +49,5 @@ class Derivation(NamedTuple):
     row_length: str
     blends: bool
     elementwise: bool
-    variants: tuple[Types, ...]
+    # Those that have a gradient: the codes of the inputs and outputs, and whether NaN is ignored.
+    variants: tuple[tuple[tuple[int, ...], bool], ...]

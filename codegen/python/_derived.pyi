@@ -3,3 +3,5 @@
 from ._derivations import Derivation
 
 DERIVED: dict[str, Derivation]
+SUMMED_RUN: int
+SUMMED_ROW_BYTES: int

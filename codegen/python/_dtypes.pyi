@@ -3,7 +3,6 @@
 ARRAY_NAMES: dict[int, str]
 DLPACK_TYPES: dict[str, tuple[int, int]]
 PACKED: tuple[int, ...]
-DIFFERENTIABLE: tuple[int, ...]
 IMPLIED: dict[str, tuple[int, ...]]
 SEEDS: dict[str, tuple[str, ...]]
 SPELLINGS: dict[int, tuple[str, ...]]

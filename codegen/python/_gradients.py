@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import torch
 
-from . import _native
-from ._arrays import CODES, Shape, array_code, named_code, repacked, unpacked
+from . import _native, _shapes
+from ._arrays import Shape, named_code, repacked, unpacked
 from ._derivations import Derivation, Output, Step, Tensor
-from ._dtypes import DIFFERENTIABLE, IMPLIED, PACKED
+from ._dtypes import PACKED
 from ._summing import summing_step
 
 # _native.run, or what does the same through PyTorch's dispatcher.
@@ -56,64 +56,41 @@ def apart(out: Any, is_read: bool) -> Any:
     return repacked(tensor.clone() if is_read else torch.empty_like(tensor), named_code(out))
 
 
+def describe(
+    op: int, inputs: Sequence[Any], options: Options, scalars: Mapping[str, Any]
+) -> _shapes.Description:
+    """A scalar may be a symbol, and all that counts here is whether beta is 0.
+
+    Any other is given as 1, which the k of a rank may be.
+    """
+    values = tuple(1 if name != "beta" or x != 0 else 0 for name, x in scalars.items())
+    others = options.dtype, options.axis, options.keepdims, options.nan, None, True, False
+    return _shapes.describe(op, inputs, options.out, others, values)
+
+
 def with_gradient(
     op: str, made: Derivation, options: Options, operands: Sequence[Any], run: Run
 ) -> Sequence[Any] | None:
     """The results, made apart from `out`, or None if the call's variant has no gradient."""
     inputs, count = operands[: len(made.op.inputs)], len(made.op.outputs)
+    scalars = dict(zip(dict(made.op.scalars), operands[len(inputs) :], strict=True))
+    try:
+        found = describe(made.op.number, inputs, options, scalars)
+    except (TypeError, ValueError):
+        return None  # the call itself says what is wrong, with its true shapes
+    if (found.dtypes, found.ignores_nan) not in made.variants:
+        return None
+
     outs, dtypes = each(options.out, count), each(options.dtype, count)
     if not isinstance(options.dtype, (tuple, list)) and not all(y.fixed_type for y in _OUTPUTS[op]):
         dtypes = [None if y.fixed_type else options.dtype for y in _OUTPUTS[op]]
-    if len(outs) != count or len(dtypes) != count:
-        return None
-    if count > 1 and not isinstance(options.out, (tuple, list, type(None))):
-        return None
-    codes = [_code(op, place, x) for place, x in enumerate((*inputs, *outs))]
-    for o, dtype in enumerate(dtypes):
-        if outs[o] is None and dtype is not None:
-            codes[len(inputs) + o] = CODES[dtype]
-    if not _has_gradient(made, codes, options.nan):
-        return None
-
-    scalars = dict(zip(dict(made.op.scalars), operands[len(inputs) :], strict=True))
-    packed = {x.name: c for i, x in enumerate(made.op.inputs) if (c := codes[i] or 0) in PACKED}
-    call = _Call(op, made, options._replace(out=outs, dtype=dtypes), scalars, packed, run)
+    call = _Call(op, made, options._replace(out=outs, dtype=dtypes), scalars, found, run)
     written = [unpacked(y) for y in outs if y is not None]
     # An input that is also written must outlive the write.
     inputs = [x.clone() if any(x is y for y in written) else x for x in map(unpacked, inputs)]
     pairs = zip(made.op.outputs, outs, strict=True)
     held = [None if y.allocated and call.beta == 0 else unpacked(out) for y, out in pairs]
     return tuple(_Differentiated.apply(call, *inputs, *held))
-
-
-def _code(op: str, place: int, x: Any) -> int | None:
-    """The dtype that the library reads an operand as, or None if it is no tensor."""
-    if not isinstance(x, torch.Tensor):
-        return named_code(x) or None
-    implied = IMPLIED[op][place] if op in IMPLIED and x.dtype == torch.uint8 else 0
-    return implied or array_code(x.dtype)
-
-
-def _has_gradient(made: Derivation, codes: Sequence[int | None], nan: str) -> bool:
-    """Picks the variant as the library does: first its inputs, then its outputs."""
-    given = [code if code is None or code in DIFFERENTIABLE else 0 for code in codes]
-    fitting = [
-        types
-        for types in made.variants
-        if all(a in (None, b) for a, b in zip(given, types.inputs + types.outputs, strict=True))
-    ]
-    fitting = [types for types in fitting if types.ignores_nan == (nan == "ignore")] or fitting
-    fitting = [types for types in fitting if types.inputs == fitting[0].inputs]
-    return any(types.has_gradient for types in [t for t in fitting if t.is_default] or fitting)
-
-
-def _broadcast(*shapes: Sequence[int]) -> Shape:
-    """The library has checked that they fit. torch.broadcast_shapes takes ten times as long."""
-    whole = [1] * max(map(len, shapes), default=0)
-    for shape in shapes:
-        for axis in range(-len(shape), 0):
-            whole[axis] = shape[axis] if whole[axis] == 1 else whole[axis]
-    return tuple(whole)
 
 
 def _unpicked(tensor: Tensor, shape: Shape) -> Shape:
@@ -129,11 +106,13 @@ class _Call:
         made: Derivation,
         options: Options,  # with a list for `out`, and one for `dtype`
         scalars: dict[str, Any],
-        packed: Mapping[str, int],  # the codes of the 4-bit inputs
+        description: _shapes.Description,
         run: Run,
     ) -> None:
         self.name, self.made, self.options, self.scalars = name, made, options, scalars
-        self.packed, self.runner = packed, run
+        self.description, self.runner = description, run
+        codes = zip(made.op.inputs, description.dtypes, strict=False)
+        self.packed = {x.name: code for x, code in codes if code in PACKED}
         self.alpha = scalars["alpha"] if made.blends else 1
         self.beta = scalars["beta"] if made.blends else 0
 
@@ -168,22 +147,16 @@ class _Call:
         return results
 
     def measure(self, values: Mapping[str, Any]) -> None:
-        tensors = [x for x in self.made.op.inputs if isinstance(values[x.name], torch.Tensor)]
-        self.shapes = {x.name: tuple(values[x.name].shape) for x in tensors}
-        for name in self.packed:
-            self.shapes[name] = (*self.shapes[name][:-1], 2 * self.shapes[name][-1])
-        self.dtypes = {x.name: values[x.name].dtype for x in tensors}
-        shown = [(x.per_row, _unpicked(x, self.shapes[x.name])) for x in tensors]
-        shape = list(_broadcast(*(own for per_row, own in shown if not per_row)))
-        rank = len(shape)
-        self.axes = sorted(axis % rank for axis in axes_of(self.options.axis, rank) if rank)
-        kept = [axis for axis in range(rank) if axis not in self.axes]
-        self.kept = _broadcast(
-            [shape[a] for a in kept], *(own for per_row, own in shown if per_row)
-        )
-        for axis, length in zip(kept, self.kept, strict=True):
-            shape[axis] = length
-        self.shape = tuple(shape)
+        tensors = {name: x for name, x in values.items() if isinstance(x, torch.Tensor)}
+        names = [x.name for x in self.made.op.inputs]
+        self.dtypes = {name: tensors[name].dtype for name in names if name in tensors}
+        self.shapes = {
+            name: _shapes.element_shape(tensors[name], self.packed.get(name, 0))
+            for name in self.dtypes
+        }
+        self.shape = _shapes.call_shape(self.description, [values[name] for name in names])
+        self.axes = [axis for axis, is_reduced in enumerate(self.description.reduces) if is_reduced]
+        self.kept = tuple(n for axis, n in enumerate(self.shape) if axis not in self.axes)
         # The others are for the op itself.
         self.options = Options(nan=self.options.nan, batch_invariant=self.options.batch_invariant)
 

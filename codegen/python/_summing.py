@@ -11,9 +11,8 @@ import torch
 
 from ._arrays import Shape
 from ._derivations import Derivation, Step
+from ._derived import SUMMED_ROW_BYTES, SUMMED_RUN
 
-# The library's runs have at most this many elements, and a row's threads hold this many bytes.
-_RUN, _ROW_BYTES = 8, 16384
 # A second pass finds a smaller tensor in the cache.
 _LEAST_ELEMENTS = 2**23
 
@@ -54,13 +53,13 @@ def sums_in_registers(shape: Sequence[int], inputs: Sequence[Any], sizes: Sequen
     """`inputs` are the full-shape ones; `sizes`, the bytes of the unsummed outputs' elements."""
     if math.prod(shape) < _LEAST_ELEMENTS or torch.are_deterministic_algorithms_enabled():
         return False
-    if shape[-1] % _RUN != 0 or not all(_is_dense(x, shape[-1]) for x in inputs):
+    if shape[-1] % SUMMED_RUN != 0 or not all(_is_dense(x, shape[-1]) for x in inputs):
         return False
     widest: int = max(2, *sizes, *(x.dtype.itemsize for x in inputs))
-    return shape[-1] * widest <= _ROW_BYTES
+    return shape[-1] * widest <= SUMMED_ROW_BYTES
 
 
 def _is_dense(x: Any, row: int) -> bool:
     if not isinstance(x, torch.Tensor) or x.shape[-1:] != (row,) or x.stride(-1) != 1:
         return False
-    return all(step % _RUN == 0 for step in (*x.stride()[:-1], x.storage_offset()))
+    return all(step % SUMMED_RUN == 0 for step in (*x.stride()[:-1], x.storage_offset()))

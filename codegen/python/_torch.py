@@ -19,13 +19,13 @@ from typing import Any
 import torch
 from torch._subclasses.functional_tensor import FunctionalTensorMode
 
-from . import _native, _outputs
+from . import _native, _shapes
 from ._arrays import named_code, packed_code, repacked, unpacked
 from ._autograd import differentiate, no_gradient, refuse_tangents
 from ._derivations import Input, Output
 from ._derived import DERIVED
 from ._dtypes import PACKED, SEEDS
-from ._gradients import Options, axes_of, each, one_or_all
+from ._gradients import Options, axes_of, describe, each, one_or_all
 
 _PACKAGE = __name__.rpartition(".")[0]
 
@@ -76,12 +76,6 @@ def _declared(parameter: inspect.Parameter) -> str:
     if name not in _OPTIONS and not math.isfinite(default):
         return f"Scalar? {name}=None"
     return f"{_OPTIONS.get(name, 'Scalar')} {name}={default!r}"
-
-
-def _dtypes(out: Any) -> Any:
-    if isinstance(out, (tuple, list)):
-        return tuple(_dtypes(y) for y in out)
-    return None if out is None else named_code(out) or out.dtype
 
 
 def _number(x: Any, is_seed: bool) -> Any:
@@ -194,7 +188,7 @@ class _Op:
         if (keys & torch._C._after_autograd_keyset).highestPriorityTypeId() in _DEVICE_KEYS:
             return run(*arguments, **options)  # the module's function sees to autograd itself
         out = options.get(_VIEW, options.get("out"))
-        tensors = _outputs.tensors_of([*arguments, *each(out, 1)])
+        tensors = _shapes.tensors_of([*arguments, *each(out, 1)])
         refuse_tangents(self.name, tensors)
         if not (torch.is_grad_enabled() and any(x.requires_grad for x in tensors)):
             with torch._C._AutoDispatchBelowAutograd():
@@ -230,23 +224,14 @@ class _Op:
     def _fake(self, /, *arguments: Any, **options: Any) -> Any:
         given = self._bind(arguments, options | {"_floats": None})  # no shape depends on a float
         inputs = [given[name] for name in self.operands[: len(self.inputs)]]
-        described = zip(self._describe(inputs, given), self.lengths, strict=True)
-        tensors = [*map(unpacked, inputs)]
-        return one_or_all([_outputs.empty(y, tensors, given.get(k)) for y, k in described])
+        call, tensors = self._describe(inputs, given), [*map(unpacked, inputs)]
+        lasts = enumerate(map(given.get, self.lengths))
+        return one_or_all([_shapes.empty(call, o, tensors, last) for o, last in lasts])
 
-    def _describe(self, inputs: Sequence[Any], given: dict[str, Any]) -> Sequence[_outputs.Output]:
-        """A scalar may be a symbol, and all that counts here is whether beta is 0.
-
-        Any other is given as 1, which the k of a rank may be.
-        """
-        described = tuple(
-            (_dtypes(x), unpacked(x).ndim) if isinstance(unpacked(x), torch.Tensor) else None
-            for x in inputs
-        )
+    def _describe(self, inputs: Sequence[Any], given: dict[str, Any]) -> _shapes.Description:
         axis, keepdims = given.get("axis", ()), given.get("keepdims", False)
-        options = given["dtype"], axis, keepdims, given["nan"], None, True, False
-        scalars = tuple(1 if name != "beta" or given[name] != 0 else 0 for name in self.scalars)
-        return _outputs.describe(self.index, described, _dtypes(given["out"]), options, scalars)
+        options = Options(given["out"], given["dtype"], axis, keepdims, given["nan"])
+        return describe(self.index, inputs, options, {name: given[name] for name in self.scalars})
 
     def trace(self, arguments: Sequence[Any]) -> Any:
         """What _native.run does, as a call of the custom op."""
@@ -280,15 +265,15 @@ class _Op:
         )
         if out is None and has_scalar_type:
             options.update({"_packed": codes + [0] * self.outputs} if any(codes) else {})
-            return plain(*inputs, dtype=_outputs.torch_dtype(dtype), **options)
+            return plain(*inputs, dtype=_shapes.torch_dtype(dtype), **options)
         described = self._describe(named, {**given, **options})
         outputs = [
-            _outputs.empty(described[o], inputs, options.get(self.lengths[o]))
+            _shapes.empty(described, o, inputs, options.get(self.lengths[o]))
             if y is None
             else unpacked(y)
             for o, y in enumerate(each(out, self.outputs))
         ]
-        codes += [code if code in PACKED else 0 for code, _, _ in described]
+        codes += [code if code in PACKED else 0 for code in described.dtypes[count:]]
         options.update({"_packed": codes} if any(codes) else {})
         written = outputs[0] if self.outputs == 1 else outputs
         if all(y.is_contiguous() for y in outputs):

@@ -11,7 +11,7 @@ include("${TW_ROOT}/src/kernels.cmake")
 add_library(${TW_NAME}_kernels OBJECT ${TW_KERNEL_SOURCES})
 tw_kernel_target(${TW_NAME}_kernels)
 
-set(checks job numbers overlap ranks)
+set(checks description job numbers overlap ranks)
 set(dispatch dispatch fixed layout layout_kind schedule)
 set(interface error prepared_call recording)
 set(planners box_deal box_regions box_shape boxes columns flat held_rows lines ordered permute permute_box row_cuts short_rows split

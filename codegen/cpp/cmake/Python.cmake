@@ -25,14 +25,15 @@ target_include_directories(${TW_NAME}_python PRIVATE "${TW_ROOT}")
 target_link_libraries(${TW_NAME}_python PRIVATE Python::Module)
 # By its full path, since a library named Python has a Python.h of its own.
 list(GET Python_INCLUDE_DIRS 0 python_headers)
-target_compile_definitions(${TW_NAME}_python PRIVATE "TW_PYTHON_HEADER=\"${python_headers}/Python.h\"")
+target_compile_definitions(${TW_NAME}_python PRIVATE
+  TW_ABI=tilewright_${TW_NAME} "TW_PYTHON_HEADER=\"${python_headers}/Python.h\"")
 set_target_properties(${TW_NAME}_python PROPERTIES
   LINKER_LANGUAGE CXX PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so
   LIBRARY_OUTPUT_DIRECTORY "$<1:${package}>" INSTALL_RPATH_USE_LINK_PATH ON)
 tw_export_only(${TW_NAME}_python PyInit__native)
 
 foreach(file __init__.pyi _arrays.py _autograd.py _derivations.py _derived.py _dtypes.py _gradients.py _hip.py
-             _kinds.py _library.py _native.pyi _outputs.py _summing.py _tensors.py _torch.py)
+             _kinds.py _library.py _native.pyi _shapes.py _summing.py _tensors.py _torch.py)
   configure_file("${TW_ROOT}/python/package/${file}" "${package}/${file}" COPYONLY)
 endforeach()
 file(TOUCH "${package}/py.typed")

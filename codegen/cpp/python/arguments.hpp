@@ -20,6 +20,7 @@ class Arguments {
                       [&](int i) { return Py_NewRef(given_[i]); });
   }
 
+  int op_number() const { return int(as_integer(given_[kOp])); }
   PyObject* input(int i) const { return given_[kInputs + i]; }
 
   // Whether input `i` is a number, or is left to its default.

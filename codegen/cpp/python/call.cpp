@@ -7,6 +7,7 @@
 #include "python/stand_ins.hpp"
 #include "python/torch.hpp"
 #include "tilewright/platform/device_control.hpp"
+#include "tilewright/runtime/checks/description.hpp"
 #include "tilewright/runtime/checks/ranks.hpp"
 
 namespace tilewright::python {
@@ -87,11 +88,11 @@ class Call {
       if (is_packed(dtype)) count_half_bytes(tensors_[i].rank, shapes[i], nullptr);
     });
     read_axes();
-    describe_outputs();
-    return make_tuple(op_.num_outputs, [&](int o) {
-      return Py_BuildValue("iO", infos_[o].dtype,
-                           make_shape(greater(infos_[o].rank, 0), infos_[o].shape).get());
-    });
+    require_outputs();
+    Description found;
+    check(tilewright::describe(kRegistry.ops.data[given_.op_number()], given_.call, given_.keepdims,
+                               found));
+    return as_tuple(found);
   }
 
  private:
@@ -172,7 +173,30 @@ class Call {
     return complete;
   }
 
-  void describe_outputs() {
+  // The fields of Description, in _shapes.py.
+  Ref as_tuple(const Description& found) const {
+    const Job& job = found.job;
+    const c::InstanceInfo& types = found.variant->types();
+    const auto rank_of = [&](int o) { return greater(found.outputs[o].rank, 0); };
+    const Ref dtypes =
+        make_tuple(count_, [&](int i) { return PyLong_FromLong(dtype_in(types, i)); });
+    const Ref reduces =
+        make_tuple(job.rank, [&](int a) { return PyBool_FromLong(job.is_reduced(a)); });
+    const Ref axes = make_tuple(count_, [&](int i) {
+      const int o = i - op_.num_inputs;
+      const int* own = o < 0 ? job.tensor[i].axes : found.output_axes[o];
+      const auto item = [&](int a) { return PyLong_FromLong(own[a]); };
+      return make_tuple(o < 0 ? tensors_[i].rank : rank_of(o), item).release();
+    });
+    const Ref least = make_tuple(op_.num_outputs, [&](int o) {
+      return make_shape(rank_of(o), found.outputs[o].shape).release();
+    });
+    return Ref(Py_BuildValue("OOOOO", dtypes.get(), types.ignore_nan ? Py_True : Py_False,
+                             reduces.get(), axes.get(), least.get()));
+  }
+
+  // Raises unless `out` has each output that cannot be allocated.
+  void require_outputs() const {
     if (given_.reads_output() && given_.output(0).get() == Py_None)
       raise(PyExc_ValueError, "%s: beta scales what `out` holds, so it needs an `out`", op_.name);
     for (int o = 0; o < op_.num_outputs; ++o) {
@@ -184,7 +208,6 @@ class Call {
             op_.name, output_info(o).name);
       }
     }
-    check(TW_C(describe_outputs)(&given_.call, given_.keepdims, infos_));
   }
 
   void allocate(int o) {
@@ -202,7 +225,8 @@ class Call {
   }
 
   void complete_outputs() {
-    describe_outputs();
+    require_outputs();
+    check(TW_C(describe_outputs)(&given_.call, given_.keepdims, infos_));
     for (int o = 0; o < op_.num_outputs; ++o) {
       const c::OutputInfo& info = infos_[o];
       if (output(o).object() == nullptr) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tilewright/kernel/kernel_info.hpp"
+#include "tilewright/kernel/limits.hpp"
 #include "tilewright/kernel/problem.hpp"
 
 namespace tilewright {
@@ -96,11 +97,10 @@ struct DenseRegisters : Registers {
   static constexpr bool kDense = true;
 };
 
-// Python's _summing.py knows the longest row that this takes.
 struct SummedRegisters : DenseRegisters {
   static constexpr bool kSumsRows = true;
-  static constexpr int kMaxThreads = 512;
   static constexpr int kMaxBatch = 2;
+  static constexpr int kMaxThreads = kSummedRowBytes / (kMaxBatch * platform::kMaxAccessBytes);
 };
 
 struct Shared : Policy {
@@ -179,7 +179,8 @@ struct KernelSizes {
       return lesser(P::Functor::kHeavy ? 2 : 4, floor_pow2(kStateBudget / Traits<P>::kStateBytes));
     }
     if (How == Method::kElements) return 1;
-    if (Pol::kSumsRows) return lesser(Traits<P>::template kVectorFor<~P::kAccumulates>, 8);
+    if (Pol::kSumsRows)
+      return lesser(Traits<P>::template kVectorFor<~P::kAccumulates>, +kSummedRun);
     int width = Traits<P>::kVector;
     if (kAcrossRows) width = lesser(width, floor_pow2(kStateBudget / Traits<P>::kStateBytes));
     const int owned = kAcrossRows ? Pol::kShape.thread_tile.m : Pol::kShape.thread_tile.n;

@@ -112,7 +112,11 @@ c::Status place(Job& job, int i, const c::Tensor& tensor, const int* axes) {
   placed.end_byte = placed.size;
   placed.empty = false;
   for (int axis = 0; axis < job.rank; ++axis) placed.stride[axis] = 0;
-  for (int own = 0; own < tensor.rank; ++own) placed.empty |= tensor.shape[own] == 0;
+  for (int own = 0; own < tensor.rank; ++own) {
+    const int at = own - shown.first;
+    placed.axes[own] = at >= 0 && at < shown.rank ? axes[at] : -1;
+    placed.empty |= tensor.shape[own] == 0;
+  }
   if (placed.empty) return c::kOk;
 
   i64 packed = 1;
@@ -125,8 +129,7 @@ c::Status place(Job& job, int i, const c::Tensor& tensor, const int* axes) {
     }
     if (placed.packed) reach /= 2;
     (reach < 0 ? placed.first_byte : placed.end_byte) += reach;
-    if (const int at = own - shown.first; length > 1 && at >= 0 && at < shown.rank)
-      placed.stride[axes[at]] = stride;
+    if (length > 1 && placed.axes[own] >= 0) placed.stride[placed.axes[own]] = stride;
     if (const int at = own - first_picked; at >= 0 && at < info.subscripts) {
       placed.table.length[at] = length;
       placed.table.stride[at] = length > 1 ? stride : 0;
@@ -218,7 +221,7 @@ c::Status match_scattered(const Job& job, int i, const c::Tensor& tensor, int* a
 
 c::Status match_output(const Job& job, int i, const c::Tensor& tensor, int* axes) {
   i64 shape[kMaxRank];
-  const int rank = output_shape(job, i - job.inputs, tensor.rank == job.rank, shape);
+  const int rank = output_shape(job, i - job.inputs, tensor.rank == job.rank, shape, axes);
   if (rank < 0) return match_scattered(job, i, tensor, axes);
   bool fits = rank == tensor.rank;
   for (int axis = 0; fits && axis < rank; ++axis) fits = shape[axis] == tensor.shape[axis];
@@ -226,7 +229,6 @@ c::Status match_output(const Job& job, int i, const c::Tensor& tensor, int* axes
     return TW_REFUSE(job, i, "has shape %s; it must be %s", shape_of(tensor).c_str(),
                      Text().add_list(shape, rank).c_str());
   }
-  match_axes(job, job.tensor[i].per_row(), rank, axes);
   return c::kOk;
 }
 
@@ -335,17 +337,16 @@ c::Status read_inputs(const Op& op, const c::Call& call, Job& job) {
   return c::kOk;
 }
 
-int output_shape(const Job& job, int i, bool keepdims, i64* shape) {
+int output_shape(const Job& job, int i, bool keepdims, i64* shape, int* axes) {
   const c::OperandInfo& info = *job.op->info.operands[job.inputs + i];
   if (info.subscripts != 0) return -1;
   const bool per_row = info.extent == c::kRow;
   int rank = 0;
   for (int axis = 0; axis < job.rank; ++axis) {
-    if (!per_row || !job.is_reduced(axis)) {
-      shape[rank++] = job.length[axis];
-    } else if (keepdims) {
-      shape[rank++] = 1;
-    }
+    const bool has = !per_row || !job.is_reduced(axis);
+    if (!has && !keepdims) continue;
+    axes[rank] = has ? axis : -1;
+    shape[rank++] = has ? job.length[axis] : 1;
   }
   return rank;
 }

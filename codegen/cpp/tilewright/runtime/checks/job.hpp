@@ -18,6 +18,7 @@ struct Job {
     bool empty;
     i64 first_byte, end_byte;  // its span, from `data`
     i64 stride[kMaxRank];      // 0 along the axes that it is broadcast over, and those of length 1
+    int axes[kMaxRank];  // for each of its own axes, the job's, or -1 if it is only picked along
     // Only for a subscripted tensor. Unless the op also uses it whole, `stride` then describes just
     // the axes that remain after the subscripts.
     Table table;
@@ -49,8 +50,9 @@ struct Job {
 c::Status read_inputs(const Op& op, const c::Call& call, Job& job);
 // Adds the outputs, after read_inputs.
 c::Status read_outputs(const c::Call& call, Job& job);
-// The shape that output `i` must have. Returns its rank, or -1 if it is subscripted.
-int output_shape(const Job& job, int i, bool keepdims, i64* shape);
+// The shape that output `i` must have. Returns its rank, or -1 if it is subscripted. `axes` gets
+// the job's axis for each of its own, or -1 for one of length 1 that `keepdims` leaves.
+int output_shape(const Job& job, int i, bool keepdims, i64* shape, int* axes);
 
 // Checks each pointer's alignment, and that no output overlaps what it must not. With
 // `allow_null`, a tensor with no data yet is passed over.

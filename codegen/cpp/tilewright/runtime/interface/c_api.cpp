@@ -4,7 +4,7 @@
 
 #include <new>
 
-#include "tilewright/runtime/checks/ranks.hpp"
+#include "tilewright/runtime/checks/description.hpp"
 #include "tilewright/runtime/interface/error.hpp"
 #include "tilewright/runtime/interface/prepared_call.hpp"
 #include "tilewright/runtime/registry/winners.hpp"
@@ -48,25 +48,6 @@ c::Status prepare(const c::Call* call, bool allow_null, PreparedCall& plan) {
 
 c::Status null_argument(const char* name) {
   return fail(c::kInvalidArgument, "`%s` is null", name);
-}
-
-c::Status describe_ranked(const Job& job, const c::Call& call, const Variant& variant,
-                          const c::OperandInfo& output, c::OutputInfo& info) {
-  Constants constants;
-  Blend blend;
-  int largest;
-  TW_TRY(read_scalars(job.op->info, call, variant.types().acc, constants, blend));
-  TW_TRY(read_limits(*job.op, constants, largest));
-  info.rank = 0;
-  for (int axis = 0; axis < job.rank; ++axis) {
-    if (!job.is_reduced(axis)) info.shape[info.rank++] = job.length[axis];
-  }
-  if (info.rank == kMaxRank) {
-    return fail(c::kInvalidArgument, "%s: output '%s' would have more than %d axes",
-                job.op->info.name, output.name, kMaxRank);
-  }
-  info.shape[info.rank++] = ranked_length(output, constants);
-  return c::kOk;
 }
 
 }  // namespace
@@ -125,32 +106,11 @@ c::Status TW_C(plan_run)(const c::Plan* plan, const void* const* data, int32_t c
 
 c::Status TW_C(describe_outputs)(const c::Call* call, int32_t keepdims, c::OutputInfo* infos) {
   if (infos == nullptr) return null_argument("infos");
-  const Op* found = nullptr;
-  TW_TRY(read_op(call, found));
-  const Op& op = *found;
-  c::Call own = *call;  // read_numbers points it at `inputs`
-  c::Tensor inputs[kMaxOperands];
-  NumberInputs numbers;
-  TW_TRY(read_numbers(op, own, inputs, numbers));
-  Job job;
-  TW_TRY(read_inputs(op, own, job));
-  if (const c::Tensor* outputs = own.outputs) {
-    bool valid = own.num_outputs == op.info.num_outputs;
-    for (int i = 0; valid && i < op.info.num_outputs; ++i) {
-      valid = outputs[i].dtype == c::kAnyDType || dtype_size(outputs[i].dtype) != 0;
-    }
-    if (!valid)
-      return fail(c::kInvalidArgument, "%s takes %d outputs, each with a dtype or with none",
-                  op.info.name, op.info.num_outputs);
-  }
-  const Variant* variant;
-  TW_TRY(find_variant(op, own, variant));
-  for (int i = 0; i < op.info.num_outputs; ++i) {
-    infos[i].dtype = variant->types().outputs[i];
-    infos[i].rank = output_shape(job, i, keepdims != 0, infos[i].shape);
-    const c::OperandInfo& output = *op.info.operands[op.info.num_inputs + i];
-    if (is_ranked(output)) TW_TRY(describe_ranked(job, own, *variant, output, infos[i]));
-  }
+  const Op* op = nullptr;
+  TW_TRY(read_op(call, op));
+  Description found;
+  TW_TRY(describe(*op, *call, keepdims != 0, found));
+  for (int o = 0; o < op->info.num_outputs; ++o) infos[o] = found.outputs[o];
   return c::kOk;
 }
 
