@@ -14,6 +14,10 @@ from tests.workbench import Workbench, write_if_changed
 TABLE = Path(__file__).with_name("plans.txt")
 DEVICES = ("H100", "MI300X", "RDNA3")
 MATRIX = """
+ops:
+  pick: {inputs: [table, id], outputs: {y: "table[id]"}}
+  total: {inputs: [x, g], outputs: {y: "x * sum(x * g)", "w[0] +=": "f32(x * g)"}}
+  best: {inputs: [x], outputs: {"y[..., rank(x, 50)]": x}}
 tiles:
   along: {block_warps: [1, 4], block_tile: [1, 1024], warp_tile: [1, 256], thread_tile: [1, 4]}
   wide: {block_warps: [4, 1], block_tile: [128, 128], warp_tile: [32, 128], thread_tile: [8, 8]}
@@ -26,6 +30,8 @@ matrix:
   - {ops: copy, dtypes: [u8, f32]}
   - {ops: [norm1, neg], dtypes: f32, tiles: [along, wide, across]}
   - {ops: log_softmax, dtypes: f32, tiles: along}
+  - {ops: pick, dtypes: {in: {table: f32, id: i64}}}
+  - {ops: [total, cumsum, best], dtypes: f32}
 """
 
 # f32(3, 4), f32(3, 4):(1, 3) with strides, and f32(3, 4)+1 for one element past an aligned address.
