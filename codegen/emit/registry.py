@@ -67,8 +67,8 @@ class _VariantRow:
         for instance in self.offering.instances:
             lines = [f'row("{instance.name}", {signature}, {_tile(instance)},']
             lines.append(f"    {instance.kernel.name})" + ".atomic()" * instance.atomic)
-            if instance.finish:
-                lines.append(f"    .with_finish({instance.finish.name})")
+            if instance.second_pass:
+                lines.append(f"    .with_second_pass({instance.second_pass.name})")
             if instance.in_registers:
                 lines.append(f"    .with_in_registers({instance.in_registers.name})")
             if fixing := instance.fixing:

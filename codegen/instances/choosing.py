@@ -38,6 +38,7 @@ _IN_SHARED = ("shared", "shared_segments")
 _SUMMING = ("summed_registers", "segments")
 _ANY_ROWS = ("segments", "short_rows", "columns")
 _ORDERED = ("ordered_rows", "ordered_columns")
+_SECOND = ("second_pass", "second_pass_of_sums")
 _GENERAL = ("huge", "segments", "ordered_rows")
 _POLICIES = {
     word: Policy(
@@ -46,10 +47,10 @@ _POLICIES = {
         in_registers=word.endswith("registers"),
     )
     for words in (_ELEMENTWISE, _ANY_ROWS, _IN_REGISTERS, _IN_SHARED, _ORDERED, _SUMMING)
-    for word in (*words, "rows", "boxes", "lines", "elements", "finish")
+    for word in (*words, "rows", "boxes", "lines", "elements", *_SECOND)
 }
-# Those that can split a row across blocks.
-_SPLITTING = ("rows", "segments", "columns", "boxes")
+# Those that may leave partial states in the workspace.
+_SPLITTING = ("rows", "segments", "columns", "boxes", "summed_registers")
 # Those that copy contiguous spans of memory through shared memory. They cannot serve an op with
 # subscripted elements, `position` or a 4-bit tensor.
 _STAGING = ("permute", "short_rows", "boxes")
@@ -204,11 +205,7 @@ class _Workshop:
                 f"op '{op.name}' has {_room(lowered)} loads and stores, where each with subscripts "
                 f"counts twice, and the limit is {MAX_KERNEL_OPERANDS}; split it into several ops",
             )
-        problem, finish = self.problem(form, lowered.ports), None
-        if form.is_reduction:
-            per_row = tuple(port for port in lowered.ports if port.extent is Extent.ROW)
-            ending = self.problem(form.ending, per_row)
-            finish = self.kernel(ending, _POLICIES["finish"], _number_manner(per_row, typed))
+        problem = self.problem(form, lowered.ports)
 
         prefix = f"{op.name}.{type_names(typed.inputs)}"
         prefix += "" if typed.default_outputs else f"_to_{type_names(typed.outputs)}"
@@ -223,7 +220,8 @@ class _Workshop:
             if tile and (flaw := _shared_memory_flaw(tile, form)):
                 mistakes.add(tile.where, f"tile '{tile.label}' with op '{op.name}': {flaw}")
             for label, policy, splits in self.policies(choice, op, lowered):
-                name, merger = f"{prefix}.{label}{suffix}", finish if splits else None
+                name = f"{prefix}.{label}{suffix}"
+                merger = self.second_pass(problem, policy, typed) if splits else None
                 in_registers = twin = None
                 if tile and not (
                     form.elementwise or form.is_reduction or form.scans or tile.m_fastest
@@ -251,6 +249,19 @@ class _Workshop:
         else:
             for word in _auto_policies(op, lowered):
                 yield f"auto.{word}", _POLICIES[word], word in _SPLITTING
+
+    def second_pass(self, problem: Problem, first: Policy, typed: TypedOp) -> Kernel | None:
+        """The kernel that merges what a kernel with the policy `first` leaves in the workspace."""
+        form = problem.functor.form
+        if first is _POLICIES["summed_registers"]:
+            return self.kernel(problem, _POLICIES["second_pass_of_sums"])
+        if form.is_reduction:
+            # It needs only the operands with one value a row, so many ops can share it.
+            per_row = tuple(port for port in problem.ports if port.extent is Extent.ROW)
+            ending = self.problem(form.ending, per_row)
+            return self.kernel(ending, _POLICIES["second_pass"], _number_manner(per_row, typed))
+        across = first in (_POLICIES["columns"], _POLICIES["boxes"])
+        return self.kernel(problem, _POLICIES["second_pass"]) if across and form.stages else None
 
     def problem(self, form: Form, ports: tuple[Port, ...]) -> Problem:
         def new_functor() -> Functor:

@@ -93,7 +93,7 @@ class Instance(Part):
     variant: Variant
     tile: Tile | None  # None for one that the generator chose
     kernel: Kernel
-    finish: Kernel | None = None  # merges the parts of a split reduction
+    second_pass: Kernel | None = None  # merges the partial states that `kernel` leaves
     in_registers: Kernel | None = None  # a named tile's, for the rows that fit its registers
     atomic_twin: "Instance | None" = None
     fixing: Fixing | None = None
@@ -104,7 +104,7 @@ class Instance(Part):
 
     @property
     def needs(self) -> tuple[Kernel, ...]:
-        return tuple(filter(None, (self.kernel, self.finish, self.in_registers)))
+        return tuple(filter(None, (self.kernel, self.second_pass, self.in_registers)))
 
     @property
     def atomic(self) -> bool:

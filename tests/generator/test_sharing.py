@@ -93,12 +93,12 @@ def test_split_reductions_share_a_second_pass_if_accumulator_and_output_are_equa
         "ops: [sum, max], dtypes: f16",
     )
     instances = library_of(matrix(*entries)).instances
-    seconds = {i.name.split(".auto")[0]: i.finish for i in instances if i.finish}
+    seconds = {i.name.split(".auto")[0]: i.second_pass for i in instances if i.second_pass}
     others = {seconds.pop("sum.f16"), seconds.pop("max.f16")}
     assert len(seconds) == 6
     assert len(set(seconds.values())) == 1
     assert len(others | set(seconds.values())) == 3
-    assert "".join(parts(*entries).values()).count("policy::Finish>") == 3
+    assert "".join(parts(*entries).values()).count("policy::SecondPass>") == 3
 
 
 def test_one_more_op_or_tile_leaves_the_others_files_as_they_are():

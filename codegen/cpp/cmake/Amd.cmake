@@ -63,6 +63,8 @@ endif()
 list(APPEND TW_KERNEL_OPTIONS -nogpuinc -DTW_WITHOUT_HIP_HEADERS)
 # Pairing scalars for packed arithmetic reorders the words of each load, and so waits for it at once.
 list(APPEND TW_KERNEL_OPTIONS -fno-slp-vectorize)
+# Every loop that gains from vectors is written with them, so the loop vectoriser only costs build time.
+list(APPEND TW_KERNEL_OPTIONS -fno-vectorize)
 
 # HIP's headers before 7.0 take warpSize, which no kernel here reads, from a macro that clang 22 lacks.
 file(STRINGS "${TW_HIP_INCLUDE}/hip/hip_version.h" old_headers REGEX "define HIP_VERSION_MAJOR +[0-6]$")

@@ -46,7 +46,7 @@ struct Unit {
 // The team copies unit_at(0) ... unit_at(units - 1) to shared memory. They have arrived after
 // platform::await_copies() and a barrier. `inside` promises that no unit reaches past an end of the
 // tensor.
-template <class T, class UnitAt>
+template <class UnitAt>
 TW_DEVICE void stage_in(const Memory& operand, int units, Team team, bool inside, UnitAt unit_at) {
   if (platform::kAsyncCopies && inside) {
     TW_ROLLED for (int next = team.lane; next < units; next += team.lanes) {
@@ -59,8 +59,9 @@ TW_DEVICE void stage_in(const Memory& operand, int units, Team team, bool inside
   if (operand.is_number()) {  // each of its spans is one element
     TW_ROLLED for (int next = team.lane; next < units; next += team.lanes) {
       const Unit unit = unit_at(next);
-      if (unit.first < unit.last)
-        store_element(reinterpret_cast<T*>(unit.shared + unit.first), number_of<T>(operand));
+      u64 bits = number_of<u64>(operand);
+      TW_ROLLED for (int byte = unit.first; byte < unit.last; ++byte, bits >>= 8)
+          unit.shared[byte] = char(bits);
     }
     return;
   }
@@ -87,9 +88,9 @@ TW_DEVICE void stage_in(const Memory& operand, int units, Team team, bool inside
       } else if (whole[k]) {
         store_vector(unit[k].shared, held[k]);
       } else {  // the unit reaches past an end of the tensor
-        TW_ROLLED for (int byte = unit[k].first; byte < unit[k].last; byte += sizeof(T)) {
-          store_element(reinterpret_cast<T*>(unit[k].shared + byte),
-                        load_element(reinterpret_cast<const T*>(unit[k].global + byte)));
+        TW_ROLLED for (int byte = unit[k].first; byte < unit[k].last; ++byte) {
+          store_element(reinterpret_cast<u8*>(unit[k].shared + byte),
+                        load_element(reinterpret_cast<const u8*>(unit[k].global + byte)));
         }
       }
     }
@@ -103,8 +104,8 @@ TW_DEVICE void stage_span_in(const Memory& operand, const T* global, int count, 
   const char* from = reinterpret_cast<const char*>(global);
   const int skew = misalignment<kUnitBytes>(from), bytes = count * int(sizeof(T));
   const int units = (skew + bytes + kUnitBytes - 1) / kUnitBytes;
-  stage_in<T>(operand, units, team, from >= operand.begin && from + bytes <= operand.end,
-              [&](int unit) { return Unit::of(unit, from, bytes, shared + unit * kUnitBytes); });
+  stage_in(operand, units, team, from >= operand.begin && from + bytes <= operand.end,
+           [&](int unit) { return Unit::of(unit, from, bytes, shared + unit * kUnitBytes); });
 }
 
 // Stores part of a unit. A narrow store costs the cache as much as a whole unit, so this uses as

@@ -41,12 +41,7 @@ struct Split {
   int stage;
   char* workspace;
   i64 stage_bytes;
-  // If not 0, this is a gathering launch, which only merges the parts of `stage` into part 0. It
-  // has this many threads for each row, and `blocks` rows in each block.
-  int gathers;
-  // In a gathering launch, this many neighbouring rows of the other launches merge into one row.
-  Extent channels;
-  bool gathered;  // whether gathering launches have merged the earlier stages
+  bool merged;  // whether second passes have merged the parts of the earlier stages into part 0
 };
 
 // Which outputs a launch writes.

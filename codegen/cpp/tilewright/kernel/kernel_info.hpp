@@ -22,6 +22,7 @@ enum class Method {
   kBoxes,        // any family, with boxes of several axes through shared memory
   kOrderedRows,  // for ops with scans: threads along rows, which they take in the order of `index`
   kOrderedColumns,  // likewise, with threads across rows
+  kSecondPass,      // merges the partial states that another kernel has left
   kFixed,           // a static tile on a layout that is known at compile time
 };
 

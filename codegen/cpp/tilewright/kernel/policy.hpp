@@ -142,8 +142,15 @@ struct OrderedColumns : OrderedRows {
   static constexpr Method kMethod = Method::kOrderedColumns;
 };
 
-// The second kernel of a split reduction.
-struct Finish : Columns {};
+// The second pass of a kernel that splits rows, and that of SummedRegisters.
+struct SecondPass : Policy {
+  static constexpr Method kMethod = Method::kSecondPass;
+  static constexpr bool kGeneral = true;
+  static constexpr int kMinBlocks = 1;
+};
+struct SecondPassOfSums : SecondPass {
+  static constexpr bool kSumsRows = true;
+};
 
 }  // namespace policy
 

@@ -5,6 +5,7 @@
 #include "tilewright/kernel/kernel.hpp"
 #include "tilewright/kernel/lines/reduced_lines.hpp"
 #include "tilewright/kernel/staged/columns.hpp"
+#include "tilewright/kernel/staged/second_pass.hpp"
 #include "tilewright/kernel/staged/short_rows.hpp"
 #include "tilewright/kernel/staged/streamed_rows.hpp"
 
@@ -22,10 +23,11 @@ constexpr Method staged_method() {
 }
 
 template <class P, class Pol, Method How = staged_method<Pol>()>
-using StagedPipeline = Either<
-    How == Method::kColumns, Columns<P, Pol>,
-    Either<How == Method::kShortRows, ShortRows<P, Pol>,
-           Either<How == Method::kBoxes, Boxes<P, Pol>, RowsPipeline<P, Pol, How, StreamedRows>>>>;
+using StagedPipeline = Either<How == Method::kColumns, Columns<P, Pol>,
+                              Either<How == Method::kShortRows, ShortRows<P, Pol>,
+                                     Either<How == Method::kBoxes, Boxes<P, Pol>,
+                                            Either<How == Method::kSecondPass, SecondPass<P, Pol>,
+                                                   RowsPipeline<P, Pol, How, StreamedRows>>>>>;
 
 template <class P, class Pol>
 using ReducePipeline =
@@ -33,10 +35,6 @@ using ReducePipeline =
 
 template <class P, class Pol>
 using ReduceKernel = Kernel<P, Pol, ReducePipeline<Numbered<P, Pol>, Unmarked<Pol>>>;
-
-// Merges the partial states of a split reduction. P is the reduction's problem with no Inputs.
-template <class P>
-using FinishKernel = ReduceKernel<P, policy::Finish>;
 
 }  // namespace TW_ABI
 }  // namespace tilewright

@@ -24,7 +24,7 @@ inline constexpr bool kUsesRegisters<InRegisters<Pol>> = true;
 template <class P, class Pol>
 using RowwisePipeline =
     Either<kUsesRegisters<Pol>, RowsPipeline<P, Pol, Method::kRegisters, RegisterRows>,
-           Either<Pol::kSumsRows, SummedRows<P, Pol>, StagedPipeline<P, Pol>>>;
+           Either<kSame<Pol, policy::SummedRegisters>, SummedRows<P, Pol>, StagedPipeline<P, Pol>>>;
 
 template <class P, class Pol>
 using RowwiseKernel = Kernel<P, Pol, RowwisePipeline<Numbered<P, Pol>, Unmarked<Pol>>>;

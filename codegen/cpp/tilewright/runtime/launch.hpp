@@ -79,9 +79,11 @@ class Launcher<List<T...>, P, Kernels...> {
  private:
   static_assert((kSame<P, ProblemOf<Kernels>> && ...), "the kernels must have one problem");
 
-  static KernelRef finish() {
+  static KernelRef second_pass() {
     if constexpr (Traits<P>::kIsReduction) {
-      return &FinishKernel<WithoutInputs<P>>::info;
+      return &ReduceKernel<WithoutInputs<P>, policy::SecondPass>::info;
+    } else if constexpr (Traits<P>::kStages > 0 && (Traits<P>::kSums | Traits<P>::kRanks) == 0) {
+      return &ReduceKernel<P, policy::SecondPass>::info;
     } else {
       return nullptr;
     }
@@ -97,7 +99,7 @@ class Launcher<List<T...>, P, Kernels...> {
                                   c::DType(dtype_of(views.data)), views.shape.size(),
                                   views.shape.data(), views.strides.data()}...};
     const Handmade handmade{{kernels, sizeof...(Kernels)},
-                            finish(),
+                            second_pass(),
                             tensors,
                             {options.axes.data(), options.axes.size()},
                             options.scalars};

@@ -26,9 +26,6 @@ class Boxes {
   Share share;
 
   static TW_DEVICE void run(const Args& args) {
-    if constexpr (kResumes<P>) {
-      if (args.split.gathers) return gather_partials<P>(args);
-    }
     const BoxWalk& walk = args.walk;
     const Division<int> seat = walk.groups_at_once.divide(platform::thread_id());
     Boxes source(args, seat);

@@ -72,6 +72,7 @@ class StagedBox {
   // Loads the inputs of `wanted`, a run-time subset of Inputs. All threads must call it.
   template <u32 Inputs>
   TW_DEVICE void load(const Args& args, u32 wanted) {
+    u32 left = 0;  // the inputs that cannot be copied asynchronously
     for_each<kStaged>([&](auto at) {
       constexpr int i = decltype(at)::value;
       const BoxWalk::Operand& operand = args.operand[i];
@@ -87,19 +88,29 @@ class StagedBox {
         const char* data = first<i>(args);
         const bool inside = (data + operand.copy.lowest >= operand.begin) &
                             (data + operand.copy.highest <= operand.end);
-        each_start<i>(args, [&](Turns turns) {
-          if (platform::kAsyncCopies && inside) {
-            TW_ROLLED do {
-              platform::copy_async(platform::shared_pointer(turns.shared), turns.global);
-            }
-            while (turns.advance());
-          } else {
-            stage_in<FullType<P, i>>(operand, turns.count(), Team{0, 1}, false,
-                                     [&](int turn) { return turns.unit(turn); });
+        if (!(platform::kAsyncCopies && inside)) return void(left |= 1u << i);
+        each_start(args, operand.copy, first<i>(args), corner[i], [&](Turns turns) {
+          TW_ROLLED do {
+            platform::copy_async(platform::shared_pointer(turns.shared), turns.global);
           }
+          while (turns.advance());
         });
       }
     });
+    // This code is long and does not depend on the dtype, so all inputs share one copy of it.
+    TW_ROLLED for (int input = 0; left != 0; ++input, left >>= 1) {
+      if (!(left & 1)) continue;
+      char* data = nullptr;
+      u32 shared = 0;
+      for_each<kInputs>([&](auto at) {
+        if (at.value == input) data = first<decltype(at)::value>(args), shared = corner[at.value];
+      });
+      const BoxWalk::Operand& operand = args.operand[kInputs == 1 ? 0 : input];
+      each_start(args, operand.copy, data, shared, [&](Turns turns) {
+        stage_in(operand, turns.count(), Team{0, 1}, false,
+                 [&](int turn) { return turns.unit(turn); });
+      });
+    }
     platform::await_copies();
     platform::barrier();
   }
@@ -109,7 +120,7 @@ class StagedBox {
     platform::barrier();
     for_each<Traits<P>::kOutputs>([&](auto at) {
       constexpr int i = kInputs + decltype(at)::value;
-      each_start<i>(args, [&](Turns turns) {
+      each_start(args, args.operand[i].copy, first<i>(args), corner[i], [&](Turns turns) {
         TW_ROLLED do { store_unit<FullType<P, i>>(turns.unit(0), turns.shared % kUnitBytes == 0); }
         while (turns.advance());
       });
@@ -122,10 +133,11 @@ class StagedBox {
   }
 
  private:
-  // Calls body(Turns) for each of this thread's starting points.
-  template <int I, class Body>
-  TW_DEVICE void each_start(const Args& args, Body body) const {
-    const BoxCopy& copy = args.operand[I].copy;
+  // Calls body(Turns) for each of this thread's starting points. The operand's first element lies
+  // at `global` and at `shared`.
+  template <class Body>
+  TW_DEVICE void each_start(const Args& args, const BoxCopy& copy, char* global, u32 shared,
+                            Body body) const {
     TW_ROLLED for (int next = platform::thread_id(); next < copy.starts;
                    next += args.walk.threads) {
       int bytes = copy.span_bytes;
@@ -134,13 +146,13 @@ class StagedBox {
       const Division<int> start = copy.lanes.divide(next);
       BoxPoint point;
       const bool exists = copy.spans.locate(start.quotient, box.last, point);
-      char* span = first<I>(args) + point.dot(copy.global_strides);
+      char* span = global + point.dot(copy.global_strides);
       const int offset = start.remainder * kUnitBytes - misalignment<kUnitBytes>(span);
       if (!exists || offset >= bytes) continue;
 
       const int left = copy.span_step != 0 ? bytes - offset
                                            : copy.spans.axis[0].length_in(box.last) - point.at[0];
-      body(Turns{copy, span + offset, corner[I] + point.dot(copy.shared_strides) + offset, offset,
+      body(Turns{copy, span + offset, shared + point.dot(copy.shared_strides) + offset, offset,
                  bytes, left});
     }
   }

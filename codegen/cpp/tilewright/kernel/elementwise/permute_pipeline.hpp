@@ -87,8 +87,8 @@ class PermutePipeline {
     const uintptr_t first = reinterpret_cast<uintptr_t>(box);
     const bool inside = first - walk_.in_before >= reinterpret_cast<uintptr_t>(input.begin) &&
                         first + walk_.in_after <= reinterpret_cast<uintptr_t>(input.end);
-    stage_in<T>(input, size_.in_spans * int(walk_.units.length), whole_block(walk_.threads), inside,
-                unit_at);
+    stage_in(input, size_.in_spans * int(walk_.units.length), whole_block(walk_.threads), inside,
+             unit_at);
   }
 
   TW_DEVICE void write() const {

@@ -1,5 +1,5 @@
 // The source for rows that lie side by side in memory: a thread owns V neighbouring rows, loads one
-// element of each as a vector, and steps along N. It also finishes split reductions.
+// element of each as a vector, and steps along N.
 #pragma once
 
 #include "tilewright/block/block_reduce.hpp"
@@ -21,9 +21,6 @@ class Columns {
   Share share;
 
   static TW_DEVICE void run(const Args& args) {
-    if constexpr (kResumes<P> && !Pol::kNamed) {
-      if (args.split.gathers) return gather_partials<P>(args);
-    }
     const ColumnWalk& walk = args.walk;
     const Division<i64> block = args.split.blocks.divide(args.block());
     Seat seat;

@@ -1,4 +1,4 @@
-// The partial states that the parts of a split row leave in the workspace, and their merging.
+// Where the blocks that share a row leave their partial states in the workspace.
 #pragma once
 
 #include "tilewright/block/block_reduce.hpp"
@@ -27,58 +27,17 @@ TW_DEVICE StateOf<P, S>* partials(const Split& split, i64 row, int part) {
          part * split.rows + row;
 }
 
-// Merges this thread's share of state_at(0, r) ... state_at(parts - 1, r) into the states of its
-// `rows` rows. With Together it keeps several loads in flight. That is for a launch that does
-// nothing else, whose time is all latency.
-template <class P, int S, bool Together, int R, class StateAt>
-TW_DEVICE void merge_partials(const Share& share, int rows, int parts, StateOf<P, S> (&states)[R],
-                              StateAt state_at) {
-  using Reducer = typename StageOf<P, S>::Reducer;
-  constexpr int kMostLoads = kResumes<P> ? 4 : 8, kRegisterBytes = 160;
-  constexpr int kBatch =
-      Together ? clamped<int>(kRegisterBytes / sizeof(StateOf<P, S>), 1, kMostLoads) : 1;
-  TW_ROLLED for (int next = share.n; next < parts; next += kBatch * share.threads_n) {
-    TW_UNROLL for (int r = 0; r < R; ++r) {
-      StateOf<P, S> found[kBatch];
-      TW_UNROLL for (int k = 0; k < kBatch; ++k) {
-        const int part = next + k * share.threads_n;
-        found[k] = Reducer::identity();
-        if (r < rows && part < parts) found[k] = state_at(part, r);
-      }
-      TW_UNROLL for (const auto& state : found) states[r] = Reducer::merge(states[r], state);
-    }
-  }
-}
+// A bit for each output that is written with `+=`.
+template <class P>
+inline constexpr u32 kSummedOutputs =
+    P::kAccumulates >> Traits<P>::kInputs & ((1u << Traits<P>::kOutputs) - 1);
 
-// The body of a gathering launch, which merges all parts of a stage into part 0. Without it, every
-// block of a row would have to merge them all.
-template <class P, class Args>
-TW_DEVICE void gather_partials(const Args& args) {
-  const Split& split = args.split;
-  const Division<int> seat = split.blocks.divide(platform::thread_id());
-  const int across = int(split.blocks.length);
-  const int channels = int(split.channels.length);
-  const Share share{(args.block() * across + seat.remainder) * channels, 0, seat.quotient,
-                    split.gathers};
-  const bool exists = share.row < split.rows;
-  args.await_memory();
-  for_each<Traits<P>::kStages>([&](auto stage) {
-    constexpr int S = decltype(stage)::value;
-    using Reducer = typename StageOf<P, S>::Reducer;
-    if (S != split.stage) return;
-    StateOf<P, S> states[] = {Reducer::identity()};
-    merge_partials<P, S, true>(share, exists, split.parts * channels, states, [&](int number, int) {
-      const Division<int> at = split.channels.divide(number);
-      return partials<P, S>(split, share.row, at.quotient)[at.remainder];
-    });
-    auto* table = reinterpret_cast<StateOf<P, S>*>(platform::shared_memory());
-    table[platform::thread_id()] = states[0];
-    reduce_table<Reducer>(table, share.threads_n, across, share.threads_n * across);
-    TW_ROLLED for (int channel = share.n; exists && channel < channels;
-                   channel += share.threads_n) {
-      partials<P, S>(split, share.row, 0)[channel] = table[seat.remainder];
-    }
-  });
+// Where a block of summed_rows.hpp leaves its `columns` sums of output I.
+template <class P, int I>
+TW_DEVICE auto* block_sums(const Split& split, i64 columns, i64 block) {
+  char* table =
+      split.workspace + bit_count(kSummedOutputs<P> & ((1u << I) - 1)) * split.stage_bytes;
+  return reinterpret_cast<Nth<I, typename P::Outputs>*>(table) + block * columns;
 }
 
 }  // namespace TW_ABI

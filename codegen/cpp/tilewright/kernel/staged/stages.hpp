@@ -142,33 +142,30 @@ TW_DEVICE void write_row_outputs(const Args& args, const RowGroup<P>& group,
 
 // Leaves each row's state in `states`. Returns false if they went to the workspace instead.
 template <class P, class Pol, int S, class Args, class Source, int R>
-TW_DEVICE bool reduce_stage(const Args& args, Source& source,
+TW_DEVICE bool reduce_stage([[maybe_unused]] const Args& args, Source& source,
                             const typename P::Functor (&functors)[R], StateOf<P, S> (&states)[R]) {
   using Reducer = typename StageOf<P, S>::Reducer;
-  constexpr bool kOnlyFinishes = Traits<P>::kInputs == 0;
-  const int rows = source.group.rows.count[0];
+  [[maybe_unused]] const int rows = source.group.rows.count[0];
   TW_UNROLL for (int r = 0; r < R; ++r) states[r] = Reducer::identity();
 
   bool resumed = false;
-  if constexpr (kOnlyFinishes || (Source::kSplits && kResumes<P>)) {
+  if constexpr (Source::kSplits && kResumes<P>) {
+    // An earlier launch has left this stage's states. A part of a cumsum starts from the total of
+    // the parts before it.
     const Share& share = source.share;
-    resumed = kOnlyFinishes || S < args.split.stage;
-    if (resumed) {
-      // A part of a cumsum starts from the total of those before it.
-      const int parts = StageOf<P, S>::kSums  ? share.part
-                        : args.split.gathered ? 1
-                                              : args.split.parts;
-      merge_partials<P, S, kOnlyFinishes>(share, rows, parts, states, [&](int part, int r) {
-        return partials<P, S>(args.split, share.row, part)[r * share.row_step];
-      });
+    const int parts = StageOf<P, S>::kSums ? share.part : args.split.merged ? 1 : args.split.parts;
+    resumed = S < args.split.stage;
+    TW_ROLLED for (int part = share.n; resumed && part < parts; part += share.threads_n) {
+      const StateOf<P, S>* left = partials<P, S>(args.split, share.row, part);
+      TW_UNROLL for (int r = 0; r < R; ++r) {
+        if (r < rows) states[r] = Reducer::merge(states[r], left[r * share.row_step]);
+      }
     }
   }
-  if constexpr (!kOnlyFinishes) {
-    if (!resumed) source.template take<S>(functors, states);
-  }
+  if (!resumed) source.template take<S>(functors, states);
   source.template merge<Reducer>(states);
 
-  if constexpr (Source::kSplits && !kOnlyFinishes && !Pol::kAtomic) {
+  if constexpr (Source::kSplits && !Pol::kAtomic) {
     if (S == args.split.stage) {
       StateOf<P, S>* mine = partials<P, S>(args.split, source.share.row, source.share.part);
       TW_UNROLL for (int r = 0; r < R; ++r) {

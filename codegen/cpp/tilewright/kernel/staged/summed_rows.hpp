@@ -1,7 +1,7 @@
 // For a rowwise op whose `+=` outputs add all rows into one, as a weight's gradient does.
 //
 // The threads of a row take many rows in turn, and keep the sums in registers. Each block leaves
-// its own in the workspace, and a second launch adds those up in a fixed order.
+// its own in the workspace, and second_pass.hpp adds those up in a fixed order.
 #pragma once
 
 #include "tilewright/kernel/staged/register_rows.hpp"
@@ -16,7 +16,6 @@ class SummedRows : public RegisterRows<P, Pol, Method::kRegisters> {
   using Args = ArgumentsOf<P, RowWalk>;
 
   static TW_DEVICE void run(const Args& args) {
-    if (args.split.gathers) return add_blocks(args);
     const Seat seat = row_seat<Pol>(args.walk);
     const i64 step = args.split.blocks.length * seat.threads.m;
     Sums sums;
@@ -49,8 +48,7 @@ class SummedRows : public RegisterRows<P, Pol, Method::kRegisters> {
 
  private:
   static constexpr int V = Sizes::kVector, U = Sizes::kBatch;
-  static constexpr u32 kSummed =
-      P::kAccumulates >> Traits<P>::kInputs & ((1u << Traits<P>::kOutputs) - 1);
+  static constexpr u32 kSummed = kSummedOutputs<P>;
   using Sums = Tile<typename P::Outputs, Traits<P>::kInputs, V, U>;
 
   TW_DEVICE SummedRows(const Args& args, const Seat& seat, i64 row, Sums& sums)
@@ -82,14 +80,6 @@ class SummedRows : public RegisterRows<P, Pol, Method::kRegisters> {
     });
   }
 
-  // A block's sums of output I.
-  template <int I>
-  static TW_DEVICE auto* partial(const Args& args, i64 block) {
-    char* first =
-        args.split.workspace + bit_count(kSummed & ((1u << I) - 1)) * args.split.stage_bytes;
-    return reinterpret_cast<Nth<I, typename P::Outputs>*>(first) + block * args.walk.runs * V;
-  }
-
   static TW_DEVICE void leave(const Args& args, const Seat& seat, Sums& sums) {
     sums.template each<kSummed>([&](auto at, auto& vectors) {
       constexpr int i = decltype(at)::value;
@@ -106,44 +96,9 @@ class SummedRows : public RegisterRows<P, Pol, Method::kRegisters> {
         }
         const int run = seat.at.n + k * seat.threads.n;
         if (seat.at.m == 0 && run < args.walk.runs)
-          store_vector(partial<i>(args, args.block()) + run * V, vectors[k]);
+          store_vector(block_sums<P, i>(args.split, args.walk.runs * V, args.block()) + run * V,
+                       vectors[k]);
       }
-    });
-  }
-
-  // A block takes a few columns, and has `gathers` threads for each.
-  static TW_DEVICE void add_blocks(const Args& args) {
-    const Split& split = args.split;
-    const Division<int> seat = split.channels.divide(platform::thread_id());
-    const int across = int(split.channels.length);
-    const i64 column = args.block() * across + seat.remainder;
-    const bool exists = column < args.walk.runs * V;
-    Runs<i64, Traits<P>::kOperands, 1> where{{}, {1}, kInnerN};
-    where.at[0].move(args, kInnerN, column);
-    args.await_memory();
-    Sums().template each<kSummed>([&](auto at, auto&) {
-      constexpr int i = decltype(at)::value, kTogether = 8;
-      using T = Nth<i, typename P::Outputs>;
-      T sum = 0;
-      TW_ROLLED for (int next = seat.quotient; exists && next < split.blocks.length;
-                     next += kTogether * split.gathers) {
-        T found[kTogether] = {};
-        TW_UNROLL for (int k = 0; k < kTogether; ++k) {
-          const int block = next + k * split.gathers;
-          if (block < split.blocks.length) found[k] = partial<i>(args, block)[column];
-        }
-        TW_UNROLL for (const T term : found) sum = math::add(sum, term);
-      }
-      T* table = reinterpret_cast<T*>(platform::shared_memory());
-      table[platform::thread_id()] = sum;
-      reduce_table<Add<T>>(table, split.gathers, across, split.gathers * across);
-      if (!exists || seat.quotient != 0) return;
-      Vector<T, 1> total;
-      total.set(0, table[seat.remainder]);
-      const typename P::Functor functor{};
-      detail::scatter<false>(
-          total,
-          Locator<P, Traits<P>::kInputs + i, 1, Args, decltype(where)>{args, where, &functor}, 0);
     });
   }
 

@@ -61,6 +61,21 @@ struct ColumnWalk {
   i64 batches;
 };
 
+// The second pass. A block takes `across` of the table's `columns`, and has `lanes` threads for
+// each.
+struct MergeWalk {
+  using Operand = StridedMemory;
+
+  AxisList outer_kept;
+  i64 columns;
+  Extent across;
+  int lanes;
+  Extent channels;  // the neighbouring rows of the first launch that make up one column
+};
+
+// The partial states that a lane aims for. More leave less to merge between lanes.
+inline constexpr int kPartsPerLane = 8;
+
 // A block stages many whole rows in shared memory, and a few lanes take each.
 struct ShortWalk {
   using Operand = StridedMemory;

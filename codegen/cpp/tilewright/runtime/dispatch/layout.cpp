@@ -1,6 +1,8 @@
 // Sorts, flips and merges a job's axes.
 #include "tilewright/runtime/dispatch/layout.hpp"
 
+#include <initializer_list>
+
 #include "tilewright/runtime/checks/numbers.hpp"
 
 namespace tilewright {
@@ -108,6 +110,37 @@ void bring_repeats_together(Layout& layout) {
 }
 
 }  // namespace
+
+i64 Layout::pitch_bits(int i, const Dim& line) const {
+  i64 bits = table_bits[i];
+  for (const Dims* dims : {&reduced, &kept}) {
+    for (const Dim& dim : Span<Dim>{dims->dim, dims->count})
+      bits |= &dim == &line ? 0 : dim.stride[i];
+  }
+  return bits;
+}
+
+bool Layout::starts_aligned(int i, const Dim& line, int elements) const {
+  return (pitch_bits(i, line) | misalignment[i] / size[i]) % elements == 0;
+}
+
+bool Layout::has_whole_runs(const Dim& line, int vector, bool or_broadcast) const {
+  bool whole = line.length % vector == 0;
+  for (int i = 0; whole && i < full_operands() + counts.keys; ++i) {
+    const i64 step = line.stride[i];
+    if (positions >> i & 1) {
+      whole = or_broadcast || step == 1;
+    } else if (i >= full_operands()) {
+      whole = step == 0;
+    } else if (step == 0) {
+      whole = or_broadcast && is_input(i);
+    } else {
+      whole =
+          step == 1 && starts_aligned(i, line, lesser(vector, platform::kMaxAccessBytes / size[i]));
+    }
+  }
+  return whole;
+}
 
 u64 digest(u64 key, const Layout& layout) {
   const Layout::Dims* const groups[] = {&layout.reduced, &layout.kept};

@@ -48,6 +48,16 @@ struct Layout {
 
   bool is_input(int operand) const { return operand < counts.inputs; }
   int full_operands() const { return counts.inputs + counts.outputs; }
+
+  // Operand i's strides along all dimensions but `line`, or-ed together. A power of two that
+  // divides the result divides the distance between any two of its lines.
+  i64 pitch_bits(int i, const Dim& line) const;
+  // Whether each of those lines starts at an address that is a multiple of so many elements.
+  bool starts_aligned(int i, const Dim& line, int elements) const;
+  // Whether all full-shape operands have whole, aligned runs of `vector` elements along `line`, and
+  // no key changes along it. With `or_broadcast`, an input may have one value for each line
+  // instead.
+  bool has_whole_runs(const Dim& line, int vector, bool or_broadcast) const;
 };
 
 // One step of a digest.

@@ -32,6 +32,7 @@ Refusal plan_method(const Request& request, Setup& setup) {
       return plan_ordered_rows(request, setup);
     case Method::kOrderedColumns:
       return plan_ordered_columns(request, setup);
+    case Method::kSecondPass:
     case Method::kFixed:
       break;
   }
@@ -42,9 +43,9 @@ Refusal plan_kernel(const Request& request, const KernelInfo& kernel, Setup& set
   if (request.layout.inexact_numbers & kernel.numbers.rounded)
     return "it would round a number to the dtype of its input";
   setup.kernel = &kernel;
-  setup.partials = 1;
+  setup.partials = setup.channels = 1;
   setup.workspace_bytes = 0;
-  setup.split() = {request.layout.rows, Extent::of(1), 1, -1, nullptr, 0, 0, Extent::of(1), false};
+  setup.split() = {request.layout.rows, Extent::of(1), 1, -1, nullptr, 0, false};
   if (const Refusal refusal = plan_method(request, setup)) return refusal;
   const bool fits = setup.grid.shared_bytes <= request.device.shared_per_block;
   return fits ? nullptr : "it needs more shared memory than the device has";
@@ -73,32 +74,34 @@ Refusal make_schedule(const Request& request, const Instance& instance, Schedule
     add(Schedule::kMain, stage, races ? Writes::kFull : Writes::kAll);
     if (races) add(Schedule::kMain, stage, Writes::kRows);
   };
-  const auto add_finish = [&](int parts) {
-    schedule.setups[Schedule::kFinish].kernel = &instance.finish();
-    plan_finish(request, parts, schedule.setups[Schedule::kFinish]);
-    add(Schedule::kFinish);
+  const auto plan_second = [&](int parts) {
+    schedule.setups[Schedule::kSecond].kernel = &instance.second_pass();
+    plan_second_pass(request, main, parts, schedule.setups[Schedule::kSecond]);
   };
 
   if (main.kernel->atomic != Atomic::kNone) {
-    add_finish(0);  // merging zero parts initialises the output for the atomics
+    plan_second(0);  // merging zero parts initialises the output for the atomics
+    add(Schedule::kSecond);
     add(Schedule::kMain);
-  } else if (main.kernel->sums_rows) {
-    plan_sum_of_blocks(request, main, schedule.setups[Schedule::kFinish]);
-    add(Schedule::kMain);
-    add(Schedule::kFinish);
   } else if (main.workspace_bytes == 0) {
     add_last(-1);
+  } else if (main.kernel->sums_rows ||
+             (instance.second_pass && instance.second_pass().operands.inputs == 0)) {
+    // The second pass writes the results itself.
+    plan_second(main.partials);
+    add(Schedule::kMain, main.kernel->sums_rows ? -1 : 0);
+    add(Schedule::kSecond);
   } else {
     if (main.kernel->stages > kMaxStages)
       return "it splits its rows, and has too many stages for that";
     // A launch for each stage leaves its partial states in the workspace, and a last one uses them.
-    const bool gathers =
-        !instance.finish && plan_gather(request, main, schedule.setups[Schedule::kFinish]);
+    const bool merges = main.split().merged = instance.second_pass && needs_second_pass(main);
+    if (merges) plan_second(main.partials);
     for (int stage = 0; stage < main.kernel->stages; ++stage) {
       add(Schedule::kMain, stage);
-      if (gathers) add(Schedule::kFinish, stage);
+      if (merges) add(Schedule::kSecond, stage);
     }
-    instance.finish ? add_finish(main.partials) : add_last(main.kernel->stages);
+    add_last(main.kernel->stages);
   }
   return nullptr;
 }

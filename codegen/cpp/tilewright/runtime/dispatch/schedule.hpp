@@ -7,7 +7,7 @@ namespace tilewright {
 inline namespace TW_ABI {
 
 struct Schedule {
-  enum Which { kMain, kFinish };
+  enum Which { kMain, kSecond };
 
   struct Launch {
     Which setup;

@@ -93,7 +93,7 @@ class HandmadeCall : public PreparedCall {
       instance.info.outputs = dtypes_ + inputs;
       instance.info.acc = acc;
       instance.kernel = given.kernels.data[k];
-      instance.finish = given.finish;
+      instance.second_pass = given.second_pass;
     }
     variant_.instances = {instances_, given.kernels.size};
     variant_.slots = slots_;

@@ -9,7 +9,7 @@ inline namespace TW_ABI {
 
 struct Handmade {
   Span<KernelRef> kernels;   // of one problem
-  KernelRef finish;          // null unless the problem is a reduction
+  KernelRef second_pass;     // null for a problem that has no partial states to merge
   const c::Tensor* tensors;  // Inputs, RowInputs, Outputs, RowOutputs
   Span<int32_t> axes;        // null data: the last
   const f64* scalars;        // kMaxScalars of them

@@ -13,7 +13,7 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-constexpr uintptr_t kUnit = platform::kMaxAccessBytes;
+constexpr uintptr_t kAlignment = platform::kMaxAccessBytes;
 
 uintptr_t address(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
@@ -126,7 +126,7 @@ c::Status PreparedCall::run_on(const void* const* pointers, int count, void* wor
 
   bool aligned_alike = true;
   for (int i = 0; i < count; ++i)
-    aligned_alike &= (address(data[i]) ^ address(data_[i])) % kUnit == 0;
+    aligned_alike &= (address(data[i]) ^ address(data_[i])) % kAlignment == 0;
   if (!aligned_alike || has_rows_in_place(job_, data) != schedule_.rows_in_place) {
     // Where runs start is part of the schedule. An instance's workspace does not depend on that,
     // but some instances take only aligned tensors.
@@ -151,7 +151,7 @@ c::Status PreparedCall::start(const Schedule& schedule, char* const* data, void*
                 "%s: the call needs a workspace of %zu bytes, and has %zu; pass one as `workspace`",
                 op, needed, workspace ? workspace_size : 0);
   }
-  if (needed != 0 && address(workspace) % kUnit != 0) {
+  if (needed != 0 && address(workspace) % kAlignment != 0) {
     return fail(c::kInvalidArgument, "%s: the workspace is not aligned to 16 bytes", op);
   }
   static const char* const logging = getenv(TW_LOG_VARIABLE);
@@ -175,16 +175,17 @@ platform::Error PreparedCall::launch(const Schedule& schedule, Schedule::Launch 
   args.common().split.stage = which.stage;
   args.common().writes = which.writes;
 
-  // A finishing kernel takes the operands that have one value a row, which come last.
+  // The second pass of a reduction takes the operands that have one value a row, which come last.
   const int first = schedule.setups[Schedule::kMain].kernel->operands.total() - operands;
   Table* table = args.tables(operands);
   for (int i = 0; i < operands; ++i) {
     const int slot = variant_->slots[first + i];
     const Job::Tensor& tensor = job_.tensor[slot];
     const uintptr_t base = address(job_.data_of(slot, data));
-    args.memory(i) = {reinterpret_cast<char*>(base + uintptr_t(schedule.origin[first + i])),
-                      reinterpret_cast<char*>(round_up(base + uintptr_t(tensor.first_byte), kUnit)),
-                      reinterpret_cast<char*>((base + uintptr_t(tensor.end_byte)) / kUnit * kUnit)};
+    args.memory(i) = {
+        reinterpret_cast<char*>(base + uintptr_t(schedule.origin[first + i])),
+        reinterpret_cast<char*>(round_up(base + uintptr_t(tensor.first_byte), kAlignment)),
+        reinterpret_cast<char*>((base + uintptr_t(tensor.end_byte)) / kAlignment * kAlignment)};
     if (numbers_.has(slot))
       args.memory(i) = numbers_.memory(slot, setup.kernel->numbers.kept >> i & 1);
     if (setup.kernel->operands.subscripted >> i & 1) *table++ = tensor.table;

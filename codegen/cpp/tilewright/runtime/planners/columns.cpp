@@ -1,4 +1,4 @@
-// Plans the kernels whose threads step across rows: reductions over columns, and second kernels.
+// Plans the kernels whose threads step across rows.
 #include "tilewright/runtime/planners/split.hpp"
 
 namespace tilewright {
@@ -17,10 +17,6 @@ constexpr int kFoldedSteps = 16;
 // A row's innermost reduced axis counts as channels if it has at most kMostChannels elements, and a
 // state for each channel takes at most 1 / kChannelShare of the row's bytes.
 constexpr int kMostChannels = 96, kChannelShare = 100;
-// Threads across a second kernel's block. Fewer leave more for each row's partial states.
-constexpr int kFinishAcross = 4;
-// The partial states that each of its threads aims for. More leave less to merge between threads.
-constexpr int kFinishParts = 8;
 
 int block_threads(const KernelInfo& kernel) {
   return lesser(kernel.max_threads,
@@ -72,7 +68,7 @@ platform::Grid set_threads(ColumnWalk& walk, const KernelInfo& kernel, MN thread
   return {blocks, threads.m * threads.n, walk.depth == 1 ? 0 : states * kernel.state_bytes};
 }
 
-// Each channel is reduced as a row of its own, and the gathering launch merges the channels' states
+// Each channel is reduced as a row of its own, and the second pass merges the channels' states
 // as it does those of a split row's parts.
 Refusal plan_channels(const Request& request, Setup& setup) {
   Layout layout = request.layout;
@@ -83,7 +79,7 @@ Refusal plan_channels(const Request& request, Setup& setup) {
   for (int i = 0; i < layout.operands; ++i) layout.kept.dim[0].stride[i] = channels.stride[i];
   layout.rows = setup.split().rows = layout.rows * channels.length;
   layout.count /= channels.length;
-  setup.split().channels = Extent::of(channels.length);
+  setup.channels = int(channels.length);
   return plan_columns({layout, request.device, false}, setup);
 }
 
@@ -111,8 +107,7 @@ bool has_channels(const Request& request, const KernelInfo& kernel) {
 Refusal plan_columns(const Request& request, Setup& setup) {
   const Layout& layout = request.layout;
   const KernelInfo& kernel = *setup.kernel;
-  if (!request.batch_invariant && setup.split().channels.length == 1 &&
-      has_channels(request, kernel))
+  if (!request.batch_invariant && setup.channels == 1 && has_channels(request, kernel))
     return plan_channels(request, setup);
   if (request.batch_invariant && !kernel.named)
     return "it is not batch-invariant: its shape follows the number of rows";
@@ -159,26 +154,6 @@ Refusal plan_columns(const Request& request, Setup& setup) {
   setup.grid = set_threads(walk, kernel, threads, blocks * used);
   set_split(request, used, setup);
   return nullptr;
-}
-
-void plan_finish(const Request& request, int parts, Setup& setup) {
-  const Layout& layout = request.layout;
-  const KernelInfo& kernel = *setup.kernel;
-  set_staged_axes<ColumnWalk>(layout, setup);
-  ColumnWalk& walk = setup.args.as<ColumnWalk>().walk =
-      walk_across(layout, layout.kept[0].length, 1);
-  // The threads along N set the order of summation. For batch invariance their number must depend
-  // on `parts` alone, and not on the number of rows.
-  const int most = block_threads(kernel);
-  const int across = request.batch_invariant
-                         ? kFinishAcross
-                         : int(lesser<i64>(ceil_pow2(layout.rows), kFinishAcross));
-  const int threads_n = lesser(ceil_pow2(ceil_div(parts, kFinishParts)), most / across);
-  const int threads_m = int(lesser<i64>(most / threads_n, layout.rows));
-  setup.grid =
-      set_threads(walk, kernel, {threads_m, threads_n}, ceil_div<i64>(layout.rows, threads_m));
-  setup.split() = {
-      layout.rows, Extent::of(setup.grid.blocks), parts, -1, nullptr, 0, 0, Extent::of(1), false};
 }
 
 }  // namespace TW_ABI

@@ -21,14 +21,11 @@ bool has_whole_segments(const Request& request, int vector) {
   const Layout& layout = request.layout;
   const Layout::Dim& inner = layout.reduced[0];
   bool whole = layout.reduced.count <= (request.batch_invariant ? 1 : 2) &&
-               inner.length % vector == 0 && inner.index_stride <= 1 &&
-               (layout.reduced.count == 1 || has_narrow_offsets(layout, layout.count));
-  for (int i = 0; i < layout.full_operands(); ++i) {
-    const bool is_broadcast = inner.stride[i] == 0 && layout.is_input(i);
-    whole &= is_broadcast || (inner.stride[i] == 1 && starts_aligned(layout, i, vector));
-  }
+               inner.index_stride <= 1 &&
+               (layout.reduced.count == 1 || has_narrow_offsets(layout, layout.count)) &&
+               layout.has_whole_runs(inner, vector, /*or_broadcast=*/true);
   for (int key = layout.full_operands(); key < layout.full_operands() + layout.counts.keys; ++key) {
-    for (int d = 0; d < layout.reduced.count; ++d)
+    for (int d = 1; d < layout.reduced.count; ++d)
       whole &= layout.reduced[d].stride[key] == 0 || layout.positions >> key & 1;
   }
   return whole;
@@ -40,7 +37,8 @@ Refusal plan_register_rows(const Request& request, Setup& setup) {
   const Layout& layout = request.layout;
   const KernelInfo& kernel = *setup.kernel;
   if (layout.reduced.count > 1) return kSeveralSegments;
-  if (kernel.dense && !is_dense(layout, kernel.vector)) {
+  if (kernel.dense &&
+      !layout.has_whole_runs(layout.reduced[0], kernel.vector, /*or_broadcast=*/false)) {
     return "it needs rows that are contiguous, aligned, and a whole number of vectors long";
   }
   const int most = kernel.named ? kernel.shape.threads(request.device.wave_size, Order::kNFastest).n

@@ -10,21 +10,8 @@ namespace {
 // row between threads, do better on longer ones.
 constexpr int kMostSteps = 128;
 // A line's threads store at least a sector together.
-constexpr int kLeastLanes = 2;
+constexpr int kLeastLineLanes = 2;
 constexpr int kBlockThreads = 128;
-
-// Whether operand i is broadcast along the line, or else has contiguous and aligned runs along it.
-// A key must be broadcast.
-bool is_whole(const Layout& layout, int i, int vector) {
-  const i64 step = layout.kept[0].stride[i];
-  if (layout.positions >> i & 1) return true;
-  if (i >= layout.full_operands()) return step == 0;
-  if (step == 0) return layout.is_input(i);
-  i64 strides = layout.table_bits[i] | layout.misalignment[i] / layout.size[i];
-  for (int d = 1; d < layout.kept.count; ++d) strides |= layout.kept[d].stride[i];
-  for (int d = 0; d < layout.reduced.count; ++d) strides |= layout.reduced[d].stride[i];
-  return step == 1 && strides % lesser(vector, platform::kMaxAccessBytes / layout.size[i]) == 0;
-}
 
 // Whether subscripts can be computed in the cheap form that a reduction over lines is compiled
 // with: every table fits 31-bit offsets, and no key is given as a number. See Lean in
@@ -41,10 +28,8 @@ Refusal plan_lines(const Request& request, Setup& setup) {
   const KernelInfo& kernel = *setup.kernel;
   if (request.batch_invariant) return "it is not batch-invariant";
   if (layout.count > kMostSteps) return "the rows are too long for one thread each";
-  bool whole = layout.kept[0].length % kernel.vector == 0;
-  for (int i = 0; i < layout.full_operands() + layout.counts.keys; ++i)
-    whole &= is_whole(layout, i, kernel.vector);
-  if (!whole) return "it needs lines of whole, aligned vectors, along which no key changes";
+  if (!layout.has_whole_runs(layout.kept[0], kernel.vector, /*or_broadcast=*/true))
+    return "it needs lines of whole, aligned vectors, along which no key changes";
   if (!has_narrow_offsets(layout, layout.rows)) return kWideOffsets;
   if (!layout.elementwise && !has_lean_subscripts(layout))
     return "it needs tables of under 2^31 elements, and keys that are tensors";
@@ -61,7 +46,7 @@ Refusal plan_lines(const Request& request, Setup& setup) {
     // A thread takes several runs only if the device is full anyway. A small call lasts as long as
     // one thread does.
     if (layout.rows / kernel.vector > request.capacity(kernel))
-      lanes = lesser(runs, greater<i64>(ceil_div<i64>(runs, kernel.batch), kLeastLanes));
+      lanes = lesser(runs, greater<i64>(ceil_div<i64>(runs, kernel.batch), kLeastLineLanes));
   } else {
     set_staged_axes<LineWalk>(layout, setup);
     const StagedAxes axes = staged_axes(layout);

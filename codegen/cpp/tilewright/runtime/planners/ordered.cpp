@@ -17,7 +17,7 @@ constexpr int kAcrossBytes = 128;
 // The stretches may be as short as this, if that avoids a split.
 constexpr int kLeastAcrossBytes = 64;
 // A block has at most this many threads, unless the blocks are too few to give each unit two.
-constexpr int kBlockThreads = 256;
+constexpr int kOrderedThreads = 256;
 // Along rows a block has half as many, if full-size blocks would fill the device this many times.
 constexpr int kManyWaves = 8;
 // A row is sifted, as in kernel/ordered/passes.hpp, if it has at least kSiftedChunks chunks and at
@@ -89,20 +89,20 @@ bool peels(const Request& request, const KernelInfo& kernel, bool& sure) {
   const bool by_rank = kernel.ranks > 0 && layout.counts.subscripted >> output & 1;
   const int lead = layout.counts.outputs > 0 && !by_rank ? output : 0;
   const bool may = !request.batch_invariant && layout.reduced[0].stride[lead] == 1;
-  sure = may && stride_bits(layout, lead) % kernel.vector != 0;
+  sure = may && layout.pitch_bits(lead, layout.reduced[0]) % kernel.vector != 0;
   return sure || (may && layout.misalignment[lead] / layout.size[lead] % kernel.vector != 0);
 }
 
 // All threads of a row wait for its slowest, so the more rows there are, the fewer each gets.
 int most_threads(const Request& request, const KernelInfo& kernel) {
   const i64 rows = request.layout.rows;
-  if (request.batch_invariant) return kBlockThreads;
+  if (request.batch_invariant) return kOrderedThreads;
   if (rows <= request.device.compute_units &&
       (kernel.ranks > 0 || rows * kernel.max_threads * kSplitShare > request.capacity(kernel)))
     return kernel.max_threads;
   const bool many =
-      kernel.ranks == 0 && rows * kBlockThreads >= kManyWaves * request.capacity(kernel);
-  return many ? kBlockThreads / 2 : kBlockThreads;
+      kernel.ranks == 0 && rows * kOrderedThreads >= kManyWaves * request.capacity(kernel);
+  return many ? kOrderedThreads / 2 : kOrderedThreads;
 }
 
 }  // namespace
@@ -167,7 +167,7 @@ Refusal plan_ordered_columns(const Request& request, Setup& setup) {
 
   // The threads along N exchange totals at every chunk, so use only as many as it takes to fill the
   // device.
-  int most = kBlockThreads, across = int(lesser<i64>(most, ceil_pow2(walk.runs)));
+  int most = kOrderedThreads, across = int(lesser<i64>(most, ceil_pow2(walk.runs)));
   const i64 batches = greater<i64>(ceil_div<i64>(walk.steps, kernel.batch), 1);
   const auto blocks = [&] { return ceil_div<i64>(walk.runs, across); };
   const auto narrow_to = [&](int bytes, i64 threads) {

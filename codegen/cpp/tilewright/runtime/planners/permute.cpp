@@ -7,11 +7,11 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-constexpr int kUnit = platform::kMaxAccessBytes;
+constexpr int kUnitSize = platform::kMaxAccessBytes;
 // The bytes of a box, over all staged inputs. More makes longer spans, and fewer blocks fit.
 constexpr int kBoxBytes = 32768;
 constexpr int kPlainBoxBytes = 16384;  // of an aligned one, whose spans need not be as long
-constexpr int kLeastBoxBytes = 4096;
+constexpr int kLeastPermutedBytes = 4096;
 // The usual threads of a block. A thread computes an address in shared memory for each element of a
 // run, which costs least for wide elements. So their misaligned transposes get twice as many
 // threads, and 1-byte elements get half as many.
@@ -58,9 +58,9 @@ u32 twins_of(const Layout& layout, int lead) {
   return twins;
 }
 
-class BoxPlanner {
+class PermutePlanner {
  public:
-  BoxPlanner(const Layout& layout, int lead, int box_bytes, Setup& setup)
+  PermutePlanner(const Layout& layout, int lead, int box_bytes, Setup& setup)
       : layout_(layout),
         dims_(layout.kept),
         lead_(lead),
@@ -216,10 +216,10 @@ class BoxPlanner {
   void lay_out() {
     bool aligned = true;
     for (int i = 0; i < layout_.counts.inputs; ++i) {
-      if (walk_.staged >> i & 1) aligned &= spans_aligned(box_.in_span, i, kUnit);
+      if (walk_.staged >> i & 1) aligned &= spans_aligned(box_.in_span, i, kUnitSize);
     }
     // Misaligned spans are kept apart, so that no unit belongs to two.
-    const int per_unit = kUnit / size_;
+    const int per_unit = kUnitSize / size_;
     i64 used = walk_.size[0].in_length + (aligned ? 0 : per_unit - 1);
     walk_.units = Extent::of(ceil_div<i64>(used, per_unit));
     for (const int d : box_.in_span) shared_[d] = dims_[d].stride[lead_];
@@ -227,7 +227,7 @@ class BoxPlanner {
       shared_[d] = used + ((dims_[d].stride[lead_] - used) & (per_unit - 1));
       used = shared_[d] * loaded(d);
     }
-    walk_.region_bytes = int(round_up<i64>(used * size_ + (aligned ? 0 : kUnit), 128));
+    walk_.region_bytes = int(round_up<i64>(used * size_ + (aligned ? 0 : kUnitSize), 128));
 
     walk_.in_spans = short_axes(box_.in_spans);
     walk_.out_span = short_axes(box_.out_span);
@@ -247,7 +247,7 @@ class BoxPlanner {
     const int output = layout_.lead, vector = setup_.kernel->vector, threads = setup_.grid.threads;
     const PermuteWalk::Size size = walk_.size[0];
     const bool aligned =
-        spans_aligned(box_.out_span, output, lesser(vector * layout_.size[output], kUnit));
+        spans_aligned(box_.out_span, output, lesser(vector * layout_.size[output], kUnitSize));
     walk_.interleaved = !is_contiguous();
     walk_.peel_mask = u8(halo_ != 0                    ? per_sector() - 1
                          : is_contiguous() && !aligned ? vector - 1
@@ -264,7 +264,7 @@ class BoxPlanner {
     walk_.swizzle_shift = u8(zeros <= 4 ? PermuteWalk::kNoSwizzle : greater(zeros - 4, 3));
     walk_.quads = !walk_.interleaved && zeros > 4 && lanes % 8 == 0 && lanes <= threads / 4 &&
                   size.out_spans >= 4;
-    walk_.turns = !walk_.interleaved && !walk_.quads && vector >= 4 && vector * size_ >= kUnit;
+    walk_.turns = !walk_.interleaved && !walk_.quads && vector >= 4 && vector * size_ >= kUnitSize;
     walk_.spans_at_once = walk_.quads ? threads / 4 / lanes * 4 : threads / lanes;
   }
 
@@ -305,10 +305,10 @@ Refusal plan_permute(const Request& request, Setup& setup) {
   // A small tensor gets smaller boxes, so that every unit has some; so does one whose padding in
   // shared memory would be too much.
   const i64 even_share = layout.rows * layout.size[lead] / (2 * request.device.compute_units);
-  for (int bytes = int(clamped<i64>(floor_pow2(even_share), kLeastBoxBytes, kBoxBytes));;
+  for (int bytes = int(clamped<i64>(floor_pow2(even_share), kLeastPermutedBytes, kBoxBytes));;
        bytes /= 2) {
-    const Refusal refusal = BoxPlanner(layout, lead, bytes, setup).plan();
-    if (!refusal || bytes <= kLeastBoxBytes) return refusal;
+    const Refusal refusal = PermutePlanner(layout, lead, bytes, setup).plan();
+    if (!refusal || bytes <= kLeastPermutedBytes) return refusal;
   }
 }
 

@@ -44,6 +44,9 @@ class ArgumentBytes {
   }
 
   CommonArguments& common() { return *reinterpret_cast<CommonArguments*>(bytes_); }
+  const CommonArguments& common() const {
+    return *reinterpret_cast<const CommonArguments*>(bytes_);
+  }
   Memory& memory(int operand) { return *reinterpret_cast<Memory*>(bytes_ + offset_of(operand)); }
   Table* tables(int operands) { return reinterpret_cast<Table*>(bytes_ + offset_of(operands)); }
 
@@ -66,10 +69,12 @@ struct Setup {
   const KernelInfo* kernel;
   platform::Grid grid;
   int partials;  // the partial states that it leaves for each row
+  int channels;  // the rows, as the kernel counts them, that make up one row of the call
   size_t workspace_bytes;
   ArgumentBytes args;
 
   Split& split() { return args.common().split; }
+  const Split& split() const { return args.common().split; }
 
   // Makes a dimension of the layout the kernel's axis number `axis`. A kernel with fewer operands
   // than the layout, such as the second kernel of a reduction, gets the layout's last operands.
@@ -101,12 +106,10 @@ Refusal plan_ordered_columns(const Request& request, Setup& setup);
 Refusal plan_boxes(const Request& request, Setup& setup);
 // Like plan_boxes, but refuses unless the boxes hold whole rows, which are then read only once.
 Refusal plan_held_boxes(const Request& request, Setup& setup);
-// For the kernel that merges `parts` partial states of each row.
-void plan_finish(const Request& request, int parts, Setup& setup);
-// For the launch of main's kernel that adds up the sums that its blocks have left.
-void plan_sum_of_blocks(const Request& request, const Setup& main, Setup& adding);
-// For a launch of main's kernel that merges each stage's partial states. False if none is needed.
-bool plan_gather(const Request& request, Setup& main, Setup& gather);
+// Whether a rowwise op's split rows get a second pass after each stage.
+bool needs_second_pass(const Setup& main);
+// For the kernel that merges the `parts` partial states that `main` leaves for each result.
+void plan_second_pass(const Request& request, const Setup& main, int parts, Setup& setup);
 
 // Whether 32 bits can count so many positions, and the offsets of all operands.
 bool has_narrow_offsets(const Layout& layout, i64 positions);

@@ -6,7 +6,7 @@ inline namespace TW_ABI {
 namespace {
 
 // Rows are put side by side until a block has this many threads.
-constexpr int kBlockThreads = 128;
+constexpr int kLeastBlockThreads = 128;
 // A row's lanes cover at least this many bytes together, so that they use whole sectors.
 constexpr int kLeastLaneBytes = 32;
 // A row is split at multiples of this many runs.
@@ -27,28 +27,6 @@ bool is_within_reach(const Request& request, const KernelInfo& kernel, i64 runs)
 
 }  // namespace
 
-i64 stride_bits(const Layout& layout, int i) {
-  i64 bits = layout.table_bits[i];
-  for (int d = 0; d < layout.kept.count; ++d) bits |= layout.kept[d].stride[i];
-  for (int d = 1; d < layout.reduced.count; ++d) bits |= layout.reduced[d].stride[i];
-  return bits;
-}
-
-bool starts_aligned(const Layout& layout, int i, int vector) {
-  return (stride_bits(layout, i) | layout.misalignment[i] / layout.size[i]) % vector == 0;
-}
-
-bool is_dense(const Layout& layout, int vector) {
-  bool dense = layout.count % vector == 0;
-  for (int i = 0; i < layout.full_operands(); ++i) {
-    const int per_access = lesser(vector, platform::kMaxAccessBytes / layout.size[i]);
-    dense &= layout.reduced[0].stride[i] == 1 && starts_aligned(layout, i, per_access);
-  }
-  for (int i = layout.full_operands(); i < layout.full_operands() + layout.counts.keys; ++i)
-    dense &= layout.reduced[0].stride[i] == (layout.positions >> i & 1);
-  return dense;
-}
-
 RowWalk cut_rows(const Request& request, const KernelInfo& kernel, int most_edges) {
   const Layout& layout = request.layout;
   const StagedAxes axes = staged_axes(layout);
@@ -60,9 +38,9 @@ RowWalk cut_rows(const Request& request, const KernelInfo& kernel, int most_edge
   RowWalk walk{};
   walk.outer_kept = axes.outer_kept;
   walk.segments = axes.outer_reduced;
-  const bool peel = !request.batch_invariant && length >= vector &&
-                    layout.reduced[0].stride[lead] == 1 && !starts_aligned(layout, lead, vector) &&
-                    peeled_edges <= most_edges;
+  const bool peel =
+      !request.batch_invariant && length >= vector && layout.reduced[0].stride[lead] == 1 &&
+      !layout.starts_aligned(lead, layout.reduced[0], vector) && peeled_edges <= most_edges;
   walk.segment_runs = Extent::of(length / vector);
   walk.peel_mask = peel ? u32(vector - 1) : 0;
   walk.segment_edges = Extent::of(peel ? peeled_edges : length % vector);
@@ -85,8 +63,9 @@ MN shape_block(const Request& request, const KernelInfo& kernel, int threads_n) 
   if (kernel.named) return kernel.shape.threads(request.device.wave_size, Order::kNFastest);
   const int least = greater(request.device.wave_size / threads_n, 1);
   const i64 wanted = ceil_div<i64>(request.layout.rows, request.device.compute_units);
-  return {int(clamped<i64>(ceil_pow2(wanted), least, greater(kBlockThreads / threads_n, least))),
-          threads_n};
+  return {
+      int(clamped<i64>(ceil_pow2(wanted), least, greater(kLeastBlockThreads / threads_n, least))),
+      threads_n};
 }
 
 i64 runs_per_part(const RowWalk& walk, int parts) {

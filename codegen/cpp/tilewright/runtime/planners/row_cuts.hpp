@@ -12,13 +12,6 @@ inline constexpr int kRowThreads = 256;
 inline constexpr Refusal kSeveralSegments =
     "it needs rows of one segment, and these reduced axes do not merge";
 
-// The strides between operand i's segments, or-ed together. A power of two that divides the result
-// divides the distance between any two segments.
-i64 stride_bits(const Layout& layout, int i);
-bool starts_aligned(const Layout& layout, int i, int vector);
-// Whether all rows are whole, aligned, contiguous runs.
-bool is_dense(const Layout& layout, int vector);
-
 // Cuts each segment into runs and edges. A batch-invariant call is never peeled, since its order of
 // summation must not depend on an address.
 RowWalk cut_rows(const Request& request, const KernelInfo& kernel, int most_edges = highest<i32>());

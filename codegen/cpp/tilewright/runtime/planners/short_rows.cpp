@@ -5,7 +5,7 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-constexpr int kUnit = platform::kMaxAccessBytes;
+constexpr int kChunkBytes = platform::kMaxAccessBytes;
 // The shared memory that a block aims for. More amortises its set-up, and less lets more blocks
 // fit.
 constexpr int kStagedBytes = 24576;
@@ -67,7 +67,8 @@ Refusal plan_short_rows(const Request& request, Setup& setup) {
     i64& pitch = args.operand[i].stride[kInnerM];
     if (!layout.is_input(i)) pitch = length;
     shared +=
-        round_up<i64>(((walk.rows_per_block - 1) * pitch + length) * layout.size[i], kUnit) + kUnit;
+        round_up<i64>(((walk.rows_per_block - 1) * pitch + length) * layout.size[i], kChunkBytes) +
+        kChunkBytes;
   }
   if (shared > kMaxSharedBytes) return "a block's rows do not fit in shared memory";
   setup.grid = {ceil_div<i64>(layout.rows, walk.rows_per_block), walk.threads, int(shared)};

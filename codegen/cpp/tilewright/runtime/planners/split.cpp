@@ -1,4 +1,4 @@
-// Decides into how many parts rows are split.
+// Decides into how many parts rows are split, and plans the second pass that merges them.
 #include "tilewright/runtime/planners/split.hpp"
 
 namespace tilewright {
@@ -17,12 +17,14 @@ constexpr int kMostExtraParts = 6;
 constexpr int kFewestSteps = 4;
 // A thread takes at most this many steps, so that a float sum does not grow so large that further
 // terms are rounded away.
-constexpr int kMostSteps = 16384;
+constexpr int kLongestSum = 16384;
 // A batch-invariant split cannot look at the number of rows, so it gives each thread this many.
 constexpr int kInvariantSteps = 64;
-// A rowwise op with kGatheredParts parts or more gets a gathering launch, which merges them. Each
-// of its blocks has at least kGatheredRows rows, and each thread about kPartsPerThread parts.
-constexpr int kGatheredParts = 4, kGatheredRows = 4, kPartsPerThread = 4;
+// A rowwise op with this many parts gets a second pass after each stage. With fewer, it is cheaper
+// for each block to merge the parts of its rows itself.
+constexpr int kMergedParts = 4;
+// A block of the second pass has at least this many columns. Fewer leave more lanes for each.
+constexpr int kLeastColumns = 4;
 // The workspace stays under this plus a hundredth of the input.
 constexpr int kFreeWorkspaceBytes = 1000000;
 
@@ -69,36 +71,47 @@ int choose_parts(const Request& request, const KernelInfo& kernel, i64 threads, 
       parts = lesser(parts, allowed_workspace(layout) / (layout.rows * part_bytes));
     }
   }
-  return int(clamped<i64>(greater(parts, ceil_div<i64>(steps, kMostSteps)), 1, highest<i32>()));
+  return int(clamped<i64>(greater(parts, ceil_div<i64>(steps, kLongestSum)), 1, highest<i32>()));
 }
 
 void set_split(const Request& request, int parts, Setup& setup) {
   const KernelInfo& kernel = *setup.kernel;
   Split& split = setup.split();
   split.parts = setup.partials = parts;
-  if (parts * split.channels.length > 1 && kernel.atomic == Atomic::kNone) {
+  if (parts * setup.channels > 1 && kernel.atomic == Atomic::kNone) {
     split.stage_bytes =
         round_up<i64>(request.layout.rows * parts * kernel.state_bytes, platform::kMaxAccessBytes);
     setup.workspace_bytes = size_t(split.stage_bytes * kernel.stages);
   }
 }
 
-bool plan_gather(const Request& request, Setup& main, Setup& gather) {
-  const KernelInfo& kernel = *(gather.kernel = main.kernel);
-  const int channels = int(main.split().channels.length), parts = main.split().parts * channels;
-  // Some kernels do without it. In `segments`, for one, all threads of a row share the merging.
-  if (kernel.named || kernel.method == Method::kSegments || request.layout.ordered ||
-      (parts < kGatheredParts && channels == 1))
-    return false;
-  main.split().gathered = true;
-  gather.args.copy(main.args, kernel.operands.total());
-  const int threads = lesser(kernel.max_threads, floor_pow2(kMaxSharedBytes / kernel.state_bytes));
-  const int lanes = lesser(ceil_pow2(ceil_div(parts, kPartsPerThread)), threads / kGatheredRows);
-  gather.split().gathers = lanes;
-  gather.split().blocks = Extent::of(threads / lanes);
-  gather.grid = {ceil_div<i64>(request.layout.rows, threads / lanes), threads,
-                 threads * kernel.state_bytes};
-  return true;
+bool needs_second_pass(const Setup& main) {
+  // In `segments` and the named tiles, all threads of a row share the merging anyway.
+  if (main.kernel->named || main.kernel->method == Method::kSegments) return false;
+  return main.channels > 1 || main.partials >= kMergedParts;
+}
+
+void plan_second_pass(const Request& request, const Setup& main, int parts, Setup& setup) {
+  const Layout& layout = request.layout;
+  const KernelInfo& kernel = *setup.kernel;
+  const i64 columns = kernel.sums_rows ? layout.count : layout.rows;
+  const int state_bytes = kernel.sums_rows ? int(sizeof(f64)) : kernel.state_bytes;
+  const int most = lesser(kernel.max_threads, floor_pow2(kMaxSharedBytes / state_bytes));
+  // The lanes set the order of summation. For batch invariance their number must depend on `parts`
+  // alone, and not on the number of rows.
+  const int fewest = kernel.sums_rows ? 2 * kLeastColumns : kLeastColumns;
+  const int least = request.batch_invariant ? fewest : int(lesser<i64>(ceil_pow2(columns), fewest));
+  const int lanes = lesser(ceil_pow2(ceil_div(parts * main.channels, kPartsPerLane)), most / least);
+  const int across = int(lesser<i64>(most / lanes, columns));
+
+  set_staged_axes<MergeWalk>(layout, setup);
+  setup.args.as<MergeWalk>().walk = {staged_axes(layout).outer_kept, columns, Extent::of(across),
+                                     lanes, Extent::of(main.channels)};
+  setup.split() = main.split();
+  setup.split().rows = layout.rows * main.channels;
+  setup.split().parts = parts;
+  setup.grid = {ceil_div<i64>(columns, across), across * lanes,
+                lanes == 1 ? 0 : across * lanes * state_bytes};
 }
 
 }  // namespace TW_ABI

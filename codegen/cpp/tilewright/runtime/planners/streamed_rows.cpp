@@ -51,7 +51,8 @@ Refusal plan_segments_as_rows(const Request& request, Setup& setup) {
 // an address, since a plan may be run with other pointers.
 i64 most_edges(const Request& request, int vector) {
   const Layout& layout = request.layout;
-  const bool ragged = !request.batch_invariant && stride_bits(layout, 0) % vector != 0;
+  const bool ragged =
+      !request.batch_invariant && layout.pitch_bits(0, layout.reduced[0]) % vector != 0;
   const i64 length = layout.reduced[0].length;
   return length == 0
              ? 0

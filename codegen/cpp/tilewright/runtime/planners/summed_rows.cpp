@@ -1,4 +1,4 @@
-// Plans the kernel that adds all rows into one, and its second launch.
+// Plans the kernel that adds all rows into one.
 #include "tilewright/runtime/planners/row_cuts.hpp"
 
 namespace tilewright {
@@ -6,12 +6,10 @@ inline namespace TW_ABI {
 namespace {
 
 // A block has at least this many threads, so that few blocks leave sums.
-constexpr int kBlockThreads = 256;
+constexpr int kSummingThreads = 256;
 // A thread takes at least this many rows. With fewer, writing its sums would cost more than reading
 // the rows.
 constexpr int kLeastTurns = 4;
-// The second launch has a sector of columns in each block.
-constexpr int kAddedColumns = 8;
 
 // Calls body(operand) for each output that rows are added into.
 template <class Body>
@@ -39,27 +37,18 @@ Refusal plan_summed_rows(const Request& request, Setup& setup) {
 
   RowWalk& walk = setup.args.as<RowWalk>().walk;
   const int threads_n = int(walk.threads_n.length);
-  walk.threads_m = greater(kBlockThreads / threads_n, 1);
+  walk.threads_m = greater(kSummingThreads / threads_n, 1);
   const int threads = walk.threads_m * threads_n;
   const i64 blocks = lesser<i64>(request.device.compute_units * (kernel.resident_threads / threads),
                                  ceil_div<i64>(layout.rows, walk.threads_m * kLeastTurns));
   setup.grid = {blocks, threads,
-                greater(greater(threads * kernel.vector, kBlockThreads) * size,
-                        kMaxWarps * kernel.state_bytes)};
+                greater(threads * kernel.vector * size, kMaxWarps * kernel.state_bytes)};
+  setup.partials = int(blocks);
   setup.split().blocks = Extent::of(blocks);
   setup.split().stage_bytes =
       round_up<i64>(blocks * layout.count * size, platform::kMaxAccessBytes);
   setup.workspace_bytes = size_t(sums * setup.split().stage_bytes);
   return nullptr;
-}
-
-void plan_sum_of_blocks(const Request& request, const Setup& main, Setup& adding) {
-  adding.kernel = main.kernel;
-  adding.args.copy(main.args, main.kernel->operands.total());
-  adding.split().channels = Extent::of(kAddedColumns);
-  adding.split().gathers = kBlockThreads / kAddedColumns;
-  adding.grid = {ceil_div<i64>(request.layout.count, kAddedColumns), kBlockThreads,
-                 main.grid.shared_bytes};
 }
 
 }  // namespace TW_ABI

@@ -20,7 +20,7 @@ struct Instance {
   c::InstanceInfo info;
   KernelRef kernel;
   // Each of these may be null.
-  KernelRef finish;             // merges the parts of a split reduction
+  KernelRef second_pass;        // merges the partial states that `kernel` leaves
   KernelRef in_registers;       // a named rowwise tile's kernel for the rows that fit its registers
   const Instance* atomic_twin;  // the same, but its parts meet in the output
   // For a fixed instance, the run-time length that its problem states. 0 for any other instance.

@@ -98,9 +98,9 @@ struct NamedTile {
 };
 inline constexpr NamedTile kAuto{"auto", {0, 0}}, kFixed{"fixed", {0, 0}};
 
-// The rest of an instance is set by name, as in row(...).with_finish(kernel).
+// The rest of an instance is set by name, as in row(...).with_second_pass(kernel).
 struct Row : Instance {
-  constexpr Row with_finish(KernelRef other) { return finish = other, *this; }
+  constexpr Row with_second_pass(KernelRef other) { return second_pass = other, *this; }
   constexpr Row with_in_registers(KernelRef other) { return in_registers = other, *this; }
   constexpr Row with_atomic_twin(const Instance* other) { return atomic_twin = other, *this; }
   constexpr Row for_length(i64 length, const char* tuned_on = nullptr) {
