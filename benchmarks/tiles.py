@@ -26,7 +26,7 @@ from benchmarks.speed.cases import Case
 from benchmarks.speed.results import Timing
 from codegen.cli.generating import write_project
 from codegen.fixed.cost import Demand, Weights, cycles, demand_of
-from codegen.fixed.gpus import WITH_CLUSTERS
+from codegen.fixed.gpus import WITH_CLUSTERS, Gpu
 from codegen.fixed.layout import layout_of
 from codegen.fixed.plan import Plan, can_stage
 from codegen.fixed.scope import obstacle
@@ -49,7 +49,10 @@ _WIDEST_DRAW = 1.6
 
 _output_option = click.option("-o", "--output", type=Path, default="build/tiles")
 
-Point = tuple[Demand, float]  # and the time, in cycles
+# The estimate assumes an H200. An H100 has the same compute units, and slower memory.
+_H100 = replace(WITH_CLUSTERS, bandwidth=1750)
+
+Point = tuple[Demand, Gpu, float]  # and the time, in cycles
 
 
 @click.group(help=__doc__)
@@ -119,7 +122,9 @@ def draw(only: Sequence[str], seed: int, count: int, tiles: int, output: Path) -
 @_output_option
 def time_tiles(output: Path) -> None:
     """Build what `draw` wrote, check and time each tile, and write OUTPUT/times.jsonl."""
-    from benchmarks.speed import library, measuring, rivals  # these need PyTorch
+    import torch
+
+    from benchmarks.speed import library, measuring, rivals
 
     name, folder = library_name("fixed"), output / "library"
     build = Build(name, output / "generated", folder, resolve_target("auto"), python=True)
@@ -130,7 +135,7 @@ def time_tiles(output: Path) -> None:
     with (output / "times.jsonl").open("w", encoding="utf-8") as file:
         for case_name, own in json.loads((output / "drawn.json").read_text("utf-8")).items():
             case, tiles = _case(case_name, own), own.pop("tiles")
-            blank = Timing(own["set"], case.group, case.name, 0, "")
+            blank = Timing(own["set"], case.group, case.name, 0, torch.cuda.get_device_name())
             (row,) = measuring.measure(built, floors, case, blank, peers=False, instances=True)
             times = [(tiles[n], time) for n, time in row.instances.items() if time and n in tiles]
             print(json.dumps(asdict(row) | own | {"instances": times}), file=file, flush=True)
@@ -160,9 +165,12 @@ def read_times(paths: Sequence[Path]) -> Iterator[tuple[dict[str, Any], list[tup
 @main.command()
 @click.argument("times", nargs=-1, type=click.Path(exists=True, path_type=Path), required=True)
 def fit(times: Sequence[Path]) -> None:
-    points: dict[str, list[Point]] = defaultdict(list)
+    points: dict[tuple[str, Gpu], list[Point]] = defaultdict(list)
     for row, plans in read_times(times):
-        points[row["name"]] += [(demand_of(p), t * _CYCLES_PER_MICROSECOND) for p, t in plans]
+        gpu = _H100 if "H100" in row["machine"] else WITH_CLUSTERS
+        points[row["name"], gpu] += [
+            (demand_of(p), gpu, t * _CYCLES_PER_MICROSECOND) for p, t in plans
+        ]
     cases = list(points.values())
     weights = fitted(cases)
     halves = [(fitted(cases[1 - half :: 2]), cases[half::2]) for half in (0, 1)]
@@ -176,8 +184,8 @@ def fit(times: Sequence[Path]) -> None:
 
 def shares(weights: Weights, cases: Sequence[Sequence[Point]]) -> Iterator[float]:
     for points in cases:
-        _, chosen = min(points, key=lambda point: cycles(point[0], WITH_CLUSTERS, weights))
-        yield min(time for _, time in points) / chosen
+        *_, chosen = min(points, key=lambda point: cycles(*point[:2], weights))
+        yield min(time for *_, time in points) / chosen
 
 
 def fitted(cases: Sequence[Sequence[Point]]) -> Weights:
@@ -190,8 +198,8 @@ def fitted(cases: Sequence[Sequence[Point]]) -> Weights:
     def errors(logs: Any) -> Any:
         weights, found = Weights(*np.exp(logs)), [0.03 * (logs - start)]
         for points in cases:
-            times = np.log([time for _, time in points])
-            own = np.log([cycles(demand, WITH_CLUSTERS, weights) for demand, _ in points]) - times
+            times = np.log([time for *_, time in points])
+            own = np.log([cycles(demand, gpu, weights) for demand, gpu, _ in points]) - times
             found.append(own - 0.75 * np.median(own))
         return np.concatenate(found)
 

@@ -31,6 +31,15 @@ class Staging:
     bytes: int
     aligned: bool  # whether every span starts and ends at a multiple of 16 bytes
     cycles: int  # for one access by 32 threads, counting bank conflicts
+    edges: int  # the single elements that may lie at the ends of its spans
+
+    @property
+    def chunks(self) -> int:
+        return self.spans * (self.span_bytes // ALIGNMENT)
+
+    @property
+    def pieces(self) -> int:
+        return self.chunks + self.edges
 
 
 def access_of(d: Distribution, stream: Stream) -> Access:
@@ -92,7 +101,8 @@ def staging_of(d: Distribution, stream: Stream, width: int) -> Staging:
     # Threads also read the places that lie past the end of an axis.
     reach += sum((e - most) * s for e, most, s in zip(d.extent, d.most, shared, strict=True))
     room = (ceil_div(reach * size, ALIGNMENT) + (not aligned)) * ALIGNMENT
-    return Staging(tuple(inside), tuple(shared), spans, span * size, room, aligned, cycles)
+    edges = 0 if aligned else 2 * chunk * spans
+    return Staging(tuple(inside), tuple(shared), spans, span * size, room, aligned, cycles, edges)
 
 
 @lru_cache(maxsize=4096)

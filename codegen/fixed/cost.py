@@ -6,45 +6,55 @@ from math import gcd, log2, prod
 
 from codegen.fixed.access import Access, Staging
 from codegen.fixed.gpus import Gpu
-from codegen.fixed.layout import ALIGNMENT, Stream
+from codegen.fixed.layout import Stream
 from codegen.fixed.plan import Plan
 from codegen.fixed.tile import Distribution, ceil_div
 from codegen.language.operands import POSITIONS
 
 _SECTOR, _LINE, _WARP = 32, 128, 32
+_MERGING_THREADS = 256  # as in kernel/fixed/partials.hpp
 # Where subscripts change along an axis, its stride is unknown. It is taken as large and aligned.
 _FAR = 2**20
-# A cluster must lie within one group of compute units, which leaves some of them idle.
-_UNITS_IN_CLUSTERS = 120 / 132
+# A cluster must lie within one group of compute units. Most groups have this many, and the units
+# that a larger group has beside them are of little use.
+_GROUP_UNITS, _USABLE_SHARE = 16, 124 / 132
 
 
 @dataclass(frozen=True)
 class Weights:
-    """In cycles. They were fitted to the times of many tiles on an H200: see docs/fixed.md."""
+    """In cycles. They were fitted to the times of many tiles: see docs/fixed.md."""
 
-    launch: float = 1500  # of each kernel
-    latency: float = 170  # from a load to its data
-    step: float = 200  # added to that latency in a loop over tiles
-    barrier: float = 61
-    cluster_barrier: float = 290
-    dependent: float = 1.7  # between two instructions of one thread
+    launch: float = 1670  # of each kernel
+    latency: float = 168  # from a load to its data
+    step: float = 197  # added to that latency in a loop over tiles
+    barrier: float = 64
+    cluster_barrier: float = 280
+    dependent: float = 1.03  # between two instructions of one thread
     issue: float = 0.6  # multiplies the time to issue instructions at the unit's peak rate
-    l1: float = 0.56  # for each line that an access touches, and each cycle of shared memory
-    loaded_sector: float = 0.04  # between the L2 cache and a unit
-    loaded_line: float = 0.57
-    stored_sector: float = 0.51
+    l1: float = 0.52  # for each line that an access touches, and each cycle of shared memory
+    loaded_sector: float = 0.28  # between the L2 cache and a unit
+    loaded_line: float = 0.65
+    stored_sector: float = 0.42
     stored_line: float = 2.5
     block: float = 270  # between the starts of two blocks on one unit
     # Each contiguous span that a block reads or writes costs as much as this many more bytes.
-    loaded_span: float = 7.3
-    stored_span: float = 4.5
+    loaded_span: float = 8.2
+    stored_span: float = 9
+    merged_state: float = 0.013  # for each partial state in the workspace
+    merge_step: float = 120  # for each step that a thread takes through a row's partial states
     # The rest are ratios.
-    reread: float = 0.8  # the share of a second reading that the cache does not serve
-    cluster: float = 0.021  # the share of resident blocks lost, for each block of a cluster
-    uneven: float = 0.008  # the share of time added for each, since all wait for the slowest
-    tail: float = 0.23  # the share of one block's time that is lost while the last ones finish
+    reread: float = 0.71  # the share of a second reading that the cache does not serve
+    cluster: float = 0.01  # the share of resident blocks lost, for each block of a cluster
+    uneven: float = 0.002  # the share of time added for each, since all wait for the slowest
+    tail: float = 0.28  # the share of one block's time that is lost while the last ones finish
     # The share of time added for each element of a thread, since its unrolled code grows.
-    element: float = 0.0001
+    element: float = 0.00012
+    narrow: float = (
+        0.036  # the share added for direct accesses of one byte; half for two, and so on
+    )
+    registers: float = (
+        0.011  # the share added at 128 registers a thread; it grows with their square
+    )
     # The times of the GPU's parts are combined as a p-norm with this p. With 1 they would add up,
     # and with infinity only the slowest would count.
     overlap: float = 2.1
@@ -89,10 +99,17 @@ class Demand:
     launches: int
     bytes: float  # that must be moved once
     reread_bytes: float
+    narrowness: float  # 1 / the bytes of a large operand's narrowest access; 0 if any is staged
+    registers: int
+    merged_states: int  # that go through the workspace
+    merge_steps: int
 
 
 def cycles(demand: Demand, gpu: Gpu, w: Weights = Weights()) -> float:
-    t, units = demand.traffic, gpu.units * (_UNITS_IN_CLUSTERS if demand.cluster > 2 else 1)
+    t, units = demand.traffic, float(gpu.units)
+    if demand.cluster > 2:
+        places = _GROUP_UNITS * demand.resident
+        units *= _USABLE_SHARE * (places - places % demand.cluster) / places
     turns = ceil_div(demand.blocks, round(units))  # the blocks of the busiest unit
     spans = demand.blocks * (t.loaded_spans * w.loaded_span + t.stored_spans * w.stored_span)
     memory = (demand.bytes + demand.reread_bytes * w.reread + spans) / gpu.bandwidth
@@ -108,7 +125,9 @@ def cycles(demand: Demand, gpu: Gpu, w: Weights = Weights()) -> float:
     turn = (joined(memory / turns, issue, t.l1 * w.l1, t.moving(w)) ** 8 + w.block**8) ** (1 / 8)
     together = min(turns, demand.resident / (1 + w.cluster * demand.cluster))
     time = turns / together * joined(alone, together * turn) + w.tail * alone
-    time *= 1 + w.element * demand.elements + w.uneven * demand.cluster
+    added = w.element * demand.elements + w.uneven * demand.cluster + w.narrow * demand.narrowness
+    time *= 1 + added + w.registers * (demand.registers / 128) ** 2
+    time += demand.merged_states * w.merged_state + demand.merge_steps * w.merge_step
     return float(demand.launches * w.launch + time)
 
 
@@ -180,6 +199,9 @@ def demand_of(plan: Plan) -> Demand:
         direct = (s for i, s in streams if not (i in tile.staged or s.is_row or s.is_output))
         waits = 1 + d.steps * len({n for stream in direct for n in stream.passes if n < passes})
         waits += d.steps * any(not staging.aligned for staging in plan.stagings.values())
+    pairs = zip(layout.streams, plan.accesses, strict=True)
+    narrowest = min(a.width * s.bits / 8 for s, a in pairs if layout.is_large(s))
+    second_passes = len(stages) * d.uses_workspace
     return Demand(
         total,
         waits=waits,
@@ -190,10 +212,15 @@ def demand_of(plan: Plan) -> Demand:
         elements=d.elements,
         threads=ceil_div(d.threads, plan.gpu.lanes) * plan.gpu.lanes,
         blocks=d.blocks,
-        resident=plan.resident_blocks,
+        # Where so few blocks fit, a small error in the registers would cost a whole one.
+        resident=plan.resident_blocks if plan.resident_blocks > 2 else plan.min_blocks,
         launches=passes + len(stages) if d.uses_workspace else 1,
         bytes=moved,
         reread_bytes=reread,
+        narrowness=0 if tile.staged else 1 / narrowest,
+        registers=plan.registers,
+        merged_states=second_passes * tile.parts * layout.rows,
+        merge_steps=second_passes * ceil_div(tile.parts, _MERGING_THREADS),
     )
 
 
@@ -223,9 +250,8 @@ def traffic_of(d: Distribution, stream: Stream, access: Access, staging: Staging
 
     t = Traffic(instructions=accesses * (1.3 + 14 * stream.port.subscripted) + 3)
     if staging:
-        chunks = staging.spans * (staging.span_bytes // ALIGNMENT)
-        edges = 0 if staging.aligned else staging.spans * 2 * ALIGNMENT // size
-        turns = ceil_div(chunks, d.threads) + ceil_div(int(edges), d.threads) * 1.5
+        edges = staging.edges
+        turns = ceil_div(staging.chunks, d.threads) + ceil_div(edges, d.threads) * 1.5
         t.instructions += turns * (5 if staging.spans == 1 else 10 if staging.aligned else 18)
         t.l1 = requests * staging.cycles + 2 * lines + edges / _WARP * 2
         if stream.is_output:

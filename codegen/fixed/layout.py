@@ -87,6 +87,14 @@ class Layout:
         """Whether it has a full-shape output."""
         return any(stream.is_output and not stream.is_row for stream in self.streams)
 
+    @cached_property
+    def largest_bytes(self) -> float:
+        return max(stream.bytes for stream in self.streams)
+
+    def is_large(self, stream: Stream) -> bool:
+        """Whether an operand is a fair share of what the call moves."""
+        return 8 * stream.bytes >= self.largest_bytes
+
     @property
     def for_any_length(self) -> "Layout":
         """The layout without its run-time length. Problems that agree in it can share a kernel."""

@@ -13,6 +13,7 @@ from codegen.language.operands import POSITIONS
 MAX_THREADS = 1024
 # A thread's code is unrolled over its elements, so these two bound the time that it takes to build.
 _MAX_ELEMENTS, _MAX_INSTRUCTIONS = 128, 3000
+_MAX_PIECES = 64  # likewise over its share of each staged operand
 _MAX_REGISTERS = 255
 # The registers that every kernel needs, for addresses and for the element being computed.
 _BASE_REGISTERS = 20
@@ -124,8 +125,11 @@ class Plan:
         else:
             data = 0.7 * loaded  # the first elements are used up before the last arrive
         data = max(data, self.work.scans * (d.elements + 8))
+        if self.tile.rounds and self.work.rounds > 1:
+            data = max(data, 0.85 * d.elements)  # later rounds take the widened elements again
         if not self.tile.rounds:
             data += 0.6 * min(d.elements, 16) + 0.25 * d.elements * (self.work.rounds > 1)
+            data += 0.5 * d.elements * (d.holds and self.layout.writes_rows)
         states = d.rows * max(stage.state_bytes for stage in stages) / 4 * (1 + (d.steps > 1))
         return round(_BASE_REGISTERS + data + states)
 
@@ -175,6 +179,8 @@ class Plan:
             return "it stages an operand that cannot be staged"
         if tile.stays and not (self.rereads and self.staying_bytes):
             return "only staged inputs that a block would read again can stay"
+        if any(staging.pieces > _MAX_PIECES * d.threads for staging in self.stagings.values()):
+            return "its code to stage an operand would be too long"
         pairs = zip(layout.streams, self.accesses, strict=True)
         if any(stream.bits < 8 and access.width < 2 for stream, access in pairs):
             return "it splits a byte of a 4-bit tensor between threads"

@@ -4,6 +4,7 @@ from itertools import chain
 from math import gcd, prod
 
 from codegen.fixed.layout import Layout
+from codegen.fixed.work import work_of
 from codegen.language import primitives as p
 from codegen.language.lowering import Lowered
 from codegen.language.operands import DRAWS, Extent, Role
@@ -14,6 +15,8 @@ _LONGEST_ROW = 2**31 - 1
 # Misaligned rows stay with `auto` if they are longer than this and at least this many. Otherwise a
 # fixed tile saves more on each row than its narrow accesses cost.
 _LONGEST_ODD_ROW, _MANY_ROWS = 16384, 64
+# A reduction down columns this long, of a matrix this large, is bound by memory alone.
+_LONG_COLUMN, _STREAMED_BYTES = 8192, 48 * 2**20
 
 
 def sums_rows(lowered: Lowered) -> bool:
@@ -51,7 +54,18 @@ def obstacle(problem: Problem, lowered: Lowered, layout: Layout) -> str | None:
         return "it adds all its rows into one, which `summed_registers` does in registers"
     if _has_long_odd_rows(layout):
         return "its long rows start at odd addresses, which the `auto` kernels align row by row"
+    if _streams_long_columns(lowered, layout):
+        return "it only streams a large matrix down its columns, as fast as `columns` does"
     return None
+
+
+def _streams_long_columns(lowered: Lowered, layout: Layout) -> bool:
+    """Whether it is a cheap reduction across long rows, where no instruction saved would show."""
+    lead = max(layout.streams, key=lambda stream: stream.bytes)
+    if not lowered.form.is_reduction or layout.rank != 2 or lead.strides[1:] != (1,):
+        return False
+    is_cheap = work_of(lowered.form).stages[0].instructions <= lead.bits / 8
+    return is_cheap and layout.count >= _LONG_COLUMN and lead.bytes >= _STREAMED_BYTES
 
 
 def _has_long_odd_rows(layout: Layout) -> bool:

@@ -83,7 +83,7 @@ class Search:
         self.reread = {
             i
             for i, stream in enumerate(layout.streams)
-            if can_stage(stream) and stream.passes[1:] and _is_large(layout, stream)
+            if can_stage(stream) and stream.passes[1:] and layout.is_large(stream)
         }
         self.tiles: dict[Recipe, Tile] = {}
         # Maps a tile that stages nothing to its best estimate, and to the variant of it, staged or
@@ -213,7 +213,7 @@ def _leads(layout: Layout) -> list[tuple[Stream, list[int]]]:
     streams = [
         stream
         for stream in layout.streams
-        if not stream.port.is_key and (not stream.is_row or _is_large(layout, stream))
+        if not stream.port.is_key and (not stream.is_row or layout.is_large(stream))
     ]
     streams.sort(key=lambda stream: (stream.is_row, -stream.bytes))
     found: dict[int, tuple[Stream, list[int]]] = {}
@@ -232,10 +232,6 @@ def _leads(layout: Layout) -> list[tuple[Stream, list[int]]]:
             if stream.varies[first] or (stream.is_row and not follows):
                 found.setdefault(order[0], (stream, order))
     return list(found.values())[:2]
-
-
-def _is_large(layout: Layout, stream: Stream) -> bool:
-    return 8 * stream.bytes > max(other.bytes for other in layout.streams)
 
 
 def _shared_bytes(layout: Layout, axis: int) -> float:
