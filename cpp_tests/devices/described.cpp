@@ -10,9 +10,9 @@ using tilewright::platform::Device;
 constexpr int kKiB = 1024;
 constexpr int64_t kAmdThreads = (int64_t(1) << 32) - 1;
 constexpr Device kDevices[] = {
-    {"sm_90", 132, 32, 2048, 227 * kKiB, 228 * kKiB, int64_t(1) << 36},
-    {"gfx942", 304, 64, 2048, 64 * kKiB, 64 * kKiB, kAmdThreads},
-    {"gfx1100", 48, 32, 2048, 64 * kKiB, 64 * kKiB, kAmdThreads},
+    {"sm_90", 132, 32, 2048, 227 * kKiB, 228 * kKiB, int64_t(1) << 36, true},
+    {"gfx942", 304, 64, 2048, 64 * kKiB, 64 * kKiB, kAmdThreads, false},
+    {"gfx1100", 48, 32, 2048, 64 * kKiB, 64 * kKiB, kAmdThreads, false},
 };
 
 const Device* current = kDevices;

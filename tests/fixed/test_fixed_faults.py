@@ -29,6 +29,11 @@ ROUNDS = (
     Tile((4, 1), (64, 1), (2, 1), (0,), 3, cluster=True, rounds=True),
 )
 WORKSPACE = "sum", "shape: [6000, 8], axes: 0", Tile((1, 4), (32, 2), (4, 1), (1, 0), parts=5)
+STAYS = (
+    "softmax",
+    "shape: [3, 1500]",
+    Tile((4, 1), (64, 1), (2, 1), (0,), staged=(0,), stays=True),
+)
 FLAT = "neg", "shape: 5000", Tile((4,), (64,), (2,), (0,))
 SCAN = "cumsum", "shape: [5, 1000]", Tile((4, 1), (128, 1), (2, 1), (0,), rounds=True)
 
@@ -44,6 +49,12 @@ FAULTS = {
         "operands.hpp",
         "platform::await_copies(); platform::barrier();",
         "platform::await_copies();",
+    ),
+    "tiles that all stay in the same place": (
+        STAYS,
+        "operands.hpp",
+        "place_.step * kEach",
+        "place_.step / 2 * kEach",
     ),
     "shared memory that is used again with no barrier": (
         WARPS,

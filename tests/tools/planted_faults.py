@@ -38,7 +38,7 @@ class Fault:
 FAULTS = {
     "a dropped tail element": Fault(
         SUM,
-        "kernel/staged/streamed_rows.hpp",
+        "kernel/along/streamed_rows.hpp",
         "edge < this->edges;",
         "edge < this->edges - 1;",
     ),
@@ -50,9 +50,9 @@ FAULTS = {
     ),
     "partials squared twice": Fault(
         SUM,
-        "kernel/staged/partials.hpp",
-        "Reducer::merge(states[r], state)",
-        "Reducer::merge(states[r], math::mul(state, state))",
+        "kernel/stages/second_pass.hpp",
+        "Reducer::merge(state, other)",
+        "Reducer::merge(state, math::mul(other, other))",
     ),
     "accumulation in f16": Fault(
         SUM,
@@ -75,13 +75,13 @@ FAULTS = {
     ),
     "an output read although beta is 0": Fault(
         SUM,
-        "kernel/staged/stages.hpp",
+        "kernel/stages/stages.hpp",
         "if (args.blend.beta != 0)",
         "if (true)",
     ),
     "partials written past the workspace": Fault(
         SUM,
-        "kernel/staged/partials.hpp",
+        "kernel/stages/partials.hpp",
         "part * split.rows + row;",
         "part * split.rows + row + 4;",
     ),
@@ -129,7 +129,7 @@ FAULTS = {
     ),
     "shared memory read before its copy has arrived": Fault(
         ADD,
-        "kernel/elementwise/permute_pipeline.hpp",
+        "kernel/boxes/permute.hpp",
         "platform::await_copies();",
         "",
     ),
@@ -141,7 +141,7 @@ FAULTS = {
     ),
     "a missing barrier between the blocks of a cluster": Fault(
         SOFTMAX,
-        "kernel/staged/streamed_rows.hpp",
+        "kernel/along/streamed_rows.hpp",
         "*own = states[0]; platform::cluster_barrier();",
         "*own = states[0]; platform::barrier();",
     ),
@@ -171,9 +171,9 @@ FAULTS = {
     ),
     "a group that keeps its first channel's state": Fault(
         SOFTMAX,
-        "kernel/staged/partials.hpp",
-        "split.parts * channels, states",
-        "split.parts, states",
+        "kernel/stages/second_pass.hpp",
+        "own_share<Reducer>(split.parts * channels,",
+        "own_share<Reducer>(split.parts,",
     ),
     "a variance that forgets the distance between two means": Fault(
         VARIANCE,
@@ -204,18 +204,18 @@ FAULTS = {
     ),
     "a chunk that forgets those before it": Fault(
         CUMSUM,
-        "kernel/ordered/along_rows.hpp",
+        "kernel/scan/along_rows.hpp",
         "Reducer::merge(carry[0], warps.total)",
         "warps.total",
     ),
     "a part of a cumsum that counts itself": Fault(
-        CUMSUM, "kernel/staged/stages.hpp", "kSums ? share.part", "kSums ? share.part + 1"
+        CUMSUM, "kernel/stages/stages.hpp", "kSums ? share.part", "kSums ? share.part + 1"
     ),
     "a scan whose memory is used again too soon": Fault(
         CUMSUM, "block/block_scan.hpp", "platform::barrier(); return found;", "return found;"
     ),
     "a column that counts its own steps twice": Fault(
-        CUMSUM, "kernel/ordered/across_rows.hpp", "(share.n - 1) * width()", "share.n * width()"
+        CUMSUM, "kernel/scan/across_rows.hpp", "(share.n - 1) * width()", "share.n * width()"
     ),
     "a tie in rank that takes the higher index": Fault(
         TOPK,
@@ -240,33 +240,33 @@ FAULTS = {
     ),
     "a pile that is sifted out although it holds a winner": Fault(
         TOPK,
-        "kernel/ordered/passes.hpp",
+        "kernel/scan/passes.hpp",
         "at.quotient >= piles.size()",
         "at.quotient >= piles.size() - 1",
     ),
     "a pile that takes in what lies past the row": Fault(
-        TOPK, "kernel/ordered/passes.hpp", "if (where.count[k] == V) {", "if (true) {"
+        TOPK, "kernel/scan/passes.hpp", "if (where.count[k] == V) {", "if (true) {"
     ),
     "a line whose last runs are not there": Fault(
         GATHER,
-        "kernel/lines/elementwise_lines.hpp",
+        "kernel/map/lines.hpp",
         "k * lanes < walk.runs",
         "k * lanes <= walk.runs",
     ),
     "a line that is reduced twice": Fault(
-        SUM, "kernel/lines/reduced_lines.hpp", "k < left ? V", "k <= left ? V"
+        SUM, "kernel/across/lines.hpp", "k < left ? V", "k <= left ? V"
     ),
     "a part of several segments that starts at the row's first": Fault(
         SOFTMAX,
-        "kernel/staged/row_slice.hpp",
+        "kernel/along/row_slice.hpp",
         "share.part * args_.walk.runs_per_split + next",
         "next",
     ),
     "a block whose sums are left out": Fault(
         SUMMING,
-        "kernel/staged/summed_rows.hpp",
-        "if (block < split.blocks.length)",
-        "if (block < split.blocks.length - 1)",
+        "kernel/stages/second_pass.hpp",
+        "own_share<Add<T>>(args_.split.parts,",
+        "own_share<Add<T>>(args_.split.parts - 1,",
     ),
     "a shift by the width that wraps round": Fault(
         SHIFT,

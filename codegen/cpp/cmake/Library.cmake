@@ -12,7 +12,7 @@ add_library(${TW_NAME}_kernels OBJECT ${TW_KERNEL_SOURCES})
 tw_kernel_target(${TW_NAME}_kernels)
 
 set(checks description job numbers overlap ranks)
-set(dispatch dispatch fixed layout layout_kind schedule)
+set(dispatch dispatch fixed layout schedule traits)
 set(interface error prepared_call recording)
 set(planners box_deal box_regions box_shape boxes columns flat held_rows lines ordered permute permute_box row_cuts short_rows split
     streamed_rows summed_rows)

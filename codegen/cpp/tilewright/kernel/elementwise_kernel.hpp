@@ -2,10 +2,10 @@
 #pragma once
 
 #include "tilewright/kernel/boxes/boxes.hpp"
-#include "tilewright/kernel/elementwise/flat_pipeline.hpp"
-#include "tilewright/kernel/elementwise/permute_pipeline.hpp"
+#include "tilewright/kernel/boxes/permute.hpp"
 #include "tilewright/kernel/kernel.hpp"
-#include "tilewright/kernel/lines/elementwise_lines.hpp"
+#include "tilewright/kernel/map/flat.hpp"
+#include "tilewright/kernel/map/lines.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {

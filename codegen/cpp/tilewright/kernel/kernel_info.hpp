@@ -63,7 +63,7 @@ struct KernelInfo {
   TileShape shape;
   int stages;
   int ranks;        // the stages that keep a list of a row's largest
-  bool turns;       // whether running sums go in opposite directions: see ordered/marks.hpp
+  bool turns;       // whether running sums go in opposite directions: see scan/marks.hpp
   int state_bytes;  // the largest of any stage
   int held_bytes;   // the bytes of one element of all inputs that several passes read
   Atomic atomic;

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "tilewright/kernel/kernel.hpp"
-#include "tilewright/kernel/ordered/across_rows.hpp"
-#include "tilewright/kernel/ordered/along_rows.hpp"
-#include "tilewright/kernel/ordered/passes.hpp"
+#include "tilewright/kernel/scan/across_rows.hpp"
+#include "tilewright/kernel/scan/along_rows.hpp"
+#include "tilewright/kernel/scan/passes.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {

@@ -1,6 +1,7 @@
 // A policy says how a kernel runs: its method, its shape, and the constants that tune it.
 #pragma once
 
+#include "tilewright/block/tile_io.hpp"
 #include "tilewright/kernel/kernel_info.hpp"
 #include "tilewright/kernel/limits.hpp"
 #include "tilewright/kernel/problem.hpp"
@@ -14,9 +15,10 @@ struct Policy {
   static constexpr Order kOrder = Order::kNFastest;
   static constexpr bool kStreaming = false;  // non-temporal loads and stores
   static constexpr bool kAtomic = false;     // split rows meet in the output, not in a workspace
-  static constexpr bool kDense = false;      // it takes only rows of whole, aligned runs
-  static constexpr bool kSumsRows = false;   // its `+=` outputs add all rows into one
-  static constexpr bool kGeneral = false;    // it runs every call, whichever inputs are numbers
+  static constexpr Pattern kPattern = Pattern::kAny;
+  static constexpr bool kDense = false;     // it takes only rows of whole, aligned runs
+  static constexpr bool kSumsRows = false;  // its `+=` outputs add all rows into one
+  static constexpr bool kGeneral = false;   // it runs every call, whichever inputs are numbers
   static constexpr int kMaxThreads = 256;
   // The blocks that must fit a compute unit together. More hide more latency, on fewer registers.
   static constexpr int kMinBlocks = 4;
@@ -73,45 +75,36 @@ struct Permute : Policy {
   static constexpr int kMinBlocks = 2;
 };
 
-struct Rows : Policy {
-  static constexpr Method kMethod = Method::kRows;
+// The kernels whose threads step along rows differ in where a row stays between its passes, which
+// the method says, and in what is known about its runs. kRows and kSegments keep it nowhere.
+template <Method Home, Pattern Known>
+struct AlongRows : Policy {
+  static constexpr Method kMethod = Home;
+  static constexpr Pattern kPattern = Known;
+  static constexpr bool kDense = Known >= Pattern::kLines;
   static constexpr int kMaxThreads = 1024;
   static constexpr int kMinBlocks = 1;
 };
 
-struct Segments : Policy {
-  static constexpr Method kMethod = Method::kSegments;
-  static constexpr bool kGeneral = true;
-  static constexpr int kMinBlocks = 3;
-};
-
-struct Registers : Policy {
-  static constexpr Method kMethod = Method::kRegisters;
-  static constexpr int kMaxThreads = 1024;
-  static constexpr int kMinBlocks = 1;
-};
-
+struct Rows : AlongRows<Method::kRows, Pattern::kEven> {};
+struct Registers : AlongRows<Method::kRegisters, Pattern::kEven> {};
+struct Shared : AlongRows<Method::kShared, Pattern::kEven> {};
 // With no code for edges or strides, it runs half the instructions of Registers. That shows in
 // small calls, and in ops that are bound by arithmetic.
-struct DenseRegisters : Registers {
-  static constexpr bool kDense = true;
+struct DenseRegisters : AlongRows<Method::kRegisters, Pattern::kDense> {};
+// For rows of two axes, whose inputs may be broadcast along the faster.
+struct SharedSegments : AlongRows<Method::kShared, Pattern::kLines> {};
+
+struct Segments : AlongRows<Method::kSegments, Pattern::kAny> {
+  static constexpr bool kGeneral = true;
+  static constexpr int kMaxThreads = 256;
+  static constexpr int kMinBlocks = 3;
 };
 
 struct SummedRegisters : DenseRegisters {
   static constexpr bool kSumsRows = true;
   static constexpr int kMaxBatch = 2;
   static constexpr int kMaxThreads = kSummedRowBytes / (kMaxBatch * platform::kMaxAccessBytes);
-};
-
-struct Shared : Policy {
-  static constexpr Method kMethod = Method::kShared;
-  static constexpr int kMaxThreads = 1024;
-  static constexpr int kMinBlocks = 1;
-};
-
-// For rows of two axes, whose inputs may be broadcast along the faster.
-struct SharedSegments : Shared {
-  static constexpr bool kDense = true;
 };
 
 struct ShortRows : Policy {
@@ -210,6 +203,9 @@ struct KernelSizes {
         vector() * greater(Traits<P>::template kInputBytes<kLoaded & ~Traits<P>::kDrawn>, carried),
         1);
     int most = P::Functor::kHeavy && How != Method::kRegisters ? 1 : Pol::kMaxBatch;
+    // One run of wide elements is too little to hide the latency of memory, and two are little
+    // code.
+    if (P::Functor::kHeavy && How == Method::kFlat && vector() <= 4) most = 2;
     if (kAcrossRows) most = lesser(most, kUnrolledElements / vector());
     if constexpr (constexpr int kScans = bit_count(Traits<P>::kSums | Traits<P>::kRanks);
                   kScans > 0)

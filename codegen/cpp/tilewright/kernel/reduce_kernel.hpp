@@ -1,13 +1,13 @@
 // The kernels of the reduce family, and of every other op that is one pass with a result a row.
 #pragma once
 
+#include "tilewright/kernel/across/columns.hpp"
+#include "tilewright/kernel/across/lines.hpp"
+#include "tilewright/kernel/along/streamed_rows.hpp"
 #include "tilewright/kernel/boxes/boxes.hpp"
+#include "tilewright/kernel/boxes/short_rows.hpp"
 #include "tilewright/kernel/kernel.hpp"
-#include "tilewright/kernel/lines/reduced_lines.hpp"
-#include "tilewright/kernel/staged/columns.hpp"
-#include "tilewright/kernel/staged/second_pass.hpp"
-#include "tilewright/kernel/staged/short_rows.hpp"
-#include "tilewright/kernel/staged/streamed_rows.hpp"
+#include "tilewright/kernel/stages/second_pass.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {

@@ -2,8 +2,8 @@
 // registers.
 #pragma once
 
+#include "tilewright/kernel/along/summed_rows.hpp"
 #include "tilewright/kernel/reduce_kernel.hpp"
-#include "tilewright/kernel/staged/summed_rows.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {
@@ -11,6 +11,7 @@ inline namespace TW_ABI {
 // The twin of a named tile for the rows that fit its threads' registers.
 template <class Pol>
 struct InRegisters : Pol {
+  static constexpr Pattern kPattern = Pattern::kEven;
   static constexpr int kBatchBytes = 128;
   static constexpr int kMaxBatch = 8;
 };

@@ -28,6 +28,7 @@ Error query(int ordinal, Device& device) {
   device.shared_per_block = int(properties.sharedMemPerBlock);
   device.shared_per_unit = device.shared_per_block;
   device.max_threads = (i64(1) << 32) - 1;
+  device.has_clusters = false;
   return {};
 }
 

@@ -16,6 +16,7 @@ struct Device {
   int shared_per_block;  // bytes
   int shared_per_unit;
   i64 max_threads;  // in one launch; a larger grid is started in several
+  bool has_clusters;
 };
 
 // The most blocks that the planner puts in a cluster.

@@ -11,8 +11,8 @@ namespace {
 constexpr int kUnits = 4;
 constexpr int kMaxBlockThreads = 1024;
 constexpr int kKiB = 1024;
-constexpr Device kNarrow{"host32", kUnits, 32, 2048, 227 * kKiB, 228 * kKiB, i64(1) << 35};
-constexpr Device kWide{"host64", kUnits, 64, 2048, 64 * kKiB, 64 * kKiB, (i64(1) << 32) - 1};
+constexpr Device kNarrow{"host32", kUnits, 32, 2048, 227 * kKiB, 228 * kKiB, i64(1) << 35, true};
+constexpr Device kWide{"host64", kUnits, 64, 2048, 64 * kKiB, 64 * kKiB, (i64(1) << 32) - 1, false};
 constexpr const Device& kDevice = kWaveSize == 32 ? kNarrow : kWide;
 
 }  // namespace

@@ -36,6 +36,7 @@ Error query(int ordinal, Device& device) {
   device.shared_per_block = int(properties.sharedMemPerBlockOptin);
   device.shared_per_unit = int(properties.sharedMemPerMultiprocessor);
   device.max_threads = i64(properties.maxGridSize[0]) * properties.warpSize;
+  device.has_clusters = properties.major >= 9;
   return {};
 }
 

@@ -4,6 +4,6 @@ set(TW_KERNEL_SOURCES
   src/kernels/op_mul_add_sqrt_f16_3ff964d4ef1c0bbd.cpp
   src/kernels/op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_tiles_0.cpp
   src/kernels/softmax_bf16_221539881a23c689.cpp
-  src/kernels/softmax_bf16_221539881a23c689_fixed_4d4971435c85df42.cpp
+  src/kernels/softmax_bf16_221539881a23c689_fixed_f354892ee096eef6.cpp
   src/kernels/swiglu_bf16_705ab1174a439f11.cpp
 )

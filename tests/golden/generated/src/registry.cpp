@@ -6,7 +6,7 @@ inline namespace TW_ABI {
 namespace compiled {
 
 // Each is defined in a file of kernels/.
-Kernel norm2_finish_f16_947f4d1f2347bfb3_Finish;
+Kernel norm2_finish_f16_947f4d1f2347bfb3_SecondPass;
 Kernel op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Boxes_F32Numbers;
 Kernel op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Columns_F32Numbers;
 Kernel op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Lines_F32Numbers;
@@ -18,11 +18,12 @@ Kernel softmax_bf16_221539881a23c689_Boxes;
 Kernel softmax_bf16_221539881a23c689_Columns;
 Kernel softmax_bf16_221539881a23c689_DenseRegisters;
 Kernel softmax_bf16_221539881a23c689_Registers;
+Kernel softmax_bf16_221539881a23c689_SecondPass;
 Kernel softmax_bf16_221539881a23c689_Segments;
 Kernel softmax_bf16_221539881a23c689_Shared;
 Kernel softmax_bf16_221539881a23c689_SharedSegments;
 Kernel softmax_bf16_221539881a23c689_ShortRows;
-Kernel softmax_bf16_221539881a23c689_fixed_4d4971435c85df42;
+Kernel softmax_bf16_221539881a23c689_fixed_f354892ee096eef6;
 Kernel swiglu_bf16_705ab1174a439f11_Boxes_F32Numbers;
 Kernel swiglu_bf16_705ab1174a439f11_Flat_F32Numbers;
 Kernel swiglu_bf16_705ab1174a439f11_Huge_F32Numbers;
@@ -108,23 +109,23 @@ const Instance kInstances[] = {
     // 0: l2_distance(f16, f16) -> f16
     row("l2_distance.f16.auto.rows", op_l2_distance::f16_to_f16, kAuto,
         op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Rows_F32Numbers)
-        .with_finish(norm2_finish_f16_947f4d1f2347bfb3_Finish),
+        .with_second_pass(norm2_finish_f16_947f4d1f2347bfb3_SecondPass),
     row("l2_distance.f16.auto.segments", op_l2_distance::f16_to_f16, kAuto,
         op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Segments_F32Numbers)
-        .with_finish(norm2_finish_f16_947f4d1f2347bfb3_Finish),
+        .with_second_pass(norm2_finish_f16_947f4d1f2347bfb3_SecondPass),
     row("l2_distance.f16.auto.short_rows", op_l2_distance::f16_to_f16, kAuto,
         op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_ShortRows_F32Numbers),
     row("l2_distance.f16.auto.columns", op_l2_distance::f16_to_f16, kAuto,
         op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Columns_F32Numbers)
-        .with_finish(norm2_finish_f16_947f4d1f2347bfb3_Finish),
+        .with_second_pass(norm2_finish_f16_947f4d1f2347bfb3_SecondPass),
     row("l2_distance.f16.auto.boxes", op_l2_distance::f16_to_f16, kAuto,
         op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Boxes_F32Numbers)
-        .with_finish(norm2_finish_f16_947f4d1f2347bfb3_Finish),
+        .with_second_pass(norm2_finish_f16_947f4d1f2347bfb3_SecondPass),
     row("l2_distance.f16.auto.lines", op_l2_distance::f16_to_f16, kAuto,
         op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Lines_F32Numbers),
     row("l2_distance.f16.wide", op_l2_distance::f16_to_f16, {"wide", {128, 128}},
         op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_tile_4x1_128x128_32x128_8x8_F32Numbers)
-        .with_finish(norm2_finish_f16_947f4d1f2347bfb3_Finish),
+        .with_second_pass(norm2_finish_f16_947f4d1f2347bfb3_SecondPass),
     // 7: softmax(bf16) -> bf16
     row("softmax.bf16.auto.dense_registers", op_softmax::bf16_to_bf16, kAuto,
         softmax_bf16_221539881a23c689_DenseRegisters),
@@ -139,11 +140,13 @@ const Instance kInstances[] = {
     row("softmax.bf16.auto.short_rows", op_softmax::bf16_to_bf16, kAuto,
         softmax_bf16_221539881a23c689_ShortRows),
     row("softmax.bf16.auto.columns", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_221539881a23c689_Columns),
+        softmax_bf16_221539881a23c689_Columns)
+        .with_second_pass(softmax_bf16_221539881a23c689_SecondPass),
     row("softmax.bf16.auto.boxes", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_221539881a23c689_Boxes),
+        softmax_bf16_221539881a23c689_Boxes)
+        .with_second_pass(softmax_bf16_221539881a23c689_SecondPass),
     row("softmax.bf16.fixed.37824x197_5d08f9", op_softmax::bf16_to_bf16, kFixed,
-        softmax_bf16_221539881a23c689_fixed_4d4971435c85df42)
+        softmax_bf16_221539881a23c689_fixed_f354892ee096eef6)
         .for_length(37824),
     // 16: swiglu(bf16, bf16) -> bf16
     row("swiglu.bf16.auto.flat", op_swiglu::bf16_to_bf16, kAuto,

@@ -1,4 +1,4 @@
-// A Source, as in staged/stages.hpp, for layouts that vector accesses do not suit: short or
+// A Source, as in stages/stages.hpp, for layouts that vector accesses do not suit: short or
 // interleaved axes, and rows of many segments. walk.hpp explains the terms.
 //
 // A block copies a box into shared memory, where elements may be taken in any order. If a row fits
@@ -8,7 +8,7 @@
 #include "tilewright/block/block_reduce.hpp"
 #include "tilewright/kernel/boxes/patch.hpp"
 #include "tilewright/kernel/boxes/staged_box.hpp"
-#include "tilewright/kernel/staged/stages.hpp"
+#include "tilewright/kernel/stages/stages.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {

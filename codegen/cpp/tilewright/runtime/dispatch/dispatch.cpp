@@ -1,7 +1,7 @@
-// Tries a variant's instances in the order that the layout's kind gives, until one can run it.
+// Tries a variant's instances in the order of its family's table, until one can run it.
 #include "tilewright/runtime/dispatch/dispatch.hpp"
 
-#include "tilewright/runtime/dispatch/layout_kind.hpp"
+#include "tilewright/runtime/dispatch/table.hpp"
 #include "tilewright/runtime/interface/error.hpp"
 
 namespace tilewright {
@@ -112,13 +112,13 @@ c::Status dispatch(const Job& job, char* const* data, const Variant& variant,
     schedule.origin[i] = layout.origin[i];
     layout.inexact_numbers |= (choices.inexact_numbers >> variant.slots[i] & 1) << i;
   }
-  const Request request{layout,
-                        device,
-                        invariant,
-                        schedule.rows_in_place,
-                        /*held_only=*/false,
-                        choices.no_workspace,
-                        choices.ranked};
+  Request request{layout,
+                  device,
+                  invariant,
+                  schedule.rows_in_place,
+                  /*held_only=*/false,
+                  choices.no_workspace,
+                  choices.ranked};
 
   if (choices.instance) {
     const Refusal refusal = try_instance(request, *choices.instance, choices, schedule);
@@ -145,16 +145,11 @@ c::Status dispatch(const Job& job, char* const* data, const Variant& variant,
                 job.op->info.name);
   }
 
-  const LayoutKind kind = kind_of(request, variant);
-  for (const Method method : methods_if_aligned(request, kind)) {
-    if (try_method(request, variant, method, choices, schedule)) return c::kOk;
-  }
-  if (prefers_held_boxes(layout, kind) &&
-      try_method({layout, device, invariant, request.rows_in_place, /*held_only=*/true}, variant,
-                 Method::kBoxes, choices, schedule))
-    return c::kOk;
-  for (const Method method : methods_for(layout, kind)) {
-    if (!try_method(request, variant, method, choices, schedule)) continue;
+  const u32 traits = traits_of(request, variant);
+  for (const Choice& choice : table_for(layout, variant.instances.data->kernel())) {
+    request.held_only = choice.held_only;
+    if (!(traits & choice.when) || !try_method(request, variant, choice.method, choices, schedule))
+      continue;
     // The atomic twin replaces the chosen instance only if that one splits rows, since its only
     // gain is to need no workspace and no merging kernel.
     const Instance* twin = schedule.instance->atomic_twin;

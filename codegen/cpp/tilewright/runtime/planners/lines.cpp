@@ -1,5 +1,4 @@
 // Plans the kernels for lines of whole, aligned runs.
-#include "tilewright/kernel/lines/walk.hpp"
 #include "tilewright/runtime/planners/split.hpp"
 
 namespace tilewright {

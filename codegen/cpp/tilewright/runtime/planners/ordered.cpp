@@ -1,5 +1,5 @@
 // Plans the kernels of ops with scans.
-#include "tilewright/kernel/ordered/walk.hpp"
+#include "tilewright/kernel/scan/walk.hpp"
 #include "tilewright/runtime/planners/row_cuts.hpp"
 
 namespace tilewright {
@@ -20,10 +20,10 @@ constexpr int kLeastAcrossBytes = 64;
 constexpr int kOrderedThreads = 256;
 // Along rows a block has half as many, if full-size blocks would fill the device this many times.
 constexpr int kManyWaves = 8;
-// A row is sifted, as in kernel/ordered/passes.hpp, if it has at least kSiftedChunks chunks and at
+// A row is sifted, as in kernel/scan/passes.hpp, if it has at least kSiftedChunks chunks and at
 // least kPilesPerRank * k piles.
 constexpr int kSiftedChunks = 3, kPilesPerRank = 4;
-// A block has this much shared memory for the marks of kernel/ordered/marks.hpp. More would spare
+// A block has this much shared memory for the marks of kernel/scan/marks.hpp. More would spare
 // very long rows a split, and leave room for fewer blocks.
 constexpr int kMarksBytes = 16 * 1024;
 

@@ -1,7 +1,7 @@
 // Picks a permute's box, and the order of the boxes.
 #include "tilewright/runtime/planners/permute_box.hpp"
 
-#include "tilewright/kernel/elementwise/walks.hpp"
+#include "tilewright/kernel/boxes/permute_walk.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {

@@ -1,8 +1,9 @@
 // A planner fits one method's kernel to a layout, from lengths, strides, alignment and the device.
 #pragma once
 
-#include "tilewright/kernel/elementwise/walks.hpp"
-#include "tilewright/kernel/staged/walks.hpp"
+#include "tilewright/kernel/boxes/permute_walk.hpp"
+#include "tilewright/kernel/map/walks.hpp"
+#include "tilewright/kernel/stages/walks.hpp"
 #include "tilewright/platform/device.hpp"
 #include "tilewright/runtime/dispatch/layout.hpp"
 

@@ -2,7 +2,9 @@
 
 from math import inf, nan
 
-from ._derivations import Derivation, Step, Tensor, Types
+from ._derivations import Derivation, Step, Tensor
+
+SUMMED_RUN, SUMMED_ROW_BYTES = 8, 16384
 
 DERIVED = {
 }

@@ -27,9 +27,6 @@ ARRAY_NAMES = {
 # Those of 4 bits, whose arrays hold two elements in each byte.
 PACKED = (18, 19, 20, )
 
-# Those that can have a gradient.
-DIFFERENTIABLE = (1, 2, 3, 4, 5, 6, 7, 8, )
-
 # DLPack's type code and bits.
 DLPACK_TYPES = {
     "float64": (2, 64),

@@ -8,8 +8,8 @@ namespace compiled {
 
 using P = problems::norm2_finish_f16_947f4d1f2347bfb3;
 
-const KernelInfo& norm2_finish_f16_947f4d1f2347bfb3_Finish() {
-  return ReduceKernel<P, policy::Finish>::info();
+const KernelInfo& norm2_finish_f16_947f4d1f2347bfb3_SecondPass() {
+  return ReduceKernel<P, policy::SecondPass>::info();
 }
 
 }  // namespace compiled

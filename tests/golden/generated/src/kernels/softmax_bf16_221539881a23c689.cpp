@@ -24,6 +24,10 @@ const KernelInfo& softmax_bf16_221539881a23c689_Registers() {
   return RowwiseKernel<P, policy::Registers>::info();
 }
 
+const KernelInfo& softmax_bf16_221539881a23c689_SecondPass() {
+  return RowwiseKernel<P, policy::SecondPass>::info();
+}
+
 const KernelInfo& softmax_bf16_221539881a23c689_Segments() {
   return RowwiseKernel<P, policy::Segments>::info();
 }

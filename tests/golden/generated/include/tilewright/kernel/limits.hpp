@@ -14,6 +14,8 @@ inline constexpr int kMaxSubscripts = 4;
 inline constexpr int kMaxRanked = 256;
 // An op has at most this many reducers, and so stages.
 inline constexpr int kMaxStages = 16;
+// The most elements in a run of `summed_registers`, and the most bytes in one of its rows.
+inline constexpr int kSummedRun = 8, kSummedRowBytes = 16384;
 
 }  // namespace TW_ABI
 }  // namespace tilewright

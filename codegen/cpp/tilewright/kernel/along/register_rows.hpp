@@ -2,7 +2,7 @@
 // An input is loaded by the first pass that reads it, and stays packed.
 #pragma once
 
-#include "tilewright/kernel/staged/row_slice.hpp"
+#include "tilewright/kernel/along/row_slice.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {

@@ -2,9 +2,9 @@
 // neighbouring rows to itself, and merges with no other.
 #pragma once
 
-#include "tilewright/kernel/lines/line_tile.hpp"
-#include "tilewright/kernel/lines/walk.hpp"
-#include "tilewright/kernel/staged/stages.hpp"
+#include "tilewright/kernel/map/line_tile.hpp"
+#include "tilewright/kernel/map/walks.hpp"
+#include "tilewright/kernel/stages/stages.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {

@@ -1,7 +1,7 @@
 // Elementwise along the output's fastest axis: load a few runs of every input, compute, store.
 #pragma once
 
-#include "tilewright/kernel/elementwise/walks.hpp"
+#include "tilewright/kernel/map/walks.hpp"
 #include "tilewright/kernel/numbers.hpp"
 #include "tilewright/kernel/subscripts.hpp"
 

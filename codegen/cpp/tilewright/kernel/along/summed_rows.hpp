@@ -4,7 +4,7 @@
 // its own in the workspace, and second_pass.hpp adds those up in a fixed order.
 #pragma once
 
-#include "tilewright/kernel/staged/register_rows.hpp"
+#include "tilewright/kernel/along/register_rows.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {

@@ -1,25 +1,10 @@
-// How the elementwise kernels walk a layout: what the planner tells each of them.
+// How `permute` walks a layout: what the planner tells it.
 #pragma once
 
 #include "tilewright/core/axes.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {
-
-// The work is numbered 0 ... size - 1, in lines of `pitch` positions along the innermost axis. If
-// the pitch equals the axis's length, a run may cross into the next line. Otherwise each line is
-// padded to whole runs.
-struct FlatWalk {
-  using Operand = StridedMemory;
-
-  AxisList outer;
-  Extent pitch;
-  i64 size;
-  int lead_in;     // positions before 0, so that runs start where the first output is aligned
-  u32 unbroken;    // bit i: operand i has no gap between lines
-  i64 tile_pitch;  // named tiles: the positions in one row of tiles
-  Extent tiles_n;
-};
 
 // Splits a number below 2^16 into coordinates along up to three axes, without taking remainders.
 // With lengths a, b and strides s, t, u, element n lies at

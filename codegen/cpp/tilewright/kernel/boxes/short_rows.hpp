@@ -5,8 +5,8 @@
 
 #include "tilewright/block/staging.hpp"
 #include "tilewright/block/warp_reduce.hpp"
-#include "tilewright/kernel/staged/stages.hpp"
-#include "tilewright/kernel/staged/walks.hpp"
+#include "tilewright/kernel/stages/stages.hpp"
+#include "tilewright/kernel/stages/walks.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {

@@ -4,8 +4,8 @@
 
 #include "tilewright/block/block_reduce.hpp"
 #include "tilewright/block/block_scan.hpp"
-#include "tilewright/kernel/ordered/walk.hpp"
-#include "tilewright/kernel/staged/stages.hpp"
+#include "tilewright/kernel/scan/walk.hpp"
+#include "tilewright/kernel/stages/stages.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {

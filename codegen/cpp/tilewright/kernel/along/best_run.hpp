@@ -2,7 +2,7 @@
 // keeps the first of its runs that holds its best value, and looks for the index in that one alone.
 #pragma once
 
-#include "tilewright/kernel/staged/stages.hpp"
+#include "tilewright/kernel/stages/stages.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {

@@ -4,7 +4,7 @@
 
 namespace tilewright {
 inline namespace TW_ABI {
-namespace softmax_bf16_221539881a23c689_fixed_4d4971435c85df42 {
+namespace softmax_bf16_221539881a23c689_fixed_f354892ee096eef6 {
 
 struct Layout : FixedLayout {
   // The length, the stride of `index`, and each operand's.
@@ -26,7 +26,7 @@ struct WithClusters : FixedTile {
   static constexpr bool kInRounds = true;
   static constexpr LaterExp kLaterExp = LaterExp::kFast;
   static constexpr int kMinBlocks = 8;
-  static constexpr int kStagedBytes = 6336;
+  static constexpr int kStagedBytes = 6320;
 };
 
 struct WithoutClusters : FixedTile {
@@ -40,17 +40,17 @@ struct WithoutClusters : FixedTile {
   static constexpr bool kInRounds = true;
   static constexpr LaterExp kLaterExp = LaterExp::kFast;
   static constexpr int kMinBlocks = 14;
-  static constexpr int kStagedBytes = 3184;
+  static constexpr int kStagedBytes = 3168;
 };
 
 using Kernel = FixedKernel<problems::softmax_bf16_221539881a23c689, Layout, WithClusters, WithoutClusters>;
 
-}  // namespace softmax_bf16_221539881a23c689_fixed_4d4971435c85df42
+}  // namespace softmax_bf16_221539881a23c689_fixed_f354892ee096eef6
 
 namespace compiled {
 
-const KernelInfo& softmax_bf16_221539881a23c689_fixed_4d4971435c85df42() {
-  return tilewright::softmax_bf16_221539881a23c689_fixed_4d4971435c85df42::Kernel::info();
+const KernelInfo& softmax_bf16_221539881a23c689_fixed_f354892ee096eef6() {
+  return tilewright::softmax_bf16_221539881a23c689_fixed_f354892ee096eef6::Kernel::info();
 }
 
 }  // namespace compiled

@@ -1,7 +1,7 @@
 // How the kernels of ops with scans walk a layout: a chunk of each row at a time, in order.
 #pragma once
 
-#include "tilewright/kernel/staged/walks.hpp"
+#include "tilewright/kernel/stages/walks.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {

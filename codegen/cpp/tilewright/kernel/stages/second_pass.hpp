@@ -9,8 +9,8 @@
 //   `y[0] +=` outputs it is added to one element of the output
 #pragma once
 
-#include "tilewright/kernel/staged/stages.hpp"
-#include "tilewright/kernel/staged/walks.hpp"
+#include "tilewright/kernel/stages/stages.hpp"
+#include "tilewright/kernel/stages/walks.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {

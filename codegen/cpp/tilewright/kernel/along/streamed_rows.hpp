@@ -5,8 +5,8 @@
 #pragma once
 
 #include "tilewright/block/staging.hpp"
-#include "tilewright/kernel/staged/best_run.hpp"
-#include "tilewright/kernel/staged/row_slice.hpp"
+#include "tilewright/kernel/along/best_run.hpp"
+#include "tilewright/kernel/along/row_slice.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "tilewright/block/block_reduce.hpp"
-#include "tilewright/kernel/staged/stages.hpp"
-#include "tilewright/kernel/staged/walks.hpp"
+#include "tilewright/kernel/stages/stages.hpp"
+#include "tilewright/kernel/stages/walks.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {

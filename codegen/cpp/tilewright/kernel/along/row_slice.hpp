@@ -5,8 +5,8 @@
 #pragma once
 
 #include "tilewright/block/block_reduce.hpp"
-#include "tilewright/kernel/staged/stages.hpp"
-#include "tilewright/kernel/staged/walks.hpp"
+#include "tilewright/kernel/stages/stages.hpp"
+#include "tilewright/kernel/stages/walks.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {
@@ -205,11 +205,7 @@ class RowSlice {
 };
 
 template <class P, class Pol, Method How>
-using SliceOf = RowSlice<P, Pol, KernelSizes<P, Pol, How>::kVector,
-                         How == Method::kSegments ? Pattern::kAny
-                         : !Pol::kDense           ? Pattern::kEven
-                         : How == Method::kShared ? Pattern::kLines
-                                                  : Pattern::kDense,
+using SliceOf = RowSlice<P, Pol, KernelSizes<P, Pol, How>::kVector, Pol::kPattern,
                          Either<How == Method::kRegisters || How == Method::kShared, i32, i64>>;
 
 // Gives each of the block's rows to a Source<P, Pol, How>, and runs the stages on it.

@@ -6,8 +6,8 @@
 // alternative, subtracting terms from the grand total, would lose accuracy.
 #pragma once
 
-#include "tilewright/kernel/ordered/walk.hpp"
 #include "tilewright/kernel/problem.hpp"
+#include "tilewright/kernel/scan/walk.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {

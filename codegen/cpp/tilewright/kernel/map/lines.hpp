@@ -2,8 +2,8 @@
 // it finds its place and works out its subscripts once.
 #pragma once
 
-#include "tilewright/kernel/lines/line_tile.hpp"
-#include "tilewright/kernel/lines/walk.hpp"
+#include "tilewright/kernel/map/line_tile.hpp"
+#include "tilewright/kernel/map/walks.hpp"
 #include "tilewright/kernel/numbers.hpp"
 
 namespace tilewright {

@@ -12,7 +12,7 @@
 #pragma once
 
 #include "tilewright/block/staging.hpp"
-#include "tilewright/kernel/elementwise/walks.hpp"
+#include "tilewright/kernel/boxes/permute_walk.hpp"
 #include "tilewright/kernel/numbers.hpp"
 #include "tilewright/kernel/subscripts.hpp"
 

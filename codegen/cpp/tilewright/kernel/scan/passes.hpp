@@ -1,11 +1,11 @@
-// The Source, as in staged/stages.hpp, for ops with scans. Each pass takes its row in chunks, in
+// The Source, as in stages/stages.hpp, for ops with scans. Each pass takes its row in chunks, in
 // the order of `index` or against it, and computes the scans that it needs on the way. The Team,
 // AlongRows or AcrossRows, says which thread has which elements of a chunk.
 #pragma once
 
-#include "tilewright/kernel/ordered/marks.hpp"
-#include "tilewright/kernel/ordered/scan_values.hpp"
-#include "tilewright/kernel/staged/stages.hpp"
+#include "tilewright/kernel/scan/marks.hpp"
+#include "tilewright/kernel/scan/scan_values.hpp"
+#include "tilewright/kernel/stages/stages.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {

@@ -12,12 +12,12 @@
 //   merge<Reducer>(states)        gives every thread of a row the row's state
 //   write(functors)               the last pass
 //   kSplits, share                whether rows may be split across launches, and this thread's part
-//   select<S>, start_sum<S>       for the stages of scans: see ordered/passes.hpp
+//   select<S>, start_sum<S>       for the stages of scans: see scan/passes.hpp
 #pragma once
 
 #include "tilewright/block/thread_reduce.hpp"
 #include "tilewright/kernel/numbers.hpp"
-#include "tilewright/kernel/staged/partials.hpp"
+#include "tilewright/kernel/stages/partials.hpp"
 #include "tilewright/kernel/subscripts.hpp"
 
 namespace tilewright {

@@ -1,0 +1,189 @@
+// Works out a layout's traits, from its lengths and strides and the thresholds of the GPU's class.
+#include "tilewright/runtime/dispatch/traits.hpp"
+
+#include "tilewright/runtime/dispatch/thresholds.hpp"
+#include "tilewright/runtime/planners/box_shape.hpp"
+
+namespace tilewright {
+inline namespace TW_ABI {
+namespace {
+
+class Classifier {
+ public:
+  Classifier(const Request& request, const Variant& variant)
+      : request_(request),
+        variant_(variant),
+        layout_(request.layout),
+        t_(request.device.has_clusters ? kWithClusters : kWithoutClusters),
+        writes_(layout_.counts.outputs > 0),
+        has_weights_(layout_.counts.inputs > 1) {}
+
+  u32 traits() const {
+    if (layout_.elementwise) return of_map();
+    const bool across = stride_rank(layout_.kept[0].stride[layout_.lead]) <
+                        stride_rank(layout_.reduced[0].stride[layout_.lead]);
+    if (layout_.ordered) return given(across, kAcross);
+    // A batch-invariant call sums each row in its logical order, whatever its strides.
+    if (request_.batch_invariant) return of_rows() | given(holds_segments(), kLongRows);
+    if (across) return of_columns();
+    const u32 held = given(holds_segments(), kLongRows);
+    if (operands_disagree(layout_.reduced[0])) return held | kTangled;
+    const KernelInfo* columns = kernel_with(Method::kColumns);
+    if (columns && has_channels(request_, *columns)) return held | kChannels;
+    if (layout_.reduced.count == 1) return of_rows();
+    if (!suits_segments()) return held | kTangled;
+    return given(row_bytes() >= t_.held_row_bytes, kLongRows) | given(writes_, kReadAgain) |
+           given(writes_ && has_weights_, kWeightedSegments);
+  }
+
+ private:
+  static u32 given(bool condition, u32 traits) { return condition ? traits : 0; }
+  static bool is_odd(i64 bytes) { return bytes % platform::kMaxAccessBytes != 0; }
+  i64 bytes_of(const Layout::Dim& dim) const { return dim.length * layout_.size[layout_.lead]; }
+  i64 row_bytes() const { return layout_.count * layout_.size[layout_.lead]; }
+  bool is_cached() const { return layout_.span[layout_.lead] < t_.cached_bytes; }
+
+  const KernelInfo* kernel_with(Method method) const {
+    for (const Instance& instance : variant_.instances) {
+      if (instance.kernel().method == method) return &instance.kernel();
+    }
+    return nullptr;
+  }
+
+  // Whether an output, or another large input, would be strided along the lead's fastest axis.
+  bool operands_disagree(const Layout::Dim& fastest) const {
+    bool disagree = false;
+    for (int i = 0; i < layout_.full_operands(); ++i) {
+      disagree |= is_large(layout_, i) && fastest.stride[i] != 0 && fastest.length > 1 &&
+                  stride_rank(fastest.stride[i]) > stride_rank(fastest.stride[layout_.lead]);
+    }
+    return disagree;
+  }
+
+  u32 of_map() const {
+    const i64 line = bytes_of(layout_.kept[0]);
+    for (int key = layout_.full_operands(); key < layout_.operands; ++key) {
+      if (!(layout_.positions >> key & 1) &&
+          (layout_.kept[0].stride[key] != 0 || line < platform::kMaxAccessBytes))
+        return kSingleElements;
+    }
+    if (!is_transposed())
+      return given(layout_.kept.count > 1 && line < t_.odd_line_bytes && is_odd(line), kTangled);
+    // `permute` shapes its box for one input, and loads a broadcast one for every element.
+    bool broadcasts = false;
+    for (int i = 0; has_weights_ && i < layout_.counts.inputs; ++i) {
+      for (int d = 0; d < layout_.kept.count; ++d) broadcasts |= layout_.kept[d].stride[i] == 0;
+    }
+    const bool suits_boxes = (has_weights_ && layout_.kept.count > 2) ||
+                             (broadcasts && (line < t_.permuted_line_bytes || !is_odd(line)));
+    return kTransposed | given(suits_boxes, kTangled);
+  }
+
+  bool is_transposed() const {
+    const int input = layout_.kept.count == 1 ? -1 : transposed_input(layout_);
+    if (input < 0) return false;
+    const i64 bytes = layout_.kept[0].length * layout_.size[input];
+    return layout_.kept[0].stride[input] != 1 ||
+           bytes < (is_odd(bytes) ? t_.long_odd_line_bytes : t_.long_line_bytes);
+  }
+
+  // For rows of one segment.
+  u32 of_rows() const {
+    const KernelInfo* staging = kernel_with(Method::kShortRows);
+    if (staging && is_short(staging->vector))
+      return kShortRows | given(is_ragged(staging->vector), kRaggedRows);
+    const KernelInfo* held = kernel_with(Method::kRegisters);
+    return given(held && layout_.count > i64(held->vector) * held->batch * t_.register_threads,
+                 kLongRows);
+  }
+
+  bool is_short(int vector) const {
+    if ((layout_.count | layout_.kept[0].stride[layout_.lead]) % vector != 0) {
+      const int written = has_weights_ ? t_.odd_weighted_runs : t_.odd_written_runs;
+      return layout_.count < vector * (writes_ ? written : t_.odd_runs);
+    }
+    const bool leaves_lanes_idle = layout_.count / vector % 2;
+    return layout_.count < vector * (writes_ && !leaves_lanes_idle ? t_.short_written_runs
+                                     : !writes_ && has_weights_    ? t_.short_paired_runs
+                                                                   : t_.short_runs);
+  }
+
+  // Whether the threads of a short row would have to load single elements, or store partial sectors.
+  bool is_ragged(int vector) const {
+    bool ragged = layout_.count % vector != 0;
+    for (int i = layout_.counts.inputs; i < layout_.operands; ++i) {
+      const bool is_full = i < layout_.full_operands();
+      const i64 length = is_full ? layout_.count : 1;
+      ragged |= (is_full || i >= layout_.operands - layout_.counts.row_outputs) &&
+                layout_.kept[0].stride[i] != length && length * layout_.size[i] % kSectorBytes != 0;
+    }
+    return ragged;
+  }
+
+  bool suits_segments() const {
+    const i64 bytes = bytes_of(layout_.reduced[0]);
+    if (is_odd(bytes)) return bytes >= t_.odd_segment_bytes;
+    return bytes >= (writes_ ? t_.segment_bytes : t_.reduced_segment_bytes);
+  }
+
+  // Whether shared memory should hold a row even if its segments are short.
+  bool holds_segments() const {
+    return layout_.reduced.count > 1 && bytes_of(layout_.reduced[0]) >= t_.held_segment_bytes &&
+           row_bytes() >= t_.held_row_bytes && row_bytes() <= t_.most_held_bytes;
+  }
+
+  // For rows that lie side by side.
+  u32 of_columns() const {
+    const u32 traits = kAcross | given(has_few_lines(), kFewLines);
+    const KernelInfo* columns = kernel_with(Method::kColumns);
+    if (operands_disagree(layout_.kept[0]) || (columns && !suits_columns(*columns)))
+      return traits | kTangled;
+    return traits | given(writes_ && !(is_cached() && layout_.count <= t_.few_lines), kReadAgain);
+  }
+
+  bool suits_columns(const KernelInfo& columns) const {
+    const Layout::Dim &across = layout_.kept[0], &down = layout_.reduced[0];
+    const i64 line = bytes_of(across);
+    const bool is_narrow = across.length < t_.few_columns || (is_odd(line) && line < t_.odd_column_bytes);
+    if (layout_.kept.count > 1 && is_narrow && line * layout_.count < t_.busy_bytes) return false;
+    if (has_weights_ && layout_.count < t_.paired_steps) return false;
+    const bool has_wide_state = columns.state_bytes > 8 && layout_.size[layout_.lead] <= 4 && !writes_;
+    if (has_wide_state && layout_.count < t_.wide_state_steps && !is_cached()) return false;
+    if (folds_lines(request_, columns)) return true;
+    // A misaligned vector is stored an element at a time, which only wide elements can afford.
+    const int output = layout_.counts.inputs;
+    if (writes_ && layout_.size[output] < 4 && (across.length | down.stride[output]) % columns.vector != 0)
+      return false;
+    return line >= t_.column_bytes && down.length % columns.batch * t_.short_batch_share < down.length;
+  }
+
+  bool has_few_lines() const {
+    const Layout::Dim& line = layout_.kept[0];
+    // Where the op has `boxes`, that does better unless the results are stored in long stretches.
+    const bool has_boxes = layout_.counts.subscripted + layout_.packed + layout_.positions == 0;
+    for (int y = layout_.operands - layout_.counts.row_outputs; has_boxes && y < layout_.operands; ++y) {
+      if (line.stride[y] != 1) return false;
+      const bool goes_on = layout_.kept.count > 1 && layout_.kept[1].stride[y] == line.length;
+      if (bytes_of(line) < t_.long_line_bytes && !(goes_on && layout_.count <= t_.few_lines)) return false;
+    }
+    const i64 step_bytes = layout_.rows * layout_.size[layout_.lead];
+    return layout_.count <= t_.few_lines ||
+           step_bytes >= i64(request_.device.compute_units) * t_.unit_line_bytes;
+  }
+
+  const Request& request_;
+  const Variant& variant_;
+  const Layout& layout_;
+  const Thresholds& t_;
+  const bool writes_;       // whether the op has a full-shape output
+  const bool has_weights_;  // whether it has several full-shape inputs
+};
+
+}  // namespace
+
+u32 traits_of(const Request& request, const Variant& variant) {
+  return kAnyLayout | Classifier(request, variant).traits();
+}
+
+}  // namespace TW_ABI
+}  // namespace tilewright
