@@ -49,6 +49,7 @@ class Weights:
     tail: float = 0.28  # the share of one block's time that is lost while the last ones finish
     # The share of time added for each element of a thread, since its unrolled code grows.
     element: float = 0.00012
+    lone: float = 0.05  # the share added if a unit has one block, which loads and then computes
     narrow: float = (
         0.036  # the share added for direct accesses of one byte; half for two, and so on
     )
@@ -89,6 +90,7 @@ class Demand:
     traffic: Traffic  # of a block
     waits: int  # how often a block waits for its loads
     loops: bool
+    streams: bool  # whether its loads are spread over its passes
     barriers: float
     cluster_barriers: float
     cluster: int  # the blocks of a cluster; 0 if there is none
@@ -126,6 +128,7 @@ def cycles(demand: Demand, gpu: Gpu, w: Weights = Weights()) -> float:
     together = min(turns, demand.resident / (1 + w.cluster * demand.cluster))
     time = turns / together * joined(alone, together * turn) + w.tail * alone
     added = w.element * demand.elements + w.uneven * demand.cluster + w.narrow * demand.narrowness
+    added += w.lone * (demand.resident == 1 < turns and not demand.streams)
     time *= 1 + added + w.registers * (demand.registers / 128) ** 2
     time += demand.merged_states * w.merged_state + demand.merge_steps * w.merge_step
     return float(demand.launches * w.launch + time)
@@ -200,12 +203,13 @@ def demand_of(plan: Plan) -> Demand:
         waits = 1 + d.steps * len({n for stream in direct for n in stream.passes if n < passes})
         waits += d.steps * any(not staging.aligned for staging in plan.stagings.values())
     pairs = zip(layout.streams, plan.accesses, strict=True)
-    narrowest = min(a.width * s.bits / 8 for s, a in pairs if layout.is_large(s))
+    widths = [a.width * s.bits / 8 for s, a in pairs if layout.is_large(s) and not s.is_row]
     second_passes = len(stages) * d.uses_workspace
     return Demand(
         total,
         waits=waits,
         loops=d.steps > 1,
+        streams=d.steps > 1 and not tile.stays,
         barriers=barriers,
         cluster_barriers=cluster_barriers,
         cluster=tile.cluster * tile.parts,
@@ -217,7 +221,7 @@ def demand_of(plan: Plan) -> Demand:
         launches=passes + len(stages) if d.uses_workspace else 1,
         bytes=moved,
         reread_bytes=reread,
-        narrowness=0 if tile.staged else 1 / narrowest,
+        narrowness=0 if tile.staged else 1 / min(widths, default=16),
         registers=plan.registers,
         merged_states=second_passes * tile.parts * layout.rows,
         merge_steps=second_passes * ceil_div(tile.parts, _MERGING_THREADS),

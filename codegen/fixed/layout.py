@@ -92,8 +92,11 @@ class Layout:
         return max(stream.bytes for stream in self.streams)
 
     def is_large(self, stream: Stream) -> bool:
-        """Whether an operand is a fair share of what the call moves."""
-        return 8 * stream.bytes >= self.largest_bytes
+        """Whether an operand is a fair share of what the call moves.
+
+        One with a value a row cannot be staged, so a poor order costs it more.
+        """
+        return (32 if stream.is_row else 8) * stream.bytes >= self.largest_bytes
 
     @property
     def for_any_length(self) -> "Layout":

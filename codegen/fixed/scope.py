@@ -3,7 +3,7 @@
 from itertools import chain
 from math import gcd, prod
 
-from codegen.fixed.layout import Layout
+from codegen.fixed.layout import ALIGNMENT, Layout, Stream
 from codegen.fixed.work import work_of
 from codegen.language import primitives as p
 from codegen.language.lowering import Lowered
@@ -12,11 +12,15 @@ from codegen.matrix.spec import Problem
 
 # The kernel counts a row's elements in 32 bits.
 _LONGEST_ROW = 2**31 - 1
-# Misaligned rows stay with `auto` if they are longer than this and at least this many. Otherwise a
-# fixed tile saves more on each row than its narrow accesses cost.
-_LONGEST_ODD_ROW, _MANY_ROWS = 16384, 64
-# A reduction down columns this long, of a matrix this large, is bound by memory alone.
-_LONG_COLUMN, _STREAMED_BYTES = 8192, 48 * 2**20
+# From this size on, a call is bound by memory. A fixed tile then gains little from the instructions
+# that it saves, and loses wherever it must move less than the `auto` kernels do at once.
+_LARGE_BYTES = 48 * 2**20
+# The lengths from which such a call stays with `auto`: of misaligned rows, of misaligned and of any
+# columns, and of the fastest axes of a transpose.
+_LONG_ODD_ROW, _LONG_ODD_COLUMN, _LONG_COLUMN = 8000, 128, 8192
+_LONG_LINE = 16
+# The longest running sum, by whether it runs along memory.
+_LONGEST_SCAN = {True: 8192, False: 256}
 
 
 def sums_rows(lowered: Lowered) -> bool:
@@ -52,25 +56,29 @@ def obstacle(problem: Problem, lowered: Lowered, layout: Layout) -> str | None:
         return "it makes no pass over its rows"
     if sums_rows(lowered):
         return "it adds all its rows into one, which `summed_registers` does in registers"
-    if _has_long_odd_rows(layout):
+    lead = max(layout.streams, key=lambda stream: stream.bytes * (not stream.is_output))
+    if form.scans and layout.count > _LONGEST_SCAN[lead.strides[0] == 1]:
+        return "a block would need most of a compute unit to hold its long running sums"
+    return _large_obstacle(lowered, layout, lead) if lead.bytes >= _LARGE_BYTES else None
+
+
+def _large_obstacle(lowered: Lowered, layout: Layout, lead: Stream) -> str | None:
+    form, count = lowered.form, layout.count
+    along = layout.reduced == 1 and lead.strides[0] == 1
+    if along and count >= _LONG_ODD_ROW and _is_odd(lead, 8):
         return "its long rows start at odd addresses, which the `auto` kernels align row by row"
-    if _streams_long_columns(lowered, layout):
-        return "it only streams a large matrix down its columns, as fast as `columns` does"
+    if form.is_reduction and layout.rank == 2 and lead.strides[1] == 1:
+        is_cheap = work_of(form).stages[0].instructions <= lead.bits / 8
+        if is_cheap and count >= (_LONG_ODD_COLUMN if _is_odd(lead, 8) else _LONG_COLUMN):
+            return "it only streams a large matrix down its columns, as fast as `columns` does"
+    if form.elementwise and len(layout.streams) == 2 and all(s.is_plain for s in layout.streams):
+        fastest = {stream.strides.index(1) for stream in layout.streams if 1 in stream.strides}
+        is_long = len(fastest) == 2 and min(layout.lengths[a] for a in fastest) >= _LONG_LINE
+        if is_long and any(_is_odd(stream, ALIGNMENT) for stream in layout.streams):
+            return "it transposes lines that start at odd addresses, which `permute` aligns"
     return None
 
 
-def _streams_long_columns(lowered: Lowered, layout: Layout) -> bool:
-    """Whether it is a cheap reduction across long rows, where no instruction saved would show."""
-    lead = max(layout.streams, key=lambda stream: stream.bytes)
-    if not lowered.form.is_reduction or layout.rank != 2 or lead.strides[1:] != (1,):
-        return False
-    is_cheap = work_of(lowered.form).stages[0].instructions <= lead.bits / 8
-    return is_cheap and layout.count >= _LONG_COLUMN and lead.bytes >= _STREAMED_BYTES
-
-
-def _has_long_odd_rows(layout: Layout) -> bool:
-    """Whether it has many long rows that a fixed tile would move in accesses of under 4 bytes."""
-    lead = max(layout.streams, key=lambda stream: stream.bytes * (not stream.is_output))
-    aligned = gcd(lead.alignment, *lead.strides[1:]) * lead.bits >= 32
-    is_long = layout.reduced == 1 and lead.strides[0] == 1 and layout.count > _LONGEST_ODD_ROW
-    return is_long and not aligned and layout.rows >= _MANY_ROWS
+def _is_odd(stream: Stream, size: int) -> bool:
+    """Whether some of its contiguous stretches start at no multiple of `size` bytes."""
+    return gcd(stream.alignment, *(s for s in stream.strides if s != 1)) * stream.bits < 8 * size

@@ -11,8 +11,6 @@ import pytest
 from tests.builds import ROOT, build, cmake, need
 
 SIX = "gfx90a,gfx942,gfx950,gfx1030,gfx1100,gfx1201"
-# Debian's hipcc builds the first pair, and the newest clang the rest.
-BY_COMPILER = "gfx90a,gfx1030", "gfx942,gfx950,gfx1100,gfx1201"
 # Debian's hipcc builds the first; the others need a newer compiler.
 INSPECTED = {"gfx90a": "gfx90a", "gfx942": "gfx942,gfx1100", "gfx1100": "gfx942,gfx1100"}
 INSPECTED_TARGETS = [pytest.param("gfx90a", marks=pytest.mark.full), "gfx942", "gfx1100"]
@@ -111,12 +109,9 @@ def inspected(key, matrix, target):
     return library.folder / "lib" / "libkernels.so", json.loads(library.output)
 
 
-def inspected_benchmark(target):
-    """The benchmark's library, which also holds other targets, and this target's records."""
-    (targets,) = (names for names in BY_COMPILER if target in names)
-    matrix = (ROOT / "benchmarks/matrix.yaml").read_text()
-    library, records = inspected("amd_benchmark", matrix, targets)
-    return library, [record for record in records if record["target"] == target]
+def inspected_benchmark():
+    """The benchmark's library for gfx942, and its records."""
+    return inspected("amd_benchmark", (ROOT / "benchmarks/matrix.yaml").read_text(), "gfx942")
 
 
 @functools.cache

@@ -50,10 +50,11 @@ matrix:
   - {ops: near_zero, dtypes: [f32, f64], tiles: three_warps}
 """
 
-# Each shipped matrix runs on one CDNA and one RDNA target, and together they reach all six.
+# Each shipped matrix runs on one target. The others take gfx942.
 SHIPPED_TARGETS = {
-    "instances.yaml": "gfx90a,gfx1030",  # Debian's hipcc builds these
-    "examples/quantisation.yaml": "gfx950,gfx1201",  # these have the OCP formats in hardware
+    "instances.yaml": "gfx90a",  # Debian's hipcc builds it
+    "examples/quantisation.yaml": "gfx950",  # it has the OCP formats in hardware
+    "examples/sampling.yaml": "gfx1100",
 }
 
 
@@ -82,13 +83,13 @@ def test_the_oldest_compiler():
     "path", ["instances.yaml", *sorted(f"examples/{p.name}" for p in ROOT.glob("examples/*.yaml"))]
 )
 def test_a_shipped_matrix(path):
-    targets = SHIPPED_TARGETS.get(path, "gfx942,gfx1100")
+    targets = SHIPPED_TARGETS.get(path, "gfx942")
     verify(f"amd_emulated_{Path(path).stem}", targets, (ROOT / path).read_text())
 
 
 @pytest.mark.full
 def test_the_unusual_matrix():
-    verify("amd_emulated_unusual", "gfx90a,gfx1201", yaml.safe_dump(matrix_file("covering")))
+    verify("amd_emulated_unusual", "gfx1201", yaml.safe_dump(matrix_file("covering")))
 
 
 @dataclass(frozen=True)

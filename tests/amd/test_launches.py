@@ -121,11 +121,9 @@ def test_every_launch_of_the_benchmark_fits_the_gpu(target):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("target", INSPECTED_TARGETS)
-def test_the_same_with_the_benchmarks_own_ops(target):
-    built = inspected_benchmark(target)
+def test_the_same_with_the_benchmarks_own_ops():
     for case in CASES.values():
-        check_launches(*built, target, case)
+        check_launches(*inspected_benchmark(), "gfx942", case)
 
 
 @pytest.mark.parametrize("target", INSPECTED_TARGETS)

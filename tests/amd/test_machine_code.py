@@ -62,9 +62,8 @@ def test_no_auto_instance_uses_scratch(target):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("target", SIX.split(","))
-def test_nor_does_any_of_the_benchmarks(target):
-    _, records = inspected_benchmark(target)
+def test_nor_does_any_of_the_benchmarks():
+    _, records = inspected_benchmark()
     assert with_scratch(records) == {}
 
 

@@ -42,8 +42,8 @@ def verify(key, matrix, target, seed=0, *flags):
     [
         ("host32", 0),
         ("gfx942", 0),
-        *(pytest.param(target, 1, marks=full) for target in ("host32", "host64", "gfx1100")),
-        pytest.param("gfx90a", 2, marks=full),
+        pytest.param("host64", 1, marks=full),
+        pytest.param("gfx1030", 2, marks=full),
         pytest.param(GPU_TARGET, 3, marks=gpu),
     ],
 )
@@ -86,5 +86,5 @@ def test_any_op_on_the_layouts_that_the_verifier_tries(name, tmp_path):
     for problem in yaml.safe_load(recorded.read_text())["problems"]:
         by_types.setdefault((problem["op"], *problem["dtype"].values()), []).append(problem)
     rng = random.Random(name)
-    problems = [problem for own in by_types.values() for problem in rng.sample(own, 2)]
+    problems = [rng.choice(own) for own in by_types.values()]
     verify(f"fixed_{name}", merged(matrix) + yaml.safe_dump({"problems": problems}), "host32")

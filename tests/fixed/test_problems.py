@@ -134,10 +134,24 @@ def test_tiles_fixed_builds_no_other_kernel_unless_a_problem_needs_it(here):
 
 
 @pytest.mark.parametrize(
-    ("shape", "fixed"), [([512, 50257], 0), ([512, 50258], 1), ([8, 50257], 1), ([512, 197], 1)]
+    ("op", "layout", "fixed"),
+    [
+        ("softmax", "shape: [512, 50257]", 0),
+        ("softmax", "shape: [512, 50260]", 1),
+        ("softmax", "shape: [8, 50257]", 1),
+        ("softmax", "shape: [262144, 197]", 1),
+        ("sum", "shape: [16384, 4096], axes: 0", 0),
+        ("sum", "shape: [1024, 65535], axes: 0", 0),
+        ("sum", "shape: [1024, 65536], axes: 0", 1),
+        ("copy", "shape: [8191, 8193], strides: [1, 8191]", 0),
+        ("copy", "shape: [8192, 8192], strides: [1, 8192]", 1),
+        ("cumsum", "shape: [1000, 64], axes: 0", 0),
+        ("cumsum", "shape: [64, 1000], axes: 1", 1),
+    ],
 )
-def test_many_long_rows_at_odd_addresses_stay_with_auto(shape, fixed):
-    assert len(fixed_of(f"{{op: softmax, shape: {shape}}}")) == fixed
+def test_what_a_tile_would_not_speed_up_stays_with_auto(op, layout, fixed):
+    matrix = f"matrix: {{ops: {op}, dtypes: f16}}\nproblems: {{op: {op}, {layout}}}"
+    assert sum(bool(instance.fixing) for instance in library_of(matrix).instances) == fixed
 
 
 def test_only_gpus_with_clusters_of_16_take_the_tile_for_those():

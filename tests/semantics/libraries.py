@@ -59,15 +59,18 @@ def device_with(key, matrix, place):
     return Device(build(key, matrix, target, "--python"), target)
 
 
-def arithmetic_matrix():
-    """The conversions and the functions, for which each AMD GPU has instructions of its own.
+def on_one_tile(name):
+    """The kernel around a function or a conversion does not change its result, so one will do."""
+    matrix = matrix_file(name) | {"tiles": {"slim": matrix_file("narrow")["tiles"]["slim"]}}
+    tiles = ("auto" if entry["ops"] == "copy" else "slim" for entry in matrix["matrix"])
+    return matrix | {"matrix": [entry | {"tiles": next(tiles)} for entry in matrix["matrix"]]}
 
-    The kernel around a function does not change its result, so the functions get one small tile.
-    """
-    functions, narrow = matrix_file("functions"), matrix_file("narrow")
-    functions["matrix"] = [entry | {"tiles": "slim"} for entry in functions["matrix"]]
+
+def arithmetic_matrix():
+    """The conversions and the functions, for which each AMD GPU has instructions of its own."""
+    narrow = matrix_file("narrow")
     narrow["matrix"] = [entry for entry in narrow["matrix"] if entry["ops"] in NARROW_ARITHMETIC]
-    return merged(matrix_file("conversions"), functions, narrow)
+    return merged(on_one_tile("conversions"), on_one_tile("functions"), narrow)
 
 
 @cache
@@ -77,7 +80,7 @@ def device_at(place, name=None):
         return device_at(place) if name else device_with("arithmetic", arithmetic_matrix(), place)
     if name:
         return device_with(name, merged(matrix_file(name)), place)
-    parts = map(matrix_file, ("rules", "conversions", "functions"))
+    parts = matrix_file("rules"), on_one_tile("conversions"), on_one_tile("functions")
     return device_with("semantics", merged(*parts, matrix_of(RANDOM_OPS)), place)
 
 

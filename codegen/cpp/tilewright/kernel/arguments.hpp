@@ -95,6 +95,12 @@ struct TabledArguments : Arguments<Walk, N> {
 
   Table tables[bit_count(Subscripted)];
 
+  // As in Arguments, but the tables are brought into the constant cache too.
+  TW_DEVICE void await_memory() const {
+    if (this->is_one_wave) platform::warm(*this);
+    platform::await_previous();
+  }
+
   template <int I>
   TW_DEVICE const Table& table() const {
     return tables[bit_count(Subscripted & ((1u << I) - 1))];

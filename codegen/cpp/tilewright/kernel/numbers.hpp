@@ -187,22 +187,25 @@ struct NumberedProblem : P {
 // Decides for which operands a kernel keeps a number's precision, and whether the tile or the
 // functor does it. In the functor it costs up to one instruction an element. So only the general
 // kernels do it there for every input. The others leave out their first input, which is hardly ever
-// a number, and the dense ones leave out all their full-shape inputs.
+// a number. Those that seldom or never get a call with one leave out all their full-shape inputs:
+// the dense kernels, `short_rows`, and `boxes` of an op that reduces.
 template <class P, class Pol>
 struct Numbers {
  private:
   static constexpr int kBits = Mark<Pol>::kNumberBits;
   using Number = Either<kBits == 64, f64, f32>;
+  static constexpr bool kTakesFew = Pol::kDense || kSame<Unmarked<Pol>, policy::ShortRows> ||
+                                    (kSame<Unmarked<Pol>, policy::Boxes> && Traits<P>::kStages > 0);
   // A patch of a box that is one row wide has no path for a broadcast element.
   static constexpr bool kWidensOnce = kSame<Pol, F32Numbers<policy::Lines>> ||
-                                      (kSame<Pol, F32Numbers<policy::Boxes>> &&
+                                      (kSame<Pol, F32Numbers<policy::Boxes>> && !kTakesFew &&
                                        KernelSizes<P, policy::Boxes, Method::kBoxes>::kVector > 1);
   static constexpr u32 kNarrow = detail::narrow_numbers<P>(kBits);
   static constexpr u32 kInTile = kWidensOnce ? kNarrow & Traits<P>::kAllInputs &
                                                    ~detail::places_of<f4e2m1>(typename P::Inputs{})
                                              : 0;
   static constexpr u32 kLeftOut = Pol::kGeneral ? 0
-                                  : Pol::kDense ? Traits<P>::kAllInputs
+                                  : kTakesFew   ? Traits<P>::kAllInputs
                                                 : Traits<P>::kAllInputs & 1;
   static constexpr u32 kInFunctor = kNarrow & ~kInTile & ~kLeftOut;
   static constexpr u32 kKept = kInFunctor | kInTile;

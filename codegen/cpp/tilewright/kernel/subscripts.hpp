@@ -179,13 +179,13 @@ TW_DEVICE u64 gather_runs(Vector<T, V> (&vectors)[U],
     fills[k] = outside_of<T>(args.template table<I>(), pick.padding);
   }
   const auto step = runs.step(args, I);
-  if (Where::kPattern < Pattern::kLines || V == 1) {
+  if (Where::kPattern < Pattern::kLines && V > 1) {
     load_runs<false, Pattern::kAny>(vectors, args.operand[I], from, step, count);
     return u64(padding) << 32 | outside;
   }
   // These runs are aligned, so they can be filled first and then overwritten by the loads. Nothing
   // has to wait for the loads here.
-  if (step == 0) {
+  if (V == 1 || step == 0) {
     TW_UNROLL for (int k = 0; k < U; ++k) vectors[k].fill(count[k] != 0 ? load_element(from[k])
                                                                         : fills[k]);
   } else {

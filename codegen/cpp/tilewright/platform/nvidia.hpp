@@ -78,8 +78,9 @@ TW_DEVICE void warm([[maybe_unused]] const Args& args) {
 #if __CUDA_ARCH__ >= 900
   // Only a use brings a line of the constant cache in, so a harmless step depends on them all.
   constexpr int kLineWords = 16;
-  u32 mix = 0;
-  TW_UNROLL for (int w = 0; w < int(sizeof args / 4); w += kLineWords) mix ^=
+  // The arguments do not start a line, so their last word may lie in one more.
+  u32 mix = reinterpret_cast<const u32*>(&args)[sizeof args / 4 - 1];
+  TW_UNROLL for (int w = 0; w + 1 < int(sizeof args / 4); w += kLineWords) mix ^=
       reinterpret_cast<const u32*>(&args)[w];
   if (mix == 0x9e3779b9) __nanosleep(0);
 #endif

@@ -11,16 +11,13 @@ inline namespace TW_ABI {
 
 struct Choice {
   Method method;
-  u32 when;  // it applies to a layout that has any of these traits
+  u32 when;                // it applies to a layout that has any of these traits
   bool held_only = false;  // as in Request
 };
 
 inline constexpr Choice kElementwiseTable[] = {
-    {Method::kElements, kSingleElements},
-    {Method::kLines, kAnyLayout},
-    {Method::kBoxes, kTangled},
-    {Method::kPermute, kTransposed},
-    {Method::kFlat, kAnyLayout},
+    {Method::kElements, kSingleElements}, {Method::kLines, kAnyLayout}, {Method::kBoxes, kTangled},
+    {Method::kPermute, kTransposed},      {Method::kFlat, kAnyLayout},
 };
 
 inline constexpr Choice kReduceTable[] = {

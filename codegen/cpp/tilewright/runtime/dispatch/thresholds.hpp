@@ -36,8 +36,8 @@ struct Thresholds {
   // The shortest segments that are moved in vectors, and not in boxes. A reduction needs longer
   // ones, since it has little other work to hide the cost of locating each.
   int segment_bytes = 192, reduced_segment_bytes = 512, odd_segment_bytes = 1024;
-  // A row of several segments is held in shared memory from this size on. If its segments are short,
-  // each must also fill two sectors, and the row must fit a cluster with room to spare.
+  // A row of several segments is held in shared memory from this size on. If its segments are
+  // short, each must also fill two sectors, and the row must fit a cluster with room to spare.
   int held_row_bytes = 12288, held_segment_bytes = 64, most_held_bytes = 1536 * 1024;
 
   // ---- Across rows ----
@@ -46,7 +46,8 @@ struct Thresholds {
   // A line is narrow if it has fewer columns than the first number, or is odd and shorter than the
   // second. `columns` takes narrow lines only if the rows of each have bytes to keep a block busy.
   int few_columns = 32, odd_column_bytes = 256, busy_bytes = 256 * 1024;
-  // `columns` needs rows this long to repay the set-up of several inputs, or the merge of wide states.
+  // `columns` needs rows this long to repay the set-up of several inputs, or the merge of wide
+  // states.
   int paired_steps = 16, wide_state_steps = 256;
   // A short last batch of a column is slow, so it must be under 1 / this of the inner reduced axis.
   int short_batch_share = 4;

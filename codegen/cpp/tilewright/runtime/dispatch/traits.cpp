@@ -108,7 +108,8 @@ class Classifier {
                                                                    : t_.short_runs);
   }
 
-  // Whether the threads of a short row would have to load single elements, or store partial sectors.
+  // Whether the threads of a short row would have to load single elements, or store partial
+  // sectors.
   bool is_ragged(int vector) const {
     bool ragged = layout_.count % vector != 0;
     for (int i = layout_.counts.inputs; i < layout_.operands; ++i) {
@@ -144,27 +145,33 @@ class Classifier {
   bool suits_columns(const KernelInfo& columns) const {
     const Layout::Dim &across = layout_.kept[0], &down = layout_.reduced[0];
     const i64 line = bytes_of(across);
-    const bool is_narrow = across.length < t_.few_columns || (is_odd(line) && line < t_.odd_column_bytes);
+    const bool is_narrow =
+        across.length < t_.few_columns || (is_odd(line) && line < t_.odd_column_bytes);
     if (layout_.kept.count > 1 && is_narrow && line * layout_.count < t_.busy_bytes) return false;
     if (has_weights_ && layout_.count < t_.paired_steps) return false;
-    const bool has_wide_state = columns.state_bytes > 8 && layout_.size[layout_.lead] <= 4 && !writes_;
+    const bool has_wide_state =
+        columns.state_bytes > 8 && layout_.size[layout_.lead] <= 4 && !writes_;
     if (has_wide_state && layout_.count < t_.wide_state_steps && !is_cached()) return false;
     if (folds_lines(request_, columns)) return true;
     // A misaligned vector is stored an element at a time, which only wide elements can afford.
     const int output = layout_.counts.inputs;
-    if (writes_ && layout_.size[output] < 4 && (across.length | down.stride[output]) % columns.vector != 0)
+    if (writes_ && layout_.size[output] < 4 &&
+        (across.length | down.stride[output]) % columns.vector != 0)
       return false;
-    return line >= t_.column_bytes && down.length % columns.batch * t_.short_batch_share < down.length;
+    return line >= t_.column_bytes &&
+           down.length % columns.batch * t_.short_batch_share < down.length;
   }
 
   bool has_few_lines() const {
     const Layout::Dim& line = layout_.kept[0];
     // Where the op has `boxes`, that does better unless the results are stored in long stretches.
     const bool has_boxes = layout_.counts.subscripted + layout_.packed + layout_.positions == 0;
-    for (int y = layout_.operands - layout_.counts.row_outputs; has_boxes && y < layout_.operands; ++y) {
+    for (int y = layout_.operands - layout_.counts.row_outputs; has_boxes && y < layout_.operands;
+         ++y) {
       if (line.stride[y] != 1) return false;
       const bool goes_on = layout_.kept.count > 1 && layout_.kept[1].stride[y] == line.length;
-      if (bytes_of(line) < t_.long_line_bytes && !(goes_on && layout_.count <= t_.few_lines)) return false;
+      if (bytes_of(line) < t_.long_line_bytes && !(goes_on && layout_.count <= t_.few_lines))
+        return false;
     }
     const i64 step_bytes = layout_.rows * layout_.size[layout_.lead];
     return layout_.count <= t_.few_lines ||

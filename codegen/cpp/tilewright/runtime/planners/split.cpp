@@ -101,7 +101,9 @@ void plan_second_pass(const Request& request, const Setup& main, int parts, Setu
   // alone, and not on the number of rows.
   const int fewest = kernel.sums_rows ? 2 * kLeastColumns : kLeastColumns;
   const int least = request.batch_invariant ? fewest : int(lesser<i64>(ceil_pow2(columns), fewest));
-  const int lanes = lesser(ceil_pow2(ceil_div(parts * main.channels, kPartsPerLane)), most / least);
+  // A wide state takes longer to merge, so a lane gets fewer.
+  const int each = state_bytes > 8 ? kPartsPerLane / 2 : kPartsPerLane;
+  const int lanes = lesser(ceil_pow2(ceil_div(parts * main.channels, each)), most / least);
   const int across = int(lesser<i64>(most / lanes, columns));
 
   set_staged_axes<MergeWalk>(layout, setup);
