@@ -39,6 +39,8 @@ tw_runtime_unit(calls checks interface registry)
 tw_runtime_unit(planning dispatch planners)
 add_library(${TW_NAME}_runtime OBJECT ${runtime_sources})
 tw_host_target(${TW_NAME}_runtime)
+# Its loops are over a few axes or operands, so unrolling and vectorising them would only cost build time.
+target_compile_options(${TW_NAME}_runtime PRIVATE -fno-unroll-loops -fno-tree-vectorize)
 
 set(library_type SHARED)
 if(DEFINED BUILD_SHARED_LIBS AND NOT BUILD_SHARED_LIBS)
