@@ -15,14 +15,14 @@ _SECTOR, _LINE, _WARP = 32, 128, 32
 _MERGING_THREADS = 256  # as in kernel/fixed/partials.hpp
 # Where subscripts change along an axis, its stride is unknown. It is taken as large and aligned.
 _FAR = 2**20
-# A cluster must lie within one group of compute units. Most groups have this many, and the units
-# that a larger group has beside them are of little use.
+# A cluster must lie within one group of compute units, and most groups have _GROUP_UNITS. Clusters
+# can hardly use the extra units of a larger group, which leaves _USABLE_SHARE of the device.
 _GROUP_UNITS, _USABLE_SHARE = 16, 124 / 132
 
 
 @dataclass(frozen=True)
 class Weights:
-    """In cycles. They were fitted to the times of many tiles: see docs/fixed.md."""
+    """Costs in cycles, unless noted. They were fitted to measured times: see docs/fixed.md."""
 
     launch: float = 1670  # of each kernel
     latency: float = 168  # from a load to its data
@@ -45,17 +45,16 @@ class Weights:
     # The rest are ratios.
     reread: float = 0.71  # the share of a second reading that the cache does not serve
     cluster: float = 0.01  # the share of resident blocks lost, for each block of a cluster
-    uneven: float = 0.002  # the share of time added for each, since all wait for the slowest
+    # The share of time added for each block of a cluster, since all wait for the slowest.
+    uneven: float = 0.002
     tail: float = 0.28  # the share of one block's time that is lost while the last ones finish
     # The share of time added for each element of a thread, since its unrolled code grows.
     element: float = 0.00012
     lone: float = 0.05  # the share added if a unit has one block, which loads and then computes
-    narrow: float = (
-        0.036  # the share added for direct accesses of one byte; half for two, and so on
-    )
-    registers: float = (
-        0.011  # the share added at 128 registers a thread; it grows with their square
-    )
+    # The share of time added for direct accesses of one byte. Two bytes add half of it, and so on.
+    narrow: float = 0.036
+    # The share of time added at 128 registers a thread. It grows with the square of their number.
+    registers: float = 0.011
     # The times of the GPU's parts are combined as a p-norm with this p. With 1 they would add up,
     # and with infinity only the slowest would count.
     overlap: float = 2.1
@@ -63,7 +62,7 @@ class Weights:
 
 @dataclass
 class Traffic:
-    """What one block does to move one tile of an operand, or all that it does."""
+    """The instructions and memory traffic of one block, for one tile of an operand or in total."""
 
     instructions: float = 0  # of one thread
     l1: float = 0
@@ -216,7 +215,8 @@ def demand_of(plan: Plan) -> Demand:
         elements=d.elements,
         threads=ceil_div(d.threads, plan.gpu.lanes) * plan.gpu.lanes,
         blocks=d.blocks,
-        # Where so few blocks fit, a small error in the registers would cost a whole one.
+        # If only one or two blocks fit, a small error in the register estimate could lose one of
+        # them. So the estimate counts only the blocks that the launch bounds guarantee.
         resident=plan.resident_blocks if plan.resident_blocks > 2 else plan.min_blocks,
         launches=passes + len(stages) if d.uses_workspace else 1,
         bytes=moved,
@@ -229,7 +229,7 @@ def demand_of(plan: Plan) -> Demand:
 
 
 def _shared_traffic(d: Distribution, access: Access, staging: Staging) -> Traffic:
-    """To read a tile again that is still in shared memory."""
+    """The cost of reading a tile again from shared memory, where it has stayed."""
     accesses = access.slots // access.width
     return Traffic(instructions=accesses + 1, l1=accesses * d.threads / _WARP * staging.cycles)
 
@@ -292,8 +292,8 @@ def _footprint(
 ) -> tuple[float, float, float]:
     """The contiguous stretches, sectors and lines that a box touches, on average.
 
-    `steps` has the bytes between its places and their number, for each axis. `span` is the bytes
-    of one place, and the box starts at a multiple of `aligned`.
+    `steps` has a pair for each axis: the stride in bytes, and the box's length. `span` is the size
+    in bytes of one item of the box, and the box starts at a multiple of `aligned` bytes.
     """
     spans, pitch = 1.0, 0.0
     for step, places in sorted(steps):

@@ -12,14 +12,16 @@ from codegen.matrix.spec import Problem
 
 # The kernel counts a row's elements in 32 bits.
 _LONGEST_ROW = 2**31 - 1
-# From this size on, a call is bound by memory. A fixed tile then gains little from the instructions
-# that it saves, and loses wherever it must move less than the `auto` kernels do at once.
+# A call whose largest input has at least this size is bound by memory. A fixed tile then gains
+# little from the instructions that it saves, and loses wherever its accesses must be narrower than
+# those of the `auto` kernels.
 _LARGE_BYTES = 48 * 2**20
-# The lengths from which such a call stays with `auto`: of misaligned rows, of misaligned and of any
-# columns, and of the fastest axes of a transpose.
+# Such a call stays with `auto` from these lengths on: for misaligned rows along memory, for
+# misaligned columns, and for aligned columns.
 _LONG_ODD_ROW, _LONG_ODD_COLUMN, _LONG_COLUMN = 8000, 128, 8192
+# So does a misaligned transpose, if the fastest axes of its input and output are this long.
 _LONG_LINE = 16
-# The longest running sum, by whether it runs along memory.
+# The longest running sum that gets a fixed instance. The key says whether it runs along memory.
 _LONGEST_SCAN = {True: 8192, False: 256}
 
 
@@ -80,5 +82,5 @@ def _large_obstacle(lowered: Lowered, layout: Layout, lead: Stream) -> str | Non
 
 
 def _is_odd(stream: Stream, size: int) -> bool:
-    """Whether some of its contiguous stretches start at no multiple of `size` bytes."""
+    """Whether any of the stream's contiguous stretches is not aligned to `size` bytes."""
     return gcd(stream.alignment, *(s for s in stream.strides if s != 1)) * stream.bits < 8 * size

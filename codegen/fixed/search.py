@@ -19,7 +19,7 @@ from codegen.fixed.plan import MAX_THREADS, Plan, can_stage
 from codegen.fixed.tile import Distribution, Tile, ceil_div
 from codegen.fixed.work import Work
 
-# How many of the best starting recipes are followed downhill.
+# The number of best starting recipes from which the search descends.
 _DESCENTS = 3
 # A block works in rounds if that leaves each thread at most this many widened elements.
 _MOST_IN_ROUNDS = 64
@@ -45,14 +45,16 @@ class Recipe(NamedTuple):
     rows: int  # and across rows
     parts: int
     beside: int = 1  # further threads, which go to the other's fastest axes first
-    lanes: int = 0  # 0: lanes follow the lead's order; 1: go along rows first; 2: across them first
+    # Which axes neighbouring threads step along first. With 0 they follow the lead's memory order,
+    # with 1 the reduced axes come first, and with 2 the kept axes.
+    lanes: int = 0
     snug: bool = False  # thread counts fit the lengths, and need not be powers of two
-    cluster: bool = True  # where a row has few enough parts
-    rounds: bool = True  # where a block holds whole rows
+    cluster: bool = True  # whether to form a cluster, if a row has few enough parts
+    rounds: bool = True  # whether to reduce in rounds, if a block or a cluster holds whole rows
 
 
 _BUDGETS = ("vector", "cross", "along", "across", "depth", "rows", "parts", "beside")
-# Pairs of budgets of which one can make up for the other.
+# Pairs of budgets that the search trades against each other: it doubles one and halves the other.
 _TRADES = (
     *(("along", "depth"), ("along", "across"), ("vector", "depth"), ("vector", "along")),
     *(("vector", "across"), ("vector", "rows"), ("across", "rows"), ("depth", "parts")),
@@ -63,7 +65,7 @@ _TRADES = (
 
 @lru_cache(maxsize=1024)
 def ranked_tiles(layout: Layout, work: Work, gpu: Gpu) -> tuple[Tile, ...]:
-    """Every tile that the search met, from the one that should be fastest. There may be none."""
+    """Every valid tile that the search met, by estimated time, fastest first. It may be empty."""
     search = Search(layout, work, gpu)
     starts = sorted(search.starts(), key=search.estimate)
     # A descent seldom gets from split rows to whole ones or back. So the best start for each number
@@ -138,7 +140,7 @@ class Search:
         return self.estimates[self.tiles[recipe]][0]
 
     def judged(self, tile: Tile) -> tuple[float, Tile]:
-        """The better of the tile as it is, and with those operands staged that gain from it."""
+        """The lowest estimate of the tile and its staged variants, and the variant that has it."""
         plan = Plan(self.layout, self.work, tile, self.gpu)
         if plan.flaw():
             return inf, tile
@@ -188,7 +190,8 @@ class Search:
             deal(other_kept, 1, recipe.rows)
 
         if self.work.scans and order[0] != 0:
-            # A thread adds up its neighbouring rows by itself, and lanes still read whole lines.
+            # The running sum goes across memory. Each thread takes consecutive steps of it, which
+            # it can add up alone, while neighbouring threads still read whole cache lines.
             vector[0], repeats[0] = vector[0] * repeats[0], 1
         for axis in range(layout.rank):
             merged = vector[axis] * repeats[axis]
@@ -209,7 +212,7 @@ class Search:
 
 
 def _leads(layout: Layout) -> list[tuple[Stream, list[int]]]:
-    """The largest operands that differ in their fastest axis, with their axes in memory order."""
+    """Up to two large operands with different fastest axes, each with its axes in memory order."""
     streams = [
         stream
         for stream in layout.streams
@@ -221,7 +224,8 @@ def _leads(layout: Layout) -> list[tuple[Stream, list[int]]]:
         far = [s == 0 or picked for s, picked in zip(stream.strides, stream.picked, strict=True)]
         order = sorted(range(layout.rank), key=lambda a: (far[a], stream.strides[a]))
         if any(stream.picked):
-            # Subscripts hide its order. Neighbouring results are likeliest to share its elements.
+            # Subscripts hide the operand's memory order. So the slower axes keep the layout's
+            # order, since neighbouring results are the likeliest to read the same elements.
             order[1:] = sorted(order[1:])
         if not found:
             found[order[0]] = stream, order

@@ -1,4 +1,4 @@
-"""A tile, which divides a layout among blocks and threads, and all that follows from one."""
+"""A tile, which divides a layout among blocks and threads, and the sizes derived from it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +13,7 @@ def ceil_div(a: int, b: int) -> int:
 
 @dataclass(frozen=True)
 class Tile:
-    """`vector`, `threads` and `repeats` have a number for each axis, as in AxisSplit."""
+    """The first three fields have a number for each axis: see AxisSplit in kernel/fixed/."""
 
     vector: tuple[int, ...]
     threads: tuple[int, ...]
@@ -66,7 +66,7 @@ class Distribution:
         return self.steps == 1 and not self.uses_workspace
 
     def row_lanes(self, wave: int) -> int:
-        """The threads of a row that can merge without shared memory."""
+        """How many threads of a row can merge by lane exchange, without shared memory."""
         gap = adjacent = 1
         for axis in self.tile.order:
             if axis < self.layout.reduced:

@@ -30,11 +30,13 @@ struct Blend {
   bool active;
 };
 
-// Rows that are shared between blocks, whose partial states meet in a cluster or the workspace.
+// How rows are split across blocks, whose partial states are merged in a cluster or through the
+// workspace.
 struct Split {
   i64 rows;
   // The divisor that splits a block id in two. The remainder is the part of the row, except in
-  // `columns` and the ordered kernels, where it is the group of rows.
+  // `columns` and the ordered kernels, where it is the group of rows. In `summed_registers` this is
+  // simply the number of blocks.
   Extent blocks;
   int parts;
   // This launch stops after it has stored the partial states of this stage. -1 runs all stages.
@@ -44,7 +46,7 @@ struct Split {
   bool merged;  // whether second passes have merged the parts of the earlier stages into part 0
 };
 
-// Which outputs a launch writes.
+// Which outputs a launch writes: all, only the full-shape ones, or only those with one value a row.
 enum class Writes : u8 { kAll, kFull, kRows };
 
 struct CommonArguments {
@@ -73,7 +75,8 @@ struct Arguments : CommonArguments {
   typename Walk::Operand operand[N];
 
   // Waits for the stream's previous kernel. A thread calls it just before its first access to
-  // global memory, so that its address arithmetic overlaps the end of that kernel.
+  // global memory, so that its address arithmetic overlaps the end of that kernel. A launch that is
+  // bound by latency first brings these arguments into the constant cache.
   TW_DEVICE void await_memory() const {
     if (is_one_wave) platform::warm(*this);
     platform::await_previous();
@@ -107,7 +110,7 @@ struct TabledArguments : Arguments<Walk, N> {
   }
 };
 
-// What a GPU takes as a kernel's parameters.
+// The limit on the size of a kernel's parameters.
 inline constexpr int kMaxArgumentBytes = 4096;
 
 }  // namespace TW_ABI

@@ -38,10 +38,11 @@ struct OperandCounts {
   constexpr int total() const { return inputs + outputs + keys + row_inputs + row_outputs; }
 };
 
-// What a kernel does with a number that the type of its input cannot hold: a bit for each operand.
+// A call may give an input as a number that the input's dtype cannot hold exactly. These masks have
+// a bit for each operand, and say what the kernel does with such a number.
 struct NumberHandling {
-  u32 kept;     // it takes the number widened: see numbers.hpp
-  u32 rounded;  // it would round it, and so must not be given one
+  u32 kept;     // it keeps the number's precision: see numbers.hpp
+  u32 rounded;  // it would round the number, so dispatch must choose another kernel
 };
 
 struct FixedInfo;
@@ -62,8 +63,10 @@ struct KernelInfo {
   bool named;      // whether a named tile sets the shape; else the planner shapes the block
   TileShape shape;
   int stages;
-  int ranks;        // the stages that keep a list of a row's largest
-  bool turns;       // whether running sums go in opposite directions: see scan/marks.hpp
+  int ranks;  // the stages that keep a list of a row's largest
+  // Whether its scans go in opposite directions, where a rank counts as going forwards. See
+  // scan/marks.hpp.
+  bool turns;
   int state_bytes;  // the largest of any stage
   int held_bytes;   // the bytes of one element of all inputs that several passes read
   Atomic atomic;

@@ -48,7 +48,8 @@ TW_DEVICE Number element_or_number(Wide<T> element, const Memory& operand) {
   }
 }
 
-// For a tile that widens a broadcast element once for all that share it.
+// Widens an element that is broadcast over a run or a patch. If it stands for a number, the number
+// replaces it here, once for all the elements that share it.
 template <bool MayBeNumber, class T>
 TW_DEVICE Wide<T> widen_broadcast(T element, [[maybe_unused]] const Memory& operand) {
   if constexpr (MayBeNumber) {
@@ -68,7 +69,8 @@ constexpr u32 floats_under(List<T...>, [[maybe_unused]] int bits) {
   return mask;
 }
 
-// A bit for each operand that may be given as a number, and is a float of under so many bits.
+// A bit for each operand that may be given as a number, and whose type is a float narrower than
+// `bits` bits.
 template <class P>
 constexpr u32 narrow_numbers(int bits) {
   return ~P::kSubscripted &
@@ -185,10 +187,11 @@ struct NumberedProblem : P {
 }  // namespace detail
 
 // Decides for which operands a kernel keeps a number's precision, and whether the tile or the
-// functor does it. In the functor it costs up to one instruction an element. So only the general
-// kernels do it there for every input. The others leave out their first input, which is hardly ever
-// a number. Those that seldom or never get a call with one leave out all their full-shape inputs:
-// the dense kernels, `short_rows`, and `boxes` of an op that reduces.
+// functor substitutes the number. In the functor that costs up to one instruction an element, so
+// only kernels with Policy::kGeneral do it there for every input. The others leave out their first
+// input, which is hardly ever a number. The dense kernels, `short_rows`, and `boxes` of an op that
+// reduces seldom get a call with a number, so they leave out all their full-shape inputs. If a
+// kernel would round a call's number, dispatch chooses another.
 template <class P, class Pol>
 struct Numbers {
  private:
@@ -196,7 +199,8 @@ struct Numbers {
   using Number = Either<kBits == 64, f64, f32>;
   static constexpr bool kTakesFew = Pol::kDense || kSame<Unmarked<Pol>, policy::ShortRows> ||
                                     (kSame<Unmarked<Pol>, policy::Boxes> && Traits<P>::kStages > 0);
-  // A patch of a box that is one row wide has no path for a broadcast element.
+  // Whether the tile substitutes numbers, in widen_broadcast. `boxes` calls that only if a patch
+  // has several rows.
   static constexpr bool kWidensOnce = kSame<Pol, F32Numbers<policy::Lines>> ||
                                       (kSame<Pol, F32Numbers<policy::Boxes>> && !kTakesFew &&
                                        KernelSizes<P, policy::Boxes, Method::kBoxes>::kVector > 1);
@@ -224,7 +228,7 @@ inline constexpr u32 kNumbersInTile = 0;
 template <class P, class Number, u32 InFunctor, u32 InTile>
 inline constexpr u32 kNumbersInTile<detail::NumberedProblem<P, Number, InFunctor, InTile>> = InTile;
 
-// Comes before a functor's `start`.
+// Gives a functor the call's numbers, if it takes any. It must be called before `start`.
 template <class F, class Args>
 TW_DEVICE void read_numbers(F&, const Args&) {}
 template <class P, class Number, u32 Mask, class Args>

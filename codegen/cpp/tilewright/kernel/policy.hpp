@@ -14,7 +14,7 @@ struct Policy {
   static constexpr TileShape kShape{};
   static constexpr Order kOrder = Order::kNFastest;
   static constexpr bool kStreaming = false;  // non-temporal loads and stores
-  static constexpr bool kAtomic = false;     // split rows meet in the output, not in a workspace
+  static constexpr bool kAtomic = false;     // split rows are merged by atomics on the output
   static constexpr Pattern kPattern = Pattern::kAny;
   static constexpr bool kDense = false;     // it takes only rows of whole, aligned runs
   static constexpr bool kSumsRows = false;  // its `+=` outputs add all rows into one
@@ -22,7 +22,8 @@ struct Policy {
   static constexpr int kMaxThreads = 256;
   // The blocks that must fit a compute unit together. More hide more latency, on fewer registers.
   static constexpr int kMinBlocks = 4;
-  // A thread's loads in flight. More hide more latency, and cost registers and code.
+  // The bytes and the runs that a thread aims to load at once. More hide more latency, and cost
+  // registers and code.
   static constexpr int kBatchBytes = 64;
   static constexpr int kMaxBatch = 4;
   using Offset = i64;  // of an elementwise kernel; i32 halves the arithmetic
@@ -45,7 +46,8 @@ namespace policy {
 
 struct Flat : Policy {
   static constexpr Method kMethod = Method::kFlat;
-  // A run that crosses lines holds its whole block up, so blocks are small.
+  // A run that crosses lines is slow to load, and its block stays resident until it is done, so
+  // blocks are small.
   static constexpr int kMaxThreads = 128;
   static constexpr int kMinBlocks = 8;
   using Offset = i32;
@@ -75,8 +77,9 @@ struct Permute : Policy {
   static constexpr int kMinBlocks = 2;
 };
 
-// The kernels whose threads step along rows differ in where a row stays between its passes, which
-// the method says, and in what is known about its runs. kRows and kSegments keep it nowhere.
+// The policies of the kernels whose threads step along rows. `Home` says where a row is kept
+// between passes: in registers, in shared memory, or, for kRows and kSegments, only in global
+// memory. `Known` says what the kernel may assume about the row's runs.
 template <Method Home, Pattern Known>
 struct AlongRows : Policy {
   static constexpr Method kMethod = Home;
@@ -135,7 +138,8 @@ struct OrderedColumns : OrderedRows {
   static constexpr Method kMethod = Method::kOrderedColumns;
 };
 
-// The second pass of a kernel that splits rows, and that of SummedRegisters.
+// SecondPass merges the partial states of split rows. SecondPassOfSums adds up the sums that the
+// blocks of SummedRegisters leave.
 struct SecondPass : Policy {
   static constexpr Method kMethod = Method::kSecondPass;
   static constexpr bool kGeneral = true;
@@ -147,7 +151,7 @@ struct SecondPassOfSums : SecondPass {
 
 }  // namespace policy
 
-// A policy's twin whose split rows meet in the output.
+// The same policy, except that the parts of a split row are merged by atomics on the output.
 template <class Base>
 struct Atomically : Base {
   static constexpr bool kAtomic = true;
@@ -170,8 +174,9 @@ struct KernelSizes {
   static constexpr int kScannedElements = 32;
   // The bytes of registers that the widened inputs of one patch of a box may fill.
   static constexpr int kPatchBytes = 192;
-  // An op is light if one run of its inputs fits this many bytes, and its state half as many. Any
-  // other gets loose launch bounds, so that it does not spill registers.
+  // An op is light if its functor is not kHeavy, one run of all its inputs fits in this many bytes,
+  // and its state fits in half as many. Other ops get looser launch bounds, so that they do not
+  // spill registers.
   static constexpr int kLightBytes = 64;
 
   static constexpr int vector() {
@@ -203,14 +208,15 @@ struct KernelSizes {
         vector() * greater(Traits<P>::template kInputBytes<kLoaded & ~Traits<P>::kDrawn>, carried),
         1);
     int most = P::Functor::kHeavy && How != Method::kRegisters ? 1 : Pol::kMaxBatch;
-    // One run of wide elements is too little to hide the latency of memory, and two are little
-    // code.
+    // A heavy op usually loads one run at a time. With so few elements in a run, that would not
+    // hide the latency of memory, and a second run adds little code.
     if (P::Functor::kHeavy && How == Method::kFlat && vector() <= 4) most = 2;
     if (kAcrossRows) most = lesser(most, kUnrolledElements / vector());
     if constexpr (constexpr int kScans = bit_count(Traits<P>::kSums | Traits<P>::kRanks);
                   kScans > 0)
       most = clamped(kScannedElements / kScans / vector(), 1, most);
-    // Some inputs are usually broadcast, so a batch may be half as large again to hold two runs.
+    // Some inputs are usually broadcast and cost less than `bytes` suggests. So these kernels may
+    // exceed kBatchBytes by half, if that lets a batch hold two runs.
     const int least = (How == Method::kFlat || How == Method::kRegisters || Pol::kDense) &&
                               4 * bytes <= 3 * Pol::kBatchBytes
                           ? 2

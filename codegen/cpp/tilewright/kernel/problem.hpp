@@ -16,7 +16,8 @@ struct Problem {
   using Keys = List<>;        // the full-shape inputs that subscripts are worked out from
   using RowInputs = List<>;   // one value a row
   using RowOutputs = List<>;  // likewise
-  // A bit for each operand, in the order above: see subscripts.hpp.
+  // These masks have a bit for each operand, in the order of the lists above. They mark the
+  // operands that have subscripts (see subscripts.hpp), and the outputs that are written with `+=`.
   static constexpr u32 kSubscripted = 0;
   static constexpr u32 kAccumulates = 0;
 };
@@ -83,7 +84,7 @@ struct Functor {
   static constexpr bool kHeavy = false;   // its code is long, so unroll little
   static constexpr int kCarriedBytes = 0;
   static constexpr u32 kLateGathers = 0;  // the inputs whose subscripts need a stage's result
-  static constexpr u32 kLastScans = 0;    // as in Stage
+  static constexpr u32 kLastScans = 0;    // the scans that operator() needs, as in Stage::kScans
   // The stage of the Ranking whose rank is the first subscript of every output, or -1.
   static constexpr int kWinners = -1;
 
@@ -171,7 +172,7 @@ constexpr int largest_state(List<S...>) {
 
 }  // namespace detail
 
-// What follows from a problem.
+// The constants that are derived from a problem.
 template <class P>
 struct Traits {
   using Stages = typename P::Functor::Stages;
@@ -202,7 +203,8 @@ struct Traits {
   static constexpr u32 kRanks = detail::scan_stages(Stages{}, true);
   static constexpr u32 kReversed = detail::reversed_stages(Stages{});
 
-  // One pass and a result for each row. When such a row is split, a second kernel finishes it.
+  // A reduction has one stage and no full-shape output. If its rows are split, the second pass
+  // writes its results.
   static constexpr bool kIsReduction = kStages == 1 && kOutputs == 0;
 
   // The most elements in a run, such that the first input and each output in the mask Stored take
@@ -224,7 +226,7 @@ using StageOf = Nth<S, typename Traits<P>::Stages>;
 template <class P, int S>
 using StateOf = typename StageOf<P, S>::Reducer::State;
 
-// The type of full-shape operand I: an input, or then an output.
+// The type of full-shape operand I, counting the inputs and then the outputs.
 template <class P, int I, int Inputs = P::Inputs::kSize>
 using FullType = Nth<(I < Inputs ? I : I - Inputs),
                      Either<(I < Inputs), typename P::Inputs, typename P::Outputs>>;

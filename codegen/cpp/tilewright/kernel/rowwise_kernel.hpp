@@ -8,7 +8,7 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// The twin of a named tile for the rows that fit its threads' registers.
+// The variant of a named tile's policy that keeps a row in registers. It is used when the row fits.
 template <class Pol>
 struct InRegisters : Pol {
   static constexpr Pattern kPattern = Pattern::kEven;

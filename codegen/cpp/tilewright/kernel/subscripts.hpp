@@ -107,7 +107,8 @@ TW_DEVICE auto reader_at(const Args& args, const Where& runs, int k, int e) {
   return Reader<P, Args, decltype(runs.only(k))>{args, runs.only(k), e};
 }
 
-// Finds the elements of subscripted operand I. With R functors, a run's elements lie in R rows.
+// Finds the elements of subscripted operand I. R is the number of functors. If it is more than 1,
+// the run lies across rows, and its element e belongs to functor e.
 template <class P, int I, int R, class Args, class Where>
 struct Locator {
   const Args& args;
@@ -299,8 +300,8 @@ TW_DEVICE void gather([[maybe_unused]] Inputs& inputs, [[maybe_unused]] const Ar
   }
 }
 
-// Stores result(0) ... result(V - 1) as run k of the operands `First`, `First + 1`, ... Those with
-// subscripts come first, since another output may be written over a key.
+// Stores result(0) ... result(V - 1) as run k of the operands `First`, `First + 1`, ... Subscripted
+// outputs are stored first, since they read keys that another output may overwrite.
 template <class P, class Types, int First, int V, bool Streaming, int R, class Args, class Where,
           class Result>
 TW_DEVICE void store_results(const Args& args, const Where& runs, int k,

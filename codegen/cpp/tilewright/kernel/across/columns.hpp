@@ -79,7 +79,8 @@ class Columns {
     }
   }
 
-  // The states form a table with a column for each row of the problem.
+  // Merges through a table in shared memory, which has a column for each of the rows that the block
+  // reduces.
   template <class Reducer>
   TW_DEVICE void merge(typename Reducer::State (&states)[kRows]) const {
     const int folded_from = Pol::kNamed ? 0 : args_.walk.folded_from;
@@ -94,8 +95,8 @@ class Columns {
     platform::barrier();
   }
 
-  // It goes backwards, since what the previous pass read last is still in the cache. Under `auto`
-  // its accesses are non-temporal: nothing that it touches is needed again, so that should not
+  // The last pass goes backwards, since what the previous pass read last is still in the cache.
+  // Under `auto` its accesses are non-temporal: what it touches is not needed again, and should not
   // evict what is yet to be read.
   TW_DEVICE void write(const typename P::Functor (&functors)[kRows]) const {
     constexpr int N = Sizes::kLastBatch;
@@ -154,7 +155,7 @@ class Columns {
     }
     i64 step = number * U + skip;
     int steps = int(lesser<i64>(walk.steps - step, N)), count = count_;
-    if (steps <= 0) step = walk.steps, steps = 1, count = last_count_;  // what folding left over
+    if (steps <= 0) step = walk.steps, steps = 1, count = last_count_;  // the short last line
     found.at[0].move(args_, kInnerN, step);
     found.repeat(args_, kInnerN, 1);
     TW_UNROLL for (int k = 0; k < N; ++k) found.count[k] = k < steps ? count : 0;

@@ -1,5 +1,6 @@
-// The source for rows that fit the registers of their threads: U runs and one edge each.
-// An input is loaded by the first pass that reads it, and stays packed.
+// The source for rows that fit in registers. Each thread holds up to U runs and one edge. The
+// inputs that the stages read are loaded once, before the first pass, and are kept without widening
+// them.
 #pragma once
 
 #include "tilewright/kernel/along/row_slice.hpp"
@@ -28,7 +29,8 @@ class RegisterRows : public SliceOf<P, Pol, How> {
     args.await_memory();
     runs_.template load<Traits<P>::template kReadBefore<Traits<P>::kStages>, Pol::kStreaming>(
         args, where_);
-    // These are loaded a run ahead of their use, so that no thread waits for memory twice.
+    // The inputs that only the last pass reads are loaded one run ahead of their use. The first
+    // run's loads start here, so that the thread waits for them together with the others.
     ahead_.template load<kLate, false>(args, where_.only(0));
     if (has_edge()) edge_.template load<~0u, false>(args, this->edge(seat.at.n));
   }
@@ -47,7 +49,8 @@ class RegisterRows : public SliceOf<P, Pol, How> {
     if (has_edge())
       this->template take_runs<S>(functors[0], states[0], edge_, this->edge(seat_.at.n));
 
-    // Unpacking again is cheaper than the registers that unpacked elements would take.
+    // Keep the compiler from holding widened elements between passes. Widening them again costs
+    // less than the registers that they would take.
     if constexpr (!kCarries)
       runs_.template each<Traits<P>::kHeld>([](auto, auto& vectors) { settle(vectors); });
   }

@@ -27,9 +27,15 @@ TW_DEVICE Seat row_seat(const RowWalk& walk) {
   }
 }
 
-// Known says which rows it takes. kAny: any, with any number of segments. kEven: rows of one
-// segment. kLines: rows of up to two axes. kDense: contiguous rows. The last two take only whole,
-// aligned runs, and so have no edges. Index is 32 bits wide for a row that is held on the chip.
+// `Known` says which rows the kernel takes:
+//
+//   kAny     rows of any number of segments
+//   kEven    rows of one segment
+//   kLines   rows of one or two axes, made of whole, aligned runs
+//   kDense   contiguous rows, made of whole, aligned runs
+//
+// The last two have no edges. `Index` is the type of `index`, which is i32 for a row that is held
+// in registers or shared memory.
 template <class P, class Pol, int V, Pattern Known, class Index>
 class RowSlice {
   static constexpr bool kSegmented = Known == Pattern::kAny;
@@ -159,7 +165,7 @@ class RowSlice {
               warps_n = int((seat_.threads.n + lanes - 1) / lanes);
     Seat seat = seat_;
     if constexpr (!Pol::kNamed) {
-      // The row's first warp follows from the thread's number, which takes no register to keep.
+      // The row's first warp is computed from the thread id, which saves keeping it in a register.
       shared += platform::thread_id() / lanes - warp_n;
       seat.at.m = 0;
     }
@@ -177,7 +183,7 @@ class RowSlice {
     i64 runs;
   };
 
-  // Along a row of one segment, indices count by ones.
+  // In a held row, `index` grows by 1 along a segment, so the step is a constant.
   TW_DEVICE i64 index_step() const {
     return sizeof(Index) == 4 ? 1 : args_.axis[kInnerN].index_stride;
   }

@@ -1,7 +1,7 @@
 // For a rowwise op whose `+=` outputs add all rows into one, as a weight's gradient does.
 //
-// The threads of a row take many rows in turn, and keep the sums in registers. Each block leaves
-// its own in the workspace, and second_pass.hpp adds those up in a fixed order.
+// Each thread works on many rows in turn, and keeps its sums in registers. Each block writes its
+// sums to the workspace, and stages/second_pass.hpp adds those up in a fixed order.
 #pragma once
 
 #include "tilewright/kernel/along/register_rows.hpp"

@@ -59,8 +59,9 @@ class Boxes {
     TW_UNROLL for (int e = 1; e < W; ++e) states[0] = Reducer::merge(states[0], states[e]);
   }
 
-  // Merges through a table with a column for each row. In the first round its lines are the lanes
-  // of this block, and in the second the blocks of the cluster.
+  // Merges through a table in shared memory, which has a column for each row. The first round has
+  // an entry in each column for every lane of the group, and the second for every block of the
+  // cluster.
   template <class Reducer>
   TW_DEVICE void merge(typename Reducer::State (&states)[kRows]) {
     using State = typename Reducer::State;

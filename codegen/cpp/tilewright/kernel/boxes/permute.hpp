@@ -62,8 +62,8 @@ class PermutePipeline {
 
   TW_DEVICE bool is_staged(int input) const { return kInputs == 1 || walk_.staged >> input & 1; }
 
-  // Moves a 16-byte unit within its 128 bytes, so that lanes a power of two apart meet different
-  // banks.
+  // Permutes the 16-byte units within each 128 bytes, so that lanes whose addresses are a power of
+  // two apart read different banks.
   TW_DEVICE char* swizzled(int byte) const {
     return platform::shared_memory() + (byte ^ (byte >> walk_.swizzle_shift & 0x70));
   }

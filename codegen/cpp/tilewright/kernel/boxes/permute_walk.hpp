@@ -60,7 +60,8 @@ struct PermuteWalk {
   int cut_bit[kAxes];  // 0 for an axis that cuts no dimension
   int threads;
   int grid_end;
-  // Along this axis, boxes also load the start of the next, and meet where the output is aligned.
+  // Along this axis a box also loads the start of the next one, its halo, so that the boundary
+  // between their stores can lie at an aligned address.
   int halo_axis;
   u32 staged;        // bit i: input i goes through shared memory
   int region_bytes;  // for each of them

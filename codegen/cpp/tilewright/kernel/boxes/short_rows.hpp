@@ -16,7 +16,7 @@ class ShortRows {
  public:
   using Sizes = KernelSizes<P, Pol, Method::kShortRows>;
   using Args = ArgumentsOf<P, ShortWalk>;
-  // Rows taken together share the cost of the loop.
+  // A thread takes this many rows at once, which amortises the overhead of its loops.
   static constexpr int kRows = Sizes::kBatch;
   static constexpr bool kSplits = false;
 
@@ -114,8 +114,8 @@ class ShortRows {
     group.rows.spacing = teams_;
   }
 
-  // A team is the lanes of one row. Rotating bits 2 to 4 of its number `by` places gives its row,
-  // so that the teams of a warp take rows that lie further apart, in different banks.
+  // A team is the lanes that share one row. Its row is its number with bits 2 to 4 rotated left by
+  // `by` places. The teams of a warp then take rows that lie further apart, in different banks.
   static TW_DEVICE int spread(int team, int by) {
     constexpr int kBits = 3, kRotated = 0b11100;
     const int moved = (team & kRotated) << by;

@@ -1,4 +1,4 @@
-// How the kernel of boxes walks a layout: what the planner tells it.
+// How `boxes` walks a layout: what the planner tells it.
 //
 // A box covers a few of the layout's axes, each whole or in part. Its kept axes count its rows, and
 // a thread loops over its reduced axes. An axis that boxes do not divide evenly is called a cut,
@@ -15,7 +15,7 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// A box's kept axes, its reduced axes, and its uneven cuts are each at most this many.
+// A box has at most this many kept axes, this many reduced axes, and this many cuts.
 inline constexpr int kBoxAxes = 3;
 
 // Divides with fewer instructions than an Extent, as long as n * length < 2^31.
@@ -109,9 +109,9 @@ struct BoxCopy {
 };
 
 struct BoxWalk {
-  // Here a step along an axis of the Arguments moves by a whole box, and the index stride of a kept
-  // axis counts rows. The exception is kInnerM, which steps from one of a thread's rows to the
-  // next.
+  // In this kernel the axes of the Arguments count boxes, so their strides move by a whole box. The
+  // index stride of a kept axis is what such a step adds to a row's number. The exception is
+  // kInnerM, which steps from one of a thread's rows to the next.
   struct Operand : StridedMemory {
     // Strides within a box. They count bytes of shared memory, or bytes of global memory for a
     // direct output, or elements for an operand with one value a row.

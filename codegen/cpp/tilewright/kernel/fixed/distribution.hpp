@@ -263,7 +263,8 @@ struct Distribution<L, T, Sequence<A...>> {
     }
   };
 
-  // The threads on faster axes of the same kind, reduced or kept.
+  // What one step along axis X adds to `rank_among`: the product of the thread counts of the axes
+  // that have a smaller thread stride and are of the same kind, reduced or kept.
   template <int X>
   static constexpr int kFasterThreads = ((Axis<A>::kIsReduced == Axis<X>::kIsReduced &&
                                                   Axis<A>::kThreadStride < Axis<X>::kThreadStride

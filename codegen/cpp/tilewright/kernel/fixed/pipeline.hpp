@@ -64,7 +64,8 @@ class FixedPipeline {
   static constexpr int kScratchBytes =
       round_up(greater(+Tile::kStagedBytes, kStages > 0 ? kTableStates * kMergedBytes : 0), 16);
   static constexpr int kOfferedBytes = round_up(Merge::kOfferedStates * kMergedBytes, 16);
-  // The inputs that stay come last, and start in the first bank.
+  // The inputs that stay in shared memory for all passes lie at its end. Their start is a multiple
+  // of 128 bytes, and so lies in the first bank.
   static constexpr int kStayingStart =
       round_up(kScratchBytes + 2 * kOfferedBytes, Tile::kStayingBytes != 0 ? 128 : 1);
 
@@ -72,8 +73,9 @@ class FixedPipeline {
   static constexpr int kThreads = D::kThreads;
   static constexpr int kSharedBytes = kStayingStart + D::kSteps * Tile::kStayingBytes;
 
-  // The thread's state is a set of local variables to which the pipeline refers. As members of one
-  // object that pointed into itself, the compiler would not keep them in registers.
+  // The thread's state is kept in local variables, to which the pipeline holds references. If they
+  // were members of one object that pointed into itself, the compiler would not keep them in
+  // registers.
   static TW_DEVICE void run(const FixedArguments<P>& args) {
     // A separate launch that writes takes the blocks in reverse order, because the cache is
     // likeliest to hold what the previous pass read last.

@@ -42,7 +42,7 @@ class Staging<D, I, T, Sequence<A...>> {
   static constexpr int kChunks = kSpanBytes / kChunk;
 
   // Whether the start of every tile, the start of every span, and both ends of every span are known
-  // to be aligned. No code is compiled for single elements at an end that is.
+  // to be aligned. An aligned end has no single elements, so no code is compiled for them.
   static constexpr bool kTileAligned =
       D::Layout::kMisalignment[I] == 0 &&
       (((A != D::kLast && Axis<A>::kTiles == 1) || Axis<A>::kExtent * kStep<A> % kChunk == 0) &&

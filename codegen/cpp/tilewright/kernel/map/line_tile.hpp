@@ -1,4 +1,5 @@
-// The inputs of a thread whose runs are whole and aligned, or else one broadcast element.
+// A thread's inputs in the `lines` kernels. Each run is whole and aligned, or is one element that
+// is broadcast along the line.
 #pragma once
 
 #include "tilewright/kernel/numbers.hpp"
@@ -32,7 +33,7 @@ class LineTile {
     }
   };
 
-  // With R functors, a run's elements lie in R rows.
+  // R is the number of functors, as in Locator.
   template <u32 Reads, int R, class Args>
   TW_DEVICE void load(const Args& args, const Where& runs, const typename P::Functor* functors) {
     tile_.template each<Reads & ~Traits<P>::kGathered>([&](auto at, auto& vectors) {

@@ -69,8 +69,8 @@ class AlongRows {
     return found;
   }
 
-  // Finds N runs, of which the k-th is number step_at(k) of the row. One past the row's end is
-  // empty.
+  // Finds N runs, of which the k-th is number step_at(k) of the row. A run that lies past the row's
+  // end is empty.
   template <int N, class StepAt>
   TW_DEVICE Where<N> runs_at(StepAt step_at) const {
     const OrderedWalk& walk = args_.walk;

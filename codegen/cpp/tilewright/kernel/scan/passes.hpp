@@ -96,8 +96,8 @@ class OrderedPasses : public Team {
       }
     };
     if constexpr (Functor::kWinners >= 0) {
-      // If every output has at most k places, only the k elements in the list can be stored, so
-      // only they are read again.
+      // Every output is subscripted by the rank. If none is longer than k along that subscript,
+      // only the k elements in the list can be stored, so only they are read again.
       const auto& list = get<Functor::kWinners>(scans_);
       bool sparse = true;
       for_each<Traits<P>::kOutputs>([&](auto at) {
@@ -128,8 +128,8 @@ class OrderedPasses : public Team {
     }
   }
 
-  // A part of a split row starts from the total of the parts with lower numbers. So `share` numbers
-  // them in the direction of the next running sum from stage S on.
+  // A part of a split row starts from the total of the parts with lower numbers. So this renumbers
+  // the parts in `share` to follow the direction of the first running sum at or after stage S.
   template <int S>
   TW_DEVICE void face() {
     constexpr u32 kLater = kSums >> S << S, kNext = kLater & (~kLater + 1);

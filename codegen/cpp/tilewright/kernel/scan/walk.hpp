@@ -13,7 +13,8 @@ struct OrderedWalk {
   AxisList outer_kept;
   AxisList segments;
   int threads;
-  Extent neighbours;  // the threads of a row; or across rows, those side by side
+  // Along rows, the threads that share a row. Across rows, the threads that lie side by side.
+  Extent neighbours;
   Extent segment_steps;
   i64 steps;
   i64 chunks_per_part;
@@ -30,8 +31,9 @@ struct OrderedWalk {
 // The size of a mark for one row, which is enough for any running sum.
 inline constexpr int kMarkBytes = 8;
 
-// Along rows, a block's shared memory has a state for each warp, an entry of a list for each
-// thread, and then for each row a list for each rank and two spare ones.
+// In `ordered_rows`, a block's shared memory starts with a state for each warp. An op with ranks
+// then has one list entry for each thread, and for each row a list for each rank and two spare
+// lists. A list entry takes this many bytes.
 inline constexpr int kEntryBytes = 16;
 TW_HOST_DEVICE constexpr int offers_offset(int state_bytes) {
   return kMaxWarps * round_up(state_bytes, 8);

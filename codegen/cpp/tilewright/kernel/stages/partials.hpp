@@ -7,7 +7,8 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// A thread's part in a row that is split across blocks.
+// Where a thread works in a row that is split across blocks: it is thread `n` of the `threads_n`
+// that take part number `part`.
 struct Share {
   i64 row;  // the number of its first row
   int part;
@@ -16,11 +17,12 @@ struct Share {
   i64 row_step = 1;  // from the number of one of its rows to the next
 };
 
-// Whether a split row's later launches go on from the partial states, in the same kernel.
+// Whether the kernel is launched again to continue from a split row's partial states. A reduction
+// is finished by the second pass instead.
 template <class P>
 inline constexpr bool kResumes = Traits<P>::kStages > 0 && !Traits<P>::kIsReduction;
 
-// Part p of row r of a stage lies at p * rows + r.
+// Each stage has an array of partial states, in which part p of row r has the index p * rows + r.
 template <class P, int S>
 TW_DEVICE StateOf<P, S>* partials(const Split& split, i64 row, int part) {
   return reinterpret_cast<StateOf<P, S>*>(split.workspace + S * split.stage_bytes) +

@@ -1,8 +1,8 @@
 // The second pass: it merges the partial states that a first launch has left in the workspace.
 //
-// The states form a table with a line for each part and a column for each result. A block takes a
-// few columns, and several threads, its lanes, share each. What becomes of a merged column depends
-// on the problem:
+// The states form a table with a column for each result, which holds an entry for each part. A
+// block takes a few columns, and the threads that share a column are called its lanes. What is done
+// with a merged column depends on the problem:
 //
 //   a reduction       the row's outputs are computed from it and written
 //   a rowwise op      it replaces part 0, where the next pass over the rows finds it
@@ -88,8 +88,8 @@ class SecondPass {
     return state;
   }
 
-  // The first launch may have reduced each channel of a row as a row of its own. All of them then
-  // get the merged state.
+  // Merges a row's parts into part 0. If the first launch reduced each channel of the row as a row
+  // of its own, the channels are merged too, and each of them gets the result.
   template <int S>
   TW_DEVICE void replace_first_part(At<S>) const {
     using Reducer = typename StageOf<P, S>::Reducer;

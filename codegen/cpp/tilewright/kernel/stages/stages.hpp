@@ -1,17 +1,17 @@
-// The one pipeline of the reduce and rowwise families. An op's stages are its data:
+// The pipeline that all `auto` and named-tile kernels of the reduce and rowwise families run:
 //
 //   for each stage: take the row's elements, merge across threads, finish
 //   write the outputs that have one value a row
 //   a last pass writes the full-shape outputs
 //
-// Where the elements come from, and which threads share a row, is the business of a Source:
+// A Source says where the elements come from, and which threads share a row. It has these members:
 //
 //   kRows                         the rows that one thread works on together
 //   group                         which rows they are
 //   take<S>(functors, states)     takes this thread's elements for stage S
 //   merge<Reducer>(states)        gives every thread of a row the row's state
 //   write(functors)               the last pass
-//   kSplits, share                whether rows may be split across launches, and this thread's part
+//   kSplits, share                whether a row's parts may merge in the workspace, and the Share
 //   select<S>, start_sum<S>       for the stages of scans: see scan/passes.hpp
 #pragma once
 
@@ -81,14 +81,15 @@ TW_DEVICE auto output_values(const F& functor, const Inputs& inputs, int k, int 
 
 namespace detail {
 
-// Added to a value of this size, a subnormal is lost to rounding anyway.
+// A subnormal that is added to a value of at least this size is lost to rounding anyway.
 inline constexpr f32 kHidesSubnormals = 0x1p-100f;
 
 template <class Reducer>
 TW_DEVICE void merge_atomically(typename Reducer::State* to, typename Reducer::State value) {
   using T = typename Reducer::State;
   if constexpr (Reducer::kAtomic == Atomic::kAdd) {
-    // The hardware's f32 addition may flush subnormals, which only a tiny value can show.
+    // The hardware's atomic f32 addition may flush subnormals to zero. That matters only if `value`
+    // is tiny, so a tiny value takes the compare-and-swap loop below.
     if (!kSame<T, f32> || !(math::abs(f32(value)) < kHidesSubnormals))
       return platform::atomic_add(to, value);
   }
@@ -150,8 +151,9 @@ TW_DEVICE bool reduce_stage([[maybe_unused]] const Args& args, Source& source,
 
   bool resumed = false;
   if constexpr (Source::kSplits && kResumes<P>) {
-    // An earlier launch has left this stage's states. A part of a cumsum starts from the total of
-    // the parts before it.
+    // If an earlier launch has left this stage's partial states, they are merged and the elements
+    // are not read again. A part of a cumsum merges only the parts before it, whose total it starts
+    // from.
     const Share& share = source.share;
     const int parts = StageOf<P, S>::kSums ? share.part : args.split.merged ? 1 : args.split.parts;
     resumed = S < args.split.stage;

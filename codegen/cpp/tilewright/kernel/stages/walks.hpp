@@ -61,8 +61,8 @@ struct ColumnWalk {
   i64 batches;
 };
 
-// The second pass. A block takes `across` of the table's `columns`, and has `lanes` threads for
-// each.
+// The second pass, which merges the `columns` of a table of partial states. A block takes `across`
+// columns, and has `lanes` threads for each.
 struct MergeWalk {
   using Operand = StridedMemory;
 
@@ -73,7 +73,8 @@ struct MergeWalk {
   Extent channels;  // the neighbouring rows of the first launch that make up one column
 };
 
-// The partial states that a lane aims for. More leave less to merge between lanes.
+// The number of partial states that each lane of the second pass should merge by itself. A larger
+// number needs fewer lanes, and so less merging between them.
 inline constexpr int kPartsPerLane = 8;
 
 // A block stages many whole rows in shared memory, and a few lanes take each.
@@ -83,7 +84,7 @@ struct ShortWalk {
   int threads;
   int rows_per_block;
   int lanes_log2;
-  int spread_log2;  // a warp's rows lie this far apart, which keeps them in different banks
+  int spread_log2;  // log2 of the distance between a warp's rows, which avoids bank conflicts
 };
 
 }  // namespace TW_ABI

@@ -1,4 +1,5 @@
-// Tries a variant's instances in the order of its family's table, until one can run it.
+// Picks the instance for a call: the one that the caller names, or else a tuned winner, a fixed
+// instance, or the first that can run it in the order of its family's table.
 #include "tilewright/runtime/dispatch/dispatch.hpp"
 
 #include "tilewright/runtime/dispatch/table.hpp"
@@ -8,7 +9,8 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-// The share of a named tile's accesses that would carry elements.
+// Scores a named tile: the share of its positions that lie inside the tensors, weighted by the
+// length of its runs.
 f64 efficiency(const Request& request, const KernelInfo& kernel) {
   const Layout& layout = request.layout;
   const MN tile = kernel.shape.block_tile;
@@ -150,8 +152,8 @@ c::Status dispatch(const Job& job, char* const* data, const Variant& variant,
     request.held_only = choice.held_only;
     if (!(traits & choice.when) || !try_method(request, variant, choice.method, choices, schedule))
       continue;
-    // The atomic twin replaces the chosen instance only if that one splits rows, since its only
-    // gain is to need no workspace and no merging kernel.
+    // The atomic twin replaces the chosen instance only if that one splits rows through the
+    // workspace. Otherwise there are no partial states for atomics to merge.
     const Instance* twin = schedule.instance->atomic_twin;
     if (twin && schedule.workspace_bytes() != 0) try_instance(request, *twin, choices, schedule);
     return c::kOk;

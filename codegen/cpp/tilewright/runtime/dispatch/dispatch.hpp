@@ -6,7 +6,8 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// Names an instance to try first, or none. The library's is find_winner, which needs its registry.
+// Returns an instance to try first, or null. The library passes find_winner, which looks up tuned
+// winners. It is a callback so that dispatch does not depend on the generated registry.
 using Advisor = const Instance* (*)(const Request&, const Variant&, bool deterministic);
 
 // What a call asks for, beside its tensors.
@@ -17,7 +18,7 @@ struct Choices {
   bool batch_invariant;
   Blend blend;
   int ranked;           // as in Request
-  u32 inexact_numbers;  // NumberInputs::inexact
+  u32 inexact_numbers;  // as in NumberInputs::inexact
   bool no_workspace = false;
 };
 

@@ -7,7 +7,7 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// All that a call adds to a fixed instance's constants.
+// What the launches of a fixed instance need to know about one call.
 struct FixedRun {
   const FixedProgram* program;  // null if the call goes to another kind of instance
   i64 length;                   // of the run-time axis
@@ -24,9 +24,9 @@ struct FixedRun {
 // launch its kernels.
 Refusal plan_fixed(const Request& request, const Instance& instance, FixedRun& run);
 
-// Of the variant's fixed instances that can run the request, the one whose problem has the nearest
-// run-time length. If there is none it returns null, and `obstacle` says what stopped one whose
-// problem fits the call, or stays null.
+// Of the variant's fixed instances that can run the request, returns the one whose problem has the
+// nearest run-time length, or null. If an instance matches the call's layout and alignment but
+// cannot be launched, `obstacle` is set to the reason.
 const Instance* nearest_fixed(const Request& request, const Variant& variant, Refusal& obstacle);
 
 }  // namespace TW_ABI

@@ -63,14 +63,16 @@ void collect(const Job& job, const u8* slots, bool reduced, bool keep_order, Lay
     Layout::Dim& dim = dims.dim[dims.count];
     dim.length = job.length[axis];
     dim.index_stride = index_stride[axis];
-    // Kernels count on indices that grow along a run, so an axis that has them is not flipped.
-    // Nor is the last axis of a packed tensor, whose origin would be half a byte.
+    // Kernels assume that `index` grows along a run, so an axis that contributes to it is not
+    // flipped. Nor is an axis along which a 4-bit tensor has an odd stride, since its origin could
+    // then fall in the middle of a byte.
     bool flip = lead[axis] < 0 && dim.index_stride == 0 && !keep_order;
     for (int i = 0; flip && i < layout.operands; ++i)
       flip = !(layout.packed >> i & 1) || job.tensor[slots[i]].stride[axis] % 2 == 0;
     for (int i = 0; i < layout.operands; ++i) {
       const Job::Tensor& tensor = job.tensor[slots[i]];
-      // Of a tensor that is also used whole, the subscript takes the place of the reduced axis.
+      // If the op reads a tensor both whole and through a subscript, the subscript picks along the
+      // reduced axis. The subscripted operand therefore has stride 0 along that axis.
       const bool picked = reduced && layout.counts.subscripted >> i & 1 && tensor.info->whole;
       const i64 stride = picked ? 0 : tensor.stride[axis];
       dim.stride[i] = flip ? -stride : stride;
@@ -165,7 +167,8 @@ void simplify(const Job& job, char* const* data, const u8* slots, const KernelIn
   // the block. So a batch-invariant call always takes the first.
   layout.lead = invariant ? 0 : pick_lead(job, slots, counts);
   layout.rows = job.rows;
-  // A kernel that only picks from its rows needs one thread for each.
+  // An op that only reads its rows through subscripts makes no pass over them, so each row counts
+  // as one element and gets one thread.
   layout.count =
       kernel.stages == 0 && counts.outputs == 0 && counts.subscripted != 0 ? 1 : job.count;
   layout.positions = layout.packed = layout.numbers = layout.inexact_numbers = 0;

@@ -9,7 +9,7 @@ inline namespace TW_ABI {
 // A key that sorts strides by magnitude, and puts the stride 0 of a broadcast last.
 inline u64 stride_rank(i64 stride) { return u64(greater(stride, -stride)) - 1; }
 
-// Its operands are those of the kernels, in their order.
+// The operands are numbered as the kernels take them: see OperandCounts.
 struct Layout {
   struct Dim {
     i64 length;
@@ -30,13 +30,14 @@ struct Layout {
   OperandCounts counts;
   int operands;
   int lead;  // the operand whose strides set the order: an elementwise output, or the largest input
-  // A bit for each operand that has no memory, and for each that is packed. The size, span and
-  // misalignment of a packed one count half bytes.
+  // A bit for each operand that is `position` and so has no memory, and for each that has 4-bit
+  // elements. The size, span and misalignment of a 4-bit operand count half bytes.
   u32 positions, packed;
-  u32 numbers;             // a bit for each input that the call gives as a number
-  u32 inexact_numbers;     // and for each of those whose type cannot hold it; `dispatch` sets these
-  int size[kMaxOperands];  // of an element
-  i64 span[kMaxOperands];  // in bytes, without the axes that subscripts pick along
+  u32 numbers;  // a bit for each input that the call gives as a number
+  // A bit for each of those numbers that its dtype cannot hold exactly. `dispatch` sets it.
+  u32 inexact_numbers;
+  int size[kMaxOperands];        // of an element
+  i64 span[kMaxOperands];        // in bytes, without the axes that subscripts pick along
   i64 table_bits[kMaxOperands];  // the strides of the subscripted axes, or-ed together
   i64 table_reach;               // the most elements that any table spans, or has along an axis
   i64 origin[kMaxOperands];      // bytes from the tensor's data to element 0, which flipping moves
@@ -52,7 +53,8 @@ struct Layout {
   // Operand i's strides along all dimensions but `line`, or-ed together. A power of two that
   // divides the result divides the distance between any two of its lines.
   i64 pitch_bits(int i, const Dim& line) const;
-  // Whether each of those lines starts at an address that is a multiple of so many elements.
+  // Whether each of operand i's lines starts at an address that is a multiple of `elements`
+  // elements.
   bool starts_aligned(int i, const Dim& line, int elements) const;
   // Whether all full-shape operands have whole, aligned runs of `vector` elements along `line`, and
   // no key changes along it. With `or_broadcast`, an input may have one value for each line
@@ -60,7 +62,7 @@ struct Layout {
   bool has_whole_runs(const Dim& line, int vector, bool or_broadcast) const;
 };
 
-// One step of a digest.
+// Mixes one value into the hash `key`.
 inline u64 mixed(u64 key, i64 value) {
   key = (key ^ u64(value)) * 0x9e3779b97f4a7c15;
   return key ^ key >> 32;

@@ -67,7 +67,9 @@ Refusal make_schedule(const Request& request, const Instance& instance, Schedule
   const auto add = [&](Schedule::Which setup, int stage = -1, Writes writes = Writes::kAll) {
     schedule.launches[schedule.count++] = {setup, stage, writes};
   };
-  // Blocks that share a row do not wait for each other, so none may write over what another reads.
+  // Blocks that share a row and form no cluster do not wait for each other. If a row output
+  // overwrites a row input, it is therefore written by a launch of its own, after all blocks have
+  // read that input.
   const auto add_last = [&](int stage) {
     const bool races = request.rows_in_place && request.layout.counts.outputs > 0 &&
                        main.split().parts > main.grid.cluster;

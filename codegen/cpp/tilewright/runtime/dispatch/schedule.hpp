@@ -1,4 +1,4 @@
-// All that an instance starts for one call: a short list of launches.
+// The kernel launches that an instance makes for one call.
 #pragma once
 
 #include "tilewright/runtime/dispatch/fixed.hpp"

@@ -1,7 +1,8 @@
 // The dispatch tables: for each family, the methods to try in order, and when each applies.
 //
-// A call takes the first row whose condition holds, if the op has a kernel of that method and its
-// planner accepts the call. Each table ends with methods that take any call.
+// A call takes the first entry for which its layout has one of the listed traits, the op has a
+// kernel of that method, and that kernel's planner accepts the call. The last entries of each table
+// apply to every layout.
 #pragma once
 
 #include "tilewright/runtime/dispatch/traits.hpp"

@@ -23,7 +23,8 @@ class Classifier {
     const bool across = stride_rank(layout_.kept[0].stride[layout_.lead]) <
                         stride_rank(layout_.reduced[0].stride[layout_.lead]);
     if (layout_.ordered) return given(across, kAcross);
-    // A batch-invariant call sums each row in its logical order, whatever its strides.
+    // A batch-invariant call must sum each row in its logical order, so it always steps along rows,
+    // whatever its strides.
     if (request_.batch_invariant) return of_rows() | given(holds_segments(), kLongRows);
     if (across) return of_columns();
     const u32 held = given(holds_segments(), kLongRows);
@@ -50,7 +51,7 @@ class Classifier {
     return nullptr;
   }
 
-  // Whether an output, or another large input, would be strided along the lead's fastest axis.
+  // Whether some large operand has a greater stride than the lead along the lead's fastest axis.
   bool operands_disagree(const Layout::Dim& fastest) const {
     bool disagree = false;
     for (int i = 0; i < layout_.full_operands(); ++i) {
@@ -69,7 +70,8 @@ class Classifier {
     }
     if (!is_transposed())
       return given(layout_.kept.count > 1 && line < t_.odd_line_bytes && is_odd(line), kTangled);
-    // `permute` shapes its box for one input, and loads a broadcast one for every element.
+    // `boxes` often does better with several inputs, because `permute` shapes its box for only one
+    // of them, and loads a broadcast input again for every element.
     bool broadcasts = false;
     for (int i = 0; has_weights_ && i < layout_.counts.inputs; ++i) {
       for (int d = 0; d < layout_.kept.count; ++d) broadcasts |= layout_.kept[d].stride[i] == 0;
@@ -164,7 +166,8 @@ class Classifier {
 
   bool has_few_lines() const {
     const Layout::Dim& line = layout_.kept[0];
-    // Where the op has `boxes`, that does better unless the results are stored in long stretches.
+    // If the op has a `boxes` kernel, that is faster than `lines` unless `lines` can store the
+    // results in long contiguous stretches.
     const bool has_boxes = layout_.counts.subscripted + layout_.packed + layout_.positions == 0;
     for (int y = layout_.operands - layout_.counts.row_outputs; has_boxes && y < layout_.operands;
          ++y) {

@@ -10,16 +10,18 @@ namespace {
 constexpr int kUnit = platform::kMaxAccessBytes;
 // Shared memory has this many banks, which together are this wide.
 constexpr int kBanks = 32, kBankBytes = 128;
-// A span is broken for padding only if its pieces are this long.
+// A span is broken into pieces, so that padding can go between them, only if each piece has at
+// least this many bytes.
 constexpr int kLeastPaddedBytes = 64;
-// The lanes that copy a span cover a line of memory.
+// At least this many lanes copy a span together, so that they cover a whole cache line.
 constexpr int kLeastLanes = 8;
 // Locating a starting point of a copy costs as much as copying this many units.
 constexpr int kTurnsPerStart = 6;
 
 class Region {
  public:
-  // With `exact`, a span holds nothing but the operand's elements, each once.
+  // With `exact`, a span has no gaps and no element twice. A region that is copied out needs that,
+  // since whole spans are written.
   Region(const Layout& layout, const DealtBox& box, const BoxWalk& walk, int operand, bool exact,
          bool as_if_aligned)
       : box_(box),
@@ -34,7 +36,8 @@ class Region {
     }
     for (const BoxDim* own : box.all.along(i_)) {
       const i64 stride = own->dim->stride[i_];
-      // An input's span goes on across a gap that memory would deliver anyway.
+      // An input's span continues across a gap of less than a sector, which memory would deliver
+      // anyway.
       const bool continues =
           exact ? stride == length_ : stride > 0 && (stride - length_) * size_ < kSectorBytes;
       if (spans_.count != 0 || !continues ||

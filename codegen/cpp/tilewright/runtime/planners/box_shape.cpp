@@ -7,17 +7,18 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-// Dimensions are cut at whole lines of memory where they can be.
+// Where possible, dimensions are cut at multiples of a cache line.
 constexpr int kLineBytes = 128;
-// An operand that spans less than this share of the lead stays in the cache, however it is read.
+// An operand that spans less than 1 / kLargeShare of the lead's bytes is assumed to stay in the
+// cache, in whatever order it is read.
 constexpr int kLargeShare = 8;
 // An operand with one value a row is not staged, so its accesses cost more and it counts as large
 // sooner. A box aims for spans of kRowSpanBytes in it.
 constexpr int kLargeRowShare = 64, kRowSpanBytes = 64;
-// An output skips shared memory if its contiguous dimension has this many bytes. The three limits
-// are for lines of whole sectors, for other lines, and for lines that must be stored an element at
-// a time. If that dimension is reduced it must be folded, which pays only in rows of
-// kDirectRowElements or more.
+// An output skips shared memory if its contiguous dimension is long enough: kDirectBytes for lines
+// of whole sectors, kDirectRaggedBytes for other lines, and kDirectOddBytes for lines that must be
+// stored an element at a time. If that dimension is reduced it must be folded, which pays only in
+// rows of kDirectRowElements or more.
 constexpr int kDirectBytes = 64, kDirectRaggedBytes = 256, kDirectOddBytes = 1024;
 constexpr int kDirectRowElements = 2048;
 // An output whose vectors do not line up with the input's may also be stored directly, an element
@@ -123,7 +124,8 @@ void BoxShape::grow(BoxDim& own, i64 most) {
   }
   if (plain_ && of_any_kind > kBoxAxes) return;
   if (most <= own.extent || others == (layout_.elementwise ? 2 * kBoxAxes : kBoxAxes)) return;
-  // Cuts are aligned for the large, staged operand that has its shortest steps here.
+  // The pieces are aligned for the large, staged operand that has the smallest stride along this
+  // dimension.
   const i64 length = own.dim->length;
   i64 step = 0;
   for (int i = 0; i < layout_.full_operands(); ++i) {
@@ -140,7 +142,8 @@ void BoxShape::grow(BoxDim& own, i64 most) {
                    most >= slots_ ? slots_ : 1);
   const i64 fewest = ceil_div(length, most / multiple * multiple);
   const auto piece_of = [&](i64 pieces) { return round_up(ceil_div(length, pieces), multiple); };
-  // A cluster waits for its largest piece, so one more is better than a short last one.
+  // A cluster is as slow as the block with the largest piece. So if the last piece would be much
+  // shorter than the others, the dimension is cut into one more.
   const bool uneven = fewest * piece_of(fewest) * 9 > length * 10 &&
                       (fewest + 1) * piece_of(fewest + 1) < fewest * piece_of(fewest);
   const i64 piece = length <= most ? length : piece_of(fewest + (own.reduced && uneven));

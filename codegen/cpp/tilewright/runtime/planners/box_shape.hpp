@@ -42,7 +42,8 @@ struct BoxDims {
   BoxGrid grid(const int (&points)[kBoxAxes]) const;
 };
 
-// Whether operand i is too large to stay in the cache, however it is read.
+// Whether operand i is large enough, compared with the lead, that the order in which it is accessed
+// matters.
 bool is_large(const Layout& layout, int i);
 
 // A box starts as one element, and only grows. Nothing here depends on an address, since a plan's
@@ -59,7 +60,8 @@ class BoxShape {
   void widen_spans(int bytes);
   // Grows the box until it has a row for each of a thread's slots, unless it can be folded.
   void fill_slots();
-  // Takes in reduced or kept dimensions, the fastest first, while the box stays within `bytes`.
+  // Grows the box along the reduced or the kept dimensions, the fastest first, while it stays
+  // within `bytes`.
   void fill(bool reduced, int bytes);
   // Gives each uneven cut its bit. False if they are too many.
   bool mark_cuts();

@@ -1,4 +1,5 @@
-// Plans the kernel of boxes: tries to hold whole rows, and deals a box to a block's threads.
+// Plans `boxes`. It first tries boxes that hold whole rows, and else streams each row through
+// several boxes.
 #include <initializer_list>
 
 #include "tilewright/runtime/planners/box_regions.hpp"
@@ -8,13 +9,13 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-// A box aims for this share of a compute unit's shared memory, within these bounds. A larger one
-// amortises the block's set-up, and a smaller one lets more blocks overlap.
+// A box aims for 1 / kBoxesPerUnit of a compute unit's shared memory, within these bounds. A larger
+// one amortises the block's set-up, and a smaller one lets more blocks overlap.
 constexpr int kBoxesPerUnit = 8, kSmallUnitBoxBytes = 12 * 1024, kLargeUnitBoxBytes = 26 * 1024;
 // A streamed box should have at least this many bytes for each of its rows.
 constexpr int kStreamedRowBytes = 40;
 constexpr int kLeastBoxBytes = 4096;
-// The spans that memory serves at full speed, and the shortest that are tried.
+// Memory serves spans of kSpanBytes at full speed. Shorter ones are tried down to kLeastSpanBytes.
 constexpr int kSpanBytes = 256;
 constexpr int kLeastSpanBytes = 32;
 constexpr int kTinyRowElements = 32;
@@ -52,11 +53,12 @@ class BoxPlanner {
     walk_.resident = resident || boxes == 1;
     if (const Refusal refusal = deal_box(request_, kernel_, shape_, box_, walk_)) return refusal;
 
-    // The states' table takes the place of a box that is no longer needed.
+    // The table of states reuses the box's memory, unless a later pass still needs the box.
     const i64 states = states_bytes(resident ? int(boxes) : 1);
     const bool is_reduction = kernel_.stages == 1 && layout_.counts.outputs == 0;
     const i64 first_region = walk_.resident && !is_reduction ? states : 0;
-    // All is decided for aligned pointers, since the workspace must serve other pointers too.
+    // The plan is chosen as if all pointers were aligned, since its workspace size must hold for
+    // other pointers too.
     i64 usual = first_region, used = first_region;
     if (const Refusal refusal =
             lay_out_regions(layout_, box_, /*as_if_aligned=*/true, args_, usual))
@@ -184,8 +186,8 @@ Refusal plan_streamed(const Request& request, Setup& setup, int span_bytes, bool
   shape.fill_slots();
   if (shape.bytes() > (span_bytes == kSpanBytes / 2 ? kLargeUnitBoxBytes : usual))
     return "its spans do not fit one box";
-  // A box that is also written out does better when smaller. The aim is for the lead alone, so the
-  // box grows by what the other operands take.
+  // A smaller box does better if the op has full-shape outputs. `aim` counts only the lead's bytes,
+  // so it is scaled up by what the other operands take.
   const int aim = layout.counts.outputs > 0 ? usual * 7 / 10 : usual;
   const i64 lead_bytes = shape.elements(false) * shape.elements(true) * layout.size[layout.lead];
   const i64 wanted =
@@ -202,7 +204,8 @@ bool is_starved(const Request& request, Setup& setup) {
          setup.grid.blocks * setup.grid.threads * 3 < request.capacity(*setup.kernel) * 2;
 }
 
-// A span that starts or ends within a unit costs more, so such spans should be longer.
+// A span that starts or ends inside a 16-byte unit costs more to store, so such spans are made
+// twice as long.
 int span_factor(const Layout& layout) {
   const BoxShape shape(layout, 1);
   const BoxDim* fastest = shape.begin();
@@ -250,7 +253,8 @@ Refusal plan_held_boxes(const Request& request, Setup& setup) {
 Refusal plan_boxes(const Request& request, Setup& setup) {
   Refusal refusal = plan_held_boxes(request, setup);
   if (request.batch_invariant || request.layout.count == 0) return refusal;
-  // Even a plain box is far faster than any other kernel where the operands disagree.
+  // A plain box is the last resort. Where the operands have different fastest axes, it is still far
+  // faster than any other kernel.
   for (const bool plain : {false, true}) {
     for (int bytes = kSpanBytes * span_factor(request.layout); refusal && bytes >= kLeastSpanBytes;
          bytes /= 2) {

@@ -5,14 +5,15 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-// The threads across a block. More read longer stretches of memory; fewer make fewer partials.
+// The threads that a block starts with along M. More read longer stretches of memory. Fewer leave
+// more threads along N, so that rows are split into fewer parts.
 constexpr int kThreadsAcross = 32;
-// A block gets fewer threads along N while each would take fewer batches than this, if the runs
-// along M alone fill this share of the device.
+// If the runs along M alone fill 1 / kPlentyShare of the device, a block trades threads along N for
+// threads along M until each thread takes kBatchesPerThread batches.
 constexpr int kBatchesPerThread = 8, kPlentyShare = 8;
 // Folding makes lines this long if it can, so that a warp reads whole cache lines.
 constexpr int kFoldedBytes = 512;
-// Lines are folded only as far as leaves at least this many folded lines to load.
+// Folding must leave at least this many steps along the reduced axis.
 constexpr int kFoldedSteps = 16;
 // A row's innermost reduced axis counts as channels if it has at most kMostChannels elements, and a
 // state for each channel takes at most 1 / kChannelShare of the row's bytes.
@@ -23,7 +24,7 @@ int block_threads(const KernelInfo& kernel) {
                 floor_pow2(kMaxSharedBytes / (kernel.vector * kernel.state_bytes)));
 }
 
-// How many lines of a packed matrix to load as one, so that they make whole aligned runs.
+// How many lines of a contiguous matrix to load as one, so that they make whole, aligned runs.
 int fold_factor(const Request& request, const KernelInfo& kernel) {
   const Layout& layout = request.layout;
   const Layout::Dim &line = layout.kept[0], &down = layout.reduced[0];
@@ -42,7 +43,8 @@ int fold_factor(const Request& request, const KernelInfo& kernel) {
                line.length * factor <= block_threads(kernel) * kernel.vector;
   for (int i = 0; i < layout.counts.inputs; ++i)
     folds &= line.stride[i] == 1 && down.stride[i] == line.length;
-  // Nor is it worth a block that is half empty.
+  // A block takes whole folded lines. If one needs between a half and two thirds of its threads,
+  // too many would be left unused, and lines are not folded.
   const i64 runs = line.length * factor / kernel.vector;
   return folds && (2 * runs <= block_threads(kernel) || 3 * runs >= 2 * block_threads(kernel))
              ? factor

@@ -5,7 +5,8 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-// Leaves room for a block's worth of positions past the end.
+// The most positions that 32-bit offsets serve. It leaves room for the last block to run past the
+// end.
 constexpr i64 kNarrowLimit = (i64(1) << 31) - (1 << 20);
 
 // Whether operand i steps from the end of each line to the start of the next as it does along one.
@@ -35,8 +36,8 @@ Refusal plan_flat(const Request& request, Setup& setup) {
     if (d > 0) walk.outer.push_back(d);
   }
 
-  // Runs cross lines where every output lets them and nothing is subscripted; so an odd length
-  // costs no partial stores.
+  // A run may continue into the next line if nothing is subscripted, and neither an output nor
+  // `position` has a gap between lines. An odd line length then costs no partial stores.
   bool crosses = (!kernel.named && layout.counts.subscripted == 0) || dims.count == 1;
   for (int i = 0; i < layout.operands; ++i) {
     const bool unbroken = is_unbroken(dims, i);
@@ -49,7 +50,8 @@ Refusal plan_flat(const Request& request, Setup& setup) {
   walk.size = pitch * lines;
 
   if (kernel.named) {
-    // One line is wrapped into rows of one tile each, so that the tile's M has work.
+    // A layout of only one line is viewed as a matrix that is one tile wide, so that the tile's
+    // threads along M have work.
     const MN tile = kernel.shape.block_tile;
     walk.tile_pitch = lines == 1 ? tile.n : pitch;
     walk.tiles_n = Extent::of(ceil_div<i64>(walk.tile_pitch, tile.n));

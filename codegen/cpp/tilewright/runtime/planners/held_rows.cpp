@@ -9,10 +9,11 @@ namespace {
 constexpr int kFewRowsThreads = 512;
 // Blocks that should fit a unit's shared memory together, so that one loads while another computes.
 constexpr int kSharedBlocks = 2;
-// While a cluster has fewer than kSmallCluster blocks, it grows until kSmallSharedBlocks fit a
-// unit.
+// A cluster of fewer than kSmallCluster blocks is doubled until each block's part is so small that
+// kSmallSharedBlocks blocks fit a compute unit together.
 constexpr int kSmallSharedBlocks = 4, kSmallCluster = 8;
-// Few rows are spread over more blocks than they need, up to this many each.
+// If there are too few rows to occupy every compute unit, each is spread over a cluster of up to
+// this many blocks, even if it would fit in fewer.
 constexpr int kFewRowsCluster = 8;
 // The bytes of a row that each thread holds in shared memory.
 constexpr int kSharedBytesPerThread = 256;

@@ -5,8 +5,8 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-// The longest row that it reduces. One thread takes a whole row, so other kernels, which share a
-// row between threads, do better on longer ones.
+// The longest row that `lines` reduces. One thread takes a whole row, so other kernels, which share
+// a row between threads, do better on longer ones.
 constexpr int kMostSteps = 128;
 // A line's threads store at least a sector together.
 constexpr int kLeastLineLanes = 2;

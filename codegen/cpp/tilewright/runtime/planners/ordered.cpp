@@ -6,11 +6,11 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-// A split cumsum reads its input twice. So rows are split only if whole ones would fill at most 1 /
-// kSplitShare of the device.
+// A split cumsum reads its input twice. So rows are split only if, unsplit, they would fill at most
+// 1 / kSplitShare of the device.
 constexpr int kSplitShare = 4;
-// They are then split into this many times the blocks that the device holds at once, so that the
-// compute units finish together.
+// `ordered_rows` then makes enough parts to fill the device this many times, so that the compute
+// units finish together.
 constexpr int kPartsPerPlace = 3;
 // Across rows, a block reads stretches of at least this many bytes.
 constexpr int kAcrossBytes = 128;
@@ -23,8 +23,8 @@ constexpr int kManyWaves = 8;
 // A row is sifted, as in kernel/scan/passes.hpp, if it has at least kSiftedChunks chunks and at
 // least kPilesPerRank * k piles.
 constexpr int kSiftedChunks = 3, kPilesPerRank = 4;
-// A block has this much shared memory for the marks of kernel/scan/marks.hpp. More would spare
-// very long rows a split, and leave room for fewer blocks.
+// A block has this much shared memory for the marks of kernel/scan/marks.hpp. A row that needs more
+// is split. A larger budget would split fewer rows, but fewer blocks would fit a compute unit.
 constexpr int kMarksBytes = 16 * 1024;
 
 // The running sums that may need marks.

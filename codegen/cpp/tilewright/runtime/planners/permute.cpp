@@ -8,17 +8,20 @@ inline namespace TW_ABI {
 namespace {
 
 constexpr int kUnitSize = platform::kMaxAccessBytes;
-// The bytes of a box, over all staged inputs. More makes longer spans, and fewer blocks fit.
+// The bytes of a box, over all staged inputs. A larger box has longer spans, but fewer blocks fit a
+// compute unit.
 constexpr int kBoxBytes = 32768;
-constexpr int kPlainBoxBytes = 16384;  // of an aligned one, whose spans need not be as long
+// An aligned transpose needs less, since its spans can be shorter. 1-byte elements with an aligned
+// output get this size too.
+constexpr int kPlainBoxBytes = 16384;
 constexpr int kLeastPermutedBytes = 4096;
 // The usual threads of a block. A thread computes an address in shared memory for each element of a
 // run, which costs least for wide elements. So their misaligned transposes get twice as many
 // threads, and 1-byte elements get half as many.
 constexpr int kBoxThreads = 256;
-// Misaligned output spans get a halo up to the next sector, if it adds at most this share in
-// percent. Else they are made this many times as long as the input's, so that fewer sectors are
-// shared.
+// Misaligned output spans get a halo up to the next sector boundary, if that lengthens them by at
+// most kMostHaloPercent. Otherwise they are made kSharedSectorBias times as long as the input's
+// spans, so that fewer sectors are shared between blocks.
 constexpr int kSectorBytes = 32;
 constexpr int kMostHaloPercent = 50;
 constexpr int kSharedSectorBias = 4;
@@ -28,7 +31,8 @@ constexpr int kCutBytes = 64;
 // A broadcast input of up to this size stays in the cache, however it is read.
 constexpr int kCachedBytes = 1 << 20;
 
-// More lanes along a span than this may leave many of the block's threads with none.
+// A span gets more lanes than this only if the block has threads to spare. Otherwise many threads
+// could be left over, too few to take another span.
 constexpr int kMostLanes = 64;
 
 // The output's first dimensions, as far as every unstaged operand steps evenly across them.

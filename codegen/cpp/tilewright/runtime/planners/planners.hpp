@@ -21,7 +21,7 @@ struct Request {
   const platform::Device& device;
   bool batch_invariant;
   bool rows_in_place = false;  // an output with one value a row is one of the inputs
-  bool held_only = false;      // boxes must read each row once
+  bool held_only = false;      // `boxes` must hold whole rows, and refuses if it cannot
   bool no_workspace = false;
   int ranked = 0;  // the largest k of any rank
 
@@ -78,7 +78,7 @@ struct Setup {
   const Split& split() const { return args.common().split; }
 
   // Makes a dimension of the layout the kernel's axis number `axis`. A kernel with fewer operands
-  // than the layout, such as the second kernel of a reduction, gets the layout's last operands.
+  // than the layout, such as the second pass of a reduction, gets the layout's last operands.
   template <class Walk>
   void set_axis(int axis, const Layout& layout, const Layout::Dim& dim) {
     Arguments<Walk>& own = args.as<Walk>();
@@ -109,7 +109,8 @@ Refusal plan_boxes(const Request& request, Setup& setup);
 Refusal plan_held_boxes(const Request& request, Setup& setup);
 // Whether a rowwise op's split rows get a second pass after each stage.
 bool needs_second_pass(const Setup& main);
-// For the kernel that merges the `parts` partial states that `main` leaves for each result.
+// Plans the second pass, which merges the `parts` partial states that `main` leaves for each
+// result.
 void plan_second_pass(const Request& request, const Setup& main, int parts, Setup& setup);
 
 // Whether 32 bits can count so many positions, and the offsets of all operands.
@@ -117,11 +118,11 @@ bool has_narrow_offsets(const Layout& layout, i64 positions);
 inline constexpr Refusal kWideOffsets =
     "its offsets have 32 bits, and a tensor spans 2^31 elements or more";
 
-// Whether the kernel of columns would load several short lines as one.
+// Whether `columns` would load several short lines as one.
 bool folds_lines(const Request& request, const KernelInfo& kernel);
 
-// Whether rows are stretches of a line, which the kernel of columns can then load whole: the groups
-// of channels of a channels-last image.
+// Whether the segments of neighbouring rows together make up a contiguous line, which `columns` can
+// then load in vectors. The groups of channels of a channels-last image do.
 bool has_channels(const Request& request, const KernelInfo& kernel);
 
 // The largest input of an elementwise layout that is contiguous in another order than the output,

@@ -5,7 +5,7 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-// Rows are put side by side until a block has this many threads.
+// A block takes several rows, until it has this many threads.
 constexpr int kLeastBlockThreads = 128;
 // A row's lanes cover at least this many bytes together, so that they use whole sectors.
 constexpr int kLeastLaneBytes = 32;

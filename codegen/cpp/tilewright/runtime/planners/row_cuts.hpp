@@ -6,7 +6,8 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// A row gets more threads than this only when the rows are too few to fill the device.
+// A streamed row gets more threads than this only when the rows are too few to fill the device. A
+// block that holds a row in shared memory has at least this many.
 inline constexpr int kRowThreads = 256;
 
 inline constexpr Refusal kSeveralSegments =
@@ -22,7 +23,7 @@ int usable_parts(const RowWalk& walk, int parts);
 // Rounds up to a power of two within a wave, or else to whole waves.
 int round_threads(const Request& request, i64 threads);
 int least_lanes(const Layout& layout, const KernelInfo& kernel, i64 runs);
-// Puts rows side by side, in whole waves.
+// Chooses how many rows of `threads_n` threads a block takes, so that it consists of whole waves.
 MN shape_block(const Request& request, const KernelInfo& kernel, int threads_n);
 
 Refusal set_rows(const Request& request, RowWalk walk, MN threads, int parts, Setup& setup);

@@ -10,7 +10,8 @@ constexpr int kChunkBytes = platform::kMaxAccessBytes;
 // fit.
 constexpr int kStagedBytes = 24576;
 constexpr int kMaxLanes = 32;
-// Fewer threads a block give each more of a row, and so less to merge.
+// The threads of a block. With fewer, each thread takes more of a row, and there is less to merge
+// between lanes.
 constexpr int kShortThreads = 128;
 
 }  // namespace

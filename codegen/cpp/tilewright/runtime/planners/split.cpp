@@ -5,25 +5,27 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-// Rows are split into enough parts to fill the device. A call that would leave each thread fewer
-// steps than this fills only half of it, since merging more parts would cost more than it gains.
+// Rows are split into enough parts to fill the device. If that would leave each thread fewer steps
+// than this, they fill only half of it, since merging more parts would cost more than it gains.
 constexpr int kSmallCallSteps = 12;
 // Up to kMostExtraParts more parts are added if that makes the waves of blocks kEvenPercent full on
 // average, as long as each thread keeps kUnevenSteps steps.
 constexpr int kEvenPercent = 85;
 constexpr int kUnevenSteps = 32;
 constexpr int kMostExtraParts = 6;
-// A thread keeps at least this many steps, or the second kernel costs more than the split saves.
+// A thread keeps at least this many steps, or the second pass costs more than the split saves.
 constexpr int kFewestSteps = 4;
 // A thread takes at most this many steps, so that a float sum does not grow so large that further
 // terms are rounded away.
 constexpr int kLongestSum = 16384;
-// A batch-invariant split cannot look at the number of rows, so it gives each thread this many.
+// A batch-invariant split must not depend on the number of rows, so it gives each thread this many
+// steps.
 constexpr int kInvariantSteps = 64;
-// A rowwise op with this many parts gets a second pass after each stage. With fewer, it is cheaper
-// for each block to merge the parts of its rows itself.
+// In `columns` and `boxes`, a rowwise op with at least this many parts gets a second pass after
+// each stage. With fewer, it is cheaper for each block to merge the parts of its rows itself.
 constexpr int kMergedParts = 4;
-// A block of the second pass has at least this many columns. Fewer leave more lanes for each.
+// A block of the second pass takes at least this many columns, if the table has them, and twice as
+// many for `summed_registers`. A smaller number would allow more lanes for each column.
 constexpr int kLeastColumns = 4;
 // The workspace stays under this plus a hundredth of the input.
 constexpr int kFreeWorkspaceBytes = 1000000;
@@ -86,7 +88,8 @@ void set_split(const Request& request, int parts, Setup& setup) {
 }
 
 bool needs_second_pass(const Setup& main) {
-  // In `segments` and the named tiles, all threads of a row share the merging anyway.
+  // In `segments` and the named tiles, the threads of a row already divide its partial states
+  // between them, so a second pass would gain nothing.
   if (main.kernel->named || main.kernel->method == Method::kSegments) return false;
   return main.channels > 1 || main.partials >= kMergedParts;
 }
@@ -101,7 +104,7 @@ void plan_second_pass(const Request& request, const Setup& main, int parts, Setu
   // alone, and not on the number of rows.
   const int fewest = kernel.sums_rows ? 2 * kLeastColumns : kLeastColumns;
   const int least = request.batch_invariant ? fewest : int(lesser<i64>(ceil_pow2(columns), fewest));
-  // A wide state takes longer to merge, so a lane gets fewer.
+  // A wide state takes longer to merge, so each lane takes half as many of them.
   const int each = state_bytes > 8 ? kPartsPerLane / 2 : kPartsPerLane;
   const int lanes = lesser(ceil_pow2(ceil_div(parts * main.channels, each)), most / least);
   const int across = int(lesser<i64>(most / lanes, columns));

@@ -9,17 +9,20 @@ namespace {
 // compute units finish more evenly.
 constexpr int kRunsPerThread = 8;
 constexpr int kEdgesPerThread = 4;
-// A state of several values costs more to merge, so beyond a few lanes its threads take more runs.
+// A wide state costs more to merge between threads. So once a row has kWideStateLanes lanes, each
+// thread aims for kWideStateRuns runs instead.
 constexpr int kWideStateRuns = 32;
 constexpr int kWideStateLanes = 8;
-// A thread of a small call has at most this many whole batches.
+// A call counts as small, in threads_for_whole_batches, if a thread has at most this many whole
+// batches.
 constexpr int kSmallCallBatches = 2;
 // Segments are reduced as rows of their own if each has at least kLeastSegmentRuns runs, and a row
 // then has at most kMostPartials partial states.
 constexpr int kLeastSegmentRuns = 32;
 constexpr int kMostPartials = 1024;
 
-// Each segment is reduced as a row of its own, and the second kernel merges them like any parts.
+// Each segment is reduced as a row of its own, and the second pass merges the segments' states as
+// it does those of a split row's parts.
 Refusal plan_segments_as_rows(const Request& request, Setup& setup) {
   const Layout& whole = request.layout;
   const i64 length = whole.reduced[0].length, segments = whole.count / length;
@@ -47,8 +50,9 @@ Refusal plan_segments_as_rows(const Request& request, Setup& setup) {
   return nullptr;
 }
 
-// The most edges that a row can have. The block's shape, and so the workspace, must not depend on
-// an address, since a plan may be run with other pointers.
+// The most edges that a row can have, judging by the first input's strides and assuming an aligned
+// pointer. The block's shape, and so the workspace, must not depend on an address, since a plan may
+// be run with other pointers.
 i64 most_edges(const Request& request, int vector) {
   const Layout& layout = request.layout;
   const bool ragged =

@@ -5,7 +5,8 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-// A block has at least this many threads, so that few blocks leave sums.
+// A block takes as many rows at once as fit in this many threads, and at least one. Larger blocks
+// leave fewer sums for the second pass to add.
 constexpr int kSummingThreads = 256;
 // A thread takes at least this many rows. With fewer, writing its sums would cost more than reading
 // the rows.
