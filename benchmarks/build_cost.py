@@ -3,8 +3,8 @@
 It builds f32 `sum` from nothing, then adds one op and dtype at a time and builds again. Only the
 library is built, by one job and with no compiler cache. It fails if a step is over its budget.
 
-Times are counted in trivial files: the CPU time that the same compiler takes for a HIP file with one
-kernel of one line. That unit is measured again after each step, so it follows the machine's load.
+Times are counted in trivial files: the CPU time that the same compiler takes for a HIP file with
+one kernel of one line. That unit is measured again after each step, to follow the machine's load.
 """
 
 import os
@@ -76,13 +76,18 @@ def build(home: Path, entries: list[str]) -> Cost:
     made = Build("kernels", home / "generated", home / "build", resolve_target(TARGET))
     write_project(read_library(matrix), made.source, force=False)
     made.configure()
-    usage = usage_of([find_tool("cmake"), "--build", str(made.folder), "-j1", "--target", made.name])
+    usage = usage_of(
+        [find_tool("cmake"), "--build", str(made.folder), "-j1", "--target", made.name]
+    )
     size = (made.folder / "lib" / "libkernels.so").stat().st_size
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, size)
 
 
 def main() -> None:
-    lines = ["| step | trivial files | budget | peak memory, MB | code added, KB |", "|---" * 5 + "|"]
+    lines = [
+        "| step | trivial files | budget | peak memory, MB | code added, KB |",
+        "|---" * 5 + "|",
+    ]
     entries, size, over = [], 0, False
     with tempfile.TemporaryDirectory() as home:
         units = [trivial_seconds(Path(home))]

@@ -216,13 +216,15 @@ TW_DEVICE bool run_stage(const Args& args, Source& source, typename P::Functor (
     return prepare_scan<P, Pol, S>(args, source, functors);
   } else {
     StateOf<P, S> states[R];
-    if (!reduce_stage<P, Pol, S>(args, source, functors, states)) return false;
+    // The functors are finished even if the states went to the workspace. Otherwise clang merges
+    // the two branches' stores, and must then keep the functors in scratch memory.
+    const bool complete = reduce_stage<P, Pol, S>(args, source, functors, states);
     TW_UNROLL for (int r = 0; r < R; ++r) {
       const auto found = StageOf<P, S>::Reducer::result(states[r]);
       with_reader<P>(args, source.group, r,
                      [&](const auto&... reader) { functors[r].finish(At<S>{}, found, reader...); });
     }
-    return true;
+    return complete;
   }
 }
 

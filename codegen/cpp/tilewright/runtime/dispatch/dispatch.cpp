@@ -155,7 +155,10 @@ c::Status dispatch(const Job& job, char* const* data, const Variant& variant,
     // The atomic twin replaces the chosen instance only if that one splits rows through the
     // workspace. Otherwise there are no partial states for atomics to merge.
     const Instance* twin = schedule.instance->atomic_twin;
-    if (twin && schedule.workspace_bytes() != 0) try_instance(request, *twin, choices, schedule);
+    const Instance& chosen = *schedule.instance;
+    // A refusal may leave the schedule half planned.
+    if (twin && schedule.workspace_bytes() != 0 && try_instance(request, *twin, choices, schedule))
+      try_instance(request, chosen, choices, schedule);
     return c::kOk;
   }
   return fail(c::kUnsupported, "%s: no instance can run this call", job.op->info.name);
