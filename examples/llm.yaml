@@ -7,72 +7,96 @@ ops:
   gemma_rms_norm:
     inputs: [x, w]
     scalars: {eps: 1e-6}
+    shapes: {x: "... D", w: "D", y: "... D"}
+    axis: D
     outputs: {y: "rms_norm(x, 1 + w, eps=eps)"}
 
   # The new residual h may be written onto r. q * scale is the normalised row.
   add_rms_norm_quant:
     inputs: [x, r, w]
     scalars: {eps: 1e-5}
+    shapes: {x: "... D", r: "... D", w: "D", q: "... D", scale: "...", h: "... D"}
+    axis: D
     let:
       h: like(x + r, r)
       y: rms_norm(h, w, eps=eps)
     outputs: {q: "row_quant(y).q", scale: "row_quant(y).scale", h: h}
 
-  # For a scale for each group of 128, pass views of shape (tokens, groups, 128).
+  # x is the gate and then the other half, as one projection gives them.
+  swiglu_packed:
+    inputs: [x]
+    shapes: {x: "... ([2] D)", y: "... D"}
+    outputs: {y: "swiglu(x[0], x[1])"}
+
+  # The same, with a scale for each group of values.
   swiglu_quant:
-    inputs: [gate, up]
-    let: {y: "swiglu(gate, up)"}
+    inputs: [x]
+    scalars: {group: i64(128)}
+    shapes: {x: "... ([2] G D)", q: "... (G D)", scale: "... G"}
+    lengths: {D: group}
+    axis: D
+    let: {y: "swiglu(x[0], x[1])"}
     outputs: {q: "row_quant(y).q", scale: "row_quant(y).scale"}
 
-  # A row sees its first `length` scores, at least one; the rest get 0.
+  # The scores of I queries, which are the last of the J keys. Each head has a slope for ALiBi.
   causal_softmax:
-    inputs: [x, length]
-    per_row: [length]
+    inputs: [x, slope]
+    defaults: {slope: 0}
     scalars: {scale: 1}
-    outputs: {y: "softmax(where(index < length, x * scale, -inf))"}
+    shapes: {x: "... H I J", slope: "H", y: "... H I J"}
+    axis: J
+    let: {distance: "I + len(J) - len(I) - J"}
+    outputs: {y: "softmax(where(distance >= 0, x * scale - slope * distance, -inf))"}
 
   temperature_softmax:
     inputs: [x, temperature]
-    per_row: [temperature]
+    shapes: {x: "... V", temperature: "...", y: "... V"}
+    axis: V
     outputs: {y: "softmax(x * (1 / temperature))"}
 
   cross_entropy:
     inputs: [x, label]
-    per_row: [label]
-    # Unlike x[..., label], this picks along any axis.
-    let: {m: "max(x)", picked: "where(label < count, sum(where(index == label, x, 0)), nan)"}
+    shapes: {x: "... [V]", label: "...", loss: "..."}
+    axis: V
+    let: {m: "max(x[V])"}
     # A negative label marks padding.
-    outputs: {loss: "f32(where(label < 0, 0, log(sum(exp(x - m))) + (m - picked)))"}
+    outputs: {loss: "f32(where(label < 0, 0, log(sum(exp(x[V] - m))) + (m - x[label])))"}
 
   # y is the forward pass's result.
   softmax_backward:
     inputs: [y, dy]
+    shapes: {y: "... D", dy: "... D", dx: "... D"}
+    axis: D
     outputs: {dx: "y * (dy - sum(y * dy))"}
 
   rms_norm_backward:
     inputs: [x, w, dy]
     scalars: {eps: 1e-5}
+    shapes: {x: "... D", w: "D", dy: "... D", dx: "... D", rstd: "..."}
+    axis: D
     let:
       r: rsqrt(mean(x * x) + eps)
       g: dy * w
     outputs: {dx: "r * (g - x * (r * r * mean(g * x)))", rstd: "f32(r)"}
 
-  # It sums over the tokens. rstd comes from rms_norm_backward, with keepdims.
+  # It sums over the tokens. rstd comes from rms_norm_backward.
   rms_norm_backward_weight:
     inputs: [x, dy, rstd]
-    axis: 0
+    shapes: {x: "... D", dy: "... D", rstd: "...", dw: "D"}
+    axis: "..."
     outputs: {dw: "f32(sum(dy * x * rstd))"}
 
-  # x1 and x2 are views of the two halves of each head; y1 and y2 may be the same views.
+  # Each head is two halves. With out=x it works in place.
   rotary:
-    inputs: [x1, x2, cos, sin]
-    outputs: {y1: "x1 * cos - x2 * sin", y2: "x2 * cos + x1 * sin"}
+    inputs: [x, cos, sin]
+    shapes: {x: "T H ([2] D)", cos: "T D", sin: "T D", y: "T H ([2] D)"}
+    outputs: {"y[0]": "x[0] * cos - x[1] * sin", "y[1]": "x[1] * cos + x[0] * sin"}
 
 matrix:
-  - {ops: [gemma_rms_norm, softmax_backward, rms_norm_backward], dtypes: bf16}
+  - {ops: [gemma_rms_norm, swiglu_packed, softmax_backward, rms_norm_backward], dtypes: bf16}
   - {ops: [add_rms_norm_quant, swiglu_quant], dtypes: {in: bf16, out: f8e4m3}}
-  - {ops: causal_softmax, dtypes: {in: {x: bf16, length: i32}}}
+  - {ops: causal_softmax, dtypes: {in: {x: bf16, slope: f32}}}
   - {ops: temperature_softmax, dtypes: {in: {x: bf16, temperature: f32}, out: f32}}
   - {ops: cross_entropy, dtypes: {in: {x: bf16, label: i64}}}
   - {ops: rms_norm_backward_weight, dtypes: {in: {x: bf16, dy: bf16, rstd: f32}}}
-  - {ops: rotary, dtypes: {in: {x1: bf16, x2: bf16, cos: f32, sin: f32}}}
+  - {ops: rotary, dtypes: {in: {x: bf16, cos: f32, sin: f32}}}

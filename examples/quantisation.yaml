@@ -1,5 +1,5 @@
-# Formats of 4 bits with a scale for each block, and stochastic rounding. A block is the last axis:
-# pass a (T, K) tensor as (T, K / 32, 32), and its scales back as (T, K / 32, 1).
+# Formats of 4 bits with a scale for each block, and stochastic rounding.
+# The last axis of a tensor is B blocks of D elements.
 #
 #   tilewright build examples/quantisation.yaml --python
 name: quantisation
@@ -8,6 +8,9 @@ ops:
   # Blocks of 32, each with a power of two.
   mxfp4_quant:
     inputs: [x]
+    shapes: {x: "... (B D)", q: "... (B D)", scale: "... B"}
+    lengths: {D: 32}
+    axis: D
     # A quarter of the power of two at or below the largest size, which is the one nearest to 3/4
     # of that size. A log2 would round up just below a power.
     let: {s: "e8m0(0.75 / 4 * absmax(x))"}
@@ -15,22 +18,29 @@ ops:
 
   mxfp4_dequant:
     inputs: [q, scale]
+    shapes: {q: "... (B D)", scale: "... B", y: "... (B D)"}
+    lengths: {D: 32}
     outputs: {y: "q * scale"}
 
   # Blocks of 16, each with an 8-bit float; `unit` is the whole tensor's scale.
   nvfp4_quant:
     inputs: [x, unit]
-    per_row: [unit]
+    shapes: {x: "... (B D)", unit: "", q: "... (B D)", scale: "... B"}
+    lengths: {D: 16}
+    axis: D
     let: {s: "f8e4m3(where(absmax(x) == 0, 0, absmax(x) / (6 * unit)))"}
     outputs: {q: "f4e2m1(where(s == 0, 0, x / (s * unit)))", scale: s}
 
   nvfp4_dequant:
     inputs: [q, scale, unit]
+    shapes: {q: "... (B D)", scale: "... B", unit: "", y: "... (B D)"}
+    lengths: {D: 16}
     outputs: {y: "q * (scale * unit)"}
 
-  # Weights in groups: q (N, groups, size); zero, scale (N, groups, 1)
+  # Weights in blocks of any length.
   int4_dequant:
     inputs: [q, zero, scale]
+    shapes: {q: "N (B D)", zero: "N B", scale: "N B", y: "N (B D)"}
     outputs: {y: "like((q - zero) * scale, scale)"}
 
   # Rounds up with the probability that makes the mean exact.

@@ -76,7 +76,15 @@ def _op() -> Schema:
             "fill": ("What a subscript that is out of range loads, if not 0.", _by_name(number)),
             "let": ("Named intermediate values, in any order.", _by_name(expression)),
             "per_row": ("The inputs that have one value a row.", _some(_ref("name"), minItems=0)),
-            "axis": ("The reduced axes of a call that names none.", _some(axis, minItems=0)),
+            "axis": (
+                "The reduced axes of a call that names none, or with shapes their names.",
+                _some({"anyOf": [axis, {"type": "string", "pattern": r"^[A-Za-z.]"}]}, minItems=0),
+            ),
+            "shapes": (
+                'The axes of each tensor, as in "N (G C) [H] ...".',
+                _by_name({"type": ["string", "integer"]}),
+            ),
+            "lengths": ("The lengths of the axes that no input gives.", _by_name(expression)),
         },
     )
 

@@ -10,6 +10,7 @@ import click
 from benchmarks.speed import cases
 from benchmarks.speed.building import WAYS, build, library_name
 from benchmarks.speed.layouts import random_layouts
+from benchmarks.speed.named import named_cases
 from benchmarks.speed.quantisation import quantisation_cases
 from benchmarks.speed.report import write_digest, write_report
 from benchmarks.speed.results import Timing, read_results
@@ -24,6 +25,7 @@ SETS: dict[str, Callable[[int, int], Iterable[cases.Case]]] = {
     "layouts": random_layouts,
     "decode": lambda *_: cases.decode_cases(),
     "subscripts": lambda *_: subscript_cases(),
+    "named": lambda *_: named_cases(),
     "sampling": lambda *_: sampling_cases(),
     "quantisation": lambda *_: quantisation_cases(),
     "invariant": lambda *_: cases.invariant_cases(),

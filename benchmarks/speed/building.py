@@ -1,6 +1,7 @@
 """Builds the library that some cases need, in one of three ways."""
 
 import importlib
+import re
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -13,7 +14,7 @@ import yaml
 
 from benchmarks.speed.cases import Case
 
-_EXAMPLES = Path(__file__).parents[2] / "examples"
+_BENCHMARKS = Path(__file__).parent.parent
 
 # With no problems named; with each case as a problem; and the same after `tilewright tune`.
 WAYS = ("auto", "fixed", "tuned")
@@ -21,6 +22,19 @@ WAYS = ("auto", "fixed", "tuned")
 
 def library_name(way: str) -> str:
     return "kernels" if way == "auto" else f"{way}_kernels"
+
+
+def _defined_ops() -> dict[str, Any]:
+    """Those of the examples get `named_` before their names."""
+
+    def read(path: Path) -> Any:
+        return yaml.safe_load(path.read_text("utf-8"))
+
+    examples = (
+        read(path)["ops"] for path in sorted((_BENCHMARKS.parent / "examples").glob("*.yaml"))
+    )
+    named = {f"named_{name}": op for ops in examples for name, op in ops.items()}
+    return {**read(_BENCHMARKS / "ops.yaml"), **read(_BENCHMARKS / "view_ops.yaml"), **named}
 
 
 def matrix_for(cases: Sequence[Case], way: str = "auto") -> str:
@@ -34,11 +48,11 @@ def matrix_for(cases: Sequence[Case], way: str = "auto") -> str:
         entry["tiles"] = "auto" if case.op in general else "fixed"
         if entry not in entries:
             entries.append(entry)
-    defined = yaml.safe_load((Path(__file__).parent.parent / "ops.yaml").read_text("utf-8"))
+    defined = _defined_ops()
     ops = {case.op: defined[case.op] for case in cases if case.op in defined}
-    for name in "subscripts", "sampling", "quantisation":
-        example = yaml.safe_load((_EXAMPLES / f"{name}.yaml").read_text("utf-8"))["ops"]
-        ops |= example if any(case.op in example for case in cases) else {}
+    ops |= {
+        name: defined[name] for name in defined if re.search(rf"\b{name}\(", str(ops))
+    }  # those they call
     document = {"name": library_name(way)} | ({"ops": ops} if ops else {}) | {"matrix": entries}
     document |= {} if way == "auto" else {"problems": list(map(problem_of, cases))}
     return yaml.safe_dump(document, sort_keys=False, default_flow_style=None)

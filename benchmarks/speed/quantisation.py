@@ -1,4 +1,4 @@
-"""The 4-bit formats of examples/quantisation.yaml."""
+"""The 4-bit formats, on views in which a block is the last axis."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,4 @@
-"""Scans, ranks and random numbers: the built-in ops, and those of examples/sampling.yaml."""
+"""Scans, ranks and random numbers: the built-in ops, routing, and dropout with a norm."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The ops of examples/subscripts.yaml, at 1, 8 and 64 tokens and at a prefill's size.
+"""Ops with subscripts, on views, at 1, 8 and 64 tokens and at a prefill's size.
 
 No two tokens pick the same row, unless a job says so, and so the floor's bytes are known.
 """

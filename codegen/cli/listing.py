@@ -11,7 +11,8 @@ from codegen.cli.reading import library_options, read_library
 from codegen.instances.graph import PartGraph
 from codegen.instances.parts import Instance
 from codegen.language.op import Op
-from codegen.language.operands import Extent, Role
+from codegen.language.operands import Extent, Operand, Role
+from codegen.python._axes import spelt
 
 
 @click.command("list")
@@ -24,7 +25,10 @@ def list_instances(as_json: bool, dropped: bool, formulas: bool, **source: Any) 
     library = read_library(**source)
     if formulas:
         ops = {variant.op.name: variant.op for variant in library.spec.variants}.values()
-        texts = {op.name: [_signature(op), *op.formulas] for op in ops}
+        texts = {
+            op.name: [_signature(op), *op.description[len(op.operands) * bool(op.named) :]]
+            for op in ops
+        }
         plain = "\n".join("\n    ".join(lines) for lines in texts.values())
         click.echo(json.dumps(texts, indent=2) if as_json else plain)
         return
@@ -41,6 +45,9 @@ def list_instances(as_json: bool, dropped: bool, formulas: bool, **source: Any) 
         click.echo(json.dumps(rows, indent=2))
     else:
         click.echo(table(columns, rows) if rows else "no member of a sweep was dropped")
+    shaped = {v.op.name: v.op for v in library.spec.variants if v.op.named}
+    for op in () if dropped or as_json else shaped.values():
+        click.echo(_signature(op))
     for offering in () if dropped else library.offerings:
         for problem, reason in offering.unfixed:
             call = f"{problem.variant.op.name} {list(problem.shape)}"
@@ -48,9 +55,13 @@ def list_instances(as_json: bool, dropped: bool, formulas: bool, **source: Any) 
 
 
 def _signature(op: Op) -> str:
+    def spelt_operand(operand: Operand) -> str:
+        if op.named:
+            return f'{operand.name}: "{spelt(operand.pattern)}"'
+        return operand.name + " per row" * (operand.extent is Extent.ROW)
+
     def listed(role: Role) -> str:
-        operands = (o for o in op.operands if o.role is role)
-        return ", ".join(o.name + " per row" * (o.extent is Extent.ROW) for o in operands)
+        return ", ".join(spelt_operand(o) for o in op.operands if o.role is role)
 
     scalars = "; " * bool(op.scalars) + ", ".join(dict(op.scalars))
     return f"{op.name}({listed(Role.INPUT)}{scalars}) -> {listed(Role.OUTPUT)}"
@@ -80,6 +91,7 @@ def _row(instance: Instance) -> dict[str, object]:
         "atomic": instance.atomic,
         "shape": asdict(instance.tile.shape) if instance.tile else None,
         "kernel": instance.kernel.name,
+        "shapes": {o.name: spelt(o.pattern) for o in op.operands} if op.named else None,
     }
 
 

@@ -8,6 +8,7 @@ from codegen.gradients.derivation import Derivation
 from codegen.language import vocabulary
 from codegen.language.op import Family, Op
 from codegen.language.operands import Extent, Operand, Role
+from codegen.language.primitives import LOADS
 from codegen.matrix.spec import Spec
 from codegen.python import _derivations as table
 
@@ -17,7 +18,8 @@ def derived_module(spec: Spec) -> str:
 
     def step(op: Op) -> table.Step:
         tensors, first = tuple(map(_tensor, op.operands)), len(op.inputs)
-        return table.Step(names.index(op.name), tensors[:first], tensors[first:], op.call_scalars)
+        number = names.index(op.name)
+        return table.Step(number, op.name, tensors[:first], tensors[first:], op.call_scalars)
 
     def record(made: Derivation) -> table.Derivation:
         own = (v for v in spec.variants if v.op.name == made.op.name and v.backward)
@@ -31,12 +33,23 @@ def derived_module(spec: Spec) -> str:
             shape=made.shape,
             row_length=made.row_length,
             blends=made.op.blends,
+            kept=tuple(_kept(made)),
             elementwise=made.op.family is Family.ELEMENTWISE,
             variants=tuple((_codes(v.typed.inputs + v.typed.outputs), v.ignore_nan) for v in own),
         )
 
     records = {made.op.name: record(made) for made in spec.derivations}
-    return render("derived.py.j2", records=records, limits=vocabulary)
+    shapes = {v.op.name: v.op.shapes for v in spec.variants if v.op.named}
+    return render("derived.py.j2", records=records, shapes=shapes, limits=vocabulary)
+
+
+def _kept(made: Derivation) -> list[str]:
+    """What `saving` gives follows from all of the op's inputs, so those are then kept too."""
+    names = {*(made.saving.inputs if made.saving else ())}
+    for op in (*made.passes[-1:], *made.sums.values()):
+        loaded = (op.inputs[node.slot] for node in op.nodes if node.kind in LOADS)
+        names.update(loaded if op.named else op.inputs)
+    return sorted(names)
 
 
 def _tensor(operand: Operand) -> table.Tensor:
@@ -47,7 +60,8 @@ def _tensor(operand: Operand) -> table.Tensor:
         picked,
         operand.picks_last and not operand.whole,
         operand.accumulates,
-        operand.role is Role.INPUT or not picked or bool(operand.length),
+        operand.role is Role.INPUT or operand.is_allocated,
+        operand.literals,
     )
 
 

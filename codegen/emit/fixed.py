@@ -47,6 +47,7 @@ def _layout(layout: Layout) -> list[str]:
         ("int kMisalignment[]", any(misalignment) and braced(misalignment)),
         ("u32 kUniform", uniform and bin(uniform)),
         ("bool kF64Numbers", bool(uniform) and layout.f64_numbers),
+        ("u32 kSlides", layout.slides and bin(sum(1 << key for key in layout.slides))),
     )
 
 

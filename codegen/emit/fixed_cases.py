@@ -1,10 +1,17 @@
 """Writes the verifier's cases for the fixed instances: each problem at several run-time lengths."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 
+from codegen.diagnostics import InputError
 from codegen.emit.render import render
+from codegen.fixed.layout import layout_of
 from codegen.instances.parts import FixedPolicy, Fixing, Instance
+from codegen.language.operands import Role
+from codegen.matrix.named_problems import complete, names_of_axes
+from codegen.matrix.shapes import Stated
 from codegen.matrix.spec import Problem, ProblemTensor
+from codegen.python._axes import DOTS, Part, lined_up, shape_of
 
 # Longer run-time lengths than 1 are tried as far as a case stays within this many elements.
 _MOST_ELEMENTS = 2**19
@@ -26,6 +33,9 @@ def _cases(instance: Instance, fixing: Fixing) -> Iterator[str]:
     stated, each = layout.lengths[-1], layout.count * layout.rows // layout.lengths[-1]
     # Within a tile, a whole one, and past the second.
     wanted = {2, stated, *(n for extent in extents for n in (extent - 1, extent, 2 * extent + 3))}
+    if problem.variant.op.named:
+        yield from _named_cases(fixing, {1, *(n for n in wanted if 0 < n * each <= _MOST_ELEMENTS)})
+        return
     longest = _MOST_ELEMENTS // each if _can_grow(fixing) else min(_MOST_ELEMENTS // each, stated)
     lengths = {1, *(n for n in wanted if 0 < n <= longest)}
     if len(lengths) == 1 and (stated > 1 or _can_grow(fixing)):
@@ -40,6 +50,74 @@ def _cases(instance: Instance, fixing: Fixing) -> Iterator[str]:
         words.append("axes=" + "".join(f"{axis:x}" for axis in problem.axes))
         words += (_tensor(problem, slot, t, shape) for slot, t in enumerate(problem.tensors))
         yield " ".join(words)
+
+
+def _named_cases(fixing: Fixing, lengths: Collection[int]) -> Iterator[str]:
+    """Those of the lengths that keep the problem's layout, or if none does, the problem itself."""
+    found = (_resized(fixing, length) for length in sorted({2, *lengths}))
+    problems = list(dict.fromkeys(filter(None, found)))
+    for problem in problems or [fixing.problem]:
+        words = ["none", *(f"scalar={name}:{value}" for name, value in problem.integers)]
+        yield " ".join([*words, *(_exactly(tensor, tensor.shape) for tensor in problem.tensors)])
+
+
+def _resized(fixing: Fixing, length: int) -> Problem | None:
+    """The problem with that length for a name on which the run-time axis depends."""
+    problem, names = fixing.problem, names_of_axes(fixing.problem)
+    op, lengths = problem.variant.op, dict(problem.lengths)
+    patterns, formulas = op.shapes
+    measured = {name: [n for kind, n in own if kind == "length"] for name, own in formulas.items()}
+    counted = {*names, *op.measured, *formulas, *chain(*measured.values())}
+    lengths |= {
+        name: min(lengths[name], _LONGEST_TABLE) for name in lengths.keys() - {DOTS, *counted}
+    }
+    free = [axis for axis in fixing.layout.run_time_axes if names[axis] not in formulas]
+    dots = list(lengths[DOTS])
+    for axis in free:
+        if names[axis] == DOTS:
+            dots[axis - names.index(DOTS)] = length if axis == free[0] else 1
+        else:
+            lengths[names[axis]] = length if axis == free[0] else 1
+    sources = (n for axis in fixing.layout.run_time_axes for n in measured.get(names[axis], ()))
+    lengths |= {DOTS: tuple(dots)} | dict.fromkeys([] if free else [*sources][-1:], length)
+
+    def shape(tensor: ProblemTensor) -> tuple[int, ...]:
+        """An axis that was broadcast, or left out, stays so."""
+        pattern = patterns[tensor.name]
+        own = dict(lined_up(pattern, tensor.shape)).get((Part(DOTS),), ()) if tensor.shape else ()
+        pairs = zip(own[::-1], problem.lengths[DOTS][::-1], dots[::-1], strict=False)
+        kept = [new if had == old else 1 for had, old, new in pairs][::-1]
+        return tensor.shape and shape_of(pattern, lengths | {DOTS: kept})
+
+    given = (
+        t
+        for t, o in zip(problem.tensors, op.operands, strict=True)
+        if o.role is Role.INPUT or not o.is_allocated
+    )
+    stated = Stated(
+        {tensor.name: shape(tensor) for tensor in given},
+        {tensor.name: tensor.strides for tensor in problem.tensors},
+        {tensor.name: tensor.offset for tensor in problem.tensors},
+        scalars=dict(problem.scalars),
+    )
+    try:
+        made = complete(problem.variant, stated, problem.where)
+    except InputError:
+        return None
+    if 0 in made.shape or not all(map(_is_distinct, made.tensors[len(op.inputs) :])):
+        return None
+    alike = layout_of(made, fixing.lowered).for_any_length == fixing.layout.for_any_length
+    return made if alike else None
+
+
+def _is_distinct(tensor: ProblemTensor) -> bool:
+    """Whether no two of its elements share an address."""
+    reach = 0
+    for stride, length in sorted(zip(tensor.strides, tensor.shape, strict=True)):
+        if length > 1 and stride <= reach:
+            return False
+        reach += stride * (length - 1)
+    return True
 
 
 def _can_grow(fixing: Fixing) -> bool:
@@ -65,6 +143,9 @@ def _tensor(problem: Problem, slot: int, tensor: ProblemTensor, shape: Sequence[
         axis = tensor.axes[own]
         return shape[axis] if tensor.shape[own] == problem.shape[axis] else 1
 
-    lengths = ",".join(str(length(own)) for own in range(len(tensor.shape)))
-    start = tensor.offset % (128 // tensor.dtype.bits)
+    return _exactly(tensor, [length(own) for own in range(len(tensor.shape))])
+
+
+def _exactly(tensor: ProblemTensor, shape: Sequence[int]) -> str:
+    lengths, start = ",".join(map(str, shape)), tensor.offset % (128 // tensor.dtype.bits)
     return f"tensor={tensor.name}:{lengths}:{','.join(map(str, tensor.strides))}:{start}"

@@ -14,6 +14,7 @@ from codegen.language.nodes import needed_by
 from codegen.language.operands import Extent
 from codegen.language.primitives import Level, Typing
 from codegen.language.stages import Form
+from codegen.language.views import FILLED, SLIDE
 
 # A value that is used once stands in its user's expression, up to this many characters.
 _LONGEST_INLINE = 40
@@ -164,7 +165,8 @@ class _Writer:
     def subscripts(self) -> list[_Function]:
         form, found = self.form, []
         for node in sorted((form.nodes[place] for place in form.gathers), key=lambda n: n.slot):
-            found.append(self._subscripts(f"input_subscripts(At<{node.slot}>", node.args))
+            opening = f"input_subscripts(At<{node.slot}>"
+            found.append(self._subscripts(opening, node.args, node.field == FILLED))
         for extent, name in (Extent.FULL, "output"), (Extent.ROW, "row_output"):
             own = [t for t, e in zip(form.targets, form.extents, strict=True) if e is extent]
             found += [
@@ -172,7 +174,7 @@ class _Writer:
             ]
         return found
 
-    def _subscripts(self, opening: str, roots: Sequence[int]) -> _Function:
+    def _subscripts(self, opening: str, roots: Sequence[int], filled: bool = False) -> _Function:
         nodes, places = self.form.nodes, self.form.per_element(roots, self.form.scans)
         scans = {
             s: f"get<{i}>(read.carried())" for i, s in enumerate(self.form.scans) if s in places
@@ -185,6 +187,9 @@ class _Writer:
         follows = f"/*Index=*/{indexed or bool(scans)}, /*Row=*/{for_row or bool(scans)}"
         follows = f"/*Keys=*/{bin(keys)}, {follows}"
         follows = follows.replace("True", "true").replace("False", "false")
+        slides = sum((nodes[root].field == SLIDE) << n for n, root in enumerate(roots))
+        follows += f", /*Slides=*/{bin(slides)}" * bool(slides or filled)
+        follows += ", /*Filled=*/true" * filled
         results = ", ".join(texts.get(root) or self.row_value(root) for root in roots)
         return _Function(
             f"auto {opening}, const Read&{' read' * bool(keys or indexed or scans)}) const",

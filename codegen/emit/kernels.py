@@ -10,7 +10,7 @@ from codegen.instances.parts import FixedPolicy, Functor, Kernel, Policy, Proble
 from codegen.language.operands import DRAWS, Extent, Port
 
 
-def kernel_files(graph: PartGraph) -> dict[str, str]:
+def kernel_files(graph: PartGraph, has_shapes: bool) -> dict[str, str]:
     files, units = {}, []
     for part in graph.in_order():
         if isinstance(part, Functor):
@@ -24,7 +24,9 @@ def kernel_files(graph: PartGraph) -> dict[str, str]:
             for unit in graph.units(part):
                 units.append(f"src/kernels/{unit.name}.cpp")
                 files[units[-1]] = _unit_source(unit)
-    files["src/kernels.cmake"] = render("kernels.cmake.j2", units=sorted(units))
+    files["src/kernels.cmake"] = render(
+        "kernels.cmake.j2", units=sorted(units), has_shapes=has_shapes
+    )
     return files
 
 

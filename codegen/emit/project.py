@@ -72,7 +72,7 @@ def emitted_files(library: Library) -> dict[str, str]:
         "src/library_names.hpp": render("library_names.hpp.j2", name=name, dtypes=DTYPES),
         "src/registry.cpp": registry_source(library),
         "verifier/fixed_cases.hpp": fixed_cases_source(library.instances),
-        **kernel_files(PartGraph(library.offerings)),
+        **kernel_files(PartGraph(library.offerings), any(op.named for op in ops)),
         **python_files(spec),
         **reference_files(spec),
     }

@@ -86,11 +86,11 @@ class _Function:
     def parameters(self) -> list[_Parameter]:
         op = self.op
         found = self._inputs()
-        if op.family is not Family.ELEMENTWISE:
+        if op.family is not Family.ELEMENTWISE and not op.named:
             found.append(_Parameter("axis", "_Axis", self._default_axis()))
         found.append(_Parameter("*"))
         found += [_scalar(name, value) for name, value in op.call_scalars]
-        if op.names(Role.OUTPUT, Extent.ROW):
+        if op.names(Role.OUTPUT, Extent.ROW) and not op.named:
             found.append(_option("keepdims", "bool"))
         found.append(_option("out", self._each_output("_Array | None", " | None")))
         found.append(_option("dtype", "_DType"))
@@ -117,16 +117,14 @@ class _Function:
     @cached_property
     def details(self) -> list[str]:
         op = self.op
-        lines = [f"    {formula}" for formula in op.formulas]
-        lines += [
-            "",
-            *(f"{name} has one value a row." for name in op.names(Role.INPUT, Extent.ROW)),
-        ]
+        lines = [f"    {formula}" for formula in op.description]
+        per_row = () if op.named else op.names(Role.INPUT, Extent.ROW)
+        lines += ["", *(f"{name} has one value a row." for name in per_row)]
         lines += [
             f"{o.name} defaults to {o.default}." for o in op.operands if o.default is not None
         ]
         written = op.operands[len(op.inputs) :]
-        lines += [f"Pass {y.name} as `out`." for y in written if y.subscripts and not y.length]
+        lines += [f"Pass {y.name} as `out`." for y in written if not y.is_allocated]
         lines.append("Generated for:")
         for variant in self.variants:
             inputs, outputs = listed(variant.typed.inputs), listed(variant.typed.outputs)

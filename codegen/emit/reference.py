@@ -6,6 +6,8 @@ from codegen.dtypes import DTYPES
 from codegen.emit.render import render
 from codegen.language import primitives as p
 from codegen.language.nodes import Node
+from codegen.language.op import Op
+from codegen.language.primitives import Level
 from codegen.matrix.spec import Spec, Variant
 
 
@@ -17,6 +19,7 @@ class _Program:
     axes: str
     results: str
     nodes: tuple[str, ...]
+    named: str
 
 
 def reference_files(spec: Spec) -> dict[str, str]:
@@ -36,9 +39,21 @@ def _program(variant: Variant) -> _Program:
         words.append("ignoring NaN")
     axes = "all" if op.default_axes is None else ",".join(map(str, op.default_axes))
     nodes = tuple(map(_node, typed.nodes))
-    stored = zip(typed.results, typed.targets, strict=True)
-    results = (",".join(map(str, (result, *target))) for result, target in stored)
-    return _Program(" ".join(words), axes, " ".join(results), nodes)
+    stored = zip(op.stores, typed.results, typed.targets, strict=True)
+    results = (",".join(map(str, (y, result, *target))) for y, result, target in stored)
+    return _Program(" ".join(words), axes, " ".join(results), nodes, _named_axes(op))
+
+
+def _named_axes(op: Op) -> str:
+    """In the form that codegen/cpp/verifier/program.hpp gives."""
+    if not op.named:
+        return ""
+    lengths = (
+        f"{name} {' '.join(f'{kind}:{value}' for kind, value in formula)}"
+        for name, formula in op.named.lengths
+    )
+    axes = (name + "!" * (name in op.named.reduced) for name in op.named.axes)
+    return ";".join([" ".join(["axes", *axes]), *lengths])
 
 
 def _node(node: Node) -> str:
@@ -49,7 +64,10 @@ def _node(node: Node) -> str:
         p.SCALAR: node.slot,
         p.NUMBER: node.constant.value,
         p.ROUND_TO: node.target,
+        p.PLACE: node.field,
+        p.LENGTH: node.field,
     }
     if node.kind in values:
         words.append(f"={values[node.kind]}")
+    words += ["row"] * (node.kind in (*p.LOADS, p.PLACE) and node.level is Level.ROW)
     return " ".join(words + ["fast"] * node.fast + ["reverse"] * node.reverse)

@@ -6,14 +6,16 @@ from itertools import groupby
 from codegen.dtypes import F64, I64, DType
 from codegen.emit.expressions import number
 from codegen.emit.render import braced, listed, render
+from codegen.emit.shapes import ShapeTables
 from codegen.instances.contests import Tuned
 from codegen.instances.library import Library
 from codegen.instances.naming import type_names
 from codegen.instances.parts import Instance, Offering
 from codegen.language.literals import Number
 from codegen.language.op import Family, Op
-from codegen.language.operands import Operand
-from codegen.language.primitives import INDICES, POSITION, SCANS
+from codegen.language.operands import Operand, Role
+from codegen.language.primitives import POSITION, SCANS
+from codegen.python._axes import spelt
 
 
 def registry_source(library: Library) -> str:
@@ -53,7 +55,7 @@ class _VariantRow:
             for dtypes in (typed.inputs, typed.outputs)
         )
         self.acc = _constant(typed.acc, prefix)
-        self.fields = (
+        self.fields: tuple[str, ...] = (
             braced((f"kInstances + {self.first}", len(offering.instances))),
             f"kSlots<{listed(offering.slots)}>",
             f"/*default_outputs=*/{str(typed.default_outputs).lower()}",
@@ -91,9 +93,13 @@ class _OpRow:
         self.defaults = [_number(value) for _, value in op.call_scalars]
         self.operands = [_operand(o, op) for o in op.operands]
         self.elementwise = op.family is Family.ELEMENTWISE
-        axes = None if self.elementwise else op.default_axes
+        self.shapes = ShapeTables(op) if op.named else None
+        for row in variants if self.shapes else ():
+            assert self.shapes
+            row.fields += (self.shapes.views_of(row.offering.views),)
+        axes = None if self.elementwise or op.named else op.default_axes
         self.axes = "{}" if axes is None else f"axes<{listed(axes)}>()"
-        self.uses_index, self.uses_position = op.uses(*INDICES, *SCANS), op.uses(POSITION)
+        self.uses_index, self.uses_position = op.uses_index, op.uses(POSITION)
         self.ordered = op.uses(*SCANS)
         self.limit = max((k for k in op.limits if isinstance(k, int)), default=0)
         self.limit_scalars = sum(1 << s for s, (n, _) in enumerate(op.scalars) if n in op.limits)
@@ -104,6 +110,9 @@ class _WinnerRow:
         self.contest, self.name = tuned.contest, tuned.instance.name
         self.op, self.instance = op, instance  # places in the tables
         self.axes = f"axes<{listed(tuned.contest.axes)}>()"
+        self.integers = [
+            braced((f'"{name}"', number(x, I64))) for name, x in tuned.contest.integers
+        ]
         self.tensors = [
             (
                 "nullptr",
@@ -134,6 +143,8 @@ def _operand(o: Operand, op: Op) -> str:
         "along_last()": o.picks_last,
         "also_whole()": o.subscripts and o.whole,
         "accumulating()": o.accumulates,
+        "allocated()": o.role is Role.OUTPUT and o.subscripts and o.is_allocated,
+        f'with_shape("{spelt(o.pattern)}")': op.named,
         f"with_fill({_number(0 if o.fill is None else o.fill)})": o.fill is not None,
         f"with_default({_number(0 if o.default is None else o.default)})": o.default is not None,
     }

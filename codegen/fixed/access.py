@@ -53,17 +53,40 @@ def access_of(d: Distribution, stream: Stream) -> Access:
         if strides[axis] == run and whole and not stream.picked[axis]:
             chain.append(axis)
             run *= tile.vector[axis]
-            if (
-                not tile.vector[axis] == d.extent[axis] == layout.lengths[axis]
-                or axis == layout.rank - 1
-            ):
+            is_whole = tile.vector[axis] == d.extent[axis] == layout.lengths[axis]
+            # The kernel tests a slide's bounds at a run's two ends, so it must grow along the run.
+            if not is_whole or axis == layout.rank - 1 or stream.slides:
                 break
     width = gcd(run, stream.alignment, *(strides[axis] for axis in axes if axis not in chain))
     slot_strides, slots = [0] * layout.rank, 1
-    for axis in chain + [axis for axis in axes if axis not in chain]:
-        slot_strides[axis] = slots
-        slots *= d.own[axis]
+    chain = [] if width == 1 and stream.slides else chain
+    others = [axis for axis in axes if axis not in chain]
+    for axis in chain + others:
+        if slot_strides[axis]:
+            continue
+        slot_strides[axis], places = slots, d.own[axis]
+        for kept in others if stream.slides and not stream.is_output and axis in others else ():
+            if not slot_strides[kept] and (step := _overlap(d, stream, axis, kept)):
+                slot_strides[kept], places = step * slots, places + step * (d.own[kept] - 1)
+                break
+        slots *= places
     return Access(width, tuple(slot_strides), slots)
+
+
+def _overlap(d: Distribution, stream: Stream, window: int, kept: int) -> int:
+    """The places by which a step along `kept` moves a window, if a thread's windows then overlap.
+
+    Otherwise it is 0. The thread must have the whole window, and neighbouring places on `kept`.
+    """
+    layout, vector = d.layout, d.tile.vector
+    is_pair = window < layout.reduced <= kept and not (stream.picked[window] or stream.picked[kept])
+    is_own = vector[window] == layout.lengths[window] and 1 < vector[kept] == d.own[kept]
+    if not (is_pair and is_own and stream.strides[window] and d.extent[window] == vector[window]):
+        return 0
+    step = stream.strides[kept] // stream.strides[window]
+    moved = (stream, *(layout.streams[key] for key in stream.slides))
+    alike = all(each.strides[kept] == step * each.strides[window] for each in moved)
+    return step if alike and step < vector[window] else 0
 
 
 def staging_of(d: Distribution, stream: Stream, width: int) -> Staging:

@@ -15,6 +15,8 @@ _SECTOR, _LINE, _WARP = 32, 128, 32
 _MERGING_THREADS = 256  # as in kernel/fixed/partials.hpp
 # Where subscripts change along an axis, its stride is unknown. It is taken as large and aligned.
 _FAR = 2**20
+# The instructions to turn subscripts into an address, and to test their bounds and fill a run.
+_PICK, _BOUNDS = 14, 3
 # A cluster must lie within one group of compute units, and most groups have _GROUP_UNITS. Clusters
 # can hardly use the extra units of a larger group, which leaves _USABLE_SHARE of the device.
 _GROUP_UNITS, _USABLE_SHARE = 16, 124 / 132
@@ -165,6 +167,7 @@ def demand_of(plan: Plan) -> Demand:
     # Where the last tile is short, the blocks of a cluster that holds its rows test each element.
     tests = (ragged and d.holds and d.row_tiles > 1) * sum(stage.rounds for stage in stages)
     total.instructions += d.elements * steps * (each + tests)
+    total.instructions += work.place_instructions * steps * prod(d.own[a] for a in layout.counting)
     sweeps = 1 if d.holds else passes
     total.instructions += (20 + 6 * layout.rank) * (passes if d.uses_workspace else 1)
     total.instructions += 4 * layout.reduced * steps * sweeps * (d.steps > 1)
@@ -252,7 +255,7 @@ def traffic_of(d: Distribution, stream: Stream, access: Access, staging: Staging
     start = _alignment(stream.misalignment * size, *moves)
     spans, sectors, lines = _footprint(zip(steps, filled, strict=True), size, start)
 
-    t = Traffic(instructions=accesses * (1.3 + 14 * stream.port.subscripted) + 3)
+    t = Traffic(instructions=accesses * 1.3 + _picking(d, stream, accesses) + 3)
     if staging:
         edges = staging.edges
         turns = ceil_div(staging.chunks, d.threads) + ceil_div(edges, d.threads) * 1.5
@@ -281,6 +284,14 @@ def traffic_of(d: Distribution, stream: Stream, access: Access, staging: Staging
         t.loaded_sectors, t.loaded_lines = (0, 0) if cached else (sectors, lines)
         t.loaded_spans = spans * share
     return t
+
+
+def _picking(d: Distribution, stream: Stream, accesses: int) -> float:
+    """The instructions that a thread spends on an operand's subscripts."""
+    if not (stream.port.subscripted and d.layout.counting):
+        return accesses * _PICK * stream.port.subscripted
+    distinct = prod(own for own, picked in zip(d.own, stream.picked, strict=True) if picked)
+    return accesses * _BOUNDS + min(distinct, accesses) * _PICK * any(stream.picked)
 
 
 def _alignment(*amounts: float) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import permutations
+from itertools import permutations, zip_longest
 from math import gcd, prod
 from typing import NamedTuple
 
@@ -13,8 +13,10 @@ from codegen.language.lowering import Lowered
 from codegen.language.nodes import needed_by
 from codegen.language.operands import POSITIONS, Extent, Port, Role
 from codegen.language.primitives import Level
+from codegen.language.views import SLIDE
+from codegen.matrix.named_problems import viewed
 from codegen.matrix.shapes import packed_strides
-from codegen.matrix.spec import Problem
+from codegen.matrix.spec import Problem, ProblemTensor
 
 ALIGNMENT = 16  # the bytes of the widest access
 
@@ -33,6 +35,10 @@ class Stream:
     passes: tuple[int, ...]  # the numbers of the passes that read or write it
     # Its size in memory at the problem's stated shape. Overlapping windows count once.
     bytes: float = field(compare=False, repr=False)
+    # The numbers of the operands that are its slides. `picked` leaves those subscripts out, since
+    # `strides` has them.
+    slides: tuple[int, ...] = field(default=(), repr=False)
+    sliding: tuple[bool, ...] = field(default=(), repr=False)  # whether one changes along each axis
 
     @cached_property
     def bits(self) -> int:
@@ -54,7 +60,8 @@ class Stream:
 
     @cached_property
     def varies(self) -> tuple[bool, ...]:
-        return tuple(s != 0 or picked for s, picked in zip(self.strides, self.picked, strict=True))
+        each = zip_longest(self.strides, self.picked, self.sliding)
+        return tuple(bool(stride or picked or slides) for stride, picked, slides in each)
 
 
 @dataclass(frozen=True)
@@ -91,6 +98,16 @@ class Layout:
     def largest_bytes(self) -> float:
         return max(stream.bytes for stream in self.streams)
 
+    @cached_property
+    def slides(self) -> set[int]:
+        return {key for stream in self.streams for key in stream.slides}
+
+    @cached_property
+    def counting(self) -> list[int]:
+        """The axes along which some operand with no memory changes."""
+        counters = [s.strides for s in self.streams if s.port.dtype == POSITIONS]
+        return [axis for axis in range(self.rank) if any(strides[axis] for strides in counters)]
+
     def is_large(self, stream: Stream) -> bool:
         """Whether an operand is a fair share of what the call moves.
 
@@ -112,8 +129,8 @@ class _Axis(NamedTuple):
 
 
 def layout_of(problem: Problem, lowered: Lowered) -> Layout:
-    op, form = problem.variant.op, lowered.form
-    axes = _merged(_axes(problem, lowered))
+    form, tensors = lowered.form, tensors_of(problem, lowered)
+    axes = _merged(_axes(problem, lowered, tensors))
     lead = 1 + _lead(lowered, axes)
     reduced = sorted(
         (axis for axis in axes if axis.reduced),
@@ -128,22 +145,21 @@ def layout_of(problem: Problem, lowered: Lowered) -> Layout:
     lengths = tuple(axis.length for axis in axes)
     reads = [form.reads(roots) for roots in form.passes]
     streams = []
-    for place, (port, slot) in enumerate(zip(lowered.ports, lowered.slots, strict=True)):
+    for place, (port, tensor) in enumerate(zip(lowered.ports, tensors, strict=True)):
         per_access = ALIGNMENT * 8 // port.dtype.bits
         misalignment, alignment = 0, per_access
-        if slot < len(op.operands):
-            tensor = problem.tensors[slot]
+        if tensor and port.dtype != POSITIONS:
             misalignment = tensor.offset % per_access
             alignment = gcd(per_access, misalignment, *tensor.table_strides * port.subscripted)
         is_input = port.extent is Extent.FULL and port.role is Role.INPUT and not port.is_key
         passes = [n for n, read in enumerate(reads) if place in read or not is_input]
-        picked = _picked_axes(lowered, place, strides, len(reduced))
+        picked, slides = _picked_axes(lowered, place, strides, len(reduced))
         passes = passes[-1:] if port.role is Role.OUTPUT else passes
         size = _elements(lengths, strides[place], picked) * port.dtype.bits / 8
         size *= port.dtype != POSITIONS
-        streams.append(
-            Stream(port, strides[place], picked, misalignment, alignment, (*passes,), size)
-        )
+        sliding = tuple(any(own) for own in zip(*(strides[key] for key in slides), strict=True))
+        stream = Stream(port, strides[place], picked, misalignment, alignment, (*passes,), size)
+        streams.append(replace(stream, slides=slides, sliding=sliding))
     return Layout(
         lengths=lengths,
         reduced=len(reduced),
@@ -155,32 +171,41 @@ def layout_of(problem: Problem, lowered: Lowered) -> Layout:
     )
 
 
+def tensors_of(problem: Problem, lowered: Lowered) -> list[ProblemTensor | None]:
+    """That of each port. `position` has none."""
+    every = (*problem.tensors, None, *(viewed(problem, view) for view in lowered.views))
+    return [every[slot] for slot in lowered.slots]
+
+
 def _elements(lengths: Sequence[int], strides: Sequence[int], picked: Sequence[bool]) -> int:
     axes = list(zip(lengths, strides, picked, strict=True))
     places = prod(length for length, stride, follows in axes if stride or follows)
     return places if any(picked) else min(places, 1 + sum((n - 1) * s for n, s, _ in axes))
 
 
-def _axes(problem: Problem, lowered: Lowered) -> list[_Axis]:
+def _axes(
+    problem: Problem, lowered: Lowered, tensors: Sequence[ProblemTensor | None]
+) -> list[_Axis]:
     """The problem's axes that are longer than 1.
 
     If no kept axis is, the first kept one is included too, to serve as the run-time axis.
     """
     op, shape = problem.variant.op, problem.shape
     counted = packed_strides([n if a in problem.axes else 1 for a, n in enumerate(shape)])
-    uses_index = op.uses(*p.INDICES, *p.SCANS)
 
-    def stride(axis: int, port: Port, slot: int) -> int:
-        if slot == len(op.operands):
+    def stride(axis: int, port: Port, slot: int, tensor: ProblemTensor | None) -> int:
+        if tensor is None:
             return packed_strides(shape)[axis]
         # Of a tensor that is also used whole, the subscript takes the place of the reduced axis.
-        replaced = port.subscripted and op.operands[slot].whole and axis in problem.axes
-        return 0 if replaced else problem.tensors[slot].steps[axis]
+        is_whole = port.subscripted and not op.named and op.operands[slot].whole
+        return 0 if is_whole and axis in problem.axes else tensor.steps[axis]
 
     def made(axis: int) -> _Axis:
         reduced = axis in problem.axes
-        strides = (stride(axis, *each) for each in zip(lowered.ports, lowered.slots, strict=True))
-        index = counted[axis] * (reduced and uses_index)
+        strides = (
+            stride(axis, *each) for each in zip(lowered.ports, lowered.slots, tensors, strict=True)
+        )
+        index = counted[axis] * (reduced and op.uses_index)
         return _Axis(shape[axis], reduced, (index, *strides), (axis,))
 
     kept = [axis for axis in range(len(shape)) if axis not in problem.axes]
@@ -216,19 +241,21 @@ def _lead(lowered: Lowered, axes: Sequence[_Axis]) -> int:
 
 def _picked_axes(
     lowered: Lowered, place: int, strides: Sequence[Sequence[int]], reduced: int
-) -> tuple[bool, ...]:
-    """For each axis, whether the subscripts of operand `place` may change along it."""
+) -> tuple[tuple[bool, ...], tuple[int, ...]]:
+    """The fields `picked` and `slides` of operand `place`."""
     form, ports, port = lowered.form, lowered.ports, lowered.ports[place]
     axes = range(len(strides[place]))
     if not port.subscripted:
-        return (False,) * len(axes)
+        return (False,) * len(axes), ()
     if port.role is Role.OUTPUT:
         outputs = [i for i, other in enumerate(ports) if other.role is Role.OUTPUT]
         subscripts = form.targets[outputs.index(place)]
     else:
         gathers = (form.nodes[g] for g in form.gathers if form.nodes[g].slot == place)
         subscripts = next((node.args for node in gathers), ())
-    needed = [form.nodes[n] for n in needed_by(form.nodes, subscripts)]
+    slides = [form.nodes[n] for n in subscripts if form.nodes[n].field == SLIDE]
+    others = [n for n in subscripts if form.nodes[n].field != SLIDE]
+    needed = [form.nodes[n] for n in needed_by(form.nodes, others)]
     first_key = next((i for i, other in enumerate(ports) if other.is_key), 0)
     keys = [first_key + n.slot for n in needed if n.kind is p.READ and n.level is Level.ELEMENT]
     by_index = any(node.kind is p.INDEX or node.scans for node in needed)
@@ -242,4 +269,4 @@ def _picked_axes(
         follows = by_index if axis < reduced else by_row
         return collides or follows or any(strides[key][axis] for key in keys)
 
-    return tuple(map(is_picked, axes))
+    return tuple(map(is_picked, axes)), tuple(first_key + node.slot for node in slides)

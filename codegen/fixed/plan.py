@@ -1,6 +1,7 @@
 """A tile on a layout, worked out: each operand's access, the registers and the shared memory."""
 
 from functools import cached_property
+from math import prod
 
 from codegen.dtypes import F32
 from codegen.fixed.access import Access, Staging, access_of, staging_of
@@ -165,7 +166,8 @@ class Plan:
         if d.threads > MAX_THREADS or d.elements > _MAX_ELEMENTS:
             return "it has too many threads, or too many elements for each"
         each = work.last_instructions + sum(stage.instructions for stage in work.stages)
-        if d.elements > 4 and d.elements * each > _MAX_INSTRUCTIONS:
+        of_places = work.place_instructions * prod(d.own[axis] for axis in layout.counting)
+        if d.elements > 4 and d.elements * each + of_places > _MAX_INSTRUCTIONS:
             return "its code would be too long"
         if tile.parts > d.row_tiles or (tile.cluster and not 1 < tile.parts <= self.gpu.cluster):
             return "a row cannot have that many parts"

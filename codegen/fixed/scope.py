@@ -1,9 +1,9 @@
 """Which problems a fixed tile cannot run, or would not speed up."""
 
 from itertools import chain
-from math import gcd, prod
+from math import gcd
 
-from codegen.fixed.layout import ALIGNMENT, Layout, Stream
+from codegen.fixed.layout import ALIGNMENT, Layout, Stream, tensors_of
 from codegen.fixed.work import work_of
 from codegen.language import primitives as p
 from codegen.language.lowering import Lowered
@@ -39,12 +39,17 @@ def sums_rows(lowered: Lowered) -> bool:
 def obstacle(problem: Problem, lowered: Lowered, layout: Layout) -> str | None:
     """Why the problem gets no fixed instance, or None if it can have one."""
     form = lowered.form
-    if any(prod(tensor.shape) == 0 for tensor in problem.tensors):
+    if 0 in problem.shape or any(0 in tensor.shape for tensor in problem.tensors):
         return "it has no elements"
     if layout.count > _LONGEST_ROW:
         return "its rows have 2^31 elements or more"
     if any(stride < 0 for stream in layout.streams for stride in stream.strides):
         return "it has a negative stride"
+    for slide in (tensors_of(problem, lowered)[key] for key in layout.slides):
+        assert slide
+        reach = sum(step * (n - 1) for step, n in zip(slide.steps, problem.shape, strict=True))
+        if abs(slide.offset) + reach >= _LONGEST_ROW:
+            return "a subscript does not fit 32 bits"
     if any(node.kind is p.RANK for node in form.nodes):
         return "ranking takes longer than moving its bytes"
     if form.scans and layout.reduced != 1:

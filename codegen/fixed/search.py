@@ -100,7 +100,10 @@ class Search:
             stream, order = self.leads[lead]
             widest = ALIGNMENT * 8 // stream.bits
             cross = 1 if self.leads[1:] == [] else 2
-            for vector, depth in (widest, 8), (widest, 4), (widest, 1), (2, 16), (1, 64):
+            budgets = [(widest, 8), (widest, 4), (widest, 1), (2, 16), (1, 64)]
+            # Overlapping windows share their loads only in a thread that has several side by side.
+            budgets += [(widest, 16), (4 * widest, 16)] * bool(layout.slides and layout.reduced)
+            for vector, depth in budgets:
                 snug = layout.lengths[order[0]] < 32
                 recipe = Recipe(lead, vector, cross, along, across, depth, 1, parts, snug=snug)
                 yield recipe

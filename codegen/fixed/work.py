@@ -8,6 +8,7 @@ from codegen.language import reducers
 from codegen.language.nodes import Node, has_shared_divisor
 from codegen.language.primitives import Level
 from codegen.language.stages import Form
+from codegen.language.views import PLACE
 
 # For each operator of kernel/fixed/rounds.hpp that is not a single instruction and a single round:
 # its instructions for an element, and how often a row's threads merge.
@@ -23,6 +24,8 @@ _INDEXED = (4, 2)
 _INDEX_BYTES = 8
 # The instructions to divide by a value that many elements share: in the fast form, and exactly.
 _SHARED_DIVISION = {True: 2, False: 6}
+# Places are 64-bit integers, whose arithmetic and conversions take several instructions.
+_PLACE_WEIGHT = 3
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,9 @@ class Work:
     row_instructions: int
     scans: int
     later_exp: str  # as LaterExp in kernel/fixed/constants.hpp
+    # Of the values that follow from places alone. The counts above leave those out, since a thread
+    # works each out once for all its elements that have the same places.
+    place_instructions: int
 
     @property
     def rounds(self) -> int:
@@ -46,11 +52,18 @@ class Work:
 
 
 def work_of(form: Form) -> Work:
-    nodes = form.nodes
+    nodes, of_places = form.nodes, set[int]()
+    for place, node in enumerate(nodes):
+        args = [arg for arg in node.args if nodes[arg].level is Level.ELEMENT]
+        computed = args and node.kind not in p.LOADS and not (node.scans or node.reduces)
+        if (node.field == PLACE and node.level is Level.ELEMENT) or (
+            computed and of_places >= {*args}
+        ):
+            of_places.add(place)
 
     def instructions(roots: Sequence[int]) -> int:
         places = form.per_element(roots, form.scans)
-        return sum(_cost(nodes, nodes[place]) for place in places)
+        return sum(_cost(nodes, nodes[place]) for place in places if place not in of_places)
 
     def stage(places: Sequence[int]) -> Stage:
         operators = [nodes[place].reducer for place in places]
@@ -64,6 +77,7 @@ def work_of(form: Form) -> Work:
         row_instructions=sum(node.cost for node in nodes if node.level is Level.ROW),
         scans=len(form.scans),
         later_exp=next(filter(None, (_exp_form(nodes, node) for node in nodes)), "None"),
+        place_instructions=sum(_PLACE_WEIGHT * _cost(nodes, nodes[place]) for place in of_places),
     )
 
 

@@ -14,6 +14,7 @@ from codegen.language import primitives as p
 from codegen.language.nodes import Node, NodeList, compact, grouped, needed_by
 from codegen.language.op import Family, Op
 from codegen.language.operands import Extent, Operand, Role
+from codegen.language.patterns import pattern_of
 from codegen.language.primitives import Level
 from codegen.language.vocabulary import MAX_INPUTS, MAX_OUTPUTS, MAX_REDUCERS, MAX_SCALARS
 
@@ -26,7 +27,8 @@ class Derivation:
     op: Op
     saving: Op | None  # the op again, with `saved` as further outputs
     passes: tuple[Op, ...]  # each gives the gradients of one more input than the last
-    sums: Mapping[str, Op]  # by input: its gradient, added up over any axes
+    # By input: its gradient alone, added up over the axes that it is broadcast along.
+    sums: Mapping[str, Op]
     summing: tuple[Op, ...]  # the last pass, with the last inputs' gradients added over its rows
     saved: tuple[str, ...]
     gradient_of: Mapping[str, str]  # for each gradient that they take or give, the op's tensor
@@ -43,15 +45,10 @@ class Derivation:
         return [*filter(None, [self.saving]), *self.passes, *self.sums.values(), *self.summing]
 
 
-class _Output(NamedTuple):
+class Output(NamedTuple):
     operand: Operand
     value: int
     subscripts: tuple[int, ...] = ()
-
-
-def derive(op: Op, floats: Collection[str], where: Location) -> Derivation:
-    """`floats` names the tensors that can have a gradient."""
-    return _Deriver(op, floats, where).derivation()
 
 
 def _extent(node: Node) -> Extent:
@@ -64,12 +61,15 @@ def _load(slot: int, extent: Extent, subscripts: Sequence[int] = (), last: bool 
     return Node(kind, tuple(subscripts), slot=slot, last=last, level=level)
 
 
-class _Deriver:
+class Deriver:
+    """`floats` names the tensors that can have a gradient."""
+
     def __init__(self, op: Op, floats: Collection[str], where: Location) -> None:
         self.op, self.where, self.floats = op, where, floats
         self.inputs = list(op.operands[: len(op.inputs)])  # and then those that only gradients take
         self.taken = {*op.inputs, *op.outputs, *dict(op.scalars)}
         self.gradient_of: dict[str, str] = {}
+        self.saved: list[str] = []
         self.graph = NodeList()
         for node in op.nodes:
             self.graph.add(node)
@@ -78,27 +78,41 @@ class _Deriver:
         self.shape, self.row_length = self.name("shape"), self.name("row_length")
 
     def derivation(self) -> Derivation:
-        op, results = self.op, self.take_gradients()
-        self.adjoints.spread(results)
-        reached = needed_by([self.with_active_args(node) for node in op.nodes], results)
-        slots = sorted({op.nodes[at].slot for at in reached if op.nodes[at].kind in p.LOADS})
-        gradients = {op.inputs[slot]: self.gradient(slot) for slot in slots}
+        op, gradients = self.op, self.gradients()
         outputs = list(chain(*gradients.values()))
-        saving = self.save(outputs)
-
-        passes, given = [], list[_Output]()
-        for name, parts in gradients.items():
-            given += parts
-            ending = "" if given == outputs else f"_to_{name}"
-            passes.append(self.backward(f"{op.name}_backward{ending}", given))
-        sums = {}
+        saving, sums = self.save(outputs), {}
+        passes = self.passes(gradients)
         if len(op.names(Role.INPUT, Extent.FULL)) > 1:
             for name, (first, *others) in gradients.items():
                 if not others and self.needs_no_row(first):
                     sums[name] = self.summed(f"{op.name}_backward_sum_{name}", first)
-        saved = saving.outputs[len(op.outputs) :] if saving else ()
-        names = saved, self.gradient_of, self.shape, self.row_length
-        return Derivation(op, saving, tuple(passes), sums, (*self.summing(outputs),), *names)
+        return self.record(saving, passes, sums, (*self.summing(outputs),))
+
+    def gradients(self) -> dict[str, list[Output]]:
+        """By input, for those that have one."""
+        op, results = self.op, self.take_gradients()
+        self.adjoints.spread(results)
+        reached = needed_by([self.with_active_args(node) for node in op.nodes], results)
+        slots = sorted({op.nodes[at].slot for at in reached if op.nodes[at].kind in p.LOADS})
+        return {op.inputs[slot]: self.gradient(slot) for slot in slots}
+
+    def passes(self, gradients: Mapping[str, Sequence[Output]]) -> tuple[Op, ...]:
+        passes, given = [], list[Output]()
+        for number, (name, parts) in enumerate(gradients.items(), 1):
+            given += parts
+            ending = "" if number == len(gradients) else f"_to_{name}"
+            passes.append(self.backward(f"{self.op.name}_backward{ending}", given))
+        return tuple(passes)
+
+    def record(
+        self,
+        saving: Op | None,
+        passes: tuple[Op, ...],
+        sums: dict[str, Op],
+        summing: tuple[Op, ...],
+    ) -> Derivation:
+        names = tuple(self.saved), self.gradient_of, self.shape, self.row_length
+        return Derivation(self.op, saving, passes, sums, summing, *names)
 
     def with_active_args(self, node: Node) -> Node:
         return node._replace(args=tuple(a for a in node.value_args if a in self.adjoints.active))
@@ -116,18 +130,25 @@ class _Deriver:
         op, results = self.op, []
         if op.uses(p.OUT_MAX):
             raise self.refusal("out_max would mean a gradient's type there", "write its number")
-        outputs = op.operands[len(op.inputs) :]
-        for output, result, target in zip(outputs, op.results, op.targets, strict=True):
-            if output.name not in self.floats or result not in self.adjoints.active:
+        for y, output in enumerate(op.operands[len(op.inputs) :]):
+            stored = zip(op.results, op.targets, op.stores, strict=True)
+            own = [
+                (at, target) for at, target, s in stored if s == y and at in self.adjoints.active
+            ]
+            if output.name not in self.floats or not own:
                 continue
             by_rows = output.picks_last and op.family is not Family.ELEMENTWISE
             extent, name = Extent.ROW if by_rows else output.extent, self.gradient_name(output.name)
-            load = self.graph.add(_load(len(self.inputs), extent, target, output.picks_last))
-            taken = Operand(name, Role.INPUT, extent, subscripts=len(target), whole=not target)
-            fill = 0 if target else None  # a store that was dropped has no gradient
-            self.inputs.append(replace(taken, picks_last=output.picks_last, fill=fill))
-            self.adjoints.give(result, self.stored(load, output), output.extent is Extent.FULL)
-            results.append(result)
+            for result, target in own:
+                load = self.graph.add(_load(len(self.inputs), extent, target, output.picks_last))
+                self.adjoints.give(result, self.stored(load, output), output.extent is Extent.FULL)
+                results.append(result)
+            taken = Operand(
+                name, Role.INPUT, extent, subscripts=output.subscripts, whole=output.whole
+            )
+            fill = None if output.whole else 0  # a store that was dropped has no gradient
+            taken = replace(taken, picks_last=output.picks_last, fill=fill, pattern=output.pattern)
+            self.inputs.append(taken)
         if not results:
             raise self.refusal(self.obstacle(), "list it in an entry without `backward`")
         return results
@@ -138,7 +159,8 @@ class _Deriver:
         if output.length:
             is_ranked = adjoints.add(p.LT, target[0], self.graph[target[0]].args[1])
             return adjoints.branches.within(Term(gradient), is_ranked)
-        return adjoints.branches.unless_zero(gradient) if target else Term(gradient)
+        may_drop = target and not (output.literals or output.covered)
+        return adjoints.branches.unless_zero(gradient) if may_drop else Term(gradient)
 
     def obstacle(self) -> str:
         op, active = self.op, self.adjoints.active
@@ -150,7 +172,7 @@ class _Deriver:
     def refusal(self, problem: str, cure: str) -> InputError:
         return InputError.at(self.where, f"op '{self.op.name}' has no gradient: {problem}; {cure}")
 
-    def gradient(self, slot: int) -> list[_Output]:
+    def gradient(self, slot: int) -> list[Output]:
         """An input's, in parts that add up: one for its whole, and one for each gather."""
         operand, adjoints = self.inputs[slot], self.adjoints
         terms, gathers = [], []
@@ -169,24 +191,24 @@ class _Deriver:
         def output(extent: Extent) -> Operand:
             return Operand(self.gradient_name(operand.name), Role.OUTPUT, extent)
 
-        parts = [_Output(output(operand.extent), adjoints.total(terms))] if terms else []
+        parts = [Output(output(operand.extent), adjoints.total(terms))] if terms else []
         for node, value in gathers:
             table = replace(output(_extent(node)), whole=False, accumulates=True)
             table = replace(table, subscripts=len(node.args), picks_last=node.last)
-            parts.append(_Output(table, value, node.args))
+            parts.append(Output(table, value, node.args))
         return parts
 
-    def save(self, outputs: Sequence[_Output]) -> Op | None:
+    def save(self, outputs: Sequence[Output]) -> Op | None:
         """Turns the reducers that the gradients need into inputs, and makes the op that gives them.
 
         An extreme that has a gradient is found again, since its ties are told by equality. So is
         everything in an op that may compute in more than `acc`.
         """
         op, saved = self.op, list[int]()
-        room = min(MAX_OUTPUTS - len(op.outputs), MAX_INPUTS - 1 - len(self.inputs))
+        room = min(MAX_OUTPUTS - len(op.stores), MAX_INPUTS - 1 - len(self.inputs))
         if any(node.target == F64 for node in op.nodes):
             room = 0
-        needed = set(_roots(outputs))
+        needed = set(roots_of(outputs))
         for place in reversed(range(len(self.graph.nodes))):
             node = self.graph[place]
             may = node.reduces and place in self.adjoints.active and len(saved) < room
@@ -196,22 +218,25 @@ class _Deriver:
                 saved.insert(0, place)
             else:
                 needed.update(node.args)
-        names = [self.name(f"saved_{op.nodes[place].kind.name}") for place in saved]
-        for place, name in zip(saved, names, strict=True):
+        self.saved = [self.name(f"saved_{op.nodes[place].kind.name}") for place in saved]
+        pattern = pattern_of(op.named.kept if op.named else [])
+        written = [Operand(name, Role.OUTPUT, Extent.ROW, pattern=pattern) for name in self.saved]
+        for place, output in zip(saved, written, strict=True):
             self.graph.nodes[place] = _load(len(self.inputs), Extent.ROW)
-            self.inputs.append(Operand(name, Role.INPUT, Extent.ROW))
+            self.inputs.append(replace(output, role=Role.INPUT))
         if not saved:
             return None
         saving = replace(
             op,
             name=f"{op.name}_forward",
-            operands=(*op.operands, *(Operand(name, Role.OUTPUT, Extent.ROW) for name in names)),
+            operands=(*op.operands, *written),
             results=(*op.results, *saved),
             targets=(*op.targets, *[()] * len(saved)),
+            stores=(*op.stores, *range(len(op.outputs), len(op.outputs) + len(saved))),
         )
         return replace(saving, formulas=formulas_of(saving))
 
-    def backward(self, name: str, outputs: Sequence[_Output]) -> Op:
+    def backward(self, name: str, outputs: Sequence[Output]) -> Op:
         made = self.made(name, self.graph.nodes, outputs)
         reduces = not made.names(Role.OUTPUT, Extent.FULL) and max(n.depth for n in made.nodes) <= 1
         if self.op.family is Family.ELEMENTWISE:
@@ -219,7 +244,7 @@ class _Deriver:
         axes, family = self.op.default_axes, Family.REDUCE if reduces else Family.ROWWISE
         return replace(made, family=family, axis=axes, all_axes=axes is None)
 
-    def summing(self, outputs: Sequence[_Output]) -> Iterator[Op]:
+    def summing(self, outputs: Sequence[Output]) -> Iterator[Op]:
         """Which inputs are weights only a call can tell, so there is one for each count of them."""
         op = self.op
         if any(o.subscripts for o in op.operands) or any(node.scans for node in op.nodes):
@@ -231,11 +256,11 @@ class _Deriver:
             made = self.made(name, self.graph.nodes, summed)
             yield replace(made, family=Family.ROWWISE, axis=(-1,))
 
-    def into_one_row(self, output: _Output) -> _Output:
+    def into_one_row(self, output: Output) -> Output:
         table = replace(output.operand, whole=False, accumulates=True, subscripts=1)
-        return _Output(table, output.value, (self.graph.number(0),))
+        return Output(table, output.value, (self.graph.number(0),))
 
-    def needs_no_row(self, output: _Output) -> bool:
+    def needs_no_row(self, output: Output) -> bool:
         """Whether each element of a full-shape gradient can be worked out alone."""
         for node in (self.graph[at] for at in needed_by(self.graph.nodes, [output.value])):
             by_rows = node.kind is p.GATHER and self.inputs[node.slot].extent is Extent.ROW
@@ -244,7 +269,7 @@ class _Deriver:
         is_full = output.operand.extent is Extent.FULL and not output.subscripts
         return is_full and len(self.op.scalars) < MAX_SCALARS
 
-    def summed(self, name: str, output: _Output) -> Op:
+    def summed(self, name: str, output: Output) -> Op:
         """Its axes are not the op's, so what had one value a row is broadcast like the rest."""
 
         def anywhere(node: Node) -> Node:
@@ -253,7 +278,7 @@ class _Deriver:
             return node._replace(level=Level.ELEMENT) if node.kind in p.LOADS else node
 
         nodes = [*map(anywhere, self.graph.nodes), Node(p.SUM, (output.value,))]
-        total = _Output(replace(output.operand, extent=Extent.ROW), len(nodes) - 1)
+        total = Output(replace(output.operand, extent=Extent.ROW), len(nodes) - 1)
         made = self.made(name, nodes, [total])
         operands = [replace(o, extent=Extent.FULL) for o in made.operands[:-1]]
         operands = [replace(o, subscripts=0, picks_last=False) if o.whole else o for o in operands]
@@ -264,9 +289,9 @@ class _Deriver:
         own = self.op.names(Role.INPUT, Extent.FULL) if extents else self.op.inputs
         return Extent.FULL in extents or {o.name for o in inputs} >= {*own}
 
-    def made(self, name: str, all_nodes: Sequence[Node], outputs: Sequence[_Output]) -> Op:
+    def made(self, name: str, all_nodes: Sequence[Node], outputs: Sequence[Output]) -> Op:
         """An op of these outputs, which takes only the inputs that it needs."""
-        nodes, roots = compact(all_nodes, _roots(outputs))
+        nodes, roots = compact(all_nodes, roots_of(outputs))
         with_slots = (*p.LOADS, p.LIKE)
         slots = sorted({node.slot for node in nodes if node.kind in with_slots})
         inputs = [self.inputs[slot] for slot in slots]
@@ -277,18 +302,10 @@ class _Deriver:
             )
         if not self.give_the_shape(inputs):
             inputs.append(Operand(self.shape, Role.INPUT, Extent.FULL))
-        for what, size, limit in (
-            ("inputs", len(inputs), MAX_INPUTS),
-            ("outputs", len(outputs), MAX_OUTPUTS),
-            ("reducers", sum(node.reduces or node.scans for node in nodes), MAX_REDUCERS),
-        ):
-            if size > limit:
-                problem = f"{name} would have {size} {what}, and the limit is {limit}"
-                raise self.refusal(problem, "split it into several ops")
+        self.check_size(name, inputs, outputs, nodes)
         scalars = self.op.scalars
         if any(node.kind is p.SCALAR and node.slot == len(scalars) for node in nodes):
             scalars += ((self.row_length, 1),)
-        limits = (nodes[node.args[1]] for node in nodes if node.kind is p.RANK)
         made = Op(
             name=name,
             family=Family.ELEMENTWISE,
@@ -297,14 +314,31 @@ class _Deriver:
             nodes=tuple(graph.nodes),
             results=roots[: len(outputs)],
             targets=grouped(roots[len(outputs) :], (len(y.subscripts) for y in outputs)),
+            stores=tuple(range(len(outputs))),
             axis=None,
             formulas=(),
-            limits=tuple(int(k.constant.value) or scalars[k.slot][0] for k in limits),
+            limits=self.limits(nodes),
             where=self.where,
             integers={},
         )
         return replace(made, formulas=formulas_of(made))
 
+    def limits(self, nodes: Sequence[Node]) -> tuple[int | str, ...]:
+        limits = (nodes[node.args[1]] for node in nodes if node.kind is p.RANK)
+        return tuple(int(k.constant.value) or self.op.scalars[k.slot][0] for k in limits)
 
-def _roots(outputs: Sequence[_Output]) -> list[int]:
+    def check_size(
+        self, name: str, inputs: Sequence[Operand], outputs: Sequence[Output], nodes: Sequence[Node]
+    ) -> None:
+        for what, size, limit in (
+            ("inputs", len(inputs), MAX_INPUTS),
+            ("outputs", len(outputs), MAX_OUTPUTS),
+            ("reducers", sum(node.reduces or node.scans for node in nodes), MAX_REDUCERS),
+        ):
+            if size > limit:
+                problem = f"{name} would have {size} {what}, and the limit is {limit}"
+                raise self.refusal(problem, "split it into several ops")
+
+
+def roots_of(outputs: Sequence[Output]) -> list[int]:
     return [*(y.value for y in outputs), *(place for y in outputs for place in y.subscripts)]

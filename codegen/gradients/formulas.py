@@ -31,7 +31,7 @@ def spelt(op: Op, place: int) -> str:
 
 def formulas_of(op: Op) -> tuple[str, ...]:
     users = Counter([*op.roots, *(arg for node in op.nodes for arg in node.args)])
-    taken = {*op.inputs, *op.outputs, *dict(op.scalars)}
+    taken = {*op.inputs, *op.outputs, *dict(op.scalars), *(node.field for node in op.nodes)}
     names = (name for number in count(1) if (name := f"v{number}") not in taken)
     trees, lines = list[ast.expr](), []
     for place, node in enumerate(op.nodes):
@@ -41,7 +41,8 @@ def formulas_of(op: Op) -> tuple[str, ...]:
             trees[-1] = ast.Name(next(names))
             lines.append(f"{ast.unparse(trees[-1])} = {text}")
     outputs = op.operands[len(op.inputs) :]
-    for output, result, target in zip(outputs, op.results, op.targets, strict=True):
+    for y, result, target in zip(op.stores, op.results, op.targets, strict=True):
+        output = outputs[y]
         head = _picked(output.name, [trees[at] for at in target], output.picks_last)
         sign = "+=" if output.accumulates else "="
         lines.append(f"{ast.unparse(head)} {sign} {ast.unparse(trees[result])}")
@@ -61,6 +62,8 @@ def _tree(op: Op, node: Node, trees: Sequence[ast.expr]) -> ast.expr:
         return _picked(op.inputs[node.slot], args, node.last)
     if kind is p.SCALAR:
         return ast.Name(op.scalars[node.slot][0])
+    if kind in (p.PLACE, p.LENGTH):
+        return ast.Name(node.field if kind is p.PLACE else f"len({node.field})")
     if kind is p.NUMBER:
         return ast.parse(repr(node.constant.value), mode="eval").body
     match _SIGNS[kind]() if kind in _SIGNS else None:

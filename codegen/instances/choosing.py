@@ -16,7 +16,7 @@ from codegen.language import primitives as p
 from codegen.language import reducers
 from codegen.language.lowering import Lowered, lower
 from codegen.language.op import Op
-from codegen.language.operands import POSITIONS, Extent, Port, Role
+from codegen.language.operands import DRAWS, POSITIONS, Extent, Port, Role
 from codegen.language.stages import Form
 from codegen.language.types import TypedOp
 from codegen.language.vocabulary import MAX_BOX_OPERANDS, MAX_KERNEL_OPERANDS
@@ -94,15 +94,18 @@ def _auto_policies(op: Op, lowered: Lowered) -> Sequence[str]:
     values = {slot for port, slot in ports if port.extent is Extent.FULL and not port.is_key}
     for port, slot in ports:
         if port.dtype.packed or port.dtype == POSITIONS:
-            unfit.update(_STAGING, _IN_SHARED * (port.role is Role.INPUT and not port.is_key))
-        if slot == len(op.operands):
+            is_held = port[:3] == (Extent.FULL, False, Role.INPUT) or port.dtype.packed
+            unfit.update(
+                _STAGING, _IN_SHARED * (is_held and port.role is Role.INPUT and not port.is_key)
+            )
+        if port.dtype in (POSITIONS, DRAWS):
             continue
         if port.subscripted and not any(form.passes):
             return _ONLY_PICKING
         if port.subscripted and port.extent is Extent.FULL:
             unfit.update(_STAGING)
-            operand = op.operands[slot]
-            if not port.is_key and (operand.picks_last or operand.extent is Extent.ROW):
+            operand = None if op.named or port.is_key else op.operands[slot]
+            if operand and (operand.picks_last or operand.extent is Extent.ROW):
                 unfit.update(_WHOLE_RUNS)  # the table has no contiguous runs along the row
         if port.is_key and port.dtype.packed:
             unfit.update(_WHOLE_RUNS)  # a 4-bit key changes within a run
@@ -238,7 +241,9 @@ class _Workshop:
         heeds_nan = any(
             n.kind in (*p.EXTREMES, p.RANK) and nodes[n.args[0]].dtype.is_float for n in nodes
         )
-        return Offering(variant, lowered.slots, heeds_nan, (*instances, *fixed), tuple(unfixed))
+        return Offering(
+            variant, lowered.slots, lowered.views, heeds_nan, (*instances, *fixed), tuple(unfixed)
+        )
 
     def policies(
         self, choice: Choice, op: Op, lowered: Lowered

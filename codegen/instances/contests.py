@@ -25,6 +25,7 @@ class Contest:
     axes: tuple[int, ...]
     ignore_nan: bool
     deterministic: bool
+    integers: tuple[tuple[str, int], ...] = ()  # the scalars that shape an op's named axes
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from codegen.diagnostics import InputError
 from codegen.fixed.gpus import WITH_CLUSTERS, WITHOUT_CLUSTERS, gpu_of
 from codegen.fixed.layout import Layout, layout_of
 from codegen.fixed.plan import Plan
@@ -14,6 +15,7 @@ from codegen.instances.naming import fingerprint
 from codegen.instances.parts import FixedPolicy, Fixing, Instance, Kernel, Problem
 from codegen.language.lowering import Lowered
 from codegen.matrix.spec import Problem as Call
+from codegen.python._axes import ShapeError
 
 # Of the digest in an instance's name, which only has to differ within one op and dtype.
 _NAME_DIGITS = 6
@@ -47,7 +49,10 @@ def fixed_instances(
     """The instances, and the calls that get none. `around` starts and ends their names."""
     instances, unfixed = dict[str, Instance](), []
     for call in calls:
-        layout = layout_of(call, lowered)
+        try:
+            layout = layout_of(call, lowered)
+        except ShapeError as error:
+            raise InputError.at(call.where, str(error)) from None
         if reason := obstacle(call, lowered, layout):
             unfixed.append((call, reason))
             continue
@@ -62,7 +67,7 @@ def fixed_instances(
         digest = fingerprint(_addresses(layout))[:_NAME_DIGITS]
         name = f"{around[0]}.fixed.{lengths}_{digest}{around[1]}"
         kernel = kernels.get(problem, layout, *plans)
-        instance = Instance(name, call.variant, None, kernel, fixing=Fixing(call, layout))
+        instance = Instance(name, call.variant, None, kernel, fixing=Fixing(call, layout, lowered))
         instances.setdefault(name, instance)
     return [instances[name] for name in sorted(instances)], unfixed
 

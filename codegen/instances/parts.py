@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from codegen.fixed.layout import Layout
 from codegen.fixed.plan import Plan
+from codegen.language.lowering import Lowered
 from codegen.language.operands import Port
 from codegen.language.stages import Form
+from codegen.language.views import View
 from codegen.matrix.spec import Problem as Call
 from codegen.matrix.spec import Tile, TileShape, Variant
 
@@ -83,6 +85,7 @@ class Fixing:
 
     problem: Call
     layout: Layout
+    lowered: Lowered
     architecture: str = ""  # the only one that it runs on, if its tile was tuned there
 
 
@@ -116,7 +119,8 @@ class Offering:
     """A variant's instances."""
 
     variant: Variant
-    slots: tuple[int, ...]  # as in Lowered
+    slots: tuple[int, ...]  # these two are as in Lowered
+    views: tuple[View, ...]
     heeds_nan: bool
     instances: tuple[Instance, ...]  # the fixed ones come last
     unfixed: tuple[tuple[Call, str], ...] = ()  # the problems that stay with the others, and why

@@ -8,20 +8,24 @@ from itertools import pairwise
 from codegen.diagnostics import InputError, Location
 from codegen.dtypes import BY_NAME, I64
 from codegen.language import primitives as p
-from codegen.language.callees import Call, Callees
+from codegen.language.callees import Call, Callees, check_shapes
 from codegen.language.definition import Definition
 from codegen.language.literals import Number
+from codegen.language.named import level_along
 from codegen.language.nodes import UNTYPED, Node, NodeList, literal_value, needed_by
 from codegen.language.op import Op
+from codegen.language.patterns import axes_in, brackets_of
 from codegen.language.primitives import PRIMITIVES, Level, Primitive, Typing
 from codegen.language.syntax import OPERATORS, Expression, subscripts_of
 from codegen.language.vocabulary import CONSTANTS, CONTEXT
 from codegen.mistakes import either, quoted, suggestion
+from codegen.python._axes import spelt
 
 
 class Builder:
     def __init__(self, definition: Definition, ops: Mapping[str, Op]) -> None:
         self.definition, self.ops, self.graph = definition, ops, NodeList()
+        self.shaping = definition.shaping
         self.gathers: dict[int, Location] = {}  # where each first stands
         self.integers: dict[int, tuple[str, Location]] = {}  # as in Op
         self.subscripted: set[str] = set()  # the inputs that its own text subscripts
@@ -29,21 +33,30 @@ class Builder:
         self.meanings = {name: self.number(number) for name, number in CONSTANTS.items()}
         self.meanings |= {name: self.add(PRIMITIVES[name]) for name in CONTEXT}
         for slot, name in enumerate(definition.inputs):
-            level = Level.ROW if name in definition.per_row else Level.ELEMENT
-            self.meanings[name] = self.graph.add(Node(p.INPUT, slot=slot, level=level))
+            self.meanings[name] = self.graph.add(Node(p.INPUT, slot=slot, level=self.level(name)))
+        for name in definition.axis_names:
+            level = level_along([name], self.shaping.reduced if self.shaping else ())
+            self.meanings[name] = self.graph.add(Node(p.PLACE, field=name, level=level))
         for slot, (name, default) in enumerate(definition.scalars):
             target = I64 if isinstance(default, int) else UNTYPED
             self.meanings[name] = self.graph.add(Node(p.SCALAR, slot=slot, target=target))
+
+    def level(self, name: str) -> Level:
+        """That of an input."""
+        if self.shaping:
+            return level_along(axes_in(self.shaping.patterns[name]), self.shaping.reduced)
+        return Level.ROW if name in self.definition.per_row else Level.ELEMENT
 
     def value(self, expression: Expression) -> int:
         self.expression = expression
         return self.build(expression.tree)
 
-    def target(self, expression: Expression) -> tuple[list[int], bool]:
+    def target(self, output: str, expression: Expression) -> tuple[list[int], bool]:
         """An output's subscripts, and whether they are along its last axis."""
         self.expression = expression
         assert isinstance(expression.tree, ast.Subscript)
-        return self.indices(expression.tree)
+        subscripts, last = self.indices(expression.tree)
+        return self.in_brackets(output, subscripts, self.locate(expression.tree)), last
 
     def build(self, tree: ast.expr) -> int:
         match tree:
@@ -71,6 +84,8 @@ class Builder:
                     raise self.error(tree, f"'{name}' is no input, so it has no axes; {cure}")
                 self.subscripted.add(self.definition.inputs[table.slot])
                 return self.gather(table.slot, *self.indices(tree), self.locate(tree))
+            case ast.Call(func=ast.Name(id="len"), args=[ast.Name(id=name)]) if self.shaping:
+                return self.graph.add(Node(p.LENGTH, field=name))
             case ast.Attribute(value=ast.Call(func=ast.Name(id=name)) as call):
                 return self.call(self.ops[name], call, tree.attr)
             case ast.Call(func=ast.Name(id=name)) if tree.func in self.expression.calls:
@@ -114,25 +129,44 @@ class Builder:
             cure = "pass the place as an integer scalar, or a view of the tensor"
             raise self.error(tree, f"{problem}; {f'write count - {-value}, or ' * last}{cure}")
 
+    def in_brackets(self, tensor: str, subscripts: Sequence[int], where: Location) -> list[int]:
+        """Checks subscripts against a tensor's shape, and makes each literal a plain number."""
+        if not self.shaping:
+            return list(subscripts)
+        pattern, places = self.shaping.patterns[tensor], []
+        shape = f"'{tensor}' has the shape \"{spelt(pattern)}\""
+        if len(subscripts) != len(brackets := brackets_of(pattern)):
+            cure = "put each axis that a subscript picks along in brackets, and give one for each"
+            raise InputError.at(where, f"{shape}, and {len(subscripts)} subscripts here; {cure}")
+        for place, bracket in zip(subscripts, brackets, strict=True):
+            value = literal_value(self.graph.nodes, place)
+            if isinstance(value, int) and value >= bracket.length > 0:
+                cure = f"count from 0 to {bracket.length - 1}"
+                raise InputError.at(where, f"{shape}, so it has no place {value}; {cure}")
+            places.append(self.number(value) if isinstance(value, int) else place)
+        return places
+
     def gather(self, slot: int, subscripts: Sequence[int], last: bool, where: Location) -> int:
-        per_row = last or self.definition.inputs[slot] in self.definition.per_row
-        level = Level.ROW if per_row else Level.ELEMENT
+        name = self.definition.inputs[slot]
+        level = Level.ROW if last else self.level(name)
+        subscripts = self.in_brackets(name, subscripts, where)
         place = self.graph.add(Node(p.GATHER, tuple(subscripts), slot=slot, last=last, level=level))
         self.gathers.setdefault(place, where)
         return place
 
     def call(self, op: Op, tree: ast.Call, wanted: str | None) -> int:
-        result = op.results[self.output(op, tree, wanted)]
+        (result,) = op.results_of(self.output(op, tree, wanted))
         given, call = self.arguments(op, tree), Call(op, self.locate(tree))
         needed = [op.nodes[place] for place in needed_by(op.nodes, [result])]
         if any(node.last or node.level is Level.ROW or node.follows_rows for node in needed):
             self.callees.over_rows.append(call)
+        check_shapes(call, needed, self.definition)
         # `out_max` means the type of an output, which is pasted in too, to be found again later.
         typed_by = sorted({node.slot for node in op.nodes if node.kind is p.OUT_MAX})
-        places = self.paste(op, tree, given, [result, *(op.results[y] for y in typed_by)])
+        places = self.paste(op, tree, given, [result, *(op.results_of(y)[0] for y in typed_by)])
         for y in typed_by:
             slot = self.out_max(op, y, given).slot
-            self.callees.maxima[slot] = places[op.results[y]], op.outputs[y], call
+            self.callees.maxima[slot] = places[op.results_of(y)[0]], op.outputs[y], call
         return places[result]
 
     def paste(
@@ -147,6 +181,8 @@ class Builder:
                 self.check_per_row(op, op.inputs[node.slot], given, tree)
             if node.kind is p.INPUT:
                 places[place] = given[op.inputs[node.slot]]
+            elif node.kind is p.PLACE:
+                places[place] = self.meanings[node.field]
             elif node.kind is p.SCALAR:
                 places[place] = given[op.scalars[node.slot][0]]
             elif node.kind in (p.GATHER, p.LIKE):
@@ -166,9 +202,9 @@ class Builder:
             problem = (
                 f"'{name}' of {op.name} has one value a row, and is given one for each element"
             )
-            raise self.error(
-                tree, f"{problem}; list what it is made from under this op's `per_row`"
-            )
+            cure = "list what it is made from under this op's `per_row`"
+            cure = "make it from inputs that lack the reduced axes" if self.shaping else cure
+            raise self.error(tree, f"{problem}; {cure}")
 
     def out_max(self, op: Op, output: int, given: Mapping[str, int]) -> Node:
         """Equal calls share it."""
@@ -183,7 +219,7 @@ class Builder:
             cure = suggestion(wanted, op.outputs)
             raise self.error(tree, f"{op.name} has no output {quoted(wanted)}; {cure}")
         number = op.outputs.index(wanted) if wanted else 0
-        if op.targets[number]:
+        if op.operands[len(op.inputs) + number].subscripts:
             problem = (
                 f"output '{op.outputs[number]}' of {op.name} is subscripted, so it is no value"
             )

@@ -27,7 +27,7 @@ def _counts(nodes: Sequence[Node], result: int) -> bool:
         node = nodes[place]
         if place not in found or node.dtype.is_float:
             continue
-        if node.kind in (*p.INDICES, *_GROWING, p.POSITION, p.COUNT):
+        if node.kind in (*p.INDICES, *_GROWING, p.POSITION, p.COUNT, p.PLACE, p.LENGTH):
             return True
         if node.kind not in p.LOADS and node.kind.typing is not Typing.COMPARISON:
             found.update(node.value_args)

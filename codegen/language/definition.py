@@ -4,20 +4,38 @@ import ast
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 
 from codegen.diagnostics import Location
 from codegen.language.literals import Number
 from codegen.language.syntax import Expression, Source, read_expression
 from codegen.language.vocabulary import ARITY, CONSTANTS, CONTEXT
 from codegen.mistakes import Mistakes, quoted, suggestion
+from codegen.python._axes import Pattern
+
+Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
-class Target:
-    """The key of an output that has subscripts."""
+class Store:
+    """One entry of `outputs`."""
 
-    source: Source  # without its +=
+    output: str
+    value: Source
+    target: Source | None  # its key without +=, if that has subscripts
     accumulates: bool
+    where: Location
+
+
+@dataclass(frozen=True)
+class Shaping:
+    """An op's `shapes`, `lengths` and `axis`."""
+
+    patterns: Mapping[str, Pattern]  # by tensor
+    lengths: Mapping[str, Source]
+    reduced: tuple[str, ...]
+    axes: tuple[str, ...]  # every name but DOTS
+    places: Mapping[str, Location]  # of each tensor's shape, and of each axis's name
 
 
 @dataclass(frozen=True)
@@ -31,23 +49,32 @@ class Definition:
     fills: Mapping[str, tuple[Number, Location]]
     scalars: tuple[tuple[str, Number], ...]
     lets: Mapping[str, Source]
-    outputs: Mapping[str, Source]
-    targets: Mapping[str, Target]
+    stores: tuple[Store, ...]
+    shaping: Shaping | None
     axis: tuple[int, ...] | None
     axis_where: Location
     where: Location
+
+    @property
+    def outputs(self) -> list[str]:
+        return list(dict.fromkeys(store.output for store in self.stores))
+
+    @property
+    def axis_names(self) -> tuple[str, ...]:
+        return self.shaping.axes if self.shaping else ()
 
 
 @dataclass(frozen=True)
 class Body:
     definition: Definition
     lets: Mapping[str, Expression]  # those that are needed, each after those that it uses
-    outputs: Mapping[str, Expression]
-    targets: Mapping[str, Expression]  # each an ast.Subscript
+    values: Mapping[int, Expression]  # by the number of the store
+    targets: Mapping[int, Expression]  # likewise; each an ast.Subscript
+    lengths: Mapping[str, Expression]
 
     @property
     def expressions(self) -> list[Expression]:
-        return [*self.lets.values(), *self.outputs.values(), *self.targets.values()]
+        return [*self.lets.values(), *self.values.values(), *self.targets.values()]
 
 
 Use = tuple[str, Callable[[], Location]]  # a name, and how to find where it stands
@@ -57,9 +84,12 @@ def read_body(definition: Definition, ops: Collection[str], mistakes: Mistakes) 
     """None if it added to `mistakes`. `ops` are those that it may call."""
     before = mistakes.count
     lets = _read_all(definition.lets, definition, ops, mistakes)
-    outputs = _read_all(definition.outputs, definition, ops, mistakes)
-    sources = {name: target.source for name, target in definition.targets.items()}
+    stores = dict(enumerate(definition.stores))
+    values = _read_all({n: store.value for n, store in stores.items()}, definition, ops, mistakes)
+    sources = {n: store.target for n, store in stores.items() if store.target}
     targets = _read_all(sources, definition, ops, mistakes, are_targets=True)
+    formulas = definition.shaping.lengths if definition.shaping else {}
+    lengths = _read_all(formulas, definition, (), mistakes)
 
     def lets_in_order(roots: Iterable[str]) -> list[str]:
         uses = {name: uses_of(let, let.names) for name, let in lets.items()}
@@ -69,9 +99,10 @@ def read_body(definition: Definition, ops: Collection[str], mistakes: Mistakes) 
     lets_in_order(lets)  # an unused let may hold no cycle either
     if mistakes.count > before:
         return None
-    used = [name.id for output in outputs.values() for name in output.names]
+    used = [name.id for each in (*values.values(), *lengths.values()) for name in each.names]
     used += [name.id for target in targets.values() for name in target.names[1:]]
-    return Body(definition, {name: lets[name] for name in lets_in_order(used)}, outputs, targets)
+    needed = {name: lets[name] for name in lets_in_order(used)}
+    return Body(definition, needed, values, targets, lengths)
 
 
 def uses_of(expression: Expression, names: Iterable[ast.Name]) -> list[Use]:
@@ -100,25 +131,30 @@ def in_order(
 
 
 def _read_all(
-    sources: Mapping[str, Source],
+    sources: Mapping[Key, Source],
     definition: Definition,
     ops: Collection[str],
     mistakes: Mistakes,
     are_targets: bool = False,
-) -> dict[str, Expression]:
-    known = dict.fromkeys(
-        (*definition.inputs, *dict(definition.scalars), *definition.lets, *CONSTANTS, *CONTEXT)
-    )
-    expressions = {}
-    for name, source in sources.items():
+) -> dict[Key, Expression]:
+    own = (*definition.inputs, *dict(definition.scalars), *definition.lets, *definition.axis_names)
+    known, expressions = dict.fromkeys((*own, *CONSTANTS, *CONTEXT)), {}
+    for key, source in sources.items():
         with mistakes.gathering():
-            expression = expressions[name] = read_expression(source, ops, mistakes)
+            has_shapes = definition.shaping is not None
+            expression = expressions[key] = read_expression(source, ops, has_shapes, mistakes)
+            for use in expression.measured:
+                if use.id not in definition.axis_names:
+                    cure = suggestion(use.id, definition.axis_names, "take a name from `shapes`")
+                    where = expression.locate(use.col_offset)
+                    mistakes.add(where, f"unknown axis {quoted(use.id)}; {cure}")
             for use in expression.names[are_targets:]:
                 if use.id not in known:
                     cure = _cure_for_name(use.id, list(known), definition)
                     where = expression.locate(use.col_offset)
                     mistakes.add(where, f"unknown name {quoted(use.id)}; {cure}")
             if are_targets and not isinstance(expression.tree, ast.Subscript):
+                name = source.text.partition("[")[0].strip()
                 problem = (
                     f"{quoted(source.text)} is no output; write a name, {name}[i] or {name}[i] +="
                 )

@@ -1,7 +1,7 @@
 """Lowers a typed op to its form, and to the operands that its kernels take."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -14,13 +14,16 @@ from codegen.language.primitives import Level
 from codegen.language.reducers import Fuser
 from codegen.language.stages import Form
 from codegen.language.types import TypedOp
+from codegen.language.views import View, as_plain
 
 
 @dataclass(frozen=True)
 class Lowered:
     form: Form
     ports: tuple[Port, ...]  # the kernels' operands, with the types that they have in memory
-    slots: tuple[int, ...]  # the place of each among the op's; one with no memory comes after them
+    # The place of each among the op's. After those comes `position`, and then each of `views`.
+    slots: tuple[int, ...]
+    views: tuple[View, ...] = ()
 
 
 class _Use(NamedTuple):
@@ -35,6 +38,18 @@ class _Use(NamedTuple):
 
 
 def lower(op: Op, typed: TypedOp, ignore_nan: bool) -> Lowered:
+    if not op.named:
+        return _lower(op, typed, ignore_nan)
+    plain = as_plain(op, typed)
+    lowered = _lower(plain.op, plain.typed, ignore_nan)
+    # The port of `position` comes after the plain op's operands, and keeps that place in the op.
+    views = [(*plain.views, View(len(op.operands)))[slot] for slot in lowered.slots]
+    made = tuple(dict.fromkeys(view for view in views if not view.is_whole))
+    slots = (v.source if v.is_whole else len(op.operands) + 1 + made.index(v) for v in views)
+    return replace(lowered, slots=tuple(slots), views=made)
+
+
+def _lower(op: Op, typed: TypedOp, ignore_nan: bool) -> Lowered:
     elementwise, first = op.family is Family.ELEMENTWISE, len(op.inputs)
     order = sorted(range(len(op.outputs)), key=lambda y: op.operands[first + y].extent)
     extents = tuple(op.operands[first + y].extent for y in order)
@@ -48,9 +63,7 @@ def lower(op: Op, typed: TypedOp, ignore_nan: bool) -> Lowered:
     empty_rows = Extent.ROW in extents and not op.needs_elements
     fuser = Fuser(typed, ignore_nan, empty_rows)
     fused = fuser.copy([*values, *chain(*targets)])
-    nodes, roots = _with_reads(
-        fuser.graph.nodes, fused[: len(values)], fused[len(values) :], len(op.operands)
-    )
+    nodes, roots = _with_reads(op, fuser.graph.nodes, fused[: len(values)], fused[len(values) :])
 
     loads = {at: _use_of(node, at) for at, node in enumerate(nodes) if node.kind in p.LOADS}
     uses = {*loads.values()}
@@ -59,10 +72,11 @@ def lower(op: Op, typed: TypedOp, ignore_nan: bool) -> Lowered:
         for s, o in enumerate(op.operands)
         if s >= first
     }
-    if not any(use[:3] == (Extent.FULL, False, Role.INPUT) and use.slot < first for use in uses):
+    tensors = [slot for slot in range(first) if not op.operands[slot].is_place]
+    if not any(use[:3] == (Extent.FULL, False, Role.INPUT) and use.slot in tensors for use in uses):
         # A kernel follows the layout of an input, even if it reads none.
-        slot, full = next((s, o) for s, o in enumerate(op.operands) if o.extent is Extent.FULL)
-        uses.add(_Use(Extent.FULL, False, Role.INPUT, slot, not full.whole))
+        slot = min(tensors, key=lambda slot: op.operands[slot].extent)
+        uses.add(_Use(Extent.FULL, False, Role.INPUT, slot, not op.operands[slot].whole))
     ports = {use: _port(op, typed, use, moves) for use in sorted(uses)}
 
     def renumbered(place: int) -> Node:
@@ -87,15 +101,16 @@ def lower(op: Op, typed: TypedOp, ignore_nan: bool) -> Lowered:
 
 
 def _with_reads(
-    nodes: Sequence[Node], results: Sequence[int], subscripts: Sequence[int], positions: int
+    op: Op, nodes: Sequence[Node], results: Sequence[int], subscripts: Sequence[int]
 ) -> tuple[tuple[Node, ...], tuple[int, ...]]:
     """Gives subscripts nodes of their own, in which each load is a `read`.
 
     They are then worked out apart from the values, and once for a whole run where that is enough.
-    `position` becomes a load of the input `positions`. Random numbers that count along it are
-    gathered as from a table, since four neighbours share their work.
+    `position` becomes a load of an input that follows the op's operands. Random numbers that count
+    along it are gathered as from a table, since four neighbours share their work.
     """
     graph, values, addresses = NodeList(), list[int](), list[int]()
+    positions = len(op.operands)
     for node in nodes:
         each_element = node.level is Level.ELEMENT
         if node.kind is p.POSITION:
@@ -104,7 +119,7 @@ def _with_reads(
         read = read._replace(args=tuple(addresses[arg] for arg in node.args))
         if node.kind is p.GATHER:
             values.append(graph.add(read._replace(kind=p.GATHER) if each_element else read))
-        elif node.kind is p.RANDOM and _counts_along_positions(nodes, *node.args):
+        elif node.kind is p.RANDOM and _counts_along_positions(op, nodes, *node.args):
             values.append(graph.add(read._replace(kind=p.GATHER, slot=positions)))
         else:
             values.append(graph.add(node._replace(args=tuple(values[arg] for arg in node.args))))
@@ -114,11 +129,14 @@ def _with_reads(
     )
 
 
-def _counts_along_positions(nodes: Sequence[Node], seed: int, counter: int) -> bool:
-    """Whether `position` is a term of the counter, and stands nowhere else in the two."""
+def _counts_along_positions(op: Op, nodes: Sequence[Node], seed: int, counter: int) -> bool:
+    """Whether `position` is a term of the counter, and nothing else in the two counts."""
+
+    def counts(node: Node) -> bool:
+        return node.kind is p.POSITION or (node.kind is p.INPUT and op.operands[node.slot].is_place)
 
     def is_free(place: int) -> bool:
-        return all(nodes[n].kind is not p.POSITION for n in needed_by(nodes, [place]))
+        return not any(counts(nodes[n]) for n in needed_by(nodes, [place]))
 
     while nodes[counter].kind is p.ADD:
         first, second = nodes[counter].args
@@ -140,7 +158,7 @@ def _use_of(node: Node, place: int) -> _Use:
 
 
 def _port(op: Op, typed: TypedOp, use: _Use, moves: bool) -> Port:
-    if use.slot == len(op.operands):
+    if use.slot == len(op.operands) or op.operands[use.slot].is_place:
         return Port(*use[:3], DRAWS if use.subscripted else POSITIONS, use.subscripted)
     dtype = (*typed.inputs, *typed.outputs)[use.slot]
     dtype = raw(dtype) if moves and not use.is_key else dtype
@@ -167,6 +185,8 @@ def _only_moves(op: Op, typed: TypedOp, results: Sequence[int]) -> bool:
     """Whether each output is an input of its own type, whose bits are then kept."""
     nodes = (typed.nodes[result] for result in results)
     return not any(operand.accumulates for operand in op.operands) and all(
-        node.kind in p.LOADS and typed.inputs[node.slot] == dtype and not dtype.packed
+        node.kind in p.LOADS
+        and typed.inputs[node.slot] == dtype
+        and not (dtype.packed or op.operands[node.slot].is_place)
         for node, dtype in zip(nodes, typed.outputs, strict=True)
     )

@@ -56,7 +56,7 @@ class Node(NamedTuple):
     last: bool = False  # a `gather` picks along the last axis
     reverse: bool = False  # a scan starts from the row's far end
     reducer: Reducer = Reducer("")  # of `reduce`, and of a scan
-    field: str = ""  # of `field`
+    field: str = ""  # of `field`; of `place` and `length`, the name of the axis
     fast: bool = False  # it is computed in its fast form
     # NodeList works these two out, except for the level of a load.
     level: Level = Level.CALL

@@ -8,9 +8,11 @@ from functools import cached_property
 from codegen.diagnostics import Location
 from codegen.language import primitives as p
 from codegen.language.literals import Number
+from codegen.language.named import NamedAxes
 from codegen.language.nodes import Node, needed_by, shift_of
 from codegen.language.operands import Extent, Operand, Role
 from codegen.language.primitives import Primitive
+from codegen.python._axes import Shapes, spelt
 
 
 class Family(str, Enum):
@@ -28,8 +30,10 @@ class Op:
     operands: tuple[Operand, ...]  # the inputs, then the outputs
     scalars: tuple[tuple[str, Number], ...]  # one with an int for its default is an integer
     nodes: tuple[Node, ...]
-    results: tuple[int, ...]  # the node of each output
-    targets: tuple[tuple[int, ...], ...]  # and those of its subscripts
+    # An op stores each output once, or if it has shapes perhaps in several parts.
+    results: tuple[int, ...]  # the node of each store
+    targets: tuple[tuple[int, ...], ...]  # those of its subscripts
+    stores: tuple[int, ...]  # and the number of its output
     axis: tuple[int, ...] | None  # as written; None leaves it to the family
     formulas: tuple[str, ...]  # "name = expression" for each let and output, normalised
     limits: tuple[int | str, ...]  # the k of each rank: a number, or the name of a scalar
@@ -38,6 +42,7 @@ class Op:
     integers: Mapping[int, tuple[str, Location]] = field(compare=False)
     per_row: frozenset[str] = frozenset()  # as written
     all_axes: bool = False  # with no `axis` it reduces all, whatever its family
+    named: NamedAxes | None = None  # if it has shapes; `axis` is then ()
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
@@ -83,11 +88,45 @@ class Op:
         shifts = {shift_of(self.nodes, place) for place in range(len(self.nodes))}
         return any(n.kind in p.EXTREMES and at not in shifts for at, n in enumerate(self.nodes))
 
+    @cached_property
+    def uses_index(self) -> bool:
+        """Whether its kernels count along the reduced axes."""
+        reduced = self.named.reduced if self.named else ()
+        placed = any(node.kind is p.PLACE and (node.field,) == reduced for node in self.nodes)
+        return placed or self.uses(*p.INDICES, *p.SCANS)
+
+    @cached_property
+    def measured(self) -> list[str]:
+        """The axes whose lengths its kernels get, as scalars after its own."""
+        return sorted({node.field for node in self.nodes if node.kind is p.LENGTH})
+
+    @property
+    def shapes(self) -> Shapes:
+        assert self.named
+        return Shapes({o.name: o.pattern for o in self.operands}, dict(self.named.lengths))
+
+    @property
+    def description(self) -> list[str]:
+        """Its shapes, if it has any, and its formulas."""
+        if not self.named:
+            return [*self.formulas]
+        shapes = [f'{o.name}: "{spelt(o.pattern)}"' for o in self.operands]
+        axis = [f"axis: {' '.join(self.named.reduced)}"] * bool(self.named.reduced)
+        return [*shapes, *self.named.texts, *axis, *self.formulas]
+
+    def results_of(self, output: int) -> list[int]:
+        return [at for at, y in zip(self.results, self.stores, strict=True) if y == output]
+
+    def subscripts_of(self, slot: int) -> list[tuple[int, ...]]:
+        """Those of each subscripted load or store of an operand."""
+        stored = zip(self.targets, self.stores, strict=True)
+        loads = [node.args for node in self.nodes if node.kind is p.GATHER and node.slot == slot]
+        return loads + [target for target, y in stored if target and len(self.inputs) + y == slot]
+
     def keys_of(self, operand: Operand) -> set[int]:
         """The inputs whose own elements, one by one, make this tensor's subscripts."""
-        slot, first = self.operands.index(operand), len(self.inputs)
-        roots = [a for n in self.nodes if n.kind is p.GATHER and n.slot == slot for a in n.args]
-        if not (roots := roots if slot < first else [*self.targets[slot - first]]):
+        roots = [at for use in self.subscripts_of(self.operands.index(operand)) for at in use]
+        if not roots or self.named:
             return set()
         nodes = [node._replace(args=()) if node.reduces else node for node in self.nodes]
         return {nodes[at].slot for at in needed_by(nodes, roots) if nodes[at].kind is p.INPUT}

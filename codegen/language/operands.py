@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from codegen.dtypes import DType
 from codegen.language.literals import Number
+from codegen.python._axes import Pattern
 
 # The types of the ports that have no memory: an element's `position`, and `random` of one.
 POSITIONS = DType("Position", 1, False, 0, ())
@@ -41,6 +42,16 @@ class Operand:
     # Of an output y[..., rank(v, k)], whose last length is k: the number, or the scalar's name.
     length: int | str = 0
     default: Number | None = None  # for a call that leaves this input out
+    # The rest are for an op that has shapes.
+    pattern: Pattern = ()
+    literals: tuple[tuple[int, ...], ...] = ()  # each use's subscripts, if all are literals
+    covered: bool = False  # an output with brackets, of which every element is written
+    is_place: bool = False  # an input with strides and no memory: see views.py
+
+    @property
+    def is_allocated(self) -> bool:
+        """Whether a call's inputs give this output's shape, and all of it is written."""
+        return self.whole or (self.covered if self.pattern else bool(self.length))
 
 
 class Port(NamedTuple):

@@ -3,16 +3,21 @@
 import ast
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import starmap
 
 from codegen.diagnostics import InputError, Location
 from codegen.language import primitives as p
 from codegen.language.builder import Builder
-from codegen.language.definition import Body, Definition, in_order, read_body, uses_of
-from codegen.language.nodes import Node, NodeList, compact, grouped, needed_by
+from codegen.language.definition import Body, Definition, Store, in_order, read_body, uses_of
+from codegen.language.named import has_places, linear_formulas
+from codegen.language.nodes import Node, NodeList, compact, grouped, literal_value, needed_by
 from codegen.language.op import Family, Op
 from codegen.language.operands import Extent, Operand, Role
+from codegen.language.patterns import brackets_of
 from codegen.language.primitives import Level
+from codegen.language.shape_rules import with_shapes
 from codegen.language.vocabulary import (
+    LONGEST_FORMULA,
     MAX_NODES,
     MAX_RANKED,
     MAX_RANKS,
@@ -21,6 +26,7 @@ from codegen.language.vocabulary import (
     is_reserved,
 )
 from codegen.mistakes import Mistakes
+from codegen.python._axes import Formula
 
 
 def parse_ops(
@@ -67,14 +73,18 @@ def _parse(body: Body, ops: Mapping[str, Op]) -> Op:
     definition, builder = body.definition, Builder(body.definition, ops)
     for name, let in body.lets.items():
         builder.meanings[name] = builder.value(let)
-    values = [builder.value(output) for output in body.outputs.values()]
-    stores = {name: builder.target(target) for name, target in body.targets.items()}
-    subscripts = [stores[name][0] if name in stores else [] for name in body.outputs]
+    values = [builder.value(value) for value in body.values.values()]
+    picks = [
+        builder.target(store.output, body.targets[n]) if store.target else ([], False)
+        for n, store in enumerate(definition.stores)
+    ]
+    subscripts = [own for own, _ in picks]
+    stores = tuple(definition.outputs.index(store.output) for store in definition.stores)
     roots = [*values, *(place for own in subscripts for place in own)]
     old = needed_by(builder.graph.nodes, roots)
     nodes, places = compact(builder.graph.nodes, roots)
     nodes = tuple(
-        builder.callees.settled(node, builder.graph.nodes, values)
+        builder.callees.settled(node, builder.graph.nodes, values, stores)
         if node.kind is p.OUT_MAX
         else node
         for node in nodes
@@ -90,7 +100,48 @@ def _parse(body: Body, ops: Mapping[str, Op]) -> Op:
     }
     gathers = {at: builder.gathers[was] for at, was in enumerate(old) if was in builder.gathers}
     inputs = _inputs(builder, nodes, results, gathers)
-    picks_last = any(o.picks_last for o in inputs) or any(last for _, last in stores.values())
+    outputs = []
+    for y, name in enumerate(definition.outputs):
+        own = [n for n, output in enumerate(stores) if output == y]
+        casts = {nodes[results[n]]._replace(args=(), level=Level.CALL, depth=0) for n in own}
+        is_fixed = len(casts) == 1 and casts.pop().kind in (p.CAST, p.LIKE, *p.INDICES)
+        output = Operand(name, Role.OUTPUT, Extent.FULL, fixed_type=is_fixed)
+        if target := targets[own[0]]:
+            adds, last = definition.stores[own[0]].accumulates, picks[own[0]][1]
+            output = replace(output, subscripts=len(target), picks_last=last, whole=False)
+            by_rank = not adds and (last or (definition.shaping and len(own) == len(target) == 1))
+            output = replace(
+                output, accumulates=adds, length=(by_rank and limits.get(target[0], 0)) or 0
+            )
+        outputs.append(output)
+    op = Op(
+        name=definition.name,
+        family=Family.ELEMENTWISE,
+        operands=(*inputs, *outputs),
+        scalars=definition.scalars,
+        nodes=nodes,
+        results=results,
+        targets=targets,
+        stores=stores,
+        axis=definition.axis,
+        formulas=_formulas(body),
+        where=definition.where,
+        limits=tuple(limits.values()),
+        integers=integers,
+        per_row=definition.per_row,
+    )
+    if definition.shaping:
+        op = with_shapes(op, definition, _lengths(body, builder))
+    else:
+        op = _without_shapes(op, definition)
+    builder.callees.check_axes(op)
+    return op
+
+
+def _without_shapes(op: Op, definition: Definition) -> Op:
+    """Finds the extents and the family of an op whose tensors broadcast by position."""
+    nodes, inputs = op.nodes, list(op.operands[: len(op.inputs)])
+    picks_last = any(operand.picks_last for operand in op.operands)
     has_rows = (
         any(node.follows_rows for node in nodes)
         or any(o.name in definition.per_row or (o.picks_last and o.whole) for o in inputs)
@@ -105,36 +156,35 @@ def _parse(body: Body, ops: Mapping[str, Op]) -> Op:
         nodes, inputs = _without_rows(nodes), [replace(o, extent=Extent.FULL) for o in inputs]
 
     outputs = []
-    for name, result, target in zip(body.outputs, results, targets, strict=True):
+    for output, result, target in zip(
+        op.operands[len(inputs) :], op.results, op.targets, strict=True
+    ):
         full = not has_rows or any(nodes[n].level is Level.ELEMENT for n in (result, *target))
-        output = Operand(name, Role.OUTPUT, Extent.FULL if full else Extent.ROW)
-        output = replace(output, fixed_type=nodes[result].kind in (p.CAST, p.LIKE, *p.INDICES))
-        if target:
-            output = replace(
-                output, subscripts=len(target), picks_last=stores[name][1], whole=False
-            )
-            output = replace(output, accumulates=definition.targets[name].accumulates)
-            if output.picks_last and not output.accumulates:
-                output = replace(output, length=limits.get(target[0], 0))
-        outputs.append(output)
+        outputs.append(replace(output, extent=Extent.FULL if full else Extent.ROW))
     reduces = all(o.extent is Extent.ROW for o in outputs) and max(n.depth for n in nodes) <= 1
-    op = Op(
-        name=definition.name,
+    return replace(
+        op,
         family=Family.ELEMENTWISE if not has_rows else Family.REDUCE if reduces else Family.ROWWISE,
         operands=(*inputs, *outputs),
-        scalars=definition.scalars,
         nodes=nodes,
-        results=results,
-        targets=targets,
         axis=(-1,) if has_rows and picks_last and definition.axis is None else definition.axis,
-        formulas=_formulas(body),
-        where=definition.where,
-        limits=tuple(limits.values()),
-        integers=integers,
-        per_row=definition.per_row,
     )
-    builder.callees.check_axes(op)
-    return op
+
+
+def _lengths(body: Body, builder: Builder) -> dict[str, tuple[Formula, str]]:
+    places = {name: builder.value(length) for name, length in body.lengths.items()}
+    formulas = linear_formulas(builder.graph.nodes, [*dict(body.definition.scalars)])
+    for name, place in places.items():
+        where, value = body.lengths[name].locate(0), literal_value(builder.graph.nodes, place)
+        if place not in formulas or has_places(formulas[place]):
+            cure = "write it in whole numbers, len(N), and scalars such as {k: i64(3)}, with "
+            cure += f"+ - * // % maximum and minimum, in up to {LONGEST_FORMULA} terms"
+            raise InputError.at(where, f"the length of '{name}' is no integer formula; {cure}")
+        if value is not None and value < 0:
+            raise InputError.at(where, f"the length of '{name}' is {value}; make it 0 or more")
+    return {
+        name: (formulas[at], ast.unparse(body.lengths[name].tree)) for name, at in places.items()
+    }
 
 
 def _limit(definition: Definition, k: Node, where: Location) -> int | str:
@@ -158,14 +208,12 @@ def _check_size(definition: Definition, nodes: Sequence[Node]) -> None:
 
 
 def _formulas(body: Body) -> tuple[str, ...]:
-    def head(name: str) -> str:
-        if name not in body.targets:
-            return f"{name} ="
-        accumulates = body.definition.targets[name].accumulates
-        return f"{ast.unparse(body.targets[name].tree)} {'+' * accumulates}="
+    def spelt(number: int, store: Store) -> str:
+        head = ast.unparse(body.targets[number].tree) if store.target else store.output
+        return f"{head} {'+' * store.accumulates}= {ast.unparse(body.values[number].tree)}"
 
     lets = (f"{name} = {ast.unparse(let.tree)}" for name, let in body.lets.items())
-    return (*lets, *(f"{head(name)} {ast.unparse(y.tree)}" for name, y in body.outputs.items()))
+    return (*lets, *starmap(spelt, enumerate(body.definition.stores)))
 
 
 def _inputs(
@@ -187,6 +235,11 @@ def _inputs(
             fill=fills.get(name),
             default=definition.defaults[name][0] if name in definition.defaults else None,
         )
+        shaping = definition.shaping
+        if shaping and slot in used_whole and brackets_of(shaping.patterns[name]):
+            problem = f"'{name}' has brackets in its shape, and is used with no subscript"
+            cure = "remove the brackets, or give it a subscript for each"
+            raise InputError.at(shaping.places[name], f"{problem}; {cure}")
         for place, where in gathers.items():
             if nodes[place].slot == slot:
                 operand = _subscripted(operand, nodes[place], slot in used_whole, where)

@@ -125,6 +125,9 @@ NUMBER = _leaf("number", "", Level.CALL)
 INDEX = _leaf("index", "i64(index)", Level.ELEMENT, Written.NAME)
 POSITION = Primitive("position", 0, _OWN, level=Level.ELEMENT, written=Written.NAME, reserved=False)
 COUNT = _leaf("count", "constants.count", Level.CALL, Written.NAME)
+# An element's place along the named axis `field`, and that axis's length.
+PLACE = _leaf("place", "", None)
+LENGTH = _leaf("length", "", Level.CALL)
 OUT_MAX = _leaf("out_max", "", Level.CALL, Written.NAME)
 
 NEG = _operator("neg", _SAME, operator.neg, "-g", keeps_error=True)

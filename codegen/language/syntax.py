@@ -86,7 +86,7 @@ _FOREIGN_FUNCTIONS = {
     "clip": "write clamp(x, lo, hi)",
     "isnan": "write x != x",
     **dict.fromkeys(("sort", "argsort"), "rank(v, k) gives each of the k largest its place"),
-    "len": "write count",
+    "len": "write count, or give the op `shapes`",
     **dict.fromkeys(("rand", "uniform"), "write random(seed, position)"),
 }
 
@@ -106,20 +106,23 @@ class Expression:
     tree: ast.expr
     names: tuple[ast.Name, ...]  # the values that it refers to, from left to right
     calls: tuple[ast.Name, ...]  # the ops that it calls
-    functions: tuple[ast.Name, ...]  # and the functions
+    functions: tuple[ast.Name, ...]  # the functions
+    measured: tuple[ast.Name, ...]  # and the axes whose `len` it takes
     locate: Callable[[int], Location]  # from a node's col_offset
 
 
-def read_expression(source: Source, ops: Collection[str], mistakes: Mistakes) -> Expression:
+def read_expression(
+    source: Source, ops: Collection[str], has_shapes: bool, mistakes: Mistakes
+) -> Expression:
     """Raises InputError if the text has no tree, and notes what is wrong within one."""
     text = re.sub(r"#.*|[\t\n\r]", lambda match: " " * len(match[0]), source.text)
     start = len(text) - len(text.lstrip(" "))
     source = Source(text.strip(" "), _shifted(source.locate, start))
     tree = _parse(source)
-    checker = _Checker(source, ops, mistakes)
+    checker = _Checker(source, ops, has_shapes, mistakes)
     checker.check(tree, 0)
     uses = tuple(checker.names), tuple(checker.calls), tuple(checker.functions)
-    return Expression(tree, *uses, source.locate)
+    return Expression(tree, *uses, tuple(checker.measured), source.locate)
 
 
 def subscripts_of(node: ast.Subscript) -> tuple[list[ast.expr], bool]:
@@ -189,8 +192,11 @@ def _too_deep(where: Location) -> InputError:
 
 
 class _Checker:
-    def __init__(self, source: Source, ops: Collection[str], mistakes: Mistakes) -> None:
-        self.source, self.ops, self.mistakes = source, ops, mistakes
+    def __init__(
+        self, source: Source, ops: Collection[str], has_shapes: bool, mistakes: Mistakes
+    ) -> None:
+        self.source, self.ops, self.has_shapes, self.mistakes = source, ops, has_shapes, mistakes
+        self.measured: list[ast.Name] = []
         self.names: list[ast.Name] = []
         self.calls: list[ast.Name] = []
         self.functions: list[ast.Name] = []
@@ -224,6 +230,13 @@ class _Checker:
                 return node.values
             case ast.Subscript():
                 return self.subscript(node)
+            case ast.Call(func=ast.Name(id="len")) if self.has_shapes:
+                match node:
+                    case ast.Call(args=[ast.Name() as axis], keywords=[]):
+                        self.measured.append(axis)
+                    case _:
+                        self.refuse(node.col_offset, "len takes the name of an axis; write len(N)")
+                return []
             case ast.Attribute(value=ast.Call(func=ast.Name(id=name))) if (
                 name in self.ops or not is_function(name)
             ):
@@ -247,6 +260,9 @@ class _Checker:
         if not isinstance(node.value, ast.Name):
             cure = "write t[i, j] for t[i][j], and subscript each input of an expression"
             self.refuse(node.col_offset, f"only a tensor's name takes subscripts; {cure}")
+        elif self.has_shapes and (last or any(map(_is_ellipsis, items))):
+            cure = "remove it: subscripts go to the brackets of the shape, wherever those stand"
+            self.refuse(node.slice.col_offset, f"an op with shapes has no '...' here; {cure}")
         elif any(map(_is_ellipsis, items)) or (last and len(items) > 1):
             cure = "write t[i, j] for the leading axes, or t[..., i] for the last one"
             self.refuse(node.slice.col_offset, f"'...' stands only before one subscript; {cure}")

@@ -32,7 +32,7 @@ class TypedOp:
     acc: DType
     outputs: tuple[DType, ...]
     nodes: tuple[Node, ...]
-    results: tuple[int, ...]  # the node of each output, before its conversion to the output's type
+    results: tuple[int, ...]  # the node of each store, before its conversion to the output's type
     targets: tuple[tuple[int, ...], ...]  # and those of its subscripts, which are i64
     default_outputs: bool  # whether the outputs have the types that they have with no `out`
 
@@ -63,7 +63,13 @@ def assign_types(
         raise InputError.at(where, f"op '{op.name}': float inputs need acc f32 or f64, not {acc}")
     narrow_sums = acc == I32  # only where the matrix says so
     acc = acc or default_acc(values)
-    fixed = [_fixed_type(op.nodes[result], inputs) for result in op.results]
+    casts = (
+        {_fixed_type(op.nodes[at], inputs) for at in op.results_of(y)} for y in range(len(outs))
+    )
+    fixed = [
+        types.pop() if operand.fixed_type or op.stores.count(y) == 1 else None
+        for y, (operand, types) in enumerate(zip(op.operands[len(inputs) :], casts, strict=True))
+    ]
     out_max: list[Number] = [0] * len(fixed)
     for y in (node.slot for node in op.nodes if node.kind is p.OUT_MAX):
         if (stated := fixed[y] or outs[y]) is None:
@@ -75,10 +81,15 @@ def assign_types(
     alike = inputs if op.uses(p.LIKE) else (widened(d) if d.is_float else d for d in inputs)
     nodes, roots = _typed_nodes(op, tuple(alike), acc, narrow_sums, *out_max)
     written = op.operands[len(inputs) :]
-    defaults = tuple(
-        dtype or (nodes[y].dtype if operand.accumulates else default_type(values[0], nodes, y))
-        for dtype, operand, y in zip(fixed, written, roots, strict=False)
-    )
+
+    def default(output: int) -> DType:
+        """Of an output with several stores, the one that holds the most."""
+        own = (root for root, y in zip(roots, op.stores, strict=False) if y == output)
+        adds = written[output].accumulates
+        types = (nodes[at].dtype if adds else default_type(values[0], nodes, at) for at in own)
+        return max(types, key=lambda dtype: (dtype.is_float, dtype.size))
+
+    defaults = tuple(dtype or default(y) for y, dtype in enumerate(fixed))
     outputs = tuple(
         dtype or out or default for dtype, out, default in zip(fixed, outs, defaults, strict=True)
     )
@@ -87,14 +98,15 @@ def assign_types(
             problem = f"output '{operand.name}' of op '{op.name}' is {dtype}"
             raise InputError.at(where, f"{problem}, and += takes {either(ACCUMULATORS)}; use one")
 
-    stored = [*outputs, *[I64] * (len(roots) - len(outputs))]
-    has_integers = op.uses(p.COUNT, p.POSITION, *p.INDICES)
+    count = len(op.stores)
+    stored = [*(outputs[y] for y in op.stores), *[I64] * (len(roots) - count)]
+    has_integers = op.uses(p.COUNT, p.POSITION, p.PLACE, p.LENGTH, *p.INDICES)
     has_integers |= any(isinstance(default, int) for _, default in op.scalars)
     if has_integers or not all(dtype.is_float for dtype in inputs):
         nodes, roots = keep_integers_whole(op, inputs, stored, nodes, roots)
     # With `beta`, a result feeds a sum.
     nodes = nodes if op.blends else mark_fast(nodes, roots, stored)
-    results, targets = roots[: len(outputs)], grouped(roots[len(outputs) :], map(len, op.targets))
+    results, targets = roots[:count], grouped(roots[count:], map(len, op.targets))
     return TypedOp(tuple(inputs), acc, outputs, nodes, results, targets, outputs == defaults)
 
 
@@ -173,8 +185,8 @@ class _Typer:
         if kind is p.SCALAR:
             real = F64 if self.acc.size == 8 else F32
             return self.graph.add(node._replace(dtype=I64 if node.target == I64 else real))
-        if kind in (p.INDEX, p.POSITION, p.COUNT):
-            return self.add(kind, I64)
+        if kind in (p.INDEX, p.POSITION, p.COUNT, p.PLACE, p.LENGTH):
+            return self.graph.add(node._replace(dtype=I64))
         if kind is p.RANDOM:
             return self.add(kind, F32, *(self.convert(arg, I64) for arg in args))
         if kind is p.RANK:  # it is small, and takes a register for each element

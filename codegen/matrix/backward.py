@@ -6,7 +6,8 @@ from itertools import groupby
 
 from codegen.diagnostics import InputError
 from codegen.dtypes import BY_NAME, F32, F64, DType
-from codegen.gradients.derivation import Derivation, derive
+from codegen.gradients.derivation import Derivation, Deriver
+from codegen.gradients.named import NamedDeriver
 from codegen.language.types import assign_types
 from codegen.matrix.spec import Choice, Variant
 from codegen.mistakes import Mistakes
@@ -36,7 +37,7 @@ def _derive_variants(
     able = [variant for variant in variants if can_have_gradient(variant)] or variants[:1]
     floats = _floats(able[0])
     where = op.where if op.where.file == able[0].where.file else able[0].where
-    derivation = derive(op, floats, where)
+    derivation = (NamedDeriver if op.named else Deriver)(op, floats, where).derivation()
     for variant in able:
         if odd := sorted(_floats(variant) ^ floats):
             problem = f"'{odd[0]}' of op '{op.name}' has a gradient in only some of these dtypes"

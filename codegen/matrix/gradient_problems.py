@@ -7,7 +7,8 @@ from codegen.gradients.derivation import Derivation
 from codegen.language.op import Family, Op
 from codegen.language.operands import Extent
 from codegen.matrix.backward import can_have_gradient, typed_steps
-from codegen.matrix.shapes import Shape, Stated, complete, shown_axes
+from codegen.matrix.named_problems import complete
+from codegen.matrix.shapes import Shape, Stated, shown_axes
 from codegen.matrix.spec import Identity, Problem, Variant
 
 
@@ -17,7 +18,38 @@ def gradient_problems(
     by_op = {derivation.op.name: derivation for derivation in derivations}
     known = {variant.identity: variant for variant in variants}
     asking = (p for p in problems if p.variant.backward and can_have_gradient(p.variant))
-    return [made for p in asking for made in _calls(p, by_op[p.variant.op.name], known)]
+    return [
+        made
+        for p in asking
+        for made in (_named_calls if p.variant.op.named else _calls)(
+            p, by_op[p.variant.op.name], known
+        )
+    ]
+
+
+def _named_calls(
+    problem: Problem, derivation: Derivation, variants: dict[Identity, Variant]
+) -> Iterator[Problem]:
+    """As `_calls`, for an op that has shapes."""
+    op, tensors = problem.variant.op, {tensor.name: tensor for tensor in problem.tensors}
+    kept = tuple(n for axis, n in enumerate(problem.shape) if axis not in problem.axes)
+    shapes = {name: tensor.shape for name, tensor in tensors.items()}
+    shapes |= {name: shapes[tensor] for name, tensor in derivation.gradient_of.items()}
+    shapes |= dict.fromkeys(derivation.saved, kept)
+    strides = {name: tensors[name].strides for name in op.inputs}
+    offsets = {name: tensors[name].offset for name in op.inputs}
+    wanted = {x for x in derivation.gradient_of.values() if x in op.inputs and shapes[x]}
+    steps = [derivation.saving, *(step for x, step in derivation.sums.items() if x in wanted)]
+    if wanted := wanted - derivation.sums.keys():
+        gives = ((s, {derivation.gradient_of[y] for y in s.outputs}) for s in derivation.passes)
+        steps.append(next(step for step, names in gives if wanted <= names))
+    for variant in typed_steps(derivation, problem.variant):
+        if variant.op in steps:
+            own = {name: shapes[name] for name in (*variant.op.inputs, *op.outputs)}
+            stated = Stated(
+                own, strides, offsets, scalars=dict(problem.scalars), deterministic=False
+            )
+            yield complete(variants[variant.identity], stated, problem.where)
 
 
 def _calls(

@@ -9,7 +9,7 @@ from types import MappingProxyType
 
 from codegen.diagnostics import InputError, Location
 from codegen.dtypes import I64, find_dtype
-from codegen.language.definition import Definition, Target
+from codegen.language.definition import Definition, Store
 from codegen.language.literals import Number
 from codegen.language.op import Op
 from codegen.language.parser import parse_ops
@@ -17,6 +17,7 @@ from codegen.language.syntax import Source
 from codegen.language.vocabulary import MAX_INPUTS, MAX_OUTPUTS, MAX_RANK, MAX_SCALARS
 from codegen.matrix.document import Text, Value, load
 from codegen.matrix.names import Role, as_name
+from codegen.matrix.shaping import read_shaping
 from codegen.matrix.values import (
     as_exact,
     as_integer,
@@ -31,7 +32,7 @@ from codegen.matrix.values import (
 from codegen.mistakes import Mistakes, quoted
 
 REQUIRED_KEYS = ("inputs", "outputs")
-OPTIONAL_KEYS = ("scalars", "let", "per_row", "axis", "defaults", "fill")
+OPTIONAL_KEYS = ("scalars", "let", "per_row", "axis", "defaults", "fill", "shapes", "lengths")
 
 _MOST = {Role.INPUT: MAX_INPUTS, Role.SCALAR: MAX_SCALARS, Role.OUTPUT: MAX_OUTPUTS}
 _EXAMPLES = {
@@ -78,6 +79,20 @@ def _scalar_default(value: Value, name: str) -> Number:
     return number
 
 
+def _store_key(key: Text) -> tuple[Text, Source | None, bool]:
+    """The name in an output's key, that name with its subscripts if it has any, and whether +=."""
+    parts = re.fullmatch(r"\s*((\w+)\s*(\[.*?)?)\s*([-+*/]=)?\s*", key.text, re.DOTALL)
+    if not parts or not (parts[3] or parts[4]):
+        return key, None, False
+    if not parts[3]:
+        cure = f"give it a subscript, as in {parts[2]}[i] +=, or pass it as an input too"
+        raise InputError.at(key.where, f"only a subscripted output takes +=; {cure}")
+    if parts[4] not in (None, "+="):
+        cure = f"write {parts[1]} +=, and negate the value to subtract it"
+        raise InputError.at(key.where, f"an output takes += and no other operator; {cure}")
+    return replace(key, text=parts[2]), Source(key.text[: parts.end(1)], key.locate), bool(parts[4])
+
+
 class _OpReader:
     def __init__(self, key: Text, body: Value, mistakes: Mistakes) -> None:
         self.key, self.mistakes = key, mistakes
@@ -87,16 +102,17 @@ class _OpReader:
         table = as_table(body, f"the `inputs` and `outputs` of {self.owner}")
         self.fields = read_fields(table, self.owner, REQUIRED_KEYS, OPTIONAL_KEYS, mistakes)
         self.roles: dict[str, Role] = {}
-        self.targets: dict[str, Target] = {}
+        self.has_shapes = "shapes" in self.fields
 
     def read(self) -> Definition | None:
         if "inputs" not in self.fields or "outputs" not in self.fields:
             return None
         inputs = self.inputs()
         per_row, scalars = self.per_row(inputs), self.scalars()
-        lets, outputs = self.expressions("let", Role.LET), self.expressions("outputs", Role.OUTPUT)
-        if not outputs:
+        lets = {key.text: self.source(key, value) for key, value in self.named("let", Role.LET)}
+        if not (stores := self.stores()):
             return None
+        shaping = read_shaping(self.fields, self.owner, inputs, stores, self.roles, self.mistakes)
         return Definition(
             name=self.key.text,
             inputs=inputs,
@@ -105,9 +121,9 @@ class _OpReader:
             fills=self.numbers("fill", inputs),
             scalars=scalars,
             lets=lets,
-            outputs=outputs,
-            targets=self.targets,
-            axis=self.axis(),
+            stores=stores,
+            shaping=shaping,
+            axis=() if shaping else self.axis(),
             axis_where=self.fields.get("axis", self.key).where,
             where=self.key.where,
         )
@@ -147,14 +163,31 @@ class _OpReader:
                 defaults[key.text] = _scalar_default(value, quoted(key.text))
         return tuple(defaults.items())
 
-    def expressions(self, field: str, role: Role) -> dict[str, Source]:
-        sources = {}
-        for key, value in self.named(field, role):
-            sources[key.text] = Source("0", key.locate)  # keeps the name known after a mistake
-            with self.mistakes.gathering():
-                text = as_text(value, "an expression in quotes")
-                sources[key.text] = Source(text.text, text.locate)
-        return sources
+    def source(self, key: Text, value: Value) -> Source:
+        with self.mistakes.gathering():
+            text = as_text(value, "an expression in quotes")
+            return Source(text.text, text.locate)
+        return Source("0", key.locate)  # keeps the name known after a mistake
+
+    def stores(self) -> tuple[Store, ...]:
+        """Only an op with shapes may store an output in several parts."""
+        keys = [(*_store_key(key), value) for key, value in self.pairs("outputs", Role.OUTPUT)]
+        if len(keys) > MAX_OUTPUTS and self.has_shapes:
+            problem = f"{self.owner} has {len(keys)} stores and the limit is {MAX_OUTPUTS}"
+            raise InputError.at(keys[MAX_OUTPUTS][0].where, f"{problem}; split it into several ops")
+        firsts: dict[object, tuple[Text, bool]] = {}
+        for number, (name, target, adds, _) in enumerate(keys):
+            first = firsts.setdefault(
+                name.text if self.has_shapes and target else number, (name, adds)
+            )
+            if adds != first[1]:
+                problem = f"some stores to '{name.text}' have += and some have not"
+                raise InputError.at(name.where, f"{problem}; write all alike")
+        self.declare([name for name, _ in firsts.values()], Role.OUTPUT)
+        return tuple(
+            Store(name.text, self.source(name, value), target, adds, name.where)
+            for name, target, adds, value in keys
+        )
 
     def axis(self) -> tuple[int, ...] | None:
         if "axis" not in self.fields:
@@ -162,6 +195,9 @@ class _OpReader:
         axes: list[int] = []
         for item in as_list(self.fields["axis"]):
             with self.mistakes.gathering():
+                if isinstance(item, Text) and item.text[:1].isupper():
+                    problem = f"{self.owner} has no `shapes`, so {quoted(item.text)} names no axis"
+                    raise InputError.at(item.where, f"{problem}; add them, or give its number")
                 axis = as_integer(item, -MAX_RANK, MAX_RANK - 1)
                 if axis in axes:
                     raise InputError.at(item.where, f"axis {axis} is repeated; name it once")
@@ -169,6 +205,11 @@ class _OpReader:
         return tuple(axes)
 
     def named(self, field: str, role: Role) -> list[tuple[Text, Value]]:
+        pairs = self.pairs(field, role)
+        self.declare([key for key, _ in pairs], role)
+        return pairs
+
+    def pairs(self, field: str, role: Role) -> list[tuple[Text, Value]]:
         if field not in self.fields:
             return []
         table = as_table(self.fields[field], _EXAMPLES[role])
@@ -178,25 +219,7 @@ class _OpReader:
             # In {y: maximum(a, b)}, YAML ends the value at the comma and makes "b)" a key.
             if re.search(r"[])[]", key.text) and isinstance(value, Text) and not value.text:
                 raise InputError.at(key.where, "a comma ends a YAML value; quote the expression")
-        pairs = [(self.stored(k) if role is Role.OUTPUT else k, v) for k, v in table.pairs.values()]
-        self.declare([key for key, _ in pairs], role)
-        return pairs
-
-    def stored(self, key: Text) -> Text:
-        """The name in an output's key. Its subscripts, if it has any, go to `targets`."""
-        parts = re.fullmatch(r"\s*((\w+)\s*(\[.*?)?)\s*([-+*/]=)?\s*", key.text, re.DOTALL)
-        if not parts or not (parts[3] or parts[4]):
-            return key
-        if not parts[3]:
-            cure = f"give it a subscript, as in {parts[2]}[i] +=, or pass it as an input too"
-            raise InputError.at(key.where, f"only a subscripted output takes +=; {cure}")
-        if parts[4] not in (None, "+="):
-            cure = f"write {parts[1]} +=, and negate the value to subtract it"
-            raise InputError.at(key.where, f"an output takes += and no other operator; {cure}")
-        self.targets[parts[2]] = Target(
-            Source(key.text[: parts.end(1)], key.locate), bool(parts[4])
-        )
-        return replace(key, text=parts[2])
+        return list(table.pairs.values())
 
     def declare(self, names: list[Text], role: Role) -> None:
         if role in _MOST and len(names) > _MOST[role]:

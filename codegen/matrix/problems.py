@@ -12,7 +12,8 @@ from codegen.language.vocabulary import MAX_RANK
 from codegen.matrix.document import Table, Text, Value
 from codegen.matrix.excludes import NAN_POLICIES
 from codegen.matrix.files import read_document, read_file, top_level_fields
-from codegen.matrix.shapes import MAX_ELEMENTS, Stated, complete
+from codegen.matrix.named_problems import complete
+from codegen.matrix.shapes import MAX_ELEMENTS, Stated
 from codegen.matrix.spec import Problem, Variant
 from codegen.matrix.values import (
     as_dtype,
@@ -110,7 +111,7 @@ class ProblemReader:
         variants = self.variants[as_word(fields["op"], "op of the matrix", self.variants)]
         op, places = variants[0].op, {key: item.where for key, item in fields.items()}
         tensors = (*op.inputs, *op.outputs)
-        scattered = [name for name, target in zip(op.outputs, op.targets, strict=True) if target]
+        scattered = [y.name for y in op.operands[len(op.inputs) :] if y.subscripts]
 
         def part(key: str, read: Callable[[Value], T], default: T) -> T:
             if key in fields:

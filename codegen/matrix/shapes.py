@@ -41,21 +41,17 @@ def shown_axes(operand: Operand, rank: int) -> range:
     return range(rank - picked) if operand.picks_last else range(picked, rank)
 
 
-def complete(variant: Variant, stated: Stated, where: Location) -> Problem:
-    return _Completer(variant, stated, where).problem()
-
-
-class _Completer:
+class Completer:
     def __init__(self, variant: Variant, stated: Stated, where: Location) -> None:
         self.variant, self.op, self.stated, self.where = variant, variant.op, stated, where
         self.inputs = self.op.operands[: len(self.op.inputs)]
+
+    def problem(self) -> Problem:
         full = [o for o in self.inputs if o.extent is Extent.FULL]
         self.shapes = {o.name: self.stated_shape(o) for o in full}
         rank = max(len(shown_axes(o, len(self.shapes[o.name]))) for o in full)
         self.shape, self.axes = [1] * rank, self.reduced_axes(rank)
         self.kept = [axis for axis in range(rank) if axis not in self.axes]
-
-    def problem(self) -> Problem:
         for operand in sorted(self.inputs, key=lambda operand: operand.extent):
             if operand.extent is Extent.ROW:
                 self.shapes[operand.name] = self.stated_shape(operand)
@@ -66,6 +62,9 @@ class _Completer:
             self.shapes[output.name] = self.output_shape(output)
         for table in self.op.operands:
             self.check_keys(table)
+        return self.made()
+
+    def made(self) -> Problem:
         types = (*self.variant.typed.inputs, *self.variant.typed.outputs)
         tensors = tuple(map(self.tensor, self.op.operands, types))
         scalars, deterministic = tuple(self.stated.scalars.items()), self.stated.deterministic
@@ -161,9 +160,14 @@ class _Completer:
             return self.stated_shape(output)
         return kept if output.extent is Extent.ROW else tuple(self.shape)
 
+    def is_full(self, operand: Operand) -> bool:
+        """Whether `strides` and `offset` apply to it when they name no tensor."""
+        is_whole_input = operand.role is Role.INPUT and operand.whole
+        return is_whole_input and list(self.shapes[operand.name]) == self.shape
+
     def tensor(self, operand: Operand, dtype: DType) -> ProblemTensor:
         name, shape, stated = operand.name, self.shapes[operand.name], self.stated
-        is_full = operand.role is Role.INPUT and operand.whole and list(shape) == self.shape
+        is_full = self.is_full(operand)
         named = name if name in stated.strides or not is_full else ""
         strides = stated.strides.get(named, packed_strides(shape))
         offset = stated.offsets.get(name, stated.offsets.get("", 0) * is_full)
@@ -179,7 +183,10 @@ class _Completer:
         if dtype.packed and shape and not _lies_in_pairs(shape, strides, offset):
             cure = "its last axis must be contiguous, and that length, its other strides and its "
             raise self.error("shape", name, f"'{name}' is {dtype}; {cure}offset even")
+        return self.placed(operand, dtype, strides, offset)
 
+    def placed(self, operand: Operand, dtype: DType, strides: Shape, offset: int) -> ProblemTensor:
+        name, shape = operand.name, self.shapes[operand.name]
         steps, pairs = [0] * len(self.shape), self.matched_axes(operand)
         for own, axis in pairs.items():
             steps[axis] = strides[own] if shape[own] == self.shape[axis] else 0

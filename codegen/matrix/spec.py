@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from codegen.diagnostics import Location
 from codegen.dtypes import DType
@@ -89,6 +90,21 @@ class Problem:
     scalars: tuple[tuple[str, Number], ...]  # those that it states
     deterministic: bool
     where: Location = field(compare=False)
+    lengths: Mapping[str, Any] = field(default_factory=dict, compare=False)  # of named axes
+
+    @property
+    def stated_axes(self) -> tuple[int, ...]:
+        """Those that its call gives: none if the op names them."""
+        return () if self.variant.op.named else self.axes
+
+    @property
+    def integers(self) -> tuple[tuple[str, int], ...]:
+        """The scalars that may shape its layout, where they differ from their defaults."""
+        op, stated = self.variant.op, dict(self.scalars)
+        own = (
+            (n, stated.get(n, usual), usual) for n, usual in op.scalars if isinstance(usual, int)
+        )
+        return tuple((name, int(x)) for name, x, usual in own if op.named and x != usual)
 
 
 @dataclass(frozen=True)

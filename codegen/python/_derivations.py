@@ -25,12 +25,14 @@ class Tensor(NamedTuple):
     picks_last: bool
     accumulates: bool = False
     allocated: bool = True  # else it is an output that the caller must pass
+    literals: tuple[tuple[int, ...], ...] = ()  # each use's subscripts, if all are literals
 
 
 class Step(NamedTuple):
     """An op, as _native.run calls it."""
 
     number: int
+    name: str
     inputs: tuple[Tensor, ...]
     outputs: tuple[Tensor, ...]
     scalars: tuple[tuple[str, float], ...]
@@ -48,6 +50,7 @@ class Derivation(NamedTuple):
     shape: str
     row_length: str
     blends: bool
+    kept: tuple[str, ...]  # the tensors whose values the backward call needs
     elementwise: bool
     # Those that have a gradient: the codes of the inputs and outputs, and whether NaN is ignored.
     variants: tuple[tuple[tuple[int, ...], bool], ...]

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import torch
 
-from . import _native, _shapes
+from . import _named, _native, _shapes
 from ._arrays import Shape, named_code, repacked, unpacked
 from ._derivations import Derivation, Output, Step, Tensor
+from ._derived import SHAPES
 from ._dtypes import PACKED
 from ._summing import summing_step
 
@@ -84,7 +85,8 @@ def with_gradient(
     outs, dtypes = each(options.out, count), each(options.dtype, count)
     if not isinstance(options.dtype, (tuple, list)) and not all(y.fixed_type for y in _OUTPUTS[op]):
         dtypes = [None if y.fixed_type else options.dtype for y in _OUTPUTS[op]]
-    call = _Call(op, made, options._replace(out=outs, dtype=dtypes), scalars, found, run)
+    kind = _NamedCall if op in SHAPES else _Call
+    call = kind(op, made, options._replace(out=outs, dtype=dtypes), scalars, found, run)
     written = [unpacked(y) for y in outs if y is not None]
     # An input that is also written must outlive the write.
     inputs = [x.clone() if any(x is y for y in written) else x for x in map(unpacked, inputs)]
@@ -125,7 +127,7 @@ class _Call:
     def forward(self, values: dict[str, Any]) -> list[Any]:
         """Adds what is saved to `values`."""
         made, count = self.made, len(self.options.out)
-        reads = [y.subscripts != 0 or self.beta != 0 for y in made.op.outputs]
+        reads = [(y.subscripts != 0 and not y.allocated) or self.beta != 0 for y in made.op.outputs]
 
         def results_of(step: Step, instance: str | None) -> list[Any]:
             more = [None] * (len(step.outputs) - count)
@@ -154,11 +156,22 @@ class _Call:
             name: _shapes.element_shape(tensors[name], self.packed.get(name, 0))
             for name in self.dtypes
         }
-        self.shape = _shapes.call_shape(self.description, [values[name] for name in names])
-        self.axes = [axis for axis, is_reduced in enumerate(self.description.reduces) if is_reduced]
-        self.kept = tuple(n for axis, n in enumerate(self.shape) if axis not in self.axes)
         # The others are for the op itself.
         self.options = Options(nan=self.options.nan, batch_invariant=self.options.batch_invariant)
+        self.find_axes([values[name] for name in names])
+
+    def find_axes(self, inputs: Sequence[Any]) -> None:
+        self.shape = _shapes.call_shape(self.description, inputs)
+        self.axes = [axis for axis, is_reduced in enumerate(self.description.reduces) if is_reduced]
+        self.kept = tuple(n for axis, n in enumerate(self.shape) if axis not in self.axes)
+
+    def as_rows(self, tensor: Any) -> Any:
+        """A tensor with one value a row, without the axes that `keepdims` left."""
+        return tensor.reshape(self.kept)
+
+    def unwritten(self, output: Tensor, gradient: Any) -> Any:
+        """The gradient of what an output held before the call."""
+        return _scaled(gradient, self.beta if self.made.blends else 1)
 
     def backward(self, values: dict[str, Any], wanted: Sequence[str]) -> dict[str, Any]:
         made, found = self.made, dict[str, Any]()
@@ -177,13 +190,16 @@ class _Call:
                 found[name] = self.summed(name, values, axes)
 
         missing = {*wanted} - {*found}
-        gives = ((s, {made.gradient_of[y.name] for y in s.outputs}) for s in made.passes)
-        step = next(step for step, names in gives if missing <= names)
-        for name, part in self.parts(step, values, like) if missing else ():
+        for name, part in self.parts(self.pass_for(missing), values, like) if missing else ():
             if name in missing:
                 part = part.sum_to_size(self.shapes[name]).to(self.dtypes[name])
                 found[name] = found[name] + part if name in found else part
         return found
+
+    def pass_for(self, inputs: set[str]) -> Step:
+        """The first that gives their gradients."""
+        gives = ((s, {self.made.gradient_of[y.name] for y in s.outputs}) for s in self.made.passes)
+        return next(step for step, names in gives if inputs <= names)
 
     def in_one_pass(self, step: Step, values: Mapping[str, Any], like: Any) -> dict[str, Any]:
         names = [self.made.gradient_of[y.name] for y in step.outputs]
@@ -242,6 +258,54 @@ class _Call:
         return left + shape[-1:] if y.picks_last else shape[: y.subscripts] + left
 
 
+class _NamedCall(_Call):
+    """For an op that has shapes. Its derived ops know their own axes."""
+
+    def find_axes(self, inputs: Sequence[Any]) -> None:
+        self.lengths = _named.lengths_of(self.name, inputs, self.description.dtypes, self.scalars)
+
+    def as_rows(self, tensor: Any) -> Any:
+        return tensor
+
+    def unwritten(self, output: Tensor, gradient: Any) -> Any:
+        if not output.literals:
+            return super().unwritten(output, gradient)
+        pattern = SHAPES[self.name].patterns[output.name]
+        return _named.outside(gradient, pattern, output.literals, self.lengths)
+
+    def backward(self, values: dict[str, Any], wanted: Sequence[str]) -> dict[str, Any]:
+        made, found = self.made, dict[str, Any]()
+        like = next(values[name] for name in made.gradient_of if name in values)
+        # Of an input that was not kept, only the shape counts.
+        for name in [name for name in self.shapes if name not in values]:
+            values[name] = like.new_empty((), dtype=self.dtypes[name]).expand(self.shapes[name])
+        steps = [made.sums[name] for name in wanted if name in made.sums]
+        others = {*wanted} - {*made.sums}
+        for step in [*steps, self.pass_for(others)] if others else steps:
+            for name, part in self.parts(step, values, like):
+                if name in wanted:
+                    pattern, shape = SHAPES[self.name].patterns[name], self.shapes[name]
+                    part = _named.summed_to(part, pattern, shape, self.lengths).to(
+                        self.dtypes[name]
+                    )
+                    found[name] = found[name] + part if name in found else part
+        return found
+
+    def parts(self, step: Step, values: Mapping[str, Any], like: Any) -> list[tuple[str, Any]]:
+        names = [self.made.gradient_of[y.name] for y in step.outputs]
+        outs, dtypes = [], []
+        for place, (name, y) in enumerate(zip(names, step.outputs, strict=True), len(step.inputs)):
+            dtype = _summed_in(self.dtypes.get(name)) if y.accumulates else self.dtypes.get(name)
+            shape = _named.output_shape(step.name, place, self.lengths)
+            outs.append(None if y.allocated else like.new_zeros(shape, dtype=dtype))
+            dtypes.append(dtype)
+        adds = any(y.accumulates for y in step.outputs)
+        options = _asking(outs, dtypes)
+        options |= {"deterministic": torch.are_deterministic_algorithms_enabled() or not adds}
+        options |= {"batch_invariant": False} if step in self.made.sums.values() else {}
+        return list(zip(names, self.run(step, values, **options), strict=True))
+
+
 def _summed_in(dtype: Any) -> Any:
     return torch.float64 if dtype == torch.float64 else torch.float32
 
@@ -269,19 +333,20 @@ class _Differentiated(torch.autograd.Function):
         first = len(made.op.inputs)
         values = dict(zip((x.name for x in made.op.inputs), arguments[:first], strict=True))
         for y, needed in zip(made.op.outputs, ctx.needs_input_grad[1 + first :], strict=True):
-            if needed and y.subscripts and not y.accumulates:
+            if needed and y.subscripts and not (y.accumulates or y.literals):
                 raise RuntimeError(
                     f"{call.name}: what '{y.name}' holds requires grad, and of a subscripted "
-                    "output only one with += passes that on; detach() it"
+                    "output only one with += or with literals passes that on; detach() it"
                 )
         results = call.forward(values)
         call.measure(values)
         for y in made.saving.outputs[len(results) :] if made.saving else ():
-            values[y.name] = values[y.name].reshape(call.kept)
+            values[y.name] = call.as_rows(values[y.name])
 
-        # What is saved follows from the inputs, which _FirstOrder must then know.
-        needed = {x.name for x in (made.saving or made.passes[-1]).inputs}
-        needed = (needed | {x.name for x in made.passes[-1].inputs}) & {*values}
+        # A derived op of an op with shapes takes every input. A stand-in serves for one that it
+        # does not read, unless that is a number or has 4 bits.
+        plain = {name for name in call.dtypes if name not in call.packed}
+        needed = {name for name in values if name in made.kept or name not in plain}
         tensors = {n: x for n, x in values.items() if n in needed and isinstance(x, torch.Tensor)}
         ctx.call, ctx.names = call, list(tensors)
         ctx.numbers = {name: values[name] for name in needed - {*tensors}}
@@ -305,19 +370,16 @@ class _Differentiated(torch.autograd.Function):
                 if y.name in names:
                     is_row = y.per_row and not y.subscripts
                     gradient = _scaled(gradient, call.alpha)
-                    values[names[y.name]] = gradient.reshape(call.kept) if is_row else gradient
+                    values[names[y.name]] = call.as_rows(gradient) if is_row else gradient
             found = call.backward(values, wanted)
         if torch.is_grad_enabled():
             sources = (*saved, *given)
             found = {n: _FirstOrder.apply(call.name, x, *sources) for n, x in found.items()}
-        bases = zip(given, needs[len(made.op.inputs) :], strict=True)
+        bases = zip(made.op.outputs, given, needs[len(made.op.inputs) :], strict=True)
         return (
             None,
             *(found.get(x.name) for x in made.op.inputs),
-            *(
-                _scaled(gradient, call.beta if made.blends else 1) if needed else None
-                for gradient, needed in bases
-            ),
+            *(call.unwritten(y, gradient) if needed else None for y, gradient, needed in bases),
         )
 
 

@@ -74,13 +74,16 @@ def call_shape(call: Description, inputs: Sequence[Any]) -> Shape:
     return tuple(torch.broadcast_shapes(*shapes))
 
 
-def empty(call: Description, output: int, inputs: Sequence[Any], last: Any) -> Any:
+def output_shape(call: Description, output: int, inputs: Sequence[Any], last: Any) -> Shape:
     """`last` is None, or the scalar that gives the output's last length."""
     place, lengths = len(inputs) + output, call_shape(call, inputs)
     pairs = zip(call.axes[place], call.least[output], strict=True)
     shape = [n if axis < 0 else lengths[axis] for axis, n in pairs]
-    if last is not None:
-        shape[-1] = last
+    return tuple(shape) if last is None else (*shape[:-1], last)
+
+
+def empty(call: Description, output: int, inputs: Sequence[Any], elements: Shape) -> Any:
+    place, shape = len(inputs) + output, list(elements)
     if call.dtypes[place] in PACKED and shape:
         shape[-1] //= 2
     dtype = getattr(torch, HOLDER_NAMES[call.dtypes[place]])

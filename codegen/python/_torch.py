@@ -19,11 +19,11 @@ from typing import Any
 import torch
 from torch._subclasses.functional_tensor import FunctionalTensorMode
 
-from . import _native, _shapes
+from . import _named, _native, _shapes
 from ._arrays import named_code, packed_code, repacked, unpacked
 from ._autograd import differentiate, no_gradient, refuse_tangents
 from ._derivations import Input, Output
-from ._derived import DERIVED
+from ._derived import DERIVED, SHAPES
 from ._dtypes import PACKED, SEEDS
 from ._gradients import Options, axes_of, describe, each, one_or_all
 
@@ -225,8 +225,17 @@ class _Op:
         given = self._bind(arguments, options | {"_floats": None})  # no shape depends on a float
         inputs = [given[name] for name in self.operands[: len(self.inputs)]]
         call, tensors = self._describe(inputs, given), [*map(unpacked, inputs)]
-        lasts = enumerate(map(given.get, self.lengths))
-        return one_or_all([_shapes.empty(call, o, tensors, last) for o, last in lasts])
+        return one_or_all([self._empty(call, o, tensors, given) for o in range(self.outputs)])
+
+    def _empty(
+        self, call: _shapes.Description, output: int, inputs: Sequence[Any], scalars: dict[str, Any]
+    ) -> Any:
+        if self.name in SHAPES:
+            lengths = _named.lengths_of(self.name, inputs, call.dtypes, scalars)
+            shape = _named.output_shape(self.name, len(inputs) + output, lengths)
+        else:
+            shape = _shapes.output_shape(call, output, inputs, scalars.get(self.lengths[output]))
+        return _shapes.empty(call, output, inputs, shape)
 
     def _describe(self, inputs: Sequence[Any], given: dict[str, Any]) -> _shapes.Description:
         axis, keepdims = given.get("axis", ()), given.get("keepdims", False)
@@ -268,9 +277,7 @@ class _Op:
             return plain(*inputs, dtype=_shapes.torch_dtype(dtype), **options)
         described = self._describe(named, {**given, **options})
         outputs = [
-            _shapes.empty(described, o, inputs, options.get(self.lengths[o]))
-            if y is None
-            else unpacked(y)
+            self._empty(described, o, inputs, options) if y is None else unpacked(y)
             for o, y in enumerate(each(out, self.outputs))
         ]
         codes += [code if code in PACKED else 0 for code in described.dtypes[count:]]

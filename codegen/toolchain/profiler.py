@@ -46,11 +46,11 @@ def flags_of(problem: Problem) -> Iterator[str]:
     yield f"--op={variant.op.name}"
     for operand, tensor in zip(variant.op.operands, problem.tensors, strict=True):
         yield f"--dtype={tensor.name}={tensor.dtype}"
-        if tensor.name in variant.op.inputs or (operand.subscripts and not operand.length):
+        if tensor.name in variant.op.inputs or not operand.is_allocated:
             yield f"--shape={tensor.name}={spelt(tensor.shape)}"
         yield f"--strides={tensor.name}={spelt(tensor.strides)}"
         yield from [f"--offset={tensor.name}={tensor.offset}"] * bool(tensor.offset)
-    yield f"--axes={spelt(problem.axes)}"
+    yield from [f"--axes={spelt(problem.axes)}"] * (not variant.op.named)
     yield from (f"--scalar={name}={value!r}" for name, value in problem.scalars)
     yield f"--nan={'ignore' if variant.ignore_nan else 'propagate'}"
     yield from ["--nondeterministic"] * (not problem.deterministic)
@@ -65,9 +65,10 @@ def winner_of(
         device["architecture"],
         variant.op.name,
         tensors,
-        problem.axes,
+        problem.stated_axes,
         variant.ignore_nan,
         problem.deterministic,
+        problem.integers,
     )
 
     def is_own(name: str) -> bool:

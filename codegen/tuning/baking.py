@@ -65,6 +65,8 @@ def _flaw(winner: Winner, instance: Instance) -> str | None:
     timed = (contest.op, [(t.name, t.dtype) for t in contest.tensors], contest.ignore_nan)
     if timed != (op.name, tensors, variant.ignore_nan):
         return "is for another op, other tensors or another NaN policy than were timed"
+    if not {*dict(contest.integers)} <= {*dict(op.scalars)}:
+        return "has other scalars than were timed"
     if winner.tile != tile_of(instance):
         return "has another tile than the one that was timed"
     if instance.atomic and contest.deterministic:

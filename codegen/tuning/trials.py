@@ -17,7 +17,7 @@ TRIALS = 12
 def same_call(first: Problem, second: Problem) -> bool:
     """Whether they have the same fixed instance."""
     alike = first.variant.identity == second.variant.identity and first.axes == second.axes
-    return alike and first.tensors == second.tensors
+    return alike and first.tensors == second.tensors and first.integers == second.integers
 
 
 def with_trials(

@@ -39,7 +39,7 @@ _HEADER = """\
 _ARCHITECTURE = re.compile(r"gfx[0-9a-f]{3,4}|sm_[0-9]{2,3}|host(32|64)")
 _REQUIRED_KEYS = ("op", "tensors", "instance")
 _RESULT_KEYS = ("tile", "time_us", "untuned_us", "device")
-_OPTIONAL_KEYS = ("axes", "nan", "deterministic", "fixed_tile", *_RESULT_KEYS)
+_OPTIONAL_KEYS = ("axes", "scalars", "nan", "deterministic", "fixed_tile", *_RESULT_KEYS)
 _NAME_KEYS = {"op", "instance", "tile", "device"}
 _TIME_KEYS = {"time_us", "untuned_us"}
 _LARGEST_TILE_NUMBER = 65536
@@ -119,6 +119,7 @@ def _entry(winner: Winner) -> dict[str, object]:
         "op": contest.op,
         "tensors": {tensor.name: _tensor_entry(tensor) for tensor in contest.tensors},
         "axes": list(contest.axes) or None,
+        "scalars": _OneLine(contest.integers) or None,
         "nan": "ignore" if contest.ignore_nan else None,
         "deterministic": None if contest.deterministic else False,
         "instance": winner.instance,
@@ -165,11 +166,17 @@ def _read_winner(architecture: str, value: Value, mistakes: Mistakes) -> Winner 
         as_axes(fields["axes"]) if "axes" in fields else (),
         "nan" in fields and as_word(fields["nan"], "NaN policy", NAN_POLICIES) == "ignore",
         "deterministic" not in fields or as_flag(fields["deterministic"]),
+        _read_integers(fields["scalars"]) if "scalars" in fields else (),
     )
     notes = (times.get("time_us"), times.get("untuned_us"), texts.get("device"))
     fixed = _read_fixed_tile(fields["fixed_tile"], mistakes) if "fixed_tile" in fields else None
     where = fields["instance"].where
     return Winner(contest, texts["instance"], texts.get("tile"), *notes, where, fixed)
+
+
+def _read_integers(value: Value) -> tuple[tuple[str, int], ...]:
+    pairs = as_table(value, "scalars by name, as in {k: 3}").pairs.values()
+    return tuple((name.text, as_integer(item, -(2**53), 2**53)) for name, item in pairs)
 
 
 def _read_fixed_tile(value: Value, mistakes: Mistakes) -> Tile:

@@ -29,11 +29,10 @@ class Llama:
         self.head = self.body.layers[0].self_attn.head_dim
         self.places = torch.arange(positions, device=weights.device)
         cos, sin = self.body.rotary_emb(self.places.float(), self.places[None])
-        cos, sin = cos[0, :, : self.head // 2], sin[0, :, : self.head // 2]
-        self.turns = torch.stack([cos, sin], 1), torch.stack([-sin, cos], 1)
+        self.turns = cos[0, :, : self.head // 2].clone(), sin[0, :, : self.head // 2].clone()
 
     def logits(self, tokens: Tensor, pos: Tensor, cache: Cache | None = None) -> Tensor:
-        x, residual = ops.embedding(self.body.embed_tokens.weight, tokens[:, None]), 0.0
+        x, residual = ops.embedding(self.body.embed_tokens.weight, tokens), 0.0
         for number, layer in enumerate(self.body.layers):
             x, residual = self.norm(layer.input_layernorm, x, residual)
             x = self.attend(layer.self_attn, x, pos, cache[number] if cache else None)
@@ -44,21 +43,17 @@ class Llama:
     def norm(self, norm: Any, x: Tensor, residual: Tensor | float) -> tuple[Tensor, Tensor]:
         return ops.add_rms_norm(x, residual, norm.weight, eps=norm.variance_epsilon)
 
-    def rotate(self, x: Tensor, pos: Tensor) -> Tensor:
-        halves = x.view(len(x), -1, 2, self.head // 2).split(1, 2)
-        return ops.rotary(*halves, pos.view(-1, 1, 1, 1), *self.turns).flatten(2)
-
     def attend(
         self, own: Any, x: Tensor, pos: Tensor, cache: tuple[Tensor, Tensor] | None
     ) -> Tensor:
-        q, k = self.rotate(own.q_proj(x), pos), self.rotate(own.k_proj(x), pos)
-        v = own.v_proj(x).view(k.shape)
+        q, k = (ops.rotary(project(x), pos, *self.turns) for project in (own.q_proj, own.k_proj))
+        v = own.v_proj(x)
         if cache:
-            k, v = ops.cache_write(k, v, pos.view(-1, 1, 1), out=cache)
+            k, v = ops.cache_write(k, v, pos, out=cache)
         # Each head h of keys serves a group g of queries.
         scores = torch.einsum("thgd,shd->hgts", q.unflatten(1, (k.shape[1], -1)), k)
         shares = ops.causal_softmax(scores, pos, scale=own.scaling)
-        return own.o_proj(torch.einsum("hgts,shd->thgd", shares, v).flatten(1))
+        return own.o_proj(torch.einsum("hgts,shd->thgd", shares, v.view(k.shape)).flatten(1))
 
     def loss(self, tokens: Tensor) -> Tensor:
         logits = self.logits(tokens[:-1], self.places[: len(tokens) - 1])

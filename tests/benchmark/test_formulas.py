@@ -1,4 +1,4 @@
-"""The benchmark's jobs from examples/: what it would time is right on the CPU executor."""
+"""What the benchmark would time of subscripts, scans and shapes is right on the CPU executor."""
 
 import sys
 from dataclasses import replace
@@ -7,9 +7,11 @@ from functools import partial
 import pytest
 
 from benchmarks.speed.building import matrix_for
+from benchmarks.speed.named import named_cases
 from benchmarks.speed.quantisation import quantisation_cases
 from benchmarks.speed.sampling import sampling_cases
 from benchmarks.speed.subscripts import subscript_cases
+from codegen.matrix import parse_matrix
 from tests.builds import build
 
 CASES = {case.name: case for case in subscript_cases()}
@@ -21,10 +23,17 @@ def with_few_rows(case):
     return replace(case, inputs=case.inputs | cut)
 
 
+def with_few_images(case):
+    cut = {name: replace(x, shape=(1, *x.shape[1:])) for name, x in case.inputs.items()}
+    return replace(case, inputs=cut)
+
+
+FROM_NAMED = "max_pool2d_channels_last", "pad2d", "concat_512_64"
 FROM_SAMPLING = "cumsum_rows_f32_262144x128", "top50_f32_1", "routing_16", "dropout_add_rms_norm"
 SMALL = [
     *(case for name, case in CASES.items() if name.endswith("_8")),
     *(with_few_rows(case) for case in sampling_cases() if case.name in FROM_SAMPLING),
+    *(with_few_images(case) for case in named_cases() if case.name in FROM_NAMED),
     *map(with_few_rows, quantisation_cases()),
 ]
 
@@ -33,6 +42,11 @@ def test_the_floor_counts_what_is_picked():
     assert CASES["embedding_8"].read == 8 * (4096 * 2 + 8)
     assert CASES["embedding_backward_8"].read == 8 * (4096 * (2 + 4) + 8)
     assert all(100e6 <= case.read < 210e6 for case in CASES.values() if case.group == "prefill")
+
+
+def test_the_cases_with_shapes_are_valid_problems():
+    cases = list(named_cases())
+    assert len(parse_matrix(matrix_for(cases, "fixed")).problems) == len(cases)
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,27 @@ ops:
   nibbles: {inputs: [q], let: {s: "absmax(q) + 1"}, outputs: {y: "f4e2m1(6 * q / s)", scale: "f32(s)"}}
   ramp: {inputs: [x, r], per_row: [r], outputs: {y: "x * r + index", same: r}}
   zigzag: {inputs: [x], let: {back: "cumsum(x % 5, reverse=True)"}, outputs: {y: "cumsum(back % 7)", top: "max(back)"}}
+  pool:
+    inputs: [x]
+    scalars: {step: i64(2)}
+    shapes: {x: "N C [H] [W]", y: "N C I J"}
+    lengths: {I: "(len(H) - 1) // step + 1", J: "(len(W) - 1) // step + 1", A: 3, B: 3}
+    axis: [A, B]
+    fill: {x: -inf}
+    outputs: {y: "max(x[step * I + A - 1, step * J + B - 1])"}
+  joined:
+    inputs: [a, b]
+    shapes: {a: "... [M]", b: "... [N]", y: "... K", cut: "... [M]"}
+    lengths: {K: "len(M) + len(N)"}
+    let: {v: "where(K < len(M), a[K], b[K - len(M)])"}
+    outputs: {y: v, "cut[K - 8]": v}
+  halves:
+    inputs: [x]
+    shapes: {x: "T ([2] D)", y: "T ([2] D)"}
+    axis: D
+    outputs: {"y[0]": "x[1] - max(x[0])", "y[1]": "x[0] + (D <= T)"}
 matrix:
+  - {ops: [pool, joined, halves], dtypes: f16, tiles: fixed}
   - {ops: [softmax, biased_softmax, layer_norm, pairs, sum], dtypes: f16, tiles: fixed}
   - {ops: [mean_var, cumsum, ramp], dtypes: f32, tiles: fixed}
   - {ops: max_with_index, dtypes: bf16, nan: ignore, tiles: fixed}
@@ -25,6 +45,10 @@ matrix:
   - {ops: nibbles, dtypes: i4, tiles: fixed}
   - {ops: zigzag, dtypes: i32, tiles: fixed}
 problems:
+  - {op: pool, shape: [3, 2, 9, 32], scalars: {step: 1}}
+  - {op: pool, shape: [3, 16, 9, 7], strides: [1008, 1, 112, 16]}
+  - {op: joined, shape: {a: [40, 12], b: [40, 20]}, strides: {a: [16, 1], b: [24, 1], cut: [16, 1]}, offset: {b: 4}}
+  - {op: halves, shape: [50, 128]}
   - {op: softmax, shape: [40, 197], offset: 3}
   - {op: softmax, shape: [3, 9001]}
   - {op: biased_softmax, shape: {x: [5, 3, 10, 50], bias: [3, 10, 50]}, strides: {bias: [1, 150, 3]}}

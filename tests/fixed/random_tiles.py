@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from math import prod
 
 from codegen.fixed.plan import Plan, can_stage
 from codegen.fixed.search import Recipe, Search
@@ -19,6 +20,11 @@ MECHANISMS = {
     "stays": lambda plan: plan.tile.stays,
     "states": lambda plan: plan.d.holds and not plan.tile.rounds and plan.d.row_threads > 1,
     "rounds over warps": lambda plan: plan.tile.rounds and plan.d.row_threads > 64,
+    "overlapping windows": lambda plan: any(
+        access.slots
+        < prod(own for own, s in zip(plan.d.own, access.slot_strides, strict=True) if s)
+        for access in plan.accesses
+    ),
     "several rows": lambda plan: plan.d.rows > 1 and plan.d.row_threads > 1,
 }
 _DRAWS = 150

@@ -2,10 +2,12 @@
 
 import importlib.util
 import os
+import re
 import shutil
 from functools import cache
 
 import pytest
+import yaml
 from filelock import FileLock
 
 from codegen.toolchain.cmake import Build, default_jobs
@@ -95,6 +97,23 @@ def copy_module(target):
 def example_for(file, name, device):
     matrix = (builds.ROOT / f"examples/{file}.yaml").read_text()
     return module_alone(f"example_{file}", name, matrix, target_of(device))
+
+
+@cache
+def differentiable(file, ops, device):
+    """Some ops of an example, with gradients, and with f64 for its floats of 16 and 32 bits."""
+    matrix = yaml.safe_load((builds.ROOT / f"examples/{file}.yaml").read_text())
+    entries = []
+    for entry in matrix["matrix"]:
+        dtypes = yaml.safe_load(re.sub(r"\bb?f(16|32)\b", "f64", yaml.safe_dump(entry["dtypes"])))
+        listed = entry["ops"] if isinstance(entry["ops"], list) else [entry["ops"]]
+        entries += [{"ops": op, "dtypes": dtypes, "backward": True} for op in listed if op in ops]
+    # One tile serves every layout, and builds in a fraction of the time of the `auto` kernels.
+    tile = {"block_warps": 1, "block_tile": 64, "warp_tile": 64, "thread_tile": 2}
+    entries = [entry | {"tiles": "small"} for entry in entries]
+    name = f"{file}_gradients"
+    document = {"name": name, "ops": matrix["ops"], "tiles": {"small": tile}, "matrix": entries}
+    return module_alone(name, name, yaml.safe_dump(document, sort_keys=False), target_of(device))
 
 
 def llm_for(device="cpu"):

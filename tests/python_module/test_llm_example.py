@@ -48,19 +48,23 @@ def test_add_rms_norm_quant_with_the_residual_in_place(llm, normal, shape):
 
 
 def test_swiglu_quant_in_groups_of_128(llm, normal):
-    gate, up = normal(5, 2 * 11 * 128).view(5, 2, 11, 128).unbind(1)
-    q, scale = llm.swiglu_quant(gate, up)
-    check_quantised(q, scale, F.silu(gate.double()) * up.double())
+    x = normal(5, 2 * 11 * 128)
+    gate, up = x.double().chunk(2, -1)
+    check(llm.swiglu_packed(x), F.silu(gate) * up, torch.bfloat16)
+    q, scale = llm.swiglu_quant(x)
+    assert q.shape == gate.shape
+    check_quantised(q.view(5, 11, 128), scale, (F.silu(gate) * up).view(5, 11, 128))
 
 
 @shapes
 def test_causal_softmax(llm, normal, device, shape):
-    x = normal(2, *shape)
-    length = torch.linspace(1, shape[1], shape[0], device=device).int()
-    hidden = torch.arange(shape[1], device=device) >= length[:, None]
-    exact = (x.double() * 0.375).masked_fill(hidden, -torch.inf).softmax(-1)
-    y = llm.causal_softmax(x.masked_fill(hidden, torch.nan), length, scale=0.375)
-    check(y, exact, torch.bfloat16)
+    x, slope = normal(2, *shape), torch.tensor([2**-4, 2**-12], device=device)
+    keys = torch.arange(shape[1], device=device)
+    distance = keys[-shape[0] :, None] - keys
+    for given, bias in (slope, slope.double()[:, None, None] * distance), (None, 0):
+        exact = (x.double() * 0.375 - bias).masked_fill(distance < 0, -torch.inf).softmax(-1)
+        y = llm.causal_softmax(x.masked_fill(distance < 0, torch.nan), given, scale=0.375)
+        check(y, exact, torch.bfloat16)
 
 
 @shapes
@@ -94,15 +98,15 @@ def test_rms_norm_backward(llm, normal, shape):
     leaves = x.double().requires_grad_(), w.double().requires_grad_()
     y = F.rms_norm(leaves[0], shape[1:], leaves[1], 1e-5)
     exact_dx, exact_dw = torch.autograd.grad(y, leaves, dy.double())
-    dx, rstd = llm.rms_norm_backward(x, w, dy, keepdims=True)
+    dx, rstd = llm.rms_norm_backward(x, w, dy)
     check(dx, exact_dx, torch.bfloat16, terms=1)
     check(llm.rms_norm_backward_weight(x, dy, rstd), exact_dw, torch.float32, terms=1)
 
 
 def test_rotary_in_place_on_the_halves_of_each_head(llm, normal):
-    x, angle = normal(7, 4, 128), normal(7, 1, 64).float()
+    x, angle = normal(7, 4, 128), normal(7, 64).float()
     x1, x2 = x.chunk(2, -1)
     cos, sin = angle.cos(), angle.sin()
-    exact = torch.complex(x1.double(), x2.double()) * torch.complex(cos.double(), sin.double())
-    llm.rotary(x1, x2, cos, sin, out=(x1, x2))
+    exact = torch.complex(x1.double(), x2.double()) * torch.complex(cos, sin)[:, None]
+    llm.rotary(x, cos, sin, out=x)
     check(x, torch.cat([exact.real, exact.imag], -1), torch.bfloat16, terms=1)

@@ -137,7 +137,7 @@ def test_a_gradient_that_a_rebuild_adds_is_not_hidden_by_pytorchs_cache(tmp_path
     package = Path(module_for("cpu").__file__).parent
     derived = shutil.copytree(package, tmp_path / "kernels") / "_derived.py"
     options = {"cwd": tmp_path, "env": {"TORCHINDUCTOR_CACHE_DIR": str(tmp_path / "cache")}}
-    derived.write_text("DERIVED = {}\n")
+    derived.write_text(derived.read_text() + "DERIVED = {}\n")
     assert "mul has no gradient" in run(sys.executable, "-c", TRAINS, check=False, **options).stderr
     shutil.copy(package / derived.name, derived)
     assert run(sys.executable, "-c", TRAINS, **options).stdout == "[3.0, 3.0]\n"

@@ -24,6 +24,10 @@ def blocks(size):
     return x.bfloat16()
 
 
+def in_blocks(x):
+    return x.cpu().view(5, 7, -1)
+
+
 def to_f4(x):
     """The packed codes, and their values."""
     rounded = x.numpy().astype(ml_dtypes.float4_e2m1fn)
@@ -32,7 +36,7 @@ def to_f4(x):
 
 
 def there_and_back(library, x):
-    q, scale = library.mxfp4_quant(x, keepdims=True)
+    q, scale = library.mxfp4_quant(x.flatten(1))
     return q, scale, library.mxfp4_dequant(q, scale)
 
 
@@ -42,7 +46,7 @@ def test_mxfp4(library, device, compiled):
     if compiled:
         library.register_torch()
         run = torch.compile(run, fullgraph=True, dynamic=True, backend="aot_eager")
-    q, scale, y = (t.cpu() for t in run(library, x.to(device)))
+    q, scale, y = map(in_blocks, run(library, x.to(device)))
     power = (x.double().abs().amax(-1, keepdim=True).log2().floor() - 2).clamp(min=-127).exp2()
     codes, values = to_f4(x / power)
     assert scale.dtype == torch.float8_e8m0fnu and torch.equal(scale.double(), power)
@@ -54,18 +58,18 @@ def test_the_scale_of_mxfp4_steps_exactly_at_a_power_of_two(library, device):
     powers = torch.arange(-123, 128).exp2().float()
     for largest, wanted in (powers, powers / 4), (powers.nextafter(0 * powers), powers / 8):
         _, scale = library.mxfp4_quant(largest[:, None].repeat(1, 32).to(device))
-        assert torch.equal(scale.cpu().float(), wanted)
+        assert torch.equal(scale.cpu().float()[:, 0], wanted)
 
 
 def test_nvfp4_of_a_tensor_of_zeros(library, device):
-    q, scale = library.nvfp4_quant(torch.zeros(2, 16).to(device, torch.bfloat16), 0, keepdims=True)
+    q, scale = library.nvfp4_quant(torch.zeros(2, 16).to(device, torch.bfloat16), 0)
     assert not q.any() and not scale.float().any() and not library.nvfp4_dequant(q, scale, 0).any()
 
 
 def test_pytorchs_own_packed_type(library, device):
     q, scale, y = there_and_back(library, blocks(32).to(device))
     typed = torch.zeros_like(q).view(torch.float4_e2m1fn_x2)
-    library.mxfp4_quant(blocks(32).to(device), out=(typed, None))
+    library.mxfp4_quant(blocks(32).flatten(1).to(device), out=(typed, None))
     assert torch.equal(typed.view(torch.uint8), q)
     assert torch.equal(library.mxfp4_dequant(typed, scale), y)
     op = library.register_torch().mxfp4_dequant.default
@@ -75,19 +79,22 @@ def test_pytorchs_own_packed_type(library, device):
 
 def test_nvfp4(library, device):
     x, unit = blocks(16), 0.25
-    q, scale = library.nvfp4_quant(x.to(device), unit, keepdims=True)
+    q, scale = library.nvfp4_quant(x.flatten(1).to(device), unit)
     wanted = (x.float().abs().amax(-1, keepdim=True) / (6 * unit)).to(torch.float8_e4m3fn).float()
     codes, values = to_f4(torch.where(wanted == 0, 0, x.double() / (wanted * unit)))
-    assert torch.equal(scale.float().cpu(), wanted) and torch.equal(q.cpu(), codes)
+    assert torch.equal(in_blocks(scale).float(), wanted) and torch.equal(in_blocks(q), codes)
     y = library.nvfp4_dequant(q, scale, unit)
-    assert torch.equal(y.cpu(), (values * wanted * unit).bfloat16())
+    assert torch.equal(in_blocks(y), (values * wanted * unit).bfloat16())
 
 
 def test_weights_with_group_scales_and_zero_points(library, device):
     codes = torch.randint(16, (6, 3, 128), dtype=torch.uint8).to(device)
     zero, scale = codes[..., :1].flip(0), torch.rand(6, 3, 1).half().to(device)
-    y = library.int4_dequant(codes[..., ::2] | codes[..., 1::2] << 4, zero, scale)
-    assert torch.equal(y, ((codes.float() - zero) * scale).half())
+    q = (codes[..., ::2] | codes[..., 1::2] << 4).flatten(1)
+    y = library.int4_dequant(q, zero[..., 0], scale[..., 0])
+    assert torch.equal(y, ((codes.float() - zero) * scale).half().flatten(1))
+    with pytest.raises(ValueError, match="has two elements to a byte"):
+        library.int4_dequant(q[:, :3], zero[:, :2, 0], scale[:, :2, 0])
 
 
 def test_stochastic_rounding_picks_a_neighbour_in_proportion(library, device):

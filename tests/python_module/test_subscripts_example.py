@@ -1,5 +1,6 @@
 """Each op of examples/subscripts.yaml against PyTorch."""
 
+import formulas
 import pytest
 from module_builds import DEVICES, example_for, imported
 from rounding import check
@@ -34,30 +35,50 @@ def test_embedding_and_its_backward(indexed, normal, shuffled, width):
     table, ids, dy = normal(7, width), shuffled(TOKENS) % 7, normal(TOKENS, width)
     leaf = table.double().requires_grad_()
     y = F.embedding(ids, leaf)
-    assert torch.equal(indexed.embedding(table, ids[:, None]), y.bfloat16())
+    assert torch.equal(indexed.embedding(table, ids), y.bfloat16())
     dw = torch.zeros_like(table, dtype=torch.float32)
-    indexed.embedding_backward(dy, ids[:, None], out=dw, deterministic=False)
+    indexed.embedding_backward(dy, ids, out=dw, deterministic=False)
     check(dw, torch.autograd.grad(y, leaf, dy.double())[0], torch.float32, terms=1)
 
 
-def rotated(x, angle):
-    turn = torch.complex(angle.cos().double(), angle.sin().double())
-    z = torch.complex(*x.chunk(2, -1)) * turn
-    return torch.cat([z.real, z.imag], -1)
+def test_rotary_by_position_in_place(indexed, normal, shuffled):
+    x, angle, pos = normal(TOKENS, HEADS, 128), normal(50, 64).float(), shuffled(50)[:TOKENS]
+    exact = formulas.rotary(x.double(), pos, angle.cos().double(), angle.sin().double())
+    assert indexed.rotary(x, pos, angle.cos(), angle.sin(), out=x) is x
+    check(x, exact, torch.bfloat16, terms=1)
 
 
-@pytest.mark.parametrize("normalises", [False, True])
-def test_rotary_by_position_in_place(indexed, normal, shuffled, normalises):
-    x, w, angle = normal(TOKENS, HEADS, 128), normal(128), normal(50, 64).float()
-    pos, halves = shuffled(50)[:TOKENS], x.chunk(2, -1)
-    exact = F.rms_norm(x.double(), (128,), w.double(), 1e-6) if normalises else x.double()
-    op, weights = (indexed.qk_norm_rotary, w.chunk(2)) if normalises else (indexed.rotary, ())
-    op(*halves, *weights, pos[:, None, None], angle.cos(), angle.sin(), out=halves)
-    check(x, rotated(exact, angle[pos, None]), torch.bfloat16, terms=1)
+@pytest.mark.parametrize("op", ["rotary_qkv", "rotary_qkv_interleaved"])
+def test_rotary_in_place_on_packed_qkv(indexed, normal, shuffled, op):
+    x, angle, pos = normal(TOKENS, 3 * HEADS * 128), normal(50, 64).float(), shuffled(50)[:TOKENS]
+    exact = getattr(formulas, op)(x.double(), pos, angle.cos().double(), angle.sin().double())
+    getattr(indexed, op)(x, pos, angle.cos(), angle.sin(), out=x)
+    check(x, exact, torch.bfloat16, terms=1)
+    with pytest.raises(TypeError, match="may not write all of it; pass it as `out`"):
+        getattr(indexed, op)(x, pos, angle.cos(), angle.sin())
+
+
+def test_norm_rotary_quantisation_and_the_cache_write(indexed, normal, shuffled, device):
+    x, wq, wk = normal(TOKENS, (5 + 2 * 2) * 128), normal(128), normal(128)
+    angle, pos, slot = normal(50, 64).float(), shuffled(50)[:TOKENS], shuffled(20)[:TOKENS]
+    inputs, slot[3] = (x, wq, wk, pos, angle.cos(), angle.sin(), slot), -1
+    exact = formulas.qk_norm_rotary(
+        *(t.double() if t.is_floating_point() else t for t in inputs[:6]), 2
+    )
+    cache = torch.full((20, 4, 128), 99, dtype=torch.int8, device=device)
+    scales = torch.ones(20, 4, device=device)
+    indexed.qk_norm_rotary_cache(*inputs, out=(x, cache, scales))
+    check(x, exact, torch.bfloat16, terms=1)
+    stored, written = exact.view(TOKENS, 9, 128)[slot >= 0, 5:], slot[slot >= 0]
+    exact_scales = stored.abs().amax(-1) / 127
+    check(scales[written], exact_scales, torch.float32)
+    assert (cache[written] - stored / exact_scales[..., None]).abs().max() <= 0.5 + 1e-3
+    cache[written], scales[written] = 99, 1
+    assert (cache == 99).all() and (scales == 1).all()
 
 
 def write_cache(indexed, k, v, slot, keys, values):
-    indexed.cache_write(k, v, slot[:, None, None], 0.5, out=(keys, values))
+    indexed.cache_write(k, v, slot, 0.5, out=(keys, values))
 
 
 @pytest.mark.parametrize("compiled", [False, True])
@@ -83,42 +104,26 @@ def test_cache_gather(indexed, normal, shuffled):
     cache, table = normal(6, 4, HEADS, 64), shuffled(6).view(2, 3).int()
     seq, pos = (shuffled(TOKENS) % 2).int(), shuffled(TOKENS).int()
     wanted = cache[table].flatten(1, 2)[seq, pos]
-    inputs = cache, table, seq[:, None, None], pos[:, None, None]
-    assert torch.equal(indexed.cache_gather(*inputs, page=4), wanted)
+    inputs = cache, table, seq, pos
+    assert torch.equal(indexed.cache_gather(*inputs), wanted)
     op = indexed.register_torch().cache_gather.default
-    assert set(torch.library.opcheck(op, inputs, {"page": 4}).values()) == {"SUCCESS"}
+    assert set(torch.library.opcheck(op, inputs).values()) == {"SUCCESS"}
 
 
 def test_moe_permute_and_unpermute(indexed, normal, shuffled):
-    x, place = normal(TOKENS, 1, 200), shuffled(TOKENS * 4).view(TOKENS, 4, 1).int()
+    x, place = normal(TOKENS, 200), shuffled(TOKENS * 4).view(TOKENS, 4).int()
     y = indexed.moe_permute(x, place, out=normal(TOKENS * 4, 200))
-    assert torch.equal(y, x[place.flatten().argsort() // 4, 0])
-    y, weight = normal(TOKENS * 4, 200), normal(TOKENS, 4, 1).float()
-    exact = (y[place[..., 0]].double() * weight).sum(1)
+    assert torch.equal(y, x[place.flatten().argsort() // 4])
+    y, weight = normal(TOKENS * 4, 200), normal(TOKENS, 4).float()
+    exact = (y[place].double() * weight[..., None]).sum(1)
     check(indexed.moe_unpermute(y, place, weight), exact, torch.bfloat16, terms=1)
 
 
 def test_moe_smoothquant(indexed, normal, shuffled):
-    x, smooth = normal(1, TOKENS, 520), normal(5, 520).float()
-    expert = (shuffled(2 * TOKENS) % 5).view(2, TOKENS).int()
-    q, scale = indexed.moe_smoothquant(x, smooth, expert[..., None])
-    y = x.double() * smooth[expert]
+    x, smooth = normal(TOKENS, 520), normal(5, 520).float()
+    expert = (shuffled(2 * TOKENS) % 5).view(TOKENS, 2).int()
+    q, scale = indexed.moe_smoothquant(x, smooth, expert)
+    y = x.double() * smooth[expert.T]
     exact_scale = y.abs().amax(-1) / 127
     check(scale, exact_scale, torch.float32)
     assert (q - y / exact_scale[..., None]).abs().max() <= 0.5 + 127e-6
-
-
-def test_padded_windows(indexed, normal, device):
-    image = normal(2, 8, 9, 7).half()  # N, C, H, W; the window is 3 x 3, with stride 2
-    x = image.permute(2, 3, 0, 1)
-
-    def starts(length):
-        return torch.arange(-1, length - 1, 2, device=device)[:, None].int()
-
-    window = torch.arange(3, device=device).int()
-    i, j = (starts(9) + window).view(5, 1, 3, 1, 1, 1), (starts(7) + window).view(1, 4, 1, 3, 1, 1)
-    columns = indexed.img2col(x, i, j).permute(4, 5, 2, 3, 0, 1).reshape(2, 72, 20)
-    assert torch.equal(columns, F.unfold(image, 3, padding=1, stride=2))
-    assert torch.equal(indexed.max_pool(x, i, j).permute(2, 3, 0, 1), F.max_pool2d(image, 3, 2, 1))
-    mean = indexed.avg_pool(x, i, j).permute(2, 3, 0, 1)
-    check(mean, F.avg_pool2d(image.double(), 3, 2, 1), torch.float16, terms=1)

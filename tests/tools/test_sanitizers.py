@@ -1,10 +1,14 @@
 """The host build is clean under AddressSanitizer and UndefinedBehaviorSanitizer."""
 
 import re
+import sys
 
 import pytest
 
 from tests import builds
+from tests.consumers.consuming import compiler
+from tests.semantics import named_ops
+from tests.semantics.libraries import merged
 from tests.workbench import Workbench
 
 # Full optimisation would make the build much longer.
@@ -21,7 +25,8 @@ foreach(program random_calls reference_test)
   target_link_libraries(${{program}} PRIVATE kernels_tools)
   set_target_properties(${{program}} PROPERTIES CXX_STANDARD 17 RUNTIME_OUTPUT_DIRECTORY bin)
 endforeach()
-target_sources(random_calls PRIVATE generated/verifier/case.cpp)
+target_sources(random_calls PRIVATE generated/verifier/case.cpp generated/verifier/layout.cpp
+  generated/verifier/named_case.cpp)
 """
 
 SMALL = """\
@@ -92,3 +97,22 @@ def test_the_verifier(sanitized):
 
 def test_the_references_own_tests(sanitized):
     run_clean(sanitized[0].build("reference_test"))
+
+
+@pytest.mark.full
+def test_random_ops_with_shapes_against_numpy():
+    python = f'set(KERNELS_PYTHON ON)\nset(Python_EXECUTABLE "{sys.executable}")\n'
+    bench = Workbench("sanitized_named", "host32", FLAGS + python)
+    bench.generate(merged(named_ops.matrix_of(named_ops.OPS[: len(named_ops.KINDS)])))
+    package = bench.build("kernels_python", "python/kernels/_native*.so").parent
+    # The interpreter is not instrumented, so it must load the sanitizer's library first. That
+    # needs the C++ library's exceptions to be there already.
+    names = "libasan.so", "libstdc++.so"
+    found = (
+        builds.run(compiler("gcc", "c++"), f"-print-file-name={n}").stdout.strip() for n in names
+    )
+    environment = {"LD_PRELOAD": " ".join(found), "ASAN_OPTIONS": "detect_leaks=0"}
+    done = builds.run(
+        sys.executable, "-m", named_ops.__name__, package.parent.parent, env=environment
+    )
+    assert done.stdout == "all right\n"

@@ -32,8 +32,8 @@ set_target_properties(${TW_NAME}_python PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "$<1:${package}>" INSTALL_RPATH_USE_LINK_PATH ON)
 tw_export_only(${TW_NAME}_python PyInit__native)
 
-foreach(file __init__.pyi _arrays.py _autograd.py _derivations.py _derived.py _dtypes.py _gradients.py _hip.py
-             _kinds.py _library.py _native.pyi _shapes.py _summing.py _tensors.py _torch.py)
+foreach(file __init__.pyi _arrays.py _autograd.py _axes.py _derivations.py _derived.py _dtypes.py _gradients.py
+             _hip.py _kinds.py _library.py _named.py _native.pyi _shapes.py _summing.py _tensors.py _torch.py)
   configure_file("${TW_ROOT}/python/package/${file}" "${package}/${file}" COPYONLY)
 endforeach()
 file(TOUCH "${package}/py.typed")

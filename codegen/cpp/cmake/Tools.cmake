@@ -10,6 +10,7 @@ add_library(${TW_NAME}_tools STATIC
   "${TW_ROOT}/verifier/expected.cpp"
   "${TW_ROOT}/verifier/format.cpp"
   "${TW_ROOT}/verifier/functions.cpp"
+  "${TW_ROOT}/verifier/named_axes.cpp"
   "${TW_ROOT}/verifier/program.cpp"
   "${TW_ROOT}/verifier/programs.cpp"
   "${TW_ROOT}/verifier/reducers.cpp"

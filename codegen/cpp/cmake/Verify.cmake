@@ -2,7 +2,10 @@
 
 add_executable(${TW_NAME}_verify
   "${TW_ROOT}/verifier/case.cpp"
+  "${TW_ROOT}/verifier/layout.cpp"
   "${TW_ROOT}/verifier/main.cpp"
+  "${TW_ROOT}/verifier/named_case.cpp"
+  "${TW_ROOT}/verifier/named_suite.cpp"
   "${TW_ROOT}/verifier/suite.cpp")
 tw_host_target(${TW_NAME}_verify)
 target_link_libraries(${TW_NAME}_verify PRIVATE ${TW_NAME}_tools)

@@ -5,6 +5,7 @@
 #include <cctype>
 #include <cmath>
 
+#include "verifier/named_axes.hpp"
 #include "verifier/reference.hpp"
 #include "verifier/view.hpp"
 
@@ -85,14 +86,58 @@ bool has_stated_types(const Arguments& arguments, const Workload& workload) {
   return true;
 }
 
+void set_scalars(const Arguments& arguments, Workload& workload) {
+  for (const std::string& text : arguments.all("--scalar")) {
+    const auto [name, value] = Setting(text, '=');
+    workload.scalars[workload.scalar_named(name)] = parse_real(value, "--scalar " + name);
+  }
+}
+
+// Keeps the tools' own arithmetic on offsets far from overflow.
+void check_size(double elements, const char* flag) {
+  if (elements > 0x1p48) throw UsageError(format("%s: no device has that much memory", flag));
+}
+
+Lengths parse_shape(const std::string& text) {
+  const Lengths shape = parse_integers(text, ',', "--shape");
+  double elements = 1;
+  for (const std::int64_t length : shape) {
+    if (length < 0) throw UsageError("--shape: a length cannot be negative");
+    elements *= std::max<double>(length, 1);
+  }
+  check_size(elements, "--shape");
+  return shape;
+}
+
+// For an op with shapes. One shape for all goes to the inputs that are written like the first.
+void set_named_shapes(const Arguments& arguments, Workload& workload) {
+  if (arguments.has("--axes"))
+    throw UsageError(format("--axes: %s names its axes itself", workload.op->name));
+  for (int place = 0; place < workload.num_operands(); ++place) {
+    const c::OperandInfo& info = workload.info(place);
+    const bool shared =
+        workload.is_input(place) && std::string(info.shape) == workload.info(0).shape;
+    const Texts stated = values_for(arguments, "--shape", info.name, shared);
+    if (stated.empty() && !info.is_allocated && !info.has_default && *info.shape) {
+      throw UsageError(format("%s needs a shape for \"%s\", as in --shape %s=1000,64", info.name,
+                              info.shape, info.name));
+    }
+    Operand& tensor = workload.operands[place];
+    tensor.shape = parse_shape(stated.empty() ? "" : stated.back());
+    tensor.strides = packed_strides(tensor.shape);
+  }
+}
+
 // Whether these are the output types that a call gets when it asks for none.
-bool has_default_outputs(Workload workload) {
+bool has_default_outputs(const Arguments& arguments, Workload workload) {
   const std::vector<Operand> operands = workload.operands;
   for (int input = 0; input < workload.num_inputs(); ++input) {
     Operand& tensor = workload.operands[input];
     tensor.shape = Lengths(workload.info(input).subscripts + tensor.is_packed(), 2);
     tensor.strides = packed_strides(tensor.shape);
   }
+  set_scalars(arguments, workload);
+  if (workload.has_shapes()) set_named_shapes(arguments, workload);
   for (int place = workload.num_inputs(); place < workload.num_operands(); ++place) {
     workload.operands[place].dtype = c::kAnyDType;
   }
@@ -122,7 +167,8 @@ Variant choose_variant(const Arguments& arguments) {
     const c::DType* inputs = variant.front()->inputs;
     const bool alike =
         std::count(inputs, inputs + workload.num_inputs(), inputs[0]) == workload.num_inputs();
-    const int score = 4 * alike + 2 * has_default_outputs(workload) + !workload.ignore_nan;
+    const int score =
+        4 * alike + 2 * has_default_outputs(arguments, workload) + !workload.ignore_nan;
     if (score > best_score) best.clear();
     if (score >= best_score) best.push_back(variant);
     best_score = std::max(best_score, score);
@@ -134,22 +180,6 @@ Variant choose_variant(const Arguments& arguments) {
     message += "\n  " + signature_of(blank_workload(variant));
   }
   throw UsageError(message);
-}
-
-// Keeps the tools' own arithmetic on offsets far from overflow.
-void check_size(double elements, const char* flag) {
-  if (elements > 0x1p48) throw UsageError(format("%s: no device has that much memory", flag));
-}
-
-Lengths parse_shape(const std::string& text) {
-  const Lengths shape = parse_integers(text, ',', "--shape");
-  double elements = 1;
-  for (const std::int64_t length : shape) {
-    if (length < 0) throw UsageError("--shape: a length cannot be negative");
-    elements *= std::max<double>(length, 1);
-  }
-  check_size(elements, "--shape");
-  return shape;
 }
 
 // Lengths that do not agree are left for the library to refuse.
@@ -235,7 +265,9 @@ void set_strides(const Arguments& arguments, Workload& workload) {
   for (int place = 0; place < workload.num_operands(); ++place) {
     Operand& tensor = workload.operands[place];
     const bool shared =
-        workload.is_input(place) && !workload.is_table(place) && tensor.shape == workload.shape;
+        workload.is_input(place) &&
+        (workload.has_shapes() ? tensor.shape == workload.operands[0].shape
+                               : !workload.is_table(place) && tensor.shape == workload.shape);
     const Texts stated = values_for(arguments, "--strides", workload.name_of(place), shared);
     tensor.strides = stated.empty() ? packed_strides(tensor.shape)
                                     : parse_integers(stated.back(), ',', "--strides");
@@ -256,34 +288,27 @@ void set_strides(const Arguments& arguments, Workload& workload) {
   }
 }
 
-void set_scalars(const Arguments& arguments, Workload& workload) {
-  for (const std::string& text : arguments.all("--scalar")) {
-    const auto [name, value] = Setting(text, '=');
-    std::string names;
-    int place = 0;
-    for (; place < workload.op->num_scalars && name != workload.op->scalars[place].name; ++place) {
-      names += format(" %s", workload.op->scalars[place].name);
-    }
-    if (place == workload.op->num_scalars) {
-      throw UsageError(format("--scalar: %s has no scalar '%s'; it has:%s", workload.op->name,
-                              name.c_str(), place ? names.c_str() : " none"));
-    }
-    workload.scalars[place] = parse_real(value, "--scalar " + name);
-  }
-}
-
 }  // namespace
 
 Selection::Selection(const Arguments& arguments)
     : variant(choose_variant(arguments)), workload(blank_workload(variant)) {
   set_scalars(arguments, workload);
-  set_table_shapes(arguments, workload);
-  set_input_shapes(arguments, workload);
-  set_output_shapes(workload);
+  if (workload.has_shapes()) {
+    set_named_shapes(arguments, workload);
+    int place = workload.num_inputs();
+    for (const Lengths& shape : output_shapes(workload, false)) {
+      if (workload.info(place++).is_allocated) workload.operands[place - 1].shape = shape;
+    }
+  } else {
+    set_table_shapes(arguments, workload);
+    set_input_shapes(arguments, workload);
+    set_output_shapes(workload);
+  }
   set_strides(arguments, workload);
   workload.batch_invariant = arguments.has("--batch-invariant");
   workload.nondeterministic = arguments.has("--nondeterministic");
   require_valid(TW_C(supports)(Call(workload, nullptr).get()));
+  if (workload.has_shapes()) verifier::NamedAxes(workload).line_up(workload);
 }
 
 }  // namespace tilewright::profiler

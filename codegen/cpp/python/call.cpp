@@ -8,7 +8,6 @@
 #include "python/torch.hpp"
 #include "tilewright/platform/device_control.hpp"
 #include "tilewright/runtime/checks/description.hpp"
-#include "tilewright/runtime/checks/ranks.hpp"
 
 namespace tilewright::python {
 namespace {
@@ -90,8 +89,10 @@ class Call {
     read_axes();
     require_outputs();
     Description found;
-    check(tilewright::describe(kRegistry.ops.data[given_.op_number()], given_.call, given_.keepdims,
-                               found));
+    const Op& op = kRegistry.ops.data[given_.op_number()];
+    // Lengths of 1 need not suit an op's shapes. _axes.py works those out from the true ones.
+    check(op.shapes ? describe_types(op, given_.call, found)
+                    : tilewright::describe(op, given_.call, given_.keepdims, found));
     return as_tuple(found);
   }
 
@@ -156,6 +157,11 @@ class Call {
     given_.read_axes(rank_);
   }
 
+  bool heeds_keepdims(int o) const {
+    const c::OperandInfo& info = output_info(o);
+    return info.extent == c::kRow && info.subscripts == 0 && info.shape == nullptr;
+  }
+
   // Whether `out` holds every output, and none has a rank that `keepdims` may forbid.
   bool read_out() {
     bool complete = true;
@@ -167,8 +173,7 @@ class Call {
       read_array(op_.num_inputs + o);
       output(o).check_writable();
       if (names_packed_type(o, outputs_[o].dtype)) output(o).read_as(given_.dtypes[o], outputs_[o]);
-      complete &= output_info(o).extent == c::kFull || output_info(o).subscripts != 0 ||
-                  (outputs_[o].rank == rank_) == given_.keepdims;
+      complete &= !heeds_keepdims(o) || (outputs_[o].rank == rank_) == given_.keepdims;
     }
     return complete;
   }
@@ -186,7 +191,11 @@ class Call {
       const int o = i - op_.num_inputs;
       const int* own = o < 0 ? job.tensor[i].axes : found.output_axes[o];
       const auto item = [&](int a) { return PyLong_FromLong(own[a]); };
-      return make_tuple(o < 0 ? tensors_[i].rank : rank_of(o), item).release();
+      return make_tuple(op_.operands[i]->shape ? 0
+                        : o < 0                ? tensors_[i].rank
+                                               : rank_of(o),
+                        item)
+          .release();
     });
     const Ref least = make_tuple(op_.num_outputs, [&](int o) {
       return make_shape(rank_of(o), found.outputs[o].shape).release();
@@ -200,11 +209,10 @@ class Call {
     if (given_.reads_output() && given_.output(0).get() == Py_None)
       raise(PyExc_ValueError, "%s: beta scales what `out` holds, so it needs an `out`", op_.name);
     for (int o = 0; o < op_.num_outputs; ++o) {
-      if (output_info(o).subscripts != 0 && !is_ranked(output_info(o)) &&
-          given_.output(o).get() == Py_None) {
+      if (!output_info(o).is_allocated && given_.output(o).get() == Py_None) {
         raise(
             PyExc_TypeError,
-            "%s: output '%s' is subscripted, so the inputs do not tell its shape; pass it as `out`",
+            "%s: output '%s' is subscripted, and the op may not write all of it; pass it as `out`",
             op_.name, output_info(o).name);
       }
     }
@@ -235,7 +243,7 @@ class Call {
           raise(PyExc_TypeError, "%s: output '%s' is %s, which this kind of array did not allocate",
                 op_.name, output_info(o).name, TW_C(dtype_name)(info.dtype));
         }
-      } else if (outputs_[o].rank != info.rank && output_info(o).subscripts == 0) {
+      } else if (outputs_[o].rank != info.rank && heeds_keepdims(o)) {
         raise(PyExc_ValueError, "%s: output '%s' has rank %d; with keepdims=%s it must have %d",
               op_.name, output_info(o).name, outputs_[o].rank, given_.keepdims ? "True" : "False",
               info.rank);

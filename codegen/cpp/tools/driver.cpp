@@ -112,7 +112,7 @@ Call::Call(const Workload& workload, const c::InstanceInfo* instance)
   call_.num_outputs = workload.op->num_outputs;
   call_.scalars = scalars_.data();
   call_.num_scalars = static_cast<std::int32_t>(scalars_.size());
-  if (!is_elementwise(*workload.op)) {
+  if (!is_elementwise(*workload.op) && !workload.has_shapes()) {
     call_.num_axes = static_cast<std::int32_t>(axes_.size());
     axes_.push_back(0);  // an empty list must not be NULL, which means the op's default
     call_.axes = axes_.data();
@@ -215,7 +215,7 @@ std::int64_t bytes_moved(const Workload& workload) {
     if (workload.is_table(place)) {
       const Lengths picks =
           workload.has_one_value_a_row(place) ? workload.kept_shape(false) : workload.shape;
-      elements = std::min(elements, product(picks));
+      elements = std::min(elements, product(picks) * workload.lined_up(place).uses);
     }
     const bool read_too = workload.reads_output() || workload.info(place).accumulates;
     total += operand.bytes(!workload.is_input(place) && read_too ? 2 * elements : elements);

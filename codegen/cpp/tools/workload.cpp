@@ -50,6 +50,16 @@ bool Workload::has_any(std::int32_t c::OperandInfo::* field) const {
                      [&](const c::OperandInfo* operand) { return operand->*field != 0; });
 }
 
+int Workload::scalar_named(const std::string& name) const {
+  std::string names;
+  for (int place = 0; place < op->num_scalars; ++place) {
+    if (name == op->scalars[place].name) return place;
+    names += format(" %s", op->scalars[place].name);
+  }
+  throw UsageError(format("%s has no scalar '%s'; it has:%s", op->name, name.c_str(),
+                          names.empty() ? " none" : names.c_str()));
+}
+
 bool Workload::has_packed() const {
   return std::any_of(operands.begin(), operands.end(), std::mem_fn(&Operand::is_packed));
 }
@@ -112,7 +122,7 @@ std::string describe(const Workload& workload, const char* indent) {
     text += '\n';
   }
   std::string options;
-  if (!is_elementwise(*workload.op)) {
+  if (!is_elementwise(*workload.op) && !workload.has_shapes()) {
     options += format(", axes (%s)", join(workload.axes, ", ").c_str());
   }
   for (int place = 0; place < workload.op->num_scalars; ++place) {

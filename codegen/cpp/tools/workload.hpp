@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,6 +23,7 @@ struct Operand {
   std::int64_t start = 0;  // elements between an aligned address and the lowest one of the tensor
   // If set, the call gives this, and not the tensor of rank 0 that holds it.
   std::optional<c::Number> number;
+  std::int64_t uses = 1;  // the loads or stores that the op makes of it for each element
 
   bool is_packed() const { return TW_C(dtype_bits)(dtype) < 8; }
   std::int64_t bytes(std::int64_t elements) const {
@@ -43,7 +45,18 @@ struct Workload {
   bool ignore_nan = false;
   bool batch_invariant = false;
   bool nondeterministic = false;  // whether dispatch may pick an atomic instance
+  // For an op that has shapes. `arranged` has each tensor as an op without shapes would take it:
+  // with its axes in brackets first, and then one for each of the call's.
+  std::vector<Operand> arranged;
+  std::vector<std::string> axis_names;  // of each of the call's axes
+  std::map<std::string, Lengths> lengths;
 
+  bool has_shapes() const { return op->operands[0]->shape != nullptr; }
+  const Operand& lined_up(int operand) const {
+    return (has_shapes() ? arranged : operands)[operand];
+  }
+  // Throws UsageError if the op has no such scalar.
+  int scalar_named(const std::string& name) const;
   int num_inputs() const { return op->num_inputs; }
   int num_operands() const { return op->num_inputs + op->num_outputs; }
   const c::OperandInfo& info(int operand) const { return *op->operands[operand]; }

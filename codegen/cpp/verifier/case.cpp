@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "tools/text.hpp"
+#include "verifier/layout.hpp"
+#include "verifier/named_case.hpp"
 #include "verifier/reference.hpp"
 
 namespace tilewright::verifier {
@@ -16,14 +18,6 @@ using tools::Operand;
 using tools::Setting;
 using tools::UsageError;
 using tools::Workload;
-
-std::int64_t parse_count(const std::string& text, const std::string& what) {
-  constexpr std::int64_t kMost = std::int64_t{1} << 40;
-  const std::int64_t count = tools::parse_integer(text, "--case: " + what);
-  if (count < 0 || count > kMost)
-    throw UsageError(format("--case: %s is out of range", what.c_str()));
-  return count;
-}
 
 Lengths parse_shape(const std::string& text) {
   Lengths shape;
@@ -38,54 +32,6 @@ Lengths parse_shape(const std::string& text) {
   return shape;
 }
 
-Lengths parse_axes(const std::string& digits, std::size_t rank) {
-  Lengths axes;
-  for (const char digit : digits) {
-    const std::size_t axis = std::string_view("0123456789ab").find(digit);
-    if (axis >= rank || std::count(digits.begin(), digits.end(), digit) > 1) {
-      throw UsageError(format("--case: '%s' must name distinct axes of a shape of rank %zu",
-                              digits.c_str(), rank));
-    }
-    axes.push_back(axis);
-  }
-  return axes;
-}
-
-// Gives a tensor its shape and strides. One that `sets_shape` has zero strides in place of 1s.
-void lay_out(Operand& tensor, const Lengths& shape, const std::string& layout, bool sets_shape) {
-  const std::size_t rank = shape.size();
-  Lengths order, flipped, repeated;
-  for (std::size_t axis = 0; axis < rank; ++axis) order.push_back(axis);
-  std::int64_t pad = 0, stride = 1;
-  tensor.shape = shape;
-  for (const std::string& word : tools::split(layout, ',')) {
-    const auto [name, value] = Setting(word, ':');
-    if (name == "pad" || name == "step" || name == "start") {
-      (name == "pad" ? pad : name == "step" ? stride : tensor.start) = parse_count(value, name);
-    } else if (name == "order" || name == "flip") {
-      (name == "order" ? order : flipped) = parse_axes(value, rank);
-    } else if (name == "zero" || name == "ones") {
-      for (const std::int64_t axis : parse_axes(value, rank)) {
-        tensor.shape[axis] = 1;
-        if (name == "zero" || sets_shape) repeated.push_back(axis);
-      }
-    } else {
-      throw UsageError(format("--case: no layout has '%s'; see --help", name.c_str()));
-    }
-  }
-  if (order.size() != rank) throw UsageError("--case: an order must name every axis");
-  tensor.strides.resize(rank);
-  for (auto axis = order.rbegin(); axis != order.rend(); ++axis, pad = 0) {
-    tensor.strides[*axis] = stride;
-    stride = stride * std::max<std::int64_t>(tensor.shape[*axis], 1) + pad;
-  }
-  for (const std::int64_t axis : flipped) tensor.strides[axis] *= -1;
-  for (const std::int64_t axis : repeated) {
-    tensor.shape[axis] = shape[axis];
-    tensor.strides[axis] = 0;
-  }
-}
-
 void drop_axis(Operand& tensor, int axis) {
   tensor.shape.erase(tensor.shape.begin() + axis);
   tensor.strides.erase(tensor.strides.begin() + axis);
@@ -96,12 +42,6 @@ void drop_reduced_axes(Operand& tensor, const Workload& workload) {
     if (workload.reduces(axis)) drop_axis(tensor, axis);
   }
 }
-
-struct Layouts {
-  std::string in, rest, last, keys, out;
-  std::int64_t left = 1;
-  bool keepdims = false;
-};
 
 // Subscripts leave the last `left` axes. There is about one place for each that can be picked, so
 // that a store which is lost shows.
@@ -196,10 +136,7 @@ void give_number(Workload& workload, bool first) {
                    workload.shown(other, workload.operands[other].shape) == workload.shape;
     }
     if (!has_shape || workload.info(input).subscripts != 0) continue;
-    const bool is_truth = workload.operands[input].dtype == TW_C_CONSTANT(BOOL);
-    workload.operands[input] = {
-        workload.operands[input].dtype, {}, {}, 0, c::Number{false, 0, is_truth ? 1.0 : 2.0}};
-    return;
+    return make_number(workload.operands[input]);
   }
 }
 
@@ -218,28 +155,19 @@ void lay_out_outputs(Workload& workload, const Layouts& layouts) {
   }
 }
 
-// Brings the 4-bit tensors among these operands to the nearest layout that they can have.
-void pack(Workload& workload, int first, int end) {
-  for (int place = first; place < end; ++place) {
-    Operand& tensor = workload.operands[place];
-    if (!tensor.is_packed() || tensor.number) continue;
-    if (tensor.shape.empty() || tensor.shape.back() % 2 != 0) {
-      throw UsageError(
-          format("--case: %s is packed, so its last length must be even", workload.name_of(place)));
+// Only an op with shapes may have subscripts there, and then only literals.
+bool may_be_in_place(const Workload& workload, int input, int output) {
+  if (!workload.has_shapes())
+    return workload.info(input).subscripts + workload.info(output).subscripts == 0;
+  const Program program = program_of(workload);
+  bool may = std::string(workload.info(input).shape) == workload.info(output).shape &&
+             !workload.info(output).accumulates;
+  for (const int operand : {input, output}) {
+    for (const std::vector<int>& use : program.subscripts_of(operand)) {
+      for (const int subscript : use) may &= program.nodes[subscript].kind == Kind::kNumber;
     }
-    tensor.start *= 2;
-    const Lengths packed = tools::packed_strides(tensor.shape);
-    const bool contiguous = std::exchange(tensor.strides.back(), 2) == 1;
-    const bool even = std::all_of(tensor.strides.begin(), tensor.strides.end(),
-                                  [](std::int64_t stride) { return stride % 2 == 0; });
-    for (std::size_t axis = 0; axis < packed.size(); ++axis) {
-      std::int64_t& stride = tensor.strides[axis];
-      stride = !contiguous ? packed[axis] * ((stride > 0) - (stride < 0))
-               : even      ? stride
-                           : 2 * stride;
-    }
-    tensor.strides.back() = 1;
   }
+  return may;
 }
 
 // Puts each output onto an input of its type and shape, where one is left. With `exact`, the
@@ -254,8 +182,8 @@ void write_in_place(Workload& workload, bool exact) {
       if (tensor.dtype == output.dtype && tensor.shape == output.shape &&
           (!exact || (tensor.strides == output.strides && tensor.start == output.start)) &&
           workload.has_one_value_a_row(input) == workload.has_one_value_a_row(place) &&
-          workload.info(input).subscripts + workload.info(place).subscripts == 0 &&
-          !tensor.number && !std::count(tensor.strides.begin(), tensor.strides.end(), 0) &&
+          may_be_in_place(workload, input, place) && !tensor.number &&
+          !std::count(tensor.strides.begin(), tensor.strides.end(), 0) &&
           !std::count(taken.begin(), taken.end(), input)) {
         output = tensor;
         chosen = input;
@@ -267,10 +195,10 @@ void write_in_place(Workload& workload, bool exact) {
 
 // Values near enough to the defaults to keep their sense: an epsilon stays positive, a lower bound
 // stays below an upper one. The implicit pair gets powers of two, which add no rounding.
-void vary_scalars(Workload& workload) {
+void vary_scalars(Workload& workload, bool keeps_integers) {
   const c::Number* usual = workload.op->scalar_defaults;
   for (double& scalar : workload.scalars) {
-    scalar = usual++->is_integer  ? std::floor(scalar / 2) + 3
+    scalar = usual++->is_integer  ? (keeps_integers ? scalar : std::floor(scalar / 2) + 3)
              : std::isinf(scalar) ? std::copysign(1.25, scalar)
                                   : scalar * 1.5 + 0.3;
   }
@@ -330,11 +258,10 @@ Case::Case(const std::string& text, const tools::Variant& variant)
     : workload(tools::blank_workload(variant)) {
   const std::vector<std::string> words = tools::split(text, ' ');
   if (words.empty()) throw UsageError("--case: it must start with a shape, such as 64x130");
-  workload.shape = parse_shape(words[0]);
+  if (!workload.has_shapes()) workload.shape = parse_shape(words[0]);
   if (!workload.shape.empty()) workload.axes = {-1};
   Layouts layouts;
   bool in_place = false;
-  std::string number;
   std::int64_t k = 0;
   for (auto word = words.begin() + 1; word != words.end(); ++word) {
     const auto [name, value] = Setting(*word, '=');
@@ -355,7 +282,13 @@ Case::Case(const std::string& text, const tools::Variant& variant)
     } else if (name == "number") {
       if (value != "first" && value != "last")
         throw UsageError("--case: a number is first or last");
-      number = value;
+      layouts.number = value;
+    } else if (name == "broadcast") {
+      layouts.broadcast = true;
+    } else if (name == "scalar") {
+      const auto [scalar, given] = Setting(value, ':');
+      workload.scalars[workload.scalar_named(scalar)] =
+          tools::parse_real(given, "--case: a scalar");
     } else if (name == "tensor") {
       set_tensor(workload, value);
       is_exact = true;
@@ -366,18 +299,25 @@ Case::Case(const std::string& text, const tools::Variant& variant)
     } else if (name == "invariant") {
       workload.batch_invariant = true;
     } else if (name == "scalars") {
-      vary_scalars(workload);
+      // The integers of an op with shapes may be what its exact tensors were made for.
+      vary_scalars(workload, workload.has_shapes() && is_exact);
     } else if (name == "alpha") {
       if (workload.op->blends) workload.scalars.end()[-2] = 4;
     } else {
       throw UsageError(format("--case: unknown word '%s'; see --help", name.c_str()));
     }
   }
+  if (workload.has_shapes()) {
+    if (!is_exact) lay_out_named(workload, words[0], layouts);
+    if (in_place) write_in_place(workload, is_exact);
+    complete_named(workload);
+    return;
+  }
   if (tools::is_elementwise(*workload.op)) workload.axes.clear();
   set_limits(workload, k);
   if (!is_exact) {
     lay_out_inputs(workload, layouts);
-    if (!number.empty()) give_number(workload, number == "first");
+    if (!layouts.number.empty()) give_number(workload, layouts.number == "first");
     pack(workload, 0, workload.num_inputs());
     lay_out_outputs(workload, layouts);
     pack(workload, workload.num_inputs(), workload.num_operands());

@@ -129,7 +129,7 @@ Bits label(Bits random, std::int64_t columns, const Format& format) {
 Lengths key_ranges(const tools::Workload& workload) {
   Lengths ranges;
   for (int operand = 0; operand < workload.num_operands(); ++operand) {
-    const Lengths lengths = workload.picked(operand, workload.operands[operand].shape);
+    const Lengths lengths = workload.picked(operand, workload.lined_up(operand).shape);
     ranges.insert(ranges.end(), lengths.begin(), lengths.end());
     if (lengths.size() > 1) ranges.push_back(tools::product(lengths));
   }

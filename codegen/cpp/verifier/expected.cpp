@@ -23,8 +23,7 @@ Expected expect(const Value& value, const Format& from, const Format& to) {
   return {converted.whole.lo, converted.whole.hi, false};
 }
 
-Scattered Stores::outcome(const Format& from, const Format& to, bool accumulates,
-                          const unsigned char* memory) const {
+Scattered Stores::outcome(const Format& to, bool accumulates, const unsigned char* memory) const {
   Scattered found;
   for (const auto& [offset, stores] : stores_) {
     const Bits before = to.load(memory, offset);
@@ -33,8 +32,8 @@ Scattered Stores::outcome(const Format& from, const Format& to, bool accumulates
     bool may_stay = true;
     for (const Store& store : stores) {
       may_stay &= !store.sure;
-      if (!accumulates) allowed.push_back(expect(store.value, from, to));
-      Value& term = terms.emplace_back(convert(store.value, from, to));
+      if (!accumulates) allowed.push_back(expect(store.value, *store.type, to));
+      Value& term = terms.emplace_back(convert(store.value, *store.type, to));
       if (!store.sure)
         to.is_float() ? term.real.include(Reals::exactly(0))
                       : term.whole.include(Integers::exactly(0));

@@ -33,16 +33,16 @@ using Scattered = std::map<std::int64_t, std::vector<Expected>>;
 class Stores {
  public:
   // One that is not `sure` has a subscript that a rounding could move.
-  void add(std::int64_t offset, const Value& value, bool sure) {
-    stores_[offset].push_back({value, sure});
+  void add(std::int64_t offset, const Value& value, const Format& type, bool sure) {
+    stores_[offset].push_back({value, &type, sure});
   }
 
-  Scattered outcome(const Format& from, const Format& to, bool accumulates,
-                    const unsigned char* memory) const;
+  Scattered outcome(const Format& to, bool accumulates, const unsigned char* memory) const;
 
  private:
   struct Store {
     Value value;
+    const Format* type;
     bool sure;
   };
   std::map<std::int64_t, std::vector<Store>> stores_;

@@ -116,7 +116,12 @@ class VariantCheck {
       // An instance may well refuse the cases that the user chose, so long as another takes them.
       const bool ran = options_.cases.empty() ? candidate.worked : candidate.passed > 0;
       const bool idle = !ran && !candidate.failed;
-      const bool failed = candidate.failed || (idle && (options_.cases.empty() || size() == 1));
+      // An op's shapes may rule out every layout that an `auto` kernel takes, as pairs that are
+      // interleaved rule out whole vectors.
+      const bool may_idle = !options_.cases.empty() ||
+                            (tools::blank_workload(variant_).has_shapes() && candidate.instance &&
+                             std::string_view(candidate.instance->tile) == "auto");
+      const bool failed = candidate.failed || (idle && (!may_idle || size() == 1));
       std::printf("%-6s %s: ", failed ? "FAILED" : idle ? "-" : "ok", title(candidate).c_str());
       if (idle) {
         std::printf("it ran no case: %s\n", candidate.refusal.c_str());
@@ -164,7 +169,7 @@ class VariantCheck {
       }
       if (verdict.kind == Verdict::kRight && test.workload.batch_invariant &&
           !test.workload.has_any(&c::OperandInfo::subscripts) && !program_.uses(Kind::kPosition) &&
-          !test.workload.has_packed()) {
+          !test.workload.has_packed() && !test.workload.has_shapes()) {
         verdict = check_invariance(trial, test, seed, candidate);
       }
       candidate.worked |=

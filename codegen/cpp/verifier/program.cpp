@@ -11,7 +11,7 @@ namespace {
 
 // In the order of Kind. Any other name is a function's.
 constexpr const char* kKindNames =
-    "input gather scalar number index position count convert round_to where random "
+    "input gather scalar number index position count place length convert round_to where random "
     "lt le gt ge eq ne and or not add sub mul div floordiv mod pow maximum minimum "
     "bit_and bit_or bit_xor shift_left shift_right neg abs sign relu floor ceil round sqrt "
     "(function) cumsum rank sum prod max min var centre argmax argmin";
@@ -24,14 +24,20 @@ Node parse_node(const std::string& text) {
   node.kind = name == names.end() ? Kind::kFunction : static_cast<Kind>(name - names.begin());
   if (node.kind == Kind::kFunction) node.function = &function_named(words[0]);
   node.type = &Format::named(words[1]);
+  if (node.kind == Kind::kInput || node.kind == Kind::kGather || node.kind == Kind::kPlace)
+    node.level = Level::kElement;
   for (auto word = words.begin() + 2; word != words.end(); ++word) {
     const std::string value = word->substr(1);
-    if (*word == "fast") {
+    if (*word == "row") {
+      node.level = Level::kRow;
+    } else if (*word == "fast") {
       node.fast = true;
     } else if (*word == "reverse") {
       node.reverse = true;
     } else if (word->front() != '=') {
       node.args.push_back(static_cast<int>(tools::parse_integer(*word, text)));
+    } else if (node.kind == Kind::kPlace || node.kind == Kind::kLength) {
+      node.axis = value;
     } else if (node.kind == Kind::kRoundTo) {
       node.target = &Format::named(value);
     } else if (node.kind == Kind::kNumber && node.type->is_float()) {
@@ -52,14 +58,6 @@ Program::Program(const ProgramText& text, const c::OpInfo& op) : default_axes(te
     if (node.is_reducer()) node.level = Level::kRow;
     if (node.kind == Kind::kIndex || node.kind == Kind::kPosition || node.is_scan())
       node.level = Level::kElement;
-    if (node.kind == Kind::kInput) {
-      node.level = op.operands[node.whole]->extent == c::kRow ? Level::kRow : Level::kElement;
-    }
-    if (node.kind == Kind::kGather) {
-      const c::OperandInfo& input = *op.operands[node.whole];
-      node.level = std::max(node.level,
-                            input.extent == c::kRow || input.whole ? Level::kRow : Level::kElement);
-    }
     if (node.kind == Kind::kRank && nodes[node.args[1]].kind == Kind::kConvert)
       limits |= 1u << nodes[nodes[node.args[1]].args[0]].whole;
     nodes.push_back(node);
@@ -67,8 +65,9 @@ Program::Program(const ProgramText& text, const c::OpInfo& op) : default_axes(te
   std::vector<char> in_subscript(nodes.size(), false);
   for (const std::string& output : tools::split(text.results, ' ')) {
     const std::vector<std::int64_t> places = tools::parse_integers(output, ',', text.signature);
-    results.push_back(static_cast<int>(places[0]));
-    for (const int place : targets.emplace_back(places.begin() + 1, places.end()))
+    stored.push_back(op.num_inputs + static_cast<int>(places[0]));
+    results.push_back(static_cast<int>(places[1]));
+    for (const int place : targets.emplace_back(places.begin() + 2, places.end()))
       in_subscript[place] = true;
   }
   std::vector<bool> in_random(nodes.size());
@@ -83,6 +82,17 @@ Program::Program(const ProgramText& text, const c::OpInfo& op) : default_axes(te
       in_subscript[arg] |= node.kind == Kind::kGather ||
                            (in_subscript[place] && !node.is_reducer() && node.kind != Kind::kRank);
   }
+}
+
+std::vector<std::vector<int>> Program::subscripts_of(int operand) const {
+  std::vector<std::vector<int>> uses;
+  for (const Node& node : nodes) {
+    if (node.kind == Kind::kGather && node.whole == operand) uses.push_back(node.args);
+  }
+  for (std::size_t store = 0; store < stored.size(); ++store) {
+    if (stored[store] == operand && !targets[store].empty()) uses.push_back(targets[store]);
+  }
+  return uses;
 }
 
 bool Program::uses(Kind kind) const {

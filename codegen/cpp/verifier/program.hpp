@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "tilewright/runtime/interface/c_api.hpp"
@@ -14,8 +15,13 @@ namespace tilewright::verifier {
 struct ProgramText {
   const char* signature;  // "sum f16 -> f32"
   const char* axes;       // those of a call that names none: "all", or a list
-  const char* results;    // the node of each output, then after commas those of its subscripts
-  const char* nodes;      // "kind type argument... [=value] [fast] [reverse];" for each
+  // For an op with shapes: "axes" and the call's axes, where a reduced one ends in "!". Then, after
+  // a ";" each, a name and the terms of its length in postfix order, as in "K length:M number:1
+  // add:0".
+  const char* named;
+  // For each store: its output, its node, and those of its subscripts, with commas between them.
+  const char* results;
+  const char* nodes;  // "kind type argument... [=value] [row] [fast] [reverse];" for each
 };
 
 extern const ProgramText kPrograms[];  // ends with a row of nulls
@@ -25,7 +31,8 @@ extern const char* const kDtypeSpellings[];
 
 // clang-format off
 enum class Kind {
-  kInput, kGather, kScalar, kNumber, kIndex, kPosition, kCount, kConvert, kRoundTo, kWhere, kRandom,
+  kInput, kGather, kScalar, kNumber, kIndex, kPosition, kCount, kPlace, kLength,
+  kConvert, kRoundTo, kWhere, kRandom,
   kLt, kLe, kGt, kGe, kEq, kNe, kAnd, kOr, kNot,
   kAdd, kSub, kMul, kDiv, kFloorDiv, kMod, kPow, kMaximum, kMinimum,
   kBitAnd, kBitOr, kBitXor, kShiftLeft, kShiftRight,
@@ -47,6 +54,7 @@ struct Node {
   std::vector<int> args;
   double real = 0;                     // a float number
   std::int64_t whole = 0;              // an integer number, or the place of an input or scalar
+  std::string axis;                    // of kPlace and kLength
   const Format* target = nullptr;      // of round_to
   const Function* function = nullptr;  // of kFunction
   bool fast = false;                   // the kernels may use a fast approximation
@@ -60,6 +68,8 @@ struct Program {
   Program(const ProgramText& text, const c::OpInfo& op);
 
   bool uses(Kind kind) const;
+  // Those of each load or store of an operand that has any.
+  std::vector<std::vector<int>> subscripts_of(int operand) const;
   // Whether subscripts are worked out from this input.
   bool is_key(int input) const { return keys >> input & 1; }
   bool takes_empty_rows() const {
@@ -67,8 +77,9 @@ struct Program {
   }
 
   std::vector<Node> nodes;  // each after its arguments
-  std::vector<int> results;
-  std::vector<std::vector<int>> targets;  // the subscripts of each output
+  // For each store: the number of its tensor among all operands, its node, and its subscripts.
+  std::vector<int> stored, results;
+  std::vector<std::vector<int>> targets;
   const char* default_axes;
   std::uint32_t keys = 0;
   std::uint32_t seeds = 0;   // a bit for each input that an argument of `random` comes from

@@ -16,6 +16,7 @@ class Interpreter {
   Interpreter(const Program& program, const tools::Workload& workload, const Views& views,
               const tools::Bytes& memory, bool atomic)
       : nodes_(program.nodes),
+        stored_(program.stored),
         results_(program.results),
         targets_(program.targets),
         workload_(workload),
@@ -35,41 +36,38 @@ class Interpreter {
   }
 
   Expectation run() {
-    Expectation expected(results_.size());
-    std::vector<Stores> stores(results_.size());
-    for (std::size_t output = 0; output < results_.size(); ++output) {
-      expected[output].elements.reserve(views_.rows * view_of(output).columns());
-    }
+    const int first = workload_.num_inputs(), outputs = workload_.op->num_outputs;
+    Expectation expected(outputs);
+    std::vector<Stores> stores(outputs);
+    for (int output = 0; output < outputs; ++output)
+      expected[output].elements.reserve(views_.rows * views_.operands[first + output].columns());
     for (row_ = 0; row_ < views_.rows; ++row_) {
       for (std::size_t place = 0; place < nodes_.size(); ++place) {
         column_ = 0;
         if (nodes_[place].level != Level::kElement) values_[place] = compute(nodes_[place]);
         if (nodes_[place].is_scan()) scanned_[place] = scan_row(nodes_[place]);
       }
-      for (std::size_t output = 0; output < results_.size(); ++output) {
-        const View& view = view_of(output);
+      for (std::size_t store = 0; store < results_.size(); ++store) {
+        const View& view = views_.operands[stored_[store]];
+        const int output = stored_[store] - first;
         for (column_ = 0; column_ < view.columns(); ++column_) {
-          if (targets_[output].empty()) {
-            expected[output].elements.push_back(finish(results_[output], view));
+          if (targets_[store].empty()) {
+            expected[output].elements.push_back(finish(results_[store], view));
           } else {
-            scatter(output, stores[output]);
+            scatter(store, stores[output]);
           }
         }
       }
     }
-    for (std::size_t output = 0; output < results_.size(); ++output) {
-      const bool accumulates = workload_.info(workload_.num_inputs() + output).accumulates;
-      expected[output].scattered = stores[output].outcome(
-          *nodes_[results_[output]].type, *view_of(output).format, accumulates, memory_);
+    for (int output = 0; output < outputs; ++output) {
+      expected[output].scattered =
+          stores[output].outcome(*views_.operands[first + output].format,
+                                 workload_.info(first + output).accumulates, memory_);
     }
     return expected;
   }
 
  private:
-  const View& view_of(std::size_t output) const {
-    return views_.operands[workload_.num_inputs() + output];
-  }
-
   Bits load(const View& view) const {
     return view.format->load(memory_, view.offset(row_, column_));
   }
@@ -133,17 +131,28 @@ class Interpreter {
     return convert(Reals::exactly(number.real), Format::named("f64"), format);
   }
 
-  void scatter(std::size_t output, Stores& stores) {
-    const auto ranked = workload_.ranked_length(workload_.num_inputs() + output);
+  void scatter(std::size_t store, Stores& stores) {
+    const View& view = views_.operands[stored_[store]];
+    const auto ranked = workload_.ranked_length(stored_[store]);
     bool sure = true;
-    for (const int subscript : targets_[output])
-      sure &= at_element(subscript).whole.is_one_number();
-    const Value& value = at_element(results_[output]);
-    each_pick(view_of(output), targets_[output], [&](const Lengths& at) {
+    for (const int subscript : targets_[store]) sure &= at_element(subscript).whole.is_one_number();
+    const Value& value = at_element(results_[store]);
+    each_pick(view, targets_[store], [&](const Lengths& at) {
       if (ranked > 0 && at[0] >= ranked) return;
-      if (const auto offset = view_of(output).pick(row_, column_, at))
-        stores.add(*offset, value, sure);
+      if (const auto offset = view.pick(row_, column_, at))
+        stores.add(*offset, value, *nodes_[results_[store]].type, sure);
     });
+  }
+
+  // Rows and columns each count through their axes in row-major order.
+  std::int64_t place_along(const std::string& name) const {
+    std::int64_t rest[] = {row_, column_};
+    for (int axis = static_cast<int>(workload_.shape.size()) - 1;; --axis) {
+      std::int64_t& own = rest[is_column_axis(workload_, axis)];
+      const std::int64_t length = std::max<std::int64_t>(workload_.shape[axis], 1);
+      if (workload_.axis_names[axis] == name) return own % length;
+      own /= length;
+    }
   }
 
   Expected finish(int result, const View& output) {
@@ -192,6 +201,10 @@ class Interpreter {
         return Integers::exactly(column_);
       case Kind::kPosition:
         return Integers::exactly(views_.row_positions[row_] + views_.column_positions[column_]);
+      case Kind::kPlace:
+        return Integers::exactly(place_along(node.axis));
+      case Kind::kLength:
+        return Integers::exactly(workload_.lengths.at(node.axis)[0]);
       case Kind::kCount:
         return Integers::exactly(views_.columns);
       case Kind::kNumber:
@@ -326,6 +339,7 @@ class Interpreter {
 
   static constexpr double kRescalingUlps = 16;
   const std::vector<Node>& nodes_;
+  const std::vector<int>& stored_;
   const std::vector<int>& results_;
   const std::vector<std::vector<int>>& targets_;
   const tools::Workload& workload_;
@@ -341,13 +355,17 @@ class Interpreter {
 
 }  // namespace
 
-Program program_of(const tools::Workload& workload) {
+const ProgramText& text_of(const tools::Workload& workload) {
   const std::string signature = tools::signature_of(workload);
   for (const ProgramText* text = kPrograms; text->signature; ++text) {
-    if (signature == text->signature) return Program(*text, *workload.op);
+    if (signature == text->signature) return *text;
   }
   throw std::runtime_error("the reference has no program for " + signature +
                            "; the library comes from another matrix");
+}
+
+Program program_of(const tools::Workload& workload) {
+  return Program(text_of(workload), *workload.op);
 }
 
 Expectation run_reference(const Program& program, const tools::Workload& workload,

@@ -16,6 +16,7 @@ struct ExpectedOutput {
 using Expectation = std::vector<ExpectedOutput>;
 
 // The program that the generator wrote down for this workload's op and types.
+const ProgramText& text_of(const tools::Workload& workload);
 Program program_of(const tools::Workload& workload);
 
 // `atomic` allows for a kernel that scales each part of a sum before it adds it to the output.

@@ -199,7 +199,11 @@ std::vector<std::string> general_cases(const tools::Variant& variant, const Prog
 std::vector<std::string> suite(const tools::Variant& variant, const Program& program, bool full,
                                std::uint64_t seed) {
   std::vector<std::string> cases;
-  if (!is_fixed(*variant.front())) cases = general_cases(variant, program, full, seed);
+  if (!is_fixed(*variant.front())) {
+    cases = tools::blank_workload(variant).has_shapes()
+                ? named_cases(variant, full, seed)
+                : general_cases(variant, program, full, seed);
+  }
   const auto add = [&](const std::string& text) {
     if (std::find(cases.begin(), cases.end(), text) == cases.end()) cases.push_back(text);
   };

@@ -6,15 +6,10 @@
 namespace tilewright::verifier {
 namespace {
 
-bool is_column_axis(const tools::Workload& workload, int axis) {
-  const int last = static_cast<int>(workload.shape.size()) - 1;
-  return tools::is_elementwise(*workload.op) ? axis == last : workload.reduces(axis);
-}
-
 // For each axis of the workload, the operand's own axis, or -1 where it has none.
 std::vector<int> own_axes(const tools::Workload& workload, int operand) {
   const int rank = static_cast<int>(workload.shape.size());
-  int own = static_cast<int>(workload.shown(operand, workload.operands[operand].shape).size());
+  int own = static_cast<int>(workload.shown(operand, workload.lined_up(operand).shape).size());
   const bool picks_last = workload.is_table(operand) && workload.info(operand).picks_last;
   const bool kept_only = (workload.has_one_value_a_row(operand) || picks_last) && own != rank;
   std::vector<int> axes(rank, -1);
@@ -36,6 +31,11 @@ void extend(Lengths& offsets, std::int64_t length, std::int64_t stride) {
 
 }  // namespace
 
+bool is_column_axis(const tools::Workload& workload, int axis) {
+  const int last = static_cast<int>(workload.shape.size()) - 1;
+  return tools::is_elementwise(*workload.op) ? axis == last : workload.reduces(axis);
+}
+
 std::vector<Lengths> checked_output_shapes(const tools::Workload& workload, bool keepdims) {
   std::vector<Lengths> shapes;
   try {
@@ -45,9 +45,11 @@ std::vector<Lengths> checked_output_shapes(const tools::Workload& workload, bool
   }
   int place = workload.num_inputs();
   for (const Lengths& shape : shapes) {
-    const Lengths covered =
-        workload.has_one_value_a_row(place) ? workload.kept_shape(keepdims) : workload.shape;
-    if (shape != covered && !workload.is_table(place)) {
+    const Lengths covered = workload.has_shapes()                 ? workload.operands[place].shape
+                            : workload.has_one_value_a_row(place) ? workload.kept_shape(keepdims)
+                                                                  : workload.shape;
+    if (shape != covered &&
+        (workload.has_shapes() ? workload.info(place).is_allocated : !workload.is_table(place))) {
       throw WrongShapes(tools::format("the library gives output %s the shape (%s), not (%s)",
                                       workload.name_of(place), tools::join(shape, ", ").c_str(),
                                       tools::join(covered, ", ").c_str()));
@@ -62,7 +64,7 @@ View::View(const tools::Workload& workload, const tools::Placement& placement, i
       origin(format->offset_of(placement.origins[operand])),
       row_offsets{origin},
       column_offsets{0} {
-  const tools::Operand& tensor = workload.operands[operand];
+  const tools::Operand& tensor = workload.lined_up(operand);
   const Lengths shape = workload.shown(operand, tensor.shape),
                 strides = workload.shown(operand, tensor.strides);
   picked_lengths = workload.picked(operand, tensor.shape);
@@ -80,7 +82,7 @@ View::View(const tools::Workload& workload, const tools::Placement& placement, i
 
 std::optional<std::int64_t> View::pick(std::int64_t row, std::int64_t column,
                                        const Lengths& subscripts) const {
-  std::int64_t place = picks_in_row ? row_offsets[row] : offset(row, column);
+  std::int64_t place = picks_in_row || columns() == 0 ? row_offsets[row] : offset(row, column);
   for (std::size_t axis = 0; axis < subscripts.size(); ++axis) {
     if (subscripts[axis] < 0 || subscripts[axis] >= picked_lengths[axis]) return std::nullopt;
     place += subscripts[axis] * picked_strides[axis] * format->step();
@@ -111,7 +113,7 @@ Lengths all_offsets(const tools::Operand& tensor, std::int64_t origin) {
 Lengths index_of(const tools::Workload& workload, int operand, std::int64_t row,
                  std::int64_t column) {
   const std::vector<int> axes = own_axes(workload, operand);
-  Lengths index(workload.operands[operand].shape.size(), 0);
+  Lengths index(workload.lined_up(operand).shape.size(), 0);
   for (int axis = static_cast<int>(axes.size()) - 1; axis >= 0; --axis) {
     std::int64_t& rest = is_column_axis(workload, axis) ? column : row;
     if (rest == 0) continue;

@@ -20,6 +20,8 @@ struct WrongShapes : std::runtime_error {
 // unless each is just what a View of it covers, so the reference never leaves a tensor.
 std::vector<Lengths> checked_output_shapes(const tools::Workload& workload, bool keepdims);
 
+bool is_column_axis(const tools::Workload& workload, int axis);
+
 // One tensor. Columns run over the reduced axes (the last axis of an elementwise op) and rows over
 // the others, both in row-major order. A tensor with one value a row has one column.
 struct View {

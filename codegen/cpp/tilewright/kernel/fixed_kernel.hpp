@@ -107,6 +107,7 @@ struct FixedKernel {
         Layout::kReduced,
         Layout::kMisalignment,
         Layout::kUniform,
+        Layout::kSlides,
         detail::fixed_program<P, Layout, WithClusters,
                               kShared ? Gpus::kAll : Gpus::kWithClusters>(),
         detail::fixed_program<P, Layout, WithoutClusters,

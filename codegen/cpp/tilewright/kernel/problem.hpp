@@ -53,15 +53,22 @@ using ResultOf = decltype(Nth<S, Stages>::Reducer::result({}));
 
 // One element's subscripts. The template arguments say what they depend on: Keys has a bit for each
 // key, Index stands for `index`, and Row for any value that is the same along a row.
-template <u32 Keys, bool Index, bool Row, int N>
+//
+// Slides has a bit for each subscript that is linear in the axes. The operand's strides already
+// include such a one, so only its bounds are tested. It is a key with no memory, and if there is
+// any, the other subscripts depend on no such key.
+//
+// Filled says that a load gives the same value on either side of the table.
+template <u32 Keys, bool Index, bool Row, u32 Slides, bool Filled, int N>
 struct Subscripts {
-  static constexpr u32 kKeys = Keys;
-  static constexpr bool kFollowsIndex = Index, kFollowsRow = Row;
+  static constexpr int kCount = N;
+  static constexpr u32 kKeys = Keys, kSlides = Slides;
+  static constexpr bool kFollowsIndex = Index, kFollowsRow = Row, kFilled = Filled;
   i64 at[N];
 };
 
-template <u32 Keys, bool Index, bool Row, class... T>
-TW_DEVICE Subscripts<Keys, Index, Row, sizeof...(T)> subscripts(T... at) {
+template <u32 Keys, bool Index, bool Row, u32 Slides = 0, bool Filled = false, class... T>
+TW_DEVICE Subscripts<Keys, Index, Row, Slides, Filled, sizeof...(T)> subscripts(T... at) {
   return {{at...}};
 }
 

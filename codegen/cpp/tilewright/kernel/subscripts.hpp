@@ -8,7 +8,9 @@
 //
 // `read` is a Reader. If a row input is subscripted, `start` and `finish` take one as their last
 // argument too. Where all elements of a run have the same subscripts, those are computed once and
-// the run moves as a vector. Otherwise its elements move one at a time.
+// the run moves as a vector. Otherwise its elements move one at a time. A run along which only
+// slides change (see Subscripts, in problem.hpp) moves as a vector too, unless an end of the table
+// cuts it.
 #pragma once
 
 #include "tilewright/kernel/tile.hpp"
@@ -16,28 +18,61 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
+// A table's length, for a comparison with a subscript that fits an i32.
+TW_DEVICE u32 narrow_length(const Table& table, int n) {
+  return u32(lesser(table.length[n], i64(1) << 31));
+}
+
 // The offset, in elements, that some subscripts add to an address, and whether they are in range.
 struct Picked {
   i64 offset;  // meaningless unless `inside`
   bool inside;
   bool padding;  // whether a subscript is negative
 
-  template <bool Lean, int N>
+  // With `Narrow`, every slide fits 32 bits.
+  template <bool Lean, u32 Slides = 0, bool Narrow = false, int N>
   static TW_DEVICE Picked of(const Table& table, const i64 (&at)[N], bool exists) {
     using Offset = Either<Lean, i32, i64>;
     using Bits = Unsigned<sizeof(Offset)>;
     Bits offset = 0;
     i32 signs = 0;
     TW_UNROLL for (int n = 0; n < N; ++n) {
+      if (Narrow && Slides >> n & 1) {
+        exists &= u32(at[n]) < narrow_length(table, n);
+        signs |= i32(at[n]);
+        continue;
+      }
       // In this form, nvcc sees that a 32-bit key always fits.
       if (Lean) exists &= i32(at[n] >> 32) == i32(at[n]) >> 31;
       exists &= Bits(at[n]) < Bits(table.length[n]);
-      offset += Bits(at[n]) * Bits(table.stride[n]);
+      if (!(Slides >> n & 1)) offset += Bits(at[n]) * Bits(table.stride[n]);
       signs |= i32(at[n] >> 32);
     }
     return {exists || Lean ? Offset(offset) : 0, exists, signs < 0};
   }
+
+  // For a functor's Subscripts.
+  template <bool Lean, bool Narrow, class Found>
+  static TW_DEVICE Picked by(const Table& table, const Found& found, bool exists) {
+    const Picked pick = of<Lean, Found::kSlides, Narrow>(table, found.at, exists);
+    return {pick.offset, pick.inside, pick.padding || Found::kFilled};
+  }
 };
+
+// Whether some slide crosses an end of the table between a run's first element and its last. If
+// none does, then all its elements are inside, or all are outside on the same side.
+template <bool Narrow, class Found>
+TW_DEVICE bool is_cut(const Table& table, const Found& first, const Found& last) {
+  bool cut = false;
+  TW_UNROLL for (int n = 0; n < Found::kCount; ++n) {
+    using Signed = Either<Narrow, i32, i64>;
+    using Bits = Unsigned<sizeof(Signed)>;
+    const Bits a = Bits(first.at[n]), b = Bits(last.at[n]);
+    const Bits length = Narrow ? narrow_length(table, n) : Bits(table.length[n]);
+    if (Found::kSlides >> n & 1) cut |= (Signed(a ^ b) < 0) | ((a < length) != (b < length));
+  }
+  return cut;
+}
 
 // The value that a load gives when its subscripts are out of range.
 template <class T>
@@ -129,8 +164,19 @@ struct Locator {
   }
 
   TW_DEVICE Picked pick(int k, int e) const {
-    return Picked::of<Where::kLean>(args.template table<I>(), subscripts(k, e).at,
-                                    e < runs.count[k]);
+    return Picked::by<Where::kLean, false>(args.template table<I>(), subscripts(k, e),
+                                           e < runs.count[k]);
+  }
+
+  TW_DEVICE bool is_cut_run(int k) const {
+    return is_cut<false>(args.template table<I>(), subscripts(k, 0),
+                         subscripts(k, greater(runs.count[k] - 1, 0)));
+  }
+
+  // Whether all elements of a run have the same subscripts, apart from any slides.
+  TW_DEVICE bool moves_together() const {
+    using Found = decltype(subscripts(0, 0));
+    return holds_along_runs<Either<Found::kSlides != 0, Position, void>>();
   }
 
   // Whether all elements of a run have the same subscripts. Keys of the type Except are ignored.
@@ -152,15 +198,50 @@ struct Locator {
 
 namespace detail {
 
-// Loads runs whose elements share their subscripts. Bit k of the result is set if run k is out of
-// range and the caller must still fill it, and bit 32 + k if that is due to a negative subscript.
+// Loads each element of the runs with a bit in `cut` by itself.
+template <class P, int I, int R, class Args, class Where, class T, int V, int U>
+TW_DEVICE void gather_cut_runs([[maybe_unused]] Vector<T, V> (&vectors)[U],
+                               const Locator<P, I, R, Args, Where>& locator,
+                               [[maybe_unused]] u32 cut) {
+  if constexpr (V > 1 && decltype(locator.subscripts(0, 0))::kSlides != 0) {
+    const Args& args = locator.args;
+    const auto step = locator.runs.step(args, I);
+    TW_UNROLL for (int k = 0; k < U; ++k) {
+      if (!(cut >> k & 1)) continue;
+      const Source<T> first = locator.runs.template address<T>(args, I, k);
+      T values[V];
+      TW_UNROLL for (int e = 0; e < V; ++e) {
+        const Picked pick = locator.pick(k, e);
+        values[e] = outside_of<T>(args.template table<I>(), pick.padding);
+        if (pick.inside) values[e] = load_element(first + (e * step + pick.offset));
+      }
+      TW_UNROLL for (int e = 0; e < V; ++e) vectors[k].set(e, values[e]);
+    }
+  }
+}
+
+// Loads runs whose elements share their subscripts, apart from any slides. Bit k of the result is
+// set if run k is out of range and the caller must still fill it, and bit 32 + k if that is due to
+// a negative subscript.
 template <class P, int I, int R, class Args, class Where, class T, int V, int U>
 TW_DEVICE u64 gather_runs(Vector<T, V> (&vectors)[U],
                           const Locator<P, I, R, Args, Where>& locator) {
   const Args& args = locator.args;
   const Where& runs = locator.runs;
-  // Runs that lie along one segment share their subscripts too.
-  const bool share = V > 1 && Where::kPattern != Pattern::kAny && runs.axis == kInnerN;
+  using Found = decltype(locator.subscripts(0, 0));
+  constexpr bool kFollowsPlaces = (Found::kKeys & places_of<Position>(typename P::Keys{})) != 0;
+  // Runs that lie along one segment share their subscripts too. Only a place may differ between
+  // segments that a thread takes together.
+  const bool share =
+      V > 1 && Where::kPattern != Pattern::kAny && runs.axis == kInnerN && !kFollowsPlaces;
+  const auto step = runs.step(args, I);
+  // A bit for each run whose elements are loaded singly. For a strided window that is all of them.
+  u32 cut = 0;
+  if constexpr (V > 1 && Found::kSlides != 0) {
+    if (!locator.holds_along_runs()) {
+      TW_UNROLL for (int k = 0; k < U; ++k) cut |= u32(step != 1 || locator.is_cut_run(k)) << k;
+    }
+  }
   Source<T> from[U];
   int count[U];
   T fills[U];
@@ -174,15 +255,16 @@ TW_DEVICE u64 gather_runs(Vector<T, V> (&vectors)[U],
     } else {
       from[k] = runs.template address<T>(args, I, k) + pick.offset;
     }
-    count[k] = pick.inside ? runs.count[k] : 0;
+    count[k] = pick.inside && !(cut >> k & 1) ? runs.count[k] : 0;
     outside |= u32(!pick.inside) << k;
     padding |= u32(pick.padding) << k;
     fills[k] = outside_of<T>(args.template table<I>(), pick.padding);
   }
-  const auto step = runs.step(args, I);
   if (Where::kPattern < Pattern::kLines && V > 1) {
-    load_runs<false, Pattern::kAny>(vectors, args.operand[I], from, step, count);
-    return u64(padding) << 32 | outside;
+    if (cut != (1u << U) - 1)
+      load_runs<false, Pattern::kAny>(vectors, args.operand[I], from, step, count);
+    gather_cut_runs(vectors, locator, cut);
+    return u64(padding) << 32 | (outside & ~cut);
   }
   // These runs are aligned, so they can be filled first and then overwritten by the loads. Nothing
   // has to wait for the loads here.
@@ -193,6 +275,7 @@ TW_DEVICE u64 gather_runs(Vector<T, V> (&vectors)[U],
     TW_UNROLL for (int k = 0; k < U; ++k) vectors[k].fill(fills[k]);
     load_runs<false, Pattern::kDense>(vectors, args.operand[I], from, decltype(step)(1), count);
   }
+  gather_cut_runs(vectors, locator, cut);
   return 0;
 }
 
@@ -249,7 +332,7 @@ TW_DEVICE void scatter(Vector<T, V> run, const Locator<P, I, R, Args, Where>& lo
   const Target<T> first = locator.runs.template address<T>(locator.args, I, k);
   const auto step = locator.runs.step(locator.args, I);
   const int count = locator.runs.count[k];
-  if (V == 1 || locator.holds_along_runs()) {
+  if (V == 1 || (locator.moves_together() && !locator.is_cut_run(k))) {
     scatter_run<Streaming>(run, locator, k, locator.pick(k, 0));
   } else {
     TW_ROLLED for (int e = 0; e < count; ++e, run.push(run[0])) {
@@ -269,7 +352,7 @@ TW_DEVICE void scatter(Vector<T, V> run, const Locator<P, I, R, Args, Where>& lo
 // Loads the runs of one subscripted input. draws.hpp overloads it for random numbers.
 template <class Locator, class T, int V, int U>
 TW_DEVICE u64 gather_operand(Vector<T, V> (&vectors)[U], const Locator& locator) {
-  if (V > 1 && !locator.holds_along_runs()) {
+  if (V > 1 && !locator.moves_together()) {
     detail::gather_elements(vectors, locator);
     return 0;
   }

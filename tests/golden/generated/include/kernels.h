@@ -138,7 +138,8 @@ typedef struct kernels_call {
   const kernels_tensor* inputs;
   const kernels_tensor* outputs; /* one with a value a row has the kept axes, or all with 1s */
   const kernels_scalar* scalars; /* those left out keep their defaults; alpha and beta go here */
-  const int32_t* axes;              /* NULL means the op's default; else num_axes may be 0 */
+  const int32_t* axes;              /* NULL means the op's default; else num_axes may be 0.
+                                       An op with shapes takes none */
   int32_t num_inputs;
   int32_t num_outputs;
   int32_t num_scalars;
@@ -229,6 +230,8 @@ typedef struct kernels_operand_info {
   /* Too large a subscript loads `fill` too. Else it loads NaN, or the type's highest value. */
   int32_t has_fill;
   uint32_t keys; /* a bit for each input whose own elements make its subscripts */
+  int32_t is_allocated; /* an output whose shape kernels_describe_outputs gives */
+  const char* shape;    /* as in "N (G C) [H]", if the op has shapes; else NULL */
 } kernels_operand_info;
 
 typedef struct kernels_op_info {
@@ -262,10 +265,10 @@ typedef struct kernels_instance_info {
  * The number that ends two of the symbols changes with the layout of the registry's structs, so a
  * program that was compiled against another layout does not find them. */
 int32_t kernels_op_count(void);
-const kernels_op_info* kernels_op_at(int32_t index) __asm__("kernels_op_at_v2");
+const kernels_op_info* kernels_op_at(int32_t index) __asm__("kernels_op_at_v3");
 int32_t kernels_instance_count(void);
 const kernels_instance_info* kernels_instance_at(int32_t index)
-    __asm__("kernels_instance_at_v2");
+    __asm__("kernels_instance_at_v3");
 
 /* What the library was built for: "gfx90a,gfx942", "sm_90", "host64", ... */
 const char* kernels_targets(void);

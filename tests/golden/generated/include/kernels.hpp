@@ -3,7 +3,8 @@
 // Each op has a call, which checks its arguments, picks an instance and starts it, and under
 // `plan` a function that does the first two once. Both take the inputs, the outputs, then:
 //
-//   axes             the reduced axes, in any order; negative ones count from the end
+//   axes             the reduced axes, in any order; negative ones count from the end. An op with
+//                    shapes has none, since it names its axes
 //   nan              whether max, min, argmax and argmin skip NaN
 //   deterministic    false allows atomic instances, and += into a float
 //   batch_invariant  a row's bits depend on its values alone

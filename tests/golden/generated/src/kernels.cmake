@@ -7,3 +7,4 @@ set(TW_KERNEL_SOURCES
   src/kernels/softmax_bf16_221539881a23c689_fixed_f354892ee096eef6.cpp
   src/kernels/swiglu_bf16_705ab1174a439f11.cpp
 )
+set(TW_HAS_SHAPES OFF)

@@ -2,21 +2,21 @@
 #include "verifier/program.hpp"
 
 const tilewright::verifier::ProgramText tilewright::verifier::kPrograms[] = {
-    {"l2_distance f16 f16 -> f16", "all", "5",
+    {"l2_distance f16 f16 -> f16", "all", "", "0,5",
      "input f32 =0;"
      "input f32 =1;"
      "sub f32 0 1;"
      "mul f32 2 2;"
      "sum f32 3;"
      "sqrt f32 4;"},
-    {"softmax bf16 -> bf16", "-1", "5",
+    {"softmax bf16 -> bf16", "-1", "", "0,5",
      "input f32 =0;"
      "max f32 0;"
      "sub f32 0 1;"
      "exp f32 2 fast;"
      "sum f32 3;"
      "div f32 3 4 fast;"},
-    {"swiglu bf16 bf16 -> bf16", "", "3",
+    {"swiglu bf16 bf16 -> bf16", "", "", "0,3",
      "input f32 =0;"
      "silu f32 0 fast;"
      "input f32 =1;"

@@ -30,6 +30,8 @@ struct FixedLayout {
   // A bit for each input that has one value for the whole call, and so may be given as a number.
   static constexpr u32 kUniform = 0;
   static constexpr bool kF64Numbers = false;  // whether such a number for a float input is an f64
+  // A bit for each key that is a slide: see Subscripts. Its values must fit an i32.
+  static constexpr u32 kSlides = 0;
 };
 
 // How a block takes its stretch of one axis. Each of `threads` threads owns `vector` neighbouring
@@ -47,6 +49,7 @@ struct OperandAccess {
   int width = 1;
   // A thread holds its values of the operand in a small packed array, whose entries are called
   // slots. These are that array's strides, with 0 along an axis where the value does not change.
+  // Where neighbouring rows are windows that overlap, the strides overlap in the same way.
   int slot_stride[kMaxAxes] = {};
   // Whether it is loaded before the first pass, even if only a later one reads it.
   bool early = false;
@@ -123,7 +126,7 @@ struct FixedInfo {
   int rank;
   int reduced;
   const int* misalignment;
-  u32 uniform;
+  u32 uniform, slides;
   // For GPUs with clusters, and for all others. A tuned instance has only one.
   const FixedProgram* with_clusters;
   const FixedProgram* without_clusters;

@@ -84,20 +84,53 @@ struct Distribution<L, T, Sequence<A...>> {
   static constexpr int kSlotStride = T::kAccesses[Operand].slot_stride[X];
 
   // A thread keeps kSlots values of an operand. Elements that differ only along axes where the
-  // operand is broadcast share a slot.
+  // operand is broadcast share a slot, and so do those where windows overlap.
   template <int Operand>
-  static constexpr int kSlots = ((kSlotStride<A, Operand> != 0 ? Axis<A>::kOwn : 1) * ...);
+  static constexpr int kSlots = 1 + (((Axis<A>::kOwn - 1) * kSlotStride<A, Operand>)+...);
   template <int Operand>
   static TW_DEVICE int slot_of(int element) {
     return ((Axis<A>::own(element) * kSlotStride<A, Operand>)+...);
   }
   template <int Operand>
   static TW_DEVICE int first_element_of(int slot) {
-    return ((kSlotStride<A, Operand> == 0
-                 ? 0
-                 : int(u32(slot) / greater(+kSlotStride<A, Operand>, 1) % Axis<A>::kOwn) *
-                       Axis<A>::kElementStride) +
-            ...);
+    return ((first_place_of<A, Operand>(u32(slot)) * Axis<A>::kElementStride) + ...);
+  }
+
+  // A bit for each axis along which an operand's value changes.
+  template <int Operand>
+  static constexpr u32 kVaries = ((u32(kSlotStride<A, Operand> != 0) << A) | ...);
+  // The thread's first element that has the same places as this one on the axes with a bit.
+  static TW_DEVICE int first_alike(int element, u32 axes) {
+    return ((axes >> A & 1 ? Axis<A>::own(element) * Axis<A>::kElementStride : 0) + ...);
+  }
+
+  // Whether the reduced axis W is a window, and a step along the kept axis X moves it by less than
+  // its length.
+  template <int W, int X, int Operand>
+  static constexpr bool kOverlaps =
+      Axis<W>::kIsReduced && !Axis<X>::kIsReduced && Axis<W>::kOwn > 1 && Axis<X>::kOwn > 1 &&
+      kSlotStride<W, Operand> <= kSlotStride<X, Operand>&& kSlotStride<X, Operand> <
+          kSlotStride<W, Operand>* Axis<W>::kOwn;
+
+  // Which of the thread's places on axis X that element has. A slot that several windows share
+  // belongs to the first of them.
+  template <int X, int Operand>
+  static TW_DEVICE int first_place_of([[maybe_unused]] u32 slot) {
+    constexpr int kPartner =
+        ((kOverlaps<A, X, Operand> || kOverlaps<X, A, Operand> ? A + 1 : 0) + ...) - 1;
+    if constexpr (kSlotStride<X, Operand> == 0) {
+      return 0;
+    } else if constexpr (kPartner < 0) {
+      return int(slot / kSlotStride<X, Operand> % Axis<X>::kOwn);
+    } else {
+      constexpr int kWindow = X < kPartner ? X : kPartner, kKept = X + kPartner - kWindow;
+      constexpr u32 kUnit = kSlotStride<kWindow, Operand>,
+                    kStep = kSlotStride<kKept, Operand> / kUnit;
+      constexpr u32 kLength = Axis<kWindow>::kOwn;
+      const u32 place = slot / kUnit % (kLength + kStep * (Axis<kKept>::kOwn - 1));
+      const u32 window = place < kLength ? 0 : (place - kLength) / kStep + 1;
+      return int(X == kKept ? window : place - window * kStep);
+    }
   }
 
   // The distance in an operand's memory, in elements, from a thread's first element to this one.

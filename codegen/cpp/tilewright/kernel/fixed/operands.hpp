@@ -131,7 +131,8 @@ class Operands<P, D, Sequence<I...>> {
   template <int Operand>
   TW_DEVICE auto value(int element) const {
     if constexpr (kPositions >> Operand & 1) {
-      return place_.template offset<Operand>(element);
+      return i64(reinterpret_cast<uintptr_t>(args_.operand[Operand].data)) +
+             place_.template offset<Operand>(element);
     } else if constexpr (kUniform >> Operand & 1) {
       const FixedOperand& given = args_.operand[Operand];
       using Loaded = Wide<Type<Operand>>;
@@ -277,35 +278,80 @@ class Operands<P, D, Sequence<I...>> {
     }
   }
 
-  // Computes the subscripts of run k of an operand. The generator chooses widths so that all
-  // elements of a run have the same subscripts.
-  template <int Operand, bool Tail>
-  TW_DEVICE Picked pick(const Functor* functors, int k) const {
-    const int element = FragmentOf<Operand>::element_of(k);
+  template <int Operand>
+  TW_DEVICE auto subscripts_at(const Functor* functors, int element, bool exists) const {
     const Functor& functor = functors[D::Layout::kElementwise ? 0 : element / D::kRowElements];
-    const Reader read{*this, element, place_.template has_value<Operand, Tail>(element)};
-    const auto picked = [&](const auto& subscripts) {
-      return Picked::of<false>(table<Operand>(), subscripts.at, read.exists);
-    };
+    const Reader read{*this, element, exists};
     if constexpr (Operand < Tr::kInputs) {
-      return picked(functor.input_subscripts(At<Operand>{}, read));
+      return functor.input_subscripts(At<Operand>{}, read);
     } else if constexpr (Operand < Tr::kFirstKey) {
-      return picked(functor.output_subscripts(At<Operand - Tr::kInputs>{}, read));
+      return functor.output_subscripts(At<Operand - Tr::kInputs>{}, read);
     } else {
-      return picked(functor.row_output_subscripts(At<Operand - Tr::kFirstRowOutput>{}, read));
+      return functor.row_output_subscripts(At<Operand - Tr::kFirstRowOutput>{}, read);
     }
+  }
+
+  // A bit for each axis along which such subscripts may change.
+  template <class Found>
+  static TW_HOST_DEVICE constexpr u32 axes_of(Found) {
+    constexpr u32 kReduced = (1u << D::Layout::kReduced) - 1, kKeys = Found::kKeys << Tr::kFirstKey;
+    return (Found::kFollowsIndex ? kReduced : 0) | (Found::kFollowsRow ? ~kReduced : 0) |
+           ((kKeys >> I & 1 ? D::template kVaries<I> : 0) | ...);
+  }
+
+  // Computes the subscripts of a lane of run k. The generator chooses widths so that all lanes of a
+  // run have the same subscripts, apart from any slides.
+  template <int Operand, bool Tail>
+  TW_DEVICE Picked pick(const Functor* functors, int k, int lane = 0) const {
+    const int element = FragmentOf<Operand>::element_of(k, lane);
+    const bool exists = place_.template has_value<Operand, Tail>(element);
+    const auto found = subscripts_at<Operand>(functors, element, exists);
+    return Picked::by</*Lean=*/false, /*Narrow=*/true>(table<Operand>(), found, exists);
+  }
+
+  // Whether an end of the table cuts run k. It folds to false unless the run lies along a slide.
+  template <int Operand>
+  TW_DEVICE bool is_cut_run(const Functor* functors, int k) const {
+    using Own = FragmentOf<Operand>;
+    return is_cut</*Narrow=*/true>(
+        table<Operand>(), subscripts_at<Operand>(functors, Own::element_of(k), false),
+        subscripts_at<Operand>(functors, Own::element_of(k, Own::kWidth - 1), false));
   }
 
   template <int Operand, u32 Mask, bool Tail>
   TW_DEVICE void gather_input([[maybe_unused]] const Functor* functors) {
     if constexpr (Mask >> Operand & 1) {
+      using T = Type<Operand>;
       auto& fragment = get<Operand>(fragments_);
+      constexpr u32 kAxes = axes_of(decltype(subscripts_at<Operand>(functors, 0, true)){});
+      Picked picks[FragmentOf<Operand>::kVectors];
       TW_UNROLL for (int k = 0; k < FragmentOf<Operand>::kVectors; ++k) {
-        const Picked found = pick<Operand, Tail>(functors, k);
-        fragment.runs[k].fill(outside_of<Type<Operand>>(table<Operand>(), found.padding));
-        if (found.inside)
-          fragment.template load<Tail>(k, place_,
-                                       address<Operand>(fragment.element_of(k), found.offset));
+        // Runs that differ only along other axes have the same subscripts. nvcc does not see that.
+        const int first = fragment.run_of(D::first_alike(fragment.element_of(k), kAxes));
+        const Picked found = picks[k] = first < k ? picks[first] : pick<Operand, Tail>(functors, k);
+        fragment.runs[k].fill(outside_of<T>(table<Operand>(), found.padding));
+        // Outside the branches, so that the runs can share the work of their addresses.
+        const char* from = address<Operand>(fragment.element_of(k), found.offset);
+        if (is_cut_run<Operand>(functors, k)) {
+          load_lanes<Operand>(functors, k);
+        } else if (found.inside) {
+          fragment.template load<Tail>(k, place_, from);
+        }
+      }
+    }
+  }
+
+  // A 4-bit tensor has no slides, so none of its runs is cut.
+  template <int Operand>
+  TW_DEVICE void load_lanes([[maybe_unused]] const Functor* functors, [[maybe_unused]] int k) {
+    using T = Type<Operand>;
+    if constexpr (!kIsPacked<T>) {
+      auto& fragment = get<Operand>(fragments_);
+      TW_UNROLL for (int lane = 0; lane < FragmentOf<Operand>::kWidth; ++lane) {
+        const Picked own = pick<Operand, true>(functors, k, lane);
+        const char* from = address<Operand>(fragment.element_of(k, lane), own.offset);
+        fragment.runs[k].set(lane, own.inside ? load_element(reinterpret_cast<const T*>(from))
+                                              : outside_of<T>(table<Operand>(), own.padding));
       }
     }
   }
@@ -328,13 +374,34 @@ class Operands<P, D, Sequence<I...>> {
     }
   };
 
+  template <int Operand>
+  TW_DEVICE void store_lanes([[maybe_unused]] const Functor* functors,
+                             [[maybe_unused]] int k) const {
+    if constexpr (!kIsPacked<Type<Operand>>) {
+      const auto& fragment = get<Operand>(fragments_);
+      TW_UNROLL for (int lane = 0; lane < FragmentOf<Operand>::kWidth; ++lane) {
+        const Picked own = pick<Operand, true>(functors, k, lane);
+        Vector<Type<Operand>, 1> one;
+        one.set(0, fragment.runs[k][lane]);
+        if (own.inside)
+          Write<Operand>{}(address<Operand>(fragment.element_of(k, lane), own.offset), one);
+      }
+    }
+  }
+
   template <int Operand, u32 Mask, bool Tail>
   TW_DEVICE void store_directly([[maybe_unused]] const Functor* functors) const {
     if constexpr (Mask >> Operand & 1) {
       const auto& fragment = get<Operand>(fragments_);
       TW_UNROLL for (int k = 0; k < FragmentOf<Operand>::kVectors; ++k) {
         Picked found{0, true, false};
-        if constexpr (P::kSubscripted >> Operand & 1) found = pick<Operand, Tail>(functors, k);
+        if constexpr (P::kSubscripted >> Operand & 1) {
+          if (is_cut_run<Operand>(functors, k)) {
+            store_lanes<Operand>(functors, k);
+            continue;
+          }
+          found = pick<Operand, Tail>(functors, k);
+        }
         char* to = address<Operand>(fragment.element_of(k), found.offset);
         if (found.inside) fragment.template store<Tail>(k, place_, to, Write<Operand>{});
       }

@@ -43,21 +43,39 @@ c::Status describe_ranked(const c::Call& call, int o, Description& found) {
   return c::kOk;
 }
 
+c::Status find_types(const Op& op, const c::Call& call, Description& found) {
+  TW_TRY(check_output_types(op.info, call));
+  TW_TRY(find_variant(op, call, found.variant));
+  for (int o = 0; o < op.info.num_outputs; ++o)
+    found.outputs[o] = {found.variant->types().outputs[o], 0, {}};
+  return c::kOk;
+}
+
 }  // namespace
+
+c::Status describe_types(const Op& op, c::Call call, Description& found) {
+  c::Tensor inputs[kMaxOperands];
+  NumberInputs numbers;
+  TW_TRY(read_numbers(op, call, inputs, numbers));
+  found.job.rank = 0;
+  return find_types(op, call, found);
+}
 
 c::Status describe(const Op& op, c::Call call, bool keepdims, Description& found) {
   c::Tensor inputs[kMaxOperands];
   NumberInputs numbers;
   TW_TRY(read_numbers(op, call, inputs, numbers));
   TW_TRY(read_inputs(op, call, found.job));
-  TW_TRY(check_output_types(op.info, call));
-  TW_TRY(find_variant(op, call, found.variant));
+  TW_TRY(find_types(op, call, found));
   for (int o = 0; o < op.info.num_outputs; ++o) {
+    const c::OperandInfo& output = *op.info.operands[op.info.num_inputs + o];
     c::OutputInfo& info = found.outputs[o];
-    info.dtype = found.variant->types().outputs[o];
     info.rank = output_shape(found.job, o, keepdims, info.shape, found.output_axes[o]);
-    if (is_ranked(*op.info.operands[op.info.num_inputs + o]))
-      TW_TRY(describe_ranked(call, o, found));
+    if (is_ranked(output) && !op.shapes) TW_TRY(describe_ranked(call, o, found));
+    if (info.rank < 0 && output.is_allocated) {
+      return fail(c::kInvalidArgument, "%s: output '%s' would have too many axes or elements",
+                  op.info.name, output.name);
+    }
   }
   return c::kOk;
 }

@@ -16,6 +16,8 @@ struct Description {
 
 // Of the call's outputs, which may be null, it reads only the dtypes.
 c::Status describe(const Op& op, c::Call call, bool keepdims, Description& description);
+// The same for the dtypes alone: it reads no shape, and gives the job and the outputs rank 0.
+c::Status describe_types(const Op& op, c::Call call, Description& description);
 
 }  // namespace TW_ABI
 }  // namespace tilewright

@@ -14,11 +14,6 @@ namespace {
 // enough that a sum of a few such numbers cannot overflow.
 constexpr i64 kLimit = i64(1) << 58;
 
-// False if the product is over the limit.
-bool multiply(i64 a, i64 b, i64& product) {
-  return !__builtin_mul_overflow(a, b, &product) && product <= kLimit && product >= -kLimit;
-}
-
 Text shape_of(const c::Tensor& tensor) { return Text().add_list(tensor.shape, tensor.rank); }
 
 #define TW_REFUSE(job, i, format, ...)                                                          \
@@ -49,7 +44,7 @@ c::Status check_header(const Job& job, int i, const c::Tensor& tensor) {
   if (tensor.rank > 0 && tensor.shape == nullptr) {
     return TW_REFUSE(job, i, "has rank %d and a null shape", tensor.rank);
   }
-  if (const int picked = job.tensor[i].info->subscripts; tensor.rank < picked) {
+  if (const int picked = job.tensor[i].info->subscripts; tensor.rank < picked && !job.op->shapes) {
     return TW_REFUSE(job, i, "has rank %d, and the op subscripts %d of its axes", tensor.rank,
                      picked);
   }
@@ -91,52 +86,6 @@ bool match_axes(const Job& job, bool per_row, int rank, int* axes) {
 u64 bits_of_a_mistake(c::DType dtype) {
   const u64 nan = bits_of({false, 0, quiet_nan<f64>()}, dtype);  // 0 if the type has none
   return nan != 0 ? nan : bits_of({false, 0, highest<f64>()}, dtype);
-}
-
-// Records tensor i's strides, span and table in the job. `axes` has the job's axis for each of its
-// Shown axes.
-c::Status place(Job& job, int i, const c::Tensor& tensor, const int* axes) {
-  Job::Tensor& placed = job.tensor[i];
-  const c::OperandInfo& info = *placed.info;
-  const Shown shown(info, tensor);
-  const int first_picked = info.picks_last ? tensor.rank - 1 : 0;
-  placed.table_bytes = 0;
-  if (info.subscripts != 0) {
-    const u64 fill = bits_of(info.fill, tensor.dtype);
-    placed.table = {{}, {}, fill, info.has_fill ? fill : bits_of_a_mistake(tensor.dtype)};
-  }
-  placed.data = static_cast<char*>(tensor.data);
-  placed.size = dtype_size(tensor.dtype);
-  placed.packed = is_packed(tensor.dtype);
-  placed.first_byte = 0;
-  placed.end_byte = placed.size;
-  placed.empty = false;
-  for (int axis = 0; axis < job.rank; ++axis) placed.stride[axis] = 0;
-  for (int own = 0; own < tensor.rank; ++own) {
-    const int at = own - shown.first;
-    placed.axes[own] = at >= 0 && at < shown.rank ? axes[at] : -1;
-    placed.empty |= tensor.shape[own] == 0;
-  }
-  if (placed.empty) return c::kOk;
-
-  i64 packed = 1;
-  for (int own = tensor.rank - 1; own >= 0; --own) {
-    const i64 length = tensor.shape[own], stride = tensor.strides ? tensor.strides[own] : packed;
-    i64 reach = 0;
-    if (!multiply(packed, length, packed) || !multiply(stride, length - 1, reach) ||
-        !multiply(reach, placed.size, reach)) {
-      return TW_REFUSE(job, i, "of shape %s is larger than any memory", shape_of(tensor).c_str());
-    }
-    if (placed.packed) reach /= 2;
-    (reach < 0 ? placed.first_byte : placed.end_byte) += reach;
-    if (length > 1 && placed.axes[own] >= 0) placed.stride[placed.axes[own]] = stride;
-    if (const int at = own - first_picked; at >= 0 && at < info.subscripts) {
-      placed.table.length[at] = length;
-      placed.table.stride[at] = length > 1 ? stride : 0;
-      placed.table_bytes += greater(reach, -reach);
-    }
-  }
-  return c::kOk;
 }
 
 // "(8, 64)", or for a tensor with subscripts "(100, 64), whose subscripts leave (64),".
@@ -263,11 +212,37 @@ c::Status read_axes(const c::Call& call, Job& job) {
   return c::kOk;
 }
 
+c::Status broadcast_inputs(const c::Call& call, Job& job) {
+  job.rank = 0;
+  for (int i = 0; i < job.inputs; ++i) {
+    if (!job.tensor[i].per_row())
+      job.rank = greater(job.rank, Shown(*job.tensor[i].info, call.inputs[i]).rank);
+  }
+  for (int i = 0; i < job.inputs; ++i) TW_TRY(check_keys(job, call, i, call.inputs[i]));
+  TW_TRY(read_axes(call, job));
+
+  for (int axis = 0; axis < job.rank; ++axis) job.length[axis] = 1;
+  for (const bool per_row : {false, true}) {
+    for (int i = 0; i < job.inputs; ++i) {
+      if (job.tensor[i].per_row() == per_row) TW_TRY(broadcast(job, i, call.inputs[i]));
+    }
+  }
+  return c::kOk;
+}
+
+c::Status match_outputs(const c::Call& call, Job& job) {
+  for (int i = job.inputs; i < job.tensors; ++i) {
+    const c::Tensor& tensor = call.outputs[i - job.inputs];
+    TW_TRY(check_keys(job, call, i, tensor));
+    int axes[kMaxRank];
+    TW_TRY(match_output(job, i, tensor, axes));
+    TW_TRY(place(job, i, tensor, axes));
+  }
+  return c::kOk;
+}
+
 void place_positions(Job& job) {
-  static constexpr c::OperandInfo kInfo{};
-  Job::Tensor& positions = job.tensor[job.tensors] = {};
-  positions.info = &kInfo;
-  positions.end_byte = positions.size = 1;
+  Job::Tensor& positions = job.tensor[job.tensors] = counting_tensor();
   for (int axis = job.rank - 1; axis >= 0; --axis) {
     positions.stride[axis] = job.length[axis] > 1 ? positions.end_byte : 0;
     positions.end_byte *= job.length[axis];
@@ -282,6 +257,64 @@ c::Status check_count(const Op& op, const char* what, const void* array, int giv
 
 }  // namespace
 
+bool multiply(i64 a, i64 b, i64& product) {
+  return !__builtin_mul_overflow(a, b, &product) && product <= kLimit && product >= -kLimit;
+}
+
+c::Status place(Job& job, int i, const c::Tensor& tensor, const int* axes) {
+  Job::Tensor& placed = job.tensor[i];
+  const c::OperandInfo& info = *placed.info;
+  const Shown shown(info, tensor);
+  const int first_picked = info.picks_last ? tensor.rank - 1 : 0;
+  placed.source = i;
+  placed.shift = placed.table_bytes = 0;
+  if (info.subscripts != 0) {
+    const u64 fill = bits_of(info.fill, tensor.dtype);
+    placed.table = {{}, {}, fill, info.has_fill ? fill : bits_of_a_mistake(tensor.dtype)};
+  }
+  placed.data = static_cast<char*>(tensor.data);
+  placed.size = dtype_size(tensor.dtype);
+  placed.packed = is_packed(tensor.dtype);
+  placed.first_byte = 0;
+  placed.end_byte = placed.size;
+  placed.empty = false;
+  for (int axis = 0; axis < job.rank; ++axis) placed.stride[axis] = 0;
+  for (int own = 0; own < tensor.rank; ++own) {
+    const int at = own - shown.first;
+    placed.axes[own] = at >= 0 && at < shown.rank ? axes[at] : -1;
+    placed.empty |= tensor.shape[own] == 0;
+  }
+  if (placed.empty) return c::kOk;
+
+  i64 packed = 1;
+  for (int own = tensor.rank - 1; own >= 0; --own) {
+    const i64 length = tensor.shape[own], stride = tensor.strides ? tensor.strides[own] : packed;
+    i64 reach = 0;
+    if (!multiply(packed, length, packed) || !multiply(stride, length - 1, reach) ||
+        !multiply(reach, placed.size, reach)) {
+      return TW_REFUSE(job, i, "of shape %s is larger than any memory", shape_of(tensor).c_str());
+    }
+    if (placed.packed) reach /= 2;
+    (reach < 0 ? placed.first_byte : placed.end_byte) += reach;
+    if (length > 1 && placed.axes[own] >= 0) placed.stride[placed.axes[own]] = stride;
+    if (const int at = own - first_picked; at >= 0 && at < info.subscripts) {
+      placed.table.length[at] = length;
+      placed.table.stride[at] = length > 1 ? stride : 0;
+      placed.table_bytes += greater(reach, -reach);
+    }
+  }
+  return c::kOk;
+}
+
+Job::Tensor counting_tensor() {
+  static constexpr c::OperandInfo kInfo{};
+  Job::Tensor tensor{};
+  tensor.info = &kInfo;
+  tensor.source = -1;
+  tensor.end_byte = tensor.size = 1;
+  return tensor;
+}
+
 bool Job::is_empty() const {
   if (rows == 0 || count != 0) return rows == 0;
   for (int o = 0; o < op->info.num_outputs; ++o) {
@@ -294,22 +327,11 @@ c::Status read_inputs(const Op& op, const c::Call& call, Job& job) {
   TW_TRY(check_count(op, "inputs", call.inputs, call.num_inputs, op.info.num_inputs));
   job.op = &op;
   job.tensors = job.inputs = call.num_inputs;
-  job.rank = 0;
   for (int i = 0; i < job.inputs; ++i) {
     job.tensor[i].info = op.info.operands[i];
     TW_TRY(check_header(job, i, call.inputs[i]));
-    if (!job.tensor[i].per_row())
-      job.rank = greater(job.rank, Shown(*op.info.operands[i], call.inputs[i]).rank);
   }
-  for (int i = 0; i < job.inputs; ++i) TW_TRY(check_keys(job, call, i, call.inputs[i]));
-  TW_TRY(read_axes(call, job));
-
-  for (int axis = 0; axis < job.rank; ++axis) job.length[axis] = 1;
-  for (const bool per_row : {false, true}) {
-    for (int i = 0; i < job.inputs; ++i) {
-      if (job.tensor[i].per_row() == per_row) TW_TRY(broadcast(job, i, call.inputs[i]));
-    }
-  }
+  TW_TRY(op.shapes ? op.shapes->read_inputs(call, job) : broadcast_inputs(call, job));
 
   i64 size = 1;
   job.rows = job.count = 1;
@@ -339,6 +361,7 @@ c::Status read_inputs(const Op& op, const c::Call& call, Job& job) {
 
 int output_shape(const Job& job, int i, bool keepdims, i64* shape, int* axes) {
   const c::OperandInfo& info = *job.op->info.operands[job.inputs + i];
+  if (job.op->shapes && info.is_allocated) return job.op->shapes->output_shape(job, i, shape);
   if (info.subscripts != 0) return -1;
   const bool per_row = info.extent == c::kRow;
   int rank = 0;
@@ -355,16 +378,13 @@ c::Status read_outputs(const c::Call& call, Job& job) {
   const c::OpInfo& op = job.op->info;
   TW_TRY(check_count(*job.op, "outputs", call.outputs, call.num_outputs, op.num_outputs));
   for (int o = 0; o < op.num_outputs; ++o) {
-    const c::Tensor& tensor = call.outputs[o];
     const int i = job.tensors++;
     job.tensor[i].info = op.operands[i];
-    TW_TRY(check_header(job, i, tensor));
-    TW_TRY(check_keys(job, call, i, tensor));
-    int axes[kMaxRank];
-    TW_TRY(match_output(job, i, tensor, axes));
-    TW_TRY(place(job, i, tensor, axes));
-    TW_TRY(check_distinct(job, i, tensor));
+    TW_TRY(check_header(job, i, call.outputs[o]));
   }
+  TW_TRY(job.op->shapes ? job.op->shapes->read_outputs(call, job) : match_outputs(call, job));
+  for (int o = 0; o < op.num_outputs; ++o)
+    TW_TRY(check_distinct(job, job.inputs + o, call.outputs[o]));
   if (job.op->uses_position) place_positions(job);
   return c::kOk;
 }

@@ -13,6 +13,10 @@ struct Job {
   struct Tensor {
     const c::OperandInfo* info;
     char* data;
+    // The caller's tensor whose memory it is, and the bytes from that one's data to its own. With
+    // no memory these are -1, and its value at the first element.
+    int source;
+    i64 shift;
     int size;  // of an element; 1 if it is packed
     bool packed;
     bool empty;
@@ -29,6 +33,15 @@ struct Job {
     const char* role() const { return info->role == c::kInput ? "input" : "output"; }
   };
 
+  // For an op that has shapes.
+  struct Names {
+    i64 length[kMaxNames];
+    int giver[kMaxNames];  // the tensor that gave each length, or -1 for `lengths`
+    u32 known, computed;  // a bit for each name that has a length, and whose formula was worked out
+    int dots;             // how many axes "..." stands for
+    Constants scalars;
+  };
+
   const Op* op;
   int rank;
   u32 reduced;  // a bit for each axis
@@ -37,11 +50,16 @@ struct Job {
   i64 count;  // and of the reduced ones
   int inputs;
   int tensors;
-  // The inputs, then the outputs. If the op uses `position`, one with no memory follows.
-  Tensor tensor[kMaxOperands + 1];
+  // The inputs, then the outputs, then a place for `position`, and then the variant's views.
+  Tensor tensor[2 * kMaxOperands + 1];
+  Names names;
 
   bool is_reduced(int axis) const { return reduced >> axis & 1; }
-  char* data_of(int slot, char* const* data) const { return slot < tensors ? data[slot] : nullptr; }
+  char* data_of(int slot, char* const* data) const {
+    const Tensor& own = tensor[slot];
+    const uintptr_t first = own.source < 0 ? 0 : reinterpret_cast<uintptr_t>(data[own.source]);
+    return reinterpret_cast<char*>(first + uintptr_t(own.shift));
+  }
   // Whether there is no output element to write.
   bool is_empty() const;
 };
@@ -50,9 +68,17 @@ struct Job {
 c::Status read_inputs(const Op& op, const c::Call& call, Job& job);
 // Adds the outputs, after read_inputs.
 c::Status read_outputs(const c::Call& call, Job& job);
-// The shape that output `i` must have. Returns its rank, or -1 if it is subscripted. `axes` gets
-// the job's axis for each of its own, or -1 for one of length 1 that `keepdims` leaves.
+// The shape that output `i` must have. Returns its rank, or -1 if the caller chooses it. `axes`
+// gets the job's axis for each of its own, or -1 for one of length 1 that `keepdims` leaves.
 int output_shape(const Job& job, int i, bool keepdims, i64* shape, int* axes);
+
+// Records tensor i's strides, span and table in the job. `axes` has the job's axis for each of the
+// tensor's own, apart from those that are only picked along.
+c::Status place(Job& job, int i, const c::Tensor& tensor, const int* axes);
+// An operand with no memory, and as yet no strides.
+Job::Tensor counting_tensor();
+// False if the product is far above any real memory. A sum of a few products cannot overflow.
+bool multiply(i64 a, i64 b, i64& product);
 
 // Checks each pointer's alignment, and that no output overlaps what it must not. With
 // `allow_null`, a tensor with no data yet is passed over.

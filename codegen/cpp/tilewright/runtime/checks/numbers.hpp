@@ -23,7 +23,7 @@ struct NumberInputs {
   c::Number values[kMaxOperands];
   const c::DType* dtypes;
 
-  bool has(int operand) const { return given >> operand & 1; }
+  bool has(int operand) const { return u64(given) >> operand & 1; }
   // Works out all but `given` and `values`, once the call's variant is known.
   void convert(const c::InstanceInfo& types);
   // The kernel's argument for such an input. `keeps` is its bit of NumberHandling::kept.

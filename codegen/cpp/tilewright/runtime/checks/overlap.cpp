@@ -65,9 +65,20 @@ class Lattice {
   int patience_ = 1000;
 };
 
+// Whether neither has a subscript, other than literals in an op with shapes. One thread then loads
+// and stores all that lies at one place of the call.
+bool are_literal(const Job& job, const Job::Tensor& a, const Job::Tensor& b) {
+  const u32 literal = job.op->shapes ? job.op->shapes->literal : 0;
+  return (a.info->subscripts == 0 || literal >> a.source & 1) &&
+         (b.info->subscripts == 0 || literal >> b.source & 1);
+}
+
 bool is_same_view(const Job& job, const Job::Tensor& a, const Job::Tensor& b) {
+  const int subscripts = a.info->subscripts;
   bool same = a.per_row() == b.per_row() && a.size == b.size && a.packed == b.packed &&
-              a.info->subscripts + b.info->subscripts == 0;
+              subscripts == b.info->subscripts && are_literal(job, a, b);
+  for (int n = 0; same && n < subscripts; ++n)
+    same = a.table.length[n] == b.table.length[n] && a.table.stride[n] == b.table.stride[n];
   for (int axis = 0; axis < job.rank; ++axis) same &= a.stride[axis] == b.stride[axis];
   return same;
 }
@@ -136,7 +147,7 @@ c::Status check_pointers(const Job& job, char* const* data, bool allow_null) {
       return fail(
           c::kInvalidArgument, "%s: output '%s' overlaps %s '%s'; %s", op, tensor.info->name,
           other.role(), other.info->name,
-          tensor.info->subscripts + other.info->subscripts != 0
+          !are_literal(job, other, tensor)
               ? "a subscripted tensor must share nothing with what is written"
               : "an output may be exactly an input of its own shape, and must share nothing else");
     }

@@ -112,7 +112,7 @@ c::Status dispatch(const Job& job, char* const* data, const Variant& variant,
   if (invariant) TW_TRY(check_invariance(job, variant, layout));
   for (int i = 0; i < layout.operands; ++i) {
     schedule.origin[i] = layout.origin[i];
-    layout.inexact_numbers |= (choices.inexact_numbers >> variant.slots[i] & 1) << i;
+    layout.inexact_numbers |= u32(u64(choices.inexact_numbers) >> variant.slots[i] & 1) << i;
   }
   Request request{layout,
                   device,

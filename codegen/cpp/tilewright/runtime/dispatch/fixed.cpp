@@ -81,6 +81,10 @@ Refusal plan_fixed(const Request& request, const Instance& instance, FixedRun& r
   if (program == nullptr) return "its tile is for another GPU";
   if (!is_aligned(layout, fixed, *program)) return "it is fixed to another alignment";
   run.fits_problem = true;
+  for (int i = 0; i < layout.operands; ++i) {
+    if (fixed.slides >> i & 1 && layout.span[i] > highest<i32>())
+      return "a subscript would not fit 32 bits";
+  }
   if (request.no_workspace && program->workspace_per_row != 0) return "it needs a workspace";
   for (const FixedLaunch& launch : Span<FixedLaunch>{program->launches, program->count}) {
     if ((launch.cluster > 1 && launch.cluster > platform::largest_cluster(launch.handle())) ||

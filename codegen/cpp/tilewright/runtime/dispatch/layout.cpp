@@ -26,7 +26,7 @@ int pick_lead(const Job& job, const u8* slots, OperandCounts counts) {
         moves |= job.tensor[slots[counts.inputs + counts.outputs + key]].stride[axis] != 0;
       if (moves) elements *= job.length[axis];
     }
-    if (elements > most && slots[i] < job.tensors) most = elements, lead = i;
+    if (elements > most && job.tensor[slots[i]].source >= 0) most = elements, lead = i;
   }
   return lead;
 }
@@ -175,9 +175,9 @@ void simplify(const Job& job, char* const* data, const u8* slots, const KernelIn
   layout.table_reach = 0;
   for (int i = 0; i < layout.operands; ++i) {
     const Job::Tensor& tensor = job.tensor[slots[i]];
-    layout.positions |= u32(slots[i] == job.tensors) << i;
+    layout.positions |= u32(tensor.source < 0) << i;
     layout.packed |= u32(tensor.packed) << i;
-    layout.numbers |= u32(job.data_of(slots[i], data) == NumberInputs::address()) << i;
+    layout.numbers |= u32(slots[i] < job.inputs && data[slots[i]] == NumberInputs::address()) << i;
     layout.size[i] = tensor.size;
     layout.span[i] = tensor.end_byte - tensor.first_byte;
     layout.table_bits[i] = 0;
@@ -185,9 +185,9 @@ void simplify(const Job& job, char* const* data, const u8* slots, const KernelIn
       i64& reach = layout.table_reach;
       reach = greater(reach, (layout.span[i] << tensor.packed) / tensor.size);
       for (const i64 length : tensor.table.length) reach = greater(reach, length);
-      layout.span[i] -= tensor.table_bytes;
       for (const i64 stride : tensor.table.stride) layout.table_bits[i] |= stride;
     }
+    if (counts.subscripted >> i & 1 || !tensor.info->whole) layout.span[i] -= tensor.table_bytes;
     layout.span[i] <<= tensor.packed;
     layout.origin[i] = 0;
   }

@@ -50,13 +50,10 @@ inline constexpr Choice kScanTable[] = {
 };
 
 inline Span<Choice> table_for(const Layout& layout, const KernelInfo& any_kernel) {
-  const auto whole = [](const auto& table) {
-    return Span<Choice>{table, sizeof table / sizeof *table};
-  };
-  if (layout.elementwise) return whole(kElementwiseTable);
-  if (layout.ordered) return whole(kScanTable);
+  if (layout.elementwise) return all_of(kElementwiseTable);
+  if (layout.ordered) return all_of(kScanTable);
   const bool is_reduction = any_kernel.stages == 1 && layout.counts.outputs == 0;
-  return is_reduction ? whole(kReduceTable) : whole(kRowwiseTable);
+  return is_reduction ? all_of(kReduceTable) : all_of(kRowwiseTable);
 }
 
 }  // namespace TW_ABI

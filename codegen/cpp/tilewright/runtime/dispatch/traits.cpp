@@ -27,6 +27,7 @@ class Classifier {
     // whatever its strides.
     if (request_.batch_invariant) return of_rows() | given(holds_segments(), kLongRows);
     if (across) return of_columns();
+    if (has_small_windows()) return kAcross | given(has_few_lines(), kFewLines);
     const u32 held = given(holds_segments(), kLongRows);
     if (operands_disagree(layout_.reduced[0])) return held | kTangled;
     const KernelInfo* columns = kernel_with(Method::kColumns);
@@ -59,6 +60,12 @@ class Classifier {
                   stride_rank(fastest.stride[i]) > stride_rank(fastest.stride[layout_.lead]);
     }
     return disagree;
+  }
+
+  // Whether each row is a small window of a table, which would leave the lanes along it idle.
+  bool has_small_windows() const {
+    const bool slides = layout_.counts.subscripted >> layout_.lead & 1 && layout_.positions != 0;
+    return slides && bytes_of(layout_.reduced[0]) < kSectorBytes && layout_.rows >= layout_.count;
   }
 
   u32 of_map() const {

@@ -44,8 +44,8 @@ class Mapping {
 // A problem gives an output with one value a row its kept axes alone.
 void add_strides(Mapping& mapping, const Job& job, int i, const c::Tensor& tensor) {
   const c::OperandInfo& info = *job.tensor[i].info;
-  const bool drops =
-      i >= job.inputs && info.extent == c::kRow && info.whole && tensor.rank == job.rank;
+  const bool drops = i >= job.inputs && info.extent == c::kRow && info.whole &&
+                     tensor.rank == job.rank && !info.shape;
   i64 strides[kMaxRank], packed = 1;
   int first = kMaxRank;
   bool is_packed = true;
@@ -116,7 +116,7 @@ std::string problem_line(const CheckedCall& checked) {
     const c::Tensor& tensor = i < job.inputs ? call.inputs[i] : call.outputs[i - job.inputs];
     const c::OperandInfo& info = *job.tensor[i].info;
     dtypes.add(info.name, dtype_name(tensor.dtype));
-    if (i < job.inputs || info.subscripts != 0)
+    if (!info.is_allocated || (info.subscripts != 0 && !info.shape))
       shapes.add(info.name, listed(tensor.shape, tensor.rank));
     add_strides(strides, job, i, tensor);
     const size_t bytes = reinterpret_cast<uintptr_t>(data[i]) % platform::kMaxAccessBytes;
@@ -132,8 +132,8 @@ std::string problem_line(const CheckedCall& checked) {
   const int reduced = reduced_axes(job, axes);
   return std::string("- {op: ") + op.name + dtypes.as("dtype") + shapes.as("shape") +
          strides.as("strides") + offsets.as("offset") +
-         (job.op->elementwise ? "" : ", axes: " + listed(axes, reduced)) + scalars.as("scalars") +
-         (variant.types().ignore_nan ? ", nan: ignore" : "") +
+         (job.op->elementwise || job.op->shapes ? "" : ", axes: " + listed(axes, reduced)) +
+         scalars.as("scalars") + (variant.types().ignore_nan ? ", nan: ignore" : "") +
          (call.nondeterministic ? ", deterministic: false}" : "}");
 }
 

@@ -2,19 +2,10 @@
 #pragma once
 
 #include "tilewright/kernel/kernel_info.hpp"
-#include "tilewright/runtime/interface/c_api.hpp"
+#include "tilewright/runtime/registry/shapes.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {
-
-template <class T>
-struct Span {
-  const T* data;
-  int size;
-
-  const T* begin() const { return data; }
-  const T* end() const { return data + size; }
-};
 
 struct Instance {
   c::InstanceInfo info;
@@ -31,13 +22,15 @@ struct Instance {
 struct Variant {
   Span<Instance> instances;  // the fixed ones come last
   // For each operand of its kernels, the number of its tensor in the call, counting the inputs and
-  // then the outputs. The number after the last output stands for `position`.
+  // then the outputs. The number after the last output stands for `position`, and those after
+  // it for `views`.
   const u8* slots;
   bool default_outputs;  // whether its outputs have the types that they have with no `out`
   bool heeds_nan;        // whether the NaN policy makes a difference
   // If several variants fit a call's tensors, the one with the lowest rank decides the types of the
   // inputs that are given as numbers.
   int rank;
+  Span<View> views = {};
 
   const c::InstanceInfo& types() const { return instances.data->info; }
 };
@@ -50,9 +43,10 @@ struct Op {
   bool uses_index;      // `index`, argmax or argmin
   bool needs_elements;  // a max, min or index: there is none over an empty row
   bool uses_position;
-  bool ordered;       // it has a scan
-  int limit;          // the largest k among its ranks whose k is a literal
-  u32 limit_scalars;  // a bit for each scalar that is the k of a rank
+  bool ordered;                    // it has a scan
+  int limit;                       // the largest k among its ranks whose k is a literal
+  u32 limit_scalars;               // a bit for each scalar that is the k of a rank
+  const Shapes* shapes = nullptr;  // null if its tensors broadcast by position
 };
 
 struct Registry {

@@ -31,12 +31,14 @@ constexpr c::Number real(f64 value) { return {false, 0, value}; }
 struct OperandRow : c::OperandInfo {
   constexpr OperandRow fixed() { return fixed_type = true, *this; }
   constexpr OperandRow with_subscripts(int count) {
-    return subscripts = count, whole = false, *this;
+    return subscripts = count, whole = is_allocated = false, *this;
   }
   constexpr OperandRow with_keys(u32 inputs) { return keys = inputs, *this; }
   constexpr OperandRow along_last() { return picks_last = true, *this; }
   constexpr OperandRow also_whole() { return whole = true, *this; }
   constexpr OperandRow accumulating() { return accumulates = true, *this; }
+  constexpr OperandRow allocated() { return is_allocated = true, *this; }
+  constexpr OperandRow with_shape(const char* text) { return shape = text, *this; }
   constexpr OperandRow with_length(int k, int scalar) {
     return length = k, length_scalar = scalar, *this;
   }
@@ -52,6 +54,7 @@ constexpr OperandRow operand(const char* name, c::Role role, c::Extent extent) {
   row.role = role;
   row.extent = extent;
   row.whole = true;
+  row.is_allocated = role == c::kOutput;
   return row;
 }
 

@@ -27,12 +27,16 @@ u64 key_of(const Winner& winner) {
   const int32_t no_axes = 0;  // null would mean the op's default
   call.axes = winner.axes.data ? winner.axes.data : &no_axes;
   call.num_axes = winner.axes.size;
+  call.integers = winner.integers.data;
+  call.num_integers = winner.integers.size;
   Job job;
   if (read_inputs(op, call, job) != c::kOk || read_outputs(call, job) != c::kOk) return 0;
   if (job.is_empty()) return 0;
 
   const Variant* variant = op.variants.data;
   while (winner.instance >= variant->instances.end()) ++variant;
+  Constants unused;
+  if (op.shapes && op.shapes->add_views(variant->views, job, unused) != c::kOk) return 0;
   char* const no_data[kMaxOperands] = {};
   Layout layout;
   simplify(job, no_data, variant->slots, winner.instance->kernel(), false, layout);

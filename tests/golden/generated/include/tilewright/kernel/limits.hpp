@@ -10,6 +10,10 @@ inline constexpr int kMaxScalars = 16;
 inline constexpr int kMaxOperands = 24;
 inline constexpr int kMaxBoxOperands = 10;
 inline constexpr int kMaxSubscripts = 4;
+// The most names that an op gives to axes.
+inline constexpr int kMaxNames = 24;
+// The most terms in a formula of its lengths or subscripts.
+inline constexpr int kLongestFormula = 64;
 // The largest k of a rank.
 inline constexpr int kMaxRanked = 256;
 // An op has at most this many reducers, and so stages.

@@ -1,0 +1,76 @@
+// The tables of an op that has shapes: its named axes, and the views that its kernels take.
+#pragma once
+
+#include "tilewright/kernel/arguments.hpp"
+#include "tilewright/runtime/interface/c_api.hpp"
+#include "tilewright/runtime/registry/span.hpp"
+
+namespace tilewright {
+inline namespace TW_ABI {
+
+// One step of an integer expression in postfix order.
+struct Term {
+  // The first four push a value, and the others replace the last two with their result.
+  // clang-format off
+  enum Kind {
+    kNumber, kScalar, kLength, kPlace,
+    kAdd, kSub, kMul, kFloordiv, kMod, kMaximum, kMinimum,
+  };
+  // clang-format on
+  Kind kind;
+  i64 value;  // the number, or which of the op's scalars or names
+};
+using Formula = Span<Term>;
+
+struct AxisName {
+  const char* name;
+  Formula length;  // empty unless `lengths` gives it
+};
+
+inline constexpr int kNoName = -1;
+
+// One name or number of a tensor's shape. Neighbours with the same `axis` stand in parentheses.
+struct Part {
+  int axis;
+  int name;
+  i64 length;   // if it has no name
+  bool picked;  // whether it stands in brackets
+};
+
+// An operand of a kernel that is not a tensor as the caller gives it.
+struct View {
+  // The tensor, counting inputs and then outputs. -1 if it has no memory, and only counts.
+  int source;
+  u32 passed;  // a bit for each bracket whose subscript the kernel gets
+  // For each bracket, the subscript that becomes strides and an offset, or none. It is linear in
+  // the places. For a view with no memory, the first is its value.
+  Formula folded[kMaxSubscripts];
+};
+
+struct Job;
+
+// These are in checks/named_axes.cpp and checks/views.cpp, and do for such an op what the functions
+// of checks/job.hpp do for others.
+c::Status read_named_inputs(const c::Call& call, Job& job);
+c::Status read_named_outputs(const c::Call& call, Job& job);
+int named_output_shape(const Job& job, int output, i64* shape);
+c::Status add_views(Span<View> views, Job& job, Constants& constants);
+
+struct Shapes {
+  Span<AxisName> names;
+  int axes;                 // the first so many names are the call's axes, in order
+  int dots;                 // which name is "...", or -1
+  u32 reduced;              // a bit for each name
+  Span<int32_t> measured;   // the names whose lengths the kernels get, after the op's scalars
+  u32 literal;              // a bit for each tensor that has subscripts, all of them literals
+  const Span<Part>* parts;  // of each tensor
+
+  // The runtime calls them through these, so a library with no shapes need not compile them.
+  decltype(&read_named_inputs) read_inputs = read_named_inputs;
+  decltype(&read_named_outputs) read_outputs = read_named_outputs;
+  decltype(&named_output_shape) output_shape = named_output_shape;
+  decltype(&tilewright::add_views) add_views = tilewright::add_views;
+};
+
+}  // namespace TW_ABI
+}  // namespace tilewright

@@ -1,0 +1,76 @@
+"""An op's named axes: which the call has, which it reduces, and what that makes of each tensor."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from codegen.dtypes import I64
+from codegen.language import primitives as p
+from codegen.language.nodes import UNTYPED, Node
+from codegen.language.patterns import axes_in
+from codegen.language.primitives import Level
+from codegen.language.vocabulary import LONGEST_FORMULA
+from codegen.python._axes import OPERATORS, Formula, Pattern
+
+
+@dataclass(frozen=True)
+class NamedAxes:
+    """Each operand holds its own pattern."""
+
+    axes: tuple[str, ...]  # the call's, in order; DOTS stands for any number of them
+    reduced: tuple[str, ...]  # in the same order
+    lengths: tuple[tuple[str, Formula], ...]
+    texts: tuple[str, ...]  # "len(name) = expression" for each of those
+
+    @property
+    def kept(self) -> list[str]:
+        return [name for name in self.axes if name not in self.reduced]
+
+
+def level_along(names: Iterable[str], reduced: Sequence[str]) -> Level:
+    """That of a value which changes along these axes. An elementwise op has no rows."""
+    return Level.ROW if reduced and {*reduced}.isdisjoint(names) else Level.ELEMENT
+
+
+def dependences(
+    nodes: Sequence[Node], patterns: Sequence[Pattern], named: NamedAxes
+) -> list[set[str]]:
+    """For each node, the axes along which its value may change."""
+    found: list[set[str]] = []
+    for node in nodes:
+        axes = set[str]().union(*(found[arg] for arg in node.args))
+        if node.kind in p.LOADS:
+            axes.update(axes_in(patterns[node.slot]))
+        elif node.kind in (p.PLACE, p.POSITION):
+            axes.update([node.field] if node.kind is p.PLACE else named.axes)
+        elif node.scans or node.kind is p.INDEX:
+            axes.update(named.reduced)
+        found.append(axes - {*named.reduced} if node.reduces else axes)
+    return found
+
+
+def linear_formulas(nodes: Sequence[Node], scalars: Sequence[str]) -> dict[int, Formula]:
+    """Those of the integer nodes that the host can work out, and that are linear in the places."""
+    found: dict[int, Formula] = {}
+    for place, node in enumerate(nodes):
+        kind, args = node.kind, [found.get(arg, ()) for arg in node.args]
+        moving = sum(map(has_places, args))
+        formula: Formula = ()
+        if node.dtype not in (I64, UNTYPED) or not all(args):
+            continue
+        if kind is p.NUMBER and isinstance(node.constant.value, int):
+            formula = (("number", node.constant.value),)
+        elif kind is p.SCALAR and node.target == I64:
+            formula = (("scalar", scalars[node.slot]),)
+        elif kind in (p.PLACE, p.LENGTH):
+            formula = ((kind.name, node.field),)
+        elif kind is p.NEG:
+            formula = (("number", 0), *args[0], ("sub", 0))
+        elif kind.name in OPERATORS and moving <= {p.ADD: 2, p.SUB: 2, p.MUL: 1}.get(kind, 0):
+            formula = (*args[0], *args[1], (kind.name, 0))
+        if 0 < len(formula) <= LONGEST_FORMULA:
+            found[place] = formula
+    return found
+
+
+def has_places(formula: Formula) -> bool:
+    return any(kind == "place" for kind, _ in formula)
