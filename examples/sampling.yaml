@@ -42,6 +42,40 @@ ops:
     axis: V
     outputs: {y: "argmax(x - temperature * log(-log(random(seed, position))))"}
 
+  # Keeps the top_k likeliest tokens of a whole vocabulary, then the fewest of those that have the
+  # share top_p of their probability, and draws one. Ties at a limit are all kept. At temperature 0
+  # it takes the likeliest.
+  sample_top_k_top_p:
+    inputs: [x, temperature, top_k, top_p, seed]
+    shapes: {x: "... V", temperature: "...", top_k: "...", top_p: "...", seed: "", y: "..."}
+    axis: V
+    let:
+      kth: threshold(x, 1, top_k)
+      weight: where(x >= kth, exp((x - max(x)) / temperature), 0)
+      least: maximum(kth, threshold(x, weight, top_p * sum(weight)))
+      score: x - temperature * log(-log(random(seed, position)))
+    outputs: {y: "argmax(where(x < least, -inf, score))"}
+
+  # The places of the K largest, for any K: the length of `ids`, which the caller passes. They are
+  # not sorted by size. Among equals the lowest places win.
+  top_indices:
+    inputs: [x]
+    shapes: {x: "... V", ids: "... [K]"}
+    axis: V
+    let:
+      v: where(isnan(x), inf, x)
+      kth: threshold(v, 1, len(K))
+      larger: cumsum(v > kth, exclusive=True)
+      equal: sum(v > kth) + cumsum(v == kth, exclusive=True)
+    outputs: {"ids[where(v > kth, larger, where(v == kth, equal, -1))]": "i32(V)"}
+
+  # As PyTorch's: the lower of two middle values, or NaN if the row has one.
+  median:
+    inputs: [x]
+    shapes: {x: "... V", y: "..."}
+    axis: V
+    outputs: {y: "where(any(isnan(x)), nan, threshold(x, 1, count // 2 + 1))"}
+
   # Gives the normalised sum, and the sum as the next residual.
   dropout_add_rms_norm:
     inputs: [x, r, w, seed]
@@ -56,4 +90,6 @@ matrix:
   - ops: sample_top_p
     dtypes: {in: {logit: bf16, temperature: f32, top_p: f32, "*": i64}}
   - {ops: sample_gumbel, dtypes: {in: {x: bf16, temperature: f32, seed: i64}}}
+  - {ops: sample_top_k_top_p, dtypes: {in: {"*": f32, x: bf16, top_k: i32, seed: i64}}}
+  - {ops: [top_indices, median], dtypes: f32}
   - {ops: dropout_add_rms_norm, dtypes: {in: {"*": bf16, seed: i64}}}

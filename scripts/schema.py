@@ -76,6 +76,10 @@ def _op() -> Schema:
             "fill": ("What a subscript that is out of range loads, if not 0.", _by_name(number)),
             "let": ("Named intermediate values, in any order.", _by_name(expression)),
             "per_row": ("The inputs that have one value a row.", _some(_ref("name"), minItems=0)),
+            "unique": (
+                "The inputs whose subscripts never meet, so that a call may update in place.",
+                _some(_ref("name"), minItems=0),
+            ),
             "axis": (
                 "The reduced axes of a call that names none, or with shapes their names.",
                 _some({"anyOf": [axis, {"type": "string", "pattern": r"^[A-Za-z.]"}]}, minItems=0),

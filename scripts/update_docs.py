@@ -49,7 +49,7 @@ def _ops(family: Family) -> str:
 
 def _functions() -> str:
     scans = [scan.name for scan in SCANS]
-    plain = [name for name in vocabulary.ARITY if name not in scans]
+    plain = [name for name in vocabulary.ARITY if name not in (*scans, *vocabulary.REDUCERS)]
 
     def taking(count: int) -> str:
         return _code(name for name in plain if vocabulary.ARITY[name] == count)
@@ -59,6 +59,7 @@ def _functions() -> str:
         (
             ("one argument, a float result", _code(vocabulary.FRACTIONAL)),
             ("one argument, its own type", _code(vocabulary.EXACT)),
+            ("one argument, a bool", _code(vocabulary.TESTS)),
             ("two arguments", taking(2)),
             ("three arguments", taking(3)),
             ("casts", _code(dtype.name for dtype in DTYPES)),
@@ -86,7 +87,9 @@ def _limits() -> str:
         "outputs of an op": vocabulary.MAX_OUTPUTS,
         "subscripts of a tensor": vocabulary.MAX_SUBSCRIPTS,
         "scalars of an op": vocabulary.MAX_SCALARS,
-        "distinct reducers and scans of an op": vocabulary.MAX_REDUCERS,
+        "names of an op's axes": vocabulary.MAX_NAMES,
+        "distinct reducers and scans of an op, where a threshold is two": vocabulary.MAX_REDUCERS,
+        "passes of an op over a row": vocabulary.MAX_PASSES,
         "distinct ranks of an op": vocabulary.MAX_RANKS,
     }
     return _table(("what", "at most"), ((what, f"{limit:,}") for what, limit in rows.items()))

@@ -71,7 +71,7 @@ def functor_header(functor: Functor) -> str:
 
 def _stage_type(form: Form, stage: Sequence[int]) -> str:
     nodes, taken = [form.nodes[place] for place in stage], form.taken(stage)
-    kind = {p.CUMSUM: "Scan", p.RANK: "Ranking"}.get(nodes[0].kind, "Stage")
+    kind = "Ranking" if nodes[0].kind is p.RANK else "Scan" if nodes[0].scans else "Stage"
     kind = "Reverse" * nodes[0].reverse + kind
     dtypes = [form.nodes[node.args[0]].dtype if node.scans else node.dtype for node in nodes]
     types = ", ".join(map(reducer_type, (node.reducer for node in nodes), dtypes))
@@ -79,7 +79,10 @@ def _stage_type(form: Form, stage: Sequence[int]) -> str:
     reads, scans = _mask(form, taken), _scan_mask(form, taken)
     words += [f"/*Reads=*/{reads or '~0u'}"] * bool(reads or scans)
     words += [f"/*Scans=*/{scans}"] * bool(scans)
-    return f"{kind}<{', '.join(words)}>"
+    text, passes = f"{kind}<{', '.join(words)}>", form.passes_of(stage)
+    if passes > 1:
+        return f"Repeated<{passes}, {text}>"
+    return f"Exclusive<{text}>" if nodes[0].exclusive else text
 
 
 def _scan_mask(form: Form, roots: Sequence[int]) -> str | None:
@@ -123,7 +126,8 @@ class _Writer:
         # The number of stages before the function that works out a node; -1: for each element.
         self.homes = [-1 if node.level is Level.ELEMENT else node.depth for node in form.nodes]
         self.divisors: dict[int, str] = {}
-        kept = {*form.results, *chain(*form.targets)}
+        # A search must take its step in every pass, so it may not stand within a condition.
+        kept = {*form.results, *chain(*form.targets), *form.searches}
         for place, node in enumerate(form.nodes):
             args = node.args
             if self._shares_divisor(place):
@@ -137,6 +141,9 @@ class _Writer:
 
     def members(self) -> list[str]:
         values = [f"{self.form.nodes[place].dtype} {name}" for place, name in self.kept.items()]
+        for node in (self.form.nodes[place] for place in self.form.searches):
+            policy = ", Nan::kIgnore" * node.reducer.skips_nan
+            values.append(f"ThresholdSearch<{node.dtype}{policy}> search{node.slot}")
         return [*values, *(f"math::SharedDivisor {name}" for name in self.divisors.values())]
 
     def row_value(self, place: int) -> str:
@@ -259,9 +266,8 @@ class _Writer:
                 text = self.kept[place]
             elif not (brief or place in given or node.kind in _LEAVES):
                 name = f"v{len(lines)}"
-                lines.append(
-                    f"const {'auto' if node.kind is p.PAIR else node.dtype} {name} = {text};"
-                )
+                dtype = "auto" if node.kind in (p.PAIR, p.BUCKET) else node.dtype
+                lines.append(f"const {dtype} {name} = {text};")
                 text = name
             texts[place] = text
         return lines, texts

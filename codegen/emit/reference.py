@@ -70,4 +70,5 @@ def _node(node: Node) -> str:
     if node.kind in values:
         words.append(f"={values[node.kind]}")
     words += ["row"] * (node.kind in (*p.LOADS, p.PLACE) and node.level is Level.ROW)
-    return " ".join(words + ["fast"] * node.fast + ["reverse"] * node.reverse)
+    words += ["fast"] * node.fast + ["reverse"] * node.reverse + ["exclusive"] * node.exclusive
+    return " ".join(words)

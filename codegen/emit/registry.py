@@ -14,7 +14,8 @@ from codegen.instances.parts import Instance, Offering
 from codegen.language.literals import Number
 from codegen.language.op import Family, Op
 from codegen.language.operands import Operand, Role
-from codegen.language.primitives import POSITION, SCANS
+from codegen.language.primitives import POSITION, RANK, SCANS, THRESHOLD
+from codegen.language.updates import updated_by
 from codegen.python._axes import spelt
 
 
@@ -100,7 +101,7 @@ class _OpRow:
         axes = None if self.elementwise or op.named else op.default_axes
         self.axes = "{}" if axes is None else f"axes<{listed(axes)}>()"
         self.uses_index, self.uses_position = op.uses_index, op.uses(POSITION)
-        self.ordered = op.uses(*SCANS)
+        self.ordered, self.counts = op.uses(*SCANS), op.uses(RANK, THRESHOLD)
         self.limit = max((k for k in op.limits if isinstance(k, int)), default=0)
         self.limit_scalars = sum(1 << s for s, (n, _) in enumerate(op.scalars) if n in op.limits)
 
@@ -134,12 +135,13 @@ def _number(value: Number) -> str:
 
 def _operand(o: Operand, op: Op) -> str:
     scalar = next((s + 1 for s, (name, _) in enumerate(op.scalars) if name == o.length), 0)
-    keys = op.keys_of(o)
+    keys, updated = op.keys_of(o), updated_by(op, op.operands.index(o))
     settings = {
         f"with_length({0 if scalar else o.length}, /*scalar=*/{scalar})": o.length,
         "fixed()": o.fixed_type,
         f"with_subscripts({o.subscripts})": o.subscripts,
         f"with_keys({bin(sum(1 << key for key in keys))})": keys,
+        f"updating({bin(sum(1 << slot for slot in updated))})": updated,
         "along_last()": o.picks_last,
         "also_whole()": o.subscripts and o.whole,
         "accumulating()": o.accumulates,

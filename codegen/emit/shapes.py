@@ -44,14 +44,12 @@ class ShapeTables:
             yield from [f"constexpr Part kParts{slot}[] = {braced(parts)};"] * bool(parts)
         yield f"constexpr Span<Part> kPatterns[] = {braced(patterns)};"
         yield from _array("AxisName", "kNames", names) if names else ()
-        viewed = sum(bool(operand.literals) << slot for slot, operand in enumerate(op.operands))
         fields = (
             "all_of(kNames)" if names else "{}",
             f"/*axes=*/{len(self.named.axes)}",
             f"/*dots=*/{self.names.index(DOTS) if DOTS in self.names else -1}",
             f"/*reduced=*/{self.mask(self.named.reduced)}",
             f"/*measured=*/axes<{listed(map(self.names.index, op.measured))}>()",
-            f"/*literal=*/{bin(viewed)}",
             "kPatterns",
         )
         yield f"constexpr Shapes kShapes{braced(fields)};"

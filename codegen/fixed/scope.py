@@ -4,7 +4,7 @@ from itertools import chain
 from math import gcd
 
 from codegen.fixed.layout import ALIGNMENT, Layout, Stream, tensors_of
-from codegen.fixed.work import work_of
+from codegen.fixed.work import state_bytes, work_of
 from codegen.language import primitives as p
 from codegen.language.lowering import Lowered
 from codegen.language.operands import DRAWS, Extent, Role
@@ -21,7 +21,9 @@ _LARGE_BYTES = 48 * 2**20
 _LONG_ODD_ROW, _LONG_ODD_COLUMN, _LONG_COLUMN = 8000, 128, 8192
 # So does a misaligned transpose, if the fastest axes of its input and output are this long.
 _LONG_LINE = 16
-# The longest running sum that gets a fixed instance. The key says whether it runs along memory.
+# The bytes of a scan's state that the pipeline has shared memory for.
+_WIDEST_SCAN = 8
+# The longest scan that gets a fixed instance. The key says whether it runs along memory.
 _LONGEST_SCAN = {True: 8192, False: 256}
 
 
@@ -52,11 +54,15 @@ def obstacle(problem: Problem, lowered: Lowered, layout: Layout) -> str | None:
             return "a subscript does not fit 32 bits"
     if any(node.kind is p.RANK for node in form.nodes):
         return "ranking takes longer than moving its bytes"
+    if form.searches:
+        return "searching for its threshold takes longer than moving its bytes"
     if form.scans and layout.reduced != 1:
-        return "its running sum is not along one axis"
+        return "its scan is not along one axis"
+    if any(state_bytes(form, [place]) > _WIDEST_SCAN for place in form.scans):
+        return "its recurrence is in 64 bits"
     subscripts = [*chain(*form.targets), *(i for g in form.gathers for i in form.nodes[g].args)]
     if form.scans_for(subscripts):
-        return "a subscript follows from its running sum"
+        return "a subscript follows from its scan"
     if any(port.dtype == DRAWS for port in lowered.ports):
         return "making its random numbers takes longer than moving its bytes"
     if not form.stages and Extent.FULL not in form.extents:
@@ -65,7 +71,7 @@ def obstacle(problem: Problem, lowered: Lowered, layout: Layout) -> str | None:
         return "it adds all its rows into one, which `summed_registers` does in registers"
     lead = max(layout.streams, key=lambda stream: stream.bytes * (not stream.is_output))
     if form.scans and layout.count > _LONGEST_SCAN[lead.strides[0] == 1]:
-        return "a block would need most of a compute unit to hold its long running sums"
+        return "a block would need most of a compute unit to hold its long scans"
     return _large_obstacle(lowered, layout, lead) if lead.bytes >= _LARGE_BYTES else None
 
 

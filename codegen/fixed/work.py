@@ -40,7 +40,7 @@ class Work:
     stages: tuple[Stage, ...]
     last_instructions: int  # for each element of the pass that writes; 0 if there is none
     row_instructions: int
-    scans: int
+    scans: int  # the numbers that their states hold
     later_exp: str  # as LaterExp in kernel/fixed/constants.hpp
     # Of the values that follow from places alone. The counts above leave those out, since a thread
     # works each out once for all its elements that have the same places.
@@ -75,7 +75,7 @@ def work_of(form: Form) -> Work:
         stages=tuple(map(stage, form.stages)),
         last_instructions=instructions(form.passes[-1]),
         row_instructions=sum(node.cost for node in nodes if node.level is Level.ROW),
-        scans=len(form.scans),
+        scans=sum(nodes[place].reducer.values for place in form.scans),
         later_exp=next(filter(None, (_exp_form(nodes, node) for node in nodes)), "None"),
         place_instructions=sum(_PLACE_WEIGHT * _cost(nodes, nodes[place]) for place in of_places),
     )

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache, partial, reduce
 from itertools import pairwise
 
+from codegen.gradients import scans
 from codegen.gradients.branches import Branches, Term
 from codegen.gradients.norms import norms_among
 from codegen.gradients.shifts import cancels
@@ -68,7 +69,8 @@ class Adjoints:
 
     def apply(self, rule: ast.expr, place: int, found: Term) -> Term:
         def of(gradient: int) -> int:
-            return self.build(rule, dict(zip("abc", node.args, strict=False), y=place, g=gradient))
+            names = dict(zip("abc", node.args, strict=False), y=place, g=gradient)
+            return self.build(rule, names | scans.states(self.graph, node) if node.scans else names)
 
         if (node := self.nodes[place]).scans:
             return self.along_row(found, of)
@@ -107,11 +109,10 @@ class Adjoints:
                 links = zip(rule.ops, pairwise(built(rule.left, *rule.comparators)), strict=True)
                 tests = [self.add(OPERATORS[type(op)], *pair) for op, pair in links]
                 return reduce(lambda left, right: self.add(p.AND, left, right), tests)
-            case ast.Call(func=ast.Name(id=name), keywords=[ast.keyword(arg="reverse")]):
-                reverse = not self.graph[names["y"]].reverse
-                return self.graph.add(
-                    Node(PRIMITIVES[name], (*built(*rule.args),), reverse=reverse)
-                )
+            case ast.Call(func=ast.Name(id="mirrored"), args=[value]):
+                return scans.mirrored(self.graph, self.graph[names["y"]], *built(value))
+            case ast.Call(func=ast.Name(id="back"), args=[factor]):
+                return scans.back(self.graph, self.graph[names["y"]], built(factor)[0], names["g"])
             case ast.Call(func=ast.Name(id=name)):
                 return self.add(PRIMITIVES[name], *built(*rule.args))
         raise AssertionError(f"a rule has {ast.unparse(rule)}")

@@ -247,7 +247,7 @@ class Deriver:
     def summing(self, outputs: Sequence[Output]) -> Iterator[Op]:
         """Which inputs are weights only a call can tell, so there is one for each count of them."""
         op = self.op
-        if any(o.subscripts for o in op.operands) or any(node.scans for node in op.nodes):
+        if any(o.subscripts for o in op.operands) or op.uses(*p.SCANS, p.THRESHOLD):
             return
         full = [y for y in outputs if y.operand.extent is Extent.FULL]
         for first in range(max(len(full) - _MOST_SUMMED, 1), len(full)):
@@ -333,7 +333,7 @@ class Deriver:
         for what, size, limit in (
             ("inputs", len(inputs), MAX_INPUTS),
             ("outputs", len(outputs), MAX_OUTPUTS),
-            ("reducers", sum(node.reduces or node.scans for node in nodes), MAX_REDUCERS),
+            ("reducers", sum(node.stages for node in nodes), MAX_REDUCERS),
         ):
             if size > limit:
                 problem = f"{name} would have {size} {what}, and the limit is {limit}"

@@ -77,5 +77,6 @@ def _tree(op: Op, node: Node, trees: Sequence[ast.expr]) -> ast.expr:
             return ast.UnaryOp(prefix, args[0])
     args += [ast.Name(op.inputs[node.slot])] if kind is p.LIKE else []
     name = ast.Name(node.target.name if kind is p.CAST else kind.name)
-    keywords = [ast.keyword("reverse", ast.Constant(True))] * node.reverse
+    switches = ["reverse"] * node.reverse + ["exclusive"] * node.exclusive
+    keywords = [ast.keyword(switch, ast.Constant(True)) for switch in switches]
     return ast.Call(name, args, keywords) if args else name

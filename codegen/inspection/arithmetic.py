@@ -39,16 +39,15 @@ def arithmetic_of(kernel: Kernel) -> Arithmetic | None:
     converted = [widened(port.dtype) != port.dtype for port in full]
 
     total = sum(_cost(form, form.nodes[place]) for place in form.per_element(carried))
-    # The stage of a cumsum runs only for a row that is split.
-    idle = [form.taken([place]) for place in form.scans if form.nodes[place].kind is p.CUMSUM]
-    passes = list(filter(None, form.passes))
-    for roots in idle:
-        passes.remove(roots)
-    for roots in passes:
+    # The stage of a running scan runs only for a row that is split.
+    stages = [stage for stage in form.stages if form.nodes[stage[0]].kind not in p.RUNNING]
+    stages = [stage for stage in stages for _ in range(form.passes_of(stage))]
+    for roots in filter(None, [*map(form.taken, stages), form.passes[-1]]):
         places = set(form.per_element(roots, carried)).difference(carried)
         total += _PASS + sum(_cost(form, form.nodes[place]) for place in places)
         total += sum(converted[slot] for slot in form.reads(roots))
-    total += sum(n.reducer.cost + _INDEX * n.reducer.indexed for n in form.nodes if n.reduces)
+    reducing = (form.nodes[place] for stage in stages for place in stage)
+    total += sum(n.reducer.cost + _INDEX * n.reducer.indexed for n in reducing if n.reduces)
     total += sum(own for port, own in zip(full, converted, strict=True) if port.role is Role.OUTPUT)
     bits = sum(port.dtype.bits for port in full if port.dtype not in (POSITIONS, DRAWS))
     total += _DRAW * sum(port.dtype == DRAWS for port in full)

@@ -19,7 +19,7 @@ from codegen.language.op import Op
 from codegen.language.operands import DRAWS, POSITIONS, Extent, Port, Role
 from codegen.language.stages import Form
 from codegen.language.types import TypedOp
-from codegen.language.vocabulary import MAX_BOX_OPERANDS, MAX_KERNEL_OPERANDS
+from codegen.language.vocabulary import MAX_BOX_OPERANDS, MAX_KERNEL_OPERANDS, MAX_PASSES
 from codegen.matrix.spec import Choice, Spec, Tile, Variant
 from codegen.matrix.spec import Problem as Call
 from codegen.matrix.tile_shapes import threads_per_warp
@@ -89,7 +89,8 @@ def _auto_policies(op: Op, lowered: Lowered) -> Sequence[str]:
         words[:0] = ("rows", *_ANY_ROWS)
     else:
         words[:0] = (*_IN_REGISTERS, *_IN_SHARED * form.holds_inputs, *_ANY_ROWS)
-    unfit: set[str] = set()
+    # The passes of a threshold are bound by arithmetic, so only the general kernels pay their way.
+    unfit = {*_STAGING, *_WHOLE_RUNS} if form.searches else set()
     ports = list(zip(lowered.ports, lowered.slots, strict=True))
     values = {slot for port, slot in ports if port.extent is Extent.FULL and not port.is_key}
     for port, slot in ports:
@@ -208,6 +209,11 @@ class _Workshop:
                 f"op '{op.name}' has {_room(lowered)} loads and stores, where each with subscripts "
                 f"counts twice, and the limit is {MAX_KERNEL_OPERANDS}; split it into several ops",
             )
+        if (passes := sum(map(form.passes_of, form.stages))) > MAX_PASSES:
+            cause = f"the thresholds of op '{op.name}' make {passes} passes over a row"
+            mistakes.add(
+                op.where, f"{cause}, and the limit is {MAX_PASSES}; split it into several ops"
+            )
         problem = self.problem(form, lowered.ports)
 
         prefix = f"{op.name}.{type_names(typed.inputs)}"
@@ -238,9 +244,7 @@ class _Workshop:
                 instances += filter(None, [twin])
 
         nodes = typed.nodes
-        heeds_nan = any(
-            n.kind in (*p.EXTREMES, p.RANK) and nodes[n.args[0]].dtype.is_float for n in nodes
-        )
+        heeds_nan = any(n.kind in p.ORDERING and nodes[n.args[0]].dtype.is_float for n in nodes)
         return Offering(
             variant, lowered.slots, lowered.views, heeds_nan, (*instances, *fixed), tuple(unfixed)
         )

@@ -30,8 +30,9 @@ class Builder:
         self.integers: dict[int, tuple[str, Location]] = {}  # as in Op
         self.subscripted: set[str] = set()  # the inputs that its own text subscripts
         self.callees, self.maxima = Callees(), dict[tuple[object, ...], int]()
-        self.meanings = {name: self.number(number) for name, number in CONSTANTS.items()}
-        self.meanings |= {name: self.add(PRIMITIVES[name]) for name in CONTEXT}
+        self.words = {name: self.number(number) for name, number in CONSTANTS.items()}
+        self.words |= {name: self.add(PRIMITIVES[name]) for name in CONTEXT}
+        self.meanings = dict(self.words)
         for slot, name in enumerate(definition.inputs):
             self.meanings[name] = self.graph.add(Node(p.INPUT, slot=slot, level=self.level(name)))
         for name in definition.axis_names:
@@ -95,14 +96,25 @@ class Builder:
                 return self.graph.add(Node(p.LIKE, (self.build(value),), slot=slot))
             case ast.Call(func=ast.Name(id=name), args=[value]) if name in BY_NAME:
                 return self.graph.add(Node(p.CAST, (self.build(value),), target=BY_NAME[name]))
-            case ast.Call(func=ast.Name(id=name), keywords=[ast.keyword(value=ast.Constant(True))]):
-                args = tuple(map(self.build, tree.args))
-                return self.graph.add(Node(PRIMITIVES[name], args, reverse=True))
+            case ast.Call(func=ast.Name(id="var"), args=[value], keywords=[correction]):
+                given = self.build(value), self.per_row(correction.value, "the correction of var")
+                return self.expand(p.CORRECTED_VAR, *given)
+            case ast.Call(func=ast.Name(id=name), keywords=[_, *_]):
+                on = {keyword.arg for keyword in tree.keywords if ast.literal_eval(keyword.value)}
+                scan = Node(PRIMITIVES[name], tuple(map(self.build, tree.args)))
+                return self.graph.add(
+                    scan._replace(reverse="reverse" in on, exclusive="exclusive" in on)
+                )
             case ast.Call(func=ast.Name(id=name)):
                 return self.apply(PRIMITIVES[name], tree.args)
         raise AssertionError(f"read_expression let {type(tree).__name__} through")
 
     def apply(self, kind: Primitive, args: Sequence[ast.expr]) -> int:
+        if kind.means:
+            return self.expand(kind.means, self.build(args[0]))
+        if kind is p.THRESHOLD:
+            v, w = map(self.build, args[:2])
+            return self.add(kind, v, w, self.per_row(args[2], "the total of a threshold"))
         if kind is p.RANK:
             return self.add(kind, self.build(args[0]), self.integer(args[1], "the k of a rank"))
         if kind.typing is not Typing.BITS and kind is not p.RANDOM:
@@ -110,6 +122,24 @@ class Builder:
         role = "an argument of random" if kind is p.RANDOM else "an operand of a bit operator"
         role = "an operand of ^ (a power is **)" if kind is p.BIT_XOR else role
         return self.add(kind, *(self.integer(arg, role) for arg in args))
+
+    def expand(self, shorthand: str, *args: int) -> int:
+        """Builds an expression of `a` and `b`, in which the user's names mean nothing."""
+        own, self.meanings = self.meanings, self.words | dict(zip("ab", args, strict=False))
+        place = self.build(ast.parse(shorthand, mode="eval").body)
+        self.meanings = own
+        return place
+
+    def per_row(self, tree: ast.expr, role: str) -> int:
+        place = self.build(tree)
+        self.require_per_row(place, f"{role} has one value a row, and this has", tree)
+        return place
+
+    def require_per_row(self, place: int, opening: str, tree: ast.expr) -> None:
+        if self.graph[place].level is Level.ELEMENT:
+            cure = "list what it is made from under this op's `per_row`"
+            cure = "make it from inputs that lack the reduced axes" if self.shaping else cure
+            raise self.error(tree, f"{opening} one for each element; {cure}")
 
     def integer(self, tree: ast.expr, role: str) -> int:
         place = self.build(tree)
@@ -178,7 +208,12 @@ class Builder:
             node = op.nodes[place]
             args = [places[arg] for arg in node.args]
             if node.kind in p.LOADS and op.inputs[node.slot] in op.per_row:
-                self.check_per_row(op, op.inputs[node.slot], given, tree)
+                name = op.inputs[node.slot]
+                opening = f"'{name}' of {op.name} has one value a row, and is given"
+                self.require_per_row(given[name], opening, tree)
+            if node.kind is p.THRESHOLD:
+                opening = f"the total of {op.name}'s threshold has one value a row, and is given"
+                self.require_per_row(args[2], opening, tree)
             if node.kind is p.INPUT:
                 places[place] = given[op.inputs[node.slot]]
             elif node.kind is p.PLACE:
@@ -196,15 +231,6 @@ class Builder:
             if place in op.integers:
                 self.integers.setdefault(places[place], (op.integers[place][0], self.locate(tree)))
         return places
-
-    def check_per_row(self, op: Op, name: str, given: Mapping[str, int], tree: ast.Call) -> None:
-        if self.graph[given[name]].level is Level.ELEMENT:
-            problem = (
-                f"'{name}' of {op.name} has one value a row, and is given one for each element"
-            )
-            cure = "list what it is made from under this op's `per_row`"
-            cure = "make it from inputs that lack the reduced axes" if self.shaping else cure
-            raise self.error(tree, f"{problem}; {cure}")
 
     def out_max(self, op: Op, output: int, given: Mapping[str, int]) -> Node:
         """Equal calls share it."""

@@ -13,6 +13,8 @@ norm2: {inputs: x, outputs: {y: "sqrt(sum_squares(x))"}}
 var: {inputs: x, outputs: {y: "var(x)"}}
 argmax: {inputs: x, outputs: {y: "argmax(x)"}}
 argmin: {inputs: x, outputs: {y: "argmin(x)"}}
+any: {inputs: x, outputs: {y: "any(x)"}}
+all: {inputs: x, outputs: {y: "all(x)"}}
 mean_var: {inputs: x, outputs: {mean: "mean(x)", var: "var(x)"}}
 max_with_index: {inputs: x, outputs: {value: "max(x)", index: "argmax(x)"}}
 min_with_index: {inputs: x, outputs: {value: "min(x)", index: "argmin(x)"}}
@@ -47,6 +49,10 @@ erf: {inputs: x, outputs: {y: "erf(x)"}}
 floor: {inputs: x, outputs: {y: "floor(x)"}}
 ceil: {inputs: x, outputs: {y: "ceil(x)"}}
 round: {inputs: x, outputs: {y: "round(x)"}}
+trunc: {inputs: x, outputs: {y: "trunc(x)"}}
+isnan: {inputs: x, outputs: {y: "isnan(x)"}}
+isinf: {inputs: x, outputs: {y: "isinf(x)"}}
+isfinite: {inputs: x, outputs: {y: "isfinite(x)"}}
 sign: {inputs: x, outputs: {y: "sign(x)"}}
 relu: {inputs: x, outputs: {y: "relu(x)"}}
 sigmoid: {inputs: x, outputs: {y: "sigmoid(x)"}}
@@ -60,6 +66,8 @@ mul: {inputs: [a, b], outputs: {y: "a * b"}}
 div: {inputs: [a, b], outputs: {y: "a / b"}}
 maximum: {inputs: [a, b], outputs: {y: "maximum(a, b)"}}
 minimum: {inputs: [a, b], outputs: {y: "minimum(a, b)"}}
+atan2: {inputs: [a, b], outputs: {y: "atan2(a, b)"}}
+copysign: {inputs: [a, b], outputs: {y: "copysign(a, b)"}}
 scale: {inputs: x, scalars: {alpha: 1}, outputs: {y: "alpha * x"}}
 axpby: {inputs: [a, b], scalars: {alpha: 1, beta: 1}, outputs: {y: "alpha * a + beta * b"}}
 leaky_relu: {inputs: x, scalars: {slope: 0.01}, outputs: {y: "where(x > 0, x, slope * x)"}}
@@ -108,6 +116,10 @@ row_quant:
   let: {s: "f32(maximum(absmax(x), 1e-12) / out_max)"}
   outputs: {q: "x / s", scale: "s"}
 cumsum: {inputs: x, outputs: {y: "cumsum(x)"}}
+cumprod: {inputs: x, outputs: {y: "cumprod(x)"}}
+cummax: {inputs: x, outputs: {y: "cummax(x)"}}
+cummin: {inputs: x, outputs: {y: "cummin(x)"}}
+scan: {inputs: [a, b], outputs: {y: "scan(a, b)"}}
 topk:
   inputs: x
   scalars: {k: i64(1)}

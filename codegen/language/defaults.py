@@ -7,7 +7,7 @@ from codegen.language import primitives as p
 from codegen.language.nodes import Node, needed_by
 from codegen.language.primitives import Typing
 
-_GROWING = (p.SUM, p.PROD, p.VAR, p.CUMSUM)
+_GROWING = (p.SUM, p.PROD, p.VAR, p.CUMSUM, p.CUMPROD, p.SCAN)
 
 
 def default_type(first: DType, nodes: Sequence[Node], result: int) -> DType:

@@ -45,6 +45,7 @@ class Definition:
     name: str
     inputs: tuple[str, ...]
     per_row: frozenset[str]
+    unique: Mapping[str, Location]
     defaults: Mapping[str, tuple[Number, Location]]
     fills: Mapping[str, tuple[Number, Location]]
     scalars: tuple[tuple[str, Number], ...]

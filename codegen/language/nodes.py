@@ -38,13 +38,14 @@ class Reducer:
     indexed: bool = False
     skips_nan: bool = False
     small: bool = False  # a sum of integers so small that a run of them fits 32 bits
+    passes: int = 1  # that it makes over the row
 
 
 class Node(NamedTuple):
     """One operation. `args` are the places of earlier nodes.
 
     Once typed, the arguments have the node's own type, except for conversions, `argmax`, `argmin`,
-    comparisons (which give an i32), and the condition of `where`.
+    comparisons (which give an i32), the condition of `where`, and a threshold's weight and total.
     """
 
     kind: Primitive
@@ -55,6 +56,7 @@ class Node(NamedTuple):
     target: DType = UNTYPED  # of `cast` and `round_to`, and of a scalar that is an integer
     last: bool = False  # a `gather` picks along the last axis
     reverse: bool = False  # a scan starts from the row's far end
+    exclusive: bool = False  # its value at an element leaves that element out
     reducer: Reducer = Reducer("")  # of `reduce`, and of a scan
     field: str = ""  # of `field`; of `place` and `length`, the name of the axis
     fast: bool = False  # it is computed in its fast form
@@ -71,14 +73,19 @@ class Node(NamedTuple):
         return self.kind.typing is Typing.SCAN
 
     @property
+    def stages(self) -> int:
+        """How many it needs. A threshold first needs the row's extremes."""
+        return 2 if self.kind is p.THRESHOLD else int(self.reduces or self.scans)
+
+    @property
     def follows_rows(self) -> bool:
         """Whether its value depends on which axes are reduced."""
         return self.reduces or self.scans or self.kind in (p.INDEX, p.COUNT)
 
     @property
     def value_args(self) -> tuple[int, ...]:
-        """Its arguments, less the condition of a `where`."""
-        return self.args[1:] if self.kind is p.WHERE else self.args
+        """Its arguments, less those that only decide which value it picks."""
+        return {p.WHERE: self.args[1:], p.THRESHOLD: self.args[:1]}.get(self.kind, self.args)
 
     @property
     def cost(self) -> int:
@@ -102,7 +109,7 @@ class NodeList:
         if level is None:
             own = node.level if node.kind in p.LOADS or not args else Level.CALL
             level = max((own, *(arg.level for arg in args)))
-        depth = max((arg.depth for arg in args), default=0) + (node.reduces or node.scans)
+        depth = max((arg.depth for arg in args), default=0) + node.stages
         node = node._replace(level=level, depth=depth)
         place = self._places.setdefault(node, len(self.nodes))
         if place == len(self.nodes):

@@ -41,6 +41,7 @@ class Op:
     # The nodes that must be integers: what each serves as, and where it first does.
     integers: Mapping[int, tuple[str, Location]] = field(compare=False)
     per_row: frozenset[str] = frozenset()  # as written
+    unique: frozenset[str] = frozenset()  # see updates.py
     all_axes: bool = False  # with no `axis` it reduces all, whatever its family
     named: NamedAxes | None = None  # if it has shapes; `axis` is then ()
 

@@ -16,6 +16,7 @@ from codegen.language.operands import Extent, Operand, Role
 from codegen.language.patterns import brackets_of
 from codegen.language.primitives import Level
 from codegen.language.shape_rules import with_shapes
+from codegen.language.updates import with_unique
 from codegen.language.vocabulary import (
     LONGEST_FORMULA,
     MAX_NODES,
@@ -135,7 +136,7 @@ def _parse(body: Body, ops: Mapping[str, Op]) -> Op:
     else:
         op = _without_shapes(op, definition)
     builder.callees.check_axes(op)
-    return op
+    return with_unique(op, definition)
 
 
 def _without_shapes(op: Op, definition: Definition) -> Op:
@@ -198,7 +199,7 @@ def _limit(definition: Definition, k: Node, where: Location) -> int | str:
 
 def _check_size(definition: Definition, nodes: Sequence[Node]) -> None:
     for what, size, limit in (
-        ("reducers", sum(node.reduces or node.scans for node in nodes), MAX_REDUCERS),
+        ("reducers", sum(node.stages for node in nodes), MAX_REDUCERS),
         ("ranks", sum(node.kind is p.RANK for node in nodes), MAX_RANKS),
         ("nodes", len(nodes), MAX_NODES),
     ):

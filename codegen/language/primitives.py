@@ -9,6 +9,7 @@ import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
+from functools import partial
 
 from codegen.language import literals
 from codegen.language.literals import Number, chosen, floored, gelu_tanh, power, sigmoid, whole
@@ -55,7 +56,8 @@ class Primitive:
     fold: Callable[..., Number] | None = None  # its value for literals
     # For each argument, what the gradient `g` of the result `y` adds to its own. The arguments are
     # `a`, `b` and `c`. With none, the result is an integer. A rule that is where(c, v, 0) or
-    # where(c, 0, v) is a branch: see gradients/branches.py.
+    # where(c, 0, v) is a branch: see gradients/branches.py. A scan's rule has further words: see
+    # gradients/scans.py.
     derivative: str = ""
     cost: int = 1  # in f32 instructions, roughly
     fast_cost: int | None = None  # of math::fast_NAME, which is within 2**-16, if there is one
@@ -63,6 +65,8 @@ class Primitive:
     level: Level | None = None  # None: the highest of its arguments'
     written: Written = Written.CALL
     reserved: bool = True  # else it gives way to a user's name
+    keywords: tuple[str, ...] = ()  # its named arguments
+    means: str = ""  # if it is only a shorthand: the expression of `a` that the parser puts instead
     cpp: str = ""  # a format of the arguments and the `node`; by default, a call of math::NAME
 
     def __post_init__(self) -> None:
@@ -114,6 +118,15 @@ def _curve(
 
 def _reducer(name: str, derivative: str = "", written: Written = Written.CALL) -> Primitive:
     return Primitive(name, 1, Typing.REDUCER, None, derivative, level=Level.ROW, written=written)
+
+
+def _running(name: str, arity: int, derivative: str, cost: int = 5) -> Primitive:
+    row = partial(Primitive, level=Level.ELEMENT, reserved=False, keywords=("reverse", "exclusive"))
+    return row(name, arity, Typing.SCAN, None, derivative, cost)
+
+
+def _shorthand(name: str, typing: Typing, means: str) -> Primitive:
+    return Primitive(name, 1, typing, reserved=False, means=means)
 
 
 # fmt: off
@@ -193,6 +206,10 @@ ABS = Primitive("abs", 1, _SAME, abs, "g * sign(a)", keeps_error=True)
 Primitive("floor", 1, Typing.ROUNDING, whole(math.floor), "0")
 Primitive("ceil", 1, Typing.ROUNDING, whole(math.ceil), "0")
 Primitive("round", 1, Typing.ROUNDING, whole(round), "0")
+Primitive("trunc", 1, Typing.ROUNDING, whole(math.trunc), "0", reserved=False)
+_shorthand("isnan", Typing.COMPARISON, "bool(a != a)")
+_shorthand("isinf", Typing.COMPARISON, "bool(abs(a) == inf)")
+_shorthand("isfinite", Typing.COMPARISON, "bool(abs(a) < inf)")
 Primitive("sign", 1, _SAME, lambda x: chosen((x > 0) - (x < 0), x), "0")
 RELU = Primitive("relu", 1, _SAME, lambda x: chosen(max(x, 0), x), "where(a <= 0, 0, g)",
                  keeps_error=True)
@@ -201,6 +218,10 @@ MAXIMUM = Primitive("maximum", 2, _SAME, lambda *ab: chosen(max(ab), *ab),
                     f"{_SHARED}; {_SHARED}".format("a < b", "a > b"), keeps_error=True)
 MINIMUM = Primitive("minimum", 2, _SAME, lambda *ab: chosen(min(ab), *ab),
                     f"{_SHARED}; {_SHARED}".format("a > b", "a < b"), keeps_error=True)
+_ANGLE = "where(a == 0 and b == 0, 0, {} / (a * a + b * b))"
+Primitive("atan2", 2, _FRACTION, math.atan2, f"{_ANGLE}; {_ANGLE}".format("g * b", "-g * a"), 40,
+          reserved=False)
+Primitive("copysign", 2, _FRACTION, math.copysign, "g * sign(a) * sign(y); 0", reserved=False)
 RANDOM = Primitive("random", 2, _OWN, cost=50, reserved=False)
 LIKE = Primitive("like", 2, _OWN, derivative="g")  # its second argument becomes the node's `slot`
 CLAMP = Primitive("clamp", 3, _OWN, lambda x, lo, hi: chosen(min(max(x, lo), hi), x, lo, hi),
@@ -213,12 +234,21 @@ PROD = _reducer("prod",
                 "g * where(a == 0, where(sum(a == 0) == 1, prod(where(a == 0, 1, a)), 0), y / a)")
 MAX, MIN = (_reducer(name, "where(a == y, g / sum(a == y), 0)") for name in ("max", "min"))
 MEAN = _reducer("mean", "g / count")
-VAR = _reducer("var", "2 * g / count * (a - mean(a))")
+VAR = Primitive("var", 1, Typing.REDUCER, None, "2 * g / count * (a - mean(a))", level=Level.ROW,
+                keywords=("correction",))
+CORRECTED_VAR = "var(a) * (count / maximum(count - b, 0))"
 ARGMAX, ARGMIN = map(_reducer, ("argmax", "argmin"))
 CENTRE = _reducer("centre", written=_OTHERWISE)  # the mean that `var` measures from
+_shorthand("any", Typing.REDUCER, "bool(sum(i64(a != 0)) != 0)")
+_shorthand("all", Typing.REDUCER, "bool(sum(i64(a == 0)) == 0)")
+THRESHOLD = Primitive("threshold", 3, Typing.REDUCER, level=Level.ROW, reserved=False)
 
-CUMSUM = Primitive("cumsum", 1, Typing.SCAN, None, "cumsum(g, reverse=not reverse)", 5,
-                   level=Level.ELEMENT, reserved=False)
+CUMSUM = _running("cumsum", 1, "mirrored(g)")
+CUMPROD = _running("cumprod", 1, "back(a) * before")
+_IS_RECORD = "a == upto or a != a and upto != upto"  # among equals, the latest is the extreme
+CUMMAX, CUMMIN = (_running(name, 1, f"where({_IS_RECORD}, back(not ({_IS_RECORD})), 0)")
+                  for name in ("cummax", "cummin"))
+SCAN = _running("scan", 2, "back(a) * before; back(a)", 16)
 RANK = Primitive("rank", 2, Typing.SCAN, cost=3, level=Level.ELEMENT, reserved=False)
 
 # The typer turns a cast into a change of arithmetic type, or a rounding to a narrow `target`.
@@ -235,15 +265,22 @@ READ = _leaf("read", "", None)
 # What an operator takes of each element, if that is two values.
 PAIR = Primitive("pair", 2, _OWN, cost=0, level=Level.ELEMENT, written=_OTHERWISE,
                  cpp="tuple({0}, {1})")
+# The two steps of the search for a threshold, in core/threshold.hpp. `slot` numbers the search.
+BUCKET = Primitive("bucket", 2, _OWN, cost=8, level=Level.ELEMENT, written=_OTHERWISE,
+                   cpp="search{node.slot}.bucket({0}, {1})")
+NARROW = Primitive("narrow", 4, _OWN, cost=20, written=_OTHERWISE,
+                   cpp="search{node.slot}.narrow({0}, {1}, {2}, {3})")
 # fmt: on
 
 # What loads from an input, whose extent sets the least level that it has.
 LOADS = (INPUT, GATHER, READ)
-# The reducers that pick one element, and so follow the NaN policy. So does `rank`.
-EXTREMES = (MAX, MIN, ARGMAX, ARGMIN)
+# The reducers that pick one element.
+EXTREMES = (MAX, MIN, ARGMAX, ARGMIN, THRESHOLD)
+# What follows the NaN policy.
+ORDERING = (*EXTREMES, CUMMAX, CUMMIN, RANK)
 SHIFTS = (SHIFT_LEFT, SHIFT_RIGHT)
 # What gives a place along the reduced axes.
 INDICES = (INDEX, ARGMAX, ARGMIN, RANK)
-SCANS = (CUMSUM, RANK)
-# Those that take `reverse`.
-REVERSIBLE = (CUMSUM,)
+# The scans over an associative operator.
+RUNNING = (CUMSUM, CUMPROD, CUMMAX, CUMMIN, SCAN)
+SCANS = (*RUNNING, RANK)

@@ -9,7 +9,7 @@ from codegen.dtypes import I32, I64
 from codegen.language import primitives as p
 from codegen.language.nodes import Node, NodeList, Reducer, exponent_shift, shift_of
 from codegen.language.primitives import Level
-from codegen.language.sizes import SMALL, sizes_of
+from codegen.language.sizes import SMALL, significant_bits, sizes_of
 from codegen.language.types import TypedOp
 
 ADD, MUL, MAX, MIN = map(Reducer, ("Add", "Mul", "Max", "Min"))
@@ -18,7 +18,19 @@ MEAN_VARIANCE = Reducer("MeanVariance", "moments", values=4, cost=6)
 EXP_SUM = Reducer("ExpSum", "exp_sum", values=2, cost=6)
 WEIGHTED_EXP_SUM = Reducer("WeightedExpSum", "exp_sum", values=3, cost=8)
 GAP_EXP_SUM = Reducer("GapExpSum", "exp_sum", values=3, cost=8)
+AFFINE = Reducer("Affine", "affine", values=2, cost=6)
+# A pass of the search for a threshold finds this many of its bits, as in core/threshold.hpp.
+_DIGIT_BITS = 3
+BUCKET_SUMS = Reducer("BucketSums", "threshold", values=2**_DIGIT_BITS - 1, cost=14)
 
+_SCANNED = {
+    p.CUMSUM: ADD,
+    p.CUMPROD: MUL,
+    p.CUMMAX: MAX,
+    p.CUMMIN: MIN,
+    p.SCAN: AFFINE,
+    p.RANK: MAX,
+}
 # Each reducer's operator, and the field of the result that it wants if there are several.
 _OPERATORS = {
     p.SUM: (ADD, ""),
@@ -40,7 +52,7 @@ class Fuser:
 
     def __init__(self, typed: TypedOp, ignore_nan: bool, empty_rows: bool) -> None:
         self.nodes = nodes = typed.nodes
-        self.ignore_nan, self.empty_rows = ignore_nan, empty_rows
+        self.inputs, self.ignore_nan, self.empty_rows = typed.inputs, ignore_nan, empty_rows
         self.graph, self.sizes = NodeList(), sizes_of(nodes, typed.inputs)
         self.indexed = {
             (_OPERATORS[n.kind][0], n.args) for n in nodes if n.reduces and n.kind in p.INDICES
@@ -59,17 +71,22 @@ class Fuser:
             node = self.nodes[place]
             args = tuple(self.places[arg] for arg in node.args)
             if node.scans:
-                node = node._replace(reducer=ADD if node.kind is p.CUMSUM else self.order(node))
+                node = node._replace(reducer=self.heeding_nan(_SCANNED[node.kind], node))
+            if node.kind is p.SCAN:
+                args = (self.graph.add(Node(p.PAIR, args, node.dtype)),)
             self.places[place] = (
                 self.fuse(place) if node.reduces else self.graph.add(node._replace(args=args))
             )
         return [self.places[root] for root in roots]
 
-    def order(self, rank: Node) -> Reducer:
-        return replace(MAX, skips_nan=self.ignore_nan and self.nodes[rank.args[0]].dtype.is_float)
+    def heeding_nan(self, reducer: Reducer, node: Node) -> Reducer:
+        may_skip = node.kind in p.ORDERING and self.nodes[node.args[0]].dtype.is_float
+        return replace(reducer, skips_nan=self.ignore_nan and may_skip)
 
     def fuse(self, place: int) -> int:
         node = self.nodes[place]
+        if node.kind is p.THRESHOLD:
+            return self.search(node)
         if place in self.weighted:
             return self.exponentials(*self.weighted[place], "weighted", 0)
         if place in self.shifts:
@@ -83,11 +100,28 @@ class Fuser:
         reducer, field = _OPERATORS[node.kind]
         if node.kind in p.EXTREMES:
             indexed = (reducer, node.args) in self.indexed
-            skips_nan = self.ignore_nan and self.nodes[node.args[0]].dtype.is_float
-            reducer, field = replace(reducer, indexed=indexed, skips_nan=skips_nan), field * indexed
+            reducer = replace(self.heeding_nan(reducer, node), indexed=indexed)
+            field *= indexed
         elif node.kind is p.SUM and node.dtype == I64:
             reducer = replace(reducer, small=self.sizes[node.args[0]] <= SMALL)
         return self.result(reducer, node.args, node, field)
+
+    def search(self, threshold: Node) -> int:
+        add, (value, weight, total) = self.graph.add, (self.places[arg] for arg in threshold.args)
+        # NaN ranks at one end of the row, so the extreme at the other end skips it.
+        top = self.heeding_nan(MAX, threshold)
+        bottom = replace(MIN, skips_nan=threshold.dtype.is_float and not top.skips_nan)
+        ends = [self.result(end, threshold.args[:1], threshold, "") for end in (bottom, top)]
+        if self.sizes[threshold.args[1]] <= 1:  # it counts, and a row has under 2^31 elements
+            weight = add(Node(p.CONVERT, (weight,), I32))
+        bits = significant_bits(self.nodes, threshold.args[0], self.inputs)
+        reducer = replace(BUCKET_SUMS, passes=math.ceil(bits / _DIGIT_BITS))
+        slot = sum(node.kind is p.NARROW for node in self.graph.nodes)
+        summed = self.graph[weight].dtype
+        bucket = add(Node(p.BUCKET, (value, weight), summed, slot))
+        # The search takes a step after each pass, so the passes wait for all that a step needs.
+        sums = add(Node(p.REDUCE, (bucket, total, *ends), summed, reducer=reducer))
+        return add(Node(p.NARROW, (sums, total, *ends), threshold.dtype, slot, reducer=top))
 
     def weighting(self, place: int) -> tuple[int, int] | None:
         """w must be known when v is, or be v - max(v) itself."""

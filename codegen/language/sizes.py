@@ -1,9 +1,9 @@
-"""Bounds the size of integers, so that a kernel may add a run of them up in 32 bits."""
+"""Bounds the bits that values need, so that a kernel may spend less on them."""
 
 import math
 from collections.abc import Sequence
 
-from codegen.dtypes import DType
+from codegen.dtypes import BY_NAME, DType
 from codegen.language import primitives as p
 from codegen.language.nodes import Node
 from codegen.language.primitives import Typing
@@ -12,6 +12,8 @@ from codegen.language.primitives import Typing
 SMALL = 2**20
 
 _CHOICES = (p.WHERE, p.MAXIMUM, p.MINIMUM, p.RELU, p.ABS, p.NEG, p.CONVERT)
+# The stored bits of each float's mantissa. No narrower one has more than 3.
+_MANTISSA = {BY_NAME[name]: n for name, n in {"f64": 52, "f32": 23, "f16": 10, "bf16": 7}.items()}
 
 
 def sizes_of(nodes: Sequence[Node], inputs: Sequence[DType]) -> list[float]:
@@ -21,6 +23,18 @@ def sizes_of(nodes: Sequence[Node], inputs: Sequence[DType]) -> list[float]:
         size = _size(node, [sizes[arg] for arg in node.value_args], inputs)
         sizes.append(math.inf if node.dtype.is_float or not size <= SMALL else size)
     return sizes
+
+
+def significant_bits(nodes: Sequence[Node], place: int, inputs: Sequence[DType]) -> int:
+    """How many of a typed node's leading bits may be other than 0. A widened float has fewer."""
+    dtype, node = nodes[place].dtype, nodes[place]
+    while node.kind in (p.CONVERT, p.NEG, p.ABS) and node.dtype.is_float:
+        node = nodes[node.args[0]]
+    source = inputs[node.slot] if node.kind in p.LOADS else node.dtype
+    source = node.target if node.kind is p.ROUND_TO else source
+    if not (source.is_float and dtype.is_float):
+        return dtype.bits
+    return dtype.bits - max(_MANTISSA[dtype] - _MANTISSA.get(source, 3), 0)
 
 
 def _size(node: Node, args: Sequence[float], inputs: Sequence[DType]) -> float:

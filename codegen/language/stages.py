@@ -52,6 +52,15 @@ class Form:
             stages.append(tuple(place for place in places if self.nodes[place].reduces))
         return tuple(filter(None, stages))
 
+    def passes_of(self, stage: Sequence[int]) -> int:
+        """How often a stage is run. Only the search for a threshold repeats it."""
+        return max(self.nodes[place].reducer.passes for place in stage)
+
+    @cached_property
+    def searches(self) -> list[int]:
+        """The node that gives each threshold."""
+        return [place for place, node in enumerate(self.nodes) if node.kind is p.NARROW]
+
     @cached_property
     def scans(self) -> list[int]:
         return [stage[0] for stage in self.stages if self.nodes[stage[0]].scans]
@@ -121,7 +130,7 @@ class Form:
         by_cost, unfit = Counter[int](), 0
         for place, node in ((place, self.nodes[place]) for place in shared):
             by_cost[node.cost] |= 1 << place
-            unfit |= (node.depth > 0 or node.kind in (p.INDEX, p.PAIR)) << place
+            unfit |= (node.depth > 0 or node.kind in (p.INDEX, p.PAIR, p.BUCKET)) << place
 
         def cost_of(places: int) -> int:
             return sum(cost * (places & own).bit_count() for cost, own in by_cost.items())

@@ -20,7 +20,7 @@ from codegen.language.vocabulary import (
     MAX_SUBSCRIPTS,
     is_function,
 )
-from codegen.mistakes import Mistakes, quoted, suggestion
+from codegen.mistakes import Mistakes, either, quoted, suggestion
 
 OPERATORS: dict[type[ast.AST], p.Primitive] = {
     ast.Add: p.ADD,
@@ -76,7 +76,7 @@ _FOREIGN_TOKENS = {
 
 _NAMED_ARGUMENT = re.compile(r",\s*\w+\s*=(?!=)")
 
-_PARAMETERS = {"like": "v, x", "random": "seed, n", "rank": "v, k"}
+_PARAMETERS = {"like": "v, x", "random": "seed, n", "rank": "v, k", "threshold": "v, w, total"}
 
 _FOREIGN_FUNCTIONS = {
     **dict.fromkeys(("pow", "power"), "write a ** b"),
@@ -84,7 +84,7 @@ _FOREIGN_FUNCTIONS = {
     **dict.fromkeys(("avg", "average"), "write mean(x)"),
     "std": "write sqrt(var(x))",
     "clip": "write clamp(x, lo, hi)",
-    "isnan": "write x != x",
+    "median": "write threshold(x, 1, count // 2 + 1)",
     **dict.fromkeys(("sort", "argsort"), "rank(v, k) gives each of the k largest its place"),
     "len": "write count, or give the op `shapes`",
     **dict.fromkeys(("rand", "uniform"), "write random(seed, position)"),
@@ -246,7 +246,7 @@ class _Checker:
                 return [*node.args, *(keyword.value for keyword in node.keywords)]
             case ast.Call(func=ast.Name() as function):
                 self.call(node, function)
-                return node.args
+                return [*node.args, *(k.value for k in node.keywords if k.arg == "correction")]
             case ast.Call(func=ast.Attribute() as function):
                 self.parts(function)
                 return node.args
@@ -287,9 +287,7 @@ class _Checker:
         wanted = 1 if dtype else ARITY.get(name)
         if wanted is None:
             self.refuse(node.col_offset, f"unknown function {quoted(name)}; {self.cure(name)}")
-        elif node.keywords and p.PRIMITIVES.get(name) in p.REVERSIBLE:
-            self.direction(name, node, wanted)
-        elif node.keywords:
+        elif node.keywords and not (name in ARITY and p.PRIMITIVES[name].keywords):
             cure = "give them in order; a call of the op names the axes"
             self.refuse(node.keywords[0].col_offset, f"{name} takes no named arguments; {cure}")
         elif given != wanted:
@@ -298,13 +296,23 @@ class _Checker:
                 cure = f"it reduces a row, and {name}imum(a, b) compares two values"
             takes = f"{wanted} argument{'s' * (wanted > 1)}"
             self.refuse(node.col_offset, f"{name} takes {takes}, not {given}; {cure}")
+        else:
+            for keyword in node.keywords:
+                self.keyword(p.PRIMITIVES[name], keyword, node)
 
-    def direction(self, name: str, node: ast.Call, wanted: int) -> None:
-        match node.keywords:
-            case [ast.keyword("reverse", ast.Constant(value=bool()))] if len(node.args) == wanted:
-                return
-        problem = f"the only named argument of {name} is `reverse`, which is True or False"
-        self.refuse(node.keywords[0].col_offset, f"{problem}; write {name}(v, reverse=True)")
+    def keyword(self, kind: p.Primitive, keyword: ast.keyword, call: ast.Call) -> None:
+        is_switch = isinstance(getattr(keyword.value, "value", None), bool)
+        example = "correction=1" if kind is p.VAR else "reverse=True"
+        if keyword.arg not in kind.keywords:
+            problem = f"{kind.name} has no named argument but {either(kind.keywords)}"
+        elif [other.arg for other in call.keywords].count(keyword.arg) > 1:
+            problem = f"{kind.name} is given `{keyword.arg}` twice"
+        elif kind is not p.VAR and not is_switch:
+            problem = f"{kind.name} takes `{keyword.arg}`, which is True or False"
+        else:
+            return
+        inputs = "a, b" if kind.arity > 1 else "v"
+        self.refuse(keyword.col_offset, f"{problem}; write {kind.name}({inputs}, {example})")
 
     def cure(self, function: str) -> str:
         return _FOREIGN_FUNCTIONS.get(function) or suggestion(

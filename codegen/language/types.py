@@ -193,8 +193,12 @@ class _Typer:
             place = self.add(kind, I32, self.typed(args[0]), self.convert(args[1], I32))
             return self.convert(place, I64)
         if node.scans:
-            dtype = self.growing(self.common(args))
-            return self.graph.add(node._replace(args=(self.convert(args[0], dtype),), dtype=dtype))
+            dtype = self.common(args)
+            dtype = dtype if kind in (p.CUMMAX, p.CUMMIN) else self.growing(dtype)
+            terms = tuple(self.convert(arg, dtype) for arg in args)
+            return self.graph.add(node._replace(args=terms, dtype=dtype))
+        if kind is p.THRESHOLD:
+            return self.threshold(*args)
         if node.reduces:
             return self.reduce(kind, self.typed(args[0]))
         if target := _fixed_type(node, self.inputs):
@@ -250,6 +254,12 @@ class _Typer:
         elif kind in (p.SUM, p.PROD):
             dtype = self.growing(dtype)
         return self.add(kind, dtype, self.convert(value, dtype))
+
+    def threshold(self, value: _Value, weight: _Value, total: _Value) -> int:
+        dtype, summed = self.common([value]), self.common([weight])
+        weight = self.convert(weight, summed if summed.is_float else I64)
+        total = self.convert(total, self.common([weight, total]))
+        return self.add(p.THRESHOLD, dtype, self.convert(value, dtype), weight, total)
 
     def growing(self, terms: DType) -> DType:
         """The type of a sum or a product."""

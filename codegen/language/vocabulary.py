@@ -15,7 +15,8 @@ def _of_one_argument(*typings: Typing) -> tuple[str, ...]:
 
 FRACTIONAL = _of_one_argument(Typing.FRACTION)
 EXACT = _of_one_argument(Typing.SAME, Typing.ROUNDING)
-REDUCERS = _of_one_argument(Typing.REDUCER)
+TESTS = _of_one_argument(Typing.COMPARISON)
+REDUCERS = tuple(name for name in ARITY if PRIMITIVES[name].typing is Typing.REDUCER)
 
 # The names that every expression knows.
 CONSTANTS = {"inf": math.inf, "nan": math.nan, "pi": math.pi}
@@ -37,6 +38,7 @@ MAX_INPUTS = 16
 MAX_OUTPUTS = 8
 MAX_SCALARS = 16
 MAX_REDUCERS = 16  # with the scans
+MAX_PASSES = 64  # over a row, of which a threshold makes up to 22
 MAX_RANKS = 8  # uses of `rank`, each of which keeps a list in shared memory
 MAX_RANKED = 256  # its k
 MAX_RANK = 12

@@ -34,11 +34,11 @@ _FOREIGN_OPS = {
     **dict.fromkeys(("transpose", "permute"), "use copy, and give its tensors different strides"),
     **dict.fromkeys(("cast", "convert"), "use copy, with dtypes such as {in: f32, out: f16}"),
     **dict.fromkeys(("gather", "scatter", "embedding"), "define it under `ops`, with a subscript"),
-    "scan": "use cumsum",
+    "median": "define it under `ops`, as threshold(x, 1, count // 2 + 1)",
     **dict.fromkeys(("sort", "argsort"), "topk sorts the largest 256 or fewer"),
     "amax": "use absmax for the largest size, or max for the largest value",
     **dict.fromkeys(
-        ("matmul", "gemm", "conv", "conv2d", "cumprod"),
+        ("matmul", "gemm", "conv", "conv2d"),
         "there are only reductions, elementwise ops and rowwise ops",
     ),
 }

@@ -32,7 +32,10 @@ from codegen.matrix.values import (
 from codegen.mistakes import Mistakes, quoted
 
 REQUIRED_KEYS = ("inputs", "outputs")
-OPTIONAL_KEYS = ("scalars", "let", "per_row", "axis", "defaults", "fill", "shapes", "lengths")
+OPTIONAL_KEYS = (
+    *("scalars", "let", "per_row", "axis", "defaults", "fill"),
+    *("shapes", "lengths", "unique"),
+)
 
 _MOST = {Role.INPUT: MAX_INPUTS, Role.SCALAR: MAX_SCALARS, Role.OUTPUT: MAX_OUTPUTS}
 _EXAMPLES = {
@@ -117,6 +120,7 @@ class _OpReader:
             name=self.key.text,
             inputs=inputs,
             per_row=per_row,
+            unique=self.some_inputs("unique", inputs),
             defaults=self.numbers("defaults", inputs),
             fills=self.numbers("fill", inputs),
             scalars=scalars,
@@ -134,16 +138,19 @@ class _OpReader:
         self.declare(names, Role.INPUT)
         return tuple(name.text for name in names)
 
+    def some_inputs(self, field: str, inputs: tuple[str, ...]) -> dict[str, Location]:
+        found = {}
+        for item in as_list(self.fields[field]) if inputs and field in self.fields else ():
+            with self.mistakes.gathering():
+                found[as_word(item, "input", inputs)] = item.where
+        return found
+
     def per_row(self, inputs: tuple[str, ...]) -> frozenset[str]:
-        names = set()
-        if inputs and "per_row" in self.fields:
-            for item in as_list(self.fields["per_row"]):
-                with self.mistakes.gathering():
-                    names.add(as_word(item, "input", inputs))
-            if names == set(inputs):
-                problem = f"every input of {self.owner} is per_row, so nothing gives a row's length"
-                self.mistakes.add(self.fields["per_row"].where, f"{problem}; leave one out")
-        return frozenset(names)
+        names = frozenset(self.some_inputs("per_row", inputs))
+        if inputs and names == set(inputs):
+            problem = f"every input of {self.owner} is per_row, so nothing gives a row's length"
+            self.mistakes.add(self.fields["per_row"].where, f"{problem}; leave one out")
+        return names
 
     def numbers(self, field: str, inputs: tuple[str, ...]) -> dict[str, tuple[Number, Location]]:
         found = {}

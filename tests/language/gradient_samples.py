@@ -28,6 +28,7 @@ _FUNCTIONS = {
     **{name: getattr(np, f"logical_{name}") for name in ("and", "or", "not")},
     **{f"a{name}": getattr(np, f"arc{name}") for name in ("sin", "cos", "tan")},
     **{f"a{name}": getattr(np, f"arc{name}") for name in ("sinh", "cosh", "tanh")},
+    "atan2": np.arctan2,
     "rsqrt": lambda x: x**-0.5,
     "relu": partial(np.maximum, 0),
     "silu": lambda x: x * _sigmoid(x),
@@ -40,16 +41,33 @@ _FUNCTIONS = {
     "position": lambda: np.arange(math.prod(SHAPE)).reshape(SHAPE),
     "count": lambda: SHAPE[1],
 }
+# Each scan's first state, and its step.
+_STEPS = {
+    **{"cumsum": (0, np.add), "cumprod": (1, np.multiply), "scan": (0, lambda h, a, b: a * h + b)},
+    **{"cummax": (-np.inf, np.maximum), "cummin": (np.inf, np.minimum)},
+}
 
 
 def _apply(node, *args):
     """Each value is a matrix whose rows are the op's, and a condition is 0 or 1."""
     name, way = node.kind.name, -1 if node.reverse else 1
+    if node.kind is p.THRESHOLD:
+        return threshold(*(np.broadcast_to(arg, SHAPE) for arg in args))
     if node.reduces:
         return getattr(np, name)(np.broadcast_to(args[0], SHAPE), 1, keepdims=True)
     if node.scans:
-        return getattr(np, name)(np.broadcast_to(args[0], SHAPE)[:, ::way], 1)[:, ::way]
+        h, step = _STEPS[name]
+        y, terms = np.empty(SHAPE), [np.broadcast_to(arg, SHAPE) for arg in args]
+        for t in range(SHAPE[1])[::way]:
+            after = step(h, *(term[:, t] for term in terms))
+            y[:, t], h = h if node.exclusive else after, after
+        return y
     return (_FUNCTIONS.get(name) or getattr(np, name))(*args)
+
+
+def threshold(v, w, total):
+    above = ((v[:, None] >= v[:, :, None]) * w[:, None]).sum(2)
+    return np.where(above >= total, v, v.min(1, keepdims=True)).max(1, keepdims=True)
 
 
 def evaluate(op, tensors):
@@ -126,6 +144,13 @@ LEFT_OF_ZERO = [
     f"{f}(-a)" for f in ("abs", "sin", "atanh", "silu", "gelu", "gelu_tanh", "softplus")
 ]
 SCANS = ["cumsum(a, reverse=True)", "cumsum(a) * cumsum(a * b, reverse=True)"]
+SCANS += [
+    f"tanh({call}, {ways}))"
+    for call in ("cumsum(a", "cumprod(a", "cummax(a", "cummin(a", "scan(a, b")
+    for ways in ("reverse=True", "exclusive=True", "reverse=True, exclusive=True")
+]
+SCANS += ["scan(mean(a), b)", "scan(sigmoid(a), scan(b, c, reverse=True))"]
+SHORTHANDS = ["var(a, correction=1)", "where(all(isfinite(a)), a, b)", "copysign(a, b)"]
 MAXIMA_THAT_STAY = [
     *("exp(a - max(a))", "log(sum(exp(a - max(a))))"),
     *("sum(a - max(a)) + max(a)", "(a - max(a)) * b"),
@@ -137,15 +162,16 @@ BRANCHES = [
     "maximum(sin(a * b), relu(a * b))",
     "where(b > 0, a * rsqrt(mean(a * a)), c)",
     "where(b > 0, cumsum(sin(a)), 0)",
+    "where(c > 0, scan(a, b), 0)",
     "where(sum(b) > 0, cumsum(a * c) / sum(exp(a)), max(a * c))",
 ]
-NO_GRADIENT = ("argmax", "argmin", "row_quant")
+NO_GRADIENT = ("argmax", "argmin", "row_quant", "any", "all", "isnan", "isinf", "isfinite")
 BUILT_IN = sorted(builtin_ops().keys() - {*NO_GRADIENT, "dropout", "topk", "acosh"})
 
 # By name, an op and how to draw inputs at which it is smooth.
 SMOOTH_SAMPLES = {
     **{text: (defined(text), fractions) for text in CALLS + OPERATORS + LEFT_OF_ZERO},
-    **{text: (defined(text), normal) for text in SCANS + MAXIMA_THAT_STAY + BRANCHES},
+    **{text: (defined(text), normal) for text in SCANS + SHORTHANDS + MAXIMA_THAT_STAY + BRANCHES},
     **{name: (name, fractions) for name in BUILT_IN},
     **{f"random {seed}": (random_definition(seed), normal) for seed in range(60)},
 }

@@ -176,3 +176,13 @@ def test_a_chain_is_derived_in_linear_time():
         return time.process_time() - start
 
     assert seconds(400) < 24 * seconds(50)
+
+
+def test_no_gradient_passes_through_a_threshold():
+    assert gradient_at("a * (a >= threshold(a, 1, 2)) + threshold(a, a, 1)", [1, 5, 2, 4, 3]) == [
+        0,
+        1,
+        0,
+        1,
+        0,
+    ]

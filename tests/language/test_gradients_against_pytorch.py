@@ -33,12 +33,23 @@ def function_of(kind):
         "gelu_tanh": partial(nn.gelu, approximate="tanh"),
         "where": lambda c, a, b: torch.where(c != 0, a, b),
         "cumsum": lambda x: x.expand(SHAPE).cumsum(1),
+        "cumprod": lambda x: x.expand(SHAPE).cumprod(1),
+        "cummax": lambda x: x.expand(SHAPE).cummax(1).values,
+        "cummin": lambda x: x.expand(SHAPE).cummin(1).values,
+        "scan": recurrence,
         "index": lambda: torch.arange(SHAPE[1]),
         "count": lambda: torch.tensor(SHAPE[1]),
         "cast": lambda x: x,
         "like": lambda x: x,
     }
     return others.get(kind.name) or getattr(torch, kind.name, None) or getattr(nn, kind.name)
+
+
+def recurrence(a, b):
+    states = [0]
+    for factor, term in zip(a.expand(SHAPE).T, b.expand(SHAPE).T, strict=True):
+        states.append(factor * states[-1] + term)
+    return torch.stack(states[1:], 1)
 
 
 def evaluate(op, tensors):
@@ -51,7 +62,11 @@ def evaluate(op, tensors):
             value = torch.tensor(number, dtype=torch.float64)
         else:
             turned = (lambda x: x.expand(SHAPE).flip(1)) if node.reverse else (lambda x: x)
-            value = turned(function_of(node.kind)(*(turned(values[arg]) for arg in node.args)))
+            value = function_of(node.kind)(*(turned(values[arg]) for arg in node.args))
+            if node.exclusive:
+                first = {p.CUMPROD: 1, p.CUMMAX: -np.inf, p.CUMMIN: np.inf}.get(node.kind, 0)
+                value = torch.nn.functional.pad(value, (1, -1), value=first)
+            value = turned(value)
         values.append(value.double())
     outputs = zip(op.operands[len(op.inputs) :], op.results, strict=True)
     return {y.name: values[at].expand(shape_of(y)) for y, at in outputs}
@@ -77,6 +92,7 @@ def test_where_an_op_is_smooth(name):
     [
         *("relu(a)", "abs(a)", "maximum(a, b)", "minimum(a, b)", "clamp(a, b, c)"),
         *("max(a)", "min(a)", "prod(a)", "prod(a * b)", "abs(a) ** (2 * abs(b))"),
+        *("cumprod(a)", "cummax(a)", "cummin(a)", "scan(a, b)", "copysign(a, b)", "atan2(a, b)"),
     ],
 )
 def test_kinks_follow_pytorch(expression):

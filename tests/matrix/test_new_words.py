@@ -4,12 +4,14 @@ import pytest
 from matrix_samples import assert_one_mistake, with_subscripts
 
 from codegen.language import primitives as p
+from codegen.language.updates import updated_by
 from codegen.matrix import builtin_ops
 from codegen.matrix.document import load
 from codegen.matrix.ops import read_ops
 from codegen.mistakes import Mistakes
 
 WORDS = ["rank", "random", "position", "cumsum", "i16", "u32", "e8m0", "i4", "uint16", "packed"]
+WORDS += ["scan", "cummax", "threshold", "any", "all", "trunc", "isnan", "atan2"]
 
 
 @pytest.mark.parametrize(
@@ -29,6 +31,13 @@ WORDS = ["rank", "random", "position", "cumsum", "i16", "u32", "e8m0", "i4", "ui
         ("rank(x, §s)", "name a scalar such as {k: i64(8)}"),
         ("cumsum(x, §reverse=i)", "which is True or False"),
         ("cumsum(x, §axis=1)", "write cumsum(v, reverse=True)"),
+        ("cumsum(x, §reverse=True, reverse=False)", "twice"),
+        ("scan(x, w, §exclusive=1)", "write scan(a, b, reverse=True)"),
+        ("§scan(x)", "write scan(a, b)"),
+        ("var(x, §ddof=1)", "write var(v, correction=1)"),
+        ("var(x, correction=§w)", "the correction of var has one value a row"),
+        ("§threshold(x, 3)", "write threshold(v, w, total)"),
+        ("threshold(x, 1, §w)", "under this op's `per_row`"),
         ("§topk(x).value", "so it is no value"),
     ],
 )
@@ -68,3 +77,33 @@ def test_a_let_may_be_called_bool():
 
 def test_an_op_may_use_the_function_whose_name_it_has():
     assert ops_of('rank: {inputs: x, outputs: {y: "rank(x, 3)"}}')["rank"].uses(p.RANK)
+
+
+def test_a_shorthand_ignores_the_users_names():
+    text = 'f: {inputs: [b, a], outputs: {y: "isnan(b) + var(b, correction=1)"}}'
+    assert {node.slot for node in ops_of(text)["f"].nodes if node.kind is p.INPUT} == {0}
+
+
+def test_unique_names_what_a_subscript_reads():
+    text = 'unique: [§w], outputs: {"y[i]": "x[i] * w"}'
+    assert_one_mistake(with_subscripts(text), "no subscript reads it")
+
+
+@pytest.mark.parametrize(
+    ("unique", "store", "value", "allowed"),
+    [
+        ("i", "y[i]", "x[i] + 1", True),
+        ("i", "y[i, 0]", "x[i, 1] + x[i, 2]", True),
+        ("i, j", "y[i // 4, j]", "x[i // 4, j]", True),
+        ("", "y[i]", "x[i]", False),
+        ("i", "y[i, j]", "x[i, j]", False),
+        ("i, j", "y[i]", "x[j]", False),
+        ("i", "y[i]", "x[i] + x[i + 1]", False),
+        ("i", "y[i + argmax(j)]", "x[i + argmax(j)]", False),
+        ("i", "y[i]", "j[x[i]]", False),
+        ("", "y[0]", "x[0] + i", False),
+    ],
+)
+def test_which_updates_may_be_in_place(unique, store, value, allowed):
+    text = f'f: {{inputs: [x, i, j], unique: [{unique}], outputs: {{"{store}": "{value}"}}}}'
+    assert updated_by(ops_of(text)["f"], 3) == [0] * allowed

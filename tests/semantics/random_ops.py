@@ -55,10 +55,15 @@ WILD = Dialect(
         *_infix("< <= > >= == !="),
         *_calls(*vocabulary.FRACTIONAL, *vocabulary.EXACT, *BY_NAME),
         *_calls("maximum", "minimum", "clamp", "where") * 2,
+        *_calls("atan2", "copysign", *vocabulary.TESTS),
         *("(-{})", "(not {})", "like({}, a)", "({} ** 2)", "({} ** 0.5)"),
         *("(i16({}) << u4({}))", "(~u32({}) ^ i8({}))", "({} * random(7, position))"),
     ),
-    reducers=(*_calls(*vocabulary.REDUCERS), "sum(exp({0} - max({0})))"),
+    reducers=(
+        *_calls(*(name for name in vocabulary.REDUCERS if vocabulary.ARITY[name] == 1)),
+        "threshold({0}, 1, 2)",
+        "sum(exp({0} - max({0})))",
+    ),
     extras=("0", "1", "-1", "2", "0.0", "0.1", "1e30", "inf", "pi", "4294967296", "s"),
 )
 

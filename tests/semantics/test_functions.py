@@ -154,7 +154,7 @@ def gate_floor(name, x, dtype):
 
 
 def test_the_page_bounds_every_function():
-    assert set(BOUNDS) == {*vocabulary.FRACTIONAL, "**"}
+    assert set(BOUNDS) == {*vocabulary.FRACTIONAL, "**", "atan2"}
 
 
 @on_every_gpu
@@ -215,6 +215,7 @@ def test_the_functions_that_never_round(device, dtype):
     x, _ = pairs(dtype)
     rounded = [x] * 3 if dtype == "i64" else [np.floor(x), np.ceil(x), np.rint(x)]
     wanted = [np.abs(x), *rounded, np.sign(x), np.maximum(x, 0), -x]
+    wanted.append(x if dtype == "i64" else np.trunc(x))
     for got, right in zip(device.unrounded(x), wanted, strict=True):
         assert_same(got, right)
 
@@ -255,6 +256,30 @@ def test_powers(device, dtype):
         wanted = (x.astype(Wide) ** y.astype(Wide)).astype(x.dtype).astype(Wide)
         bound = BOUNDS["**"][device.target.startswith("gfx")]
         assert_within(got, wanted, bound * ulp(wanted, x.dtype), np.stack([x, y], 1), "a power")
+
+
+@on_every_gpu
+@arithmetic_types
+def test_angles_signs_and_kinds_of_number(device, dtype):
+    x, y = pairs(dtype)
+    angle, signed, *kinds = device.signs(x, y)
+    wanted = np.arctan2(x.astype(angle.dtype).astype(Wide), y.astype(angle.dtype).astype(Wide))
+    bound = BOUNDS["atan2"][device.target.startswith("gfx")]
+    assert_within(angle, wanted, bound * ulp(wanted, angle.dtype), np.stack([x, y], 1), "atan2")
+    assert_same(signed[y == y], np.copysign(x, y)[y == y])
+    for got, right in zip(kinds, (np.isnan, np.isinf, np.isfinite), strict=True):
+        assert_same(got, right(x))
+
+
+@pytest.mark.parametrize("length", [0, 1, 2, 3000])
+@pytest.mark.parametrize("correction", [0, 1, 2])
+def test_any_all_and_a_corrected_variance(device, length, correction):
+    x = np.zeros((4, length), np.float32)
+    x[1], x[2, -1:], x[3] = np.arange(1, length + 1), np.nan, -0.0
+    some, every, variance = device.truths(x, axis=1, c=correction)
+    assert_same(some, x.any(1))
+    assert_same(every, x.all(1))
+    np.testing.assert_allclose(variance, x.var(1, np.float64, ddof=correction), rtol=1e-5)
 
 
 @on_every_gpu

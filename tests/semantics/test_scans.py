@@ -8,6 +8,7 @@ import pytest
 from tests.semantics.arrays import array, assert_same, assert_same_bits, noise, placed, poisoned
 from tests.semantics.draws import Draw, check, random_axes
 from tests.semantics.libraries import device_fixture
+from tests.semantics.rows import descending, hard_rows
 
 device = device_fixture("scans")
 seeds = pytest.mark.parametrize("seed", range(12))
@@ -20,14 +21,6 @@ def along_rows(function, x, axes):
     moved = x.transpose(order)
     rows = moved.reshape(-1, math.prod(x.shape[axis] for axis in axes))
     return function(rows).reshape(moved.shape).transpose(np.argsort(order))
-
-
-def descending(x, nan="propagate"):
-    """The indices of each row's elements, in the order of their ranks."""
-    x = x.astype(np.float64)
-    return np.lexsort(
-        (-np.nan_to_num(x, posinf=np.inf, neginf=-np.inf), np.isnan(x) ^ (nan == "propagate"))
-    )
 
 
 def from_the_end(x, axis):
@@ -110,15 +103,6 @@ def test_rank_over_any_axes(device, seed):
     x, axes = draw.values(draw.shape, "f32"), random_axes(draw.rng, draw.shape)
     k = draw.rng.choice([1, 7, 256])
     check(device, "place", [x], along_rows(lambda rows: ranks(rows, k), x, axes), axis=axes, k=k)
-
-
-def hard_rows(length):
-    steps, scattered = np.arange(length), noise(length)
-    special = np.random.default_rng(0).choice([np.nan, np.inf, -np.inf, 0.0, -0.0, 1], length)
-    holed = np.where(steps % 97 == 5, np.nan, scattered)
-    flat = [np.full(length, value) for value in (2, -np.inf, np.nan)]
-    peak = -np.abs(steps - length // 2)
-    return array([steps, -steps, peak, steps % 1024, scattered, special, holed, *flat])
 
 
 @pytest.mark.parametrize("nan", ["propagate", "ignore"])

@@ -95,7 +95,7 @@ ON_THE_GPU = {
         *(every_dtype(["sum"]), named_tiles(), widest_rows()),
     ],
     "subscripts": [*map(matrix_file, ("subscripts", "narrow"))],
-    "gradients": [*map(matrix_file, ("scans", "gradients"))],
+    "gradients": [*map(matrix_file, ("scans", "thresholds", "gradients"))],
 }
 
 
@@ -113,6 +113,7 @@ def verify(key, target, *matrices):
         ("subscripts", "host32"),
         ("narrow", "host32"),
         ("scans", "host32"),
+        pytest.param("thresholds", "host32", marks=pytest.mark.full),
         pytest.param("gradients", "host32", marks=pytest.mark.full),
         pytest.param("odd_subscripts", "host32", marks=pytest.mark.full),
         pytest.param("narrow", "host64", marks=pytest.mark.full),

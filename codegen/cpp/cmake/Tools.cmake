@@ -11,10 +11,12 @@ add_library(${TW_NAME}_tools STATIC
   "${TW_ROOT}/verifier/format.cpp"
   "${TW_ROOT}/verifier/functions.cpp"
   "${TW_ROOT}/verifier/named_axes.cpp"
+  "${TW_ROOT}/verifier/ordering.cpp"
   "${TW_ROOT}/verifier/program.cpp"
   "${TW_ROOT}/verifier/programs.cpp"
   "${TW_ROOT}/verifier/reducers.cpp"
   "${TW_ROOT}/verifier/reference.cpp"
+  "${TW_ROOT}/verifier/totals.cpp"
   "${TW_ROOT}/verifier/trial.cpp"
   "${TW_ROOT}/verifier/view.cpp")
 tw_host_target(${TW_NAME}_tools)

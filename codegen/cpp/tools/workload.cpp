@@ -90,6 +90,13 @@ Lengths Workload::kept_shape(bool keepdims) const {
   return kept;
 }
 
+bool Workload::updates_in_place() const {
+  for (int operand = num_inputs(); operand < num_operands(); ++operand) {
+    if (owner_of(operand) != operand && info(operand).subscripts != 0) return true;
+  }
+  return false;
+}
+
 int Workload::owner_of(int operand) const {
   if (is_input(operand) || written_over.empty()) return operand;
   const int input = written_over[operand - num_inputs()];

@@ -83,6 +83,8 @@ struct Workload {
   Lengths kept_shape(bool keepdims) const;
   // The operand whose memory this one uses: itself, unless it is written in place.
   int owner_of(int operand) const;
+  // Whether a subscripted output is written over an input.
+  bool updates_in_place() const;
   // Whether the implicit beta makes the call read its output.
   bool reads_output() const { return op->blends && scalars.back() != 0; }
 };

@@ -49,6 +49,10 @@ Reals at_points(Kind kind, double a, double b, const Format& type) {
       return either(std::max(a, b));
     case Kind::kMinimum:
       return either(std::min(a, b));
+    case Kind::kAtan2:
+      return angle(a, b, type);
+    case Kind::kCopysign:
+      return Reals::exactly(std::copysign(a, b));
     case Kind::kRelu:
       return either(std::max(a, 0.0));
     case Kind::kSign:
@@ -61,6 +65,8 @@ Reals at_points(Kind kind, double a, double b, const Format& type) {
       return Reals::exactly(std::floor(a));
     case Kind::kCeil:
       return Reals::exactly(std::ceil(a));
+    case Kind::kTrunc:
+      return Reals::exactly(std::trunc(a));
     case Kind::kRound:
       return Reals::exactly(std::rint(a));
     default:
@@ -158,6 +164,7 @@ Reals rounded(Reals x, const Format& to) {
 }  // namespace
 
 Reals apply(Kind kind, const Reals& a, const Reals& b, const Format& type) {
+  if (kind == Kind::kCopysign && b.nan) return apply(kind, a, {-1, 1, false}, type);  // either sign
   const bool points = a.is_one_number() && b.is_one_number();
   if (points && !a.nan && !b.nan) return at_points(kind, a.lo, b.lo, type);
 

@@ -155,19 +155,11 @@ void lay_out_outputs(Workload& workload, const Layouts& layouts) {
   }
 }
 
-// Only an op with shapes may have subscripts there, and then only literals.
 bool may_be_in_place(const Workload& workload, int input, int output) {
-  if (!workload.has_shapes())
-    return workload.info(input).subscripts + workload.info(output).subscripts == 0;
-  const Program program = program_of(workload);
-  bool may = std::string(workload.info(input).shape) == workload.info(output).shape &&
-             !workload.info(output).accumulates;
-  for (const int operand : {input, output}) {
-    for (const std::vector<int>& use : program.subscripts_of(operand)) {
-      for (const int subscript : use) may &= program.nodes[subscript].kind == Kind::kNumber;
-    }
-  }
-  return may;
+  const c::OperandInfo &loaded = workload.info(input), &stored = workload.info(output);
+  if (workload.has_shapes() && std::string(loaded.shape) != stored.shape) return false;
+  return loaded.subscripts + stored.subscripts == 0 ||
+         (stored.updates >> input & 1 && !stored.accumulates);
 }
 
 // Puts each output onto an input of its type and shape, where one is left. With `exact`, the

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <random>
 
 namespace tilewright::verifier {
 namespace {
@@ -71,6 +72,17 @@ class Row {
     if (!format_.is_float()) return nearest(sign * (random & 2 ? 1 : 3), format_);
     if (!is_spike(column, random)) return nearest(sign, format_);
     return nearest(data_ == Data::kRandom ? 0.5 + unit(random) : random & 2 ? 2 : 0.5, format_);
+  }
+
+  // The factors of a recurrence. Those of size 1 keep it exact and forget nothing, so that a step
+  // which is lost or out of order shows to the row's end. The others decay, or restart it.
+  Bits decay_at(std::int64_t column) const {
+    const Bits random = scramble(~seed_ + column);
+    if (data_ == Data::kSpecial || data_ == Data::kWide) return at(column);
+    const double sign = random & 1 && data_ != Data::kPositive ? -1 : 1;
+    if (data_ == Data::kRandom || data_ == Data::kPositive)
+      return nearest(sign * (1 - unit(random) / 4), format_);
+    return nearest(data_ == Data::kSpikes && one_of(2, random) ? 0 : sign, format_);
   }
 
  private:
@@ -157,11 +169,19 @@ Bits key(Bits random, const Lengths& ranges, Data data, const Format& format) {
                     format.highest());
 }
 
+// The keys of an update in place: the numbers from -1 on, shuffled.
+void fill_distinct(tools::Bytes& memory, Lengths offsets, const Format& format, Bits seed) {
+  std::shuffle(offsets.begin(), offsets.end(), std::mt19937_64(seed));
+  std::int64_t next = offsets.size() > 2 ? -1 : 0;
+  for (const std::int64_t offset : offsets)
+    format.store(memory.data(), offset, std::clamp(next++, format.lowest(), format.highest()));
+}
+
 }  // namespace
 
 void fill(tools::Bytes& memory, const Program& program, const tools::Workload& workload,
           const Views& views, Data data, std::uint64_t seed) {
-  const bool multiplies = program.uses(Kind::kProd);
+  const bool multiplies = program.uses(Kind::kProd) || program.uses(Kind::kCumprod);
   const Lengths ranges = key_ranges(workload);
   for (int operand = 0; operand < workload.num_operands(); ++operand) {
     const View& view = views.operands[operand];
@@ -169,6 +189,10 @@ void fill(tools::Bytes& memory, const Program& program, const tools::Workload& w
     const bool is_key = program.is_key(operand) && !format.is_float();
     if (const auto& number = workload.operands[operand].number) {
       format.store(memory.data(), view.origin, nearest(number->real, format));
+      continue;
+    }
+    if (is_key && workload.updates_in_place()) {
+      fill_distinct(memory, all_offsets(workload.operands[operand], view.origin), format, seed);
       continue;
     }
     if (workload.is_table(operand)) {
@@ -195,9 +219,10 @@ void fill(tools::Bytes& memory, const Program& program, const tools::Workload& w
       const Row values(format, own, view.columns(), row_seed);
       for (std::int64_t column = 0; column < view.columns(); ++column) {
         const Bits bits = is_key ? key(scramble(row_seed + column), ranges, data, format)
-                          : per_row && !format.is_float() ? label(row_seed, views.columns, format)
-                          : multiplies                    ? values.factor_at(column)
-                                                          : values.at(column);
+                          : per_row && !format.is_float()  ? label(row_seed, views.columns, format)
+                          : program.factors >> operand & 1 ? values.decay_at(column)
+                          : multiplies                     ? values.factor_at(column)
+                                                           : values.at(column);
         format.store(memory.data(), view.offset(row, column), bits);
       }
     }

@@ -32,7 +32,7 @@ struct Function {
 namespace {
 
 constexpr long double kPi = 3.14159265358979323846264338327950288L;
-constexpr double kPowerUlps = 4;
+constexpr double kPowerUlps = 4, kAngleUlps = 6;
 
 template <class Real>
 Real sigmoid(Real x) {
@@ -160,6 +160,10 @@ Reals draw(const Integers& seed, const Integers& n) {
     }
   }
   return Reals::exactly(((words[place] >> 9) + 0.5) / 0x1p23);
+}
+
+Reals angle(double y, double x, const Format& type) {
+  return near(std::atan2(static_cast<long double>(y), x), kAngleUlps * type.ulp(), type);
 }
 
 Reals power(double base, double exponent, const Format& type) {

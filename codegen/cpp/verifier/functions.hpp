@@ -24,6 +24,9 @@ Reals near(long double exact, double error, const Format& type);
 // What a kernel may give for `base ** exponent`.
 Reals power(double base, double exponent, const Format& type);
 
+// What a kernel may give for atan2(y, x).
+Reals angle(double y, double x, const Format& type);
+
 // The language's `random`.
 Reals draw(const Integers& seed, const Integers& n);
 

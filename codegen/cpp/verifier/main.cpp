@@ -145,6 +145,7 @@ class VariantCheck {
     std::uint64_t seed = options_.seed;
     for (const char letter : text) seed = scramble(seed + letter);
     Trial trial(program_, test.workload, test.data, seed);
+    if (trial.breaks_promise()) return;
     // The CPU executor then takes threads and blocks in another order for each case.
     setenv("TILEWRIGHT_SEED", format("%" PRIu64, seed).c_str(), 1);
 

@@ -12,9 +12,10 @@ namespace {
 // In the order of Kind. Any other name is a function's.
 constexpr const char* kKindNames =
     "input gather scalar number index position count place length convert round_to where random "
-    "lt le gt ge eq ne and or not add sub mul div floordiv mod pow maximum minimum "
-    "bit_and bit_or bit_xor shift_left shift_right neg abs sign relu floor ceil round sqrt "
-    "(function) cumsum rank sum prod max min var centre argmax argmin";
+    "lt le gt ge eq ne and or not add sub mul div floordiv mod pow maximum minimum atan2 copysign "
+    "bit_and bit_or bit_xor shift_left shift_right neg abs sign relu floor ceil round trunc sqrt "
+    "(function) cumsum cumprod cummax cummin scan rank sum prod max min var centre argmax argmin "
+    "threshold";
 
 Node parse_node(const std::string& text) {
   static const std::vector<std::string> names = tools::split(kKindNames, ' ');
@@ -34,6 +35,8 @@ Node parse_node(const std::string& text) {
       node.fast = true;
     } else if (*word == "reverse") {
       node.reverse = true;
+    } else if (*word == "exclusive") {
+      node.exclusive = true;
     } else if (word->front() != '=') {
       node.args.push_back(static_cast<int>(tools::parse_integer(*word, text)));
     } else if (node.kind == Kind::kPlace || node.kind == Kind::kLength) {
@@ -70,12 +73,15 @@ Program::Program(const ProgramText& text, const c::OpInfo& op) : default_axes(te
     for (const int place : targets.emplace_back(places.begin() + 2, places.end()))
       in_subscript[place] = true;
   }
-  std::vector<bool> in_random(nodes.size());
+  std::vector<bool> in_random(nodes.size()), in_factor(nodes.size());
   for (std::size_t place = nodes.size(); place-- > 0;) {
     const Node& node = nodes[place];
     const bool loads = node.kind == Kind::kInput || node.kind == Kind::kGather;
     if (loads && in_subscript[place]) keys |= 1u << node.whole;
     if (loads && in_random[place]) seeds |= 1u << node.whole;
+    if (loads && in_factor[place]) factors |= 1u << node.whole;
+    for (const int arg : node.args) in_factor[arg] = in_factor[arg] || in_factor[place];
+    if (node.kind == Kind::kScan) in_factor[node.args[0]] = true;
     for (const int arg : node.args)
       in_random[arg] = in_random[arg] || in_random[place] || node.kind == Kind::kRandom;
     for (const int arg : node.args)
@@ -93,6 +99,10 @@ std::vector<std::vector<int>> Program::subscripts_of(int operand) const {
     if (stored[store] == operand && !targets[store].empty()) uses.push_back(targets[store]);
   }
   return uses;
+}
+
+bool Program::has_scans() const {
+  return std::any_of(nodes.begin(), nodes.end(), [](const Node& node) { return node.is_scan(); });
 }
 
 bool Program::uses(Kind kind) const {

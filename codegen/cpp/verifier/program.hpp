@@ -21,7 +21,8 @@ struct ProgramText {
   const char* named;
   // For each store: its output, its node, and those of its subscripts, with commas between them.
   const char* results;
-  const char* nodes;  // "kind type argument... [=value] [row] [fast] [reverse];" for each
+  const char*
+      nodes;  // "kind type argument... [=value] [row] [fast] [reverse] [exclusive];" for each
 };
 
 extern const ProgramText kPrograms[];  // ends with a row of nulls
@@ -34,11 +35,11 @@ enum class Kind {
   kInput, kGather, kScalar, kNumber, kIndex, kPosition, kCount, kPlace, kLength,
   kConvert, kRoundTo, kWhere, kRandom,
   kLt, kLe, kGt, kGe, kEq, kNe, kAnd, kOr, kNot,
-  kAdd, kSub, kMul, kDiv, kFloorDiv, kMod, kPow, kMaximum, kMinimum,
+  kAdd, kSub, kMul, kDiv, kFloorDiv, kMod, kPow, kMaximum, kMinimum, kAtan2, kCopysign,
   kBitAnd, kBitOr, kBitXor, kShiftLeft, kShiftRight,
-  kNeg, kAbs, kSign, kRelu, kFloor, kCeil, kRound, kSqrt, kFunction,
-  kCumsum, kRank,
-  kSum, kProd, kMax, kMin, kVar, kCentre, kArgMax, kArgMin,
+  kNeg, kAbs, kSign, kRelu, kFloor, kCeil, kRound, kTrunc, kSqrt, kFunction,
+  kCumsum, kCumprod, kCummax, kCummin, kScan, kRank,
+  kSum, kProd, kMax, kMin, kVar, kCentre, kArgMax, kArgMin, kThreshold,
 };
 // clang-format on
 
@@ -59,8 +60,9 @@ struct Node {
   const Function* function = nullptr;  // of kFunction
   bool fast = false;                   // the kernels may use a fast approximation
   bool reverse = false;                // a scan starts from the row's far end
+  bool exclusive = false;              // its value at an element leaves that element out
 
-  bool is_scan() const { return kind == Kind::kCumsum || kind == Kind::kRank; }
+  bool is_scan() const { return kind >= Kind::kCumsum && kind <= Kind::kRank; }
   bool is_reducer() const { return kind >= Kind::kSum; }
 };
 
@@ -73,8 +75,10 @@ struct Program {
   // Whether subscripts are worked out from this input.
   bool is_key(int input) const { return keys >> input & 1; }
   bool takes_empty_rows() const {
-    return !uses(Kind::kMax) && !uses(Kind::kMin) && !uses(Kind::kArgMax) && !uses(Kind::kArgMin);
+    return !uses(Kind::kMax) && !uses(Kind::kMin) && !uses(Kind::kArgMax) && !uses(Kind::kArgMin) &&
+           !uses(Kind::kThreshold);
   }
+  bool has_scans() const;
 
   std::vector<Node> nodes;  // each after its arguments
   // For each store: the number of its tensor among all operands, its node, and its subscripts.
@@ -82,8 +86,9 @@ struct Program {
   std::vector<std::vector<int>> targets;
   const char* default_axes;
   std::uint32_t keys = 0;
-  std::uint32_t seeds = 0;   // a bit for each input that an argument of `random` comes from
-  std::uint32_t limits = 0;  // a bit for each scalar that is the k of a rank
+  std::uint32_t seeds = 0;    // a bit for each input that an argument of `random` comes from
+  std::uint32_t factors = 0;  // a bit for each input that the `a` of a scan comes from
+  std::uint32_t limits = 0;   // a bit for each scalar that is the k of a rank
 };
 
 }  // namespace tilewright::verifier

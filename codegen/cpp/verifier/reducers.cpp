@@ -4,98 +4,12 @@
 #include <algorithm>
 
 #include "verifier/arithmetic.hpp"
-#include "verifier/functions.hpp"
+#include "verifier/totals.hpp"
 
 namespace tilewright::verifier {
 namespace {
 
 using Terms = std::vector<Value>;
-// Added one by one in double, a long row would be less exact than an f64 kernel must be.
-using Total = long double;
-
-// The relative error of adding up `count` terms. The worst case has each term meet count - 1
-// roundings. Those of a longer chain than this cancel in part, or the kernel is too inexact.
-double summation_error(std::size_t count, const Format& type) {
-  constexpr double kLongestChain = 8192;
-  const double own_roundings = type.width == 64 ? 2 : 1.001;  // the reference rounds too
-  return std::clamp(count - 1.0, 0.0, kLongestChain) * type.ulp() / 2 * own_roundings;
-}
-
-bool is_whole(const Reals& x) { return x.lo == x.hi && x.lo == std::rint(x.lo); }
-
-// Takes terms one by one, and bounds their sum so far.
-class Sum {
- public:
-  void add(const Reals& x) {
-    ++count;
-    only_nan |= !x.has_numbers();
-    if (only_nan) return;
-    lo += x.lo;
-    hi += x.hi;
-    rises += std::max(x.hi, 0.0);
-    falls += std::max(-x.lo, 0.0);
-    some_nan |= x.nan;
-    whole = whole && is_whole(x);
-    meets_plus_infinity |= x.lo == HUGE_VAL;
-    meets_minus_infinity |= x.hi == -HUGE_VAL;
-  }
-
-  Reals bounds(const Format& type, double extra_error) const;
-
- private:
-  std::size_t count = 0;
-  Total lo = 0, hi = 0, rises = 0, falls = 0;
-  bool only_nan = false, some_nan = false, whole = true;
-  bool meets_plus_infinity = false, meets_minus_infinity = false;
-};
-
-Reals Sum::bounds(const Format& type, double extra_error) const {
-  if (only_nan) return Reals::only_nan();
-  const bool exact = whole && std::max(rises, falls) * type.ulp() < 2;
-  const double error = (exact ? 0 : summation_error(count, type)) + extra_error;
-
-  // The furthest that a partial sum can stray, in some order.
-  const double top = type.round(rises * (1 + error)), bottom = -type.round(falls * (1 + error));
-  const bool nan = some_nan || (std::isinf(top) && std::isinf(bottom));
-  if (meets_plus_infinity && meets_minus_infinity) return Reals::only_nan();
-  if (meets_plus_infinity) return {HUGE_VAL, HUGE_VAL, nan};
-  if (meets_minus_infinity) return {-HUGE_VAL, -HUGE_VAL, nan};
-  if (std::isinf(top) || std::isinf(bottom)) return Reals{bottom, top, nan}.with_either_zero();
-  const double slack = error * rises + error * falls;
-  return Reals{std::max(type.round(lo - slack), bottom), std::min(type.round(hi + slack), top), nan}
-      .with_either_zero();
-}
-
-Reals sum(const Terms& terms, const Format& type, double extra_error) {
-  Sum total;
-  for (const Value& term : terms) total.add(term.real);
-  return total.bounds(type, extra_error);
-}
-
-Reals product(const Terms& terms, const Format& type) {
-  const Format& f64 = Format::named("f64");
-  Reals total = Reals::exactly(1);
-  double growth = 1, shrinkage = 1;  // the furthest that a partial product can stray
-  double roundings = 0;
-  for (const Value& term : terms) {
-    const Reals& x = term.real;
-    if (!x.has_numbers()) return Reals::only_nan();
-    total = apply(Kind::kMul, total, x, f64);
-    const double most = std::max(-x.lo, x.hi), least = std::max({x.lo, -x.hi, 0.0});
-    if (most > 1 && !std::isinf(least)) growth *= most;
-    if (least < 1 && most > 0) shrinkage *= least;
-    int exponent;
-    roundings += x.lo != x.hi || std::frexp(most, &exponent) != 0.5;
-  }
-  if (growth > type.largest() / 2 || shrinkage < 2 * type.smallest_normal()) {
-    return Reals::anything();
-  }
-  if (roundings <= 1 || !total.has_numbers()) return convert(total, f64, type).real;
-  const double error = roundings * type.ulp();
-  total.include(near(total.lo, error, type));
-  total.include(near(total.hi, error, type));
-  return convert(total, f64, type).real;
-}
 
 // The bound is that of Welford's and Chan's updates, whose error grows with mean / deviation. That
 // of E[x^2] - E[x]^2 grows with its square, and falls outside.
@@ -152,22 +66,6 @@ Reals centre(const Terms& terms, const Format& type) {
       .with_either_zero();
 }
 
-Reals extreme(Kind pairwise, const Terms& terms, const Format& type, bool ignore_nan) {
-  Reals best = terms[0].real;
-  for (const Value& term : terms) {
-    const Reals& x = term.real;
-    Reals next = apply(pairwise, best, x, type);
-    if (ignore_nan) {
-      if (best.nan) next.include(x);
-      if (x.nan) next.include(best);
-      next.nan = best.nan && x.nan;
-    }
-    // Which zero it is stays open anyway, and one number is quicker to work with than two.
-    best = next.lo == 0 && next.hi == 0 ? Reals{0.0, 0.0, next.nan} : next;
-  }
-  return best.with_either_zero();
-}
-
 // The places that can hold the first extreme.
 template <class Range>
 Integers first_extreme(const Terms& terms, Range Value::* member, bool wants_max, bool ignore_nan) {
@@ -202,26 +100,58 @@ Integers first_extreme(const Terms& terms, Range Value::* member, bool wants_max
   return winners;
 }
 
-Integers fold(Kind pairwise, std::int64_t identity, const Terms& terms, const Format& type) {
-  Integers total = Integers::exactly(identity);
-  for (const Value& term : terms) total = apply(pairwise, total, term.whole, type);
-  return total;
-}
+// A total of any kind and type. Of no terms, it is the operator's identity.
+class AnyTotal {
+ public:
+  AnyTotal(Kind kind, const Format& type, bool ignore_nan)
+      : kind_(kind), type_(type), ignore_nan_(ignore_nan) {
+    const bool is_max = kind == Kind::kMax;
+    if (type.is_float()) {
+      best_ = ignore_nan ? Reals::only_nan() : Reals::exactly(is_max ? -HUGE_VAL : HUGE_VAL);
+    } else {
+      whole_ = Integers::exactly(is_max               ? type.lowest()
+                                 : kind == Kind::kMin ? type.highest()
+                                                      : kind == Kind::kProd);
+    }
+  }
 
-// Minus a term's size, and its index: the first in a row has the least.
-using Standing = std::pair<long double, std::size_t>;
+  // Only a recurrence has a factor.
+  void add(const Value& factor, const Value& x) {
+    const Kind pairwise = kind_ == Kind::kMax    ? Kind::kMaximum
+                          : kind_ == Kind::kMin  ? Kind::kMinimum
+                          : kind_ == Kind::kProd ? Kind::kMul
+                                                 : Kind::kAdd;
+    if (!type_.is_float()) {
+      if (kind_ == Kind::kScan) whole_ = apply(Kind::kMul, factor.whole, whole_, type_);
+      whole_ = apply(pairwise, whole_, x.whole, type_);
+    } else if (kind_ == Kind::kSum) {
+      sum_.add(x.real);
+    } else if (kind_ == Kind::kProd) {
+      product_.add(x.real);
+    } else if (kind_ == Kind::kScan) {
+      recurrence_.add(factor.real, x.real);
+    } else {
+      best_ = extreme_of(pairwise, best_, x.real, type_, ignore_nan_);
+    }
+  }
 
-// A term's least and greatest, as numbers among which NaN lies beyond the infinities.
-std::pair<long double, long double> sizes_of(const Value& term, const Format& type,
-                                             bool ignore_nan) {
-  if (!type.is_float()) return {term.whole.lo, term.whole.hi};
-  const Reals& x = term.real;
-  const long double nan = ignore_nan ? -HUGE_VALL : HUGE_VALL;
-  if (!x.has_numbers()) return {nan, nan};
-  const long double lo = std::clamp<long double>(x.lo, -LDBL_MAX, LDBL_MAX),
-                    hi = std::clamp<long double>(x.hi, -LDBL_MAX, LDBL_MAX);
-  return {x.nan ? std::min(lo, nan) : lo, x.nan ? std::max(hi, nan) : hi};
-}
+  Value bounds(double extra_error) const {
+    if (!type_.is_float()) return whole_;
+    if (kind_ == Kind::kSum) return sum_.bounds(type_, extra_error);
+    if (kind_ == Kind::kProd) return product_.bounds(type_);
+    return kind_ == Kind::kScan ? recurrence_.bounds(type_) : best_.with_either_zero();
+  }
+
+ private:
+  Kind kind_;
+  const Format& type_;
+  bool ignore_nan_;
+  Integers whole_{};
+  Reals best_{};
+  Sum sum_;
+  Product product_;
+  Recurrence recurrence_;
+};
 
 }  // namespace
 
@@ -235,56 +165,27 @@ Value reduce(const Reduction& reduction, const Terms& terms) {
     return type.is_float() ? first_extreme(terms, &Value::real, wants_max, ignore_nan)
                            : first_extreme(terms, &Value::whole, wants_max, ignore_nan);
   }
-  const Kind pairwise = kind == Kind::kMax ? Kind::kMaximum : Kind::kMinimum;
-  if (!type.is_float()) {
-    if (kind == Kind::kSum) return fold(Kind::kAdd, 0, terms, type);
-    if (kind == Kind::kProd) return fold(Kind::kMul, 1, terms, type);
-    return fold(pairwise, kind == Kind::kMax ? terms[0].whole.lo : terms[0].whole.hi, terms, type);
-  }
-  if (kind == Kind::kSum) return sum(terms, type, extra_error);
-  if (kind == Kind::kProd) return product(terms, type);
   if (kind == Kind::kVar) return variance(terms, type);
   if (kind == Kind::kCentre) return centre(terms, type);
-  return extreme(pairwise, terms, type, ignore_nan);
+  AnyTotal total(kind, type, ignore_nan);
+  for (const Value& term : terms) total.add(term, term);
+  return total.bounds(extra_error);
 }
 
-Terms running_sums(Terms terms, const Format& type, bool reverse) {
-  Sum real;
-  Integers whole = Integers::exactly(0);
+Terms running_totals(const Node& scan, const Terms& factors, Terms terms, bool ignore_nan) {
+  const Kind kind = scan.kind == Kind::kCumsum    ? Kind::kSum
+                    : scan.kind == Kind::kCumprod ? Kind::kProd
+                    : scan.kind == Kind::kCummax  ? Kind::kMax
+                    : scan.kind == Kind::kCummin  ? Kind::kMin
+                                                  : Kind::kScan;
+  AnyTotal total(kind, *scan.type, ignore_nan);
+  Value before = total.bounds(0);
   for (std::size_t turn = 0; turn < terms.size(); ++turn) {
-    Value& term = terms[reverse ? terms.size() - 1 - turn : turn];
-    if (type.is_float()) {
-      real.add(term.real);
-      term = real.bounds(type, 0);
-    } else {
-      term = whole = apply(Kind::kAdd, whole, term.whole, type);
-    }
-  }
-  return terms;
-}
-
-Terms ranks(Terms terms, const Format& type, bool ignore_nan, std::int64_t limit) {
-  // Where each term stands in the row at best, and at worst.
-  std::vector<Standing> best, worst;
-  for (const Value& term : terms) {
-    const auto [lo, hi] = sizes_of(term, type, ignore_nan);
-    best.push_back({-hi, best.size()});
-    worst.push_back({-lo, worst.size()});
-  }
-  const auto leaders = [&](const std::vector<Standing>& all) {
-    std::vector<Standing> first(std::min<std::size_t>(limit + 1, all.size()));
-    std::partial_sort_copy(all.begin(), all.end(), first.begin(), first.end());
-    return first;
-  };
-  const auto ahead = [](const std::vector<Standing>& rivals, const Standing& own) {
-    return std::lower_bound(rivals.begin(), rivals.end(), own) - rivals.begin();
-  };
-  const std::vector<Standing> at_best = leaders(best), at_worst = leaders(worst);
-  for (std::size_t place = 0; place < terms.size(); ++place) {
-    const bool counts_itself = best[place] < worst[place];
-    terms[place] =
-        Integers{std::min<std::int64_t>(ahead(at_worst, best[place]), limit),
-                 std::min<std::int64_t>(ahead(at_best, worst[place]) - counts_itself, limit)};
+    const std::size_t place = scan.reverse ? terms.size() - 1 - turn : turn;
+    total.add(factors[place], terms[place]);
+    const Value after = total.bounds(0);
+    terms[place] = scan.exclusive ? before : after;
+    before = after;
   }
   return terms;
 }

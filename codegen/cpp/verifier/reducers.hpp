@@ -19,8 +19,17 @@ struct Reduction {
 // The extreme of an empty row has no meaning: the library must refuse such a call.
 Value reduce(const Reduction& reduction, const std::vector<Value>& terms);
 
-// The scans, which give a value for each term.
-std::vector<Value> running_sums(std::vector<Value> terms, const Format& type, bool reverse);
+struct Threshold {
+  const std::vector<Value>&values, &weights;
+  Value total;
+  const Format &type, &weight_type, &total_type;
+  bool ignore_nan;
+};
+Value threshold(const Threshold& asked);
+
+// The scans, which give a value for each term. Only `scan` looks at the factors.
+std::vector<Value> running_totals(const Node& scan, const std::vector<Value>& factors,
+                                  std::vector<Value> terms, bool ignore_nan);
 std::vector<Value> ranks(std::vector<Value> terms, const Format& type, bool ignore_nan,
                          std::int64_t limit);
 

@@ -27,7 +27,8 @@ class Interpreter {
         scanned_(nodes_.size()),
         passes_(nodes_.size()) {
     for (const Node& node : nodes_) {
-      if (node.is_reducer() || node.is_scan()) plan_pass(node.args[0]);
+      if (!node.is_reducer() && !node.is_scan()) continue;
+      for (const int arg : node.args) plan_pass(arg);
     }
     for (const int result : results_) plan_pass(result);
     for (const std::vector<int>& target : targets_) {
@@ -210,6 +211,8 @@ class Interpreter {
       case Kind::kNumber:
         if (type.is_float()) return Reals::exactly(type.round(node.real));
         return Integers::exactly(type.wrap(node.whole));
+      case Kind::kThreshold:
+        return threshold_of_row(node);
       default:
         return node.is_reducer() ? reduce_row(node) : operate(node);
     }
@@ -274,13 +277,25 @@ class Interpreter {
     return quotient;
   }
 
+  std::vector<Value> whole_row(int root) {
+    std::vector<Value> terms;
+    for (column_ = 0; column_ < views_.columns; ++column_) terms.push_back(at_element(root));
+    return terms;
+  }
+
   std::vector<Value> scan_row(const Node& node) {
-    terms_.clear();
-    for (column_ = 0; column_ < views_.columns; ++column_)
-      terms_.push_back(at_element(node.args[0]));
-    const Format& type = *nodes_[node.args[0]].type;
-    if (node.kind == Kind::kCumsum) return running_sums(terms_, type, node.reverse);
-    return ranks(terms_, type, workload_.ignore_nan, values_[node.args[1]].whole.lo);
+    const std::vector<Value> first = whole_row(node.args[0]);
+    const bool ignore_nan = workload_.ignore_nan;
+    if (node.kind == Kind::kRank)
+      return ranks(first, *nodes_[node.args[0]].type, ignore_nan, values_[node.args[1]].whole.lo);
+    return running_totals(node, first, node.kind == Kind::kScan ? whole_row(node.args[1]) : first,
+                          ignore_nan);
+  }
+
+  Value threshold_of_row(const Node& node) {
+    const int weight = node.args[1], total = node.args[2];
+    return threshold({whole_row(node.args[0]), whole_row(weight), values_[total], *node.type,
+                      *nodes_[weight].type, *nodes_[total].type, workload_.ignore_nan});
   }
 
   Value reduce_row(const Node& node) {

@@ -75,6 +75,7 @@ inline constexpr const char* kSubscripts[] = {
     "40x3x64 keys=ones:12 left=2 data=integers", "40x3x64 keys=ones:12 data=random scalars",
     "9x4x264 axes=1 keys=ones:2 data=integers", "300x5 left=0 data=special", "300x5 left=0 data=spikes",
     "3x20000 keys=ones:1 data=integers", "5x3x6x32 axes=12 keys=ones:3 data=random",
+    "67x256 keys=ones:1 left=1 inplace", "300x5 keys=ones:1 left=1 inplace", "3x20001 keys=ones:1 left=1 inplace",
 };
 
 // With `random`: a seed that holds along runs, which are aligned among the positions or not.

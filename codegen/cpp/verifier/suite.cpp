@@ -184,7 +184,7 @@ std::vector<std::string> general_cases(const tools::Variant& variant, const Prog
   }
   if (op.num_inputs > 1) suite.add(shapes::kNumbers);
   const tools::Workload blank = tools::blank_workload(variant);
-  if (program.uses(Kind::kRank) || program.uses(Kind::kCumsum)) suite.add(shapes::kScans);
+  if (program.has_scans()) suite.add(shapes::kScans);
   if (program.uses(Kind::kRandom)) suite.add(shapes::kSeeds);
   if (blank.has_any(&c::OperandInfo::subscripts)) {
     suite.add(shapes::kSubscripts);

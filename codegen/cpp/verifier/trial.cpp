@@ -112,6 +112,15 @@ void Trial::poison_outputs() {
   }
 }
 
+bool Trial::breaks_promise() const {
+  for (int operand = workload_.num_inputs(); operand < workload_.num_operands(); ++operand) {
+    for (const auto& [offset, allowed] : expected_[operand - workload_.num_inputs()].scattered) {
+      if (allowed.size() > 1 && workload_.owner_of(operand) != operand) return true;
+    }
+  }
+  return false;
+}
+
 Verdict Trial::run(const c::InstanceInfo* instance, Scratch& scratch) {
   unsigned char* memory = scratch.tensors.reserve(before_.size());
   tools::Call call(workload_, instance);

@@ -28,6 +28,10 @@ class Trial {
   // Runs an instance, or with none dispatch's pick, and checks every byte that it could reach.
   Verdict run(const c::InstanceInfo* instance, Scratch& scratch);
 
+  // Whether two stores meet in a tensor that is updated in place. The op's `unique` rules that out,
+  // so such a call has no right result.
+  bool breaks_promise() const;
+
   // The bits that the latest run wrote to a row of each output.
   std::vector<Bits> row_bits(std::int64_t row) const;
   std::int64_t rows() const { return views_.rows; }

@@ -21,7 +21,7 @@ ops:
 
   unrounded:
     inputs: [x]
-    outputs: {a: "abs(x)", b: "floor(x)", c: "ceil(x)", d: "round(x)", e: "sign(x)", f: "relu(x)", g: "-x"}
+    outputs: {a: "abs(x)", b: "floor(x)", c: "ceil(x)", d: "round(x)", e: "sign(x)", f: "relu(x)", g: "-x", h: "trunc(x)"}
   arithmetic:
     inputs: [x, y]
     outputs: {a: "x + y", b: "x - y", c: "x * y", d: "x // y", e: "x % y", f: "x ** y", g: "x / y"}
@@ -34,6 +34,13 @@ ops:
       d: "where(x, y, 7)"
       e: "(x < y) + 2 * (x <= y) + 4 * (x > y) + 8 * (x >= y) + 16 * (x == y) + 32 * (x != y)"
       f: "(x and y) + 2 * (x or y) + 4 * (not x) + 8 * (-1 < x < y)"
+  signs:
+    inputs: [x, y]
+    outputs: {a: "atan2(x, y)", b: "copysign(x, y)", c: "isnan(x)", d: "isinf(x)", e: "isfinite(x)"}
+  truths:
+    inputs: [x]
+    scalars: {c: 1}
+    outputs: {a: "any(x)", b: "all(x)", v: "var(x, correction=c)"}
   shared_divisor:
     inputs: [x]
     scalars: {s: 1}
@@ -42,5 +49,5 @@ ops:
 matrix:
   - {ops: [powers, circular, hyperbolic, activations], dtypes: [f32, f64]}
   - {ops: [fast_forms, more_fast_forms], dtypes: [f16, bf16]}
-  - {ops: [unrounded, arithmetic, choices], dtypes: [f32, f64, i64]}
-  - {ops: shared_divisor, dtypes: f32}
+  - {ops: [unrounded, arithmetic, choices, signs], dtypes: [f32, f64, i64]}
+  - {ops: [shared_divisor, truths], dtypes: f32}

@@ -10,6 +10,8 @@ namespace math {
 #define TW_IMPORT(name) using platform::name;
 TW_FOR_EACH_MATH_FUNCTION(TW_IMPORT)
 TW_IMPORT(rsqrt)
+TW_IMPORT(atan2)
+TW_IMPORT(copysign)
 #undef TW_IMPORT
 
 template <class F>

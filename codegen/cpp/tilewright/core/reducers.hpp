@@ -39,6 +39,11 @@ struct ReducerOf {
   static TW_HOST_DEVICE State result(State state) { return state; }
 };
 
+// Whether merge(low, high) needs the earlier elements in `low`. Only a scan may have such an
+// operator, and the elements that it takes are states.
+template <class Reducer>
+inline constexpr bool kKeepsOrder = false;
+
 template <class T>
 struct Add : ReducerOf<Wide<T>> {
   using State = Wide<T>;

@@ -48,10 +48,12 @@ struct Kernel {
     info.sums_rows = Pol::kSumsRows;
     info.named = Pol::kNamed;
     info.shape = Pol::kShape;
-    info.stages = Traits<P>::kStages;
+    info.stages = Traits<P>::kPasses;
     info.ranks = bit_count(Traits<P>::kRanks);
-    info.turns =
+    constexpr bool kTurns =
         Traits<P>::kReversed != 0 && Traits<P>::kReversed != (Traits<P>::kSums | Traits<P>::kRanks);
+    info.marked_sums = kTurns ? lesser(bit_count(Traits<P>::kSums), Traits<P>::kStages - 1) : 0;
+    info.mark_bytes = Traits<P>::kMarkBytes;
     info.state_bytes = Traits<P>::kStateBytes;
     info.held_bytes = Traits<P>::template kInputBytes<Traits<P>::kHeld & ~Traits<P>::kGathered>;
     info.numbers = Numbers<P, Pol>::kHandling;

@@ -62,11 +62,12 @@ struct KernelInfo {
   bool sums_rows;  // likewise
   bool named;      // whether a named tile sets the shape; else the planner shapes the block
   TileShape shape;
-  int stages;
-  int ranks;  // the stages that keep a list of a row's largest
-  // Whether its scans go in opposite directions, where a rank counts as going forwards. See
-  // scan/marks.hpp.
-  bool turns;
+  int stages;  // one that is repeated counts once for each of its passes
+  int ranks;   // the stages that keep a list of a row's largest
+  // The running sums that may need the marks of scan/marks.hpp. There are none unless its scans go
+  // in opposite directions, where a rank counts as going forwards.
+  int marked_sums;
+  int mark_bytes;
   int state_bytes;  // the largest of any stage
   int held_bytes;   // the bytes of one element of all inputs that several passes read
   Atomic atomic;

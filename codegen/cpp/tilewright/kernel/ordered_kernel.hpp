@@ -1,4 +1,4 @@
-// The kernels of the rowwise ops that have a scan: `cumsum` or `rank`.
+// The kernels of the rowwise ops that have a scan: a running sum of some operator, or `rank`.
 #pragma once
 
 #include "tilewright/kernel/kernel.hpp"

@@ -170,7 +170,8 @@ struct KernelSizes {
   static constexpr int kUnrolledElements = 64, kWrittenElements = 32;
   // The bytes that a thread of `lines` loads at once in a reduction.
   static constexpr int kLineBatchBytes = 192;
-  // The most values of scans that a thread keeps. Each scan has one for every element of a batch.
+  // The most values of scans that a thread keeps. A scan has one or two for each element of a
+  // batch.
   static constexpr int kScannedElements = 32;
   // The bytes of registers that the widened inputs of one patch of a box may fill.
   static constexpr int kPatchBytes = 192;
@@ -212,9 +213,8 @@ struct KernelSizes {
     // hide the latency of memory, and a second run adds little code.
     if (P::Functor::kHeavy && How == Method::kFlat && vector() <= 4) most = 2;
     if (kAcrossRows) most = lesser(most, kUnrolledElements / vector());
-    if constexpr (constexpr int kScans = bit_count(Traits<P>::kSums | Traits<P>::kRanks);
-                  kScans > 0)
-      most = clamped(kScannedElements / kScans / vector(), 1, most);
+    if constexpr (Traits<P>::kScannedNumbers > 0)
+      most = clamped(kScannedElements / Traits<P>::kScannedNumbers / vector(), 1, most);
     // Some inputs are usually broadcast and cost less than `bytes` suggests. So these kernels may
     // exceed kBatchBytes by half, if that lets a batch hold two runs.
     const int least = (How == Method::kFlat || How == Method::kRegisters || Pol::kDense) &&

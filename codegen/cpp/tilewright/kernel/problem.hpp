@@ -28,13 +28,21 @@ template <class R, u32 Reads = ~0u, u32 Scans = 0>
 struct Stage {
   using Reducer = R;
   static constexpr u32 kReads = Reads, kScans = Scans;
-  static constexpr bool kSums = false, kRanks = false, kReverse = false;
+  static constexpr bool kSums = false, kRanks = false, kReverse = false, kExclusive = false;
+  static constexpr int kPasses = 1;
 };
 
-// There are two kinds of scan, `cumsum` and `rank`, and a functor gets their values for each
-// element as its Carried. The stage of a `cumsum` makes a pass of its own only if the row is split,
-// to find the total at which each part starts. The stage of a `rank` finds the row's k largest
-// elements, where k is the functor's limit(At<s>).
+// A stage that makes several passes, and finishes the functor after each: see core/threshold.hpp.
+template <int Passes, class Once>
+struct Repeated : Once {
+  static constexpr int kPasses = Passes;
+};
+
+// There are two kinds of scan, and a functor gets their values for each element as its Carried. A
+// Scan gives the running total of any associative operator; the kernels call that a running sum,
+// whether it is `cumsum`, `cummax` or `scan`. Its stage makes a pass of its own only if the row is
+// split, to find the total at which each part starts. The stage of a `rank` finds the row's k
+// largest elements, where k is the functor's limit(At<s>).
 template <class R, u32 Reads = ~0u, u32 Scans = 0>
 struct Scan : Stage<R, Reads, Scans> {
   static constexpr bool kSums = true;
@@ -43,10 +51,33 @@ template <class R, u32 Reads = ~0u, u32 Scans = 0>
 struct ReverseScan : Scan<R, Reads, Scans> {
   static constexpr bool kReverse = true;  // it starts from the row's far end
 };
+template <class Inclusive>
+struct Exclusive : Inclusive {
+  static constexpr bool kExclusive = true;  // an element gets the total of those before it
+};
 template <class R, u32 Reads = ~0u, u32 Scans = 0>
 struct Ranking : Stage<R, Reads, Scans> {
   static constexpr bool kRanks = true;
 };
+
+// One element of a Scan, as a state.
+template <class Reducer>
+TW_DEVICE typename Reducer::State as_state(typename Reducer::Value value) {
+  if constexpr (kKeepsOrder<Reducer>) {
+    return Reducer::state_of(value);
+  } else {
+    return value;
+  }
+}
+
+// Turns an element's total within a stretch into its value of the scan, given the total at which
+// the stretch starts. Call it for the elements in order, with `previous` first equal to `start`.
+template <class Scan, class State>
+TW_DEVICE void continue_from(State start, State& previous, State& total) {
+  const State inclusive = Scan::Reducer::merge(start, total);
+  total = Scan::kExclusive ? previous : inclusive;
+  previous = inclusive;
+}
 
 template <class Stages, int S>
 using ResultOf = decltype(Nth<S, Stages>::Reducer::result({}));
@@ -159,6 +190,25 @@ TW_HOST_DEVICE constexpr u32 read_by(List<S...>, int count, bool twice) {
 }
 
 template <class... S>
+TW_HOST_DEVICE constexpr u32 read_repeatedly(List<S...>) {
+  return (0u | ... | (S::kPasses > 1 ? S::kReads : 0));
+}
+
+// The passes that the first `count` stages make.
+template <class... S>
+TW_HOST_DEVICE constexpr int passes_of(List<S...>, [[maybe_unused]] int count) {
+  [[maybe_unused]] int passes = 0;
+  ((passes += count-- > 0 ? S::kPasses : 0), ...);
+  return passes;
+}
+
+// The numbers that the scans keep for each element.
+template <class... S>
+constexpr int scanned_numbers(List<S...>) {
+  return (0 + ... + (S::kSums || S::kRanks ? 1 + kKeepsOrder<typename S::Reducer> : 0));
+}
+
+template <class... S>
 TW_HOST_DEVICE constexpr u32 scan_stages(List<S...>, [[maybe_unused]] bool ranks) {
   [[maybe_unused]] u32 mask = 0, bit = 1;
   ((mask |= (ranks ? S::kRanks : S::kSums) ? bit : 0, bit *= 2), ...);
@@ -173,8 +223,8 @@ constexpr u32 reversed_stages(List<S...>) {
 }
 
 template <class... S>
-constexpr int largest_state(List<S...>) {
-  return widest(List<typename S::Reducer::State...>{});
+constexpr int largest_state(List<S...>, u32 mask = ~0u) {
+  return widest(List<typename S::Reducer::State...>{}, mask);
 }
 
 }  // namespace detail
@@ -184,6 +234,9 @@ template <class P>
 struct Traits {
   using Stages = typename P::Functor::Stages;
   static constexpr int kStages = Stages::kSize;
+  template <int S>
+  static constexpr int kPassesBefore = detail::passes_of(Stages{}, S);
+  static constexpr int kPasses = kPassesBefore<kStages>;
 
   static constexpr int kInputs = P::Inputs::kSize;
   static constexpr int kOutputs = P::Outputs::kSize;
@@ -200,7 +253,9 @@ struct Traits {
   static constexpr u32 kReadBefore = detail::read_by(Stages{}, S, false) & kAllInputs;
   // The inputs that more than one pass reads.
   static constexpr u32 kHeld =
-      (detail::read_by(Stages{}, kStages, true) & kAllInputs) | (kReadBefore<kStages> & kLastReads);
+      ((detail::read_by(Stages{}, kStages, true) | detail::read_repeatedly(Stages{})) &
+       kAllInputs) |
+      (kReadBefore<kStages> & kLastReads);
   template <u32 Mask>
   static constexpr int kInputBytes = detail::total_size(typename P::Inputs{}, Mask);
   template <u32 Mask>
@@ -209,6 +264,9 @@ struct Traits {
   static constexpr u32 kSums = detail::scan_stages(Stages{}, false);
   static constexpr u32 kRanks = detail::scan_stages(Stages{}, true);
   static constexpr u32 kReversed = detail::reversed_stages(Stages{});
+  static constexpr int kScannedNumbers = detail::scanned_numbers(Stages{});
+  // The size of a mark of scan/marks.hpp for one row, which is enough for any running sum.
+  static constexpr int kMarkBytes = greater(detail::largest_state(Stages{}, kSums), 8);
 
   // A reduction has one stage and no full-shape output. If its rows are split, the second pass
   // writes its results.

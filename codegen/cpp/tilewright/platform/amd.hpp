@@ -217,8 +217,7 @@ TW_DEVICE f64 log1p(f64 x) { return __builtin_copysign(ocml::log1p(x), x); }
   extern "C" __attribute__((device)) f64 __ocml_##name##_f64(f64, f64);  \
   TW_DEVICE f32 name(f32 a, f32 b) { return __ocml_##name##_f32(a, b); } \
   TW_DEVICE f64 name(f64 a, f64 b) { return __ocml_##name##_f64(a, b); }
-TW_DEFINE(pow)
-TW_DEFINE(fmod)
+TW_FOR_EACH_BINARY_MATH_FUNCTION(TW_DEFINE)
 #undef TW_DEFINE
 
 extern "C" __attribute__((device)) f32 __ocml_native_exp2_f32(f32);

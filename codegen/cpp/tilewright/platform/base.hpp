@@ -37,7 +37,8 @@ inline constexpr int kMaxAccessBytes = 16;
 #define TW_FOR_EACH_MATH_FUNCTION(X)                                                       \
   X(sqrt) X(exp) X(exp2) X(expm1) X(log) X(log2) X(log1p) X(sin) X(cos) X(tan) X(asin)     \
   X(acos) X(atan) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(erf) X(erfc)        \
-  X(floor) X(ceil) X(rint)
+  X(floor) X(ceil) X(rint) X(trunc)
+#define TW_FOR_EACH_BINARY_MATH_FUNCTION(X) X(pow) X(fmod) X(atan2) X(copysign)
 // clang-format on
 
 // A specialisation has decode(bits) and encode(low, high), which packs two rounded values.

@@ -178,10 +178,12 @@ TW_FOR_EACH_MATH_FUNCTION(TW_DEFINE)
 
 inline f32 rsqrt(f32 x) { return f32(1 / sqrt(f64(x))); }
 inline f64 rsqrt(f64 x) { return 1 / sqrt(x); }
-inline f32 pow(f32 a, f32 b) { return __builtin_powf(a, b); }
-inline f64 pow(f64 a, f64 b) { return __builtin_pow(a, b); }
-inline f32 fmod(f32 a, f32 b) { return __builtin_fmodf(a, b); }
-inline f64 fmod(f64 a, f64 b) { return __builtin_fmod(a, b); }
+
+#define TW_DEFINE(name)                                               \
+  inline f32 name(f32 a, f32 b) { return __builtin_##name##f(a, b); } \
+  inline f64 name(f64 a, f64 b) { return __builtin_##name(a, b); }
+TW_FOR_EACH_BINARY_MATH_FUNCTION(TW_DEFINE)
+#undef TW_DEFINE
 
 // Within 2 ulp. The first two may flush subnormal arguments and results to zero.
 inline f32 fast_exp2(f32 x) { return x < -126 ? 0 : exp2(x); }

@@ -270,10 +270,11 @@ TW_FOR_EACH_MATH_FUNCTION(TW_DEFINE)
 TW_DEFINE(rsqrt)
 #undef TW_DEFINE
 
-TW_DEVICE f32 pow(f32 a, f32 b) { return ::powf(a, b); }
-TW_DEVICE f64 pow(f64 a, f64 b) { return ::pow(a, b); }
-TW_DEVICE f32 fmod(f32 a, f32 b) { return ::fmodf(a, b); }
-TW_DEVICE f64 fmod(f64 a, f64 b) { return ::fmod(a, b); }
+#define TW_DEFINE(name)                                        \
+  TW_DEVICE f32 name(f32 a, f32 b) { return ::name##f(a, b); } \
+  TW_DEVICE f64 name(f64 a, f64 b) { return ::name(a, b); }
+TW_FOR_EACH_BINARY_MATH_FUNCTION(TW_DEFINE)
+#undef TW_DEFINE
 
 TW_DEVICE f32 fast_exp2(f32 x) {
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));

@@ -148,7 +148,7 @@ typedef struct kernels_call {
   void* stream;         /* a hipStream_t or cudaStream_t */
   void* workspace;      /* device memory, aligned to 16 bytes */
   size_t workspace_size;
-  int32_t ignore_nan;       /* max, min, argmax and argmin skip NaN, and rank puts it last */
+  int32_t ignore_nan;       /* extremes skip NaN, and rank and threshold put it last */
   int32_t nondeterministic; /* allows atomic instances, and += into a float */
   int32_t batch_invariant;  /* a row's bits depend on its values alone */
   const kernels_integer* integers; /* further scalars */
@@ -230,6 +230,7 @@ typedef struct kernels_operand_info {
   /* Too large a subscript loads `fill` too. Else it loads NaN, or the type's highest value. */
   int32_t has_fill;
   uint32_t keys; /* a bit for each input whose own elements make its subscripts */
+  uint32_t updates; /* of a subscripted output: a bit for each input that it may be, in place */
   int32_t is_allocated; /* an output whose shape kernels_describe_outputs gives */
   const char* shape;    /* as in "N (G C) [H]", if the op has shapes; else NULL */
 } kernels_operand_info;

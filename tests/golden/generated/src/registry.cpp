@@ -6,28 +6,28 @@ inline namespace TW_ABI {
 namespace compiled {
 
 // Each is defined in a file of kernels/.
-Kernel norm2_finish_f16_947f4d1f2347bfb3_SecondPass;
-Kernel op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Boxes_F32Numbers;
-Kernel op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Columns_F32Numbers;
-Kernel op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Lines_F32Numbers;
-Kernel op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Rows_F32Numbers;
-Kernel op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Segments_F32Numbers;
-Kernel op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_ShortRows_F32Numbers;
-Kernel op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_tile_4x1_128x128_32x128_8x8_F32Numbers;
-Kernel softmax_bf16_221539881a23c689_Boxes;
-Kernel softmax_bf16_221539881a23c689_Columns;
-Kernel softmax_bf16_221539881a23c689_DenseRegisters;
-Kernel softmax_bf16_221539881a23c689_Registers;
-Kernel softmax_bf16_221539881a23c689_SecondPass;
-Kernel softmax_bf16_221539881a23c689_Segments;
-Kernel softmax_bf16_221539881a23c689_Shared;
-Kernel softmax_bf16_221539881a23c689_SharedSegments;
-Kernel softmax_bf16_221539881a23c689_ShortRows;
-Kernel softmax_bf16_221539881a23c689_fixed_f354892ee096eef6;
-Kernel swiglu_bf16_705ab1174a439f11_Boxes_F32Numbers;
-Kernel swiglu_bf16_705ab1174a439f11_Flat_F32Numbers;
-Kernel swiglu_bf16_705ab1174a439f11_Huge_F32Numbers;
-Kernel swiglu_bf16_705ab1174a439f11_Permute_F32Numbers;
+Kernel norm2_finish_f16_5f64d5246d83ec45_SecondPass;
+Kernel op_mul_add_sqrt_f16_fb9503dfdae496bb_Boxes_F32Numbers;
+Kernel op_mul_add_sqrt_f16_fb9503dfdae496bb_Columns_F32Numbers;
+Kernel op_mul_add_sqrt_f16_fb9503dfdae496bb_Lines_F32Numbers;
+Kernel op_mul_add_sqrt_f16_fb9503dfdae496bb_Rows_F32Numbers;
+Kernel op_mul_add_sqrt_f16_fb9503dfdae496bb_Segments_F32Numbers;
+Kernel op_mul_add_sqrt_f16_fb9503dfdae496bb_ShortRows_F32Numbers;
+Kernel op_mul_add_sqrt_f16_fb9503dfdae496bb_tile_4x1_128x128_32x128_8x8_F32Numbers;
+Kernel softmax_bf16_21bee33f3d8683dd_Boxes;
+Kernel softmax_bf16_21bee33f3d8683dd_Columns;
+Kernel softmax_bf16_21bee33f3d8683dd_DenseRegisters;
+Kernel softmax_bf16_21bee33f3d8683dd_Registers;
+Kernel softmax_bf16_21bee33f3d8683dd_SecondPass;
+Kernel softmax_bf16_21bee33f3d8683dd_Segments;
+Kernel softmax_bf16_21bee33f3d8683dd_Shared;
+Kernel softmax_bf16_21bee33f3d8683dd_SharedSegments;
+Kernel softmax_bf16_21bee33f3d8683dd_ShortRows;
+Kernel softmax_bf16_21bee33f3d8683dd_fixed_dcc330722dde1867;
+Kernel swiglu_bf16_99195a90f12dc380_Boxes_F32Numbers;
+Kernel swiglu_bf16_99195a90f12dc380_Flat_F32Numbers;
+Kernel swiglu_bf16_99195a90f12dc380_Huge_F32Numbers;
+Kernel swiglu_bf16_99195a90f12dc380_Permute_F32Numbers;
 
 namespace {
 
@@ -53,7 +53,8 @@ constexpr Op kOp{
     op_info<kOperands>("l2_distance", "reduce", {kScalars, 2}, kDefaults, /*blends=*/true),
     {kVariants, 1}, /*default_axes=*/{},
     /*elementwise=*/false, /*uses_index=*/false, /*needs_elements=*/false,
-    /*uses_position=*/false, /*ordered=*/false, /*limit=*/0, /*limit_scalars=*/0};
+    /*uses_position=*/false, /*ordered=*/false, /*counts_in_32_bits=*/false,
+    /*limit=*/0, /*limit_scalars=*/0};
 
 }  // namespace op_l2_distance
 
@@ -74,7 +75,8 @@ constexpr Op kOp{
     op_info<kOperands>("softmax", "rowwise", {}, nullptr, /*blends=*/false),
     {kVariants, 1}, /*default_axes=*/axes<-1>(),
     /*elementwise=*/false, /*uses_index=*/false, /*needs_elements=*/false,
-    /*uses_position=*/false, /*ordered=*/false, /*limit=*/0, /*limit_scalars=*/0};
+    /*uses_position=*/false, /*ordered=*/false, /*counts_in_32_bits=*/false,
+    /*limit=*/0, /*limit_scalars=*/0};
 
 }  // namespace op_softmax
 
@@ -95,7 +97,8 @@ constexpr Op kOp{
     op_info<kOperands>("swiglu", "elementwise", {}, nullptr, /*blends=*/false),
     {kVariants, 1}, /*default_axes=*/{},
     /*elementwise=*/true, /*uses_index=*/false, /*needs_elements=*/false,
-    /*uses_position=*/false, /*ordered=*/false, /*limit=*/0, /*limit_scalars=*/0};
+    /*uses_position=*/false, /*ordered=*/false, /*counts_in_32_bits=*/false,
+    /*limit=*/0, /*limit_scalars=*/0};
 
 }  // namespace op_swiglu
 
@@ -108,55 +111,55 @@ const Op kOps[] = {
 const Instance kInstances[] = {
     // 0: l2_distance(f16, f16) -> f16
     row("l2_distance.f16.auto.rows", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Rows_F32Numbers)
-        .with_second_pass(norm2_finish_f16_947f4d1f2347bfb3_SecondPass),
+        op_mul_add_sqrt_f16_fb9503dfdae496bb_Rows_F32Numbers)
+        .with_second_pass(norm2_finish_f16_5f64d5246d83ec45_SecondPass),
     row("l2_distance.f16.auto.segments", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Segments_F32Numbers)
-        .with_second_pass(norm2_finish_f16_947f4d1f2347bfb3_SecondPass),
+        op_mul_add_sqrt_f16_fb9503dfdae496bb_Segments_F32Numbers)
+        .with_second_pass(norm2_finish_f16_5f64d5246d83ec45_SecondPass),
     row("l2_distance.f16.auto.short_rows", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_ShortRows_F32Numbers),
+        op_mul_add_sqrt_f16_fb9503dfdae496bb_ShortRows_F32Numbers),
     row("l2_distance.f16.auto.columns", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Columns_F32Numbers)
-        .with_second_pass(norm2_finish_f16_947f4d1f2347bfb3_SecondPass),
+        op_mul_add_sqrt_f16_fb9503dfdae496bb_Columns_F32Numbers)
+        .with_second_pass(norm2_finish_f16_5f64d5246d83ec45_SecondPass),
     row("l2_distance.f16.auto.boxes", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Boxes_F32Numbers)
-        .with_second_pass(norm2_finish_f16_947f4d1f2347bfb3_SecondPass),
+        op_mul_add_sqrt_f16_fb9503dfdae496bb_Boxes_F32Numbers)
+        .with_second_pass(norm2_finish_f16_5f64d5246d83ec45_SecondPass),
     row("l2_distance.f16.auto.lines", op_l2_distance::f16_to_f16, kAuto,
-        op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_Lines_F32Numbers),
+        op_mul_add_sqrt_f16_fb9503dfdae496bb_Lines_F32Numbers),
     row("l2_distance.f16.wide", op_l2_distance::f16_to_f16, {"wide", {128, 128}},
-        op_mul_add_sqrt_f16_3ff964d4ef1c0bbd_tile_4x1_128x128_32x128_8x8_F32Numbers)
-        .with_second_pass(norm2_finish_f16_947f4d1f2347bfb3_SecondPass),
+        op_mul_add_sqrt_f16_fb9503dfdae496bb_tile_4x1_128x128_32x128_8x8_F32Numbers)
+        .with_second_pass(norm2_finish_f16_5f64d5246d83ec45_SecondPass),
     // 7: softmax(bf16) -> bf16
     row("softmax.bf16.auto.dense_registers", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_221539881a23c689_DenseRegisters),
+        softmax_bf16_21bee33f3d8683dd_DenseRegisters),
     row("softmax.bf16.auto.registers", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_221539881a23c689_Registers),
+        softmax_bf16_21bee33f3d8683dd_Registers),
     row("softmax.bf16.auto.shared", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_221539881a23c689_Shared),
+        softmax_bf16_21bee33f3d8683dd_Shared),
     row("softmax.bf16.auto.shared_segments", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_221539881a23c689_SharedSegments),
+        softmax_bf16_21bee33f3d8683dd_SharedSegments),
     row("softmax.bf16.auto.segments", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_221539881a23c689_Segments),
+        softmax_bf16_21bee33f3d8683dd_Segments),
     row("softmax.bf16.auto.short_rows", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_221539881a23c689_ShortRows),
+        softmax_bf16_21bee33f3d8683dd_ShortRows),
     row("softmax.bf16.auto.columns", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_221539881a23c689_Columns)
-        .with_second_pass(softmax_bf16_221539881a23c689_SecondPass),
+        softmax_bf16_21bee33f3d8683dd_Columns)
+        .with_second_pass(softmax_bf16_21bee33f3d8683dd_SecondPass),
     row("softmax.bf16.auto.boxes", op_softmax::bf16_to_bf16, kAuto,
-        softmax_bf16_221539881a23c689_Boxes)
-        .with_second_pass(softmax_bf16_221539881a23c689_SecondPass),
+        softmax_bf16_21bee33f3d8683dd_Boxes)
+        .with_second_pass(softmax_bf16_21bee33f3d8683dd_SecondPass),
     row("softmax.bf16.fixed.37824x197_5d08f9", op_softmax::bf16_to_bf16, kFixed,
-        softmax_bf16_221539881a23c689_fixed_f354892ee096eef6)
+        softmax_bf16_21bee33f3d8683dd_fixed_dcc330722dde1867)
         .for_length(37824),
     // 16: swiglu(bf16, bf16) -> bf16
     row("swiglu.bf16.auto.flat", op_swiglu::bf16_to_bf16, kAuto,
-        swiglu_bf16_705ab1174a439f11_Flat_F32Numbers),
+        swiglu_bf16_99195a90f12dc380_Flat_F32Numbers),
     row("swiglu.bf16.auto.huge", op_swiglu::bf16_to_bf16, kAuto,
-        swiglu_bf16_705ab1174a439f11_Huge_F32Numbers),
+        swiglu_bf16_99195a90f12dc380_Huge_F32Numbers),
     row("swiglu.bf16.auto.permute", op_swiglu::bf16_to_bf16, kAuto,
-        swiglu_bf16_705ab1174a439f11_Permute_F32Numbers),
+        swiglu_bf16_99195a90f12dc380_Permute_F32Numbers),
     row("swiglu.bf16.auto.boxes", op_swiglu::bf16_to_bf16, kAuto,
-        swiglu_bf16_705ab1174a439f11_Boxes_F32Numbers),
+        swiglu_bf16_99195a90f12dc380_Boxes_F32Numbers),
 };
 
 // l2_distance.f16.wide won this on gfx942.

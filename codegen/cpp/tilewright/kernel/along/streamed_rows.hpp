@@ -69,7 +69,7 @@ class StreamedRows : public SliceOf<P, Pol, How> {
     const int blocks = args_.split.parts;
     states[0] = gather_reduce<Reducer>([&](int rank) { return *platform::cluster_peer(own, rank); },
                                        blocks, seat_.at.n & (blocks - 1), blocks);
-    if (++merged_ == Traits<P>::kStages) platform::cluster_release();
+    if (++merged_ == Traits<P>::kPasses) platform::cluster_release();
   }
 
   // A block must not exit while others of its cluster may still read its shared memory.
@@ -136,7 +136,7 @@ class StreamedRows : public SliceOf<P, Pol, How> {
   template <int I>
   TW_DEVICE char* slot(At<I>, int run) const {
     constexpr int kBefore = V * Traits<P>::template kInputBytes<kHeld & ((1u << I) - 1)>;
-    return platform::shared_memory() + held_offset(Traits<P>::kStateBytes, Traits<P>::kStages) +
+    return platform::shared_memory() + held_offset(Traits<P>::kStateBytes, Traits<P>::kPasses) +
            kBefore * args_.walk.held_runs + run * (V * int(sizeof(Nth<I, typename P::Inputs>)));
   }
 
@@ -172,7 +172,7 @@ class StreamedRows : public SliceOf<P, Pol, How> {
     platform::await_copies();
   }
 
-  int merged_ = 0;  // the stages that the cluster has merged so far
+  int merged_ = 0;  // the passes that the cluster has merged so far
 };
 
 }  // namespace TW_ABI

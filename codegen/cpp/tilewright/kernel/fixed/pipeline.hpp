@@ -60,7 +60,7 @@ class FixedPipeline {
   static constexpr int kMergedBytes =
       Tile::kInRounds ? lesser(Tr::kStateBytes, 8) : Tr::kStateBytes;
   static constexpr int kTableStates =
-      Tr::kSums != 0 ? RowScan<D, Add<f32>, false>::kTableStates : Merge::kTableStates;
+      Tr::kSums != 0 ? RowScan<D, Scan<Add<f32>>>::kTableStates : Merge::kTableStates;
   static constexpr int kScratchBytes =
       round_up(greater(+Tile::kStagedBytes, kStages > 0 ? kTableStates * kMergedBytes : 0), 16);
   static constexpr int kOfferedBytes = round_up(Merge::kOfferedStates * kMergedBytes, 16);
@@ -143,10 +143,11 @@ class FixedPipeline {
     StateOf<P, S> values[M * N];
     gather_for<S>();
     TW_UNROLL for (int e = 0; e < M * N; ++e) values[e] =
-        place_.row_has(e) ? taken<S>(e) : Reducer::identity();
-    RowScan<D, Reducer, StageOf<P, S>::kReverse>::run(values, place_, merge_.scratch());
+        place_.row_has(e) ? as_state<Reducer>(taken<S>(e)) : Reducer::identity();
+    RowScan<D, StageOf<P, S>>::run(values, place_, merge_.scratch());
     constexpr int kNumber = bit_count(Tr::kSums & ((1u << S) - 1));
-    TW_UNROLL for (int e = 0; e < M * N; ++e) get<kNumber>(scanned_[e]) = values[e];
+    TW_UNROLL for (int e = 0; e < M * N; ++e) get<kNumber>(scanned_[e]) =
+        Reducer::result(values[e]);
   }
 
   // Loads the inputs whose subscripts need an earlier stage, if stage S is the first to read them.

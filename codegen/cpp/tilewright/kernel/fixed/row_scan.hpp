@@ -10,8 +10,9 @@ inline namespace TW_ABI {
 // The scan has three levels. A thread first scans within each of its vectors. The vectors' totals
 // are then scanned across the row's threads, separately for each repeat. Last, each repeat adds the
 // totals of the repeats before it.
-template <class D, class Reducer, bool Reverse>
+template <class D, class Scan>
 class RowScan {
+  using Reducer = typename Scan::Reducer;
   using State = typename Reducer::State;
   using Axis = typename D::template Axis<0>;
   static constexpr int V = Axis::kVector, R = Axis::kOwn / V, kVectors = D::kRows * R;
@@ -39,8 +40,9 @@ class RowScan {
       TW_UNROLL for (int r = 0; r < R; ++r) {
         const int k = row * R + nth<R>(r);
         const State before = Reducer::merge(earlier, prefixes[k].before);
-        TW_UNROLL for (int e = k * V; e < (k + 1) * V; ++e) values[e] =
-            Reducer::merge(before, values[e]);
+        State previous = before;
+        TW_UNROLL for (int v = 0; v < V; ++v)
+            continue_from<Scan>(before, previous, values[k * V + nth<V>(v)]);
         earlier = Reducer::merge(earlier, prefixes[k].total);
       }
     }
@@ -50,7 +52,7 @@ class RowScan {
   // The n-th of Count, in the scan's direction.
   template <int Count>
   static TW_DEVICE int nth(int n) {
-    return Reverse ? Count - 1 - n : n;
+    return Scan::kReverse ? Count - 1 - n : n;
   }
 
   static TW_DEVICE void across_threads(Prefix<State> (&prefixes)[kVectors],
@@ -62,7 +64,8 @@ class RowScan {
       TW_UNROLL for (Prefix<State>& own : prefixes) {
         const State other = from_lane_xor(own.total, distance * kGap);
         if (along & distance) own.before = Reducer::merge(other, own.before);
-        own.total = Reducer::merge(own.total, other);
+        const bool swaps = kKeepsOrder<Reducer> && along & distance;
+        own.total = Reducer::merge(swaps ? other : own.total, swaps ? own.total : other);
       }
     }
     if constexpr (kGroups > 1) {

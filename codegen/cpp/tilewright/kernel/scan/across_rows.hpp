@@ -43,7 +43,12 @@ class AcrossRows {
   TW_DEVICE void merge(typename Reducer::State (&states)[V]) const {
     if (share.threads_n == 1) return;
     auto* table = publish(states);
-    reduce_table<Reducer>(table, share.threads_n, width(), args_.walk.threads);
+    if constexpr (kKeepsOrder<Reducer>) {
+      scan_table<Reducer>(table, share.threads_n, width(), args_.walk.threads);
+      table += (share.threads_n - 1) * width();
+    } else {
+      reduce_table<Reducer>(table, share.threads_n, width(), args_.walk.threads);
+    }
     TW_UNROLL for (int r = 0; r < V; ++r) states[r] = table[m_ * V + r];
     platform::barrier();
   }
@@ -79,21 +84,24 @@ class AcrossRows {
   }
 
   // Does what AlongRows::scan does, for each of the thread's V rows.
-  template <class Reducer, bool Reverse, class T>
+  template <class Scan, class T>
   TW_DEVICE void scan(T (&values)[U][V], T (&carry)[V]) const {
-    constexpr int kFirst = Reverse ? U - 1 : 0, kLast = U - 1 - kFirst, kStep = Reverse ? -1 : 1;
+    using Reducer = typename Scan::Reducer;
+    constexpr bool kReverse = Scan::kReverse;
+    constexpr int kFirst = kReverse ? U - 1 : 0, kLast = U - 1 - kFirst, kStep = kReverse ? -1 : 1;
     TW_UNROLL for (int turn = 1; turn < U; ++turn) {
       const int k = kFirst + turn * kStep;
       TW_UNROLL for (int r = 0; r < V; ++r) values[k][r] =
           Reducer::merge(values[k - kStep][r], values[k][r]);
     }
-    T before[V] = {}, total[V];
-    TW_UNROLL for (int r = 0; r < V; ++r) total[r] = values[kLast][r];
+    T before[V], total[V];
+    TW_UNROLL for (int r = 0; r < V; ++r) before[r] = Reducer::identity(),
+                                          total[r] = values[kLast][r];
     if (share.threads_n > 1) {
       T* table = publish(total);
-      scan_table<Reducer, Reverse>(table, share.threads_n, width(), args_.walk.threads);
-      const int first = Reverse ? share.threads_n - 1 : 0, last = share.threads_n - 1 - first;
-      const int previous = Reverse ? (share.n + 1) * width() : (share.n - 1) * width();
+      scan_table<Reducer, kReverse>(table, share.threads_n, width(), args_.walk.threads);
+      const int first = kReverse ? share.threads_n - 1 : 0, last = share.threads_n - 1 - first;
+      const int previous = kReverse ? (share.n + 1) * width() : (share.n - 1) * width();
       TW_UNROLL for (int r = 0; r < V; ++r) {
         if (share.n != first) before[r] = table[previous + m_ * V + r];
         total[r] = table[last * width() + m_ * V + r];
@@ -102,7 +110,9 @@ class AcrossRows {
     }
     TW_UNROLL for (int r = 0; r < V; ++r) {
       const T start = Reducer::merge(carry[r], before[r]);
-      TW_UNROLL for (int k = 0; k < U; ++k) values[k][r] = Reducer::merge(start, values[k][r]);
+      T previous = start;
+      TW_UNROLL for (int turn = 0; turn < U; ++turn)
+          continue_from<Scan>(start, previous, values[kFirst + turn * kStep][r]);
       carry[r] = Reducer::merge(carry[r], total[r]);
     }
   }

@@ -39,9 +39,13 @@ class AlongRows {
 
   template <class Reducer>
   TW_DEVICE void merge(typename Reducer::State (&states)[1]) const {
-    const Seat seat{{m_, share.n}, {}, team().lanes()};
-    states[0] = reduce_along_lanes<Reducer>(states[0], seat, team().warp(), team().warps(),
-                                            scratch<Reducer>());
+    if constexpr (kKeepsOrder<Reducer>) {
+      states[0] = team().template scan<Reducer>(states[0], scratch<Reducer>()).total;
+    } else {
+      const Seat seat{{m_, share.n}, {}, team().lanes()};
+      states[0] = reduce_along_lanes<Reducer>(states[0], seat, team().warp(), team().warps(),
+                                              scratch<Reducer>());
+    }
   }
 
  protected:
@@ -112,25 +116,28 @@ class AlongRows {
   }
 
   // Turns a chunk's terms into running totals that continue from `carry`, and updates `carry`.
-  template <class Reducer, bool Reverse, class T>
+  template <class Scan, class T>
   TW_DEVICE void scan(T (&values)[U][V], T (&carry)[1]) const {
-    if constexpr (Reverse) mirror(values);
+    using Reducer = typename Scan::Reducer;
+    constexpr bool kReverse = Scan::kReverse;
+    if constexpr (kReverse) mirror(values);
     T before[U], of_warp = Reducer::identity();
     TW_UNROLL for (int k = 0; k < U; ++k) {
       TW_UNROLL for (int e = 1; e < V; ++e) values[k][e] =
           Reducer::merge(values[k][e - 1], values[k][e]);
-      const Prefix<T> lanes = warp_scan<Reducer, Reverse>(values[k][V - 1], team().lanes());
+      const Prefix<T> lanes = warp_scan<Reducer, kReverse>(values[k][V - 1], team().lanes());
       before[k] = Reducer::merge(of_warp, lanes.before);
       of_warp = Reducer::merge(of_warp, lanes.total);
     }
     const Prefix<T> warps =
-        team().template scan_warps<Reducer, Reverse>(of_warp, scratch<Reducer>());
+        team().template scan_warps<Reducer, kReverse>(of_warp, scratch<Reducer>());
     TW_UNROLL for (int k = 0; k < U; ++k) {
       const T start = Reducer::merge(carry[0], Reducer::merge(warps.before, before[k]));
-      TW_UNROLL for (T& value : values[k]) value = Reducer::merge(start, value);
+      T previous = start;
+      TW_UNROLL for (T& value : values[k]) continue_from<Scan>(start, previous, value);
     }
     carry[0] = Reducer::merge(carry[0], warps.total);
-    if constexpr (Reverse) mirror(values);
+    if constexpr (kReverse) mirror(values);
   }
 
   const Args& args_;

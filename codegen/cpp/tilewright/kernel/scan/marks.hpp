@@ -39,7 +39,7 @@ struct Directions<List<S...>> {
 // stage never has any.
 template <class P, int S>
 TW_DEVICE StateOf<P, S>* marks_of(const OrderedWalk& walk, i64 chunk) {
-  static_assert(sizeof(StateOf<P, S>) <= kMarkBytes && S + 1 < Traits<P>::kStages);
+  static_assert(S + 1 < Traits<P>::kStages);
   constexpr int kEarlier = bit_count(Traits<P>::kSums & ((1u << S) - 1));
   const int number = kEarlier * int(walk.chunks_per_part) + int(chunk);
   return reinterpret_cast<StateOf<P, S>*>(platform::shared_memory() + walk.marks_offset +

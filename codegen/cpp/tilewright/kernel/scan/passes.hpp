@@ -33,11 +33,20 @@ class OrderedPasses : public Team {
   template <int S>
   TW_DEVICE void take(const Functors& functors, StateOf<P, S> (&states)[R]) const {
     using Own = StageOf<P, S>;
-    visit<Own::kReads, Own::kScans>(functors, [&](const auto& inputs, const auto& where) {
-      typename Own::Reducer::Value values[U][V];
-      terms<S>(values, functors, inputs, where);
-      this->template reduce<typename Own::Reducer>(states, values, where);
-    });
+    if constexpr (kKeepsOrder<typename Own::Reducer>) {
+      // The threads' elements interleave, so only the scan itself can total them in order.
+      const Scans ends =
+          visit<Own::kReads, Own::kScans | 1u << S>(functors, [](const auto&, const auto&) {});
+      TW_UNROLL for (int r = 0; r < R; ++r) {
+        if (this->share.n == 0) states[r] = get<S>(ends).rows[r];
+      }
+    } else {
+      visit<Own::kReads, Own::kScans>(functors, [&](const auto& inputs, const auto& where) {
+        typename Own::Reducer::Value values[U][V];
+        terms<S>(values, functors, inputs, where);
+        this->template reduce<typename Own::Reducer>(states, values, where);
+      });
+    }
   }
 
   template <int S>
@@ -120,11 +129,19 @@ class OrderedPasses : public Team {
   TW_DEVICE explicit OrderedPasses(const typename Team::Args& args)
       : Team(args), part_(this->share.part) {
     face<0>();
+    for_each<Traits<P>::kStages>([&](auto stage) { this->clear(stage); });
     if constexpr (kRanks != 0) {
       const int first_thread = platform::thread_id() - this->share.n;
       scratch_ = {reinterpret_cast<i32*>(platform::shared_memory()),
                   offers() + first_thread * kEntryBytes, list_memory(0), args.walk.threads};
       pile_memory_ = list_memory(1);
+    }
+  }
+
+  template <int S>
+  TW_DEVICE void clear(At<S>) {
+    if constexpr (StageOf<P, S>::kSums) {
+      TW_UNROLL for (auto& sum : get<S>(scans_).rows) sum = StageOf<P, S>::Reducer::identity();
     }
   }
 
@@ -227,13 +244,13 @@ class OrderedPasses : public Team {
   }
 
   // Calls use(inputs, where) for each chunk of this block's part, with the scans of Wanted
-  // computed.
+  // computed. Returns the scans as they are after the last chunk.
   template <u32 Reads, u32 Wanted, bool Back = Ways::goes_back(Wanted), class Use>
-  TW_DEVICE void visit(const Functors& functors, Use use) const {
+  TW_DEVICE Scans visit(const Functors& functors, Use use) const {
     constexpr u32 kMarked = Ways::marked(Wanted, Back);
     for_each<Traits<P>::kStages>(
         [&](auto stage) { this->template mark<decltype(stage)::value, kMarked>(functors); });
-    each_chunk<Reads, Wanted, Back, kMarked, -1>(functors, use);
+    return each_chunk<Reads, Wanted, Back, kMarked, -1>(functors, use);
   }
 
   template <int S, u32 Marked>
@@ -251,7 +268,7 @@ class OrderedPasses : public Team {
   // The sums in Marked start each chunk from their marks. The sum of stage Marking writes its
   // marks.
   template <u32 Reads, u32 Wanted, bool Back, u32 Marked, int Marking, class Use>
-  TW_DEVICE void each_chunk(const Functors& functors, Use use) const {
+  TW_DEVICE Scans each_chunk(const Functors& functors, Use use) const {
     const i64 count = this->args_.walk.chunks_per_part;
     Scans scans = scans_;
     TW_ROLLED for (i64 turn = 0; turn < count; ++turn) {
@@ -263,6 +280,7 @@ class OrderedPasses : public Team {
       prefetch<Reads, Back>(runs);
       take_chunk<Reads, Wanted, V, U>(functors, runs, scans, use);
     }
+    return scans;
   }
 
   template <int S, u32 Marked, int Marking>
@@ -299,22 +317,29 @@ class OrderedPasses : public Team {
   TW_DEVICE void work_out(const Functors& functors, CarryingTile<P, Width, N>& inputs,
                           const Where& where, State& state) const {
     constexpr int kSlot = bit_count((kSums | kRanks) & ((1u << S) - 1));
-    StateOf<P, S> values[N][Width];
+    using Own = StageOf<P, S>;
+    using Reducer = typename Own::Reducer;
+    typename Reducer::Value values[N][Width];
     terms<S>(values, functors, inputs, where);
     const auto each = [&](auto body) {
       TW_UNROLL for (int k = 0; k < N; ++k) {
         TW_UNROLL for (int e = 0; e < Width; ++e) body(k, e, values[k][e]);
       }
     };
-    if constexpr (StageOf<P, S>::kRanks) {
+    if constexpr (Own::kRanks) {
       each([&](int k, int e, auto value) {
         get<kSlot>(inputs.carried[k][e]) = state.rank(value, i32(index_at(where, k, e)));
       });
     } else {
-      each([&](int k, int e, auto& value) { value = e < where.count[k] ? value : 0; });
-      using Own = StageOf<P, S>;
-      this->template scan<typename Own::Reducer, Own::kReverse>(values, state.rows);
-      each([&](int k, int e, auto value) { get<kSlot>(inputs.carried[k][e]) = value; });
+      StateOf<P, S> totals[N][Width];
+      each([&](int k, int e, auto value) {
+        totals[k][e] = Reducer::identity();
+        if (e < where.count[k]) totals[k][e] = as_state<Reducer>(value);
+      });
+      this->template scan<Own>(totals, state.rows);
+      each([&](int k, int e, auto) {
+        get<kSlot>(inputs.carried[k][e]) = Reducer::result(totals[k][e]);
+      });
     }
   }
 

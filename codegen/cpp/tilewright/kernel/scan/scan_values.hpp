@@ -32,15 +32,14 @@ struct ScannedRuns : Where {
 
 namespace detail {
 
-template <class T, int R>
+template <class Reducer, int R>
 struct RunningSums {
-  T rows[R];
+  typename Reducer::State rows[R];
 };
 
 // What a pass needs to work out the scan of each stage.
 template <int R, class... S>
-Tuple<
-    Either<S::kRanks, TopList<typename S::Reducer>, RunningSums<typename S::Reducer::State, R>>...>
+Tuple<Either<S::kRanks, TopList<typename S::Reducer>, RunningSums<typename S::Reducer, R>>...>
     scan_states(List<S...>);
 
 template <class... S>

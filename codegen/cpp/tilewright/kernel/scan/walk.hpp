@@ -28,9 +28,6 @@ struct OrderedWalk {
   int marks_offset, marks_pitch;
 };
 
-// The size of a mark for one row, which is enough for any running sum.
-inline constexpr int kMarkBytes = 8;
-
 // In `ordered_rows`, a block's shared memory starts with a state for each warp. An op with ranks
 // then has one list entry for each thread, and for each row a list for each rank and two spare
 // lists. A list entry takes this many bytes.

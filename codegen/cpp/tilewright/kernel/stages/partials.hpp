@@ -22,10 +22,11 @@ struct Share {
 template <class P>
 inline constexpr bool kResumes = Traits<P>::kStages > 0 && !Traits<P>::kIsReduction;
 
-// Each stage has an array of partial states, in which part p of row r has the index p * rows + r.
+// Each pass has an array of partial states, in which part p of row r has the index p * rows + r.
+// `pass` is one of those of stage S, counted over all stages.
 template <class P, int S>
-TW_DEVICE StateOf<P, S>* partials(const Split& split, i64 row, int part) {
-  return reinterpret_cast<StateOf<P, S>*>(split.workspace + S * split.stage_bytes) +
+TW_DEVICE StateOf<P, S>* partials(const Split& split, int pass, i64 row, int part) {
+  return reinterpret_cast<StateOf<P, S>*>(split.workspace + pass * split.stage_bytes) +
          part * split.rows + row;
 }
 

@@ -40,8 +40,9 @@ class SecondPass {
 
   template <int S>
   TW_DEVICE void take(const typename P::Functor (&)[1], StateOf<P, S> (&states)[1]) const {
-    states[0] = own_share<typename StageOf<P, S>::Reducer>(
-        args_.split.parts, [&](int part) { return *partials<P, S>(args_.split, column_, part); });
+    states[0] = own_share<typename StageOf<P, S>::Reducer>(args_.split.parts, [&](int part) {
+      return *partials<P, S>(args_.split, S, column_, part);
+    });
   }
 
   // Gives each lane the merged state of its column.
@@ -94,16 +95,18 @@ class SecondPass {
   TW_DEVICE void replace_first_part(At<S>) const {
     using Reducer = typename StageOf<P, S>::Reducer;
     const Split& split = args_.split;
-    if (S != split.stage) return;
+    constexpr int kFirst = Traits<P>::template kPassesBefore<S>, kPasses = StageOf<P, S>::kPasses;
+    const int pass = kPasses == 1 ? kFirst : clamped(split.stage, kFirst, kFirst + kPasses - 1);
+    if (pass != split.stage) return;
     const int channels = int(walk_.channels.length);
     const i64 first = column_ * channels;
     StateOf<P, S> states[] = {own_share<Reducer>(split.parts * channels, [&](int number) {
       const Division<int> at = walk_.channels.divide(number);
-      return partials<P, S>(split, first, at.quotient)[at.remainder];
+      return partials<P, S>(split, pass, first, at.quotient)[at.remainder];
     })};
     merge<Reducer>(states);
     TW_ROLLED for (int channel = lane_; exists_ && channel < channels; channel += walk_.lanes)
-        partials<P, S>(split, first, 0)[channel] = states[0];
+        partials<P, S>(split, pass, first, 0)[channel] = states[0];
   }
 
   TW_DEVICE void add_to_outputs() const {

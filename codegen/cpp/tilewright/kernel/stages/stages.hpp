@@ -141,10 +141,33 @@ TW_DEVICE void write_row_outputs(const Args& args, const RowGroup<P>& group,
     store_results<P, Outputs, kFirst, R, false, R>(args, rows, 0, functors, result);
 }
 
-// Leaves each row's state in `states`. Returns false if they went to the workspace instead.
+// Merges this thread's share of the first `parts` partial states that a pass has left. For an
+// operator that keeps order the share is a stretch, so the threads are in the order of the parts.
+template <class P, int S, class Source, int R>
+TW_DEVICE void take_partials(const Split& split, int pass, int parts, const Source& source,
+                             StateOf<P, S> (&states)[R]) {
+  using Reducer = typename StageOf<P, S>::Reducer;
+  const Share& share = source.share;
+  int part = share.n, end = parts, step = share.threads_n;
+  if constexpr (kKeepsOrder<Reducer>) {
+    const int each = ceil_div(parts, share.threads_n);
+    part = share.n * each, end = lesser(part + each, parts), step = 1;
+  }
+  TW_ROLLED for (; part < end; part += step) {
+    const StateOf<P, S>* left = partials<P, S>(split, pass, share.row, part);
+    TW_UNROLL for (int r = 0; r < R; ++r) {
+      if (r < source.group.rows.count[0])
+        states[r] = Reducer::merge(states[r], left[r * share.row_step]);
+    }
+  }
+}
+
+// Makes one pass of stage S, and leaves each row's state in `states`. Returns false if they went to
+// the workspace instead.
 template <class P, class Pol, int S, class Args, class Source, int R>
 TW_DEVICE bool reduce_stage([[maybe_unused]] const Args& args, Source& source,
-                            const typename P::Functor (&functors)[R], StateOf<P, S> (&states)[R]) {
+                            const typename P::Functor (&functors)[R], StateOf<P, S> (&states)[R],
+                            [[maybe_unused]] int pass = Traits<P>::template kPassesBefore<S>) {
   using Reducer = typename StageOf<P, S>::Reducer;
   [[maybe_unused]] const int rows = source.group.rows.count[0];
   TW_UNROLL for (int r = 0; r < R; ++r) states[r] = Reducer::identity();
@@ -152,24 +175,19 @@ TW_DEVICE bool reduce_stage([[maybe_unused]] const Args& args, Source& source,
   bool resumed = false;
   if constexpr (Source::kSplits && kResumes<P>) {
     // If an earlier launch has left this stage's partial states, they are merged and the elements
-    // are not read again. A part of a cumsum merges only the parts before it, whose total it starts
+    // are not read again. A part of a scan merges only the parts before it, whose total it starts
     // from.
     const Share& share = source.share;
     const int parts = StageOf<P, S>::kSums ? share.part : args.split.merged ? 1 : args.split.parts;
-    resumed = S < args.split.stage;
-    TW_ROLLED for (int part = share.n; resumed && part < parts; part += share.threads_n) {
-      const StateOf<P, S>* left = partials<P, S>(args.split, share.row, part);
-      TW_UNROLL for (int r = 0; r < R; ++r) {
-        if (r < rows) states[r] = Reducer::merge(states[r], left[r * share.row_step]);
-      }
-    }
+    resumed = pass < args.split.stage;
+    if (resumed) take_partials<P, S>(args.split, pass, parts, source, states);
   }
   if (!resumed) source.template take<S>(functors, states);
   source.template merge<Reducer>(states);
 
   if constexpr (Source::kSplits && !Pol::kAtomic) {
-    if (S == args.split.stage) {
-      StateOf<P, S>* mine = partials<P, S>(args.split, source.share.row, source.share.part);
+    if (pass == args.split.stage) {
+      StateOf<P, S>* mine = partials<P, S>(args.split, pass, source.share.row, source.share.part);
       TW_UNROLL for (int r = 0; r < R; ++r) {
         if (source.share.n == 0 && r < rows) mine[r * source.share.row_step] = states[r];
       }
@@ -186,7 +204,8 @@ TW_DEVICE bool prepare_scan(const Args& args, Source& source, typename P::Functo
     source.template select<S>(functors);
     return true;
   } else {
-    StateOf<P, S> starts[R] = {};
+    StateOf<P, S> starts[R];
+    TW_UNROLL for (auto& start : starts) start = StageOf<P, S>::Reducer::identity();
     const bool complete =
         args.split.stage < 0 || reduce_stage<P, Pol, S>(args, source, functors, starts);
     source.template start_sum<S>(starts);
@@ -211,19 +230,33 @@ TW_DEVICE void with_reader([[maybe_unused]] const Args& args,
 
 // Returns as reduce_stage does.
 template <class P, class Pol, int S, class Args, class Source, int R>
+TW_DEVICE bool run_pass(const Args& args, Source& source, typename P::Functor (&functors)[R],
+                        int pass) {
+  StateOf<P, S> states[R];
+  // The functors are finished even if the states went to the workspace. Otherwise clang merges the
+  // two branches' stores, and must then keep the functors in scratch memory.
+  const bool complete = reduce_stage<P, Pol, S>(args, source, functors, states, pass);
+  TW_UNROLL for (int r = 0; r < R; ++r) {
+    const auto found = StageOf<P, S>::Reducer::result(states[r]);
+    with_reader<P>(args, source.group, r,
+                   [&](const auto&... reader) { functors[r].finish(At<S>{}, found, reader...); });
+  }
+  return complete;
+}
+
+// Returns as reduce_stage does.
+template <class P, class Pol, int S, class Args, class Source, int R>
 TW_DEVICE bool run_stage(const Args& args, Source& source, typename P::Functor (&functors)[R]) {
-  if constexpr (StageOf<P, S>::kRanks || StageOf<P, S>::kSums) {
+  using Own = StageOf<P, S>;
+  [[maybe_unused]] constexpr int kFirst = Traits<P>::template kPassesBefore<S>;
+  if constexpr (Own::kRanks || Own::kSums) {
     return prepare_scan<P, Pol, S>(args, source, functors);
+  } else if constexpr (Own::kPasses == 1) {
+    return run_pass<P, Pol, S>(args, source, functors, kFirst);
   } else {
-    StateOf<P, S> states[R];
-    // The functors are finished even if the states went to the workspace. Otherwise clang merges
-    // the two branches' stores, and must then keep the functors in scratch memory.
-    const bool complete = reduce_stage<P, Pol, S>(args, source, functors, states);
-    TW_UNROLL for (int r = 0; r < R; ++r) {
-      const auto found = StageOf<P, S>::Reducer::result(states[r]);
-      with_reader<P>(args, source.group, r,
-                     [&](const auto&... reader) { functors[r].finish(At<S>{}, found, reader...); });
-    }
+    bool complete = true;
+    TW_ROLLED for (int pass = kFirst; complete && pass < kFirst + Own::kPasses; ++pass) complete =
+        run_pass<P, Pol, S>(args, source, functors, pass);
     return complete;
   }
 }
@@ -244,10 +277,11 @@ TW_DEVICE void run_stages(const Args& args, Source& source) {
     });
   }
   // A row output may overwrite a row input, so all threads of the row must have read that first. If
-  // the op has a stage, its merge makes them wait.
+  // the op has a stage other than a running sum, that makes them wait.
   constexpr bool kMayBeInPlace =
       P::RowInputs::kSize > 0 && P::RowOutputs::kSize > 0 && Traits<P>::kOutputs > 0;
-  if constexpr (kMayBeInPlace && Traits<P>::kStages == 0) platform::barrier();
+  if constexpr (kMayBeInPlace && Traits<P>::kStages == bit_count(Traits<P>::kSums))
+    platform::barrier();
 
   bool complete = true;
   for_each<Traits<P>::kStages>([&](auto stage) {

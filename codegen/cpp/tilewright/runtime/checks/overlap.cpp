@@ -65,18 +65,24 @@ class Lattice {
   int patience_ = 1000;
 };
 
-// Whether neither has a subscript, other than literals in an op with shapes. One thread then loads
-// and stores all that lies at one place of the call.
-bool are_literal(const Job& job, const Job::Tensor& a, const Job::Tensor& b) {
-  const u32 literal = job.op->shapes ? job.op->shapes->literal : 0;
-  return (a.info->subscripts == 0 || literal >> a.source & 1) &&
-         (b.info->subscripts == 0 || literal >> b.source & 1);
+// Whether the op's subscripts let this output be that input.
+bool may_update(const Job::Tensor& input, const Job::Tensor& output) {
+  return input.info->subscripts + output.info->subscripts == 0 ||
+         output.info->updates >> input.source & 1;
+}
+
+const char* overlap_cure(const Job::Tensor& other, const Job::Tensor& output) {
+  if (other.info->role == c::kOutput) return "outputs must share nothing";
+  if (may_update(other, output))
+    return "an output may be exactly an input of its own shape, and must share nothing else";
+  return "to update a subscripted tensor in place, the op must load and store it with the same "
+         "subscripts, apart from literals, and list the inputs that those read under `unique`";
 }
 
 bool is_same_view(const Job& job, const Job::Tensor& a, const Job::Tensor& b) {
   const int subscripts = a.info->subscripts;
-  bool same = a.per_row() == b.per_row() && a.size == b.size && a.packed == b.packed &&
-              subscripts == b.info->subscripts && are_literal(job, a, b);
+  bool same =
+      a.per_row() == b.per_row() && a.size == b.size && a.packed == b.packed && may_update(a, b);
   for (int n = 0; same && n < subscripts; ++n)
     same = a.table.length[n] == b.table.length[n] && a.table.stride[n] == b.table.stride[n];
   for (int axis = 0; axis < job.rank; ++axis) same &= a.stride[axis] == b.stride[axis];
@@ -144,12 +150,8 @@ c::Status check_pointers(const Job& job, char* const* data, bool allow_null) {
       const i64 distance = i64(address - reinterpret_cast<uintptr_t>(data[j]));
       if (other.empty || data[j] == nullptr || !may_overlap(job, other, tensor, distance)) continue;
       if (j < job.inputs && distance == 0 && is_same_view(job, other, tensor)) continue;
-      return fail(
-          c::kInvalidArgument, "%s: output '%s' overlaps %s '%s'; %s", op, tensor.info->name,
-          other.role(), other.info->name,
-          !are_literal(job, other, tensor)
-              ? "a subscripted tensor must share nothing with what is written"
-              : "an output may be exactly an input of its own shape, and must share nothing else");
+      return fail(c::kInvalidArgument, "%s: output '%s' overlaps %s '%s'; %s", op,
+                  tensor.info->name, other.role(), other.info->name, overlap_cure(other, tensor));
     }
   }
   return c::kOk;

@@ -25,8 +25,8 @@ c::Status check_ranked_rows(Job& job, const Constants& constants) {
   const char* op = job.op->info.name;
   const long long count = job.count;
   if (count > highest<i32>())
-    return fail(c::kInvalidArgument, "%s: a row has %lld elements, and a rank takes under 2^31", op,
-                count);
+    return fail(c::kInvalidArgument,
+                "%s: a row has %lld elements, and rank and threshold take under 2^31", op, count);
   for (int i = job.inputs; i < job.tensors; ++i) {
     const long long k = ranked_length(*job.tensor[i].info, constants);
     i64& places = job.tensor[i].table.length[0];

@@ -94,7 +94,7 @@ Refusal make_schedule(const Request& request, const Instance& instance, Schedule
     add(Schedule::kMain, main.kernel->sums_rows ? -1 : 0);
     add(Schedule::kSecond);
   } else {
-    if (main.kernel->stages > kMaxStages)
+    if (main.kernel->stages > kMaxPasses)
       return "it splits its rows, and has too many stages for that";
     // A launch for each stage leaves its partial states in the workspace, and a last one uses them.
     const bool merges = main.split().merged = instance.second_pass && needs_second_pass(main);

@@ -18,7 +18,7 @@ struct Schedule {
   const Instance* instance;
   FixedRun fixed;  // if it has a program, that takes the place of the setups and the launches
   Setup setups[2];
-  Launch launches[2 * kMaxStages + 2];
+  Launch launches[2 * kMaxPasses + 2];
   int count;                 // of launches; 0 when there is nothing to write
   i64 origin[kMaxOperands];  // as in Layout
   bool rows_in_place;        // as in Request

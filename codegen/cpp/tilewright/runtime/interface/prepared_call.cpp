@@ -65,7 +65,7 @@ c::Status PreparedCall::prepare(const Op& op, c::Call call, bool allow_null, Adv
   constants_.count = job_.count;
   TW_TRY(read_scalars(op.info, call, variant_->types().acc, constants_, choices_.blend));
   TW_TRY(read_limits(op, constants_, choices_.ranked));
-  if (choices_.ranked > 0) TW_TRY(check_ranked_rows(job_, constants_));
+  if (op.counts_in_32_bits) TW_TRY(check_ranked_rows(job_, constants_));
   if (op.shapes) TW_TRY(op.shapes->add_views(variant_->views, job_, constants_));
   TW_TRY(find_instance(call.instance));
   for (int i = 0; i < job_.tensors; ++i) data_[i] = job_.tensor[i].data;

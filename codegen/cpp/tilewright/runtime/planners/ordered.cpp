@@ -6,7 +6,7 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace {
 
-// A split cumsum reads its input twice. So rows are split only if, unsplit, they would fill at most
+// A split scan reads its input twice. So rows are split only if, unsplit, they would fill at most
 // 1 / kSplitShare of the device.
 constexpr int kSplitShare = 4;
 // `ordered_rows` then makes enough parts to fill the device this many times, so that the compute
@@ -26,11 +26,6 @@ constexpr int kSiftedChunks = 3, kPilesPerRank = 4;
 // A block has this much shared memory for the marks of kernel/scan/marks.hpp. A row that needs more
 // is split. A larger budget would split fewer rows, but fewer blocks would fit a compute unit.
 constexpr int kMarksBytes = 16 * 1024;
-
-// The running sums that may need marks.
-int marked_sums(const KernelInfo& kernel) {
-  return kernel.turns ? lesser(kernel.stages - kernel.ranks, kernel.stages - 1) : 0;
-}
 
 OrderedWalk& start_walk(const Layout& layout, Setup& setup) {
   set_staged_axes<OrderedWalk>(layout, setup);
@@ -56,9 +51,9 @@ Refusal set_grid(const Request& request, i64 steps, i64 blocks, int threads_n, i
                                    threads, request.batch_invariant || !along ? 1 : kPartsPerPlace),
                                ceil_div(steps, chunk) * kernel.batch)
                 : 1;
-  walk.marks_offset = round_up(shared_bytes, kMarkBytes);
-  walk.marks_pitch = walk.threads / threads_n * (along ? 1 : kernel.vector) * kMarkBytes;
-  const int chunk_marks = marked_sums(kernel) * walk.marks_pitch;
+  walk.marks_offset = round_up(shared_bytes, kernel.mark_bytes);
+  walk.marks_pitch = walk.threads / threads_n * (along ? 1 : kernel.vector) * kernel.mark_bytes;
+  const int chunk_marks = kernel.marked_sums * walk.marks_pitch;
   if (chunk_marks > 0 && kernel.ranks == 0) {
     // Peeling may add a run to each segment, and so at most doubles the chunks.
     const i64 most_chunks = greater(kMarksBytes / chunk_marks / (along ? 2 : 1), 1);
@@ -180,12 +175,13 @@ Refusal plan_ordered_columns(const Request& request, Setup& setup) {
   // The fewer rows a block has, the longer its chunks, and the fewer marks it needs.
   const auto marks_bytes = [&] {
     const i64 chunks = ceil_div<i64>(batches, most / across);
-    return chunks > 1 ? chunks * across * kernel.vector * marked_sums(kernel) * kMarkBytes : 0;
+    return chunks > 1 ? chunks * across * kernel.vector * kernel.marked_sums * kernel.mark_bytes
+                      : 0;
   };
   while (across > 1 && marks_bytes() > kMarksBytes &&
          across * kernel.vector * layout.size[layout.lead] > kLeastAcrossBytes)
     across /= 2;
-  const int room = kMaxSharedBytes - (marked_sums(kernel) > 0 ? kMarksBytes : 0);
+  const int room = kMaxSharedBytes - (kernel.marked_sums > 0 ? kMarksBytes : 0);
   if (blocks() <= request.device.compute_units)
     most = lesser(kernel.max_threads, floor_pow2(room / (kernel.vector * kernel.state_bytes)));
   const int threads_n = int(lesser<i64>(greater(most / across, 1), batches));

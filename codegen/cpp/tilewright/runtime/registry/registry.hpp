@@ -44,6 +44,7 @@ struct Op {
   bool needs_elements;  // a max, min or index: there is none over an empty row
   bool uses_position;
   bool ordered;                    // it has a scan
+  bool counts_in_32_bits;          // it has a rank or a threshold
   int limit;                       // the largest k among its ranks whose k is a literal
   u32 limit_scalars;               // a bit for each scalar that is the k of a rank
   const Shapes* shapes = nullptr;  // null if its tensors broadcast by position

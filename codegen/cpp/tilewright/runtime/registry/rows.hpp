@@ -34,6 +34,7 @@ struct OperandRow : c::OperandInfo {
     return subscripts = count, whole = is_allocated = false, *this;
   }
   constexpr OperandRow with_keys(u32 inputs) { return keys = inputs, *this; }
+  constexpr OperandRow updating(u32 inputs) { return updates = inputs, *this; }
   constexpr OperandRow along_last() { return picks_last = true, *this; }
   constexpr OperandRow also_whole() { return whole = true, *this; }
   constexpr OperandRow accumulating() { return accumulates = true, *this; }

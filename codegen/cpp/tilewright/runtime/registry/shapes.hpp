@@ -62,7 +62,6 @@ struct Shapes {
   int dots;                 // which name is "...", or -1
   u32 reduced;              // a bit for each name
   Span<int32_t> measured;   // the names whose lengths the kernels get, after the op's scalars
-  u32 literal;              // a bit for each tensor that has subscripts, all of them literals
   const Span<Part>* parts;  // of each tensor
 
   // The runtime calls them through these, so a library with no shapes need not compile them.

@@ -16,8 +16,8 @@ inline constexpr int kMaxNames = 24;
 inline constexpr int kLongestFormula = 64;
 // The largest k of a rank.
 inline constexpr int kMaxRanked = 256;
-// An op has at most this many reducers, and so stages.
-inline constexpr int kMaxStages = 16;
+// The most passes that an op's stages make over a row.
+inline constexpr int kMaxPasses = 64;
 // The most elements in a run of `summed_registers`, and the most bytes in one of its rows.
 inline constexpr int kSummedRun = 8, kSummedRowBytes = 16384;
 

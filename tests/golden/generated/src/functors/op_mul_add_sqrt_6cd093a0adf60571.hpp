@@ -8,10 +8,15 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace functors {
 
-struct norm2_finish_71890dbc62c06bb9 : Functor {
+struct op_mul_add_sqrt_6cd093a0adf60571 : Functor {
   using Stages = List<Stage<Add<f32>>>;
   static constexpr bool kBlends = true;
   f32 kept0;
+
+  TW_DEVICE auto take(At<0>, i64, f32 x0, f32 x1) const {
+    const f32 v0 = math::sub(x0, x1);
+    return math::mul(v0, v0);
+  }
 
   TW_DEVICE void finish(At<0>, const ResultOf<Stages, 0>& found) {
     kept0 = math::sqrt(found);

@@ -9,7 +9,7 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace functors {
 
-struct softmax_f1e5b9a23581a1c7 : Functor {
+struct softmax_5eb92e1af06332b8 : Functor {
   using Stages = List<Stage<ExpSum<f32>>>;
   f32 kept0;
   math::SharedDivisor divisor0;

@@ -8,7 +8,7 @@ namespace tilewright {
 inline namespace TW_ABI {
 namespace functors {
 
-struct swiglu_c9ab8bf192edc1a1 : Functor {
+struct swiglu_d80229dff2d4491b : Functor {
   TW_DEVICE auto operator()(f32 x0, f32 x1) const {
     return math::mul(math::fast_silu(x0), x1);
   }

@@ -1,0 +1,92 @@
+// The search for `threshold(v, w, total)`: a radix select in which each element has a weight.
+//
+// Each value has a key, an unsigned integer that sorts as the value does. The threshold's key is
+// found from the top, three bits in each pass over the row. A pass tries the seven keys that the
+// next digit can give, and adds up the weights of the elements at or above each. Those are ordinary
+// sums, so any kernel can take the passes, and their number depends only on the type.
+//
+// Every pass adds its terms in the same order, and a rounded sum never falls when a term rises. So
+// the sums fall as the key rises, even in floating point, and the search ends on an element's key.
+#pragma once
+
+#include "tilewright/core/reducers.hpp"
+
+namespace tilewright {
+inline namespace TW_ABI {
+
+inline constexpr int kDigitBits = 3, kLargestDigit = (1 << kDigitBits) - 1;
+
+template <class W>
+struct DigitSums {
+  W at_least[kLargestDigit];  // the weight of the elements whose digit is at least 1, 2, ...
+};
+
+// An element is its digit and its weight.
+template <class W>
+struct BucketSums : ReducerOf<Tuple<u32, W>, DigitSums<W>> {
+  static TW_HOST_DEVICE DigitSums<W> identity() { return {}; }
+
+  static TW_HOST_DEVICE DigitSums<W> take(DigitSums<W> sums, Tuple<u32, W> element) {
+    TW_UNROLL for (int d = 0; d < kLargestDigit; ++d) {
+      const W more = math::add(sums.at_least[d], get<1>(element));
+      sums.at_least[d] = get<0>(element) > u32(d) ? more : sums.at_least[d];
+    }
+    return sums;
+  }
+
+  static TW_HOST_DEVICE DigitSums<W> merge(DigitSums<W> low, const DigitSums<W>& high) {
+    TW_UNROLL for (int d = 0; d < kLargestDigit; ++d) low.at_least[d] =
+        math::add(low.at_least[d], high.at_least[d]);
+    return low;
+  }
+};
+
+// A member of a functor, which starts as zeros. A pass beyond the last changes nothing.
+template <class T, Nan Policy = Nan::kPropagate>
+class ThresholdSearch {
+ public:
+  // What BucketSums takes of an element. A weight that is negative or NaN counts as 0.
+  template <class W>
+  TW_HOST_DEVICE Tuple<u32, W> bucket(T value, W weight) const {
+    const Key above = greater(key_of(value), found_) - found_;
+    return tuple(u32(lesser<Key>(above >> shift(), +kLargestDigit)), weight > 0 ? weight : W(0));
+  }
+
+  // Takes the sums of one pass. After the last pass it returns the threshold.
+  template <class W, class Total>
+  TW_HOST_DEVICE T narrow(const DigitSums<W>& sums, Total total, T smallest, T largest) {
+    Key digit = 0;
+    TW_UNROLL for (const W sum : sums.at_least) digit += convert<Total>(sum) >= total;
+    found_ += digit << shift();
+    known_bits_ += kDigitBits;
+    return total <= 0 ? largest : found_ <= key_of(smallest) ? smallest : value_of(found_);
+  }
+
+ private:
+  using Key = Unsigned<sizeof(T)>;
+  static constexpr int kBits = 8 * sizeof(T);
+  static constexpr Key kMiddle = Key(1) << (kBits - 1);
+
+  TW_HOST_DEVICE int shift() const { return greater(kBits - kDigitBits - known_bits_, 0); }
+
+  // A float's magnitude is added to the middle key or subtracted from it. So both zeros have one
+  // key, and the trailing zeros of a widened float stay zeros, which need no passes.
+  static TW_HOST_DEVICE Key key_of(T value) {
+    const Key bits = bit_cast<Key>(value);
+    if constexpr (kIsFloat<T>) {
+      if (value != value) return Policy == Nan::kIgnore ? 0 : ~Key(0);
+      if (bits & kMiddle) return 0 - bits;
+    }
+    return bits ^ kMiddle;
+  }
+
+  static TW_HOST_DEVICE T value_of(Key key) {
+    return bit_cast<T>(kIsFloat<T> && key < kMiddle ? 0 - key : key ^ kMiddle);
+  }
+
+  Key found_;  // the threshold's key, as far as it is known
+  int known_bits_;
+};
+
+}  // namespace TW_ABI
+}  // namespace tilewright

@@ -1,0 +1,63 @@
+// Totals that take terms one by one, and bound their value so far. The bounds hold whatever
+// grouping a kernel gives the terms.
+#pragma once
+
+#include <cstddef>
+
+#include "verifier/program.hpp"
+#include "verifier/range.hpp"
+
+namespace tilewright::verifier {
+
+// Added one by one in double, a long row would be less exact than an f64 kernel must be.
+using Total = long double;
+
+// The relative error of adding up `count` terms.
+double summation_error(std::size_t count, const Format& type);
+
+class Sum {
+ public:
+  void add(const Reals& x);
+  Reals bounds(const Format& type, double extra_error = 0) const;
+
+ private:
+  std::size_t count = 0;
+  Total lo = 0, hi = 0, rises = 0, falls = 0;
+  bool only_nan = false, some_nan = false, whole = true;
+  bool meets_plus_infinity = false, meets_minus_infinity = false;
+};
+
+class Product {
+ public:
+  void add(const Reals& x);
+  Reals bounds(const Format& type) const;
+
+ private:
+  Reals total = Reals::exactly(1);
+  double growth = 1, shrinkage = 1;  // the furthest that a partial product can stray
+  double roundings = 0;
+  bool only_nan = false;
+};
+
+// h = a * h + b, from h = 0.
+class Recurrence {
+ public:
+  void add(const Reals& a, const Reals& b);
+  Reals bounds(const Format& type) const;
+
+ private:
+  std::size_t count = 0;
+  Total lo = 0, hi = 0;
+  // h is a sum of terms, each a `b` times the later factors. `size` adds up the terms' sizes, and
+  // `aged` weights each by the number of its factors, since every one of those rounds it.
+  Total size = 0, aged = 0, largest_size = 0;
+  // The largest product of neighbouring factors: of those that end at the latest, and of any.
+  Total growth = 1, largest_growth = 1;
+  bool only_nan = false, some_nan = false, whole = true;
+};
+
+// The extreme of `best` and `x`. `pairwise` is kMaximum or kMinimum.
+Reals extreme_of(Kind pairwise, const Reals& best, const Reals& x, const Format& type,
+                 bool ignore_nan);
+
+}  // namespace tilewright::verifier

@@ -1,0 +1,36 @@
+"""The words that a scan's derivative may use, beside those of any primitive's.
+
+    upto          the scan's state after an element
+    before        its state before that element
+    mirrored(v)   the same scan of v, from the other end
+    back(f)       the gradient of the state after an element, where f is the derivative of that
+                  state by the one before
+
+No rule divides, so a factor of 0 has the right gradient.
+"""
+
+from codegen.language import primitives as p
+from codegen.language.nodes import Node, NodeList
+
+
+def states(graph: NodeList, scan: Node) -> dict[str, int]:
+    return {
+        "upto": graph.add(scan._replace(exclusive=False)),
+        "before": graph.add(scan._replace(exclusive=True)),
+    }
+
+
+def mirrored(graph: NodeList, scan: Node, value: int) -> int:
+    return graph.add(scan._replace(args=(value,), reverse=not scan.reverse))
+
+
+def back(graph: NodeList, scan: Node, factor: int, gradient: int) -> int:
+    """A state's gradient is that of its own output, plus the next state's times the next factor."""
+
+    def from_later(term: int) -> int:
+        return graph.add(Node(p.SCAN, (factor, term), reverse=not scan.reverse, exclusive=True))
+
+    if scan.exclusive:  # a state is the next element's output, so that factor does not apply to it
+        return from_later(gradient)
+    passed_on = graph.add(Node(p.MUL, (factor, gradient)))
+    return graph.add(Node(p.ADD, (gradient, from_later(passed_on))))
