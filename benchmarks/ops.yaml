@@ -1,4 +1,4 @@
-# The ops of models.yaml and served.yaml that a user would define, as under `ops:` in a matrix file.
+# The ops that a user would define, as under `ops:` in a matrix file: those of models.yaml and served.yaml.
 add_rms_norm_quant: {inputs: [x, r, w], scalars: {eps: 1e-5}, let: {h: 'like(x + r, r)', y: h * rsqrt(mean(h * h) + eps) * w, scale: 'f32(maximum(max(abs(y)), 1e-12) / out_max)'}, outputs: {q: y / scale, scale: scale, h: h}}
 swiglu_quant: {inputs: [gate, up], let: {y: silu(gate) * up, scale: 'f32(maximum(max(abs(y)), 1e-12) / out_max)'}, outputs: {q: y / scale, scale: scale}}
 causal_softmax: {inputs: [x, length], per_row: [length], scalars: {scale: 1}, let: {s: 'where(index < length, x * scale, -inf)', e: exp(s - max(s))}, outputs: {y: e / sum(e)}}
@@ -20,3 +20,9 @@ normalise: {inputs: [x, centre, scale], outputs: {y: (x - centre) * scale}}
 l2_distance: {inputs: [a, b], outputs: {y: sqrt(sum((a - b) ** 2))}}
 add_layer_norm: {inputs: [x, r, w, b], outputs: {y: 'layer_norm(x + r, w, b)'}}
 biased_softmax: {inputs: [x, bias], outputs: {y: softmax(x * 0.125 + bias)}}
+# Those of the set `recurrences`.
+cumprod_back: {inputs: [x], outputs: {y: 'cumprod(x, reverse=True)'}}
+cummax_back: {inputs: [x], outputs: {y: 'cummax(x, reverse=True)'}}
+scan_back: {inputs: [a, b], outputs: {y: 'scan(a, b, reverse=True)'}}
+top_p: {inputs: [x], scalars: {p: 0.9}, let: {s: softmax(x), kept: 'where(x >= threshold(x, s, p), s, 0)'}, outputs: {y: kept / sum(kept)}}
+halve_states: {inputs: [pool, slot], unique: [slot], outputs: {'y[slot]': 'pool[slot] / 2'}}

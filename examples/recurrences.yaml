@@ -19,7 +19,7 @@ ops:
     shapes: {u: "B T C", delta: "B T C", a: "C N", b: "B T N", h: "B T C N"}
     axis: T
     let: {step: "softplus(delta)"}
-    outputs: {h: "f32(scan(exp(step * a), step * b * u))"}
+    outputs: {h: "scan(exp(step * a), step * b * u)"}
 
   selective_output:
     inputs: [u, z, h, c, d]
@@ -51,7 +51,7 @@ ops:
 
 matrix:
   - {ops: gated_recurrence, dtypes: bf16}
-  - {ops: selective_states, dtypes: {in: {"*": bf16, a: f32}}}
+  - {ops: selective_states, dtypes: {in: {"*": bf16, a: f32}, out: f32}}
   - {ops: selective_output, dtypes: {in: {"*": bf16, h: f32, d: f32}}}
   - {ops: discounted_returns, dtypes: {in: {reward: f32, done: bool}}}
   - {ops: conv_step, dtypes: {in: {"*": bf16, slot: i32}}}

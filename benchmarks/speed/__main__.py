@@ -12,6 +12,7 @@ from benchmarks.speed.building import WAYS, build, library_name
 from benchmarks.speed.layouts import random_layouts
 from benchmarks.speed.named import named_cases
 from benchmarks.speed.quantisation import quantisation_cases
+from benchmarks.speed.recurrences import recurrence_cases
 from benchmarks.speed.report import write_digest, write_report
 from benchmarks.speed.results import Timing, read_results
 from benchmarks.speed.sampling import sampling_cases
@@ -27,6 +28,7 @@ SETS: dict[str, Callable[[int, int], Iterable[cases.Case]]] = {
     "subscripts": lambda *_: subscript_cases(),
     "named": lambda *_: named_cases(),
     "sampling": lambda *_: sampling_cases(),
+    "recurrences": lambda *_: recurrence_cases(),
     "quantisation": lambda *_: quantisation_cases(),
     "invariant": lambda *_: cases.invariant_cases(),
     "lengths": lambda *_: cases.length_sweeps(),

@@ -1,4 +1,4 @@
-"""What the cases' formulas need and PyTorch lacks: 4-bit codes, and the numbers of `random`."""
+"""What the cases' formulas need and PyTorch lacks, such as 4-bit codes and `random`."""
 
 from collections.abc import Sequence
 from math import prod
@@ -36,3 +36,19 @@ def uniform(seed: Tensor, shape: Sequence[int]) -> Tensor:
         b, d = second & low, first & low
         key = [key[0] + 0x9E3779B9 & low, key[1] + 0xBB67AE85 & low]
     return ((torch.stack([a, b, c, d], 1) >> 9) + 0.5).view(shape) / 2**23
+
+
+def scan(a: torch.Tensor, b: torch.Tensor, axis: int) -> torch.Tensor:
+    """h = a * h + b. Each round doubles the number of steps that an element has composed."""
+    a, b, distance = a.movedim(axis, 0), b.movedim(axis, 0), 1
+    while distance < len(b):
+        b = torch.cat([b[:distance], a[distance:] * b[:-distance] + b[distance:]])
+        a = torch.cat([a[:distance], a[distance:] * a[:-distance]])
+        distance *= 2
+    return b.movedim(0, axis)
+
+
+def top_p(x: torch.Tensor, p: float) -> torch.Tensor:
+    ordered = x.sort(1, descending=True).values
+    last = (ordered.softmax(1).cumsum(1) < p).sum(1, keepdim=True)
+    return x.where(x >= ordered.gather(1, last), -torch.inf).softmax(1)

@@ -297,7 +297,7 @@ class _Checker:
             takes = f"{wanted} argument{'s' * (wanted > 1)}"
             self.refuse(node.col_offset, f"{name} takes {takes}, not {given}; {cure}")
         else:
-            for keyword in node.keywords:
+            for keyword in {keyword.arg: keyword for keyword in node.keywords}.values():
                 self.keyword(p.PRIMITIVES[name], keyword, node)
 
     def keyword(self, kind: p.Primitive, keyword: ast.keyword, call: ast.Call) -> None:

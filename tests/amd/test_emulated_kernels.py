@@ -24,6 +24,7 @@ ops:
     outputs: {p: f8e4m3(b), q: f8e5m2(c), r: f8e4m3fnuz(d), s: f8e5m2fnuz(a)}
   moved: {inputs: [t, i], outputs: {"y[i + 1] +=": "t[i]"}}
   nibbles: {inputs: [q, seed], outputs: {y: "f4e2m1((q << 1) * random(seed, position))"}}
+  cut: {inputs: [x], outputs: {y: "threshold(x, 1, 3)"}}
 tiles:
   hinted: {block_warps: 2, block_tile: 512, warp_tile: 256, thread_tile: 4, streaming: true}
 matrix:
@@ -35,6 +36,7 @@ matrix:
   - {ops: moved, dtypes: {in: {t: f16, i: i64}}}
   - {ops: nibbles, dtypes: {in: {q: i4, seed: i64}}}
   - {ops: [cumsum, topk], dtypes: bf16}
+  - {ops: [scan, cut], dtypes: bf16, tiles: hinted}
   - {ops: mixed, dtypes: {in: {a: i64, b: i32, c: f32, d: f16}}}
   - {ops: eight_bits, dtypes: {in: {a: f8e4m3, b: f8e5m2, c: f8e4m3fnuz, d: f8e5m2fnuz}}}
 """

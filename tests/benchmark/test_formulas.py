@@ -1,5 +1,6 @@
 """What the benchmark would time of subscripts, scans and shapes is right on the CPU executor."""
 
+import re
 import sys
 from dataclasses import replace
 from functools import partial
@@ -9,6 +10,7 @@ import pytest
 from benchmarks.speed.building import matrix_for
 from benchmarks.speed.named import named_cases
 from benchmarks.speed.quantisation import quantisation_cases
+from benchmarks.speed.recurrences import recurrence_cases
 from benchmarks.speed.sampling import sampling_cases
 from benchmarks.speed.subscripts import subscript_cases
 from codegen.matrix import parse_matrix
@@ -20,7 +22,10 @@ CASES = {case.name: case for case in subscript_cases()}
 def with_few_rows(case):
     views = case.inputs.items()
     cut = {name: replace(x, shape=(3, *x.shape[1:])) for name, x in views if x.shape[1:]}
-    return replace(case, inputs=case.inputs | cut)
+    values = {
+        name: re.sub(r"(randn?\(+)\d+", r"\g<1>3", text) for name, text in case.values.items()
+    }
+    return replace(case, inputs=case.inputs | cut, values=values)
 
 
 def with_few_images(case):
@@ -30,10 +35,12 @@ def with_few_images(case):
 
 FROM_NAMED = "max_pool2d_channels_last", "pad2d", "concat_512_64"
 FROM_SAMPLING = "cumsum_rows_f32_262144x128", "top50_f32_1", "routing_16", "dropout_add_rms_norm"
+FROM_RECURRENCES = "scan_back_8192x4096", "cumprod_262144x128", "top_p_16"
 SMALL = [
     *(case for name, case in CASES.items() if name.endswith("_8")),
     *(with_few_rows(case) for case in sampling_cases() if case.name in FROM_SAMPLING),
     *(with_few_images(case) for case in named_cases() if case.name in FROM_NAMED),
+    *(with_few_rows(case) for case in recurrence_cases() if case.name in FROM_RECURRENCES),
     *map(with_few_rows, quantisation_cases()),
 ]
 
@@ -44,8 +51,8 @@ def test_the_floor_counts_what_is_picked():
     assert all(100e6 <= case.read < 210e6 for case in CASES.values() if case.group == "prefill")
 
 
-def test_the_cases_with_shapes_are_valid_problems():
-    cases = list(named_cases())
+def test_the_cases_are_valid_problems():
+    cases = [*named_cases(), *recurrence_cases()]
     assert len(parse_matrix(matrix_for(cases, "fixed")).problems) == len(cases)
 
 

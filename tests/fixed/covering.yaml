@@ -13,6 +13,8 @@ ops:
   nibbles: {inputs: [q], let: {s: "absmax(q) + 1"}, outputs: {y: "f4e2m1(6 * q / s)", scale: "f32(s)"}}
   ramp: {inputs: [x, r], per_row: [r], outputs: {y: "x * r + index", same: r}}
   zigzag: {inputs: [x], let: {back: "cumsum(x % 5, reverse=True)"}, outputs: {y: "cumsum(back % 7)", top: "max(back)"}}
+  recur: {inputs: [a, b], outputs: {y: "scan(a, b)", low: "cummin(b, reverse=True, exclusive=True)"}}
+  decay: {inputs: [t, i], unique: [i], outputs: {"y[i]": "t[i] / 2"}}
   pool:
     inputs: [x]
     scalars: {step: i64(2)}
@@ -40,10 +42,10 @@ matrix:
   - {ops: [sum, copy], dtypes: u8, tiles: fixed}
   - {ops: row_quant, dtypes: {in: bf16, out: f8e4m3}, tiles: fixed}
   - {ops: loss, dtypes: {in: {x: bf16, label: i64}}, tiles: fixed}
-  - {ops: [paged, bag], dtypes: {in: {t: f16, w: f32, "*": i32}}, tiles: fixed}
+  - {ops: [paged, bag, decay], dtypes: {in: {t: f16, w: f32, "*": i32}}, tiles: fixed}
   - {ops: added, dtypes: {in: {x: f16, i: i64}, out: f32}, tiles: fixed}
   - {ops: nibbles, dtypes: i4, tiles: fixed}
-  - {ops: zigzag, dtypes: i32, tiles: fixed}
+  - {ops: [zigzag, recur], dtypes: i32, tiles: fixed}
 problems:
   - {op: pool, shape: [3, 2, 9, 32], scalars: {step: 1}}
   - {op: pool, shape: [3, 16, 9, 7], strides: [1008, 1, 112, 16]}
@@ -70,3 +72,5 @@ problems:
   - {op: ramp, shape: [7, 300]}
   - {op: cumsum, shape: [5, 1000]}
   - {op: zigzag, shape: [3, 70, 20], axes: 1}
+  - {op: recur, shape: [5, 900]}
+  - {op: decay, shape: {t: [40, 64], i: [9, 1], y: [40, 64]}}

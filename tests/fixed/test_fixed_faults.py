@@ -36,6 +36,7 @@ STAYS = (
 )
 FLAT = "neg", "shape: 5000", Tile((4,), (64,), (2,), (0,))
 SCAN = "cumsum", "shape: [5, 1000]", Tile((4, 1), (128, 1), (2, 1), (0,), rounds=True)
+RECURRENCE = "scan", *SCAN[1:]
 
 FAULTS = {
     "a span's tail that is not copied": (
@@ -113,6 +114,12 @@ FAULTS = {
         "return !reaches<kLast>(0);",
     ),
     "a running sum that skips a warp": (SCAN, "row_scan.hpp", "if (group > 0)", "if (group > 1)"),
+    "lanes that compose their steps in any order": (
+        RECURRENCE,
+        "row_scan.hpp",
+        "kKeepsOrder<Reducer> && along & distance",
+        "false",
+    ),
 }
 A_FEW = ("staged inputs that are read too early", "a part that is left out")
 

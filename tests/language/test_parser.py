@@ -93,11 +93,12 @@ def test_which_ops_take_alpha_and_beta():
 def test_the_built_in_ops_and_their_families():
     names = {
         Family.REDUCE: "sum prod mean max min absmax sum_squares norm1 norm2 var argmax argmin "
-        "mean_var max_with_index min_with_index absmax_with_index",
+        "mean_var max_with_index min_with_index absmax_with_index any all",
         Family.ELEMENTWISE: "copy neg square add sub mul div maximum minimum scale axpby "
-        f"leaky_relu elu clamp fma add4 bias_gelu swiglu dropout {' '.join(FRACTIONAL + EXACT)}",
+        "leaky_relu elu clamp fma add4 bias_gelu swiglu dropout atan2 copysign "
+        "isnan isinf isfinite " + " ".join(FRACTIONAL + EXACT),
         Family.ROWWISE: "softmax log_softmax logsumexp rms_norm layer_norm add_rms_norm row_quant "
-        "cumsum topk",
+        "cumsum cumprod cummax cummin scan topk",
     }
     assert {name: op.family for name, op in builtin_ops().items()} == {
         name: family for family in names for name in names[family].split()

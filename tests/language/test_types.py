@@ -166,7 +166,9 @@ def test_literals(kind, values, result):
 
 
 def test_every_function_of_literals_is_worked_out():
-    for name in ARITY.keys() - {"like", "random", "cumsum", "rank", *REDUCERS}:
+    scans = {"cumsum", "cumprod", "cummax", "cummin", "scan", "rank"}
+    shorthands = {"isnan", "isinf", "isfinite"}
+    for name in ARITY.keys() - {"like", "random", *scans, *shorthands, *REDUCERS}:
         values = [1.5 if name == "acosh" else 0.5] * ARITY[name]
         assert fold(PRIMITIVES[name].fold, values) is not None, name
 

@@ -67,6 +67,7 @@ def random_expression(rng, depth):
     special = {
         "like": f"like({parts[0]}, b)",
         "rank": f"rank({parts[0]}, 3)",
+        "threshold": f"threshold({parts[0]}, {parts[1]}, s)",
         "random": f"random(i32({parts[0]}) << u4({parts[1]}), ~position ^ i64({parts[2]}))",
     }
     return rng.choice(

@@ -68,6 +68,7 @@ TOO_MUCH = {
     "powers": lambda: expression("x**" * 1300 + "x"),
     "nodes": lambda: chain_of_lets(vocabulary.MAX_NODES, "@ + @"),
     "reducers": lambda: expression(listed("sum(x + @)", 17, " + ")),
+    "passes": lambda: expression("threshold(x * " * 6 + "x" + ", 1, 2)" * 6),
     "inputs": lambda: with_op(f"inputs: [{listed('x@', 17)}], outputs: {{y: x0}}"),
     "outputs": lambda: with_op(f"inputs: x, outputs: {{{listed('y@: x', 9)}}}"),
     "scalars": lambda: with_op(f"inputs: x, scalars: {{{listed('s@: 1', 17)}}}, outputs: {{y: x}}"),

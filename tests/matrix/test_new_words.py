@@ -31,7 +31,7 @@ WORDS += ["scan", "cummax", "threshold", "any", "all", "trunc", "isnan", "atan2"
         ("rank(x, §s)", "name a scalar such as {k: i64(8)}"),
         ("cumsum(x, §reverse=i)", "which is True or False"),
         ("cumsum(x, §axis=1)", "write cumsum(v, reverse=True)"),
-        ("cumsum(x, §reverse=True, reverse=False)", "twice"),
+        ("cumsum(x, reverse=True, §reverse=False)", "twice"),
         ("scan(x, w, §exclusive=1)", "write scan(a, b, reverse=True)"),
         ("§scan(x)", "write scan(a, b)"),
         ("var(x, §ddof=1)", "write var(v, correction=1)"),

@@ -4,6 +4,7 @@ from functools import partial
 
 import formulas
 import pytest
+from agreement import agree
 from module_builds import DEVICES, differentiable, imported
 
 torch = imported("torch")
@@ -36,19 +37,6 @@ def llm(device):
 @pytest.fixture
 def indexed(device):
     return differentiable("subscripts", INDEXED, device)
-
-
-def agree(ours, theirs, *inputs, tolerance=1e-11):
-    """Values and gradients, for all float inputs at once and then for the first alone."""
-    floats = [place for place, x in enumerate(inputs) if x.is_floating_point()]
-    for wanted in floats, floats[:1]:
-        leaves = [x.clone().requires_grad_(place in wanted) for place, x in enumerate(inputs)]
-        found = []
-        for function in ours, theirs:
-            y = function(*leaves).double()
-            given = torch.arange(y.numel(), device=y.device).view(y.shape).double().sin()
-            found.append((y, *torch.autograd.grad(y, [leaves[at] for at in wanted], given)))
-        torch.testing.assert_close(*found, rtol=tolerance, atol=tolerance)
 
 
 @pytest.mark.parametrize("channels_last", [False, True])

@@ -86,3 +86,38 @@ def test_dropout_with_a_residual_and_a_norm(sampling, normal, width):
     y, h = sampling.dropout_add_rms_norm(x, r, w, 7, p=0.5)
     assert torch.equal(h, (torch.where(drawn(7, x) >= 0.5, 2 * x.float(), 0) + r).bfloat16())
     check(y, torch.nn.functional.rms_norm(h.double(), (width,), w.double(), 1e-6), torch.bfloat16)
+
+
+@pytest.mark.parametrize("vocabulary", [50, 9001])
+def test_top_k_and_top_p_over_a_whole_vocabulary(sampling, normal, device, vocabulary):
+    x = 3 * normal(6, vocabulary)
+    temperature = torch.tensor([1, 0.5, 2, 1, 0, 1], device=device)
+    top_k = torch.tensor([1, 40, 2048, 10**6, 40, 300], dtype=torch.int32, device=device)
+    top_p = torch.tensor([1, 0.9, 0.75, 0.5, 0.9, 0], device=device)
+
+    ordered = x.double().sort(descending=True).values
+    kth = ordered.gather(1, top_k.long().clamp(max=vocabulary)[:, None] - 1)
+    p = (ordered.where(ordered >= kth, -torch.inf) / temperature.clamp(1e-9)[:, None]).softmax(1)
+    least = ordered.gather(1, (p.cumsum(1) < top_p[:, None] - 1e-9).sum(1, keepdim=True))
+    for seed in range(8):
+        score = x.double() - temperature[:, None] * (-drawn(seed, x).log()).log()
+        wanted = score.where(x >= least, -torch.inf).argmax(1)
+        assert torch.equal(sampling.sample_top_k_top_p(x, temperature, top_k, top_p, seed), wanted)
+    assert wanted[4] == x[4].argmax()
+
+
+@pytest.mark.parametrize(("length", "k"), [(9001, 2048), (2048, 2048), (70, 3)])
+def test_the_indices_of_the_largest(sampling, normal, device, length, k):
+    x = normal(3, length).float()  # with many ties
+    x[1], x[2, 5::60] = 7, torch.nan
+    ids = sampling.top_indices(x, out=torch.full((3, k), -1, dtype=torch.int32, device=device))
+    wanted = x.argsort(dim=1, descending=True, stable=True)[:, :k]
+    assert torch.equal(ids.sort().values, wanted.sort().values.int())
+
+
+@pytest.mark.parametrize("length", [1, 2, 7, 5000])
+def test_median(sampling, normal, length):
+    x = normal(2, 3, length).float()
+    x[0, 1, -1], x[1, 1, 0] = torch.nan, -torch.inf
+    exact = {"rtol": 0, "atol": 0, "equal_nan": True}
+    torch.testing.assert_close(sampling.median(x), x.median(-1).values, **exact)

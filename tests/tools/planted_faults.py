@@ -15,12 +15,19 @@ DROPOUT = "{ops: dropout, dtypes: {in: {x: f16, seed: i64}}}"
 PACK = "{ops: copy, dtypes: {in: f32, out: f4e2m1}}"
 SHIFT = "{ops: shift, dtypes: i32}"
 SUMMING = "{ops: summing, dtypes: f32}"
+SCAN = "{ops: scan, dtypes: i32}"
+BEFORE = "{ops: before, dtypes: f32}"
+CUT = "{ops: cut, dtypes: f32}"
+UPDATE = "{ops: update, dtypes: {in: {t: f32, i: i64}}}"
 # Those that are not built in.
 OPS = """
 ops:
   gather: {inputs: [t, i], fill: {t: 5}, outputs: {y: "t[i]"}}
   scatter: {inputs: [t, i], outputs: {"y[i]": t}}
   summing: {inputs: [x], outputs: {y: "x - max(x)", "total[0] +=": x}}
+  before: {inputs: [x], outputs: {y: "cummax(x, exclusive=True)"}}
+  cut: {inputs: [x], outputs: {y: "threshold(x, 1, count // 2 + 1)"}}
+  update: {inputs: [t, i], unique: [i], outputs: {"y[i]": "t[i] + 1"}}
   shift: {inputs: [a, n], outputs: {y: "a << n"}}
 """
 _IN_BOUNDS = "Bits(at[n]) < Bits(table.length[n])"
@@ -216,6 +223,40 @@ FAULTS = {
     ),
     "a column that counts its own steps twice": Fault(
         CUMSUM, "kernel/scan/across_rows.hpp", "(share.n - 1) * width()", "share.n * width()"
+    ),
+    "steps of a recurrence that are composed backwards": Fault(
+        SCAN,
+        "kernel/scan/along_rows.hpp",
+        "Reducer::merge(values[k][e - 1], values[k][e])",
+        "Reducer::merge(values[k][e], values[k][e - 1])",
+    ),
+    "parts of a recurrence that are merged in any order": Fault(
+        SCAN,
+        "kernel/stages/stages.hpp",
+        "Reducer::merge(states[r], left[r * share.row_step])",
+        "Reducer::merge(left[r * share.row_step], states[r])",
+    ),
+    "a scan that starts from 0 and not from its identity": Fault(
+        BEFORE,
+        "kernel/stages/stages.hpp",
+        "start = StageOf<P, S>::Reducer::identity()",
+        "start = {}",
+    ),
+    "an exclusive scan that counts the element": Fault(
+        BEFORE, "kernel/problem.hpp", "previous = inclusive;", "total = previous = inclusive;"
+    ),
+    "a threshold that needs more than its total": Fault(
+        CUT, "core/threshold.hpp", "convert<Total>(sum) >= total", "convert<Total>(sum) > total"
+    ),
+    "a threshold that lacks its last pass": Fault(
+        CUT, "core/threshold.hpp", "digit << shift();", "shift() == 0 ? 0 : digit << shift();"
+    ),
+    "an update in place that is made twice": Fault(
+        UPDATE,
+        "kernel/map/lines.hpp",
+        "line.remainder + k * lanes < walk.runs ? V : 0;",
+        "line.remainder + k * lanes < walk.runs ? V : 0; "
+        "static bool again; if (!again && thread == 0) again = true, run(args), again = false;",
     ),
     "a tie in rank that takes the higher index": Fault(
         TOPK,
