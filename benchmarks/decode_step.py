@@ -11,7 +11,7 @@ from torch import Tensor
 from transformers import AutoModelForCausalLM, LlamaConfig, StaticCache
 
 from benchmarks.speed.building import both_ways
-from benchmarks.speed.timing import microseconds, once
+from codegen.timing.graphs import microseconds, once
 
 _EXAMPLE = Path(__file__).parents[1] / "examples" / "llama"
 _SIZES = {"vocab_size": 128256, "hidden_size": 4096, "intermediate_size": 14336}

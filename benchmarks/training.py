@@ -14,8 +14,8 @@ from torch import Tensor
 from torch.nn import functional as nn
 
 from benchmarks.speed.building import both_ways
-from benchmarks.speed.timing import microseconds, once
 from codegen.matrix import parse_matrix
+from codegen.timing.graphs import microseconds, once
 
 Function = Callable[..., Tensor]
 

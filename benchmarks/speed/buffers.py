@@ -6,8 +6,8 @@ from typing import Any
 import torch
 
 from benchmarks.speed.cases import Case, View
-from benchmarks.speed.timing import set_count
 from codegen.dtypes import BY_NAME
+from codegen.timing.graphs import set_count
 
 DEVICE = "cuda"
 DTYPES = {

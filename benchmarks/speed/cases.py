@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 from codegen.dtypes import BY_NAME
-from codegen.matrix.shapes import packed_strides
+from codegen.matrix.shapes import distinct_elements, packed_strides
 
 _SWEPT_BYTES = 256 * 2**20
 _PERMUTES, _PERMUTE_SEED = 30, 0
@@ -34,17 +34,7 @@ class View:
 
     @property
     def bytes(self) -> int:
-        """What it shows of its buffer. An element that it shows twice counts once."""
-        runs: list[tuple[int, int]] = []  # (step, length) of axes that do not overlap
-        for step, length in sorted(zip(self.steps, self.shape, strict=True)):
-            if step == 0:
-                continue
-            inner_step, inner_length = runs[-1] if runs else (1, 0)
-            if step % inner_step == 0 and step <= inner_step * inner_length:
-                runs[-1] = inner_step, inner_length + (length - 1) * step // inner_step
-            else:
-                runs.append((step, length))
-        return prod(length for _, length in runs) * BY_NAME[self.dtype].bits // 8
+        return distinct_elements(self.shape, self.steps) * BY_NAME[self.dtype].bits // 8
 
     def permuted(self, order: Sequence[int]) -> "View":
         shape, steps = [self.shape[a] for a in order], [self.steps[a] for a in order]

@@ -1,28 +1,19 @@
-"""The torch.compile peer. Compiling takes seconds a case, so all cores first fill its cache."""
+"""torch.compile takes seconds a case, so all cores first fill its cache."""
 
 import multiprocessing
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
-from typing import Any
 
 import torch
 
 from benchmarks.speed.buffers import random_inputs, zeroed_outputs
 from benchmarks.speed.cases import Case
 from benchmarks.speed.reference import formula
+from codegen.timing.peers import MODES, compiled
 
 # A worker holds one case on the GPU, and takes about as long to start as a few cases to compile.
 _MOST_WORKERS, _FEWEST_CASES_EACH = 16, 2
-
-
-MODES = {"compile": "default", "autotuned": "max-autotune-no-cudagraphs"}
-
-
-def compiled(case: Case, peer: str) -> Callable[..., Any]:
-    torch.compiler.reset()
-    function: Callable[..., Any] = torch.compile(formula(case), dynamic=False, mode=MODES[peer])
-    return function
 
 
 def fill_cache(cases: Sequence[Case]) -> None:
@@ -41,5 +32,5 @@ def modes_for(case: Case) -> list[str]:
 
 
 def _compile(case: Case, peer: str) -> None:
-    compiled(case, peer)(*random_inputs(case), *zeroed_outputs(case))
+    compiled(formula(case), peer)(*random_inputs(case), *zeroed_outputs(case))
     torch.cuda.empty_cache()

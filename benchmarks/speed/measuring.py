@@ -11,7 +11,7 @@ from benchmarks.speed.library import Library
 from benchmarks.speed.reference import Reference
 from benchmarks.speed.results import Timing
 from benchmarks.speed.rivals import Rivals
-from benchmarks.speed.timing import FEW_REPLAYS, microseconds, once
+from codegen.timing.graphs import FEW_REPLAYS, microseconds, once
 
 # An instance whose single call takes this many times as long as dispatch's is not replayed.
 _HOPELESS = 4

@@ -9,7 +9,7 @@ from typing import NoReturn
 import click
 
 from codegen import __version__
-from codegen.cli import building, generating, inspecting, listing, tuning
+from codegen.cli import building, comparing, generating, inspecting, listing, tuning
 from codegen.diagnostics import BuildError, InputError
 
 _SIGNALLED = 128  # plus the signal's number, as a shell reports it
@@ -27,6 +27,7 @@ commands.add_command(listing.list_instances)
 commands.add_command(listing.graph)
 commands.add_command(building.build)
 commands.add_command(building.verify)
+commands.add_command(comparing.compare)
 commands.add_command(inspecting.inspect)
 commands.add_command(tuning.tune)
 

@@ -9,8 +9,8 @@ from codegen.diagnostics import InputError
 from codegen.instances.choosing import choose_instances
 from codegen.instances.library import Library
 from codegen.matrix import read_matrix
-from codegen.tuning.baking import match_winners, with_tuned_tiles, without_losers
-from codegen.tuning.winners import default_path, read_winners
+from codegen.tuning.baking import tuned_library
+from codegen.tuning.winners import default_path
 
 Command = Callable[..., None]
 
@@ -44,11 +44,6 @@ def read_library(
     if untuned and (tuning or winners_only):
         raise InputError.at(None, "--untuned goes with neither --tuning nor --winners-only")
     spec = read_matrix(file)
-    offerings = choose_instances(spec)
     if untuned or not (tuning or winners_only or default_path(file).exists()):
-        return Library(spec, offerings)
-    tuned, stale = match_winners(read_winners(tuning or default_path(file)), offerings)
-    for warning in stale:
-        click.echo(warning, err=True)
-    offerings = with_tuned_tiles(offerings, tuned)
-    return Library(spec, without_losers(offerings, tuned) if winners_only else offerings, tuned)
+        return Library(spec, choose_instances(spec))
+    return tuned_library(spec, tuning or default_path(file), winners_only)

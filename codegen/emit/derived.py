@@ -1,4 +1,4 @@
-"""Writes the table from which the Python package runs the ops of a gradient."""
+"""Writes the table from which the Python package runs the ops of a gradient, or a batch."""
 
 from collections.abc import Sequence
 
@@ -8,9 +8,11 @@ from codegen.gradients.derivation import Derivation
 from codegen.language import vocabulary
 from codegen.language.op import Family, Op
 from codegen.language.operands import Extent, Operand, Role
-from codegen.language.primitives import LOADS
+from codegen.language.patterns import axes_in
+from codegen.language.primitives import LOADS, POSITION
 from codegen.matrix.spec import Spec
 from codegen.python import _derivations as table
+from codegen.python._axes import DOTS
 
 
 def derived_module(spec: Spec) -> str:
@@ -40,7 +42,19 @@ def derived_module(spec: Spec) -> str:
 
     records = {made.op.name: record(made) for made in spec.derivations}
     shapes = {v.op.name: v.op.shapes for v in spec.variants if v.op.named}
-    return render("derived.py.j2", records=records, shapes=shapes, limits=vocabulary)
+    batched = sorted({variant.op.name for variant in spec.variants if _can_batch(variant.op)})
+    tables = {"records": records, "shapes": shapes, "batched": batched}
+    return render("derived.py.j2", **tables, limits=vocabulary)
+
+
+def _can_batch(op: Op) -> bool:
+    """Whether a further kept axis leaves the meaning of each call as it is."""
+    outputs = op.operands[len(op.inputs) :]
+    if op.uses(POSITION) or not all(y.is_allocated for y in outputs):
+        return False
+    if op.named:
+        return DOTS in op.named.kept and all(DOTS in axes_in(y.pattern) for y in outputs)
+    return not any(x.subscripts for x in op.operands[: len(op.inputs)])
 
 
 def _kept(made: Derivation) -> list[str]:

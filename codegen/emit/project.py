@@ -39,9 +39,10 @@ _C_EXAMPLE = "examples/call_from_c.c"
 _TYPES = _PACKAGE / "cpp/interface/kernels_types.hpp"
 
 
-def project_files(library: Library) -> dict[str, str]:
-    files = copied_files() | emitted_files(library)
-    files[_C_EXAMPLE] = _renamed(files[_C_EXAMPLE], library.spec.name)
+def project_files(library: Library, name: str = "") -> dict[str, str]:
+    """`name` replaces the library's own in the C symbols, the headers and the CMake targets."""
+    files = copied_files() | emitted_files(library, name)
+    files[_C_EXAMPLE] = _renamed(files[_C_EXAMPLE], name or library.spec.name)
     return files
 
 
@@ -54,8 +55,8 @@ def copied_files() -> dict[str, str]:
     }
 
 
-def emitted_files(library: Library) -> dict[str, str]:
-    spec, name = library.spec, library.spec.name
+def emitted_files(library: Library, name: str = "") -> dict[str, str]:
+    spec, name = library.spec, name or library.spec.name
     ops = list({variant.op.name: variant.op for variant in spec.variants}.values())
     numbers = re.sub(r"\.?[a-z+].*", "", spec.release)
     return {
@@ -70,7 +71,7 @@ def emitted_files(library: Library) -> dict[str, str]:
         f"include/{name}_types.hpp": _renamed(_TYPES.read_text("utf-8"), name),
         "include/tilewright/kernel/limits.hpp": render("limits.hpp.j2", limits=vocabulary),
         "src/library_names.hpp": render("library_names.hpp.j2", name=name, dtypes=DTYPES),
-        "src/registry.cpp": registry_source(library),
+        "src/registry.cpp": registry_source(library, name.upper()),
         "verifier/fixed_cases.hpp": fixed_cases_source(library.instances),
         **kernel_files(PartGraph(library.offerings), any(op.named for op in ops)),
         **python_files(spec),

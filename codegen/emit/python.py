@@ -178,8 +178,8 @@ def dtypes_module(
     return render(
         "dtypes.py.j2",
         dtypes=dtypes,
-        array_name=_array_name,
-        dlpack_types={name: _dlpack_type(name) for name in map(_array_name, dtypes)},
+        array_name=array_name,
+        dlpack_types={name: _dlpack_type(name) for name in map(array_name, dtypes)},
         implied=implied,
         seeds=seeds,
     )
@@ -217,12 +217,12 @@ def _seeds(op: Op) -> tuple[str, ...]:
     return tuple(sorted(names(needed_by(op.nodes, seeds)) - names(needed_by(unseeded, op.roots))))
 
 
-def _array_name(dtype: DType) -> str:
+def array_name(dtype: DType) -> str:
     return next(filter(_ARRAY_NAME.fullmatch, (*dtype.spellings, dtype.name)))
 
 
-def _dlpack_type(array_name: str) -> tuple[int, int]:
-    parts = _ARRAY_NAME.fullmatch(array_name)
+def _dlpack_type(name: str) -> tuple[int, int]:
+    parts = _ARRAY_NAME.fullmatch(name)
     assert parts
     return _DLPACK_CODES[parts["format"] or parts["family"] or "bool"], int(parts["bits"] or 8)
 

@@ -19,8 +19,8 @@ from codegen.language.updates import updated_by
 from codegen.python._axes import spelt
 
 
-def registry_source(library: Library) -> str:
-    prefix = library.spec.name.upper()
+def registry_source(library: Library, prefix: str) -> str:
+    """`prefix` is that of the C interface's constants."""
     instances = library.instances
     places = {instance: place for place, instance in enumerate(instances)}
     variants = [_VariantRow(offering, places, prefix) for offering in library.offerings]
@@ -37,6 +37,7 @@ def registry_source(library: Library) -> str:
         ops=ops.values(),
         count=len(instances),
         winners=winners,
+        name=library.spec.name,
         release=library.spec.release,
     )
 

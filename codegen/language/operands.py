@@ -31,6 +31,7 @@ class Operand:
     role: Role
     extent: Extent  # of a subscripted one: what the axes that are left are matched against
     fixed_type: bool = False  # an output that is a cast or an index, which `out` cannot change
+    is_unrounded: bool = False  # an output that keeps the type that it is computed in
     subscripts: int = 0
     picks_last: bool = False  # its subscript is along its last axis, not its first
     whole: bool = True  # it has a place in the call's shape as it is, with no axis picked

@@ -16,6 +16,7 @@ from codegen.language.operands import Extent, Operand, Role
 from codegen.language.patterns import brackets_of
 from codegen.language.primitives import Level
 from codegen.language.shape_rules import with_shapes
+from codegen.language.showing import Shown, with_lets_shown
 from codegen.language.updates import with_unique
 from codegen.language.vocabulary import (
     LONGEST_FORMULA,
@@ -31,7 +32,10 @@ from codegen.python._axes import Formula
 
 
 def parse_ops(
-    definitions: Mapping[str, Definition | None], builtins: Mapping[str, Op], mistakes: Mistakes
+    definitions: Mapping[str, Definition | None],
+    builtins: Mapping[str, Op],
+    mistakes: Mistakes,
+    show: Shown,
 ) -> dict[str, Op | None]:
     """An op that has a mistake, or that calls one that has, is None."""
     names = dict.fromkeys(name for name in (*builtins, *definitions) if not is_function(name))
@@ -55,7 +59,19 @@ def parse_ops(
         if all(called in ops for called, _ in calls[name]):
             with mistakes.gathering():
                 ops[name] = _parse(bodies[name], ops)
-    return {name: ops.get(name) for name in definitions}
+
+    def parse(definition: Definition) -> Op:
+        body = read_body(definition, callable_from(definition.name), mistakes)
+        assert body  # its expressions have all been read before
+        return _parse(body, ops)
+
+    # An op that calls one of these gets it without the lets.
+    shown = {
+        name: with_lets_shown(ops[name], bodies[name].definition, lets, parse)
+        for name, lets in show.items()
+        if name in bodies and not mistakes.count
+    }
+    return {name: shown.get(name, ops.get(name)) for name in definitions}
 
 
 def _refuse_ambiguous_calls(

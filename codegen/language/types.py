@@ -85,13 +85,14 @@ def assign_types(
     def default(output: int) -> DType:
         """Of an output with several stores, the one that holds the most."""
         own = (root for root, y in zip(roots, op.stores, strict=False) if y == output)
-        adds = written[output].accumulates
-        types = (nodes[at].dtype if adds else default_type(values[0], nodes, at) for at in own)
+        as_it_is = written[output].accumulates or written[output].is_unrounded
+        types = (nodes[at].dtype if as_it_is else default_type(values[0], nodes, at) for at in own)
         return max(types, key=lambda dtype: (dtype.is_float, dtype.size))
 
     defaults = tuple(dtype or default(y) for y, dtype in enumerate(fixed))
     outputs = tuple(
-        dtype or out or default for dtype, out, default in zip(fixed, outs, defaults, strict=True)
+        default if dtype or y.is_unrounded else out or default
+        for y, dtype, out, default in zip(written, fixed, outs, defaults, strict=True)
     )
     for operand, dtype in zip(written, outputs, strict=True):
         if operand.accumulates and dtype not in ACCUMULATORS:

@@ -35,11 +35,11 @@ def _derive_variants(
     """For those of one op that ask for a gradient. `taken` holds the names of all other ops."""
     op = variants[0].op
     able = [variant for variant in variants if can_have_gradient(variant)] or variants[:1]
-    floats = _floats(able[0])
+    floats = differentiable_tensors(able[0])
     where = op.where if op.where.file == able[0].where.file else able[0].where
     derivation = (NamedDeriver if op.named else Deriver)(op, floats, where).derivation()
     for variant in able:
-        if odd := sorted(_floats(variant) ^ floats):
+        if odd := sorted(differentiable_tensors(variant) ^ floats):
             problem = f"'{odd[0]}' of op '{op.name}' has a gradient in only some of these dtypes"
             raise InputError.at(variant.where, f"{problem}; give the others an op of their own")
     for derived in derivation.ops:
@@ -55,7 +55,7 @@ def _is_differentiable(dtype: DType) -> bool:
 
 
 def can_have_gradient(variant: Variant) -> bool:
-    floats, op = _floats(variant), variant.op
+    floats, op = differentiable_tensors(variant), variant.op
     return not floats.isdisjoint(op.inputs) and not floats.isdisjoint(op.outputs)
 
 
@@ -64,7 +64,7 @@ def _types(variant: Variant) -> dict[str, DType]:
     return dict(zip((*op.inputs, *op.outputs), (*typed.inputs, *typed.outputs), strict=True))
 
 
-def _floats(variant: Variant) -> set[str]:
+def differentiable_tensors(variant: Variant) -> set[str]:
     return {name for name, dtype in _types(variant).items() if _is_differentiable(dtype)}
 
 

@@ -13,6 +13,7 @@ from codegen.language.definition import Definition, Store
 from codegen.language.literals import Number
 from codegen.language.op import Op
 from codegen.language.parser import parse_ops
+from codegen.language.showing import Shown
 from codegen.language.syntax import Source
 from codegen.language.vocabulary import MAX_INPUTS, MAX_OUTPUTS, MAX_RANK, MAX_SCALARS
 from codegen.matrix.document import Text, Value, load
@@ -55,7 +56,9 @@ def builtin_ops() -> Mapping[str, Op]:
     return MappingProxyType({name: op for name, op in ops.items() if op})
 
 
-def read_ops(value: Value, builtins: Mapping[str, Op], mistakes: Mistakes) -> dict[str, Op | None]:
+def read_ops(
+    value: Value, builtins: Mapping[str, Op], mistakes: Mistakes, show: Shown | None = None
+) -> dict[str, Op | None]:
     """The ops by name. One with a mistake is None, so that its uses add no further mistakes."""
     table = as_table(value, "ops by name, as in {twice: {inputs: x, outputs: {y: 2 * x}}}")
     definitions: dict[str, Definition | None] = dict.fromkeys(table.pairs)
@@ -66,7 +69,7 @@ def read_ops(value: Value, builtins: Mapping[str, Op], mistakes: Mistakes) -> di
             definitions[name] = _OpReader(key, body, mistakes).read()
         if mistakes.count > before:
             flawed[name] = None
-    return parse_ops(definitions, builtins, mistakes) | flawed
+    return parse_ops(definitions, builtins, mistakes, show or {}) | flawed
 
 
 def _scalar_default(value: Value, name: str) -> Number:

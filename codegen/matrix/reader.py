@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from codegen import __version__
 from codegen.gradients.derivation import Derivation
 from codegen.language.op import Op
+from codegen.language.showing import Shown
 from codegen.matrix.backward import with_gradients
 from codegen.matrix.document import Value
 from codegen.matrix.entries import EntryReader
@@ -19,7 +21,7 @@ from codegen.matrix.spec import Problem, Spec, Variant
 from codegen.matrix.tiles import NamedTiles, read_tiles
 from codegen.matrix.values import as_text, expected, read_each
 from codegen.matrix.variants import expand_entries
-from codegen.mistakes import Mistakes
+from codegen.mistakes import Mistakes, quoted, suggestion
 
 VERSION = 1
 DEFAULT_NAME = "kernels"
@@ -35,17 +37,19 @@ RELEASE = re.compile(
 )
 
 
-def read_matrix(path: Path) -> Spec:
+def read_matrix(path: Path, show: Shown | None = None) -> Spec:
     cure = "check the path, or write a starter with `tilewright init`"
-    return parse_matrix(read_file(path, "the matrix", cure), str(path))
+    return parse_matrix(read_file(path, "the matrix", cure), str(path), show)
 
 
-def parse_matrix(text: str | bytes, file: str = "instances.yaml") -> Spec:
+def parse_matrix(
+    text: str | bytes, file: str = "instances.yaml", show: Shown | None = None
+) -> Spec:
     cure = "write `matrix: [{ops: sum, dtypes: f32}]`, or start from `tilewright init`"
-    return read_document(text, file, _read_spec, cure)
+    return read_document(text, file, partial(_read_spec, show=show or {}), cure)
 
 
-def _read_spec(document: Value, mistakes: Mistakes) -> Spec:
+def _read_spec(document: Value, mistakes: Mistakes, show: Shown) -> Spec:
     fields = top_level_fields(document, VERSION, *REQUIRED_KEYS, OPTIONAL_KEYS, mistakes)
     name, release, tiles = DEFAULT_NAME, __version__, NamedTiles()
     ops: dict[str, Op | None] = dict(builtin_ops())
@@ -57,7 +61,11 @@ def _read_spec(document: Value, mistakes: Mistakes) -> Spec:
             release = _as_release(fields["release"])
     if "ops" in fields:
         with mistakes.gathering():
-            ops |= read_ops(fields["ops"], builtin_ops(), mistakes)
+            ops |= read_ops(fields["ops"], builtin_ops(), mistakes, show)
+    own = [name for name, op in ops.items() if op is not builtin_ops().get(name)]
+    for unknown in show.keys() - own:
+        cure = suggestion(unknown, own, "only an op under `ops` has lets to show")
+        mistakes.add(document.where, f"`show`: the matrix defines no op {quoted(unknown)}; {cure}")
     if "tiles" in fields:
         with mistakes.gathering():
             tiles = read_tiles(fields["tiles"], mistakes)

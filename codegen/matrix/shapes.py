@@ -35,6 +35,20 @@ def packed_strides(shape: Sequence[int]) -> Shape:
     return tuple(prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
+def distinct_elements(shape: Sequence[int], strides: Sequence[int]) -> int:
+    """How many elements of its buffer a view shows. One that it shows twice counts once."""
+    runs: list[tuple[int, int]] = []  # the step and the length of axes that do not overlap
+    for step, length in sorted(zip(map(abs, strides), shape, strict=True)):
+        if step == 0:
+            continue
+        inner_step, inner_length = runs[-1] if runs else (1, 0)
+        if step % inner_step == 0 and step <= inner_step * inner_length:
+            runs[-1] = inner_step, inner_length + (length - 1) * step // inner_step
+        else:
+            runs.append((step, length))
+    return prod(length for _, length in runs)
+
+
 def shown_axes(operand: Operand, rank: int) -> range:
     """The axes of a tensor that have a place in the call's shape: all that are not only picked."""
     picked = 0 if operand.whole else operand.subscripts

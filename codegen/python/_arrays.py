@@ -30,7 +30,7 @@ CPU, CUDA, ROCM = 1, 2, 10
 Description = tuple[int, int, Shape, Shape, int, int, bool]
 
 # The oldest releases that work.
-OLDEST = {"torch": (2, 6), "numpy": (1, 22)}
+OLDEST = {"torch": (2, 6), "numpy": (1, 22), "jax": (0, 5)}
 
 
 def check_release(package: str) -> None:
@@ -51,7 +51,7 @@ def array_code(dtype: object) -> int:
 
 
 @cache
-def _dtype_in(namespace: Any, code: int) -> Any:
+def dtype_in(namespace: Any, code: int) -> Any:
     """The dtype of a module that follows NumPy, which itself lacks those of ml_dtypes."""
     name = HOLDER_NAMES[code]
     if name == "bool" and hasattr(namespace, "bool_"):  # NumPy 1 and CuPy 13 have no other
@@ -65,7 +65,7 @@ def _dtype_in(namespace: Any, code: int) -> Any:
 
 
 class Kind:
-    """Any array with `__dlpack__`, such as JAX's."""
+    """Any array with `__dlpack__`."""
 
     def export(self, array: Any) -> object:
         """A DLPack capsule that the default stream may read, a Description, or a refusal.
@@ -80,7 +80,7 @@ class Kind:
     def empty(self, like: Any, shape: Shape, code: int) -> Any:
         if hasattr(like, "__array_namespace__"):
             namespace = like.__array_namespace__()
-            return namespace.empty(shape, dtype=_dtype_in(namespace, code), device=like.device)
+            return namespace.empty(shape, dtype=dtype_in(namespace, code), device=like.device)
         if like.__dlpack_device__()[0] == CPU:
             return sole(NumPy).empty(like, shape, code)
         raise TypeError(
@@ -106,7 +106,7 @@ class NumPy(Kind):
         return address, code, array.shape, array.strides, CPU, 0, read_only
 
     def empty(self, like: Any, shape: Shape, code: int) -> Any:
-        return self._numpy.empty(shape, _dtype_in(self._numpy, code))
+        return self._numpy.empty(shape, dtype_in(self._numpy, code))
 
 
 class CuPy(Kind):
@@ -119,7 +119,7 @@ class CuPy(Kind):
         return data.ptr, code, array.shape, array.strides, self._memory, data.device_id, False
 
     def empty(self, like: Any, shape: Shape, code: int) -> Any:
-        return self._cupy.empty(shape, _dtype_in(self._cupy, code))  # `like`'s device is current
+        return self._cupy.empty(shape, dtype_in(self._cupy, code))  # `like`'s device is current
 
     def stream(self, device: int) -> int:
         return int(self._cupy.cuda.get_current_stream(device).ptr)

@@ -16,6 +16,9 @@ class Output(NamedTuple):
 
     length_scalar: int  # which scalar, counted from 1, is its last length; else 0
     fixed_type: int  # it is a cast or an index
+    is_allocated: int  # else the call must pass it, and some of it may stay as it is
+    blends: int  # the op's last scalar is beta, which scales what it held
+    updates: int  # a bit for each input that it may be, although it is subscripted
 
 
 class Tensor(NamedTuple):

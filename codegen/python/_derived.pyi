@@ -7,3 +7,5 @@ DERIVED: dict[str, Derivation]
 SHAPES: dict[str, Shapes]
 SUMMED_RUN: int
 SUMMED_ROW_BYTES: int
+MAX_RANK: int
+BATCHED: frozenset[str]

@@ -1,24 +1,25 @@
 """What differs for an op that has shapes: its outputs' shapes, and the calls of its gradient."""
 
-# mypy: allow-untyped-calls
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import torch
-
 from ._arrays import Shape
 from ._axes import DOTS, Lengths, Part, Pattern, ShapeError, shape_of, solve
+from ._calls import Framework
 from ._derived import SHAPES
 from ._shapes import element_shape
 
 
 def lengths_of(
-    op: str, inputs: Sequence[Any], codes: Sequence[int], scalars: Mapping[str, Any]
+    framework: Framework,
+    op: str,
+    inputs: Sequence[Any],
+    codes: Sequence[int],
+    scalars: Mapping[str, Any],
 ) -> Lengths:
     """`codes` are the inputs' dtypes. Raises as the eager call would."""
     tensors = zip(SHAPES[op].patterns, inputs, codes, strict=False)
-    shapes = {n: element_shape(x, code) for n, x, code in tensors if isinstance(x, torch.Tensor)}
+    shapes = {n: element_shape(x, code) for n, x, code in tensors if isinstance(x, framework.array)}
     try:
         return solve(SHAPES[op], shapes, scalars)
     except ShapeError as error:
@@ -34,7 +35,9 @@ def output_shape(op: str, place: int, lengths: Lengths) -> Shape:
     return shape_of(pattern, lengths)
 
 
-def summed_to(part: Any, pattern: Pattern, shape: Shape, lengths: Lengths) -> Any:
+def summed_to(
+    framework: Framework, part: Any, pattern: Pattern, shape: Shape, lengths: Lengths
+) -> Any:
     """Adds a gradient up over its leading axes that an input lacks, and over those of "..."."""
     padded = shape
     if shape and (Part(DOTS),) in pattern:
@@ -43,25 +46,25 @@ def summed_to(part: Any, pattern: Pattern, shape: Shape, lengths: Lengths) -> An
             len(pattern) - 1 + len(lengths[DOTS]) - len(shape),
         )
         padded = (*shape[:first], *[1] * ones, *shape[first:])
-    return part.sum_to_size(padded).reshape(shape)
+    return framework.sum_to(part, padded).reshape(shape)
 
 
-def outside(gradient: Any, pattern: Pattern, written: Sequence[Shape], lengths: Lengths) -> Any:
+def outside(
+    framework: Framework,
+    gradient: Any,
+    pattern: Pattern,
+    written: Sequence[Shape],
+    lengths: Lengths,
+) -> Any:
     """An output's gradient with zeros where the op wrote, at these literal subscripts."""
     parts = [part for axis in pattern for part in axis]
     known = [part.length or lengths.get(part.name, -1) for part in parts]
-    split = gradient.reshape(
-        [n for own in known for n in (own if isinstance(own, tuple) else [own])]
-    ).clone()
-    for subscripts in written:
+    split = [n for own in known for n in (own if isinstance(own, tuple) else [own])]
+
+    def index(subscripts: Shape) -> tuple[Any, ...]:
         places = iter(subscripts)
-        whole = [... if part.name == DOTS else slice(None) for part in parts]
-        split[
-            tuple(
-                [
-                    next(places) if part.picked else own
-                    for part, own in zip(parts, whole, strict=True)
-                ]
-            )
-        ] = 0
-    return split.view(gradient.shape)
+        return tuple(
+            [next(places) if q.picked else ... if q.name == DOTS else slice(None) for q in parts]
+        )
+
+    return framework.zeroed(gradient.reshape(split), [*map(index, written)]).reshape(gradient.shape)

@@ -4,16 +4,13 @@ The library takes only numbers. But which of the call's axes a tensor has depend
 it is asked about inputs whose lengths are all 1, and the true lengths are filled in here.
 """
 
-# mypy: allow-untyped-calls
-
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import torch
-
 from . import _native
-from ._arrays import CODES, HOLDER_NAMES, Shape, array_code, named_code, packed_code, unpacked
-from ._dtypes import ARRAY_NAMES, PACKED
+from ._arrays import Shape, array_code, named_code, unpacked
+from ._calls import Framework, Options
+from ._dtypes import PACKED
 
 
 class Description(NamedTuple):
@@ -26,10 +23,6 @@ class Description(NamedTuple):
     least: tuple[Shape, ...]
 
 
-def torch_dtype(dtype: object) -> Any:
-    return None if dtype is None else getattr(torch, ARRAY_NAMES[CODES[dtype]])
-
-
 def dtypes_of(out: Any) -> Any:
     """The dtype of a tensor, or of each of several. That of one in packed() is its code."""
     if isinstance(out, (tuple, list)):
@@ -38,26 +31,33 @@ def dtypes_of(out: Any) -> Any:
 
 
 def describe(
-    op: int, inputs: Sequence[Any], out: Any, options: Sequence[Any], scalars: Sequence[float]
+    framework: Framework,
+    op: int,
+    inputs: Sequence[Any],
+    options: Options,
+    scalars: Mapping[str, Any],
 ) -> Description:
-    """Raises as the eager call would. `options` are those of _native.run after `out`."""
+    """Raises as the eager call would.
+
+    A scalar may be a symbol, and all that counts here is whether beta is 0. Any other is given as
+    1, which the k of a rank may be.
+    """
     kinds = tuple(
-        (dtypes_of(x), unpacked(x).ndim) if isinstance(unpacked(x), torch.Tensor) else None
+        (dtypes_of(x), unpacked(x).ndim) if isinstance(unpacked(x), framework.array) else None
         for x in inputs
     )
-    return Description(*_ask(op, kinds, dtypes_of(out), options, scalars))
+    values = tuple(1 if name != "beta" or x != 0 else 0 for name, x in scalars.items())
+    others = options.dtype, options.axis, options.keepdims, options.nan, None, True, False
+    return Description(*ask(op, kinds, dtypes_of(options.out), others, values))
 
 
-def _ask(
+def ask(
     op: int, inputs: Sequence[Any], out: Any, options: Sequence[Any], scalars: Sequence[float]
 ) -> tuple[Any, ...]:
+    """Its arguments are all constants, so Dynamo can call it and need not trace the extension."""
     out = [_code(y) for y in out] if isinstance(out, tuple) else _code(out)
     described = ((_code(x[0]), (1,) * x[1]) if x else 0 for x in inputs)
     return _native.describe(op, out, *options, *described, *scalars)
-
-
-def tensors_of(inputs: Sequence[Any]) -> list[Any]:
-    return [x for x in inputs if isinstance(x, torch.Tensor)]
 
 
 def element_shape(x: Any, code: int) -> Shape:
@@ -65,36 +65,21 @@ def element_shape(x: Any, code: int) -> Shape:
     return (*x.shape[:-1], 2 * x.shape[-1]) if code in PACKED else tuple(x.shape)
 
 
-def call_shape(call: Description, inputs: Sequence[Any]) -> Shape:
+def call_shape(framework: Framework, call: Description, inputs: Sequence[Any]) -> Shape:
     shapes = []
     for x, code, axes in zip(inputs, call.dtypes, call.axes, strict=False):
-        if isinstance(x, torch.Tensor):
+        if isinstance(x, framework.array):
             own = dict(zip(axes, element_shape(x, code), strict=True))
             shapes.append([own.get(axis, 1) for axis in range(len(call.reduces))])
-    return tuple(torch.broadcast_shapes(*shapes))
+    return tuple(framework.xp.broadcast_shapes(*shapes))
 
 
-def output_shape(call: Description, output: int, inputs: Sequence[Any], last: Any) -> Shape:
-    """`last` is None, or the scalar that gives the output's last length."""
-    place, lengths = len(inputs) + output, call_shape(call, inputs)
-    pairs = zip(call.axes[place], call.least[output], strict=True)
+def output_shape(call: Description, place: int, lengths: Shape, last: Any) -> Shape:
+    """`place` counts the inputs too. `last` is None, or the scalar that gives the last length."""
+    pairs = zip(call.axes[place], call.least[place - len(call.axes)], strict=True)
     shape = [n if axis < 0 else lengths[axis] for axis, n in pairs]
     return tuple(shape) if last is None else (*shape[:-1], last)
 
 
-def empty(call: Description, output: int, inputs: Sequence[Any], elements: Shape) -> Any:
-    place, shape = len(inputs) + output, list(elements)
-    if call.dtypes[place] in PACKED and shape:
-        shape[-1] //= 2
-    dtype = getattr(torch, HOLDER_NAMES[call.dtypes[place]])
-    return tensors_of(inputs)[0].new_empty(shape, dtype=dtype)
-
-
 def _code(dtype: object) -> int | None:
     return dtype if dtype is None or isinstance(dtype, int) else array_code(dtype)
-
-
-# Dynamo calls these rather than trace into the extension.
-torch.compiler.assume_constant_result(torch_dtype)
-torch.compiler.assume_constant_result(_ask)
-torch.compiler.assume_constant_result(packed_code)

@@ -7,9 +7,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import torch
-
 from ._arrays import Shape
+from ._calls import Framework
 from ._derivations import Derivation, Step
 from ._derived import SUMMED_ROW_BYTES, SUMMED_RUN
 
@@ -18,6 +17,7 @@ _LEAST_ELEMENTS = 2**23
 
 
 def summing_step(
+    framework: Framework,
     made: Derivation,
     shape: Shape,
     axes: Sequence[int],
@@ -45,21 +45,19 @@ def summing_step(
         ):
             inputs = [values[x.name] for x in step.inputs if not x.per_row]
             sizes = [dtypes[name].itemsize for name in whole]
-            return step if sums_in_registers(shape, inputs, sizes) else None
+            return step if sums_in_registers(framework, shape, inputs, sizes) else None
     return None
 
 
-def sums_in_registers(shape: Sequence[int], inputs: Sequence[Any], sizes: Sequence[int]) -> bool:
+def sums_in_registers(
+    framework: Framework, shape: Shape, inputs: Sequence[Any], sizes: Sequence[int]
+) -> bool:
     """`inputs` are the full-shape ones; `sizes`, the bytes of the unsummed outputs' elements."""
-    if math.prod(shape) < _LEAST_ELEMENTS or torch.are_deterministic_algorithms_enabled():
+    if math.prod(shape) < _LEAST_ELEMENTS or framework.forbids_atomics():
         return False
-    if shape[-1] % SUMMED_RUN != 0 or not all(_is_dense(x, shape[-1]) for x in inputs):
+    if not all(isinstance(x, framework.array) and x.shape[-1:] == shape[-1:] for x in inputs):
+        return False
+    if shape[-1] % SUMMED_RUN or not all(framework.has_aligned_rows(x, SUMMED_RUN) for x in inputs):
         return False
     widest: int = max(2, *sizes, *(x.dtype.itemsize for x in inputs))
     return shape[-1] * widest <= SUMMED_ROW_BYTES
-
-
-def _is_dense(x: Any, row: int) -> bool:
-    if not isinstance(x, torch.Tensor) or x.shape[-1:] != (row,) or x.stride(-1) != 1:
-        return False
-    return all(step % SUMMED_RUN == 0 for step in (*x.stride()[:-1], x.storage_offset()))

@@ -19,7 +19,9 @@ from ._arrays import (
     Shape,
     array_code,
 )
-from ._autograd import differentiate, is_traced, refuse_tangents
+from ._autograd import copied_out, differentiate, is_traced, refuse_tangents
+from ._calls import each
+from ._functorch import run_apart
 
 _DTYPES = {code: getattr(torch, name, None) for code, name in HOLDER_NAMES.items()}
 _MEMORIES = {"cpu": CPU, "cuda": ROCM if torch.version.hip else CUDA}
@@ -77,6 +79,8 @@ def _review(op: str, tensors: Sequence[Any], arguments: Sequence[Any]) -> Any:
         return traced_run(*arguments)
     with torch._C.DisableTorchFunction():
         refuse_tangents(op, tensors)
+        if torch._C._are_functorch_transforms_active():
+            return copied_out(arguments, each(run_apart(*arguments), 1))
         if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
             return differentiate(op, arguments, _native.run, _refuse_in_graph)
     return None
@@ -87,6 +91,7 @@ HOOKS = (
     torch._C._is_tracing,
     torch._C._len_torch_dispatch_stack,
     torch._C._is_torch_function_mode_enabled,  # a pre-dispatch trace shows only here
+    torch._C._are_functorch_transforms_active,
     forward_ad,
     torch.is_grad_enabled,
     torch.Tensor.is_neg,

@@ -20,12 +20,12 @@ import torch
 from torch._subclasses.functional_tensor import FunctionalTensorMode
 
 from . import _named, _native, _shapes
-from ._arrays import named_code, packed_code, repacked, unpacked
-from ._autograd import differentiate, no_gradient, refuse_tangents
-from ._derivations import Input, Output
+from ._arrays import CODES, HOLDER_NAMES, named_code, packed_code, repacked, unpacked
+from ._autograd import NO_FLOW, differentiate, refuse_tangents
+from ._calls import OPS, OpRow, Options, axes_of, each, no_gradient, one_or_all
 from ._derived import DERIVED, SHAPES
-from ._dtypes import PACKED, SEEDS
-from ._gradients import Options, axes_of, describe, each, one_or_all
+from ._dtypes import ARRAY_NAMES, PACKED, SEEDS
+from ._pytorch import TORCH
 
 _PACKAGE = __name__.rpartition(".")[0]
 
@@ -85,12 +85,18 @@ def _number(x: Any, is_seed: bool) -> Any:
     return x - 2**64 if is_seed and isinstance(x, int) and 2**63 <= x < 2**64 else x
 
 
+def _torch_dtype(dtype: object) -> Any:
+    return None if dtype is None else getattr(torch, ARRAY_NAMES[CODES[dtype]])
+
+
+def _tensors_in(values: Sequence[Any]) -> list[Any]:
+    return [x for x in values if isinstance(x, torch.Tensor)]
+
+
 class _Op:
-    def __init__(
-        self, index: int, name: str, inputs: Sequence[Any], outputs: Sequence[Any]
-    ) -> None:
-        self.index, self.name, self.outputs = index, name, len(outputs)
-        self.inputs = [Input(*row) for row in inputs]
+    def __init__(self, index: int, row: OpRow) -> None:
+        name, inputs, outputs = row
+        self.index, self.name, self.inputs, self.outputs = index, name, inputs, len(outputs)
         self.function: Callable[..., Any] = getattr(sys.modules[_PACKAGE], self.name)
         self.signature = inspect.signature(self.function)
         names = list(self.signature.parameters)[len(inputs) :]
@@ -98,7 +104,7 @@ class _Op:
         self.operands = [*self.signature.parameters][: len(inputs)] + self.scalars
         self.are_seeds = [operand in SEEDS.get(name, ()) for operand in self.operands]
         # The scalar that is the last length of each output, if one is.
-        lengths = [Output(*row).length_scalar for row in outputs]
+        lengths = [output.length_scalar for output in outputs]
         self.lengths = [self.scalars[number - 1] if number else "" for number in lengths]
         self.options = [name for name in names if name in _OPTIONS and name not in ("out", "dtype")]
         # A namespace has an attribute `name`, which would hide an op of that name.
@@ -188,7 +194,7 @@ class _Op:
         if (keys & torch._C._after_autograd_keyset).highestPriorityTypeId() in _DEVICE_KEYS:
             return run(*arguments, **options)  # the module's function sees to autograd itself
         out = options.get(_VIEW, options.get("out"))
-        tensors = _shapes.tensors_of([*arguments, *each(out, 1)])
+        tensors = _tensors_in([*arguments, *each(out, 1)])
         refuse_tangents(self.name, tensors)
         if not (torch.is_grad_enabled() and any(x.requires_grad for x in tensors)):
             with torch._C._AutoDispatchBelowAutograd():
@@ -230,17 +236,23 @@ class _Op:
     def _empty(
         self, call: _shapes.Description, output: int, inputs: Sequence[Any], scalars: dict[str, Any]
     ) -> Any:
+        place = len(inputs) + output
         if self.name in SHAPES:
-            lengths = _named.lengths_of(self.name, inputs, call.dtypes, scalars)
-            shape = _named.output_shape(self.name, len(inputs) + output, lengths)
+            lengths = _named.lengths_of(TORCH, self.name, inputs, call.dtypes, scalars)
+            shape = _named.output_shape(self.name, place, lengths)
         else:
-            shape = _shapes.output_shape(call, output, inputs, scalars.get(self.lengths[output]))
-        return _shapes.empty(call, output, inputs, shape)
+            whole = _shapes.call_shape(TORCH, call, inputs)
+            shape = _shapes.output_shape(call, place, whole, scalars.get(self.lengths[output]))
+        if call.dtypes[place] in PACKED and shape:
+            shape = (*shape[:-1], shape[-1] // 2)
+        dtype = getattr(torch, HOLDER_NAMES[call.dtypes[place]])
+        return _tensors_in(inputs)[0].new_empty(shape, dtype=dtype)
 
     def _describe(self, inputs: Sequence[Any], given: dict[str, Any]) -> _shapes.Description:
         axis, keepdims = given.get("axis", ()), given.get("keepdims", False)
         options = Options(given["out"], given["dtype"], axis, keepdims, given["nan"])
-        return describe(self.index, inputs, options, {name: given[name] for name in self.scalars})
+        scalars = {name: given[name] for name in self.scalars}
+        return _shapes.describe(TORCH, self.index, inputs, options, scalars)
 
     def trace(self, arguments: Sequence[Any]) -> Any:
         """What _native.run does, as a call of the custom op."""
@@ -274,7 +286,7 @@ class _Op:
         )
         if out is None and has_scalar_type:
             options.update({"_packed": codes + [0] * self.outputs} if any(codes) else {})
-            return plain(*inputs, dtype=_shapes.torch_dtype(dtype), **options)
+            return plain(*inputs, dtype=_torch_dtype(dtype), **options)
         described = self._describe(named, {**given, **options})
         outputs = [
             self._empty(described, o, inputs, options) if y is None else unpacked(y)
@@ -290,14 +302,16 @@ class _Op:
         return one_or_all(outputs)
 
 
-_OPS = [_Op(index, *row) for index, row in enumerate(_native.ops())]
+_OPS = [_Op(index, row) for index, row in enumerate(OPS)]
 
 
 def _overloads(index: int, numbers: tuple[int, ...]) -> tuple[str, str, str]:
     return _OPS[index].overloads(numbers)
 
 
-torch.compiler.assume_constant_result(_overloads)  # so Dynamo calls it, and does not trace it
+# Dynamo calls these, and does not trace them.
+for _function in _overloads, _torch_dtype, _shapes.ask, packed_code:
+    torch.compiler.assume_constant_result(_function)
 
 
 def traced_run(index: int, /, *arguments: Any) -> Any:
@@ -314,7 +328,7 @@ def _zeros(op: str, gradients: Sequence[Any], shape: Sequence[int], dtype: Any) 
 def _no_gradient(op: str, gradients: Sequence[Any], shape: Sequence[int], dtype: Any) -> Any:
     """A compiled graph passes zeros for a result that the loss does not use, which is no error."""
     if any(gradient.double().any() for gradient in gradients):
-        raise no_gradient(op)
+        raise no_gradient(op, NO_FLOW)
     return _zeros(op, gradients, shape, dtype)
 
 

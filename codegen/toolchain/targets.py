@@ -52,7 +52,7 @@ def _present() -> Target:
     reason = "no GPU was found"
     capabilities = _output("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader")
     if found := re.findall(r"^(\d+)\.(\d)$", capabilities, re.MULTILINE):
-        if os.environ.get("CUDACXX") or _find_vendor_tool("nvcc"):
+        if os.environ.get("CUDACXX") or find_vendor_tool("nvcc"):
             names = tuple(dict.fromkeys(f"sm_{major}{minor}" for major, minor in found))
             return Target("nvidia", names, "an NVIDIA GPU is present")
         reason = "an NVIDIA GPU is present, but nvcc was not found"
@@ -62,7 +62,7 @@ def _present() -> Target:
     return Target("host", ("host",), f"{reason}, so the kernels run on the CPU executor")
 
 
-def _find_vendor_tool(name: str) -> str | None:
+def find_vendor_tool(name: str) -> str | None:
     """On PATH, or where ROCm or CUDA is installed."""
     homes = [os.environ.get(variable) for variable in ("ROCM_PATH", "CUDA_HOME", "CUDA_PATH")]
     homes += _USUAL_HOMES
@@ -72,7 +72,7 @@ def _find_vendor_tool(name: str) -> str | None:
 
 def _output(name: str, *arguments: str) -> str:
     """Nothing from a tool that is missing, or that hangs on a broken driver."""
-    if not (program := _find_vendor_tool(name)):
+    if not (program := find_vendor_tool(name)):
         return ""
     try:
         done = subprocess.run([program, *arguments], capture_output=True, timeout=_PROBE_SECONDS)

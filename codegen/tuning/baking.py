@@ -1,16 +1,30 @@
 """Matches the winners to a library's instances, and leaves out those that won nothing."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from codegen.diagnostics import Mistake
+from codegen.instances.choosing import choose_instances
 from codegen.instances.contests import Tuned
 from codegen.instances.fixed import plan_for, with_tile
+from codegen.instances.library import Library
 from codegen.instances.parts import Instance, Offering
-from codegen.matrix.spec import Identity
+from codegen.matrix.spec import Identity, Spec
 from codegen.mistakes import quoted
-from codegen.tuning.winners import Winner
+from codegen.tuning.winners import Winner, read_winners
+
+
+def tuned_library(spec: Spec, tuning: Path, winners_only: bool = False) -> Library:
+    """Warns of each entry of the tuning file that no longer fits the matrix."""
+    offerings = choose_instances(spec)
+    tuned, stale = match_winners(read_winners(tuning), offerings)
+    for warning in stale:
+        print(warning, file=sys.stderr)
+    offerings = with_tuned_tiles(offerings, tuned)
+    return Library(spec, without_losers(offerings, tuned) if winners_only else offerings, tuned)
 
 
 def tile_of(instance: Instance) -> str | None:

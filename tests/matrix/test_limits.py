@@ -16,13 +16,14 @@ CAPPED_READER = """
 import resource, sys
 from pathlib import Path
 from codegen.diagnostics import InputError
+from codegen.instances.choosing import choose_instances
 from codegen.matrix import read_matrix
 
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 if sys.platform == "linux":
     resource.setrlimit(resource.RLIMIT_AS, (2**29, 2**29))
 try:
-    read_matrix(Path(sys.argv[1]))
+    choose_instances(read_matrix(Path(sys.argv[1])))
 except InputError as error:
     print(error)
 """

@@ -203,7 +203,7 @@ def test_nor_is_it_written(kernels, make, message):
 
 
 def test_an_immutable_array_is_read_and_never_written(kernels):
-    frozen = type("ArrayImpl", (Unversioned,), {"__module__": "jaxlib._jax"})(np.ones(4, "f4"))
+    frozen = type("Array", (Unversioned,), {"__module__": "pyarrow.lib"})(np.ones(4, "f4"))
     assert kernels.sum(frozen) == 4
     with pytest.raises(TypeError, match=r"output 'y' .* is immutable; leave `out` out"):
         kernels.add(frozen, frozen, out=frozen)

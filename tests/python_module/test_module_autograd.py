@@ -130,9 +130,8 @@ def test_forward_mode_is_refused(kernels, way, mode):
     assert dual(lambda _: add(x, x), x).tolist() == [2, 2, 2]
 
 
-@pytest.mark.parametrize("way", ["module", "torch.ops"])
-def test_so_is_the_grad_of_torch_func(kernels, way):
-    add = ADDS[way](kernels)
+def test_so_is_the_grad_of_torch_func_through_a_custom_op(kernels):
+    add = ADDS["torch.ops"](kernels)
     with pytest.raises(NotImplementedError, match=r"add: torch\.func cannot differentiate it"):
         torch.func.grad(lambda x: add(x, x).sum())(torch.ones(3))
 

@@ -216,7 +216,9 @@ def test_so_does_the_bias_of_an_elementwise_op_or_none(kernels, steps):
 def test_python_knows_the_longest_row_that_is_summed_in_registers(kernels, steps, width, is_taken):
     x, w = torch.ones(2, width, dtype=torch.bfloat16), torch.ones(width, dtype=torch.bfloat16)
     rule = import_module(f"{kernels.__name__}._summing").sums_in_registers
-    assert rule(x.shape, [x, w], [2]) == is_taken
+    assert (
+        rule(import_module(f"{kernels.__name__}._pytorch").TORCH, x.shape, [x, w], [2]) == is_taken
+    )
     op = "layer_norm_backward_summing_w"
     (name,) = (i.name for i in kernels.instances(op) if i.name.endswith("summed_registers"))
     out = None, torch.zeros(1, width), torch.zeros(1, width)

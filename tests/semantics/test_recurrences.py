@@ -57,6 +57,12 @@ def test_a_long_recurrence_keeps_its_order(device, shape, axis):
     )
 
 
+@pytest.mark.gpu
+def test_a_row_of_more_parts_than_a_block_has_threads(device):
+    a, b = signs(2**23), np.random.default_rng(2).integers(-1, 2, 2**23)
+    check(device, "scan", [array(a), array(b)], array(a.cumprod() * (b * a.cumprod()).cumsum()))
+
+
 @long_rows
 def test_a_decaying_recurrence_stays_accurate(device, shape, axis):
     r = noise(shape)

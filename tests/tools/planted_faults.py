@@ -232,9 +232,9 @@ FAULTS = {
     ),
     "parts of a recurrence that are merged in any order": Fault(
         SCAN,
-        "kernel/stages/stages.hpp",
-        "Reducer::merge(states[r], left[r * share.row_step])",
-        "Reducer::merge(left[r * share.row_step], states[r])",
+        "kernel/scan/along_rows.hpp",
+        "if constexpr (kKeepsOrder<Reducer>) {",
+        "if constexpr (false) {",
     ),
     "a scan that starts from 0 and not from its identity": Fault(
         BEFORE,
@@ -256,7 +256,7 @@ FAULTS = {
         "kernel/map/lines.hpp",
         "line.remainder + k * lanes < walk.runs ? V : 0;",
         "line.remainder + k * lanes < walk.runs ? V : 0; "
-        "static bool again; if (!again && thread == 0) again = true, run(args), again = false;",
+        "static bool again; if (!again) again = true, run(args), again = false;",
     ),
     "a tie in rank that takes the higher index": Fault(
         TOPK,

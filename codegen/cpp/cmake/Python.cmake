@@ -18,7 +18,7 @@ endif()
 
 set(package "${PROJECT_BINARY_DIR}/python/${TW_NAME}")
 add_library(${TW_NAME}_python MODULE
-  "${TW_ROOT}/python/array.cpp" "${TW_ROOT}/python/call.cpp" "${TW_ROOT}/python/module.cpp"
+  "${TW_ROOT}/python/array.cpp" "${TW_ROOT}/python/call.cpp" "${TW_ROOT}/python/module.cpp" "${TW_ROOT}/python/xla.cpp"
   $<TARGET_OBJECTS:${TW_NAME}> $<TARGET_OBJECTS:${TW_NAME}_kernels> $<TARGET_OBJECTS:${TW_NAME}_runtime>)
 tw_host_target(${TW_NAME}_python)
 target_include_directories(${TW_NAME}_python PRIVATE "${TW_ROOT}")
@@ -32,8 +32,9 @@ set_target_properties(${TW_NAME}_python PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "$<1:${package}>" INSTALL_RPATH_USE_LINK_PATH ON)
 tw_export_only(${TW_NAME}_python PyInit__native)
 
-foreach(file __init__.pyi _arrays.py _autograd.py _axes.py _derivations.py _derived.py _dtypes.py _gradients.py
-             _hip.py _kinds.py _library.py _named.py _native.pyi _shapes.py _summing.py _tensors.py _torch.py)
+foreach(file __init__.pyi _arrays.py _autograd.py _axes.py _batching.py _calls.py _derivations.py _derived.py
+             _dtypes.py _functorch.py _gradients.py _hip.py _jax.py _kinds.py _library.py _named.py _native.pyi
+             _pytorch.py _shapes.py _summing.py _tensors.py _torch.py)
   configure_file("${TW_ROOT}/python/package/${file}" "${package}/${file}" COPYONLY)
 endforeach()
 file(TOUCH "${package}/py.typed")

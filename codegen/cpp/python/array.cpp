@@ -116,6 +116,7 @@ void Array::hold(const char* op, const char* name, Ref object) {
   api_ = usable_api(PyTuple_GetItem(entry.get(), 1));
   if (PyObject* hooks = PyTuple_GetItem(entry.get(), 2); hooks != Py_None) torch_hooks_ = hooks;
   immutable_ = PyTuple_GetItem(entry.get(), 3) == Py_True;
+  if (PyObject* hook = PyTuple_GetItem(entry.get(), 4); hook != Py_None) jax_hook_ = hook;
 }
 
 void Array::read(c::Tensor& tensor) {

@@ -50,6 +50,8 @@ class Array {
   PyObject* object() const { return object_.get(); }
   // Null unless it is a tensor of PyTorch's.
   PyObject* torch_hooks() const { return torch_hooks_; }
+  // Null unless it is an array of JAX's.
+  PyObject* jax_hook() const { return jax_hook_; }
   bool is_new() const { return is_new_; }
 
  private:
@@ -64,6 +66,7 @@ class Array {
   Ref exported_;    // keeps a capsule's memory alive
   PyObject* kind_;  // KINDS holds it for good, and the hooks
   PyObject* torch_hooks_ = nullptr;
+  PyObject* jax_hook_ = nullptr;
   const dlpack::ExchangeApi* api_;
   dlpack::Device device_;
   bool is_new_ = false;

@@ -6,6 +6,7 @@
 #include "python/arguments.hpp"
 #include "python/stand_ins.hpp"
 #include "python/torch.hpp"
+#include "python/xla.hpp"
 #include "tilewright/platform/device_control.hpp"
 #include "tilewright/runtime/checks/description.hpp"
 
@@ -35,26 +36,25 @@ class Call {
 
   Ref run() {
     hold_arrays();
+    if (Ref taken = offer_to_jax(); taken.get() != Py_None) return taken;
     if (Ref traced = review(); traced.get() != Py_None) return traced;
-    for (int i = 0; i < op_.num_inputs; ++i) {
-      if (arrays_[i].object() != nullptr) {
-        read_array(i);
-      } else {
-        tensors_[i] = given_.read_number(i);
-      }
-    }
-    given_.read_scalars();
-    read_axes();
+    read_inputs();
     const platform::DeviceScope scope(first_->device());
     check_device(scope.error());
-    const bool complete = read_out();
-    resolve_stand_ins(op_, tensors_, read_,
-                      [&](int i, c::DType dtype) { arrays_[i].read_as(dtype, tensors_[i]); });
-    if (!complete) complete_outputs();
+    read_outputs();
     start();
     note_writes();
-    const auto result = [&](int o) { return Py_NewRef(output(o).object()); };
-    return op_.num_outputs == 1 ? Ref(result(0)) : make_tuple(op_.num_outputs, result);
+    return op_.num_outputs == 1 ? Ref::share(output(0).object()) : results();
+  }
+
+  Ref plan() {
+    hold_arrays();
+    read_inputs();
+    read_outputs();
+    size_t bytes = 0;
+    check(TW_C(workspace_size)(&given_.call, &bytes));
+    return Ref(Py_BuildValue("OOn", results().get(), description_of(given_.call).get(),
+                             Py_ssize_t(bytes)));
   }
 
   Ref describe() {
@@ -116,6 +116,19 @@ class Call {
     }
   }
 
+  Ref results() {
+    return make_tuple(op_.num_outputs, [&](int o) { return Py_NewRef(output(o).object()); });
+  }
+
+  // Gives the results if JAX takes the call, or None.
+  Ref offer_to_jax() const {
+    for (int i = 0; i < count_; ++i) {
+      if (PyObject* take = arrays_[i].jax_hook())
+        return Ref(PyObject_CallObject(take, given_.as_tuple().get()));
+    }
+    return Ref::share(Py_None);
+  }
+
   // Shows the call to PyTorch, if it may care. Gives a tracer's results, or None.
   Ref review() const {
     PyObject *hooks = nullptr, *tensors[kMaxOperands];
@@ -137,6 +150,26 @@ class Call {
       if (array.torch_hooks() != nullptr && !array.is_new())
         Torch(array.torch_hooks()).note_write(array.object());
     }
+  }
+
+  void read_inputs() {
+    for (int i = 0; i < op_.num_inputs; ++i) {
+      if (arrays_[i].object() != nullptr) {
+        read_array(i);
+      } else {
+        tensors_[i] = given_.read_number(i);
+      }
+    }
+    given_.read_scalars();
+    read_axes();
+  }
+
+  // Reads those that `out` has, and allocates the others.
+  void read_outputs() {
+    const bool complete = read_out();
+    resolve_stand_ins(op_, tensors_, read_,
+                      [&](int i, c::DType dtype) { arrays_[i].read_as(dtype, tensors_[i]); });
+    if (!complete) complete_outputs();
   }
 
   void read_array(int i) {
@@ -300,6 +333,8 @@ class Call {
 }  // namespace
 
 Ref run_op(PyObject* const* arguments, Py_ssize_t count) { return Call(arguments, count).run(); }
+
+Ref plan_op(PyObject* const* arguments, Py_ssize_t count) { return Call(arguments, count).plan(); }
 
 Ref describe_op(PyObject* const* arguments, Py_ssize_t count) {
   return Call(arguments, count).describe();

@@ -5,9 +5,14 @@
 
 namespace tilewright::python {
 
-// Both take (op's index, out, dtype, axis, keepdims, nan, instance, deterministic, batch_invariant,
-// *inputs, *scalars), which is what each function of the generated __init__.py passes.
+// These take (op's index, out, dtype, axis, keepdims, nan, instance, deterministic,
+// batch_invariant, *inputs, *scalars), which is what each function of the generated __init__.py
+// passes.
 Ref run_op(PyObject* const* arguments, Py_ssize_t count);
+
+// Plans a call on the placeholders of _jax.py, and runs nothing. Gives its outputs, its description
+// for xla.hpp, and the bytes of its workspace.
+Ref plan_op(PyObject* const* arguments, Py_ssize_t count);
 
 // Checks the call and runs nothing. An input is a pair, the code of its dtype and its shape, and
 // an entry of `out` is a code. Gives such a pair for each output.

@@ -1,6 +1,7 @@
 // The extension module `_native`; _native.pyi gives its signatures.
 #include "python/array.hpp"
 #include "python/call.hpp"
+#include "python/xla.hpp"
 
 namespace tilewright::python {
 namespace {
@@ -47,7 +48,8 @@ Ref ops(PyObject* const*, Py_ssize_t) {
     });
     const Ref outputs = make_tuple(op.num_outputs, [&](int o) {
       const c::OperandInfo& output = *op.operands[op.num_inputs + o];
-      return Py_BuildValue("ii", output.length_scalar, output.fixed_type);
+      return Py_BuildValue("iiiiI", output.length_scalar, output.fixed_type, output.is_allocated,
+                           op.blends, output.updates);
     });
     return Py_BuildValue("sOO", op.name, inputs.get(), outputs.get());
   });
@@ -72,6 +74,8 @@ PyMethodDef method(const char* name) {
 
 PyMethodDef methods[] = {method<run_op>("run"),
                          method<describe_op>("describe"),
+                         method<plan_op>("plan"),
+                         method<xla_handler>("xla_handler"),
                          method<ops>("ops"),
                          method<bind>("bind"),
                          method<first_seen>("first_seen"),

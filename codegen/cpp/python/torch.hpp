@@ -11,9 +11,10 @@ class Torch {
  public:
   explicit Torch(PyObject* hooks) : hooks_(hooks) {}
 
-  // Whether a tracer or autograd may expect to see a call on these tensors.
+  // Whether a tracer, torch.func or autograd may expect to see a call on these tensors.
   bool may_care(PyObject* const* tensors, int count) const {
-    if (ask(kIsTracing) || ask(kDispatchModes) || ask(kHasFunctionMode)) return true;
+    if (ask(kIsTracing) || ask(kDispatchModes) || ask(kHasFunctionMode) || ask(kHasTransforms))
+      return true;
     static PyObject* const level = PyUnicode_InternFromString("_current_level");
     if (as_integer(Ref(PyObject_GetAttr(hook(kForwardAd), level)).get()) >= 0) return true;
     if (!ask(kIsGradEnabled)) return false;
@@ -49,6 +50,7 @@ class Torch {
     kIsTracing,
     kDispatchModes,
     kHasFunctionMode,
+    kHasTransforms,
     kForwardAd,
     kIsGradEnabled,
     kIsNeg,

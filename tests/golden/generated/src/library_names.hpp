@@ -7,7 +7,6 @@
 #define TW_LIBRARY_NAMESPACE ::kernels
 #define TW_LIBRARY_TYPES "kernels_types.hpp"
 #define TW_LOG_VARIABLE "KERNELS_LOG"
-#define TW_RECORD_VARIABLE "KERNELS_RECORD"
 #define TW_C(suffix) kernels_##suffix
 #define TW_C_CONSTANT(suffix) KERNELS_##suffix
 

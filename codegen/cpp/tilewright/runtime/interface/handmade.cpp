@@ -3,6 +3,7 @@
 
 #include <initializer_list>
 
+#include "tilewright/runtime/interface/names.hpp"
 #include "tilewright/runtime/interface/prepared_call.hpp"
 #include "tilewright/runtime/registry/rows.hpp"
 
@@ -123,6 +124,11 @@ c::Status Handmade::workspace_size(size_t& bytes) const {
   TW_TRY(plan.prepare(*this, true));
   bytes = plan.workspace_size();
   return c::kOk;
+}
+
+// For a program that has only hand-made kernels, and so no registry. Those record nothing.
+__attribute__((weak)) LibraryNames library_names() {
+  return {TW_LIBRARY_NAME, TW_LOG_VARIABLE, ""};
 }
 
 }  // namespace TW_ABI

@@ -7,6 +7,7 @@
 
 #include "tilewright/runtime/checks/ranks.hpp"
 #include "tilewright/runtime/interface/error.hpp"
+#include "tilewright/runtime/interface/names.hpp"
 #include "tilewright/runtime/interface/recording.hpp"
 
 namespace tilewright {
@@ -155,7 +156,7 @@ c::Status PreparedCall::start(const Schedule& schedule, char* const* data, void*
   if (needed != 0 && address(workspace) % kAlignment != 0) {
     return fail(c::kInvalidArgument, "%s: the workspace is not aligned to 16 bytes", op);
   }
-  static const char* const logging = getenv(TW_LOG_VARIABLE);
+  static const char* const logging = getenv(library_names().log_variable);
   if (logging && *logging && strcmp(logging, "0") != 0) log(schedule);
   if (schedule.fixed.program) return check(op, launch_fixed(schedule, data, workspace, stream));
   for (const Schedule::Launch& next : Span<Schedule::Launch>{schedule.launches, schedule.count}) {
@@ -223,7 +224,8 @@ platform::Error PreparedCall::launch_fixed(const Schedule& schedule, char* const
 
 void PreparedCall::log(const Schedule& schedule) const {
   Text line;
-  line.add("%s: %s shape ", TW_LIBRARY_NAME, job_.op->info.name).add_list(job_.length, job_.rank);
+  line.add("%s: %s shape ", library_names().name, job_.op->info.name)
+      .add_list(job_.length, job_.rank);
   i64 axes[kMaxRank];
   const int count = reduced_axes(job_, axes);
   if (!job_.op->elementwise) line.add(" axes ").add_list(axes, count);

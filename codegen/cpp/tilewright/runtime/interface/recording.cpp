@@ -13,6 +13,8 @@
 #include "tilewright/runtime/dispatch/layout.hpp"
 #include "tilewright/runtime/interface/error.hpp"
 
+#include "tilewright/runtime/interface/names.hpp"
+
 namespace tilewright {
 inline namespace TW_ABI {
 namespace {
@@ -138,7 +140,7 @@ std::string problem_line(const CheckedCall& checked) {
 }
 
 c::Status record(const CheckedCall& checked) {
-  static const char* const path = getenv(TW_RECORD_VARIABLE);
+  static const char* const path = getenv(library_names().record_variable);
   if (path == nullptr || *path == 0 || checked.job.is_empty()) return c::kOk;
   if (checked.call.batch_invariant && !checked.job.op->elementwise) return c::kOk;
   // Never destroyed: a call may come from another static object's destructor.
@@ -148,7 +150,7 @@ c::Status record(const CheckedCall& checked) {
   const std::lock_guard<std::mutex> lock(guard);
   if (known.count(key) == 0 && !append(path, key, problem_line(checked))) {
     return fail(c::kInvalidArgument, "%s: cannot record the call in %.500s, which %s names: %s",
-                checked.job.op->info.name, path, TW_RECORD_VARIABLE, strerror(errno));
+                checked.job.op->info.name, path, library_names().record_variable, strerror(errno));
   }
   known.insert(key);
   return c::kOk;

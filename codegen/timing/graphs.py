@@ -1,5 +1,7 @@
 """The method: one call on each of many buffer sets, replayed from a graph."""
 
+# mypy: allow-untyped-calls
+
 import statistics
 from collections.abc import Callable
 from functools import cache

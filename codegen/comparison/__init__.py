@@ -1,0 +1,1 @@
+"""Compares ops with a user's own functions, for `tilewright compare`."""

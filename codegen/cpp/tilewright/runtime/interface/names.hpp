@@ -1,0 +1,17 @@
+// What the library calls itself at run time.
+#pragma once
+
+namespace tilewright {
+inline namespace TW_ABI {
+
+struct LibraryNames {
+  const char* name;
+  const char* log_variable;  // in the environment
+  const char* record_variable;
+};
+
+// The registry defines it, so that `codegen.load` can link one runtime into libraries of any name.
+LibraryNames library_names();
+
+}  // namespace TW_ABI
+}  // namespace tilewright
