@@ -100,7 +100,10 @@ class Comparison:
             )
 
         worsts = {name: max(own, key=lambda pair: pair[0].share) for name, own in found.items()}
-        words = [f"{name} {worst.share:.2g}" for name, (worst, _) in worsts.items()]
+        words = [
+            f"{name} {worst.share:{'.2f' if worst.share < 100 else '.0f'}}"
+            for name, (worst, _) in worsts.items()
+        ]
         words += [f"{y} not returned" for y in problem.variant.op.outputs if y not in worsts]
         wrong = [
             f"{name}{list(worst.place) or ''} is {worst.found:.9g}, and the function's is "

@@ -38,6 +38,8 @@ def registry_source(library: Library, prefix: str) -> str:
         count=len(instances),
         winners=winners,
         name=library.spec.name,
+        # A call with shown lets has outputs that the matrix lacks, so it would be no valid problem.
+        records=not any(y.is_unrounded for row in ops.values() for y in row.op.operands),
         release=library.spec.release,
     )
 

@@ -17,7 +17,7 @@ from consuming import PROGRAMS, QUICK, TINY, fresh, generate, installed, make, p
 
 from codegen.instances.choosing import choose_instances
 from codegen.matrix import parse_matrix
-from tests.builds import ROOT, run
+from tests.builds import BUILDS, ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^ *```(\S*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
@@ -104,14 +104,18 @@ def test_cmake(text):
 
 @pytest.mark.full
 def test_the_walk_through(tmp_path):
-    page = ROOT / "docs/gradients.md"
-    (tmp_path / "instances.yaml").write_text(samples(page, "yaml")[0])
-    script = samples(page, "sh")[0].replace("sm_90", "host32").replace("cuda", "cpu")
-    script = script.replace("pip install", "pip install --target site")
+    page = ROOT / "docs/trying.md"
+    files = samples(page, "yaml") + samples(page, "python")
+    for name, text in zip(("instances.yaml", "model.py", "reference.py"), files, strict=True):
+        (tmp_path / name).write_text(text)
+    command, *shown = samples(page, "text")[0].splitlines()
+    script = samples(page, "sh")[0].replace("pip install", "pip install --target site")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     apart = {"PATH": path, "PYTHONPATH": f"site{os.pathsep}{ROOT}"}
-    printed = run("sh", "-ec", script, cwd=tmp_path, env=apart).stdout
-    assert re.search(r"tensor\(\[ *-?\d.*bfloat16\)$", printed, re.DOTALL)
+    apart["XDG_CACHE_HOME"] = str(BUILDS / "cache")
+    printed = run("sh", "-ec", f"{command[2:]}\n{script}", cwd=tmp_path, env=apart).stdout
+    assert all(f"{line.partition(':')[0]}: y" in printed for line in shown)
+    assert "gated_rms.bf16.fixed." in printed.splitlines()[-1]
 
 
 @pytest.mark.parametrize("text", each_sample("yaml"))

@@ -175,7 +175,7 @@ def test_narrow_gradients_are_rounded_once(kernels):
 def steps(kernels, monkeypatch):
     """The ops that share a pass with the weights' gradients, now for tensors of any size."""
     monkeypatch.setattr(import_module(f"{kernels.__name__}._summing"), "_LEAST_ELEMENTS", 0)
-    call, found = import_module(f"{kernels.__name__}._gradients")._Call, []
+    call, found = import_module(f"{kernels.__name__}._gradients").Call, []
     in_one_pass = call.in_one_pass
 
     def noting(self, step, *rest):

@@ -6,7 +6,8 @@ import shutil
 
 import numpy as np
 import pytest
-from module_builds import DEVICES, imported, kernels_build, kernels_for, llm_for
+from module_builds import DEVICES, imported, kernels_build, kernels_for
+from transformed_module import module_for
 
 torch = imported("torch")
 CompileCounter = imported("torch._dynamo.testing").CompileCounterWithBackend
@@ -62,9 +63,8 @@ def test_the_ops_compute_what_the_functions_do(device):
 
 @pytest.mark.parametrize("label", [(2, 3), (3,), (2, 1, 3), ()], ids=str)
 def test_fake_shapes_follow_a_per_row_input(device, label):
-    op = llm_for(device).register_torch().cross_entropy.default
-    x = values(1, 4, 3, device=device, dtype=torch.bfloat16)
-    arguments = x, torch.zeros(label, dtype=torch.int64, device=device), 1
+    op = module_for(device).register_torch().heated.default
+    arguments = values(1, 4, 3, device=device), torch.ones(label, device=device), 1
     assert torch.library.opcheck(op, arguments, test_utils="test_faketensor")
 
 
