@@ -141,11 +141,12 @@ TW_DEVICE void write_row_outputs(const Args& args, const RowGroup<P>& group,
     store_results<P, Outputs, kFirst, R, false, R>(args, rows, 0, functors, result);
 }
 
-// Merges this thread's share of the first `parts` partial states that a pass has left. For an
-// operator that keeps order the share is a stretch, so the threads are in the order of the parts.
+// If `resumed`, merges this thread's share of the first `parts` partial states that a pass has
+// left. For an operator that keeps order the share is a stretch, so the threads are in the order of
+// the parts.
 template <class P, int S, class Source, int R>
-TW_DEVICE void take_partials(const Split& split, int pass, int parts, const Source& source,
-                             StateOf<P, S> (&states)[R]) {
+TW_DEVICE void take_partials(const Split& split, int pass, bool resumed, int parts,
+                             const Source& source, StateOf<P, S> (&states)[R]) {
   using Reducer = typename StageOf<P, S>::Reducer;
   const Share& share = source.share;
   int part = share.n, end = parts, step = share.threads_n;
@@ -153,7 +154,7 @@ TW_DEVICE void take_partials(const Split& split, int pass, int parts, const Sour
     const int each = ceil_div(parts, share.threads_n);
     part = share.n * each, end = lesser(part + each, parts), step = 1;
   }
-  TW_ROLLED for (; part < end; part += step) {
+  TW_ROLLED for (; resumed && part < end; part += step) {
     const StateOf<P, S>* left = partials<P, S>(split, pass, share.row, part);
     TW_UNROLL for (int r = 0; r < R; ++r) {
       if (r < source.group.rows.count[0])
@@ -180,7 +181,7 @@ TW_DEVICE bool reduce_stage([[maybe_unused]] const Args& args, Source& source,
     const Share& share = source.share;
     const int parts = StageOf<P, S>::kSums ? share.part : args.split.merged ? 1 : args.split.parts;
     resumed = pass < args.split.stage;
-    if (resumed) take_partials<P, S>(args.split, pass, parts, source, states);
+    take_partials<P, S>(args.split, pass, resumed, parts, source, states);
   }
   if (!resumed) source.template take<S>(functors, states);
   source.template merge<Reducer>(states);
