@@ -232,9 +232,9 @@ FAULTS = {
     ),
     "parts of a recurrence that are merged in any order": Fault(
         SCAN,
-        "kernel/scan/along_rows.hpp",
-        "if constexpr (kKeepsOrder<Reducer>) {",
-        "if constexpr (false) {",
+        "kernel/scan/passes.hpp",
+        "if constexpr (kKeepsOrder<typename Own::Reducer>) {",
+        "if constexpr (kKeepsOrder<typename Own::Reducer> && false) {",
     ),
     "a scan that starts from 0 and not from its identity": Fault(
         BEFORE,
