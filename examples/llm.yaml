@@ -22,13 +22,13 @@ ops:
       y: rms_norm(h, w, eps=eps)
     outputs: {q: "row_quant(y).q", scale: "row_quant(y).scale", h: h}
 
-  # x is the gate and then the other half, as one projection gives them.
+  # x is the output of a fused projection: its first half is the gate, and its second the up values.
   swiglu_packed:
     inputs: [x]
     shapes: {x: "... ([2] D)", y: "... D"}
     outputs: {y: "swiglu(x[0], x[1])"}
 
-  # The same, with a scale for each group of values.
+  # The same, quantised with one scale for each `group` values.
   swiglu_quant:
     inputs: [x]
     scalars: {group: i64(128)}
@@ -38,7 +38,8 @@ ops:
     let: {y: "swiglu(x[0], x[1])"}
     outputs: {q: "row_quant(y).q", scale: "row_quant(y).scale"}
 
-  # The scores of I queries, which are the last of the J keys. Each head has a slope for ALiBi.
+  # x has the scores of I queries against J keys, and the queries are the last I of those J tokens.
+  # Each head has a slope for ALiBi.
   causal_softmax:
     inputs: [x, slope]
     defaults: {slope: 0}
@@ -86,7 +87,8 @@ ops:
     axis: "..."
     outputs: {dw: "f32(sum(dy * x * rstd))"}
 
-  # Each head is two halves. With out=x it works in place.
+  # Rotates element d of each head's first half with element d of its second half. With out=x it
+  # works in place.
   rotary:
     inputs: [x, cos, sin]
     shapes: {x: "T H ([2] D)", cos: "T D", sin: "T D", y: "T H ([2] D)"}

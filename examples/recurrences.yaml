@@ -5,7 +5,7 @@
 name: recurrences
 
 ops:
-  # h[t] = gate[t] * h[t - 1] + (1 - gate[t]) * x[t], which starts from `first`.
+  # h[t] = gate[t] * h[t - 1] + (1 - gate[t]) * x[t], where h[-1] is `first`.
   gated_recurrence:
     inputs: [x, gate, first]
     defaults: {first: 0}

@@ -21,8 +21,8 @@ ops:
     <<: *routing
     outputs: {"weights[r]": "f32(softmax(where(r < k, x, -inf)))", "ids[r]": "i32(E)"}
 
-  # Follows `topk`, whose outputs are logit and token. It draws among the fewest of them that have
-  # the probability top_p.
+  # Takes the outputs of `topk` as logit and token. It draws from the shortest prefix of them whose
+  # probabilities add up to top_p.
   sample_top_p:
     inputs: [logit, token, temperature, top_p, seed]
     shapes: {logit: "... K", token: "... [K]", temperature: "...", top_p: "...", seed: "...", y: "..."}
@@ -42,9 +42,9 @@ ops:
     axis: V
     outputs: {y: "argmax(x - temperature * log(-log(random(seed, position))))"}
 
-  # Keeps the top_k likeliest tokens of a whole vocabulary, then the fewest of those that have the
-  # share top_p of their probability, and draws one. Ties at a limit are all kept. At temperature 0
-  # it takes the likeliest.
+  # Keeps the top_k likeliest tokens of a whole vocabulary, then the fewest of those that hold the
+  # fraction top_p of their total probability, and draws one. Ties at either cut are all kept. At
+  # temperature 0 it takes the likeliest.
   sample_top_k_top_p:
     inputs: [x, temperature, top_k, top_p, seed]
     shapes: {x: "... V", temperature: "...", top_k: "...", top_p: "...", seed: "", y: "..."}
@@ -56,8 +56,8 @@ ops:
       score: x - temperature * log(-log(random(seed, position)))
     outputs: {y: "argmax(where(x < least, -inf, score))"}
 
-  # The places of the K largest, for any K: the length of `ids`, which the caller passes. They are
-  # not sorted by size. Among equals the lowest places win.
+  # The indices of the K largest elements, not sorted by value. K is the length of `ids`, which the
+  # caller passes, and is not limited to 256. Among equal elements the lowest indices win.
   top_indices:
     inputs: [x]
     shapes: {x: "... V", ids: "... [K]"}

@@ -15,7 +15,8 @@ ops:
     shapes: {dy: "... D", id: "...", dw: "[V] D"}
     outputs: {"dw[id] +=": dy}
 
-  # Each head is two halves. With out=x it works in place.
+  # Rotates element d of each head's first half with element d of its second half. With out=x it
+  # works in place.
   rotary:
     inputs: [x, pos, cos, sin]
     shapes: {x: "T H ([2] D)", pos: "T", cos: "[P] D", sin: "[P] D", y: "T H ([2] D)"}
@@ -23,7 +24,8 @@ ops:
       y[0]: x[0] * cos[pos] - x[1] * sin[pos]
       y[1]: x[1] * cos[pos] + x[0] * sin[pos]
 
-  # Turns the queries and keys of one packed projection, and leaves its values: call it with out=x.
+  # Rotates the queries and keys of a packed QKV projection. It does not write the values, so call
+  # it with out=x.
   rotary_qkv: &rotary_qkv
     inputs: [x, pos, cos, sin]
     shapes: {x: "T ([3] H [2] D)", pos: "T", cos: "[P] D", sin: "[P] D", y: "T ([3] H [2] D)"}
@@ -38,10 +40,10 @@ ops:
     <<: *rotary_qkv
     shapes: {x: "T ([3] H D [2])", pos: "T", cos: "[P] D", sin: "[P] D", y: "T ([3] H D [2])"}
 
-  # x has all heads of a token: those of the queries, then the keys, then the values. The first two
-  # kinds are normalised and turned. The last two go to the cache, quantised with a scale a head.
-  # A query's head has a negative place in the cache, as has a token whose slot is -1, so those
-  # stores are dropped.
+  # x has all H heads of a token: first the queries, then the keys, then the values. Queries and
+  # keys are normalised and rotated. Keys and values, K heads in all, also go to the cache,
+  # quantised with one scale for each head. `place` is negative for a query's head, so its stores to
+  # the cache are dropped, as are those of a token whose slot is -1.
   qk_norm_rotary_cache:
     inputs: [x, wq, wk, pos, cos, sin, slot]
     scalars: {eps: 1e-6}
@@ -73,7 +75,7 @@ ops:
       "cache[slot, place, 1]": i8(second / scale)
       "scales[slot, place]": scale
 
-  # A cache has B blocks of P places. A slot of -1 is padding.
+  # A cache has B blocks of P tokens each. A slot of -1 is padding.
   cache_write:
     inputs: [k, v, slot, k_scale, v_scale]
     defaults: {k_scale: 1, v_scale: 1}

@@ -14,7 +14,7 @@ ops:
     axis: [C, ...]
     outputs: {y: "layer_norm(x, w, b, eps=eps)"}
 
-  # A window has k places, `gap` apart, and starts every `step`, from -pad.
+  # k is the window's size, `step` the stride, `pad` the padding and `gap` the dilation.
   max_pool1d: &pool1d
     inputs: [x]
     scalars: &window {k: i64(3), step: i64(2), pad: i64(1), gap: i64(1)}
@@ -83,7 +83,7 @@ ops:
     lengths: {K: "len(M) + len(N)"}
     outputs: {y: "where(K < len(M), a[K], b[K - len(M)])"}
 
-  # Each channel has its own filter, whose last place falls on the present step.
+  # A depthwise convolution. The filter's last tap multiplies the current time step.
   causal_conv:
     inputs: [x, w, b]
     defaults: {b: 0}

@@ -54,7 +54,8 @@ def access_of(d: Distribution, stream: Stream) -> Access:
             chain.append(axis)
             run *= tile.vector[axis]
             is_whole = tile.vector[axis] == d.extent[axis] == layout.lengths[axis]
-            # The kernel tests a slide's bounds at a run's two ends, so it must grow along the run.
+            # The kernel tests a slide's bounds only at the two ends of a run. That needs the slide
+            # to be monotonic along the run, so the run may not continue into another axis.
             if not is_whole or axis == layout.rank - 1 or stream.slides:
                 break
     width = gcd(run, stream.alignment, *(strides[axis] for axis in axes if axis not in chain))
@@ -74,9 +75,10 @@ def access_of(d: Distribution, stream: Stream) -> Access:
 
 
 def _overlap(d: Distribution, stream: Stream, window: int, kept: int) -> int:
-    """The places by which a step along `kept` moves a window, if a thread's windows then overlap.
+    """By how many elements a step along the axis `kept` moves a window along the axis `window`.
 
-    Otherwise it is 0. The thread must have the whole window, and neighbouring places on `kept`.
+    It is 0 unless a thread's windows overlap. For that the thread must own the whole window, and
+    several consecutive elements along `kept`.
     """
     layout, vector = d.layout, d.tile.vector
     is_pair = window < layout.reduced <= kept and not (stream.picked[window] or stream.picked[kept])

@@ -15,7 +15,8 @@ _SECTOR, _LINE, _WARP = 32, 128, 32
 _MERGING_THREADS = 256  # as in kernel/fixed/partials.hpp
 # Where subscripts change along an axis, its stride is unknown. It is taken as large and aligned.
 _FAR = 2**20
-# The instructions to turn subscripts into an address, and to test their bounds and fill a run.
+# Instruction counts. _PICK turns a load's or a store's subscripts into an address. _BOUNDS tests
+# whether they are in range, and fills the run if they are not.
 _PICK, _BOUNDS = 14, 3
 # A cluster must lie within one group of compute units, and most groups have _GROUP_UNITS. Clusters
 # can hardly use the extra units of a larger group, which leaves _USABLE_SHARE of the device.

@@ -35,10 +35,11 @@ class Stream:
     passes: tuple[int, ...]  # the numbers of the passes that read or write it
     # Its size in memory at the problem's stated shape. Overlapping windows count once.
     bytes: float = field(compare=False, repr=False)
-    # The numbers of the operands that are its slides. `picked` leaves those subscripts out, since
-    # `strides` has them.
+    # The numbers of the operands that give the values of its slides (see language/views.py).
+    # `picked` ignores those subscripts, since they are folded into `strides`.
     slides: tuple[int, ...] = field(default=(), repr=False)
-    sliding: tuple[bool, ...] = field(default=(), repr=False)  # whether one changes along each axis
+    # For each axis, whether any of its slides changes along it.
+    sliding: tuple[bool, ...] = field(default=(), repr=False)
 
     @cached_property
     def bits(self) -> int:
@@ -172,7 +173,7 @@ def layout_of(problem: Problem, lowered: Lowered) -> Layout:
 
 
 def tensors_of(problem: Problem, lowered: Lowered) -> list[ProblemTensor | None]:
-    """That of each port. `position` has none."""
+    """The tensor or view of each port, or None for `position`."""
     every = (*problem.tensors, None, *(viewed(problem, view) for view in lowered.views))
     return [every[slot] for slot in lowered.slots]
 
@@ -242,7 +243,7 @@ def _lead(lowered: Lowered, axes: Sequence[_Axis]) -> int:
 def _picked_axes(
     lowered: Lowered, place: int, strides: Sequence[Sequence[int]], reduced: int
 ) -> tuple[tuple[bool, ...], tuple[int, ...]]:
-    """The fields `picked` and `slides` of operand `place`."""
+    """Stream.picked and Stream.slides, for the operand with the number `place`."""
     form, ports, port = lowered.form, lowered.ports, lowered.ports[place]
     axes = range(len(strides[place]))
     if not port.subscripted:

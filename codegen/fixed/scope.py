@@ -21,7 +21,7 @@ _LARGE_BYTES = 48 * 2**20
 _LONG_ODD_ROW, _LONG_ODD_COLUMN, _LONG_COLUMN = 8000, 128, 8192
 # So does a misaligned transpose, if the fastest axes of its input and output are this long.
 _LONG_LINE = 16
-# The bytes of a scan's state that the pipeline has shared memory for.
+# The largest state of a scan, in bytes, that the fixed pipeline has shared memory for.
 _WIDEST_SCAN = 8
 # The longest scan that gets a fixed instance. The key says whether it runs along memory.
 _LONGEST_SCAN = {True: 8192, False: 256}

@@ -101,7 +101,8 @@ class Search:
             widest = ALIGNMENT * 8 // stream.bits
             cross = 1 if self.leads[1:] == [] else 2
             budgets = [(widest, 8), (widest, 4), (widest, 1), (2, 16), (1, 64)]
-            # Overlapping windows share their loads only in a thread that has several side by side.
+            # Overlapping windows share loads only within a thread, so also try tiles in which a
+            # thread owns several neighbouring windows.
             budgets += [(widest, 16), (4 * widest, 16)] * bool(layout.slides and layout.reduced)
             for vector, depth in budgets:
                 snug = layout.lengths[order[0]] < 32

@@ -24,7 +24,7 @@ _INDEXED = (4, 2)
 _INDEX_BYTES = 8
 # The instructions to divide by a value that many elements share: in the fast form, and exactly.
 _SHARED_DIVISION = {True: 2, False: 6}
-# Places are 64-bit integers, whose arithmetic and conversions take several instructions.
+# Coordinates are 64-bit integers, whose arithmetic and conversions take several instructions.
 _PLACE_WEIGHT = 3
 
 
@@ -40,10 +40,10 @@ class Work:
     stages: tuple[Stage, ...]
     last_instructions: int  # for each element of the pass that writes; 0 if there is none
     row_instructions: int
-    scans: int  # the numbers that their states hold
+    scans: int  # how many values the states of all its scans hold together
     later_exp: str  # as LaterExp in kernel/fixed/constants.hpp
-    # Of the values that follow from places alone. The counts above leave those out, since a thread
-    # works each out once for all its elements that have the same places.
+    # The instructions for the values that depend only on coordinates. The counts above leave those
+    # out, since a thread computes each once for all its elements that share those coordinates.
     place_instructions: int
 
     @property

@@ -27,7 +27,8 @@ class Derivation:
     op: Op
     saving: Op | None  # the op again, with `saved` as further outputs
     passes: tuple[Op, ...]  # each gives the gradients of one more input than the last
-    # By input: its gradient alone, added up over the axes that it is broadcast along.
+    # By input: an op for its gradient alone, added up over the axes that it is broadcast along.
+    # With shapes, the `_backward_of_` ops are here too.
     sums: Mapping[str, Op]
     summing: tuple[Op, ...]  # the last pass, with the last inputs' gradients added over its rows
     saved: tuple[str, ...]
@@ -62,7 +63,7 @@ def _load(slot: int, extent: Extent, subscripts: Sequence[int] = (), last: bool 
 
 
 class Deriver:
-    """`floats` names the tensors that can have a gradient."""
+    """Derives the ops of an op's gradient. `floats` names the tensors that can have one."""
 
     def __init__(self, op: Op, floats: Collection[str], where: Location) -> None:
         self.op, self.where, self.floats = op, where, floats
@@ -89,7 +90,7 @@ class Deriver:
         return self.record(saving, passes, sums, (*self.summing(outputs),))
 
     def gradients(self) -> dict[str, list[Output]]:
-        """By input, for those that have one."""
+        """The parts of each input's gradient, for the inputs that have one."""
         op, results = self.op, self.take_gradients()
         self.adjoints.spread(results)
         reached = needed_by([self.with_active_args(node) for node in op.nodes], results)

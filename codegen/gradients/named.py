@@ -1,7 +1,7 @@
-"""Makes the ops of the gradient of an op that has shapes. They have shapes too.
+"""Derives the backward ops of an op that has shapes. They have shapes too.
 
-Each takes all of the op's inputs, since their shapes give the lengths. The shapes say which axes an
-input lacks, so the generator already knows over which its gradient is added up.
+Each takes all of the op's inputs, since their shapes give the lengths. The shapes also say which
+axes an input lacks, so the axes over which its gradient is summed are known before any call.
 """
 
 from collections.abc import Sequence
@@ -46,15 +46,21 @@ class NamedDeriver(Deriver):
     def check_size(
         self, name: str, inputs: Sequence[Operand], outputs: Sequence[Output], nodes: Sequence[Node]
     ) -> None:
-        """An op with no name is only made to see whether it fits."""
+        """Skips the check for an unnamed op, which `derivation` makes only to pass to `_fits`."""
         if name:
             super().check_size(name, inputs, outputs, nodes)
 
     def gradient(self, slot: int) -> list[Output]:
-        """Views that cannot meet share an output. Where subscripts may meet, it takes +=."""
+        """The parts of an input's gradient.
+
+        Loads whose subscripts are all views, such as x[0] and x[1], read distinct elements, so
+        their gradients are plain stores to one output. Any other load may pick an element twice, so
+        its gradient goes to an output with +=.
+        """
         nodes, operand, adjoints = self.op.nodes, self.inputs[slot], self.adjoints
         brackets = brackets_of(operand.pattern)
-        # By the loads' level, and by which subscripts are places, or None if some may be anything.
+        # The loads are grouped by their level, and by which of their subscripts are coordinates and
+        # not literals. The latter is None for the loads that have a subscript which is not a view.
         groups: dict[tuple[Level, tuple[bool, ...] | None], dict[tuple[int, ...], int]] = {}
         for place, node in enumerate(nodes):
             if node.kind in p.LOADS and node.slot == slot:
@@ -62,7 +68,8 @@ class NamedDeriver(Deriver):
                 places = tuple(each.kind is p.PLACE for each in subscripts)
                 form = places if all(map(is_view, subscripts, brackets)) else None
                 groups.setdefault((node.level, form), {})[node.args] = adjoints.gradient(place)
-        # An element that is picked from a row which is also used whole needs no atomics.
+        # If a row is loaded whole, as x[V], and one element is also picked from it, as x[label],
+        # the second gradient is added to the first where V == label. That needs no atomics.
         whole = groups.get((Level.ELEMENT, (True,)), {})
         for (own,) in whole if self.named.reduced == tuple(b.name for b in brackets) else ():
             for (picked,), value in groups.pop((Level.ROW, None), {}).items():
@@ -90,7 +97,10 @@ class NamedDeriver(Deriver):
         return parts
 
     def total(self, name: str, tensor: str, parts: Sequence[Output]) -> Op | None:
-        """The op that adds an input's gradient up over the axes that it lacks, if one can."""
+        """The op that sums an input's gradient over the axes that it lacks, or None.
+
+        It is None if the input lacks no axis, or if one plain reduction cannot give that gradient.
+        """
         output, own = parts[0].operand, self.inputs[self.op.inputs.index(tensor)].pattern
         lacking = tuple(axes_in(output.pattern[: len(output.pattern) - len(own)]))
         if not lacking or output.extent is Extent.ROW or any(y.operand != output for y in parts):
@@ -111,7 +121,10 @@ class NamedDeriver(Deriver):
         return self.made_over(name, nodes, outputs, self.named.reduced if has_rows else ())
 
     def without_counts(self) -> list[Node]:
-        """The nodes with `count` as a product of lengths, which is the same whatever is reduced."""
+        """The nodes, with `count` replaced by the product of the reduced lengths where possible.
+
+        That product keeps its value in a derived op that reduces other axes, and `count` does not.
+        """
         nodes, reduced = list(self.graph.nodes), self.named.reduced
         if (
             DOTS in reduced
@@ -171,7 +184,10 @@ class NamedDeriver(Deriver):
 
 
 def _fits(op: Op) -> bool:
-    """Whether a kernel has room for it. Each subscript that is no view is counted as a key."""
+    """Whether the op is within a kernel's limits on operands and outputs.
+
+    This is an estimate: each computed subscript that is not a view counts as an operand.
+    """
     picked = [
         {
             at

@@ -1,10 +1,10 @@
-"""The words that a scan's derivative may use, beside those of any primitive's.
+"""The extra names that a scan's derivative may use in language/primitives.py.
 
     upto          the scan's state after an element
     before        its state before that element
     mirrored(v)   the same scan of v, from the other end
-    back(f)       the gradient of the state after an element, where f is the derivative of that
-                  state by the one before
+    back(f)       the gradient of the state after an element, where f is the derivative of each
+                  state with respect to the state before it
 
 No rule divides, so a factor of 0 has the right gradient.
 """
@@ -30,7 +30,9 @@ def back(graph: NodeList, scan: Node, factor: int, gradient: int) -> int:
     def from_later(term: int) -> int:
         return graph.add(Node(p.SCAN, (factor, term), reverse=not scan.reverse, exclusive=True))
 
-    if scan.exclusive:  # a state is the next element's output, so that factor does not apply to it
+    # In an exclusive scan a state is itself the next element's output, so that output's gradient
+    # reaches it without the factor.
+    if scan.exclusive:
         return from_later(gradient)
     passed_on = graph.add(Node(p.MUL, (factor, gradient)))
     return graph.add(Node(p.ADD, (gradient, from_later(passed_on))))

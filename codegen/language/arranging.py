@@ -15,7 +15,10 @@ from codegen.python._axes import Part
 
 
 def arranged(op: Op) -> Op:
-    """`op` needs only its nodes, its stores, its named axes and its operands' patterns."""
+    """The op with its levels, extents and family filled in.
+
+    Only the nodes, the stores, the named axes and the operands' patterns of `op` need be set.
+    """
     assert op.named
     reduced, first, graph = op.named.reduced, len(op.inputs), NodeList()
     levels = [level_along(axes_in(operand.pattern), reduced) for operand in op.operands]
@@ -56,7 +59,10 @@ def arranged(op: Op) -> Op:
 
 
 def is_view(node: Node, bracket: Part) -> bool:
-    """Whether this subscript is in range by its form: a literal, or the bracket's own place."""
+    """Whether a subscript needs no bounds test in the kernel.
+
+    That holds for a literal, and for the name of the bracket itself, as in `x[T]` for "[T]".
+    """
     return node.kind is p.NUMBER or (node.kind is p.PLACE and node.field == bracket.name)
 
 
@@ -65,7 +71,7 @@ def _literal(node: Node) -> int:
 
 
 def _is_covered(op: Op, output: Operand, uses: Sequence[Sequence[int]]) -> bool:
-    """Whether its stores write every element, whatever the call's lengths are."""
+    """Whether an output's stores write every element of it, whatever the call's lengths are."""
     assert op.named
     brackets, lengths = brackets_of(output.pattern), dict(op.named.lengths)
     formulas = linear_formulas(op.nodes, [*dict(op.scalars)])

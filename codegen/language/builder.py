@@ -43,7 +43,7 @@ class Builder:
             self.meanings[name] = self.graph.add(Node(p.SCALAR, slot=slot, target=target))
 
     def level(self, name: str) -> Level:
-        """That of an input."""
+        """The level of the input with this name."""
         if self.shaping:
             return level_along(axes_in(self.shaping.patterns[name]), self.shaping.reduced)
         return Level.ROW if name in self.definition.per_row else Level.ELEMENT
@@ -124,7 +124,7 @@ class Builder:
         return self.add(kind, *(self.integer(arg, role) for arg in args))
 
     def expand(self, shorthand: str, *args: int) -> int:
-        """Builds an expression of `a` and `b`, in which the user's names mean nothing."""
+        """Builds a shorthand's text, with `args` for `a` and `b`, and the op's names hidden."""
         own, self.meanings = self.meanings, self.words | dict(zip("ab", args, strict=False))
         place = self.build(ast.parse(shorthand, mode="eval").body)
         self.meanings = own

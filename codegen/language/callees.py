@@ -17,7 +17,7 @@ class Call(NamedTuple):
 
 
 def check_shapes(call: Call, needed: Sequence[Node], caller: Definition) -> None:
-    """A called op that has shapes takes its axes by name from the caller."""
+    """Checks that the caller has each named axis that the called op uses."""
     op, shaping = call.op, caller.shaping
     if op.named and not shaping:
         problem = f"{op.name} has shapes, and op '{caller.name}' has none"

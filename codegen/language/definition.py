@@ -22,7 +22,7 @@ class Store:
 
     output: str
     value: Source
-    target: Source | None  # its key without +=, if that has subscripts
+    target: Source | None  # the entry's key without +=, or None if it has no subscripts
     accumulates: bool
     where: Location
 
@@ -35,7 +35,7 @@ class Shaping:
     lengths: Mapping[str, Source]
     reduced: tuple[str, ...]
     axes: tuple[str, ...]  # every name but DOTS
-    places: Mapping[str, Location]  # of each tensor's shape, and of each axis's name
+    places: Mapping[str, Location]  # where each tensor's shape and each axis's name is written
 
 
 @dataclass(frozen=True)

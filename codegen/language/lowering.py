@@ -21,7 +21,8 @@ from codegen.language.views import View, as_plain
 class Lowered:
     form: Form
     ports: tuple[Port, ...]  # the kernels' operands, with the types that they have in memory
-    # The place of each among the op's. After those comes `position`, and then each of `views`.
+    # For each port, its number among the op's operands. The number after the last operand stands
+    # for `position`, and the numbers after that for the entries of `views`.
     slots: tuple[int, ...]
     views: tuple[View, ...] = ()
 
@@ -42,7 +43,7 @@ def lower(op: Op, typed: TypedOp, ignore_nan: bool) -> Lowered:
         return _lower(op, typed, ignore_nan)
     plain = as_plain(op, typed)
     lowered = _lower(plain.op, plain.typed, ignore_nan)
-    # The port of `position` comes after the plain op's operands, and keeps that place in the op.
+    # Map the plain op's slots back to this op's. In both, `position` follows the last operand.
     views = [(*plain.views, View(len(op.operands)))[slot] for slot in lowered.slots]
     made = tuple(dict.fromkeys(view for view in views if not view.is_whole))
     slots = (v.source if v.is_whole else len(op.operands) + 1 + made.index(v) for v in views)
@@ -130,7 +131,10 @@ def _with_reads(
 
 
 def _counts_along_positions(op: Op, nodes: Sequence[Node], seed: int, counter: int) -> bool:
-    """Whether `position` is a term of the counter, and nothing else in the two counts."""
+    """Whether the counter is `position` plus other terms.
+
+    Neither those terms nor the seed may depend on `position` or on a coordinate.
+    """
 
     def counts(node: Node) -> bool:
         return node.kind is p.POSITION or (node.kind is p.INPUT and op.operands[node.slot].is_place)

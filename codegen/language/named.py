@@ -1,4 +1,4 @@
-"""An op's named axes: which the call has, which it reduces, and what that makes of each tensor."""
+"""An op's named axes, and the levels, dependences and linear formulas that follow from them."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -14,12 +14,12 @@ from codegen.python._axes import OPERATORS, Formula, Pattern
 
 @dataclass(frozen=True)
 class NamedAxes:
-    """Each operand holds its own pattern."""
+    """The axes of an op that has shapes. Each tensor's shape is in its Operand, as `pattern`."""
 
     axes: tuple[str, ...]  # the call's, in order; DOTS stands for any number of them
     reduced: tuple[str, ...]  # in the same order
     lengths: tuple[tuple[str, Formula], ...]
-    texts: tuple[str, ...]  # "len(name) = expression" for each of those
+    texts: tuple[str, ...]  # "len(name) = expression" for each of `lengths`
 
     @property
     def kept(self) -> list[str]:
@@ -27,7 +27,7 @@ class NamedAxes:
 
 
 def level_along(names: Iterable[str], reduced: Sequence[str]) -> Level:
-    """That of a value which changes along these axes. An elementwise op has no rows."""
+    """The level of a value that changes along these axes. With no reduced axis it is ELEMENT."""
     return Level.ROW if reduced and {*reduced}.isdisjoint(names) else Level.ELEMENT
 
 
@@ -49,7 +49,11 @@ def dependences(
 
 
 def linear_formulas(nodes: Sequence[Node], scalars: Sequence[str]) -> dict[int, Formula]:
-    """Those of the integer nodes that the host can work out, and that are linear in the places."""
+    """By node, the formula of each integer that the host can work out.
+
+    Such a node is made of literals, integer scalars, lengths and coordinates (PLACE), and is linear
+    in the coordinates.
+    """
     found: dict[int, Formula] = {}
     for place, node in enumerate(nodes):
         kind, args = node.kind, [found.get(arg, ()) for arg in node.args]

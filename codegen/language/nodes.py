@@ -38,7 +38,7 @@ class Reducer:
     indexed: bool = False
     skips_nan: bool = False
     small: bool = False  # a sum of integers so small that a run of them fits 32 bits
-    passes: int = 1  # that it makes over the row
+    passes: int = 1  # how many passes it makes over the row
 
 
 class Node(NamedTuple):
@@ -74,7 +74,7 @@ class Node(NamedTuple):
 
     @property
     def stages(self) -> int:
-        """How many it needs. A threshold first needs the row's extremes."""
+        """How many stages it needs. A threshold has one for the extremes, and one to search."""
         return 2 if self.kind is p.THRESHOLD else int(self.reduces or self.scans)
 
     @property

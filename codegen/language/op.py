@@ -30,10 +30,11 @@ class Op:
     operands: tuple[Operand, ...]  # the inputs, then the outputs
     scalars: tuple[tuple[str, Number], ...]  # one with an int for its default is an integer
     nodes: tuple[Node, ...]
-    # An op stores each output once, or if it has shapes perhaps in several parts.
-    results: tuple[int, ...]  # the node of each store
-    targets: tuple[tuple[int, ...], ...]  # those of its subscripts
-    stores: tuple[int, ...]  # and the number of its output
+    # The next three have an entry for each store. An output has one store, except that with shapes
+    # it may have several, such as y[0] and y[1].
+    results: tuple[int, ...]  # the node of the stored value
+    targets: tuple[tuple[int, ...], ...]  # the nodes of its subscripts
+    stores: tuple[int, ...]  # the number of the output that it writes
     axis: tuple[int, ...] | None  # as written; None leaves it to the family
     formulas: tuple[str, ...]  # "name = expression" for each let and output, normalised
     limits: tuple[int | str, ...]  # the k of each rank: a number, or the name of a scalar
@@ -91,7 +92,7 @@ class Op:
 
     @cached_property
     def uses_index(self) -> bool:
-        """Whether its kernels count along the reduced axes."""
+        """Whether its kernels need each element's index along the reduced axes."""
         reduced = self.named.reduced if self.named else ()
         placed = any(node.kind is p.PLACE and (node.field,) == reduced for node in self.nodes)
         return placed or self.uses(*p.INDICES, *p.SCANS)
@@ -119,7 +120,7 @@ class Op:
         return [at for at, y in zip(self.results, self.stores, strict=True) if y == output]
 
     def subscripts_of(self, slot: int) -> list[tuple[int, ...]]:
-        """Those of each subscripted load or store of an operand."""
+        """The subscripts' nodes, for each subscripted load or store of an operand."""
         stored = zip(self.targets, self.stores, strict=True)
         loads = [node.args for node in self.nodes if node.kind is p.GATHER and node.slot == slot]
         return loads + [target for target, y in stored if target and len(self.inputs) + y == slot]

@@ -65,7 +65,7 @@ def parse_ops(
         assert body  # its expressions have all been read before
         return _parse(body, ops)
 
-    # An op that calls one of these gets it without the lets.
+    # The shown lets are added last, so an op that calls one of these sees only its own outputs.
     shown = {
         name: with_lets_shown(ops[name], bodies[name].definition, lets, parse)
         for name, lets in show.items()

@@ -17,7 +17,7 @@ def parts_of(pattern: Pattern) -> list[Part]:
 
 
 def brackets_of(pattern: Pattern) -> list[Part]:
-    """In the order of the subscripts."""
+    """The parts that stand in brackets, in the order of their subscripts."""
     return [part for part in parts_of(pattern) if part.picked]
 
 

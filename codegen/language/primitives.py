@@ -66,7 +66,7 @@ class Primitive:
     written: Written = Written.CALL
     reserved: bool = True  # else it gives way to a user's name
     keywords: tuple[str, ...] = ()  # its named arguments
-    means: str = ""  # if it is only a shorthand: the expression of `a` that the parser puts instead
+    means: str = ""  # for a shorthand: the expression, in terms of `a`, that replaces a call
     cpp: str = ""  # a format of the arguments and the `node`; by default, a call of math::NAME
 
     def __post_init__(self) -> None:
@@ -138,7 +138,7 @@ NUMBER = _leaf("number", "", Level.CALL)
 INDEX = _leaf("index", "i64(index)", Level.ELEMENT, Written.NAME)
 POSITION = Primitive("position", 0, _OWN, level=Level.ELEMENT, written=Written.NAME, reserved=False)
 COUNT = _leaf("count", "constants.count", Level.CALL, Written.NAME)
-# An element's place along the named axis `field`, and that axis's length.
+# An element's coordinate along the named axis `field`, and that axis's length.
 PLACE = _leaf("place", "", None)
 LENGTH = _leaf("length", "", Level.CALL)
 OUT_MAX = _leaf("out_max", "", Level.CALL, Written.NAME)
@@ -245,7 +245,8 @@ THRESHOLD = Primitive("threshold", 3, Typing.REDUCER, level=Level.ROW, reserved=
 
 CUMSUM = _running("cumsum", 1, "mirrored(g)")
 CUMPROD = _running("cumprod", 1, "back(a) * before")
-_IS_RECORD = "a == upto or a != a and upto != upto"  # among equals, the latest is the extreme
+# Whether this element is the running extreme. Among equal elements the latest one is.
+_IS_RECORD = "a == upto or a != a and upto != upto"
 CUMMAX, CUMMIN = (_running(name, 1, f"where({_IS_RECORD}, back(not ({_IS_RECORD})), 0)")
                   for name in ("cummax", "cummin"))
 SCAN = _running("scan", 2, "back(a) * before; back(a)", 16)
@@ -276,7 +277,7 @@ NARROW = Primitive("narrow", 4, _OWN, cost=20, written=_OTHERWISE,
 LOADS = (INPUT, GATHER, READ)
 # The reducers that pick one element.
 EXTREMES = (MAX, MIN, ARGMAX, ARGMIN, THRESHOLD)
-# What follows the NaN policy.
+# The primitives whose results depend on the NaN policy.
 ORDERING = (*EXTREMES, CUMMAX, CUMMIN, RANK)
 SHIFTS = (SHIFT_LEFT, SHIFT_RIGHT)
 # What gives a place along the reduced axes.

@@ -108,18 +108,21 @@ class Fuser:
 
     def search(self, threshold: Node) -> int:
         add, (value, weight, total) = self.graph.add, (self.places[arg] for arg in threshold.args)
-        # NaN ranks at one end of the row, so the extreme at the other end skips it.
+        # The search needs the first and the last element in rank order. NaN ranks at one end, so
+        # the extreme at the other end must skip it.
         top = self.heeding_nan(MAX, threshold)
         bottom = replace(MIN, skips_nan=threshold.dtype.is_float and not top.skips_nan)
         ends = [self.result(end, threshold.args[:1], threshold, "") for end in (bottom, top)]
-        if self.sizes[threshold.args[1]] <= 1:  # it counts, and a row has under 2^31 elements
+        # Integer weights of at most 1 add up within an i32, since a row has under 2^31 elements.
+        if self.sizes[threshold.args[1]] <= 1:
             weight = add(Node(p.CONVERT, (weight,), I32))
         bits = significant_bits(self.nodes, threshold.args[0], self.inputs)
         reducer = replace(BUCKET_SUMS, passes=math.ceil(bits / _DIGIT_BITS))
         slot = sum(node.kind is p.NARROW for node in self.graph.nodes)
         summed = self.graph[weight].dtype
         bucket = add(Node(p.BUCKET, (value, weight), summed, slot))
-        # The search takes a step after each pass, so the passes wait for all that a step needs.
+        # NARROW runs after every pass, and needs `total` and the extremes. Making them arguments of
+        # the reduction too puts its stage after the stages that compute them.
         sums = add(Node(p.REDUCE, (bucket, total, *ends), summed, reducer=reducer))
         return add(Node(p.NARROW, (sums, total, *ends), threshold.dtype, slot, reducer=top))
 

@@ -1,4 +1,4 @@
-"""Gives an op that has `shapes` its named axes, and refuses what those cannot mean."""
+"""Gives an op that has `shapes` its named axes, and checks its lengths and stores against them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -37,7 +37,7 @@ def with_shapes(op: Op, definition: Definition, lengths: dict[str, tuple[Formula
 
 
 def _call_axes(op: Op, shaping: Shaping) -> tuple[str, ...]:
-    """In the first output's order, except that the reduced ones keep the order of `axis`."""
+    """The call's axes in the first output's order, but the reduced ones in the order of `axis`."""
     tensors = (*op.operands[len(op.inputs) :], *op.operands)
     placed = [node.field for node in op.nodes if node.kind is p.PLACE]
     names = [name for tensor in tensors for name in axes_in(tensor.pattern)]
@@ -61,7 +61,7 @@ def _check_reduced(op: Op, definition: Definition) -> None:
 
 
 def known_names(patterns: Sequence[Pattern], named: NamedAxes) -> set[str]:
-    """Those whose lengths follow from tensors of these shapes, and from `lengths`."""
+    """The names whose lengths follow from tensors of these shapes, and from `lengths`."""
     facts = [{part.name for part in axis if part.name} for pattern in patterns for axis in pattern]
     known: set[str] = set()
     while True:
@@ -108,7 +108,12 @@ def _check_names(op: Op, shaping: Shaping) -> None:
 
 
 def _check_stores(op: Op, definition: Definition) -> None:
-    """Two elements may be stored in one place only if the subscripts could tell them apart."""
+    """Refuses a store that would write one element again for each step along some axis.
+
+    So each axis that a store runs over must be in its output's shape, or one of its subscripts must
+    depend on that axis. A store with += is exempt, but may not mix adding once a row with adding
+    for each element.
+    """
     named = op.named
     assert named
     follows = dependences(op.nodes, [operand.pattern for operand in op.operands], named)

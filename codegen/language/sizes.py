@@ -1,4 +1,4 @@
-"""Bounds the bits that values need, so that a kernel may spend less on them."""
+"""Bounds the bits that values need, for 32-bit sums of integers and for a threshold's passes."""
 
 import math
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from codegen.language.primitives import Typing
 SMALL = 2**20
 
 _CHOICES = (p.WHERE, p.MAXIMUM, p.MINIMUM, p.RELU, p.ABS, p.NEG, p.CONVERT)
-# The stored bits of each float's mantissa. No narrower one has more than 3.
+# The stored mantissa bits of each float type. The types that are not listed have at most 3.
 _MANTISSA = {BY_NAME[name]: n for name, n in {"f64": 52, "f32": 23, "f16": 10, "bf16": 7}.items()}
 
 
@@ -26,7 +26,7 @@ def sizes_of(nodes: Sequence[Node], inputs: Sequence[DType]) -> list[float]:
 
 
 def significant_bits(nodes: Sequence[Node], place: int, inputs: Sequence[DType]) -> int:
-    """How many of a typed node's leading bits may be other than 0. A widened float has fewer."""
+    """How many leading bits of a typed node may be nonzero. A widened float ends in zeros."""
     dtype, node = nodes[place].dtype, nodes[place]
     while node.kind in (p.CONVERT, p.NEG, p.ABS) and node.dtype.is_float:
         node = nodes[node.args[0]]

@@ -83,7 +83,7 @@ def assign_types(
     written = op.operands[len(inputs) :]
 
     def default(output: int) -> DType:
-        """Of an output with several stores, the one that holds the most."""
+        """An output's default type. Among several stores a float wins, and then the widest."""
         own = (root for root, y in zip(roots, op.stores, strict=False) if y == output)
         as_it_is = written[output].accumulates or written[output].is_unrounded
         types = (nodes[at].dtype if as_it_is else default_type(values[0], nodes, at) for at in own)

@@ -1,8 +1,9 @@
 """Decides which subscripted outputs a call may write over an input.
 
 That is safe if one thread makes all loads and stores of an element, since a thread loads before it
-stores. So all of them must have the same subscripts, apart from literals, and no other place of the
-call may have those too. Only the caller knows that, and promises it with `unique`.
+stores. So all loads and stores of the tensor must have the same subscripts, apart from literals,
+and no two elements of the call may pick the same entry. Only the caller can know the latter, and
+`unique` is that promise.
 """
 
 from dataclasses import replace
@@ -26,11 +27,12 @@ def with_unique(op: Op, definition: Definition) -> Op:
 
 
 def updated_by(op: Op, output: int) -> list[int]:
-    """The subscripted inputs that the operand in this slot may be."""
+    """The slots of the subscripted inputs that the output in this slot may overwrite in place."""
     stored = op.operands[output]
     if output < len(op.inputs) or not stored.subscripts:
         return []
-    # A key is read again for each store, which may be after an earlier store has changed it.
+    # An input that subscripts read is never overwritten: it is read again for each store, and an
+    # earlier store could have changed it by then.
     slots = sorted({*range(len(op.inputs))} - _keys(op))
     return [slot for slot in slots if _are_alike(op, slot, output)]
 
@@ -57,9 +59,11 @@ def _are_alike(op: Op, source: int, output: int) -> bool:
         if not (op.named and is_view(op.nodes[places[0]], brackets_of(stored.pattern)[number])):
             moving.append(places[0])
     if not moving:
-        # Only shapes see to it that an output with no `+=` has every axis of the call.
+        # All subscripts are views. With shapes and no +=, _check_stores of shape_rules.py has made
+        # sure that no two elements of the call store to the same entry. Otherwise they may.
         return bool(op.named) and not stored.accumulates
     nodes = [op.nodes[at] for at in needed_by(op.nodes, moving)]
     read = {op.inputs[node.slot] for node in nodes if node.kind in p.LOADS}
-    # A subscript that waits for a reducer is loaded after the last barrier.
+    # A load whose subscript needs a reducer's result may come after the row's last barrier, and so
+    # after another thread's store.
     return bool(read) and read <= op.unique and not any(node.depth for node in nodes)

@@ -1,8 +1,9 @@
 """Turns an op that has shapes into a plain one, whose operands are views of the caller's tensors.
 
-A subscript that is linear in the axes becomes strides and an offset of its operand. If it may leave
-the tensor, the kernel still gets it as a "slide", and only tests its bounds. A place along an axis,
-and the value of a slide, is an operand with strides and no memory.
+A subscript that is linear in the coordinates is folded into the strides and the offset of its
+operand. Unless it is a literal or the bracket's own name, it may be out of range, so the kernel
+still gets its value and tests its bounds. Such a subscript is called a slide. The value of a slide,
+and a coordinate (PLACE), each come from an operand that has strides and no memory.
 """
 
 from collections.abc import Sequence
@@ -21,14 +22,15 @@ from codegen.language.primitives import Level
 from codegen.language.types import TypedOp
 from codegen.python._axes import Formula
 
-# The `field` of a load: its value is a slide, or a place along an axis, or it has a `fill`.
+# The values of a load's `field`: it gives a slide, it gives a coordinate, or its input has a
+# `fill`.
 SLIDE, PLACE, FILLED = "slide", "place", "filled"
 # The `source` of a view that has no memory.
 NO_TENSOR = -1
 
 
 class View(NamedTuple):
-    source: int  # the place of its tensor among the op's operands
+    source: int  # the number of its tensor among the op's operands, or NO_TENSOR
     # For each bracket, the subscript that becomes strides and an offset, or (). With no tensor, the
     # one formula is the view's value.
     folded: tuple[Formula, ...] = ()
@@ -55,7 +57,7 @@ class _Viewer:
         self.op, self.typed, self.types = op, typed, (*typed.inputs, *typed.outputs)
         self.formulas = linear_formulas(typed.nodes, [*dict(op.scalars)])
         self.graph, self.places = NodeList(), list[int]()
-        self.loaded: dict[View, int] = {}  # the slot that each has until they are sorted
+        self.loaded: dict[View, int] = {}  # each view's provisional slot, until `plain` sorts them
 
     def plain(self) -> Plain:
         op, typed, first = self.op, self.typed, len(self.op.inputs)
@@ -129,7 +131,7 @@ class _Viewer:
     def access(
         self, slot: int, subscripts: Sequence[int], each_element: bool
     ) -> tuple[View, tuple[int, ...]]:
-        """The view that these subscripts of a tensor make, and those that the kernel gets."""
+        """The view that an access makes, and the nodes of the subscripts that the kernel gets."""
         nodes, operand = self.typed.nodes, self.op.operands[slot]
         brackets = brackets_of(operand.pattern)
         views = [is_view(nodes[at], b) for at, b in zip(subscripts, brackets, strict=True)]
@@ -138,8 +140,10 @@ class _Viewer:
         others = [at for at, is_one in zip(subscripts, views, strict=True) if not is_one]
         sliding = [at for at in others if has_places(self.formulas.get(at, ()))]
         rest = (nodes[at].kind for at in needed_by(nodes, {*others} - {*sliding}))
-        # A kernel takes all of an access's keys that have no memory for slides, or none of them.
-        # And a window may start at either half of a byte.
+        # Slides are only for loads and stores that are made for each element. A 4-bit tensor has
+        # none, since a window could start in the middle of a byte. And the kernel treats an
+        # access's keys with no memory either all as slides or none, so there are no slides if
+        # another subscript needs a coordinate or `position`.
         if not each_element or self.types[slot].packed or {*rest} & {p.PLACE, p.POSITION}:
             sliding = []
         folded = (

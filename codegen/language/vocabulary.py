@@ -38,12 +38,12 @@ MAX_INPUTS = 16
 MAX_OUTPUTS = 8
 MAX_SCALARS = 16
 MAX_REDUCERS = 16  # with the scans
-MAX_PASSES = 64  # over a row, of which a threshold makes up to 22
+MAX_PASSES = 64  # over a row; one threshold makes up to 23
 MAX_RANKS = 8  # uses of `rank`, each of which keeps a list in shared memory
 MAX_RANKED = 256  # its k
 MAX_RANK = 12
 MAX_SUBSCRIPTS = 4
-MAX_NAMES = 24  # of an op's axes, with those that stand only in brackets
+MAX_NAMES = 24  # an op's named axes, including those that stand only in brackets
 LONGEST_FORMULA = 64  # the terms of a length, or of a subscript that becomes strides
 # What a kernel has room for. Each use of a tensor takes one, and each with subscripts two.
 MAX_KERNEL_OPERANDS = MAX_INPUTS + MAX_OUTPUTS

@@ -1,4 +1,4 @@
-"""Completes a problem of an op that has shapes, as the library lines up such a call."""
+"""Completes a problem of an op that has shapes, by the rules that the library applies to a call."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -27,12 +27,12 @@ from codegen.python._axes import (
 
 
 def complete(variant: Variant, stated: Stated, where: Location) -> Problem:
-    """For an op with shapes or without."""
+    """Completes a problem of any op, with shapes or without."""
     return (_NamedCompleter if variant.op.named else Completer)(variant, stated, where).problem()
 
 
 def names_of_axes(problem: Problem) -> list[str]:
-    """One for each of the call's axes, so DOTS may stand several times, or not at all."""
+    """The name of each of the call's axes. DOTS appears once for each axis that it stands for."""
     assert problem.variant.op.named
     return _names_of_axes(problem.variant.op.named.axes, problem.lengths)
 
@@ -100,7 +100,7 @@ class _NamedCompleter(Completer):
                 raise self.error("shape", "", f"{problem}; give the shape of a tensor that has it")
 
     def stated_shape(self, operand: Operand) -> Shape:
-        """One shape for all goes to the inputs that are written like the first."""
+        """A shape that names no tensor applies to each input with the first input's pattern."""
         shapes, name = self.stated.shapes, operand.name
         if name in shapes:
             return shapes[name]
@@ -144,7 +144,7 @@ class _NamedCompleter(Completer):
 
 
 def viewed(problem: Problem, view: View) -> ProblemTensor:
-    """What a kernel's operand sees of a problem's tensor."""
+    """The tensor that a kernel sees for a view, with its subscripts folded into the strides."""
     names = names_of_axes(problem)
     values = dict(problem.variant.op.scalars) | dict(problem.scalars) | dict(problem.lengths)
     tensor = ProblemTensor("", I64, (), (), 0, (0,) * len(names), (1,), {})

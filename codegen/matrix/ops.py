@@ -86,7 +86,7 @@ def _scalar_default(value: Value, name: str) -> Number:
 
 
 def _store_key(key: Text) -> tuple[Text, Source | None, bool]:
-    """The name in an output's key, that name with its subscripts if it has any, and whether +=."""
+    """Splits an output's key into its name, its subscripted form or None, and whether it has +=."""
     parts = re.fullmatch(r"\s*((\w+)\s*(\[.*?)?)\s*([-+*/]=)?\s*", key.text, re.DOTALL)
     if not parts or not (parts[3] or parts[4]):
         return key, None, False

@@ -66,7 +66,7 @@ def read_shaping(
 def _read_patterns(
     value: Value, tensors: Sequence[str], mistakes: Mistakes
 ) -> tuple[dict[str, Pattern], dict[str, Location], dict[str, Location]]:
-    """Each tensor's pattern and its place, and where each axis first stands."""
+    """Each tensor's pattern, its location in the file, and the first location of each axis."""
     table = as_table(value, 'tensors with shapes, as in {x: "N C", y: "N"}')
     patterns, places, axes = {}, {}, dict[str, Location]()
     before = mistakes.count

@@ -94,12 +94,15 @@ class Problem:
 
     @property
     def stated_axes(self) -> tuple[int, ...]:
-        """Those that its call gives: none if the op names them."""
+        """The axes that its call passes: none if the op has shapes."""
         return () if self.variant.op.named else self.axes
 
     @property
     def integers(self) -> tuple[tuple[str, int], ...]:
-        """The scalars that may shape its layout, where they differ from their defaults."""
+        """The integer scalars that differ from their defaults, if the op has shapes.
+
+        Lengths and strides may follow from them, so they are part of the problem's layout.
+        """
         op, stated = self.variant.op, dict(self.scalars)
         own = (
             (n, stated.get(n, usual), usual) for n, usual in op.scalars if isinstance(usual, int)

@@ -23,7 +23,7 @@ struct Operand {
   std::int64_t start = 0;  // elements between an aligned address and the lowest one of the tensor
   // If set, the call gives this, and not the tensor of rank 0 that holds it.
   std::optional<c::Number> number;
-  std::int64_t uses = 1;  // the loads or stores that the op makes of it for each element
+  std::int64_t uses = 1;  // how many subscripted loads or stores of it each element makes
 
   bool is_packed() const { return TW_C(dtype_bits)(dtype) < 8; }
   std::int64_t bytes(std::int64_t elements) const {
@@ -45,8 +45,8 @@ struct Workload {
   bool ignore_nan = false;
   bool batch_invariant = false;
   bool nondeterministic = false;  // whether dispatch may pick an atomic instance
-  // For an op that has shapes. `arranged` has each tensor as an op without shapes would take it:
-  // with its axes in brackets first, and then one for each of the call's.
+  // These three are for an op that has shapes. `arranged` has each tensor as an op without shapes
+  // would take it: first its axes in brackets, and then one axis for each of the call's axes.
   std::vector<Operand> arranged;
   std::vector<std::string> axis_names;  // of each of the call's axes
   std::map<std::string, Lengths> lengths;

@@ -291,7 +291,8 @@ Case::Case(const std::string& text, const tools::Variant& variant)
     } else if (name == "invariant") {
       workload.batch_invariant = true;
     } else if (name == "scalars") {
-      // The integers of an op with shapes may be what its exact tensors were made for.
+      // In an op with shapes, lengths may follow from the integer scalars. So those must not change
+      // if the case gives its tensors exactly.
       vary_scalars(workload, workload.has_shapes() && is_exact);
     } else if (name == "alpha") {
       if (workload.op->blends) workload.scalars.end()[-2] = 4;

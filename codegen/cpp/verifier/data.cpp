@@ -74,8 +74,10 @@ class Row {
     return nearest(data_ == Data::kRandom ? 0.5 + unit(random) : random & 2 ? 2 : 0.5, format_);
   }
 
-  // The factors of a recurrence. Those of size 1 keep it exact and forget nothing, so that a step
-  // which is lost or out of order shows to the row's end. The others decay, or restart it.
+  // A factor `a` of scan(a, b). Factors of 1 and -1 keep the arithmetic exact and let no term
+  // decay, so a step that is lost or out of order changes every later result. Some kinds of data
+  // instead have factors a little below 1 in magnitude, or a few zeros, which restart the
+  // recurrence.
   Bits decay_at(std::int64_t column) const {
     const Bits random = scramble(~seed_ + column);
     if (data_ == Data::kSpecial || data_ == Data::kWide) return at(column);
@@ -169,7 +171,8 @@ Bits key(Bits random, const Lengths& ranges, Data data, const Format& format) {
                     format.highest());
 }
 
-// The keys of an update in place: the numbers from -1 on, shuffled.
+// Fills the keys of an update in place with consecutive numbers, shuffled. With more than two keys
+// they start from -1, so that one is padding.
 void fill_distinct(tools::Bytes& memory, Lengths offsets, const Format& format, Bits seed) {
   std::shuffle(offsets.begin(), offsets.end(), std::mt19937_64(seed));
   std::int64_t next = offsets.size() > 2 ? -1 : 0;

@@ -16,14 +16,14 @@ struct Layouts {
   bool keepdims = false, broadcast = false;
 };
 
-// `what` names it in the UsageError for a bad one.
+// Parses a non-negative integer. `what` names it in the UsageError for bad text.
 std::int64_t parse_count(const std::string& text, const std::string& what);
 Lengths parse_axes(const std::string& digits, std::size_t rank);
 
 // Gives a tensor its shape and strides. One that `sets_shape` has zero strides in place of 1s.
 void lay_out(tools::Operand& tensor, const Lengths& shape, const std::string& layout,
              bool sets_shape);
-// Makes an input a number that its type holds.
+// Replaces an input tensor with a plain number that its dtype can hold.
 void make_number(tools::Operand& input);
 // Brings the 4-bit tensors among these operands to the nearest layout that they can have.
 void pack(tools::Workload& workload, int first, int end);

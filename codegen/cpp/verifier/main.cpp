@@ -116,8 +116,9 @@ class VariantCheck {
       // An instance may well refuse the cases that the user chose, so long as another takes them.
       const bool ran = options_.cases.empty() ? candidate.worked : candidate.passed > 0;
       const bool idle = !ran && !candidate.failed;
-      // An op's shapes may rule out every layout that an `auto` kernel takes, as pairs that are
-      // interleaved rule out whole vectors.
+      // An op's shapes may rule out every layout that some `auto` kernel takes, so such a kernel
+      // may run no case. For example, "(D [2])" has the stride 2 along D, and never gives
+      // contiguous vectors.
       const bool may_idle = !options_.cases.empty() ||
                             (tools::blank_workload(variant_).has_shapes() && candidate.instance &&
                              std::string_view(candidate.instance->tile) == "auto");

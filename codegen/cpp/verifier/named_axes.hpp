@@ -20,9 +20,10 @@ class NamedAxes {
 
   explicit NamedAxes(const tools::Workload& workload);
 
-  // Those that `lengths` does not give, in the order in which the shapes first have them.
+  // The names whose lengths the op's `lengths` does not give, in order of first appearance.
   std::vector<std::string> free_names() const;
-  // Whether it is the last name of some tensor, and so may have to be a whole number of vectors.
+  // Whether this name comes last in some tensor's shape, so that a kernel may need its length to be
+  // a multiple of the vector width.
   bool is_fastest(const std::string& name) const;
   // The place of "..." among a tensor's axes, or -1.
   int dots_of(int operand) const;
@@ -33,7 +34,7 @@ class NamedAxes {
 
   // Adds the lengths that `lengths` gives, as far as they follow from those that are known.
   void compute(const tools::Workload& workload, Known& known) const;
-  // What the shapes of the workload's first `operands` tensors give.
+  // The lengths that follow from the shapes of the workload's first `operands` tensors.
   Known solve(const tools::Workload& workload, int operands) const;
   Lengths shape_of(int operand, const Known& known) const;
   Lengths call_shape(const Known& known) const;

@@ -1,4 +1,4 @@
-// Makes each tensor's shape from the lengths of the names, and checks what the op asks of those.
+// Makes each tensor's shape from the lengths of the named axes, and checks that the call is valid.
 #include "verifier/named_case.hpp"
 
 #include "tools/text.hpp"
@@ -62,7 +62,8 @@ void lay_out_named(tools::Workload& workload, const std::string& lengths, const 
       throw UsageError("--case: that input cannot be a number");
     make_number(workload.operands[input]);
   }
-  // Without those axes, or with that number, the inputs may give less than they were made from.
+  // An input that lost an axis above, or became a number, no longer gives all its lengths. So solve
+  // again from the inputs as they now are; call_shape throws if a length is missing.
   const NamedAxes::Known given = named.solve(workload, inputs);
   named.call_shape(given);
   known[kDots] = given.at(kDots);

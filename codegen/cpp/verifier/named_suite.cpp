@@ -9,7 +9,8 @@
 namespace tilewright::verifier {
 namespace {
 
-// One name of a case is long. In an aligned case, each tensor's last name is whole vectors.
+// In each case one named axis is long, and the others are short. In an aligned case, the last name
+// of each tensor has a length that is a multiple of the vector width.
 constexpr std::int64_t kLongAligned[] = {16, 64, 256, 1024, 4096, 16384};
 constexpr std::int64_t kLongOdd[] = {1, 2, 7, 18, 33, 130, 1000, 4099, 9002};
 constexpr std::int64_t kShortAligned[] = {16, 16, 32, 48};
@@ -53,11 +54,12 @@ std::string draw_lengths(const NamedAxes& named, std::size_t long_name, bool ali
   return text.empty() ? "none" : text;
 }
 
-// The elements of the case's shape or of its largest tensor, or -1 if it is no valid call.
+// The number of elements in the case's shape or in its largest tensor, whichever is more. It is -1
+// if the case is no valid call.
 std::int64_t size_of(const std::string& text, const tools::Variant& variant) {
   try {
     const tools::Workload workload = Case(text, variant).workload;
-    // Which splits of a 4-bit tensor's last axis keep its pairs together is left to the library.
+    // Ask the library whether the op's shapes keep the two elements of each byte together.
     if (workload.has_packed() &&
         TW_C(supports)(tools::Call(workload, nullptr).get()) == c::kInvalidArgument)
       return -1;
@@ -66,7 +68,7 @@ std::int64_t size_of(const std::string& text, const tools::Variant& variant) {
     return size;
   } catch (const tools::UsageError&) {
     return -1;
-  } catch (const WrongShapes&) {  // its run reports that
+  } catch (const WrongShapes&) {  // keep the case, so that running it reports the fault
     return 0;
   }
 }
@@ -81,12 +83,12 @@ std::vector<std::string> named_cases(const tools::Variant& variant, bool full, s
   for (int turn = 0; turn < (full ? 240 : 60); ++turn) {
     const bool aligned = turn % 2 == 0;
     const int own = turn / 2;
-    // Every other case has the data that shows a lost element.
+    // About half the cases take the first kind of data, which shows a lost element.
     const std::uint64_t choice = scramble(seed + turn);
     const std::string words = (aligned ? one_of(kAlignedLayouts, own) : one_of(kOddLayouts, own)) +
                               (" data=" + kinds[choice % 2 * (choice >> 8) % kinds.size()]);
     for (int attempt = 0; attempt < kAttempts; ++attempt) {
-      // The limit rises, for the ops whose own lengths allow no small case.
+      // The limit doubles every 16 attempts, since the `lengths` of some ops allow no small case.
       const std::int64_t most = std::int64_t{full ? 200000 : 50000} << attempt / 16;
       const bool empty = !aligned && own >= 1 && own <= kEmptyCases;
       const std::string text =

@@ -1,4 +1,4 @@
-// Ranks and thresholds on ranges.
+// The reference for `rank` and `threshold`, where each term is a range of possible values.
 #include <algorithm>
 
 #include "verifier/arithmetic.hpp"
@@ -25,8 +25,9 @@ std::pair<long double, long double> sizes_of(const Value& term, const Format& ty
   return {x.nan ? std::min(lo, nan) : lo, x.nan ? std::max(hi, nan) : hi};
 }
 
-// The threshold's size: at its least, or with `at_most` at its greatest. It rises with each value
-// and each weight, and falls as the total rises, so the ends of their ranges give the ends of its.
+// The lower bound of the threshold, or with `at_most` its upper bound, in the order of sizes_of.
+// The threshold rises with each value and each weight, and falls as the total rises, so its bounds
+// follow from the ends of their ranges.
 long double threshold_end(const Threshold& asked, bool at_most) {
   std::vector<Standing> order;
   for (const Value& term : asked.values) {

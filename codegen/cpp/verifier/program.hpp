@@ -15,14 +15,14 @@ namespace tilewright::verifier {
 struct ProgramText {
   const char* signature;  // "sum f16 -> f32"
   const char* axes;       // those of a call that names none: "all", or a list
-  // For an op with shapes: "axes" and the call's axes, where a reduced one ends in "!". Then, after
-  // a ";" each, a name and the terms of its length in postfix order, as in "K length:M number:1
-  // add:0".
+  // For an op with shapes: the word "axes" and the call's axes, where a reduced one ends in "!".
+  // Each entry of `lengths` follows after a ";", as its name and its terms in postfix order. So `K:
+  // len(M) + 1` is "K length:M number:1 add:0".
   const char* named;
   // For each store: its output, its node, and those of its subscripts, with commas between them.
   const char* results;
-  const char*
-      nodes;  // "kind type argument... [=value] [row] [fast] [reverse] [exclusive];" for each
+  // For each node: "kind type argument... [=value] [row] [fast] [reverse] [exclusive];".
+  const char* nodes;
 };
 
 extern const ProgramText kPrograms[];  // ends with a row of nulls
@@ -70,7 +70,7 @@ struct Program {
   Program(const ProgramText& text, const c::OpInfo& op);
 
   bool uses(Kind kind) const;
-  // Those of each load or store of an operand that has any.
+  // The subscripts' nodes, for each subscripted load or store of an operand.
   std::vector<std::vector<int>> subscripts_of(int operand) const;
   // Whether subscripts are worked out from this input.
   bool is_key(int input) const { return keys >> input & 1; }

@@ -18,7 +18,7 @@ inline bool is_fixed(const c::InstanceInfo& instance) {
 std::vector<std::string> suite(const tools::Variant& variant, const Program& program, bool full,
                                std::uint64_t seed);
 
-// The part of it for the instances of an op with shapes that are not fixed.
+// The cases for an op that has shapes, apart from those of its fixed instances.
 std::vector<std::string> named_cases(const tools::Variant& variant, bool full, std::uint64_t seed);
 
 }  // namespace tilewright::verifier

@@ -13,8 +13,8 @@ bool is_whole(const Reals& x) { return x.lo == x.hi && x.lo == std::rint(x.lo); 
 
 }  // namespace
 
-// The worst case has each term meet count - 1 roundings. Those of a longer chain than kLongestChain
-// cancel in part, or the kernel is too inexact.
+// At worst a term passes through count - 1 roundings. The bound stops growing at kLongestChain: in
+// a longer chain the errors must partly cancel, or the kernel counts as too inexact.
 double summation_error(std::size_t count, const Format& type) {
   constexpr double kLongestChain = 8192;
   const double own_roundings = type.width == 64 ? 2 : 1.001;  // the reference rounds too

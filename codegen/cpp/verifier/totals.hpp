@@ -48,10 +48,12 @@ class Recurrence {
  private:
   std::size_t count = 0;
   Total lo = 0, hi = 0;
-  // h is a sum of terms, each a `b` times the later factors. `size` adds up the terms' sizes, and
-  // `aged` weights each by the number of its factors, since every one of those rounds it.
+  // h is a sum of terms, each a `b` times all later factors. `size` is the sum of their magnitudes.
+  // `aged` is that sum with each term weighted by its number of factors, since each multiplication
+  // rounds it once.
   Total size = 0, aged = 0, largest_size = 0;
-  // The largest product of neighbouring factors: of those that end at the latest, and of any.
+  // The largest magnitude of a product of consecutive factors: among the products that end at the
+  // latest factor, and among all so far.
   Total growth = 1, largest_growth = 1;
   bool only_nan = false, some_nan = false, whole = true;
 };

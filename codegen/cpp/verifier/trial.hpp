@@ -28,8 +28,8 @@ class Trial {
   // Runs an instance, or with none dispatch's pick, and checks every byte that it could reach.
   Verdict run(const c::InstanceInfo* instance, Scratch& scratch);
 
-  // Whether two stores meet in a tensor that is updated in place. The op's `unique` rules that out,
-  // so such a call has no right result.
+  // Whether two stores go to the same element of a tensor that is updated in place. That breaks the
+  // promise of the op's `unique`, so the call has no defined result.
   bool breaks_promise() const;
 
   // The bits that the latest run wrote to a row of each output.

@@ -39,8 +39,9 @@ struct ReducerOf {
   static TW_HOST_DEVICE State result(State state) { return state; }
 };
 
-// Whether merge(low, high) needs the earlier elements in `low`. Only a scan may have such an
-// operator, and the elements that it takes are states.
+// Whether the operator is not commutative, so that merge(low, high) needs the earlier elements in
+// `low`. Only a scan may have such an operator. It has no `take`: `state_of` turns each element
+// into a state, and those are merged.
 template <class Reducer>
 inline constexpr bool kKeepsOrder = false;
 

@@ -5,8 +5,8 @@
 // next digit can give, and adds up the weights of the elements at or above each. Those are ordinary
 // sums, so any kernel can take the passes, and their number depends only on the type.
 //
-// Every pass adds its terms in the same order, and a rounded sum never falls when a term rises. So
-// the sums fall as the key rises, even in floating point, and the search ends on an element's key.
+// Every pass adds its terms in the same order, and rounding is monotonic. So a higher key never has
+// a larger sum, even in floating point, and the search ends on the key of one of the elements.
 #pragma once
 
 #include "tilewright/core/reducers.hpp"
@@ -21,7 +21,7 @@ struct DigitSums {
   W at_least[kLargestDigit];  // the weight of the elements whose digit is at least 1, 2, ...
 };
 
-// An element is its digit and its weight.
+// The reducer of one pass. It takes the digit and the weight of each element.
 template <class W>
 struct BucketSums : ReducerOf<Tuple<u32, W>, DigitSums<W>> {
   static TW_HOST_DEVICE DigitSums<W> identity() { return {}; }
@@ -41,18 +41,21 @@ struct BucketSums : ReducerOf<Tuple<u32, W>, DigitSums<W>> {
   }
 };
 
-// A member of a functor, which starts as zeros. A pass beyond the last changes nothing.
+// The state of one row's search. It is a member of the functor, and must be zero-initialised.
+// Further passes after the last leave the result unchanged.
 template <class T, Nan Policy = Nan::kPropagate>
 class ThresholdSearch {
  public:
-  // What BucketSums takes of an element. A weight that is negative or NaN counts as 0.
+  // An element's digit in this pass, and its weight, for BucketSums. A key below the range that is
+  // still searched has the digit 0, and one above it the largest digit. A weight that is negative
+  // or NaN counts as 0.
   template <class W>
   TW_HOST_DEVICE Tuple<u32, W> bucket(T value, W weight) const {
     const Key above = greater(key_of(value), found_) - found_;
     return tuple(u32(lesser<Key>(above >> shift(), +kLargestDigit)), weight > 0 ? weight : W(0));
   }
 
-  // Takes the sums of one pass. After the last pass it returns the threshold.
+  // Fixes the next digit from the sums of one pass. After the last pass it returns the threshold.
   template <class W, class Total>
   TW_HOST_DEVICE T narrow(const DigitSums<W>& sums, Total total, T smallest, T largest) {
     Key digit = 0;
@@ -69,8 +72,9 @@ class ThresholdSearch {
 
   TW_HOST_DEVICE int shift() const { return greater(kBits - kDigitBits - known_bits_, 0); }
 
-  // A float's magnitude is added to the middle key or subtracted from it. So both zeros have one
-  // key, and the trailing zeros of a widened float stay zeros, which need no passes.
+  // A float's key is kMiddle plus or minus the bits of its magnitude. So -0 and +0 have the same
+  // key, and the low zero bits of a widened float are zeros in its key too, so that no pass has to
+  // find them.
   static TW_HOST_DEVICE Key key_of(T value) {
     const Key bits = bit_cast<Key>(value);
     if constexpr (kIsFloat<T>) {

@@ -39,7 +39,7 @@ struct Split {
   // simply the number of blocks.
   Extent blocks;
   int parts;
-  // This launch stops after it has stored the partial states of this pass. -1 makes all passes.
+  // This launch stops after it has stored the partial states of this pass. -1 runs all passes.
   int stage;
   char* workspace;
   i64 stage_bytes;

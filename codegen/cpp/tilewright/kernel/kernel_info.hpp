@@ -62,10 +62,10 @@ struct KernelInfo {
   bool sums_rows;  // likewise
   bool named;      // whether a named tile sets the shape; else the planner shapes the block
   TileShape shape;
-  int stages;  // one that is repeated counts once for each of its passes
+  int stages;  // the passes that its stages make: a Repeated stage counts once for each
   int ranks;   // the stages that keep a list of a row's largest
-  // The running sums that may need the marks of scan/marks.hpp. There are none unless its scans go
-  // in opposite directions, where a rank counts as going forwards.
+  // How many running sums may need the marks of scan/marks.hpp. It is 0 unless the op has scans in
+  // both directions, where a rank counts as going forwards.
   int marked_sums;
   int mark_bytes;
   int state_bytes;  // the largest of any stage

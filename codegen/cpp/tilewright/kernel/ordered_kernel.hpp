@@ -1,4 +1,4 @@
-// The kernels of the rowwise ops that have a scan: a running sum of some operator, or `rank`.
+// The kernels of the rowwise ops that have a scan, such as `cumsum`, `scan` or `rank`.
 #pragma once
 
 #include "tilewright/kernel/kernel.hpp"

@@ -170,8 +170,8 @@ struct KernelSizes {
   static constexpr int kUnrolledElements = 64, kWrittenElements = 32;
   // The bytes that a thread of `lines` loads at once in a reduction.
   static constexpr int kLineBatchBytes = 192;
-  // The most values of scans that a thread keeps. A scan has one or two for each element of a
-  // batch.
+  // The most values of scans that a thread keeps. For each element of a batch, `scan(a, b)` keeps
+  // two and any other scan one.
   static constexpr int kScannedElements = 32;
   // The bytes of registers that the widened inputs of one patch of a box may fill.
   static constexpr int kPatchBytes = 192;

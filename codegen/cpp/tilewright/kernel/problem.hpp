@@ -32,7 +32,8 @@ struct Stage {
   static constexpr int kPasses = 1;
 };
 
-// A stage that makes several passes, and finishes the functor after each: see core/threshold.hpp.
+// The stage Once, run Passes times, with a call of the functor's `finish` after each pass. The
+// search of core/threshold.hpp uses it.
 template <int Passes, class Once>
 struct Repeated : Once {
   static constexpr int kPasses = Passes;
@@ -60,7 +61,7 @@ struct Ranking : Stage<R, Reads, Scans> {
   static constexpr bool kRanks = true;
 };
 
-// One element of a Scan, as a state.
+// Converts one element of a Scan to a state of its operator.
 template <class Reducer>
 TW_DEVICE typename Reducer::State as_state(typename Reducer::Value value) {
   if constexpr (kKeepsOrder<Reducer>) {
@@ -70,8 +71,9 @@ TW_DEVICE typename Reducer::State as_state(typename Reducer::Value value) {
   }
 }
 
-// Turns an element's total within a stretch into its value of the scan, given the total at which
-// the stretch starts. Call it for the elements in order, with `previous` first equal to `start`.
+// `total` is an element's inclusive total within some stretch of the row, and `start` the total of
+// all elements before that stretch. Replaces `total` with the element's result, inclusive or
+// exclusive. Call it for the stretch's elements in order, with `previous` first equal to `start`.
 template <class Scan, class State>
 TW_DEVICE void continue_from(State start, State& previous, State& total) {
   const State inclusive = Scan::Reducer::merge(start, total);
@@ -85,11 +87,13 @@ using ResultOf = decltype(Nth<S, Stages>::Reducer::result({}));
 // One element's subscripts. The template arguments say what they depend on: Keys has a bit for each
 // key, Index stands for `index`, and Row for any value that is the same along a row.
 //
-// Slides has a bit for each subscript that is linear in the axes. The operand's strides already
-// include such a one, so only its bounds are tested. It is a key with no memory, and if there is
-// any, the other subscripts depend on no such key.
+// Slides has a bit for each subscript that is a slide: a linear function of the element's
+// coordinates, such as `step * J + B - pad` in a pool. The operand's strides and offset already
+// include a slide, so the kernel only tests its bounds. Its value comes from a key that has strides
+// and no memory. If an access has a slide, its other subscripts depend on no key without memory.
 //
-// Filled says that a load gives the same value on either side of the table.
+// Filled says that the input has a `fill`, so a subscript that is too large loads the same value as
+// a negative one.
 template <u32 Keys, bool Index, bool Row, u32 Slides, bool Filled, int N>
 struct Subscripts {
   static constexpr int kCount = N;
@@ -202,7 +206,7 @@ TW_HOST_DEVICE constexpr int passes_of(List<S...>, [[maybe_unused]] int count) {
   return passes;
 }
 
-// The numbers that the scans keep for each element.
+// How many values the scans keep for each element: two for `scan(a, b)`, and one for any other.
 template <class... S>
 constexpr int scanned_numbers(List<S...>) {
   return (0 + ... + (S::kSums || S::kRanks ? 1 + kKeepsOrder<typename S::Reducer> : 0));
@@ -265,7 +269,8 @@ struct Traits {
   static constexpr u32 kRanks = detail::scan_stages(Stages{}, true);
   static constexpr u32 kReversed = detail::reversed_stages(Stages{});
   static constexpr int kScannedNumbers = detail::scanned_numbers(Stages{});
-  // The size of a mark of scan/marks.hpp for one row, which is enough for any running sum.
+  // The bytes of one row's mark (see scan/marks.hpp), which hold the state of any of the running
+  // sums.
   static constexpr int kMarkBytes = greater(detail::largest_state(Stages{}, kSums), 8);
 
   // A reduction has one stage and no full-shape output. If its rows are split, the second pass

@@ -9,8 +9,8 @@
 // `read` is a Reader. If a row input is subscripted, `start` and `finish` take one as their last
 // argument too. Where all elements of a run have the same subscripts, those are computed once and
 // the run moves as a vector. Otherwise its elements move one at a time. A run along which only
-// slides change (see Subscripts, in problem.hpp) moves as a vector too, unless an end of the table
-// cuts it.
+// slides change (see Subscripts, in problem.hpp) moves as a vector too, unless it crosses an end of
+// the table. Such a run is called cut.
 #pragma once
 
 #include "tilewright/kernel/tile.hpp"
@@ -18,7 +18,8 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// A table's length, for a comparison with a subscript that fits an i32.
+// The length of a table's axis n, clamped to 2^31, so that one unsigned comparison tests both
+// bounds of an i32 subscript.
 TW_DEVICE u32 narrow_length(const Table& table, int n) {
   return u32(lesser(table.length[n], i64(1) << 31));
 }
@@ -51,7 +52,7 @@ struct Picked {
     return {exists || Lean ? Offset(offset) : 0, exists, signs < 0};
   }
 
-  // For a functor's Subscripts.
+  // The same as `of`, for the Subscripts that a functor returns.
   template <bool Lean, bool Narrow, class Found>
   static TW_DEVICE Picked by(const Table& table, const Found& found, bool exists) {
     const Picked pick = of<Lean, Found::kSlides, Narrow>(table, found.at, exists);
@@ -198,7 +199,7 @@ struct Locator {
 
 namespace detail {
 
-// Loads each element of the runs with a bit in `cut` by itself.
+// Loads the runs that have a bit in `cut`, one element at a time.
 template <class P, int I, int R, class Args, class Where, class T, int V, int U>
 TW_DEVICE void gather_cut_runs([[maybe_unused]] Vector<T, V> (&vectors)[U],
                                const Locator<P, I, R, Args, Where>& locator,
@@ -230,12 +231,13 @@ TW_DEVICE u64 gather_runs(Vector<T, V> (&vectors)[U],
   const Where& runs = locator.runs;
   using Found = decltype(locator.subscripts(0, 0));
   constexpr bool kFollowsPlaces = (Found::kKeys & places_of<Position>(typename P::Keys{})) != 0;
-  // Runs that lie along one segment share their subscripts too. Only a place may differ between
-  // segments that a thread takes together.
+  // Runs that lie along one segment share their subscripts too, unless those depend on a
+  // coordinate, which may differ between the segments that a thread takes together.
   const bool share =
       V > 1 && Where::kPattern != Pattern::kAny && runs.axis == kInnerN && !kFollowsPlaces;
   const auto step = runs.step(args, I);
-  // A bit for each run whose elements are loaded singly. For a strided window that is all of them.
+  // A bit for each run whose elements are loaded singly: those that cross an end of the table, or
+  // all of them if their elements are not contiguous.
   u32 cut = 0;
   if constexpr (V > 1 && Found::kSlides != 0) {
     if (!locator.holds_along_runs()) {

@@ -30,7 +30,8 @@ struct FixedLayout {
   // A bit for each input that has one value for the whole call, and so may be given as a number.
   static constexpr u32 kUniform = 0;
   static constexpr bool kF64Numbers = false;  // whether such a number for a float input is an f64
-  // A bit for each key that is a slide: see Subscripts. Its values must fit an i32.
+  // A bit for each operand that holds the values of a slide, which must fit an i32. See Subscripts,
+  // in problem.hpp.
   static constexpr u32 kSlides = 0;
 };
 
@@ -49,7 +50,8 @@ struct OperandAccess {
   int width = 1;
   // A thread holds its values of the operand in a small packed array, whose entries are called
   // slots. These are that array's strides, with 0 along an axis where the value does not change.
-  // Where neighbouring rows are windows that overlap, the strides overlap in the same way.
+  // Where a thread's rows are overlapping windows, as in a pool, an element that several of them
+  // hold has one slot.
   int slot_stride[kMaxAxes] = {};
   // Whether it is loaded before the first pass, even if only a later one reads it.
   bool early = false;

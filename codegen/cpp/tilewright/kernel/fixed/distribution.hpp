@@ -83,8 +83,8 @@ struct Distribution<L, T, Sequence<A...>> {
   template <int X, int Operand>
   static constexpr int kSlotStride = T::kAccesses[Operand].slot_stride[X];
 
-  // A thread keeps kSlots values of an operand. Elements that differ only along axes where the
-  // operand is broadcast share a slot, and so do those where windows overlap.
+  // A thread keeps kSlots values of an operand. Elements share a slot if they differ only along
+  // axes where the operand is broadcast, or if overlapping windows read them from the same address.
   template <int Operand>
   static constexpr int kSlots = 1 + (((Axis<A>::kOwn - 1) * kSlotStride<A, Operand>)+...);
   template <int Operand>
@@ -99,21 +99,22 @@ struct Distribution<L, T, Sequence<A...>> {
   // A bit for each axis along which an operand's value changes.
   template <int Operand>
   static constexpr u32 kVaries = ((u32(kSlotStride<A, Operand> != 0) << A) | ...);
-  // The thread's first element that has the same places as this one on the axes with a bit.
+  // The thread's first element that has the same coordinates as `element` on the axes in the mask
+  // `axes`.
   static TW_DEVICE int first_alike(int element, u32 axes) {
     return ((axes >> A & 1 ? Axis<A>::own(element) * Axis<A>::kElementStride : 0) + ...);
   }
 
-  // Whether the reduced axis W is a window, and a step along the kept axis X moves it by less than
-  // its length.
+  // Whether a thread's windows overlap: the reduced axis W runs over a window, and a step along the
+  // kept axis X moves that window by less than its length.
   template <int W, int X, int Operand>
   static constexpr bool kOverlaps =
       Axis<W>::kIsReduced && !Axis<X>::kIsReduced && Axis<W>::kOwn > 1 && Axis<X>::kOwn > 1 &&
       kSlotStride<W, Operand> <= kSlotStride<X, Operand>&& kSlotStride<X, Operand> <
           kSlotStride<W, Operand>* Axis<W>::kOwn;
 
-  // Which of the thread's places on axis X that element has. A slot that several windows share
-  // belongs to the first of them.
+  // The coordinate along axis X, among the thread's own elements, of the first element that uses
+  // `slot`. A slot that several windows share belongs to the first of them.
   template <int X, int Operand>
   static TW_DEVICE int first_place_of([[maybe_unused]] u32 slot) {
     constexpr int kPartner =

@@ -131,6 +131,7 @@ class Operands<P, D, Sequence<I...>> {
   template <int Operand>
   TW_DEVICE auto value(int element) const {
     if constexpr (kPositions >> Operand & 1) {
+      // Such an operand has no memory, and `data` holds its value at the first element.
       return i64(reinterpret_cast<uintptr_t>(args_.operand[Operand].data)) +
              place_.template offset<Operand>(element);
     } else if constexpr (kUniform >> Operand & 1) {
@@ -291,7 +292,7 @@ class Operands<P, D, Sequence<I...>> {
     }
   }
 
-  // A bit for each axis along which such subscripts may change.
+  // A bit for each axis along which subscripts of the type Found, a Subscripts, may change.
   template <class Found>
   static TW_HOST_DEVICE constexpr u32 axes_of(Found) {
     constexpr u32 kReduced = (1u << D::Layout::kReduced) - 1, kKeys = Found::kKeys << Tr::kFirstKey;
@@ -309,7 +310,8 @@ class Operands<P, D, Sequence<I...>> {
     return Picked::by</*Lean=*/false, /*Narrow=*/true>(table<Operand>(), found, exists);
   }
 
-  // Whether an end of the table cuts run k. It folds to false unless the run lies along a slide.
+  // Whether the bounds test may differ between the lanes of run k, because the run crosses an end
+  // of the table. It folds to false unless a slide changes along the run.
   template <int Operand>
   TW_DEVICE bool is_cut_run(const Functor* functors, int k) const {
     using Own = FragmentOf<Operand>;
@@ -326,11 +328,12 @@ class Operands<P, D, Sequence<I...>> {
       constexpr u32 kAxes = axes_of(decltype(subscripts_at<Operand>(functors, 0, true)){});
       Picked picks[FragmentOf<Operand>::kVectors];
       TW_UNROLL for (int k = 0; k < FragmentOf<Operand>::kVectors; ++k) {
-        // Runs that differ only along other axes have the same subscripts. nvcc does not see that.
+        // Runs that differ only along axes outside kAxes have the same subscripts. nvcc does not
+        // see that, so the result of the first such run is reused explicitly.
         const int first = fragment.run_of(D::first_alike(fragment.element_of(k), kAxes));
         const Picked found = picks[k] = first < k ? picks[first] : pick<Operand, Tail>(functors, k);
         fragment.runs[k].fill(outside_of<T>(table<Operand>(), found.padding));
-        // Outside the branches, so that the runs can share the work of their addresses.
+        // Computed outside the branches, so that the runs can share their address arithmetic.
         const char* from = address<Operand>(fragment.element_of(k), found.offset);
         if (is_cut_run<Operand>(functors, k)) {
           load_lanes<Operand>(functors, k);
@@ -341,7 +344,8 @@ class Operands<P, D, Sequence<I...>> {
     }
   }
 
-  // A 4-bit tensor has no slides, so none of its runs is cut.
+  // Loads a run that crosses an end of the table, one element at a time. A 4-bit tensor has no
+  // slides, and so no such runs.
   template <int Operand>
   TW_DEVICE void load_lanes([[maybe_unused]] const Functor* functors, [[maybe_unused]] int k) {
     using T = Type<Operand>;

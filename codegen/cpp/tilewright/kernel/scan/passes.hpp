@@ -34,7 +34,8 @@ class OrderedPasses : public Team {
   TW_DEVICE void take(const Functors& functors, StateOf<P, S> (&states)[R]) const {
     using Own = StageOf<P, S>;
     if constexpr (kKeepsOrder<typename Own::Reducer>) {
-      // The threads' elements interleave, so only the scan itself can total them in order.
+      // The threads' elements interleave, so a plain reduction would merge them out of order. Run
+      // the scan itself instead, and take its final total.
       const Scans ends =
           visit<Own::kReads, Own::kScans | 1u << S>(functors, [](const auto&, const auto&) {});
       TW_UNROLL for (int r = 0; r < R; ++r) {
@@ -244,7 +245,7 @@ class OrderedPasses : public Team {
   }
 
   // Calls use(inputs, where) for each chunk of this block's part, with the scans of Wanted
-  // computed. Returns the scans as they are after the last chunk.
+  // computed. Returns the scans' states after the last chunk.
   template <u32 Reads, u32 Wanted, bool Back = Ways::goes_back(Wanted), class Use>
   TW_DEVICE Scans visit(const Functors& functors, Use use) const {
     constexpr u32 kMarked = Ways::marked(Wanted, Back);

@@ -23,7 +23,7 @@ template <class P>
 inline constexpr bool kResumes = Traits<P>::kStages > 0 && !Traits<P>::kIsReduction;
 
 // Each pass has an array of partial states, in which part p of row r has the index p * rows + r.
-// `pass` is one of those of stage S, counted over all stages.
+// Passes are numbered across all stages, and `pass` must be one that stage S makes.
 template <class P, int S>
 TW_DEVICE StateOf<P, S>* partials(const Split& split, int pass, i64 row, int part) {
   return reinterpret_cast<StateOf<P, S>*>(split.workspace + pass * split.stage_bytes) +

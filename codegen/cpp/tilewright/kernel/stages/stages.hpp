@@ -142,8 +142,8 @@ TW_DEVICE void write_row_outputs(const Args& args, const RowGroup<P>& group,
 }
 
 // If `resumed`, merges this thread's share of the first `parts` partial states that a pass has
-// left. For an operator that keeps order the share is a stretch, so the threads are in the order of
-// the parts.
+// left. If the operator is not commutative, each thread takes consecutive parts, so that merging
+// the threads in order keeps the parts in order.
 template <class P, int S, class Source, int R>
 TW_DEVICE void take_partials(const Split& split, int pass, bool resumed, int parts,
                              const Source& source, StateOf<P, S> (&states)[R]) {
@@ -277,8 +277,9 @@ TW_DEVICE void run_stages(const Args& args, Source& source) {
                        [&](auto... x) { functors[r].start(args.constants, x..., reader...); });
     });
   }
-  // A row output may overwrite a row input, so all threads of the row must have read that first. If
-  // the op has a stage other than a running sum, that makes them wait.
+  // A row output may overwrite a row input, so all threads of the row must have read that first.
+  // Any stage other than a running sum makes them wait for each other, and without one a barrier
+  // must.
   constexpr bool kMayBeInPlace =
       P::RowInputs::kSize > 0 && P::RowOutputs::kSize > 0 && Traits<P>::kOutputs > 0;
   if constexpr (kMayBeInPlace && Traits<P>::kStages == bit_count(Traits<P>::kSums))

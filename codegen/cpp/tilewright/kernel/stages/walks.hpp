@@ -29,7 +29,7 @@ struct RowWalk {
   i64 edges;
 };
 
-// A block's shared memory has a state for each of its warps, then one for each stage, which its
+// A block's shared memory has a state for each of its warps, then one for each pass, which its
 // cluster reads, and then the held inputs.
 inline constexpr int kMaxWarps = 32;
 TW_HOST_DEVICE constexpr int held_offset(int state_bytes, int stages) {

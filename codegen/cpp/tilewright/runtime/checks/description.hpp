@@ -16,7 +16,7 @@ struct Description {
 
 // Of the call's outputs, which may be null, it reads only the dtypes.
 c::Status describe(const Op& op, c::Call call, bool keepdims, Description& description);
-// The same for the dtypes alone: it reads no shape, and gives the job and the outputs rank 0.
+// Finds only the variant and the outputs' dtypes. It reads no shape, and leaves every rank 0.
 c::Status describe_types(const Op& op, c::Call call, Description& description);
 
 }  // namespace TW_ABI

@@ -7,20 +7,21 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// A bit for each name whose length, or whose place, a formula has.
+// A bit for each named axis that the formula refers to in a term of this kind, kLength or kPlace.
 inline u32 names_in(Formula formula, Term::Kind kind) {
   u32 names = 0;
   for (const Term& term : formula) names |= term.kind == kind ? 1u << term.value : 0;
   return names;
 }
 
-// The job's first axis of this name.
+// The job's axis for a name. "..." may stand for several axes, and gives the first of them.
 inline int axis_of(const Job& job, int name) {
   const int dots = job.op->shapes->dots;
   return dots >= 0 && name > dots ? name + job.names.dots - 1 : name;
 }
 
-// The place along the axis `moved` is 1, and every other place 0.
+// Evaluates a formula at the element whose coordinate is 1 along the named axis `moved`, and 0
+// along all others. With kNoName, every coordinate is 0.
 inline c::Status evaluate(const Job& job, Formula formula, int moved, i64& result) {
   i64 stack[kLongestFormula];
   int depth = 0;

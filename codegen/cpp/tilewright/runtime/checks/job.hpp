@@ -13,8 +13,9 @@ struct Job {
   struct Tensor {
     const c::OperandInfo* info;
     char* data;
-    // The caller's tensor whose memory it is, and the bytes from that one's data to its own. With
-    // no memory these are -1, and its value at the first element.
+    // `source` is the number of the caller's tensor whose memory this one uses, and `shift` the
+    // offset in bytes from that tensor's data. For an operand with no memory, `source` is -1 and
+    // `shift` is its value at the first element.
     int source;
     i64 shift;
     int size;  // of an element; 1 if it is packed
@@ -33,12 +34,13 @@ struct Job {
     const char* role() const { return info->role == c::kInput ? "input" : "output"; }
   };
 
-  // For an op that has shapes.
+  // What a call gives the named axes of an op that has shapes.
   struct Names {
     i64 length[kMaxNames];
     int giver[kMaxNames];  // the tensor that gave each length, or -1 for `lengths`
-    u32 known, computed;  // a bit for each name that has a length, and whose formula was worked out
-    int dots;             // how many axes "..." stands for
+    // A bit for each name whose length is known, and a bit for each whose formula was evaluated.
+    u32 known, computed;
+    int dots;  // how many axes "..." stands for
     Constants scalars;
   };
 
@@ -50,7 +52,7 @@ struct Job {
   i64 count;  // and of the reduced ones
   int inputs;
   int tensors;
-  // The inputs, then the outputs, then a place for `position`, and then the variant's views.
+  // The inputs, then the outputs, then an entry for `position`, and then the variant's views.
   Tensor tensor[2 * kMaxOperands + 1];
   Names names;
 
@@ -75,9 +77,11 @@ int output_shape(const Job& job, int i, bool keepdims, i64* shape, int* axes);
 // Records tensor i's strides, span and table in the job. `axes` has the job's axis for each of the
 // tensor's own, apart from those that are only picked along.
 c::Status place(Job& job, int i, const c::Tensor& tensor, const int* axes);
-// An operand with no memory, and as yet no strides.
+// An operand with no memory, whose value at an element is that element's offset. The caller sets
+// its strides.
 Job::Tensor counting_tensor();
-// False if the product is far above any real memory. A sum of a few products cannot overflow.
+// Multiplies, and returns false if the product is far larger than any real memory. The limit is low
+// enough that a sum of a few accepted products cannot overflow.
 bool multiply(i64 a, i64 b, i64& product);
 
 // Checks each pointer's alignment, and that no output overlaps what it must not. With

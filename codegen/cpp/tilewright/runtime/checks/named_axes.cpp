@@ -14,8 +14,8 @@ long long wide(i64 value) { return value; }
 // One item of a tensor's shape: a name, a number, or several of them in parentheses.
 struct Group {
   const Part *first, *end;
-  int axis;  // the tensor's, or for "..." its first
-  int rank;  // 1, or for "..." any
+  int axis;  // the tensor's axis that it describes; for "...", the first of those
+  int rank;  // how many axes it stands for: 1, except for "..."
 };
 
 class Reader {
@@ -23,7 +23,8 @@ class Reader {
   Reader(const c::Call& call, Job& job)
       : call_(call), job_(job), shapes_(*job.op->shapes), names_(job.names) {}
 
-  // Takes what the tensors from `first` to `end` say, and what then follows from `lengths`.
+  // Finds the lengths that follow from the shapes of the tensors in [first, end), and from the op's
+  // `lengths`. One length may need another, so it repeats until it finds nothing new.
   c::Status learn(int first, int end) {
     for (int i = first; i < end; ++i) TW_TRY(check_rank(i));
     for (bool is_waiting = true; is_waiting;) {
@@ -45,7 +46,8 @@ class Reader {
                 job_.op->info.name, shapes_.names.data[name].name);
   }
 
-  // Gives the job its axes, with each of those of "..." as long as any input has it.
+  // Sets the job's rank, lengths and reduced axes. The axes of "..." are broadcast among the
+  // inputs.
   c::Status lay_out_axes() {
     names_.dots = 0;
     for (int i = 0; i < job_.inputs; ++i) names_.dots = greater(names_.dots, dots_of(i).rank);
@@ -84,7 +86,8 @@ class Reader {
                .add_list(all, names_.dots));
   }
 
-  // Places tensor i as an op without shapes would have it: the axes in brackets come first.
+  // Records tensor i in the job, rearranged as an op without shapes would take it: each group in
+  // parentheses is split into its axes, and the axes in brackets come first.
   c::Status place_tensor(int i) const {
     const c::Tensor& given = tensor(i);
     const int picked = job_.tensor[i].info->subscripts;
@@ -158,7 +161,7 @@ class Reader {
     return c::kOk;
   }
 
-  // Its `first` is null if tensor i has no "...".
+  // The group of "..." in the shape of tensor i. Its `first` is null if there is none.
   Group dots_of(int i) const {
     for (const Part& part : shapes_.parts[i]) {
       if (shapes_.dots >= 0 && part.name == shapes_.dots && !is_single(i))

@@ -1,4 +1,6 @@
-// Adds to a job the operands that its kernels take in place of subscripted tensors and of places.
+// Adds a variant's views to a job. These are the operands that its kernels take for a tensor with
+// literal or linear subscripts, and for a coordinate along a named axis: see View, in
+// registry/shapes.hpp.
 #include "tilewright/runtime/checks/formulas.hpp"
 #include "tilewright/runtime/checks/numbers.hpp"
 
@@ -11,7 +13,8 @@ c::Status too_far(const Job& job) {
               job.op->info.name);
 }
 
-// Adds a subscript, whose axis has this stride, to a view's strides and to its `shift`.
+// Folds a linear subscript into a view: its constant term goes to `shift`, in elements, and the
+// coefficient of each coordinate to that axis's stride. `stride` is that of the subscripted axis.
 c::Status fold(const Job& job, Formula formula, i64 stride, Job::Tensor& view) {
   i64 first = 0, moved = 0;
   TW_TRY(evaluate(job, formula, kNoName, first));
@@ -65,8 +68,9 @@ c::Status add_view(const Job& job, const View& made, Job::Tensor& view) {
   }
   if (view.packed && !view.empty) TW_TRY(check_pairs(job, view, made.passed != 0));
 
-  // A window may reach beyond its tensor. The span that a planner sees must cover its offsets, and
-  // that is the tensor's span less `table_bytes`.
+  // A window may reach beyond its tensor, so the view's span is computed from its own strides. A
+  // planner takes the span to be the tensor's minus `table_bytes`, so `table_bytes` is set below to
+  // make the two equal. It may then be negative.
   i64 span = view.size;
   for (int axis = 0; axis < job.rank; ++axis) {
     const i64 stride = greater(view.stride[axis], -view.stride[axis]);
@@ -77,7 +81,7 @@ c::Status add_view(const Job& job, const View& made, Job::Tensor& view) {
     span += reach >> view.packed;
   }
   if (!multiply(view.shift, view.size, view.shift)) return too_far(job);
-  // With no memory, the span bounds the size of its values.
+  // For a view with no memory, the span is a bound on the magnitude of its values.
   if (!has_memory) return view.end_byte = span + greater(view.shift, -view.shift), c::kOk;
   view.table_bytes = view.end_byte - view.first_byte - span;
   view.shift /= 1 + view.packed;

@@ -62,7 +62,8 @@ class Classifier {
     return disagree;
   }
 
-  // Whether each row is a small window of a table, which would leave the lanes along it idle.
+  // Whether each row is a small window of a subscripted input, as in a pool. A kernel that steps
+  // along such short rows would leave most lanes idle.
   bool has_small_windows() const {
     const bool slides = layout_.counts.subscripted >> layout_.lead & 1 && layout_.positions != 0;
     return slides && bytes_of(layout_.reduced[0]) < kSectorBytes && layout_.rows >= layout_.count;

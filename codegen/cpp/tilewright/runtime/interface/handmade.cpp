@@ -126,7 +126,8 @@ c::Status Handmade::workspace_size(size_t& bytes) const {
   return c::kOk;
 }
 
-// For a program that has only hand-made kernels, and so no registry. Those record nothing.
+// The fallback for a program that has only hand-made kernels, and so no registry to define this.
+// Calls of such kernels are never recorded.
 __attribute__((weak)) LibraryNames library_names() {
   return {TW_LIBRARY_NAME, TW_LOG_VARIABLE, ""};
 }

@@ -1,4 +1,4 @@
-// What the library calls itself at run time.
+// The library's name, and the names of the environment variables that it reads.
 #pragma once
 
 namespace tilewright {
@@ -6,7 +6,7 @@ inline namespace TW_ABI {
 
 struct LibraryNames {
   const char* name;
-  const char* log_variable;  // in the environment
+  const char* log_variable;
   const char* record_variable;
 };
 

@@ -22,8 +22,8 @@ struct Instance {
 struct Variant {
   Span<Instance> instances;  // the fixed ones come last
   // For each operand of its kernels, the number of its tensor in the call, counting the inputs and
-  // then the outputs. The number after the last output stands for `position`, and those after
-  // it for `views`.
+  // then the outputs. The number after the last output stands for `position`, and the numbers
+  // after that for the entries of `views`.
   const u8* slots;
   bool default_outputs;  // whether its outputs have the types that they have with no `out`
   bool heeds_nan;        // whether the NaN policy makes a difference

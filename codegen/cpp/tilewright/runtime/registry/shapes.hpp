@@ -10,7 +10,8 @@ inline namespace TW_ABI {
 
 // One step of an integer expression in postfix order.
 struct Term {
-  // The first four push a value, and the others replace the last two with their result.
+  // The first four push a value; kPlace pushes an element's coordinate along a named axis. The
+  // others pop two values and push their result.
   // clang-format off
   enum Kind {
     kNumber, kScalar, kLength, kPlace,
@@ -18,7 +19,7 @@ struct Term {
   };
   // clang-format on
   Kind kind;
-  i64 value;  // the number, or which of the op's scalars or names
+  i64 value;  // the literal, or the index of the scalar or of the named axis
 };
 using Formula = Span<Term>;
 
@@ -29,7 +30,8 @@ struct AxisName {
 
 inline constexpr int kNoName = -1;
 
-// One name or number of a tensor's shape. Neighbours with the same `axis` stand in parentheses.
+// One name or number of a tensor's shape. `axis` numbers the shape's items, so the parts of one
+// group in parentheses have the same `axis`.
 struct Part {
   int axis;
   int name;
@@ -37,13 +39,14 @@ struct Part {
   bool picked;  // whether it stands in brackets
 };
 
-// An operand of a kernel that is not a tensor as the caller gives it.
+// An operand of a kernel that is derived from the call: a tensor with some subscripts folded into
+// its strides and offset, or a linear function of the coordinates, which has no memory.
 struct View {
-  // The tensor, counting inputs and then outputs. -1 if it has no memory, and only counts.
+  // The number of its tensor, counting inputs and then outputs, or -1 if it has no memory.
   int source;
   u32 passed;  // a bit for each bracket whose subscript the kernel gets
-  // For each bracket, the subscript that becomes strides and an offset, or none. It is linear in
-  // the places. For a view with no memory, the first is its value.
+  // For each bracket, the subscript that is folded into the strides and the offset, or an empty
+  // formula. It is linear in the coordinates. For a view with no memory, the first is its value.
   Formula folded[kMaxSubscripts];
 };
 
@@ -58,13 +61,14 @@ c::Status add_views(Span<View> views, Job& job, Constants& constants);
 
 struct Shapes {
   Span<AxisName> names;
-  int axes;                 // the first so many names are the call's axes, in order
+  int axes;                 // how many of `names`, from the first, are the call's axes
   int dots;                 // which name is "...", or -1
   u32 reduced;              // a bit for each name
   Span<int32_t> measured;   // the names whose lengths the kernels get, after the op's scalars
   const Span<Part>* parts;  // of each tensor
 
-  // The runtime calls them through these, so a library with no shapes need not compile them.
+  // The runtime calls those functions through these pointers, so that a library in which no op has
+  // shapes need not compile them.
   decltype(&read_named_inputs) read_inputs = read_named_inputs;
   decltype(&read_named_outputs) read_outputs = read_named_outputs;
   decltype(&named_output_shape) output_shape = named_output_shape;

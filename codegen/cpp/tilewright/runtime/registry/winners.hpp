@@ -15,7 +15,7 @@ struct Winner {
   Span<int32_t> axes;
   bool deterministic;
   u64 key;  // 0 until the first lookup, which works it out and sorts the table by it
-  Span<c::Integer> integers = {};  // the scalars that shape the layout
+  Span<c::Integer> integers = {};  // the scalars that the layout may depend on
 };
 
 // The generated registry.cpp fills it.
