@@ -7,46 +7,78 @@ Each finished module is copied to a folder of its own, since a process cannot lo
 
 import hashlib
 import importlib.util
+import json
 import os
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import yaml
 from filelock import FileLock
 
+from codegen.diagnostics import InputError, Mistake
 from codegen.emit.project import copied_files, project_files
 from codegen.instances.choosing import choose_instances
 from codegen.instances.library import Library
+from codegen.language.showing import Shown
 from codegen.matrix import parse_matrix, read_matrix
 from codegen.matrix.reader import DEFAULT_NAME
+from codegen.matrix.spec import Spec
 from codegen.toolchain.cmake import Build
 from codegen.toolchain.folder import claimed, toolchain_settings
 from codegen.toolchain.targets import Target, resolve_target
 from codegen.tuning.baking import tuned_library
 from codegen.tuning.winners import default_path
 
+_MAPPING = "<mapping>"
+
 
 def load(
     matrix: "str | os.PathLike[str] | Mapping[str, Any]" = "instances.yaml",
     *,
     target: str = "auto",
-    show: Mapping[str, Sequence[str]] | None = None,
+    show: Shown | None = None,
 ) -> Any:
     """The Python module of a matrix, which is a file's path or its content as a mapping.
 
     `target` is as for `tilewright build`. `show` names lets by op, and makes them further outputs.
     """
+    if show and not isinstance(show, Mapping):
+        raise InputError.at(None, '`show` names lets by op, as in {"gated_rms": ["r"]}')
     if isinstance(matrix, Mapping):
-        spec = parse_matrix(yaml.safe_dump(dict(matrix), sort_keys=False), "matrix", show)
+        spec = _spec_of(matrix, show)
     else:
         spec = read_matrix(Path(matrix), show)
         if not show and (tuning := default_path(Path(matrix))).exists():
             return load_library(tuned_library(spec, tuning), resolve_target(target))
     return load_library(Library(spec, choose_instances(spec)), resolve_target(target))
+
+
+def _spec_of(matrix: Mapping[str, Any], show: Shown | None) -> Spec:
+    """A mistake quotes its line of the text that is read, since the user has no file to look in."""
+    text = json.dumps(matrix, indent=0, default=_plain, ensure_ascii=False)
+    try:
+        return parse_matrix(text, _MAPPING, show)
+    except InputError as error:
+        lines = [line.rstrip(",:{[ ") for line in text.splitlines()]
+        mistakes = (
+            Mistake(None, f"the matrix, at `{lines[m.where.line - 1]}`: {m.message}")
+            if m.where and m.where.file == _MAPPING
+            else m
+            for m in error.mistakes
+        )
+        raise InputError(*mistakes) from None
+
+
+def _plain(value: Any) -> Any:
+    """For a dtype, a path, or a number of NumPy."""
+    if isinstance(value, type):
+        return value.__name__
+    if isinstance(value, Mapping):
+        return dict(value)
+    return value.tolist() if hasattr(value, "tolist") else str(value).removeprefix("torch.")
 
 
 def load_library(library: Library, target: Target) -> ModuleType:
@@ -75,7 +107,7 @@ def _build(files: Mapping[str, str], target: Target, home: Path, package: Path) 
     with claimed(build.folder, build.source):
         if package.exists():  # another process has built it meanwhile
             return
-        # The files of earlier matrices stay, and so their objects stay current.
+        # The files of earlier matrices are not deleted, so their objects need no rebuild.
         for name, text in files.items():
             path, content = build.source / name, text.encode()
             if not path.exists() or path.read_bytes() != content:

@@ -3,7 +3,7 @@
 # mypy: allow-untyped-calls, allow-subclassing-any
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from importlib import import_module
 from typing import Any, Protocol
 
@@ -26,8 +26,8 @@ class Arrays(Protocol):
 
     def view(self, flat: Any, shape: Sequence[int], strides: Sequence[int], offset: int) -> Any: ...
 
-    def in_f64(self) -> AbstractContextManager[Any]:
-        """Where the user's function runs."""
+    def in_f64(self, usual: DType) -> AbstractContextManager[Any]:
+        """Where the user's function runs. `usual` is the type that f64 stands in for."""
 
 
 def imported(package: str, cure: str) -> Any:
@@ -41,6 +41,7 @@ class NumPy:
 
     def __init__(self) -> None:
         self.xp = imported("numpy", "")
+        self.xp.seterr(all="ignore")
         self._generator = self.xp.random.default_rng(0)
 
     def dtype(self, dtype: DType) -> Any:
@@ -57,8 +58,8 @@ class NumPy:
         steps = [stride * flat.itemsize for stride in strides]
         return self.xp.ndarray(shape, flat.dtype, flat.view("u1"), offset * flat.itemsize, steps)
 
-    def in_f64(self) -> Any:
-        return self.xp.errstate(all="ignore")
+    def in_f64(self, usual: DType) -> Any:
+        return nullcontext()
 
 
 class PyTorch:
@@ -84,5 +85,7 @@ class PyTorch:
     def view(self, flat: Any, shape: Sequence[int], strides: Sequence[int], offset: int) -> Any:
         return flat.as_strided(shape, strides, offset)
 
-    def in_f64(self) -> Any:
-        return import_module("codegen.comparison.unrounded").in_f64(self.device)
+    def in_f64(self, usual: DType) -> Any:
+        from codegen.comparison.unrounded import in_f64  # it imports PyTorch
+
+        return in_f64(self.device, self.dtype(usual))

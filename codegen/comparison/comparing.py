@@ -8,10 +8,11 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from codegen.comparison.arrays import Arrays
-from codegen.comparison.data import Data
+from codegen.comparison.data import Data, repeated_keys
 from codegen.comparison.errors import Worst
+from codegen.comparison.function import Function, Unfit
 from codegen.comparison.guesses import guessed_problems
-from codegen.comparison.trial import Trial, Unfit
+from codegen.comparison.trial import Trial
 from codegen.comparison.twins import on_twin, twin_of
 from codegen.dtypes import F64
 from codegen.instances.choosing import choose_instances
@@ -63,7 +64,7 @@ class Comparison:
         """The first guess that the function accepts, or else the first of all, if there is any."""
         problems = list(guessed_problems(variant))
         for problem in problems:
-            trial = self.trial(problem, Data.POSITIVE)
+            trial = Trial(self.arrays, problem, self.function(problem), Data.POSITIVE)
             try:
                 trial.exact_results(trial.values())
             except Unfit:
@@ -71,28 +72,32 @@ class Comparison:
             return [problem]
         return problems[:1]
 
-    def trial(self, problem: Problem, data: Data) -> Trial:
-        return Trial(self.arrays, problem, self.functions[problem.variant.op.name], data)
+    def function(self, problem: Problem) -> Function:
+        return Function(self.arrays, problem, self.functions[problem.variant.op.name])
 
     def compared(self, problem: Problem) -> Iterator[Line]:
+        function = self.function(problem)
         if twin := self.twins.get(problem.variant.identity):
-            yield self.judged(on_twin(problem, twin), self.twin_module)
-        yield self.judged(problem, self.module)
+            yield self.judged(on_twin(problem, twin), function, self.twin_module)
+        yield self.judged(problem, function, self.module)
         if self.target.platform != "host":
             from codegen.comparison.times import timed  # it needs PyTorch
 
             yield Line(
-                " " * 9 + timed(partial(self.trial, problem, Data.NORMAL), self.module, self.floor)
+                " " * 9
+                + timed(
+                    partial(Trial, self.arrays, problem, function, Data.NORMAL),
+                    self.module,
+                    self.floor,
+                )
             )
 
-    def judged(self, problem: Problem, module: Any) -> Line:
-        # Tiny inputs would only test the range of a narrower type.
-        kinds = [
-            data for data in Data if data is not Data.TINY or F64 in problem.variant.typed.inputs
-        ]
+    def judged(self, problem: Problem, function: Function, module: Any) -> Line:
+        # Large and tiny inputs would only test the range of a narrower type.
+        kinds = [*Data] if F64 in problem.variant.typed.inputs else [Data.NORMAL, Data.POSITIVE]
         found: dict[str, list[tuple[Worst, Data]]] = {}
         for data in kinds:
-            for name, worst in self.trial(problem, data).errors(module).items():
+            for name, worst in Trial(self.arrays, problem, function, data).errors(module).items():
                 found.setdefault(name, []).extend([(worst, data)] if worst else [])
         if blank := [name for name, own in found.items() if not own]:
             return _failure(
@@ -111,6 +116,10 @@ class Comparison:
             for name, (worst, data) in worsts.items()
             if worst.share > 1
         ]
+        if wrong and (keys := repeated_keys(problem)):
+            wrong.append(
+                f"'{keys[0]}' must repeat, so stores may meet; give the problem more places"
+            )
         text = f"{_title(problem)}: {', '.join(words)}"
         if not wrong:
             return Line(f"ok       {text}")

@@ -28,12 +28,12 @@ _FORMATS = {
 }
 # In steps of the output's type. Perfect rounding gives 0.5, and a fast form 0.55.
 _STORED_ERROR = 0.6
-# How many times the change that one rounding of each input makes.
+# The allowed error, as a multiple of the change that perturbing the inputs causes.
 _ROUNDINGS = 4
 
 
 def rounding_of(dtype: DType) -> float:
-    """The largest relative error of one."""
+    """The largest relative error of one rounding to this type."""
     return 2.0 ** -(_FORMATS[dtype.name][0] + 1)
 
 
@@ -50,11 +50,11 @@ def worst_error(
 ) -> Worst | None:
     """None if the function gave no number to compare with.
 
-    All three arrays are f64. `moved` is the most that `wanted` changed when the inputs were moved
+    `moved` is the most that `wanted` changed when the inputs were moved
     by the relative amount `precision`.
     """
     xp = arrays.xp
-    counts = ~xp.isnan(wanted)
+    found, counts = arrays.cast(found, xp.float64), ~xp.isnan(wanted)
     if not counts.any():
         return None
     if dtype == BOOL:
@@ -71,9 +71,8 @@ def worst_error(
         step = xp.exp2(xp.floor(xp.log2(xp.clip(size, smallest, None))) - bits)
     allowed = _STORED_ERROR * step + _ROUNDINGS * (moved + precision * size * dtype.is_float)
     if is_wide(dtype):
-        # A result may lie near zero by chance, and its change likewise. So the typical ones count.
-        typical = xp.where(xp.isfinite(moved), moved, 0).mean() + precision * size.mean()
-        allowed = allowed + _ROUNDINGS * typical
+        # A result and its change may both be near zero by chance, so the mean change counts too.
+        allowed = allowed + _ROUNDINGS * xp.where(xp.isfinite(moved), moved, 0).mean()
 
     shares = xp.where(
         (found == wanted) | ~counts | xp.isinf(moved), 0, abs(found - wanted) / allowed

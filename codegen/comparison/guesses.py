@@ -16,7 +16,8 @@ from codegen.python._axes import DOTS, Lengths, ShapeError, evaluate, shape_of
 # The lengths differ, so that an op which mixes up two axes cannot pass.
 _OUTER_LENGTHS = (6, 3, 5, 2, 7)
 _ROW_LENGTH = 38
-_TABLE_LENGTHS = (11, 12, 9, 10)
+# The first is the longest of all, so that subscripts need not repeat.
+_TABLE_LENGTHS = (41, 12, 9, 10)
 
 
 def guessed_problems(variant: Variant) -> Iterator[Problem]:
@@ -57,7 +58,8 @@ def _by_name(op: Op) -> Iterator[dict[str, Shape]]:
     picked = {part.name for x in op.operands for part in brackets_of(x.pattern)}
     names = dict.fromkeys(part.name for x in op.operands for part in parts_of(x.pattern))
     free = [name for name in names if name not in ("", DOTS, *formulas)]
-    row = [name for name in (*free, *op.named.reduced) if name in free and name not in picked][-1:]
+    order = (*free, *op.named.axes, *op.named.reduced)
+    row = [name for name in order if name in free and name not in picked][-1:]
     lengths: Lengths = {DOTS: (next(outer),)}
     for name in free:
         lengths[name] = _ROW_LENGTH if name in row else next(tables if name in picked else outer)

@@ -39,10 +39,12 @@ def timed(new_trial: Callable[[], Trial], module: Any, floor: Floor) -> str:
 
     ours = time(partial(first.run_op, module))
     words = [f"{ours:.1f} us, {floor.microseconds(read, written, count) / ours:.2f} of the floor"]
-    for name, function in ("the function", first.function), ("compiled", compiled(first.function)):
+    eager = first.function.function
+    for name, function in ("the function", eager), ("compiled", compiled(eager)):
+        run = partial(first.function.run, function, scalars=first.scalars)
         try:
             with torch.device("cuda"):
-                words.append(f"{name} {time(partial(first.run_function, function)):.1f} us")
+                words.append(f"{name} {time(run):.1f} us")
         except Exception as error:  # as when it waits for the GPU, which a graph cannot hold
             words.append(f"{name} cannot be timed in a graph ({type(error).__name__})")
     return "; ".join(words)

@@ -1,17 +1,17 @@
 """Runs an op and the user's function on one problem's tensors, and finds how they differ."""
 
-import inspect
 import math
-import traceback
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from codegen.comparison.arrays import Arrays
 from codegen.comparison.data import Data, random_tensor, values_of
 from codegen.comparison.errors import Worst, rounding_of, worst_error
+from codegen.comparison.function import Function, Unfit
 from codegen.comparison.twins import is_wide
 from codegen.dtypes import F32, F64, DType
 from codegen.language import primitives as p
+from codegen.language.literals import Number
 from codegen.language.op import Family
 from codegen.matrix.backward import differentiable_tensors
 from codegen.matrix.spec import Problem
@@ -23,17 +23,10 @@ _DIRECTIONS = 4
 _F32_ROUNDINGS, _F64_ROUNDINGS = 16, 2
 
 
-class Unfit(Exception):
-    """The function cannot be compared on this problem. The message says why."""
-
-
 class Trial:
-    def __init__(
-        self, arrays: Arrays, problem: Problem, function: Callable[..., Any], data: Data
-    ) -> None:
+    def __init__(self, arrays: Arrays, problem: Problem, function: Function, data: Data) -> None:
         self.arrays, self.problem, self.function = arrays, problem, function
         self.op = op = problem.variant.op
-        self.parameters = inspect.signature(function).parameters
         self.count = len(op.inputs)
         # None stands for an input that has its default.
         self.tensors: list[Any] = [
@@ -42,20 +35,24 @@ class Trial:
             else random_tensor(arrays, problem, slot, data)
             for slot, (x, tensor) in enumerate(zip(op.operands, problem.tensors, strict=True))
         ]
-        for slot, output in enumerate(op.operands):
-            if (
-                slot >= self.count
-                and not output.is_allocated
-                and output.name not in self.parameters
-            ):
-                self.tensors[slot][...] = 0  # the function cannot know what it held
+        # An output that the function is not given holds zeros, or the input that it updates.
+        for slot in range(self.count, len(op.operands)):
+            y, source = self.tensors[slot], function.updates.get(slot)
+            if op.operands[slot].name not in function.parameters:
+                is_update = source is not None and self.tensors[source].shape == y.shape
+                y[...] = self.tensors[source or 0] if is_update else 0
+        self.scalars: dict[str, Number] = dict(problem.scalars)
+        if data is Data.POSITIVE:  # a default such as 1 or 0 would hide how a scalar is used
+            floats = (name for name, x in op.scalars if isinstance(x, float))
+            usual = dict(op.scalars) | self.scalars
+            self.scalars |= {n: 0.75 * usual[n] or 0.25 for n in floats if n in function.parameters}
 
     def run_op(self, module: Any, tensors: Sequence[Any]) -> list[Any]:
         """`tensors` has the inputs, and then the outputs, which it writes."""
         op, problem = self.op, self.problem
         pairs = zip(tensors, problem.tensors, strict=True)
         given = [module.packed(x, t.dtype.name) if t.dtype.packed else x for x, t in pairs]
-        options: dict[str, Any] = dict(problem.scalars, out=tuple(given[self.count :]))
+        options: dict[str, Any] = dict(self.scalars, out=tuple(given[self.count :]))
         options["nan"] = "ignore" if problem.variant.ignore_nan else "propagate"
         options["deterministic"] = not any(y.accumulates for y in op.operands)
         if op.family is not Family.ELEMENTWISE and not op.named:
@@ -63,56 +60,18 @@ class Trial:
         results = getattr(module, op.name)(*given[: self.count], **options)
         return list(results) if isinstance(results, tuple) else [results]
 
-    def run_function(self, function: Callable[..., Any], tensors: Sequence[Any]) -> Any:
-        """It gets by name what it has parameters for: scalars, `axis` or `dim`, and outputs."""
-        op, problem = self.op, self.problem
-        inputs, outputs = list(tensors[: self.count]), op.operands[self.count :]
-        optional = [x.default is not x.empty for x in self.parameters.values()]
-        while inputs[-1] is None and all(optional[len(inputs) - 1 : len(inputs)]):
-            inputs.pop()
-        inputs = [
-            x.default if own is None else own for x, own in zip(op.operands, inputs, strict=False)
-        ]
-        named: dict[str, Any] = dict(op.scalars) | dict(problem.scalars)
-        if op.family is not Family.ELEMENTWISE and not op.named:
-            named["axis"] = named["dim"] = (
-                problem.axes[0] if len(problem.axes) == 1 else problem.axes
-            )
-        written = {
-            y.name: x
-            for y, x in zip(outputs, tensors[self.count :], strict=True)
-            if not y.is_allocated
-        }
-        taken = [*self.parameters][len(inputs) :]
-        results = function(*inputs, **{n: x for n, x in (named | written).items() if n in taken})
-        return tuple(written.values()) if results is None else results
-
     def exact_results(self, values: Sequence[Any]) -> list[Any]:
-        """The function's, with the outputs' shapes. It may give only the first few."""
-        arrays, outputs = self.arrays, self.problem.tensors[self.count :]
-        copies = [x if x is None else arrays.cast(x, x.dtype) for x in values]  # it may write them
-        try:
-            with arrays.in_f64():
-                results = self.run_function(self.function, copies)
-        except Exception as error:
-            frames = traceback.extract_tb(error.__traceback__)
-            file = getattr(getattr(self.function, "__code__", None), "co_filename", None)
-            place = [f" at line {frame.lineno}" for frame in frames if frame.filename == file][-1:]
-            raise Unfit(f"the function raised {error!r}{''.join(place)}") from None
-        results = list(results) if isinstance(results, (tuple, list)) else [results]
-        if not 0 < len(results) <= len(outputs):
-            raise Unfit(f"the function gives {len(results)} results, and the op {len(outputs)}")
-        self.is_rounded = any("float32" in str(getattr(y, "dtype", "")) for y in results)
-        results = [arrays.cast(y, arrays.xp.float64) for y in results]
-        for y, output in zip(results, outputs, strict=False):
-            if [n for n in y.shape if n != 1] != [n for n in output.shape if n != 1]:
-                shapes = f"{list(output.shape)}, and the function's {list(y.shape)}"
-                raise Unfit(f"'{output.name}' has the shape {shapes}; check the axes")
-        return [y.reshape(output.shape) for y, output in zip(results, outputs, strict=False)]
+        return self.function.exact_results(values, self.scalars)
 
     def values(self) -> list[Any]:
-        pairs = zip(self.tensors, self.problem.tensors, strict=True)
-        return [x if x is None else values_of(self.arrays, x, t.dtype) for x, t in pairs]
+        """What the function is given. An output of 8 bits keeps its type, as in a model."""
+        pairs = enumerate(zip(self.tensors, self.problem.tensors, strict=True))
+        return [
+            x
+            if x is None or (slot >= self.count and t.dtype.bits == 8)
+            else values_of(self.arrays, x, t.dtype)
+            for slot, (x, t) in pairs
+        ]
 
     def errors(self, module: Any) -> dict[str, Worst | None]:
         """By the name of each output, and of each input's gradient as d_NAME."""
@@ -137,7 +96,10 @@ class Trial:
             values_of(arrays, y.detach() if slots else y, t.dtype)
             for y, t in zip(results, outputs, strict=False)
         ]
-        named = {y.name: y.dtype for y in outputs}
+        pairs = zip(outputs, self.function.result_types, strict=True)
+        named = {
+            y.name: own if y.dtype == F64 and own and is_wide(own) else y.dtype for y, own in pairs
+        }
         errors = self.judged(self.exact_results, values, found, named, self.precision())
         if not slots:
             return errors
@@ -176,7 +138,8 @@ class Trial:
         inner = [nodes[at] for node in nodes for at in node.args]
         casts = [node.target for node in inner if node.kind is p.CAST]
         casts += [typed.inputs[node.slot] for node in inner if node.kind is p.LIKE]
-        is_exact = typed.acc == F64 and F32 not in casts and not self.is_rounded
+        is_rounded = any(own and own != F64 and is_wide(own) for own in self.function.result_types)
+        is_exact = typed.acc == F64 and F32 not in casts and not is_rounded
         own = rounding_of(F32) * (_F64_ROUNDINGS if is_exact else _F32_ROUNDINGS)
         return max([own, *(rounding_of(dtype) for dtype in casts if is_wide(dtype))])
 
@@ -190,7 +153,7 @@ class Trial:
     ) -> dict[str, Worst | None]:
         arrays, xp, wanted = self.arrays, self.arrays.xp, function(values)
         is_float = [
-            x is not None and t.dtype.is_float
+            x is not None and t.dtype.is_float and x.dtype == xp.float64
             for x, t in zip(values, self.problem.tensors, strict=True)
         ]
         moved = [xp.zeros_like(y) for y in wanted]

@@ -5,6 +5,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+from unittest.mock import patch
 
 import torch
 from torch.overrides import TorchFunctionMode
@@ -26,12 +27,16 @@ class _WithoutCasts(TorchFunctionMode):
 
 
 @contextmanager
-def in_f64(device: str) -> Iterator[None]:
-    """Casts to 8 bits and to integers stay, since they are what a quantising op is about."""
-    usual = torch.get_default_dtype()
+def in_f64(device: str, usual: Any) -> Iterator[None]:
+    """Casts to 8 bits and to integers stay, since they are what a quantising op is about.
+
+    finfo(x.dtype) gives the limits of `usual`, since models take their masks' value from it.
+    """
+    default, finfo = torch.get_default_dtype(), torch.finfo
+    limits = patch.object(torch, "finfo", lambda x=usual: finfo(usual if x == torch.float64 else x))
     torch.set_default_dtype(torch.float64)
     try:
-        with torch.device(device), _WithoutCasts():
+        with torch.device(device), _WithoutCasts(), limits:
             yield
     finally:
-        torch.set_default_dtype(usual)
+        torch.set_default_dtype(default)

@@ -48,7 +48,7 @@ def derived_module(spec: Spec) -> str:
 
 
 def _can_batch(op: Op) -> bool:
-    """Whether a further kept axis leaves the meaning of each call as it is."""
+    """Whether vmap can run a batch as one call with a further kept axis."""
     outputs = op.operands[len(op.inputs) :]
     if op.uses(POSITION) or not all(y.is_allocated for y in outputs):
         return False
@@ -58,7 +58,7 @@ def _can_batch(op: Op) -> bool:
 
 
 def _kept(made: Derivation) -> list[str]:
-    """What `saving` gives follows from all of the op's inputs, so those are then kept too."""
+    """The tensors to save for the backward call. With a `saving` op that includes every input."""
     names = {*(made.saving.inputs if made.saving else ())}
     for op in (*made.passes[-1:], *made.sums.values()):
         loaded = (op.inputs[node.slot] for node in op.nodes if node.kind in LOADS)

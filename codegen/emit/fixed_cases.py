@@ -53,7 +53,7 @@ def _cases(instance: Instance, fixing: Fixing) -> Iterator[str]:
 
 
 def _named_cases(fixing: Fixing, lengths: Collection[int]) -> Iterator[str]:
-    """Those of the lengths that keep the problem's layout, or if none does, the problem itself."""
+    """A case for each length that keeps the problem's layout, or else the problem itself."""
     found = (_resized(fixing, length) for length in sorted({2, *lengths}))
     problems = list(dict.fromkeys(filter(None, found)))
     for problem in problems or [fixing.problem]:

@@ -176,7 +176,7 @@ class NamedDeriver(Deriver):
             integers={},
             named=replace(self.named, reduced=reduced),
         )
-        for lost in {*made.measured} - known_names([x.pattern for x in inputs], self.named):
+        for lost in sorted({*made.measured} - known_names([x.pattern for x in inputs], self.named)):
             problem = f"only an output that has none gives len({lost})"
             raise self.refusal(problem, "give that length under `lengths`")
         made = arranged(made)

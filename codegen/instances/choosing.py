@@ -89,7 +89,7 @@ def _auto_policies(op: Op, lowered: Lowered) -> Sequence[str]:
         words[:0] = ("rows", *_ANY_ROWS)
     else:
         words[:0] = (*_IN_REGISTERS, *_IN_SHARED * form.holds_inputs, *_ANY_ROWS)
-    # The passes of a threshold are bound by arithmetic, so only the general kernels pay their way.
+    # A threshold is compute-bound, so the specialised kernels would not repay their build time.
     unfit = {*_STAGING, *_WHOLE_RUNS} if form.searches else set()
     ports = list(zip(lowered.ports, lowered.slots, strict=True))
     values = {slot for port, slot in ports if port.extent is Extent.FULL and not port.is_key}

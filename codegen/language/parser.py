@@ -66,11 +66,10 @@ def parse_ops(
         return _parse(body, ops)
 
     # The shown lets are added last, so an op that calls one of these sees only its own outputs.
-    shown = {
-        name: with_lets_shown(ops[name], bodies[name].definition, lets, parse)
-        for name, lets in show.items()
-        if name in bodies and not mistakes.count
-    }
+    shown, is_sound = {}, not mistakes.count
+    for name in filter(bodies.__contains__, show) if is_sound else ():
+        with mistakes.gathering():
+            shown[name] = with_lets_shown(ops[name], bodies[name].definition, show[name], parse)
     return {name: shown.get(name, ops.get(name)) for name in definitions}
 
 

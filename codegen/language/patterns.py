@@ -67,7 +67,7 @@ def read_pattern(source: Source) -> Pattern:
     pattern, offset = tuple(map(tuple, axes)), 0
     if len(brackets_of(pattern)) > MAX_SUBSCRIPTS:
         raise error(
-            f"a tensor takes up to {MAX_SUBSCRIPTS} subscripts", "merge some in one bracket"
+            f"a tensor takes up to {MAX_SUBSCRIPTS} subscripts", "give neighbouring axes one name"
         )
     if len(parts_of(pattern)) > MAX_RANK:
         raise error(f"a tensor has up to {MAX_RANK} axes", "give neighbouring ones one name")

@@ -82,7 +82,7 @@ def _check_names(op: Op, shaping: Shaping) -> None:
     patterns = [operand.pattern for operand in op.operands]
     used = {*named.axes, *op.measured, *(q.name for each in patterns for q in parts_of(each))}
     used = used.union(*(_measured(formula) for _, formula in named.lengths)) - {""}
-    for name in dict(named.lengths).keys() - used:
+    for name in sorted(dict(named.lengths).keys() - used):
         problem = f"the axis '{name}' is in no shape and no expression"
         raise InputError.at(shaping.places[name], f"{problem}; use it, or remove its length")
 

@@ -1,4 +1,4 @@
-"""Makes further outputs of an op's lets, so that a user can look at them."""
+"""Adds an op's lets to its outputs, for `load(show=...)`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace

@@ -63,7 +63,7 @@ def _read_spec(document: Value, mistakes: Mistakes, show: Shown) -> Spec:
         with mistakes.gathering():
             ops |= read_ops(fields["ops"], builtin_ops(), mistakes, show)
     own = [name for name, op in ops.items() if op is not builtin_ops().get(name)]
-    for unknown in show.keys() - own:
+    for unknown in sorted(show.keys() - own):
         cure = suggestion(unknown, own, "only an op under `ops` has lets to show")
         mistakes.add(document.where, f"`show`: the matrix defines no op {quoted(unknown)}; {cure}")
     if "tiles" in fields:

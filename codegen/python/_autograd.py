@@ -112,7 +112,7 @@ class _Eager(torch.autograd.Function):
 
 
 class _FirstOrder(torch.autograd.Function):
-    """Ties a gradient to what it follows from, so that its own is refused and not taken for 0."""
+    """Makes a gradient depend on its inputs, so that a second derivative raises and is not 0."""
 
     generate_vmap_rule = True
 

@@ -81,7 +81,7 @@ def one_or_all(values: Sequence[Any]) -> Any:
 
 
 def split(arguments: Sequence[Any]) -> tuple[int, Options, Sequence[Any]]:
-    """Those of a Run, as the op's number, the options, and the inputs with the scalars."""
+    """Splits a Run's arguments into the op's number, the options, and the inputs and scalars."""
     first = 1 + len(Options._fields)
     return arguments[0], Options(*arguments[1:first]), arguments[first:]
 
@@ -103,7 +103,7 @@ class Blanks:
         self.number, options, operands = split(arguments)
         self.op, self.options, self.slots = OPS[self.number], options._replace(out=None), slots
         self.scalars, values = operands[len(self.op.inputs) :], tensors_of(arguments)
-        # The pairs of slots that hold one array, which a transform may then wrap twice.
+        # The pairs of slots that hold the same array. A transform wraps each slot separately.
         pairs = ((a, b) for a in slots for b in slots if a < b)
         self.twins = {(a, b) for a, b in pairs if unpacked(values[a]) is unpacked(values[b])}
         self._codes = [named_code(values[slot]) for slot in slots]

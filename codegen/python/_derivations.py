@@ -18,7 +18,7 @@ class Output(NamedTuple):
     fixed_type: int  # it is a cast or an index
     is_allocated: int  # else the call must pass it, and some of it may stay as it is
     blends: int  # the op's last scalar is beta, which scales what it held
-    updates: int  # a bit for each input that it may be, although it is subscripted
+    updates: int  # a bit for each subscripted input that it may overwrite in place
 
 
 class Tensor(NamedTuple):

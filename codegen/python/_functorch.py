@@ -31,7 +31,7 @@ def run_apart(*arguments: Any) -> Any:
 
 
 def _may_need_gradient(tensors: Sequence[Any]) -> bool:
-    """A wrapper hides whether its tensor requires grad. Under vmap this is asked again without."""
+    """A wrapper hides `requires_grad`, so assume it. The rule for vmap asks again, unwrapped."""
     if not torch.is_grad_enabled():
         return False
     if (transform := _functorch.peek_interpreter_stack()) is None:
@@ -71,7 +71,12 @@ class _Unwrapped(torch.autograd.Function):
             ]
             return each(run_apart(*call.filled(own)), 1)
 
-        results = in_one_call(TORCH, call, moved, batched, run_apart) or [
-            torch.stack(parts) for parts in zip(*map(member, range(info.batch_size)), strict=True)
-        ]
-        return tuple(results), 0
+        if results := in_one_call(TORCH, call, moved, batched, run_apart):
+            return tuple(results), 0
+        if info.batch_size == 0:  # a member of zeros gives the results' shapes
+            moved = [
+                x.sum(0, keepdim=True, dtype=x.dtype) if has else x
+                for x, has in zip(moved, batched, strict=True)
+            ]
+            return tuple(y[None][:0] for y in member(0)), 0
+        return tuple(map(torch.stack, zip(*map(member, range(info.batch_size)), strict=True))), 0

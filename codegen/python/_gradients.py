@@ -75,7 +75,7 @@ class Call:
         return each(self.runner(step.number, *options, *inputs, *scalars), 1)
 
     def forward(self, arguments: Sequence[Any]) -> list[Any]:
-        """The results, made apart from `out`, and then what the reducers found."""
+        """The results, in new arrays and not in `out`, and then the reducers' saved values."""
         made, count = self.made, len(self.made.op.outputs)
         values = dict(zip((x.name for x in made.op.inputs), arguments, strict=False))
 
@@ -119,13 +119,14 @@ class Call:
             if needed and not (y.allocated or y.accumulates or y.literals):
                 raise RuntimeError(
                     f"{self.name}: what '{y.name}' holds requires grad, and of a subscripted "
-                    "output only one with += or with literals passes that on; detach() it"
+                    "output only one with += or with literals passes that on; detach() it, or in "
+                    "JAX use stop_gradient"
                 )
 
     def gradients(
         self, kept: Mapping[str, Any], given: Sequence[Any], needs: Sequence[bool]
     ) -> list[Any]:
-        """That of each argument, or None. `given` has that of each output."""
+        """The gradient of each argument, or None. `given` has the outputs' gradients."""
         made, values = self.made, {**self.numbers, **kept}
         values.update({name: self.as_rows(values[name]) for name in self.saved})
         names = {tensor: name for name, tensor in made.gradient_of.items()}

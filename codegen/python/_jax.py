@@ -15,8 +15,10 @@ from jax.custom_derivatives import SymbolicZero
 from . import _native
 from ._arrays import CPU, CUDA, ROCM, Description, Kind, Shape, array_code, dtype_in, unpacked
 from ._batching import in_one_call
-from ._calls import Blanks, no_gradient, one_or_all, tensors_of, without_arrays
+from ._calls import Blanks, no_gradient, one_or_all, split, tensors_of, without_arrays
+from ._derived import DERIVED
 from ._gradients import call_with_gradient
+from ._shapes import describe
 
 _PLATFORM, _MEMORY = {"ho": ("cpu", CPU), "sm": ("CUDA", CUDA), "gf": ("ROCM", ROCM)}[
     _native.targets()[:2]
@@ -94,7 +96,26 @@ def take(*arguments: Any) -> Any:
     if not (is_traced or all(isinstance(values[slot], jax.Array) for slot in deciding)):
         return None
     arrays = [jnp.asarray(values[slot]) for slot in slots]
-    return _run(*call.filled(arrays)) if is_traced else one_or_all(_launch(call, *arrays))
+    if not is_traced:
+        return one_or_all(_launch(call, *arrays))
+    return _run(*call.filled(_with_numbers_typed(call, arrays)))
+
+
+def _with_numbers_typed(call: Blanks, arrays: Sequence[Any]) -> Sequence[Any]:
+    """jit makes a weakly typed array of a number. That gets the type which a number would have."""
+    is_number = [x.weak_type and x.ndim == 0 for x in arrays]
+    if all(is_number) or not any(is_number):
+        return arrays
+    _, options, operands = split(
+        call.filled([0 if n else x for n, x in zip(is_number, arrays, strict=True)])
+    )
+    # `describe` only asks whether the scalar called beta is 0, and that one comes last.
+    names = [*map(str, range(len(call.scalars)))]
+    names[-1:] = ["beta"] if call.op.outputs[0].blends else names[-1:]
+    scalars = dict(zip(names, call.scalars, strict=True))
+    codes = describe(JAX, call.number, operands[: len(call.op.inputs)], options, scalars).dtypes
+    dtypes = (jax.dtypes.canonicalize_dtype(dtype_in(jnp, codes[slot])) for slot in call.slots)
+    return [x.astype(t) if n else x for x, t, n in zip(arrays, dtypes, is_number, strict=True)]
 
 
 def _run(*arguments: Any) -> Any:
@@ -138,6 +159,11 @@ def _dense(gradient: Any) -> Any:
 
 def _refuse(call: Blanks, given: Sequence[Any]) -> tuple[None, ...]:
     if not all(isinstance(g, SymbolicZero) or g.dtype == jax.dtypes.float0 for g in given):
+        for name, made in DERIVED.items():
+            if call.number in [
+                step.number for step in (*made.passes, *made.sums.values(), *made.summing)
+            ]:
+                raise RuntimeError(f"{name}: there is no second derivative")
         raise no_gradient(call.op.name, "pass its arrays through jax.lax.stop_gradient")
     return (None,) * len(call.slots)
 
@@ -166,7 +192,8 @@ def _launch(call: Blanks, *arrays: Any) -> list[Any]:
         if jax.dtypes.canonicalize_dtype(y.dtype) != y.dtype:
             raise TypeError(
                 f"{op.name}: an output is {y.dtype}, which JAX has turned off; call "
-                'jax.config.update("jax_enable_x64", True), or give the op a narrower `out`'
+                'jax.config.update("jax_enable_x64", True), or cast it in the op, as in '
+                "i32(argmax(x))"
             )
 
     # The handler takes the inputs in order, and ignores what comes after them.

@@ -38,7 +38,7 @@ def output_shape(op: str, place: int, lengths: Lengths) -> Shape:
 def summed_to(
     framework: Framework, part: Any, pattern: Pattern, shape: Shape, lengths: Lengths
 ) -> Any:
-    """Adds a gradient up over its leading axes that an input lacks, and over those of "..."."""
+    """Sums a gradient over the leading axes that its input lacks, and where "..." is broadcast."""
     padded = shape
     if shape and (Part(DOTS),) in pattern:
         first, ones = (

@@ -62,6 +62,11 @@ def test_a_batch_is_one_call_unless_that_would_change_the_op(ops, monkeypatch):
     assert len(calls) == 5
 
 
+def test_an_empty_batch(ops):
+    for op in ops.rms_norm, ops.ramp:
+        assert func.vmap(op)(torch.ones(0, 3)).shape == (0, 3)
+
+
 def test_out_is_written(ops):
     pools, x = torch.randn(3, 5, 4), torch.randn(2, 4)
     slot, wanted = torch.tensor([4, 1], dtype=torch.int32), pools.clone()

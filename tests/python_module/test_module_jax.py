@@ -95,6 +95,10 @@ def test_an_output_that_is_added_to_passes_its_gradient_on(ops):
     )
 
 
+def test_a_number_may_be_an_argument_of_jit(ops):
+    assert (jax.jit(ops.mul)(normal(4), 2) == 2 * normal(4)).all()
+
+
 def test_narrow_types(ops):
     x = jnp.arange(-8.0, 8).reshape(2, 8)
     assert (jax.jit(lambda x: ops.neg(ops.packed(ops.halves(x), "i4")))(x) == -x).all()
@@ -113,6 +117,7 @@ def test_mistakes_are_refused_while_tracing(ops):
     x = normal(4, 5)
     for error, words, function in (
         (ValueError, "does not broadcast", lambda x: ops.mul(x, x.T)),
+        (RuntimeError, "no second derivative", jax.jacrev(jax.grad(ops.norm2))),
         (TypeError, "was not generated", lambda x: ops.sum(x.astype("float16"))),
         (TypeError, "immutable; leave `out` out", lambda x: ops.mul(x, x, out=x)),
         (TypeError, "scalar `eps` must be a number", lambda x: ops.rms_norm(x, eps=x[0, 0])),

@@ -230,11 +230,11 @@ FAULTS = {
         "Reducer::merge(values[k][e - 1], values[k][e])",
         "Reducer::merge(values[k][e], values[k][e - 1])",
     ),
-    "parts of a recurrence that are merged in any order": Fault(
+    "a part of a recurrence whose steps count twice": Fault(
         SCAN,
         "kernel/scan/passes.hpp",
-        "if constexpr (kKeepsOrder<typename Own::Reducer>) {",
-        "if constexpr (kKeepsOrder<typename Own::Reducer> && false) {",
+        "if (this->share.n == 0) states[r] =",
+        "if (this->share.n < 2) states[r] =",
     ),
     "a scan that starts from 0 and not from its identity": Fault(
         BEFORE,

@@ -21,6 +21,14 @@ ops:
     shapes: {table: "[V] D", id: T, slot: T, cache: "[B] [P] D"}
     outputs: {"cache[slot // len(P), slot % len(P)]": "table[id]"}
   nibbles: {inputs: [q, s], outputs: {y: "i4(q * s)"}}
+  mask: {inputs: [x, m], outputs: {y: "where(m, -65504, relu(x))", sign: "bool(x > 0)"}}
+  affine: {inputs: [x, n], scalars: {s: 1, eps: 1e-5}, outputs: {y: "x * s + n % 3 + eps"}}
+  update:
+    inputs: [pool, slot, u]
+    unique: [slot]
+    shapes: {pool: "[P] D", slot: T, u: T D, y: "[P] D"}
+    outputs: {"y[slot]": "pool[slot] / 2 + u"}
+  count: {inputs: [x, id], outputs: {"y[id] +=": x}}
 tiles:
   small: {block_warps: 1, block_tile: 64, warp_tile: 64, thread_tile: 2}
 matrix:
@@ -29,7 +37,12 @@ matrix:
   - {ops: row_quant, dtypes: {in: bf16, out: i8}, tiles: fixed}
   - {ops: lookup, dtypes: {in: {table: f16, "*": i64}}, tiles: small}
   - {ops: nibbles, dtypes: {in: {q: f4e2m1, s: f16}}, tiles: small}
+  - {ops: mask, dtypes: {in: {x: f16, m: bool}}, tiles: small}
+  - ops: [affine, update, count]
+    dtypes: {in: {x: f32, pool: f32, u: f32, "*": i32}}
+    tiles: small
 problems:
+  - {op: count, shape: {x: [30, 4], id: [30, 1], y: [40, 4]}}
   - {op: norm, shape: {x: [2, 4096], r: [2, 4096], w: 4096}}
   - {op: var, shape: [3, 32000], axes: 1}
   - {op: row_quant, shape: [64, 512], strides: [520, 1], offset: 8}
@@ -61,6 +74,18 @@ def lookup(table, id, slot, cache):
 
 def nibbles(q, s):
     return (q * s).round()
+
+def mask(x, m):
+    return x.relu().masked_fill(m, torch.finfo(x.dtype).min), x > 0
+
+def affine(x, n, s, eps=1e-5):
+    return x * s + n % 3 + eps
+
+def update(pool, slot, u):
+    pool[slot] = pool[slot] / 2 + u
+
+def count(x, id, y):
+    return y.index_add(0, id[:, 0], x)
 """
 
 
@@ -90,7 +115,7 @@ def test_right_ops_pass(compare):
     )
     assert "scale not returned" in done.stdout
     assert "has no function for them: log\n" in done.stdout
-    assert done.stdout.count("ok  ") == 14
+    assert done.stdout.count("ok  ") == 22
 
 
 def test_small_mistakes_are_found(compare):
@@ -101,6 +126,10 @@ def test_small_mistakes_are_found(compare):
         "x.argmax()": "x.argmax(-1)",
         ").round().to": ").to",
         "table[id]": "table[slot % 11]",
+        "x.relu()": "x.clamp(0, 6)",
+        "x * s + n": "x / s + n",
+        "pool[slot] = pool": "pool[slot] += pool",
+        "y.index_add(0, id[:, 0], x)": "y.index_put((id[:, 0],), y[id[:, 0]] + x)",
         "(q * s).round()": "q.unknown",
     }
     wrong = RIGHT
@@ -117,13 +146,29 @@ def test_small_mistakes_are_found(compare):
     assert re.search(r"raised AttributeError.* at line 26", done.stdout)
 
 
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("affine = lambda x, n, s, eps=1e-4: x * s + n % 3 + eps", "DIFFERS  affine.f64"),
+        ("affine = lambda x, n, s, eps: x * s + n.fmod(3) + eps", "DIFFERS  affine.f64"),
+        ("affine = lambda x, n: {'y': x}", "the function gives (dict); return y"),
+        ("from torch import add as affine", "DIFFERS  affine.f32"),
+    ],
+)
+def test_other_mistakes(compare, source, words):
+    done = compare(source)
+    assert done.returncode == 1 and words in done.stdout, done.stdout + done.stderr
+
+
 def test_a_gradient_alone_may_differ(compare):
     done = compare(RIGHT.replace("h.mean(-1, keepdim=True)", "h.detach().mean(-1, keepdim=True)"))
     assert (done.returncode, failed(done)) == (1, {"norm"})
     assert re.findall(r"^ +(\w+)\[", done.stdout, re.MULTILINE)[:2] == ["d_x", "d_r"]
 
 
-@pytest.mark.parametrize(("correction", "logarithm"), [(0, "np.log(x)"), (1, "x * np.nan")])
+@pytest.mark.parametrize(
+    ("correction", "logarithm"), [(0, "np.log(x).astype('f2')"), (1, "x * np.nan")]
+)
 def test_numpy(compare, correction, logarithm):
     source = f"import numpy as np\nlog = lambda x: {logarithm}\n"
     source += f"def var(x, axis):\n    return x.astype(np.float32).var(axis, ddof={correction})\n"
@@ -134,7 +179,7 @@ def test_numpy(compare, correction, logarithm):
 @pytest.mark.parametrize(
     ("source", "words"),
     [
-        ("def other(x): pass", "no function with the name of an op; define one, such as argmax"),
+        ("def other(x): pass", "no function with the name of an op; define one, such as affine"),
         ("\nimport missing_package", "reference.py:2: running it raised ModuleNotFoundError"),
     ],
 )

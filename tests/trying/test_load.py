@@ -122,8 +122,18 @@ def test_a_shown_let_keeps_the_ops_axes_and_shapes():
 )
 def test_a_mistake(here, factor, show, words):
     (here / "m.yaml").write_text(matrix(factor))
-    with pytest.raises(InputError, match=words):
+    with pytest.raises(InputError, match=words) as caught:
         load(here / "m.yaml", show=show)
+    assert len(caught.value.mistakes) == 1
+
+
+def test_a_mapping_may_hold_numpys_values_and_its_mistakes_quote_it():
+    source = yaml.safe_load(matrix(2))
+    source["matrix"][1]["dtypes"], source["problems"][0]["shape"] = np.float16, np.array(X.shape)
+    assert load(source) is load(yaml.safe_load(matrix(2)))
+    source["ops"]["outer"] |= {"scalars": {"low": -np.inf}, "outputs": {"y": "z"}}
+    with pytest.raises(InputError, match=r'^the matrix, at `"y": "z"`: unknown name .*$'):
+        load(source)
 
 
 @pytest.mark.full

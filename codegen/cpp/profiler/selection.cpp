@@ -109,7 +109,8 @@ Lengths parse_shape(const std::string& text) {
   return shape;
 }
 
-// For an op with shapes. One shape for all goes to the inputs that are written like the first.
+// For an op with shapes. A shape that names no tensor applies to each input with the first input's
+// pattern.
 void set_named_shapes(const Arguments& arguments, Workload& workload) {
   if (arguments.has("--axes"))
     throw UsageError(format("--axes: %s names its axes itself", workload.op->name));

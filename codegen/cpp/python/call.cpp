@@ -90,7 +90,8 @@ class Call {
     require_outputs();
     Description found;
     const Op& op = kRegistry.ops.data[given_.op_number()];
-    // Lengths of 1 need not suit an op's shapes. _axes.py works those out from the true ones.
+    // The inputs have dummy lengths of 1, which an op's shapes may reject. So this finds only that
+    // op's dtypes, and _axes.py finds its shapes.
     check(op.shapes ? describe_types(op, given_.call, found)
                     : tilewright::describe(op, given_.call, given_.keepdims, found));
     return as_tuple(found);

@@ -20,7 +20,7 @@ inline constexpr const char* kCaseHelp =
   tensor=NAME:LENGTHS:STRIDES:START   one tensor exactly, as in tensor=x:8,512:520,1:0. Then every
                 tensor must be given so, and only fixed instances are tried
   keepdims, inplace, scalars (not their defaults), alpha (with beta 0), invariant
-  scalar=NAME:VALUE
+  scalar=NAME:VALUE   sets one scalar
 For an op with shapes it starts with the lengths of the names instead (N=2,C=64,...=3x5, or "none"),
 and axes, last, keys, left, k and keepdims do not apply. With the word broadcast, the inputs after
 the first lack the first axis of "...".

@@ -174,6 +174,9 @@ Bits key(Bits random, const Lengths& ranges, Data data, const Format& format) {
 // Fills the keys of an update in place with consecutive numbers, shuffled. With more than two keys
 // they start from -1, so that one is padding.
 void fill_distinct(tools::Bytes& memory, Lengths offsets, const Format& format, Bits seed) {
+  // A broadcast key shows each of its elements many times.
+  std::sort(offsets.begin(), offsets.end());
+  offsets.erase(std::unique(offsets.begin(), offsets.end()), offsets.end());
   std::shuffle(offsets.begin(), offsets.end(), std::mt19937_64(seed));
   std::int64_t next = offsets.size() > 2 ? -1 : 0;
   for (const std::int64_t offset : offsets)

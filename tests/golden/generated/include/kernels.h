@@ -230,7 +230,7 @@ typedef struct kernels_operand_info {
   /* Too large a subscript loads `fill` too. Else it loads NaN, or the type's highest value. */
   int32_t has_fill;
   uint32_t keys; /* a bit for each input whose own elements make its subscripts */
-  uint32_t updates; /* of a subscripted output: a bit for each input that it may be, in place */
+  uint32_t updates; /* of a subscripted output: a bit for each input that it may overwrite in place */
   int32_t is_allocated; /* an output whose shape kernels_describe_outputs gives */
   const char* shape;    /* as in "N (G C) [H]", if the op has shapes; else NULL */
 } kernels_operand_info;

@@ -5,7 +5,7 @@
 //
 //   axes             the reduced axes, in any order; negative ones count from the end. An op with
 //                    shapes has none, since it names its axes
-//   nan              whether max, min, argmax and argmin skip NaN
+//   nan              whether the extremes skip NaN, and rank and threshold put it last
 //   deterministic    false allows atomic instances, and += into a float
 //   batch_invariant  a row's bits depend on its values alone
 //   instance         the name of the one to run; null lets the library pick

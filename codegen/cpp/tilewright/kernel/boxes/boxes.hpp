@@ -88,7 +88,7 @@ class Boxes {
           const State* peer = platform::cluster_peer(shown, rank);
           each_slot([&](int, int column) { table[rank * width + column] = peer[column]; });
         }
-        if (++merged_ == Traits<P>::kStages) platform::cluster_release();
+        if (++merged_ == Traits<P>::kPasses) platform::cluster_release();
       }
       each_slot([&](int e, int column) { states[e] = table[column]; });
     }

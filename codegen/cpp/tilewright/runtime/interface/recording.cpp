@@ -12,7 +12,6 @@
 
 #include "tilewright/runtime/dispatch/layout.hpp"
 #include "tilewright/runtime/interface/error.hpp"
-
 #include "tilewright/runtime/interface/names.hpp"
 
 namespace tilewright {

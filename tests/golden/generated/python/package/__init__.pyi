@@ -9,7 +9,7 @@ keepdims         an output with one value a row keeps the reduced axes, with len
 out              the array to write and return; for several outputs a tuple, where None allocates
 dtype            picks among the output types that were generated, such as "f16" or torch.float16
 alpha, beta      out = alpha * result + beta * out
-nan              "ignore" makes max, min, argmax and argmin skip NaN
+nan              "ignore" makes the extremes skip NaN, and rank and threshold put it last
 instance         the name of one of instances(); by default the library picks
 deterministic    False allows atomic instances
 batch_invariant  a row's bits depend on its values alone
