@@ -5,6 +5,7 @@ library is built, by one job and with no compiler cache. It fails if a step is o
 
 Times are counted in trivial files: the CPU time that the same compiler takes for a HIP file with
 one kernel of one line. That unit is measured again after each step, to follow the machine's load.
+Each figure is the median of three runs.
 """
 
 import os
@@ -12,6 +13,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean, median
@@ -27,20 +29,20 @@ from codegen.toolchain.targets import resolve_target
 MEMORY_BUDGET, FIRST_SIZE_BUDGET = 500 * 10**6, 10**6
 # An op, its dtypes, and its budget in trivial files.
 STEPS = (
-    ("sum", "f32", 20),
-    ("sum", "bf16", 8),
-    ("sum", "i8", 8),
-    ("argmax", "f32", 8),
-    ("mean_var", "f16", 8),
-    ("add", "f32", 8),
-    ("bias_gelu", "bf16", 8),
-    ("copy", "{in: bf16, out: f8e4m3}", 8),
+    ("sum", "f32", 10),
+    ("sum", "bf16", 6),
+    ("sum", "i8", 6),
+    ("argmax", "f32", 6),
+    ("mean_var", "f16", 6),
+    ("add", "f32", 4),
+    ("bias_gelu", "bf16", 4),
+    ("copy", "{in: bf16, out: f8e4m3}", 4),
     ("softmax", "bf16", 12),
     ("layer_norm", "f16", 12),
     ("add_rms_norm", "bf16", 12),
     ("row_quant", "{in: bf16, out: f8e4m3}", 12),
 )
-TARGET = "gfx90a"
+TARGET, RUNS = "gfx90a", 3
 _TRIVIAL = """#include <hip/hip_runtime.h>
 __global__ void fill(float* x) { x[threadIdx.x] = 1; }
 void launch(float* x) { fill<<<1, 64>>>(x); }
@@ -49,9 +51,9 @@ void launch(float* x) { fill<<<1, 64>>>(x); }
 
 @dataclass(frozen=True)
 class Cost:
-    seconds: float  # user and system, of every process
+    files: float  # the user and system time of every process, in trivial files
     memory: int  # the peak of the largest process
-    size: int  # of the whole shared library
+    size: int  # by which the shared library grew
 
 
 def usage_of(command: list[str]) -> resource.struct_rusage:
@@ -70,40 +72,41 @@ def trivial_seconds(home: Path) -> float:
     return median(u.ru_utime + u.ru_stime for u in map(usage_of, [words] * 3))
 
 
-def build(home: Path, entries: list[str]) -> Cost:
+def build(home: Path, entries: list[str]) -> resource.struct_rusage:
     matrix = home / "instances.yaml"
     matrix.write_text(f"matrix: [{', '.join(entries)}]", "utf-8")
     made = Build("kernels", home / "generated", home / "build", resolve_target(TARGET))
     write_project(read_library(matrix), made.source, force=False)
     made.configure()
-    usage = usage_of(
-        [find_tool("cmake"), "--build", str(made.folder), "-j1", "--target", made.name]
-    )
-    size = (made.folder / "lib" / "libkernels.so").stat().st_size
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, size)
+    return usage_of([find_tool("cmake"), "--build", str(made.folder), "-j1", "--target", made.name])
+
+
+def one_run() -> Iterator[Cost]:
+    entries, size = [], 0
+    with tempfile.TemporaryDirectory() as name:
+        home = Path(name)
+        units = [trivial_seconds(home)]
+        for op, dtypes, _ in STEPS:
+            entries.append(f"{{ops: {op}, dtypes: [{dtypes}]}}")
+            usage = build(home, entries)
+            units.append(trivial_seconds(home))
+            before, size = size, (home / "build/lib/libkernels.so").stat().st_size
+            files = (usage.ru_utime + usage.ru_stime) / mean(units[-2:])
+            yield Cost(files, usage.ru_maxrss * 1024, size - before)
 
 
 def main() -> None:
-    lines = [
-        "| step | trivial files | budget | peak memory, MB | code added, KB |",
-        "|---" * 5 + "|",
-    ]
-    entries, size, over = [], 0, False
-    with tempfile.TemporaryDirectory() as home:
-        units = [trivial_seconds(Path(home))]
-        for op, dtypes, budget in STEPS:
-            entries.append(f"{{ops: {op}, dtypes: [{dtypes}]}}")
-            cost = build(Path(home), entries)
-            units.append(trivial_seconds(Path(home)))
-            files = cost.seconds / mean(units[-2:])
-            lines.append(
-                f"| {'+ ' if size else ''}`{op}` {dtypes} | {files:.1f} | {budget} "
-                f"| {cost.memory / 1e6:.0f} | {(cost.size - size) / 1e3:.0f} |"
-            )
-            over |= files > budget or cost.memory > MEMORY_BUDGET
-            over |= not size and cost.size > FIRST_SIZE_BUDGET
-            size = cost.size
-    print(*lines, f"A trivial file took {mean(units):.1f} CPU-seconds.", sep="\n")
+    runs = [list(one_run()) for _ in range(RUNS)]
+    over = runs[0][0].size > FIRST_SIZE_BUDGET
+    print("| step | trivial files | budget | peak memory, MB | code added, KB |")
+    print("|---" * 5 + "|")
+    for number, ((op, dtypes, budget), *costs) in enumerate(zip(STEPS, *runs, strict=True)):
+        cost = sorted(costs, key=lambda cost: cost.files)[RUNS // 2]
+        print(
+            f"| {'+ ' * (number > 0)}`{op}` {dtypes} | {cost.files:.1f} | {budget} "
+            f"| {cost.memory / 1e6:.0f} | {cost.size / 1e3:.0f} |"
+        )
+        over |= cost.files > budget or cost.memory > MEMORY_BUDGET
     sys.exit("over budget" if over else 0)
 
 
