@@ -1,7 +1,7 @@
 """Runs an op and the user's function on one problem's tensors, and finds how they differ."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from codegen.comparison.arrays import Arrays
@@ -21,6 +21,10 @@ _DIRECTIONS = 4
 # What a kernel's arithmetic may lose, in roundings of f32. An op in f64 is allowed two, since a
 # constant such as 0.7978846 may be written with only that many digits.
 _F32_ROUNDINGS, _F64_ROUNDINGS = 16, 2
+
+
+def _as_leaves(tensors: Sequence[Any], slots: Sequence[int]) -> list[Any]:
+    return [x.detach().requires_grad_() if at in slots else x for at, x in enumerate(tensors)]
 
 
 class Trial:
@@ -75,39 +79,46 @@ class Trial:
 
     def errors(self, module: Any) -> dict[str, Worst | None]:
         """By the name of each output, and of each input's gradient as d_NAME."""
-        arrays, tensors, values = self.arrays, self.problem.tensors, self.values()
-        wanted = self.exact_results(values)
-        outputs = tensors[self.count :][: len(wanted)]
-        floats = (
-            differentiable_tensors(self.problem.variant) if self.problem.variant.backward else ()
-        )
-        slots = [
-            at
-            for at, x in enumerate(tensors[: self.count])
-            if x.name in floats and values[at] is not None
-        ]
-        slots = slots if arrays.has_gradients and any(y.name in floats for y in outputs) else []
-        leaves = [
-            x.detach().requires_grad_() if at in slots else x for at, x in enumerate(self.tensors)
-        ]
+        arrays, values = self.arrays, self.values()
+        outputs = self.problem.tensors[self.count :][: len(self.exact_results(values))]
+        slots = self.differentiable(range(self.count))
+        passing = self.differentiable(range(self.count, self.count + len(outputs)))
+        leaves = _as_leaves(self.tensors, slots if passing else ())
         results = self.run_op(module, leaves)
 
         found = [
-            values_of(arrays, y.detach() if slots else y, t.dtype)
-            for y, t in zip(results, outputs, strict=False)
+            values_of(arrays, y.detach() if passing else y, tensor.dtype)
+            for y, tensor in zip(results, outputs, strict=False)
         ]
         pairs = zip(outputs, self.function.result_types, strict=True)
         named = {
             y.name: own if y.dtype == F64 and own and is_wide(own) else y.dtype for y, own in pairs
         }
         errors = self.judged(self.exact_results, values, found, named, self.precision())
-        if not slots:
-            return errors
+        if slots and passing:
+            outputs_with_gradient = [slot - self.count for slot in passing]
+            errors |= self.gradient_errors(values, leaves, results, slots, outputs_with_gradient)
+        return errors
 
+    def differentiable(self, slots: Iterable[int]) -> list[int]:
+        variant = self.problem.variant
+        if not (variant.backward and self.arrays.has_gradients):
+            return []
+        names, operands = differentiable_tensors(variant), self.op.operands
+        return [at for at in slots if operands[at].name in names and self.tensors[at] is not None]
+
+    def gradient_errors(
+        self,
+        values: Sequence[Any],
+        leaves: Sequence[Any],
+        results: Sequence[Any],
+        slots: Sequence[int],
+        outputs: Sequence[int],
+    ) -> dict[str, Worst | None]:
+        """For the inputs in `slots`, from random gradients of the outputs of these numbers."""
+        arrays, tensors = self.arrays, self.problem.tensors
         given = {
-            at: (arrays.uniform(y.shape) - 0.5).to(results[at].dtype)
-            for at, y in enumerate(outputs)
-            if y.name in floats
+            at: (arrays.uniform(results[at].shape) - 0.5).to(results[at].dtype) for at in outputs
         }
 
         def gradients(results: Sequence[Any], leaves: Sequence[Any]) -> list[Any]:
@@ -118,9 +129,7 @@ class Trial:
             return [gradient.double() for gradient in found]
 
         def exact_gradients(values: Sequence[Any]) -> list[Any]:
-            leaves = [
-                x.detach().requires_grad_() if at in slots else x for at, x in enumerate(values)
-            ]
+            leaves = _as_leaves(values, slots)
             try:
                 return gradients(self.exact_results(leaves), leaves)
             except RuntimeError as error:
@@ -130,7 +139,7 @@ class Trial:
         # Parts of a gradient may be rounded to their tensor's type before they are added up.
         precision = max(self.precision(), *map(rounding_of, named.values()))
         found = gradients(results, leaves)
-        return errors | self.judged(exact_gradients, values, found, named, precision)
+        return self.judged(exact_gradients, values, found, named, precision)
 
     def precision(self) -> float:
         """The relative error that the op's arithmetic may have made by any point."""

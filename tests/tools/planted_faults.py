@@ -19,6 +19,7 @@ SCAN = "{ops: scan, dtypes: i32}"
 BEFORE = "{ops: before, dtypes: f32}"
 CUT = "{ops: cut, dtypes: f32}"
 UPDATE = "{ops: update, dtypes: {in: {t: f32, i: i64}}}"
+WINDOW = "{ops: window, dtypes: f32}"
 # Those that are not built in.
 OPS = """
 ops:
@@ -28,6 +29,13 @@ ops:
   before: {inputs: [x], outputs: {y: "cummax(x, exclusive=True)"}}
   cut: {inputs: [x], outputs: {y: "threshold(x, 1, count // 2 + 1)"}}
   update: {inputs: [t, i], unique: [i], outputs: {"y[i]": "t[i] + 1"}}
+  window:
+    inputs: [x]
+    shapes: {x: "N [W]", y: "N J"}
+    lengths: {J: "len(W)", B: 3}
+    axis: B
+    fill: {x: -inf}
+    outputs: {y: "max(x[J + B - 1])"}
   shift: {inputs: [a, n], outputs: {y: "a << n"}}
 """
 _IN_BOUNDS = "Bits(at[n]) < Bits(table.length[n])"
@@ -208,6 +216,9 @@ FAULTS = {
     ),
     "a run outside its table that is not filled": Fault(
         GATHER, "kernel/subscripts.hpp", "outside |= u32(!pick.inside) << k;", ""
+    ),
+    "a window that reaches into the next row": Fault(
+        WINDOW, "kernel/subscripts.hpp", _IN_BOUNDS, "at[n] >= 0 && at[n] <= table.length[n]"
     ),
     "a chunk that forgets those before it": Fault(
         CUMSUM,

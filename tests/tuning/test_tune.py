@@ -201,3 +201,33 @@ def test_a_fixed_tile_that_cannot_run_is_passed_over(here, tile, reason):
     said = invoke("list")
     assert reason in said.err
     assert ".sm_90" not in said.out
+
+
+POOL = """\
+ops:
+  pool:
+    inputs: [x]
+    scalars: {step: i64(2)}
+    shapes: {x: "N [W]", y: "N J"}
+    lengths: {J: "(len(W) - 1) // step + 1", B: 3}
+    axis: B
+    fill: {x: -inf}
+    outputs: {y: "max(x[step * J + B - 1])"}
+matrix: {ops: pool, dtypes: f32}
+"""
+
+
+@pytest.mark.full
+def test_an_op_with_shapes_is_profiled_recorded_and_tuned_with_its_scalars(tmp_path):
+    calls, tuning = tmp_path / "calls.yaml", tmp_path / "winners.yaml"
+    flags = "--op pool --shape 40,96 --scalar step=3"
+    program = builds.build("tune_named", POOL).folder / "bin/kernels_profiler"
+    builds.run(program, *flags.split(), "--instance=dispatch", env={"KERNELS_RECORD": str(calls)})
+    assert "shape: {x: [40, 96]}, scalars: {step: 3}" in calls.read_text()
+
+    matrix = POOL + calls.read_text()
+    builds.build("tune_named", matrix, "host32", "--trials=1", "--tuning", tuning, command="tune")
+    (winner,) = read_winners(tuning)
+    library = builds.build("tune_named", matrix, "host32", "--tuning", tuning)
+    assert pick(library, flags).startswith(winner.instance)
+    assert ".auto." in pick(library, flags.replace("step=3", "step=2"))
