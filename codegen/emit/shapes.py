@@ -36,7 +36,7 @@ class ShapeTables:
         for formula, name in self.formulas.items():
             yield f"constexpr Term {name}[] = {braced(self.term(*term) for term in formula)};"
         for name, rows in views.items():
-            yield from _array("View", name, rows)
+            yield from _array("NamedView", name, rows)
         patterns = []
         for slot, operand in enumerate(op.operands):
             parts = [self.part(part, a) for a, axis in enumerate(operand.pattern) for part in axis]

@@ -26,6 +26,10 @@ _REGISTER_FILES = (
 )
 # On gfx8 and gfx9, more scalar registers than these leave room for only so many waves.
 _SCALAR_LIMITS = ((100, 7), (88, 8), (80, 9))
+# These reach scratch memory only by an instruction of the FLAT encoding, or in a called function.
+_CDNA3_AND_4 = r"gfx9[45]."
+_FLAT_ENCODING, _GLOBAL_SEGMENT = 0b110111, 2
+_CALL_MASK, _CALL = 0xFF80FF00, 0xBE801E00  # s_swappc_b64
 
 
 def code_objects(section: bytes) -> Iterator[tuple[str, bytes]]:
@@ -52,10 +56,22 @@ def read_resources(section: bytes) -> Iterator[Resources]:
         yield from read_code_object(target, code)
 
 
+def _may_touch_scratch(code: bytes) -> bool:
+    """clang may reserve scratch memory for scalar registers that it then keeps elsewhere.
+
+    This takes every word for an instruction, so it errs only towards True.
+    """
+    return any(
+        (word >> 26 == _FLAT_ENCODING and word >> 14 & 3 != _GLOBAL_SEGMENT)
+        or word & _CALL_MASK == _CALL
+        for (word,) in struct.iter_unpack("<I", code)
+    )
+
+
 def read_code_object(target: str, code: bytes) -> Iterator[Resources]:
     elf = ELFFile(io.BytesIO(code))
-    sizes = {
-        symbol.name: symbol["st_size"]
+    symbols = {
+        symbol.name: symbol
         for table in elf.iter_sections("SHT_DYNSYM")
         for symbol in table.iter_symbols()
     }
@@ -69,6 +85,10 @@ def read_code_object(target: str, code: bytes) -> Iterator[Resources]:
             vector, scalar = kernel[".vgpr_count"], kernel[".sgpr_count"]
             limits = _SCALAR_LIMITS if processor.startswith(("gfx8", "gfx9")) else ()
             waves = min([registers.waves(vector), *(n for most, n in limits if scalar > most)])
+            symbol, scratch = symbols[kernel[".name"]], kernel[".private_segment_fixed_size"]
+            if scratch and re.fullmatch(_CDNA3_AND_4, processor):
+                (start,) = elf.address_offsets(symbol["st_value"])
+                scratch *= _may_touch_scratch(code[start : start + symbol["st_size"]])
             yield Resources(
                 symbol=kernel[".name"],
                 target=target,
@@ -77,8 +97,8 @@ def read_code_object(target: str, code: bytes) -> Iterator[Resources]:
                 vector_registers=vector,
                 scalar_registers=scalar,
                 shared_bytes=kernel[".group_segment_fixed_size"],
-                scratch_bytes=kernel[".private_segment_fixed_size"],
+                scratch_bytes=scratch,
                 waves=waves,
                 max_waves=registers.max_waves,
-                code_bytes=sizes[kernel[".name"]],
+                code_bytes=symbol["st_size"],
             )

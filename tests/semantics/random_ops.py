@@ -165,7 +165,7 @@ def evaluate(op, inputs, shape, axes):
             function(as_rows(np.broadcast_to(x, shape), axes), -1), axes
         )
 
-    names |= {name: reducer(name) for name in vocabulary.REDUCERS}
+    names |= {name: reducer(name) for name in vocabulary.REDUCERS if name != "threshold"}
     kept = [length for axis, length in enumerate(shape) if axis not in axes]
     for name, x in inputs.items():
         per_row = op.is_per_row(name)

@@ -102,7 +102,7 @@ def test_a_call_is_refused(device, op, shapes, options, message):
 @on_the_host
 def test_other_subscripts_cannot_be_in_place(device):
     x = numbers(3, 4)
-    with pytest.raises(ValueError, match="a subscripted tensor must share nothing"):
+    with pytest.raises(ValueError, match="to update a subscripted tensor in place"):
         device.flip(x, out=x)
 
 

@@ -1,5 +1,5 @@
 // Adds a variant's views to a job. These are the operands that its kernels take for a tensor with
-// literal or linear subscripts, and for a coordinate along a named axis: see View, in
+// literal or linear subscripts, and for a coordinate along a named axis: see NamedView, in
 // registry/shapes.hpp.
 #include "tilewright/runtime/checks/formulas.hpp"
 #include "tilewright/runtime/checks/numbers.hpp"
@@ -46,7 +46,7 @@ c::Status check_pairs(const Job& job, const Job::Tensor& tensor, bool is_picked)
               job.op->info.name, tensor.role(), tensor.info->name, tensor.info->shape);
 }
 
-c::Status add_view(const Job& job, const View& made, Job::Tensor& view) {
+c::Status add_view(const Job& job, const NamedView& made, Job::Tensor& view) {
   const bool has_memory = made.source >= 0;
   view = has_memory ? job.tensor[made.source] : counting_tensor();
   const Table table = view.table;
@@ -92,7 +92,7 @@ c::Status add_view(const Job& job, const View& made, Job::Tensor& view) {
 
 }  // namespace
 
-c::Status add_views(Span<View> views, Job& job, Constants& constants) {
+c::Status add_views(Span<NamedView> views, Job& job, Constants& constants) {
   int scalar = job.op->info.num_scalars - (job.op->info.blends ? 2 : 0);
   for (const int name : job.op->shapes->measured)
     constants.scalars[scalar++].whole = job.names.length[name];
@@ -103,7 +103,7 @@ c::Status add_views(Span<View> views, Job& job, Constants& constants) {
       TW_TRY(check_pairs(job, tensor, tensor.info->subscripts != 0));
   }
   Job::Tensor* next = job.tensor + job.tensors + 1;
-  for (const View& view : views) TW_TRY(add_view(job, view, *next++));
+  for (const NamedView& view : views) TW_TRY(add_view(job, view, *next++));
   return c::kOk;
 }
 

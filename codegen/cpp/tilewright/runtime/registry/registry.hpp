@@ -30,7 +30,7 @@ struct Variant {
   // If several variants fit a call's tensors, the one with the lowest rank decides the types of the
   // inputs that are given as numbers.
   int rank;
-  Span<View> views = {};
+  Span<NamedView> views = {};
 
   const c::InstanceInfo& types() const { return instances.data->info; }
 };

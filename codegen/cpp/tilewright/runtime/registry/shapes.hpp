@@ -41,7 +41,7 @@ struct Part {
 
 // An operand of a kernel that is derived from the call: a tensor with some subscripts folded into
 // its strides and offset, or a linear function of the coordinates, which has no memory.
-struct View {
+struct NamedView {
   // The number of its tensor, counting inputs and then outputs, or -1 if it has no memory.
   int source;
   u32 passed;  // a bit for each bracket whose subscript the kernel gets
@@ -57,7 +57,7 @@ struct Job;
 c::Status read_named_inputs(const c::Call& call, Job& job);
 c::Status read_named_outputs(const c::Call& call, Job& job);
 int named_output_shape(const Job& job, int output, i64* shape);
-c::Status add_views(Span<View> views, Job& job, Constants& constants);
+c::Status add_views(Span<NamedView> views, Job& job, Constants& constants);
 
 struct Shapes {
   Span<AxisName> names;
