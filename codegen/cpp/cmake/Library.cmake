@@ -11,36 +11,16 @@ include("${TW_ROOT}/src/kernels.cmake")
 add_library(${TW_NAME}_kernels OBJECT ${TW_KERNEL_SOURCES})
 tw_kernel_target(${TW_NAME}_kernels)
 
-set(checks description job numbers overlap ranks)
-set(dispatch dispatch fixed layout schedule traits)
-set(interface error prepared_call recording)
-set(planners box_deal box_regions box_shape boxes columns flat held_rows lines ordered permute permute_box row_cuts short_rows split
-    streamed_rows summed_rows)
-set(registry registry)
-set(runtime_sources platform/${TW_PLATFORM}_device.cpp)
+# The runtime is compiled as a few units, since starting the compiler and reading the headers would take
+# most of each file's time. CMake's own unity builds lie in the build folder, which defeats ccache.
+set(runtime_sources platform/${TW_PLATFORM}_device.cpp runtime/units/calls.cpp runtime/units/planning.cpp)
+if(TW_HAS_SHAPES)
+  list(APPEND runtime_sources runtime/units/shapes.cpp)
+endif()
 if(TW_PLATFORM STREQUAL host)
   list(APPEND runtime_sources platform/executor.cpp platform/fiber.cpp)
 endif()
 list(TRANSFORM runtime_sources PREPEND "${TW_ROOT}/include/tilewright/")
-
-# Compiles the files of these folders as one unit, since starting the compiler and reading the headers
-# would take most of each file's time. CMake's own unity builds name them by paths that defeat ccache.
-function(tw_runtime_unit name)
-  set(text "")
-  foreach(folder ${ARGN})
-    foreach(file ${${folder}})
-      string(APPEND text "#include \"tilewright/runtime/${folder}/${file}.cpp\"\n")
-    endforeach()
-  endforeach()
-  file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/runtime/${name}.cpp" CONTENT "${text}")
-  set(runtime_sources ${runtime_sources} "${PROJECT_BINARY_DIR}/runtime/${name}.cpp" PARENT_SCOPE)
-endfunction()
-tw_runtime_unit(calls checks interface registry)
-tw_runtime_unit(planning dispatch planners)
-if(TW_HAS_SHAPES)
-  set(checks named_axes views)
-  tw_runtime_unit(shapes checks)
-endif()
 add_library(${TW_NAME}_runtime OBJECT ${runtime_sources})
 tw_host_target(${TW_NAME}_runtime)
 # Its loops are over a few axes or operands, so unrolling and vectorising them would only cost build time.

@@ -1,0 +1,10 @@
+// The files that check and prepare a call, compiled as one unit.
+#include "tilewright/runtime/checks/description.cpp"
+#include "tilewright/runtime/checks/job.cpp"
+#include "tilewright/runtime/checks/numbers.cpp"
+#include "tilewright/runtime/checks/overlap.cpp"
+#include "tilewright/runtime/checks/ranks.cpp"
+#include "tilewright/runtime/interface/error.cpp"
+#include "tilewright/runtime/interface/prepared_call.cpp"
+#include "tilewright/runtime/interface/recording.cpp"
+#include "tilewright/runtime/registry/registry.cpp"
