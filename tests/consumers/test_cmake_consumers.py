@@ -90,7 +90,7 @@ def test_two_libraries_in_one_parent_and_one_prefix(shared):
     assert "\nCMAKE_BUILD_TYPE:STRING=\n" in (folder / "CMakeCache.txt").read_text()
     flags = commands(folder)
     assert [f for f in flags["two_libraries.cpp"] if re.match("-[DOWf]", f)] == ["-O0"]
-    assert "-O2" in flags["dispatch.cpp"] and "report.cpp" not in flags
+    assert "-O2" in flags["planning.cpp"] and "report.cpp" not in flags
 
     cmake("--install", folder, "--prefix", home / "prefix")
     shutil.rmtree(folder)

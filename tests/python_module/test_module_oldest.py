@@ -1,17 +1,19 @@
-"""The module's tests again, on the oldest Python, PyTorch and NumPy that it supports."""
+"""The module's tests again, on the oldest Python, PyTorch, NumPy and JAX that it supports."""
 
 import ast
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
+import transformed_module
 from gradient_module import module_for
 from module_builds import PREBUILT, kernels_build, llm_for
 
 from tests.builds import BUILDS, ROOT, need, run
 
-FILES = ["autograd", "calls", "grad_mode", "gradients", "torch"]
+FILES = ["autograd", "calls", "functorch", "grad_mode", "gradients", "torch"]
 
 
 def oldest():
@@ -22,7 +24,7 @@ def oldest():
 
 
 def test_the_manual_names_them():
-    releases = "PyTorch {torch} and NumPy {numpy}".format(**oldest())
+    releases = "PyTorch {torch}, NumPy {numpy} and JAX {jax}".format(**oldest())
     assert releases in (ROOT / "docs/python.md").read_text()
 
 
@@ -42,8 +44,20 @@ def environment(torch, numpy):
 
 @pytest.mark.full
 def test_the_oldest_releases_work():
-    python = environment(**oldest()) / "bin/python"
-    kernels_build(), llm_for(), module_for("cpu")
+    python = environment(oldest()["torch"], oldest()["numpy"]) / "bin/python"
+    kernels_build(), llm_for(), module_for("cpu"), transformed_module.module_for("cpu")
     files = [Path(__file__).with_name(f"test_module_{name}.py") for name in FILES]
     options = "-q", "--tb=short", "-p", "no:cacheprovider", "-k", "not test_build_says"
     run(python, "-m", "pytest", *options, *files, cwd=ROOT, env={PREBUILT: "1"})
+
+
+@pytest.mark.full
+def test_the_oldest_jax_works():
+    release = oldest()["jax"]
+    packages = BUILDS / f"jax-{release}"
+    if not packages.exists():
+        wanted = f"jax=={release}.0", f"jaxlib=={release}.0"
+        run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", packages, *wanted)
+    options = "-q", "--tb=short", "-p", "no:cacheprovider", "-k", "not i64"  # by a newer switch
+    file = Path(__file__).with_name("test_module_jax.py")
+    run(sys.executable, "-m", "pytest", *options, file, cwd=ROOT, env={"PYTHONPATH": str(packages)})
