@@ -7,7 +7,7 @@
 #include <functional>
 #include <kernels.hpp>
 #include <tilewright/kernel/arguments.hpp>
-#include <tilewright/kernel/elementwise/walks.hpp>
+#include <tilewright/kernel/map/walks.hpp>
 
 namespace {
 
