@@ -101,6 +101,7 @@ def test_a_decode_step_shifts_its_state_in_the_pool(ops, normal, device):
     assert torch.equal(pool, before)
 
 
+@pytest.mark.full
 def test_the_gradients(in_f64, normal):
     x, gate, first = (normal(*shape).double() for shape in [(2, 90, 3), (2, 90, 3), (2, 3)])
     gate = gate.clamp(0, 1)  # half of them are 0

@@ -112,7 +112,7 @@ def verify(key, target, *matrices):
         ("covering", "host64"),
         ("subscripts", "host32"),
         ("narrow", "host32"),
-        ("scans", "host32"),
+        pytest.param("scans", "host32", marks=pytest.mark.full),
         pytest.param("thresholds", "host32", marks=pytest.mark.full),
         pytest.param("gradients", "host32", marks=pytest.mark.full),
         pytest.param("odd_subscripts", "host32", marks=pytest.mark.full),
