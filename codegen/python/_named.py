@@ -18,7 +18,9 @@ def lengths_of(
     scalars: Mapping[str, Any],
 ) -> Lengths:
     """`codes` are the inputs' dtypes. Raises as the eager call would."""
-    tensors = zip(SHAPES[op].patterns, inputs, codes, strict=False)
+    tensors = [
+        (n, inputs[i], codes[i]) for i, n in enumerate([*SHAPES[op].patterns][: len(inputs)])
+    ]
     shapes = {n: element_shape(x, code) for n, x, code in tensors if isinstance(x, framework.array)}
     try:
         return solve(SHAPES[op], shapes, scalars)

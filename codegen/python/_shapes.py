@@ -67,9 +67,9 @@ def element_shape(x: Any, code: int) -> Shape:
 
 def call_shape(framework: Framework, call: Description, inputs: Sequence[Any]) -> Shape:
     shapes = []
-    for x, code, axes in zip(inputs, call.dtypes, call.axes, strict=False):
+    for i, x in enumerate(inputs):
         if isinstance(x, framework.array):
-            own = dict(zip(axes, element_shape(x, code), strict=True))
+            own = dict(zip(call.axes[i], element_shape(x, call.dtypes[i]), strict=True))
             shapes.append([own.get(axis, 1) for axis in range(len(call.reduces))])
     return tuple(framework.xp.broadcast_shapes(*shapes))
 

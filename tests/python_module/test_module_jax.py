@@ -80,6 +80,7 @@ def test_a_subscripted_output_is_returned_and_its_array_stays(ops):
     assert (pool == before).all()
     assert (ops.sum(x, 0, out=pool[0], beta=1) == pool[0] + x.sum(0)).all()
 
+    pool = pool + 0  # JAX may not donate a buffer that NumPy has seen
     donating, address = jax.jit(step, donate_argnums=0), pool.unsafe_buffer_pointer()
     assert " copy(" not in donating.lower(pool).compile().as_text()
     assert donating(pool).unsafe_buffer_pointer() == address
