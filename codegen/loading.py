@@ -84,7 +84,7 @@ def _plain(value: Any) -> Any:
 def load_library(library: Library, target: Target) -> ModuleType:
     files, tools = project_files(library, DEFAULT_NAME), toolchain_settings(target)
     name = f"{library.spec.name}_{_digest(files, tools)}"
-    home = cache_folder() / f"{target.folder}-{_digest(copied_files(), tools, sys.base_prefix)}"
+    home = _cache_folder() / f"{target.folder}-{_digest(copied_files(), tools, sys.base_prefix)}"
     package = home / "modules" / name
     if not package.exists():
         _build(files, target, home, package)
@@ -92,7 +92,7 @@ def load_library(library: Library, target: Target) -> ModuleType:
         return sys.modules.get(name) or _imported(package)
 
 
-def cache_folder() -> Path:
+def _cache_folder() -> Path:
     return (
         Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "tilewright"
     )

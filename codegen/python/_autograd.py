@@ -9,7 +9,7 @@ import torch
 from torch.autograd import forward_ad
 
 from ._arrays import unpacked
-from ._calls import Run, each, no_gradient, one_or_all, split, tensors_of, without_arrays
+from ._calls import Blanks, Run, each, no_gradient, one_or_all, split, tensors_of, without_arrays
 from ._gradients import Call, call_with_gradient
 from ._pytorch import TORCH
 
@@ -45,11 +45,15 @@ def differentiate(op: str, arguments: Sequence[Any], run: Run, refuse: Run) -> A
     blanks, tensors = without_arrays(TORCH, arguments)
 
     def without_gradient() -> Any:
-        pairs = zip(blanks.slots, tensors, strict=True)
-        count = len(blanks.op.inputs)
-        return run(*blanks.filled([x if slot < count else x.clone() for slot, x in pairs]))
+        return run(*with_outs_copied(blanks, tensors))
 
     return copied_out(arguments, _NoGradient.apply(op, without_gradient, refuse, *tensors))
+
+
+def with_outs_copied(call: Blanks, tensors: Sequence[Any]) -> list[Any]:
+    """The arguments of a Run that writes to copies, and so leaves `out` as it is."""
+    pairs, count = zip(call.slots, tensors, strict=True), len(call.op.inputs)
+    return call.filled([x if slot < count else x.clone() for slot, x in pairs])
 
 
 def arguments_for(call: Call, values: Sequence[Any]) -> list[Any]:

@@ -14,7 +14,7 @@ from torch._C import _functorch
 
 from . import _native
 from ._arrays import unpacked
-from ._autograd import NO_FLOW, Differentiated, arguments_for
+from ._autograd import NO_FLOW, Differentiated, arguments_for, with_outs_copied
 from ._batching import in_one_call
 from ._calls import Blanks, each, no_gradient, one_or_all, tensors_of, without_arrays
 from ._gradients import call_with_gradient
@@ -44,9 +44,7 @@ class _Unwrapped(torch.autograd.Function):
 
     @staticmethod
     def forward(call: Blanks, *tensors: Any) -> Any:
-        pairs, count = zip(call.slots, tensors, strict=True), len(call.op.inputs)
-        own = [x if slot < count else x.clone() for slot, x in pairs]
-        return tuple(each(_native.run(*call.filled(own)), 1))
+        return tuple(each(_native.run(*with_outs_copied(call, tensors)), 1))
 
     @staticmethod
     def setup_context(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
