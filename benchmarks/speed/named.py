@@ -44,6 +44,37 @@ def _windows() -> Iterator[Case]:
     yield _window("bilinear", "bilinear", resized, x=View("f16", (16, 256, 64, 64)), scalars=size)
 
 
+def _other_windows() -> Iterator[Case]:
+    """Other sizes, types and windows than those above: odd widths, few channels, long lines."""
+    pools = {
+        "max_2x2": ("max", View("bf16", (32, 128, 120, 160)), (2, 2, 0)),
+        "max_5x5": ("max", View("f32", (48, 256, 40, 40)), (5, 1, 2)),
+        "max_odd": ("max", View("f32", (128, 96, 55, 55)), (3, 2, 0)),
+        "avg_rgb": ("avg", View("f32", (1, 3, 3000, 4000)), (3, 1, 1)),
+    }
+    cases = [
+        _window(
+            name,
+            f"{kind}_pool2d",
+            f"F.{kind}_pool2d(x, {k}, {step}, {pad})",
+            x=x,
+            scalars={"k": k, "step": step, "pad": pad},
+        )
+        for name, (kind, x, (k, step, pad)) in pools.items()
+    ]
+    for name, x in (
+        ("small", View("f32", (512, 256, 14, 14))),
+        ("rgb", View("f16", (3, 3000, 4000))),
+    ):
+        cases.append(_window(f"pad2d_{name}", "pad2d", "F.pad(x, (1, 1, 1, 1))", x=x))
+    a, b = (View("f32", (512, n)) for n in (30001, 3))
+    cases.append(_window("concat_30001_3", "concat", "torch.cat([a, b], -1)", a=a, b=b))
+    resized, size = "F.interpolate(x, (96, 80), mode='bilinear')", {"height": 96, "width": 80}
+    x = View("f32", (32, 48, 128, 160))
+    cases.append(_window("bilinear_down", "bilinear", resized, x=x, scalars=size))
+    yield from (replace(case, group="other windows") for case in cases)
+
+
 def _twins() -> Iterator[Case]:
     """Each does the work of a prefill case of the set `subscripts`."""
     on_views = {
@@ -82,4 +113,4 @@ def _twins() -> Iterator[Case]:
 
 
 def named_cases() -> Iterator[Case]:
-    yield from (*_windows(), *_twins())
+    yield from (*_windows(), *_other_windows(), *_twins())

@@ -16,7 +16,9 @@ _SUMMARISED = (
     "layouts",
     "decode",
     "subscripts",
+    "named",
     "sampling",
+    "recurrences",
     "quantisation",
 )
 # A sweep's points under this share are listed.
@@ -49,7 +51,9 @@ def _tables(timings: Sequence[Timing]) -> dict[str, Table]:
         "Layouts": _against_peers(of_set(timings, "layouts")),
         "Decode sizes": _against_peers(of_set(timings, "decode")),
         "Subscripts": _against_peers(of_set(timings, "subscripts")),
+        "Named axes": _against_peers(of_set(timings, "named")),
         "Sampling": _against_peers(of_set(timings, "sampling")),
+        "Recurrences": _against_peers(of_set(timings, "recurrences")),
         "Quantisation": _against_peers(of_set(timings, "quantisation")),
         "Batch invariance": _invariance(of_set(timings, "invariant")),
         "Sweeps": _sweeps(of_set(timings, "lengths") + of_set(timings, "permutes")),

@@ -60,6 +60,9 @@ def _tile(plan: Plan) -> _Tile:
         if staging := plan.stagings.get(i):
             span_axes = bin(sum(1 << axis for axis in staging.span_axes))
             fields += ["false", plan.shared_offsets[i], span_axes, braced(staging.strides)]
+        elif access.bundled:
+            early = str(is_late and i in plan.early).lower()
+            fields += [early, -1, 0, "{}", f"/*bundles=*/{braced(access.bundles)}"]
         elif is_late and i in plan.early:
             fields.append("/*early=*/true")
         accesses.append(braced(fields))

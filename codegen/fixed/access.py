@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 from math import gcd
+from typing import NamedTuple
 
 from codegen.fixed.layout import ALIGNMENT, Stream
 from codegen.fixed.tile import Distribution, ceil_div
@@ -13,11 +14,31 @@ _BANKS, _BANK_BYTES = 32, 4
 _WIDEST_GAP = 16
 
 
+class Bundles(NamedTuple):
+    """As in kernel/fixed/constants.hpp."""
+
+    stretch: int = 1
+    first: int = 0
+    each: int = 0  # the bundles of one stretch
+    width: int = 1
+
+
 @dataclass(frozen=True)
 class Access:
     width: int  # elements
     slot_strides: tuple[int, ...]  # as in OperandAccess
     slots: int  # the values that a thread keeps
+    bundles: Bundles
+
+    @property
+    def bundled(self) -> int:
+        """How many bundles a thread loads."""
+        return self.slots // self.bundles.stretch * self.bundles.each
+
+    @property
+    def runs(self) -> int:
+        """A thread's other loads or stores."""
+        return (self.slots - self.bundled * self.bundles.width) // self.width
 
 
 @dataclass(frozen=True)
@@ -59,7 +80,7 @@ def access_of(d: Distribution, stream: Stream) -> Access:
             if not is_whole or axis == layout.rank - 1 or stream.slides:
                 break
     width = gcd(run, stream.alignment, *(strides[axis] for axis in axes if axis not in chain))
-    slot_strides, slots = [0] * layout.rank, 1
+    slot_strides, slots, bundles = [0] * layout.rank, 1, Bundles()
     chain = [] if width == 1 and stream.slides else chain
     others = [axis for axis in axes if axis not in chain]
     for axis in chain + others:
@@ -69,9 +90,20 @@ def access_of(d: Distribution, stream: Stream) -> Access:
         for kept in others if stream.slides and not stream.is_output and axis in others else ():
             if not slot_strides[kept] and (step := _overlap(d, stream, axis, kept)):
                 slot_strides[kept], places = step * slots, places + step * (d.own[kept] - 1)
+                if slots == 1 == strides[axis]:
+                    bundles = _bundles(d, stream, axis, kept, places)
                 break
         slots *= places
-    return Access(width, tuple(slot_strides), slots)
+    return Access(width, tuple(slot_strides), slots, bundles)
+
+
+def _bundles(d: Distribution, stream: Stream, window: int, kept: int, stretch: int) -> Bundles:
+    """The widest bundles that are aligned in every thread. The windows overlap along `kept`."""
+    others = (stride for axis, stride in enumerate(stream.strides) if axis not in (window, kept))
+    width = gcd(stream.table_alignment, stream.strides[kept] * d.own[kept], *others)
+    while (first := -stream.misalignment % width) + width > stretch:
+        width //= 2
+    return Bundles(stretch, first, (stretch - first) // width, width) if width > 1 else Bundles()
 
 
 def _overlap(d: Distribution, stream: Stream, window: int, kept: int) -> int:

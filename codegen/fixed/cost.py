@@ -6,7 +6,7 @@ from math import gcd, log2, prod
 
 from codegen.fixed.access import Access, Staging
 from codegen.fixed.gpus import Gpu
-from codegen.fixed.layout import Stream
+from codegen.fixed.layout import Layout, Stream
 from codegen.fixed.plan import Plan
 from codegen.fixed.tile import Distribution, ceil_div
 from codegen.language.operands import POSITIONS
@@ -206,7 +206,11 @@ def demand_of(plan: Plan) -> Demand:
         waits = 1 + d.steps * len({n for stream in direct for n in stream.passes if n < passes})
         waits += d.steps * any(not staging.aligned for staging in plan.stagings.values())
     pairs = zip(layout.streams, plan.accesses, strict=True)
-    widths = [a.width * s.bits / 8 for s, a in pairs if layout.is_large(s) and not s.is_row]
+    widths = [
+        a.width * a.bundles.width * s.bits / 8
+        for s, a in pairs
+        if layout.is_large(s) and not s.is_row
+    ]
     second_passes = len(stages) * d.uses_workspace
     return Demand(
         total,
@@ -234,18 +238,17 @@ def demand_of(plan: Plan) -> Demand:
 
 def _shared_traffic(d: Distribution, access: Access, staging: Staging) -> Traffic:
     """The cost of reading a tile again from shared memory, where it has stayed."""
-    accesses = access.slots // access.width
-    return Traffic(instructions=accesses + 1, l1=accesses * d.threads / _WARP * staging.cycles)
+    return Traffic(
+        instructions=access.runs + 1, l1=access.runs * d.threads / _WARP * staging.cycles
+    )
 
 
 def traffic_of(d: Distribution, stream: Stream, access: Access, staging: Staging | None) -> Traffic:
     size, vector = stream.bits / 8, d.tile.vector
-    steps = [
-        _FAR if far else s * size for s, far in zip(stream.strides, stream.picked, strict=True)
-    ]
+    steps = _steps(d.layout, stream)
     # A tile has this many places on average, since the last may be short.
     filled = [n / tiles for n, tiles in zip(d.layout.lengths, d.tiles, strict=True)]
-    accesses = access.slots // access.width
+    accesses = access.runs + access.bundled
     active = prod(n / extent for n, extent in zip(filled, d.extent, strict=True))
     requests = accesses * d.threads / _WARP * active
     if stream.is_row and stream.is_output:
@@ -285,6 +288,14 @@ def traffic_of(d: Distribution, stream: Stream, access: Access, staging: Staging
         t.loaded_sectors, t.loaded_lines = (0, 0) if cached else (sectors, lines)
         t.loaded_spans = spans * share
     return t
+
+
+def _steps(layout: Layout, stream: Stream) -> list[float]:
+    """The bytes from one element to the next along each axis. For a picked axis it is a guess."""
+    size, output = stream.bits / 8, next(s for s in layout.streams if s.is_output)
+    guesses = (max(s, 1) * size if stream.resamples else _FAR for s in output.strides)
+    each = zip(stream.strides, stream.picked, guesses, strict=True)
+    return [guess if picked else stride * size for stride, picked, guess in each]
 
 
 def _picking(d: Distribution, stream: Stream, accesses: int) -> float:

@@ -29,9 +29,9 @@ class Stream:
     strides: tuple[int, ...]  # in elements
     picked: tuple[bool, ...]  # for each axis, whether its subscripts may change along it
     misalignment: int  # in elements
-    # The largest power of two, up to one access, that is known to divide its address in elements,
-    # wherever its subscripts point.
-    alignment: int
+    # The largest power of two, up to one access, that is known to divide what its subscripts add to
+    # its address, in elements.
+    table_alignment: int
     passes: tuple[int, ...]  # the numbers of the passes that read or write it
     # Its size in memory at the problem's stated shape. Overlapping windows count once.
     bytes: float = field(compare=False, repr=False)
@@ -40,6 +40,14 @@ class Stream:
     slides: tuple[int, ...] = field(default=(), repr=False)
     # For each axis, whether any of its slides changes along it.
     sliding: tuple[bool, ...] = field(default=(), repr=False)
+    # Whether its other subscripts depend only on coordinates, as in resizing. Neighbouring elements
+    # are then likely to pick neighbours.
+    resamples: bool = field(default=False, repr=False)
+
+    @cached_property
+    def alignment(self) -> int:
+        """As `table_alignment`, for the address of its first element."""
+        return gcd(self.table_alignment, self.misalignment)
 
     @cached_property
     def bits(self) -> int:
@@ -151,16 +159,18 @@ def layout_of(problem: Problem, lowered: Lowered) -> Layout:
         misalignment, alignment = 0, per_access
         if tensor and port.dtype != POSITIONS:
             misalignment = tensor.offset % per_access
-            alignment = gcd(per_access, misalignment, *tensor.table_strides * port.subscripted)
+            alignment = gcd(per_access, *tensor.table_strides * port.subscripted)
         is_input = port.extent is Extent.FULL and port.role is Role.INPUT and not port.is_key
         passes = [n for n, read in enumerate(reads) if place in read or not is_input]
-        picked, slides = _picked_axes(lowered, place, strides, len(reduced))
+        picked, slides, resamples = _picked_axes(lowered, place, strides, len(reduced))
         passes = passes[-1:] if port.role is Role.OUTPUT else passes
-        size = _elements(lengths, strides[place], picked) * port.dtype.bits / 8
-        size *= port.dtype != POSITIONS
+        elements = _elements(lengths, strides[place], picked)
+        if tensor and resamples:
+            elements = min(elements, prod(tensor.shape))
+        size = elements * port.dtype.bits / 8 * (port.dtype != POSITIONS)
         sliding = tuple(any(own) for own in zip(*(strides[key] for key in slides), strict=True))
         stream = Stream(port, strides[place], picked, misalignment, alignment, (*passes,), size)
-        streams.append(replace(stream, slides=slides, sliding=sliding))
+        streams.append(replace(stream, slides=slides, sliding=sliding, resamples=resamples))
     return Layout(
         lengths=lengths,
         reduced=len(reduced),
@@ -242,12 +252,12 @@ def _lead(lowered: Lowered, axes: Sequence[_Axis]) -> int:
 
 def _picked_axes(
     lowered: Lowered, place: int, strides: Sequence[Sequence[int]], reduced: int
-) -> tuple[tuple[bool, ...], tuple[int, ...]]:
-    """Stream.picked and Stream.slides, for the operand with the number `place`."""
+) -> tuple[tuple[bool, ...], tuple[int, ...], bool]:
+    """Stream.picked, slides and resamples, for the operand with the number `place`."""
     form, ports, port = lowered.form, lowered.ports, lowered.ports[place]
     axes = range(len(strides[place]))
     if not port.subscripted:
-        return (False,) * len(axes), ()
+        return (False,) * len(axes), (), False
     if port.role is Role.OUTPUT:
         outputs = [i for i, other in enumerate(ports) if other.role is Role.OUTPUT]
         subscripts = form.targets[outputs.index(place)]
@@ -270,4 +280,5 @@ def _picked_axes(
         follows = by_index if axis < reduced else by_row
         return collides or follows or any(strides[key][axis] for key in keys)
 
-    return tuple(map(is_picked, axes)), tuple(first_key + node.slot for node in slides)
+    resamples = {ports[key].dtype for key in keys} == {POSITIONS}
+    return tuple(map(is_picked, axes)), tuple(first_key + node.slot for node in slides), resamples

@@ -92,7 +92,8 @@ class Plan:
         stream, access = self.layout.streams[i], self.accesses[i]
         if stream.port.dtype == POSITIONS or not stream.passes:
             return 0
-        return access.slots // access.width * ceil_div(access.width * stream.bits, 32)
+        bundled = access.bundled * ceil_div(access.bundles.width * stream.bits, 32)
+        return bundled + access.runs * ceil_div(access.width * stream.bits, 32)
 
     @cached_property
     def early(self) -> set[int]:

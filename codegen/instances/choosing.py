@@ -47,7 +47,7 @@ _POLICIES = {
         in_registers=word.endswith("registers"),
     )
     for words in (_ELEMENTWISE, _ANY_ROWS, _IN_REGISTERS, _IN_SHARED, _ORDERED, _SUMMING)
-    for word in (*words, "rows", "boxes", "lines", "elements", *_SECOND)
+    for word in (*words, "rows", "boxes", "lines", "planes", "elements", *_SECOND)
 }
 # Those that may leave partial states in the workspace.
 _SPLITTING = ("rows", "segments", "columns", "boxes", "summed_registers")
@@ -116,6 +116,7 @@ def _auto_policies(op: Op, lowered: Lowered) -> Sequence[str]:
         words += ["lines", *["elements"] * _picks_singly(lowered)]
     elif form.is_reduction:
         words += ["lines"] * ("boxes" in unfit or state_bytes(form, form.stages[0]) <= _LEAN_STATE)
+    words += ["planes"] * ((form.elementwise or form.is_reduction) and _repeats_by_plane(lowered))
     words = [word for word in words if word not in unfit]
     return _SUMMING if "dense_registers" in words and sums_rows(lowered) else words
 
@@ -125,6 +126,14 @@ def _picks_singly(lowered: Lowered) -> bool:
     dtypes = [port.dtype for port in lowered.ports]
     has_keys = any(port.is_key for port in lowered.ports)
     return has_keys and not any(dtype.packed or dtype == POSITIONS for dtype in dtypes)
+
+
+def _repeats_by_plane(lowered: Lowered) -> bool:
+    """Whether `planes` applies: subscripts use coordinates, and nothing is 4-bit or random."""
+    ports = lowered.ports
+    follows = any(port.is_key and port.dtype == POSITIONS for port in ports)
+    is_plain = not any(port.dtype.packed or port.dtype == DRAWS for port in ports)
+    return follows and is_plain and not lowered.form.searches
 
 
 def _rounds_numbers(port: Port, typed: TypedOp) -> bool:

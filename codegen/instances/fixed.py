@@ -97,5 +97,5 @@ def with_tile(instance: Instance, plan: Plan, label: str, architecture: str) -> 
 
 def _addresses(layout: Layout) -> tuple[object, ...]:
     """All that tells two layouts of one variant apart, beside their lengths."""
-    streams = ((s.strides, s.misalignment, s.alignment) for s in layout.streams)
+    streams = ((s.strides, s.misalignment, s.table_alignment) for s in layout.streams)
     return layout.reduced, layout.index_strides, *streams

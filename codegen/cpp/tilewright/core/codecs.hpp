@@ -86,9 +86,10 @@ TW_HOST_DEVICE f64 nearest_whole(f64 value) { return __builtin_rint(value); }
 template <class To, class Wide>
 TW_HOST_DEVICE To saturated(Wide value, To low, To high) {
   if constexpr (kIsFloat<Wide>) {
-    if (value >= Wide(high)) return high;
-    if (value <= Wide(low)) return low;
-    return value != value ? To(0) : To(nearest_whole(value));
+    // The conversion stands outside every condition, or nvcc would branch around it.
+    const bool above = value >= Wide(high), below = value <= Wide(low);
+    const To whole = To(nearest_whole((value < Wide(high)) & (value > Wide(low)) ? value : 0));
+    return above ? high : below ? low : whole;
   } else {
     using Both = Either<kSame<To, u32>, i64, Wide>;
     return To(clamped<Both>(value, low, high));

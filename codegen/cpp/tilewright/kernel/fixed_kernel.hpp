@@ -62,8 +62,8 @@ class FixedLaunches {
   template <int I>
   static constexpr int alignment() {
     const OperandAccess access = Tile::kAccesses[I];
-    return access.shared_offset >= 0 ? platform::kMaxAccessBytes
-                                     : ceil_div(access.width * kBitsOf<OperandType<P, I>>, 8);
+    const int bits = access.width * access.bundles.width * kBitsOf<OperandType<P, I>>;
+    return access.shared_offset >= 0 ? platform::kMaxAccessBytes : ceil_div(bits, 8);
   }
 
   template <int... K, int... I>

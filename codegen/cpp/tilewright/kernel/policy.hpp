@@ -63,6 +63,12 @@ struct Lines : Policy {
   static constexpr int kMinBlocks = 2;
 };
 
+struct Planes : Policy {
+  static constexpr Method kMethod = Method::kPlanes;
+  static constexpr int kMaxThreads = 128;
+  static constexpr int kMinBlocks = 5;
+};
+
 // For tensors that span 2^31 elements or more.
 struct Huge : Policy {
   static constexpr Method kMethod = Method::kFlat;
@@ -170,6 +176,8 @@ struct KernelSizes {
   static constexpr int kUnrolledElements = 64, kWrittenElements = 32;
   // The bytes that a thread of `lines` loads at once in a reduction.
   static constexpr int kLineBatchBytes = 192;
+  // The planes that a thread of `planes` takes at once.
+  static constexpr int kPlanes = 8;
   // The most values of scans that a thread keeps. For each element of a batch, `scan(a, b)` keeps
   // two and any other scan one.
   static constexpr int kScannedElements = 32;
@@ -185,6 +193,10 @@ struct KernelSizes {
       return lesser(P::Functor::kHeavy ? 2 : 4, floor_pow2(kStateBudget / Traits<P>::kStateBytes));
     }
     if (How == Method::kElements) return 1;
+    if (How == Method::kPlanes) {
+      return lesser(P::Functor::kHeavy ? kPlanes / 2 : +kPlanes,
+                    floor_pow2(kStateBudget / Traits<P>::kStateBytes));
+    }
     if (Pol::kSumsRows)
       return lesser(Traits<P>::template kVectorFor<~P::kAccumulates>, +kSummedRun);
     int width = Traits<P>::kVector;
@@ -195,6 +207,7 @@ struct KernelSizes {
 
   static constexpr int batch() {
     if (Pol::kSumsRows) return Pol::kMaxBatch;
+    if (How == Method::kPlanes) return 1;
     constexpr u32 kLoaded = How == Method::kRegisters || kAcrossRows
                                 ? Traits<P>::template kReadBefore<Traits<P>::kStages>
                                 : Traits<P>::kAllInputs;

@@ -30,8 +30,8 @@ using StagedPipeline = Either<How == Method::kColumns, Columns<P, Pol>,
                                                    RowsPipeline<P, Pol, How, StreamedRows>>>>>;
 
 template <class P, class Pol>
-using ReducePipeline =
-    Either<kSame<Pol, policy::Lines>, ReducedLines<P, Pol>, StagedPipeline<P, Pol>>;
+using ReducePipeline = Either<kSame<Pol, policy::Lines> || kSame<Pol, policy::Planes>,
+                              ReducedLines<P, Pol>, StagedPipeline<P, Pol>>;
 
 template <class P, class Pol>
 using ReduceKernel = Kernel<P, Pol, ReducePipeline<Numbered<P, Pol>, Unmarked<Pol>>>;

@@ -1,8 +1,10 @@
-// The source for a few lines that are reduced into one, as in pooling. A thread has a run of
-// neighbouring rows to itself, and merges with no other.
+// The source for short rows, such as the windows of a pool. A thread has a run of rows to itself,
+// and merges with no other. In `lines` they are neighbours along an aligned line. In `planes` each
+// lies in another plane, and neighbouring threads have the neighbouring rows.
 #pragma once
 
 #include "tilewright/kernel/map/line_tile.hpp"
+#include "tilewright/kernel/map/plane_tile.hpp"
 #include "tilewright/kernel/map/walks.hpp"
 #include "tilewright/kernel/stages/stages.hpp"
 
@@ -12,7 +14,7 @@ inline namespace TW_ABI {
 template <class P, class Pol>
 class ReducedLines {
  public:
-  using Sizes = KernelSizes<P, Pol, Method::kLines>;
+  using Sizes = KernelSizes<P, Pol, Pol::kMethod>;
   using Args = ArgumentsOf<P, LineWalk>;
   static constexpr int kRows = Sizes::kVector;
   static constexpr bool kSplits = false;
@@ -41,12 +43,13 @@ class ReducedLines {
           where.at[k] = where.at[k - 1];
           where.at[k].move(args_, kInnerN, !kLean || k < left);
         }
-        TW_UNROLL for (int k = 0; k < U; ++k) where.count[k] = k == 0 || k < left ? V : 0;
+        TW_UNROLL for (int k = 0; k < U; ++k) where.count[k] =
+            k == 0 || k < left ? group.rows.count[0] : 0;
         Inputs tile;
         tile.template load<kReads, V>(args_, where, functors);
         TW_UNROLL for (int k = 0; k < U; ++k) {
           if (where.count[k] == 0) continue;
-          const auto inputs = tile.template widened<kReads>(args_, where, k);
+          const auto& inputs = tile.template widened<kReads>(args_, where, k);
           TW_UNROLL for (int r = 0; r < V; ++r) {
             const typename Reducer::Value value[] = {
                 stage_value<S>(functors[r], inputs, 0, r, where.at[k].index)};
@@ -65,14 +68,16 @@ class ReducedLines {
   // Subscripts are computed anew at each step, and in their general form could cost more than the
   // elements do. See Lean in tile.hpp.
   static constexpr bool kLean = P::kSubscripted != 0;
-  using Inputs = LineTile<P, V, U, kLean>;
+  static constexpr bool kPlanes = Pol::kMethod == Method::kPlanes;
+  using Inputs = Either<kPlanes, PlaneTile<P, V>, LineTile<P, V, U, kLean>>;
 
-  TW_DEVICE ReducedLines(const Args& args, Division<i32> line) : args_(args) {
-    first_.locate(args, args.walk.outer, line.quotient);
-    first_.move(args, kInnerM, line.remainder * V);
+  TW_DEVICE ReducedLines(const Args& args, Division<i32> split) : args_(args) {
+    const i32 row = (kPlanes ? split.quotient : split.remainder) * V;
+    first_.locate(args, args.walk.outer, kPlanes ? split.remainder : split.quotient);
+    first_.move(args, kInnerM, row);
     TW_UNROLL for (int i = 0; i < Traits<P>::kOperands; ++i) group.rows.at[0].offset[i] =
         first_.offset[i];
-    group.rows.count[0] = V;
+    group.rows.count[0] = kPlanes ? lesser(i32(args.axis[kInnerM].extent.length) - row, +V) : V;
     group.leads = true;
   }
 

@@ -44,6 +44,16 @@ struct AxisSplit {
   int thread_stride;  // the difference in thread id between neighbours along this axis
 };
 
+// Overlapping windows fill a stretch of slots from contiguous memory. Padding usually makes that
+// stretch misaligned, so it cannot be cut into equal runs. Its aligned middle is loaded in vectors
+// all the same, which are called bundles, and only the slots at its ends singly.
+struct Bundles {
+  int stretch = 1;  // in slots
+  int first = 0;    // the slot of the stretch at which the first bundle starts
+  int count = 0;    // in one stretch
+  int width = 1;
+};
+
 // How an operand gets from memory into a thread's registers, or back.
 struct OperandAccess {
   // The elements of one load or store.
@@ -60,6 +70,8 @@ struct OperandAccess {
   int shared_offset = -1;  // in bytes
   u32 span_axes = 0;       // a bit for each axis that is part of a span
   int shared_stride[kMaxAxes] = {};
+
+  Bundles bundles = {};  // only for an input with slides, whose `width` is 1
 };
 
 // Which implementation of exp a later pass uses for exp(v - max(v)), if any. The sum of

@@ -312,17 +312,21 @@ class Operands<P, D, Sequence<I...>> {
 
   // Whether the bounds test may differ between the lanes of run k, because the run crosses an end
   // of the table. It folds to false unless a slide changes along the run.
-  template <int Operand>
+  template <int Operand, int Lanes = FragmentOf<Operand>::kWidth>
   TW_DEVICE bool is_cut_run(const Functor* functors, int k) const {
     using Own = FragmentOf<Operand>;
     return is_cut</*Narrow=*/true>(
         table<Operand>(), subscripts_at<Operand>(functors, Own::element_of(k), false),
-        subscripts_at<Operand>(functors, Own::element_of(k, Own::kWidth - 1), false));
+        subscripts_at<Operand>(functors, Own::element_of(k, Lanes - 1), false));
   }
 
   template <int Operand, u32 Mask, bool Tail>
   TW_DEVICE void gather_input([[maybe_unused]] const Functor* functors) {
-    if constexpr (Mask >> Operand & 1) {
+    if constexpr (!(Mask >> Operand & 1)) {
+      return;
+    } else if constexpr (D::Tile::kAccesses[Operand].bundles.count > 0) {
+      gather_bundles<Operand>(functors);
+    } else {
       using T = Type<Operand>;
       auto& fragment = get<Operand>(fragments_);
       constexpr u32 kAxes = axes_of(decltype(subscripts_at<Operand>(functors, 0, true)){});
@@ -336,7 +340,7 @@ class Operands<P, D, Sequence<I...>> {
         // Computed outside the branches, so that the runs can share their address arithmetic.
         const char* from = address<Operand>(fragment.element_of(k), found.offset);
         if (is_cut_run<Operand>(functors, k)) {
-          load_lanes<Operand>(functors, k);
+          load_lanes<Operand>(fragment.runs[k], functors, k);
         } else if (found.inside) {
           fragment.template load<Tail>(k, place_, from);
         }
@@ -344,18 +348,50 @@ class Operands<P, D, Sequence<I...>> {
     }
   }
 
-  // Loads a run that crosses an end of the table, one element at a time. A 4-bit tensor has no
-  // slides, and so no such runs.
+  // Each run of such an operand is one slot, so lane n of the bundle at run k is run k + n.
   template <int Operand>
-  TW_DEVICE void load_lanes([[maybe_unused]] const Functor* functors, [[maybe_unused]] int k) {
+  TW_DEVICE void gather_bundles(const Functor* functors) {
     using T = Type<Operand>;
+    constexpr int kWidth = D::Tile::kAccesses[Operand].bundles.width;
+    constexpr int kSlots = FragmentOf<Operand>::kVectors;
+    auto& fragment = get<Operand>(fragments_);
+    // A slot's lane in its bundle, or -1.
+    const auto lane_of = [](int k) {
+      constexpr Bundles kOwn = D::Tile::kAccesses[Operand].bundles;
+      const u32 place = u32(k) % kOwn.stretch - kOwn.first;
+      return place < kOwn.count * kOwn.width ? int(place % kOwn.width) : -1;
+    };
+    Vector<T, kWidth> bundles[kSlots];
+    TW_UNROLL for (int k = 0; k < kSlots; ++k) {
+      if (lane_of(k) < 0) load_lanes<Operand>(fragment.runs[k], functors, k);
+      if (lane_of(k) != 0) continue;
+      const Picked found = pick<Operand, true>(functors, k);
+      bundles[k].fill(outside_of<T>(table<Operand>(), found.padding));
+      const char* from = address<Operand>(fragment.element_of(k), found.offset);
+      const bool is_whole = fragment.template has<true>(place_, k, kWidth - 1);
+      if (!is_whole || is_cut_run<Operand, kWidth>(functors, k)) {
+        load_lanes<Operand>(bundles[k], functors, k);
+      } else if (found.inside) {
+        load_vector(bundles[k], from);
+      }
+    }
+    // Unpacking waits for the loads, so all of them start first.
+    TW_UNROLL for (int k = 0; k < kSlots; ++k) {
+      if (lane_of(k) >= 0) fragment.runs[k].set(0, bundles[k - lane_of(k)][lane_of(k)]);
+    }
+  }
+
+  // Loads the lanes from run k on, one element at a time, as a run that crosses an end of the table
+  // needs. A 4-bit tensor has no slides, and so no such runs.
+  template <int Operand, class T, int Lanes>
+  TW_DEVICE void load_lanes([[maybe_unused]] Vector<T, Lanes>& run,
+                            [[maybe_unused]] const Functor* functors, [[maybe_unused]] int k) {
     if constexpr (!kIsPacked<T>) {
-      auto& fragment = get<Operand>(fragments_);
-      TW_UNROLL for (int lane = 0; lane < FragmentOf<Operand>::kWidth; ++lane) {
+      TW_UNROLL for (int lane = 0; lane < Lanes; ++lane) {
         const Picked own = pick<Operand, true>(functors, k, lane);
-        const char* from = address<Operand>(fragment.element_of(k, lane), own.offset);
-        fragment.runs[k].set(lane, own.inside ? load_element(reinterpret_cast<const T*>(from))
-                                              : outside_of<T>(table<Operand>(), own.padding));
+        const char* from = address<Operand>(FragmentOf<Operand>::element_of(k, lane), own.offset);
+        run.set(lane, own.inside ? load_element(reinterpret_cast<const T*>(from))
+                                 : outside_of<T>(table<Operand>(), own.padding));
       }
     }
   }

@@ -1,5 +1,4 @@
-// How `flat` and `lines` walk a layout: what the planner tells them. A line is the fastest kept
-// axis.
+// How `flat`, `lines` and `planes` walk a layout: what the planner tells them.
 #pragma once
 
 #include "tilewright/core/axes.hpp"
@@ -22,16 +21,19 @@ struct FlatWalk {
   Extent tiles_n;
 };
 
-// Each thread stays in one line.
+// Each thread's runs lie along one kept axis. In `lines` that is the fastest, and neighbouring
+// threads step along it. In `planes` it is the axis that counts the planes, and neighbouring
+// threads step along the other kept axes.
 struct LineWalk {
   using Operand = StridedMemory;
 
   AxisList outer;     // the other kept axes
   AxisList segments;  // the reduced axes but the innermost
   i32 segment_count;
-  Extent lanes;  // the threads of a line
+  Extent lanes;  // the threads of a line, or of a plane
   i32 runs;      // of a line
-  i32 threads;   // of all lines
+  i32 planes;    // of a thread, in an elementwise op
+  i32 threads;   // in all
   i32 block_threads;
 };
 

@@ -12,6 +12,8 @@ Refusal plan_method(const Request& request, Setup& setup) {
       return plan_flat(request, setup);
     case Method::kLines:
       return plan_lines(request, setup);
+    case Method::kPlanes:
+      return plan_planes(request, setup);
     case Method::kPermute:
       return plan_permute(request, setup);
     case Method::kRows:

@@ -17,18 +17,17 @@ struct Choice {
 };
 
 inline constexpr Choice kElementwiseTable[] = {
-    {Method::kElements, kSingleElements}, {Method::kLines, kAnyLayout}, {Method::kBoxes, kTangled},
-    {Method::kPermute, kTransposed},      {Method::kFlat, kAnyLayout},
+    {Method::kElements, kSingleElements}, {Method::kPlanes, kSingleElements},
+    {Method::kLines, kAnyLayout},         {Method::kPlanes, kAnyLayout},
+    {Method::kBoxes, kTangled},           {Method::kPermute, kTransposed},
+    {Method::kFlat, kAnyLayout},
 };
 
 inline constexpr Choice kReduceTable[] = {
-    {Method::kLines, kFewLines},
-    {Method::kShortRows, kShortRows},
-    {Method::kBoxes, kShortRows | kTangled},
-    {Method::kColumns, kAcross},
-    {Method::kRows, kAnyLayout},
-    {Method::kSegments, kAnyLayout},
-    {Method::kColumns, kAnyLayout},
+    {Method::kLines, kFewLines},      {Method::kPlanes, kFewLines},
+    {Method::kShortRows, kShortRows}, {Method::kBoxes, kShortRows | kTangled},
+    {Method::kColumns, kAcross},      {Method::kRows, kAnyLayout},
+    {Method::kSegments, kAnyLayout},  {Method::kColumns, kAnyLayout},
 };
 
 inline constexpr Choice kRowwiseTable[] = {

@@ -71,9 +71,15 @@ class Classifier {
 
   u32 of_map() const {
     const i64 line = bytes_of(layout_.kept[0]);
+    const i64* steps = layout_.kept[0].stride;
+    // A slide moves its operand along the line. If a coordinate changes and some subscripted
+    // operand does not move, the coordinate may be in a subscript that is not linear.
+    bool some_table_stays = false;
+    for (int i = 0; i < layout_.full_operands(); ++i)
+      some_table_stays |= layout_.counts.subscripted >> i & 1 && steps[i] == 0;
     for (int key = layout_.full_operands(); key < layout_.operands; ++key) {
-      if (!(layout_.positions >> key & 1) &&
-          (layout_.kept[0].stride[key] != 0 || line < platform::kMaxAccessBytes))
+      if (layout_.positions >> key & 1 ? steps[key] != 0 && some_table_stays
+                                       : steps[key] != 0 || line < platform::kMaxAccessBytes)
         return kSingleElements;
     }
     if (!is_transposed())

@@ -95,6 +95,7 @@ using Refusal = const char*;
 // Each fills in the setup of setup.kernel, which has the method that it is named for.
 Refusal plan_flat(const Request& request, Setup& setup);
 Refusal plan_lines(const Request& request, Setup& setup);
+Refusal plan_planes(const Request& request, Setup& setup);
 Refusal plan_permute(const Request& request, Setup& setup);
 Refusal plan_streamed_rows(const Request& request, Setup& setup);
 Refusal plan_register_rows(const Request& request, Setup& setup);

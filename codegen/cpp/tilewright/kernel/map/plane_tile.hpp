@@ -1,0 +1,140 @@
+// A thread's inputs in the `planes` kernels. A run has the same element of each of V planes, such
+// as the channels of an image. No key or coordinate changes from one plane to the next, so
+// subscripts are worked out and tested once for the run. Its elements are loaded singly, and those
+// loads are coalesced because neighbouring threads take neighbouring elements of a plane.
+#pragma once
+
+#include "tilewright/kernel/subscripts.hpp"
+
+namespace tilewright {
+inline namespace TW_ABI {
+
+// Calls visit(e, address) for each of the first `count` of V elements that lie `step` apart. A
+// whole run has code of its own, with no tests.
+template <int V, class T, class Visit>
+TW_DEVICE void visit_planes(T* address, i32 step, int count, Visit visit) {
+  if (count == V) {
+    TW_UNROLL for (int e = 0; e < V; ++e) visit(e, e == 0 ? address : address += step);
+  } else {
+    TW_UNROLL for (int e = 0; e < V - 1; ++e) {
+      if (e < count) visit(e, address + e * step);
+    }
+  }
+}
+
+template <class P, int V>
+class PlaneTile {
+  static constexpr int kInputs = Traits<P>::kInputs;
+
+  template <class T>
+  struct Input {
+    using Value = Either<kSame<T, Position>, i64, T>;
+
+    const T* first;  // its address in the run's first plane
+    bool inside;     // if not, it has the value `otherwise` in every plane
+    Value otherwise, at[V];
+  };
+  template <class... T>
+  static Tuple<Input<T>...> input_types(List<T...>);
+
+ public:
+  using Where = Runs<i32, Traits<P>::kOperands, 1, Pattern::kAny, /*Lean=*/true>;
+
+  // Finds the inputs of Reads, and loads the run. R is the number of functors, as in Locator.
+  template <u32 Reads, int R, class Args>
+  TW_DEVICE void load(const Args& args, const Where& run, const typename P::Functor* functors) {
+    each<Reads>([&](auto at, auto& input) {
+      const Locator<P, decltype(at)::value, R, Args, Where> locator{args, run, functors};
+      if constexpr (differs_by_row<decltype(at)::value, R, Args>()) {
+        TW_UNROLL for (int e = 0; e < V; ++e) {
+          find(input, locator, e);
+          input.at[e] = input.otherwise;
+          if (input.inside) input.at[e] = load_element(input.first + e * run.step(args, at));
+        }
+      } else {
+        find(input, locator, 0);
+        load_run(input, 0, run.step(args, at), run.count[0]);
+      }
+    });
+  }
+
+  // `load` in two steps, for a thread that takes several runs with the same subscripts. `plane`
+  // counts from the run that was given to `find`.
+  template <u32 Reads, class Args>
+  TW_DEVICE void find(const Args& args, const Where& run, const typename P::Functor* functor) {
+    each<Reads>([&](auto at, auto& input) {
+      find(input, Locator<P, decltype(at)::value, 1, Args, Where>{args, run, functor}, 0);
+    });
+  }
+  template <u32 Reads, class Args>
+  TW_DEVICE void load_from(int plane, const Args& args, const Where& run) {
+    each<Reads>(
+        [&](auto at, auto& input) { load_run(input, plane, run.step(args, at), run.count[0]); });
+  }
+
+  // These two let it stand in for a LineTile, and for the run that one gives.
+  template <u32 Reads, class Args>
+  TW_DEVICE const PlaneTile& widened(const Args&, const Where&, int) const {
+    return *this;
+  }
+  template <class Function>
+  TW_DEVICE auto apply(int, int e, Function function) const {
+    return call_with<kInputs>(
+        function, [&](auto at) { return widen(get<decltype(at)::value>(inputs_).at[e]); });
+  }
+
+ private:
+  template <u32 Mask, class Body>
+  TW_DEVICE void each(Body body) {
+    for_each<kInputs>([&](auto at) {
+      if constexpr (Mask >> decltype(at)::value & 1) body(at, get<decltype(at)::value>(inputs_));
+    });
+  }
+
+  template <int I, int R, class Args>
+  static TW_HOST_DEVICE constexpr bool differs_by_row() {
+    if constexpr (Traits<P>::kGathered >> I & 1) {
+      [[maybe_unused]] const Locator<P, I, R, Args, Where>* locator = nullptr;
+      return R > 1 && decltype(locator->subscripts(0, 0))::kFollowsRow;
+    } else {
+      return false;
+    }
+  }
+
+  // Works out where an input lies, with the subscripts of element e.
+  template <class T, int I, int R, class Args>
+  static TW_DEVICE void find(Input<T>& input, const Locator<P, I, R, Args, Where>& locator,
+                             [[maybe_unused]] int e) {
+    const Memory& operand = locator.args.operand[I];
+    const i32 offset = locator.runs.at[0].offset[I];
+    if constexpr (kSame<T, Position>) {
+      input.otherwise = load_input(operand, first_element<T>(operand) + offset);
+    } else if constexpr (Traits<P>::kGathered >> I & 1) {
+      const Picked pick = locator.pick(0, e);
+      // The sum may wrap, if the element is outside.
+      input.first = first_element<T>(operand) + i32(u32(offset) + u32(pick.offset));
+      input.inside = pick.inside;
+      input.otherwise = outside_of<T>(locator.args.template table<I>(), pick.padding);
+    } else {
+      input.first = first_element<T>(operand) + offset;
+      input.inside = !operand.is_number();
+      input.otherwise = number_of<T>(operand);
+    }
+  }
+
+  template <class T>
+  static TW_DEVICE void load_run(Input<T>& input, [[maybe_unused]] i32 plane,
+                                 [[maybe_unused]] i32 step, [[maybe_unused]] int count) {
+    TW_UNROLL for (auto& value : input.at) value = input.otherwise;
+    if constexpr (!kSame<T, Position>) {
+      if (!input.inside) return;
+      visit_planes<V>(input.first + plane * step, step, count,
+                      [&](int e, const T* from) { input.at[e] = load_element(from); });
+    }
+  }
+
+  decltype(input_types(typename P::Inputs{})) inputs_ = {};
+};
+
+}  // namespace TW_ABI
+}  // namespace tilewright
