@@ -25,6 +25,7 @@ MECHANISMS = {
         < prod(own for own, s in zip(plan.d.own, access.slot_strides, strict=True) if s)
         for access in plan.accesses
     ),
+    "bundles": lambda plan: any(access.bundled for access in plan.accesses),
     "several rows": lambda plan: plan.d.rows > 1 and plan.d.row_threads > 1,
 }
 _DRAWS = 150

@@ -7,6 +7,7 @@ from codegen.instances.fixed import plan_for
 from tests import builds
 from tests.commands import library_of
 from tests.fixed.random_tiles import tuning_file
+from tests.tools.planted_faults import OPS
 from tests.workbench import Workbench, replaced, write_if_changed
 
 SOURCE = builds.ROOT / "codegen/cpp/tilewright"
@@ -37,6 +38,11 @@ STAYS = (
 FLAT = "neg", "shape: 5000", Tile((4,), (64,), (2,), (0,))
 SCAN = "cumsum", "shape: [5, 1000]", Tile((4, 1), (128, 1), (2, 1), (0,), rounds=True)
 RECURRENCE = "scan", *SCAN[1:]
+BUNDLES = (
+    "window",
+    "shape: [5, 62], strides: [64, 1]",
+    Tile((3, 4, 1), (1, 16, 4), (1, 1, 1), (1, 2)),
+)
 
 FAULTS = {
     "a span's tail that is not copied": (
@@ -113,6 +119,12 @@ FAULTS = {
         "return !reaches<kLast>(kElements - 1);",
         "return !reaches<kLast>(0);",
     ),
+    "a bundle that reaches past its table": (
+        BUNDLES,
+        "operands.hpp",
+        "!is_whole || is_cut_run<Operand, kWidth>(functors, k)",
+        "false",
+    ),
     "a running sum that skips a warp": (SCAN, "row_scan.hpp", "if (group > 0)", "if (group > 1)"),
     "lanes that compose their steps in any order": (
         RECURRENCE,
@@ -126,7 +138,7 @@ A_FEW = ("staged inputs that are read too early", "a part that is left out")
 
 def verify(setting, file=None, right=None, wrong=None):
     op, problem, tile = setting
-    matrix = (
+    matrix = OPS + (
         f"matrix: {{ops: {op}, dtypes: f32, tiles: fixed}}\nproblems: {{op: {op}, {problem}}}\n"
     )
     after = "target_include_directories(kernels_kernels BEFORE PRIVATE copy)"

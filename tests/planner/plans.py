@@ -18,6 +18,17 @@ ops:
   pick: {inputs: [table, id], outputs: {y: "table[id]"}}
   total: {inputs: [x, g], outputs: {y: "x * sum(x * g)", "w[0] +=": "f32(x * g)"}}
   best: {inputs: [x], outputs: {"y[..., rank(x, 50)]": x}}
+  pad:
+    inputs: [x]
+    shapes: {x: "N [W]", y: "N J"}
+    lengths: {J: "len(W) + 2"}
+    outputs: {y: "x[J - 1]"}
+  pool:
+    inputs: [x]
+    shapes: {x: "N [W]", y: "N J"}
+    lengths: {J: "len(W) // 2", B: 3}
+    axis: B
+    outputs: {y: "max(x[2 * J + B - 1])"}
 tiles:
   along: {block_warps: [1, 4], block_tile: [1, 1024], warp_tile: [1, 256], thread_tile: [1, 4]}
   wide: {block_warps: [4, 1], block_tile: [128, 128], warp_tile: [32, 128], thread_tile: [8, 8]}
@@ -31,7 +42,7 @@ matrix:
   - {ops: [norm1, neg], dtypes: f32, tiles: [along, wide, across]}
   - {ops: log_softmax, dtypes: f32, tiles: along}
   - {ops: pick, dtypes: {in: {table: f32, id: i64}}}
-  - {ops: [total, cumsum, best], dtypes: f32}
+  - {ops: [total, cumsum, best, pad, pool], dtypes: f32}
 """
 
 # f32(3, 4), f32(3, 4):(1, 3) with strides, and f32(3, 4)+1 for one element past an aligned address.

@@ -220,6 +220,9 @@ FAULTS = {
     "a window that reaches into the next row": Fault(
         WINDOW, "kernel/subscripts.hpp", _IN_BOUNDS, "at[n] >= 0 && at[n] <= table.length[n]"
     ),
+    "a short run of planes that loses its last": Fault(
+        WINDOW, "kernel/map/plane_tile.hpp", "if (e < count)", "if (e + 1 < count)"
+    ),
     "a chunk that forgets those before it": Fault(
         CUMSUM,
         "kernel/scan/along_rows.hpp",

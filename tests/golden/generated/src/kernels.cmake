@@ -4,7 +4,7 @@ set(TW_KERNEL_SOURCES
   src/kernels/op_mul_add_sqrt_f16_fb9503dfdae496bb.cpp
   src/kernels/op_mul_add_sqrt_f16_fb9503dfdae496bb_tiles_0.cpp
   src/kernels/softmax_bf16_21bee33f3d8683dd.cpp
-  src/kernels/softmax_bf16_21bee33f3d8683dd_fixed_dcc330722dde1867.cpp
+  src/kernels/softmax_bf16_21bee33f3d8683dd_fixed_1183e5b808c18912.cpp
   src/kernels/swiglu_bf16_99195a90f12dc380.cpp
 )
 set(TW_HAS_SHAPES OFF)

@@ -24,7 +24,7 @@ Kernel softmax_bf16_21bee33f3d8683dd_Segments;
 Kernel softmax_bf16_21bee33f3d8683dd_Shared;
 Kernel softmax_bf16_21bee33f3d8683dd_SharedSegments;
 Kernel softmax_bf16_21bee33f3d8683dd_ShortRows;
-Kernel softmax_bf16_21bee33f3d8683dd_fixed_dcc330722dde1867;
+Kernel softmax_bf16_21bee33f3d8683dd_fixed_1183e5b808c18912;
 Kernel swiglu_bf16_99195a90f12dc380_Boxes_F32Numbers;
 Kernel swiglu_bf16_99195a90f12dc380_Flat_F32Numbers;
 Kernel swiglu_bf16_99195a90f12dc380_Huge_F32Numbers;
@@ -150,7 +150,7 @@ const Instance kInstances[] = {
         softmax_bf16_21bee33f3d8683dd_Boxes)
         .with_second_pass(softmax_bf16_21bee33f3d8683dd_SecondPass),
     row("softmax.bf16.fixed.37824x197_5d08f9", op_softmax::bf16_to_bf16, kFixed,
-        softmax_bf16_21bee33f3d8683dd_fixed_dcc330722dde1867)
+        softmax_bf16_21bee33f3d8683dd_fixed_1183e5b808c18912)
         .for_length(37824),
     // 16: swiglu(bf16, bf16) -> bf16
     row("swiglu.bf16.auto.flat", op_swiglu::bf16_to_bf16, kAuto,

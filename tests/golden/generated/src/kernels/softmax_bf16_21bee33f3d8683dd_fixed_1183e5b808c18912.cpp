@@ -4,7 +4,7 @@
 
 namespace tilewright {
 inline namespace TW_ABI {
-namespace softmax_bf16_21bee33f3d8683dd_fixed_dcc330722dde1867 {
+namespace softmax_bf16_21bee33f3d8683dd_fixed_1183e5b808c18912 {
 
 struct Layout : FixedLayout {
   // The length, the stride of `index`, and each operand's.
@@ -45,12 +45,12 @@ struct WithoutClusters : FixedTile {
 
 using Kernel = FixedKernel<problems::softmax_bf16_21bee33f3d8683dd, Layout, WithClusters, WithoutClusters>;
 
-}  // namespace softmax_bf16_21bee33f3d8683dd_fixed_dcc330722dde1867
+}  // namespace softmax_bf16_21bee33f3d8683dd_fixed_1183e5b808c18912
 
 namespace compiled {
 
-const KernelInfo& softmax_bf16_21bee33f3d8683dd_fixed_dcc330722dde1867() {
-  return tilewright::softmax_bf16_21bee33f3d8683dd_fixed_dcc330722dde1867::Kernel::info();
+const KernelInfo& softmax_bf16_21bee33f3d8683dd_fixed_1183e5b808c18912() {
+  return tilewright::softmax_bf16_21bee33f3d8683dd_fixed_1183e5b808c18912::Kernel::info();
 }
 
 }  // namespace compiled
