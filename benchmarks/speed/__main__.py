@@ -23,6 +23,7 @@ SETS: dict[str, Callable[[int, int], Iterable[cases.Case]]] = {
     "cases": lambda *_: cases.listed_cases("cases"),
     "models": lambda *_: cases.listed_cases("models"),
     "served": lambda *_: cases.served_cases(),
+    "rebatched": lambda *_: cases.rebatched_cases(),
     "layouts": random_layouts,
     "decode": lambda *_: cases.decode_cases(),
     "subscripts": lambda *_: subscript_cases(),
@@ -34,7 +35,7 @@ SETS: dict[str, Callable[[int, int], Iterable[cases.Case]]] = {
     "lengths": lambda *_: cases.length_sweeps(),
     "permutes": lambda *_: cases.permute_sweep(),
 }
-_WITHOUT_PEERS = ("invariant", "lengths", "permutes")
+_WITHOUT_PEERS = ("rebatched", "invariant", "lengths", "permutes")
 _EXISTING = click.Path(exists=True, path_type=Path)
 
 Work = list[tuple[str, cases.Case]]  # each case with the name of its set

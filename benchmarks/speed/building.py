@@ -54,7 +54,8 @@ def matrix_for(cases: Sequence[Case], way: str = "auto") -> str:
         name: defined[name] for name in defined if re.search(rf"\b{name}\(", str(ops))
     }  # those they call
     document = {"name": library_name(way)} | ({"ops": ops} if ops else {}) | {"matrix": entries}
-    document |= {} if way == "auto" else {"problems": list(map(problem_of, cases))}
+    problems = [problem_of(case) for case in cases if case.is_problem]
+    document |= {} if way == "auto" else {"problems": problems}
     return yaml.safe_dump(document, sort_keys=False, default_flow_style=None)
 
 

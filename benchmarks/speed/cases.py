@@ -36,6 +36,9 @@ class View:
     def bytes(self) -> int:
         return distinct_elements(self.shape, self.steps) * BY_NAME[self.dtype].bits // 8
 
+    def with_batch(self, length: int) -> "View":
+        return replace(self, shape=(length, *self.shape[1:]))
+
     def permuted(self, order: Sequence[int]) -> "View":
         shape, steps = [self.shape[a] for a in order], [self.steps[a] for a in order]
         return replace(self, shape=shape, strides=steps)
@@ -58,6 +61,7 @@ class Case:
     scalars: dict[str, float] = field(default_factory=dict)
     wanted: str = ""  # what to check against, where `torch` breaks ties or draws another way
     autotunes: bool = False  # whether torch.compile with autotuning is a further peer
+    is_problem: bool = True  # whether the ways other than `auto` name it as one
 
     def bytes_of(self, views: dict[str, View]) -> int:
         return sum(
@@ -89,6 +93,22 @@ def listed_cases(name: str) -> list[Case]:
 
 def served_cases() -> list[Case]:
     return [replace(case, autotunes=True) for case in listed_cases("served")]
+
+
+def rebatched_cases() -> Iterator[Case]:
+    """Served cases with an eighth of their batch and eight times it, on the original's instance."""
+    for case in listed_cases("served"):
+        rank, batch = len(case.first.shape), case.first.shape[0]
+        batched = [
+            n for n, x in case.inputs.items() if len(x.shape) == rank and x.shape[0] == batch
+        ]
+        if batch % 8 != 0:
+            continue
+        yield replace(case, group="stated", name=f"{case.name}_stated")
+        for group, length in ("eighth", batch // 8), ("eightfold", batch * 8):
+            views = {n: case.inputs[n].with_batch(length) for n in batched}
+            name, inputs = f"{case.name}_{group}", case.inputs | views
+            yield replace(case, group=group, name=name, inputs=inputs, is_problem=False)
 
 
 def decode_cases() -> Iterator[Case]:

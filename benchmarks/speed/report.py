@@ -13,6 +13,7 @@ _SUMMARISED = (
     "cases",
     "models",
     "served",
+    "rebatched",
     "layouts",
     "decode",
     "subscripts",
