@@ -88,7 +88,8 @@ TW_HOST_DEVICE To saturated(Wide value, To low, To high) {
   if constexpr (kIsFloat<Wide>) {
     // The conversion stands outside every condition, or nvcc would branch around it.
     const bool above = value >= Wide(high), below = value <= Wide(low);
-    const To whole = To(nearest_whole((value < Wide(high)) & (value > Wide(low)) ? value : 0));
+    const bool between = (value < Wide(high)) & (value > Wide(low));
+    const To whole = To(nearest_whole(between ? value : 0));
     return above ? high : below ? low : whole;
   } else {
     using Both = Either<kSame<To, u32>, i64, Wide>;
