@@ -15,8 +15,10 @@ from codegen.instances.parts import Functor, Instance, Kernel, Offering, Policy,
 from codegen.language import primitives as p
 from codegen.language import reducers
 from codegen.language.lowering import Lowered, lower
+from codegen.language.nodes import needed_by
 from codegen.language.op import Op
 from codegen.language.operands import DRAWS, POSITIONS, Extent, Port, Role
+from codegen.language.primitives import Level
 from codegen.language.stages import Form
 from codegen.language.types import TypedOp
 from codegen.language.vocabulary import MAX_BOX_OPERANDS, MAX_KERNEL_OPERANDS, MAX_PASSES
@@ -116,7 +118,7 @@ def _auto_policies(op: Op, lowered: Lowered) -> Sequence[str]:
         words += ["lines", *["elements"] * _picks_singly(lowered)]
     elif form.is_reduction:
         words += ["lines"] * ("boxes" in unfit or state_bytes(form, form.stages[0]) <= _LEAN_STATE)
-    words += ["planes"] * ((form.elementwise or form.is_reduction) and _repeats_by_plane(lowered))
+    words += ["planes"] * _has_planes(op, lowered)
     words = [word for word in words if word not in unfit]
     return _SUMMING if "dense_registers" in words and sums_rows(lowered) else words
 
@@ -128,12 +130,27 @@ def _picks_singly(lowered: Lowered) -> bool:
     return has_keys and not any(dtype.packed or dtype == POSITIONS for dtype in dtypes)
 
 
-def _repeats_by_plane(lowered: Lowered) -> bool:
-    """Whether `planes` applies: subscripts use coordinates, and nothing is 4-bit or random."""
-    ports = lowered.ports
-    follows = any(port.is_key and port.dtype == POSITIONS for port in ports)
-    is_plain = not any(port.dtype.packed or port.dtype == DRAWS for port in ports)
-    return follows and is_plain and not lowered.form.searches
+def _has_planes(op: Op, lowered: Lowered) -> bool:
+    """Whether `planes` applies: subscripts use coordinates, and repeat along some kept axis."""
+    form, ports, first_view = lowered.form, lowered.ports, len(op.operands) + 1
+    if not op.named or form.searches or not (form.elementwise or form.is_reduction):
+        return False
+    if any(port.dtype.packed or port.dtype == DRAWS for port in ports):
+        return False
+    subscripts = needed_by(form.nodes, [at for g in form.gathers for at in form.nodes[g].args])
+    if any(form.nodes[at].level is Level.ROW for at in subscripts):
+        return False
+    kept = {
+        part.name for o in op.operands for axis in o.pattern for part in axis if not part.picked
+    }
+    kept -= {"", *op.named.reduced}
+    for port, slot in zip(ports, lowered.slots, strict=True):
+        if port.dtype == POSITIONS and port.extent is Extent.FULL:
+            if slot < first_view:
+                return False  # `position` changes along every axis
+            (formula,) = lowered.views[slot - first_view].folded
+            kept -= {name for kind, name in formula if kind == "place"}
+    return bool(kept) and any(port.is_key and port.dtype == POSITIONS for port in ports)
 
 
 def _rounds_numbers(port: Port, typed: TypedOp) -> bool:

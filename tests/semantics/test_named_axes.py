@@ -42,7 +42,8 @@ def test_the_verifier_agrees(device):
     said = run(device.library.folder / "bin/kernels_verify").stdout
     assert said.count("ok     dispatch") == len(named_ops.OPS) + len(matrix_file("named")["ops"])
     assert "ok     by_segment.i32.auto.shared_segments" in said
-    assert all(f"ok     {op}.i32.auto.planes" in said for op in ("flip", "uneven_pool"))
+    assert all(f"ok     {op}.i32.auto.planes" in said for op in ("flip", "filtered"))
+    assert "planes: it ran no case" not in said
 
 
 def test_literal_subscripts_may_be_in_place(device):

@@ -25,13 +25,12 @@ ops:
     shapes: {x: "N S D", t: "[V] D", y: "N S D"}
     axis: [S, D]
     outputs: {y: "x - max(x + t[S % 3])"}
-  # Windows whose starts are not linear, so that each row works out its own subscripts.
-  uneven_pool:
+  # Windows with weights, which change from one plane to the next.
+  filtered:
     inputs: [x, w]
-    shapes: {x: "N [W]", w: "N B", y: "N J"}
-    lengths: {J: "len(W) // 2"}
+    shapes: {x: "N [W]", w: "N B", y: "N W"}
     axis: B
-    outputs: {y: "sum(w * x[3 * J // 2 + B])"}
+    outputs: {y: "sum(w * x[W + B - 1])"}
   noisy:
     inputs: [x]
     shapes: {x: "N D", y: "N D"}
@@ -40,4 +39,4 @@ tiles:
   slim: {block_warps: 1, block_tile: 256, warp_tile: 256, thread_tile: 4}
 matrix:
   - {ops: [swap, third, scaled, first_largest, noisy], dtypes: i32, tiles: slim}
-  - {ops: [flip, by_segment, uneven_pool], dtypes: i32}
+  - {ops: [flip, by_segment, filtered], dtypes: i32}

@@ -40,39 +40,28 @@ class PlaneTile {
  public:
   using Where = Runs<i32, Traits<P>::kOperands, 1, Pattern::kAny, /*Lean=*/true>;
 
-  // Finds the inputs of Reads, and loads the run. R is the number of functors, as in Locator.
-  template <u32 Reads, int R, class Args>
-  TW_DEVICE void load(const Args& args, const Where& run, const typename P::Functor* functors) {
+  // Works out where the inputs of Reads lie. All planes have the subscripts of the first, and so
+  // only the first functor is asked.
+  template <u32 Reads, class Args>
+  TW_DEVICE void find(const Args& args, const Where& run, const typename P::Functor* functors) {
     each<Reads>([&](auto at, auto& input) {
-      const Locator<P, decltype(at)::value, R, Args, Where> locator{args, run, functors};
-      if constexpr (differs_by_row<decltype(at)::value, R, Args>()) {
-        TW_UNROLL for (int e = 0; e < V; ++e) {
-          find(input, locator, e);
-          input.at[e] = input.otherwise;
-          if (input.inside) input.at[e] = load_element(input.first + e * run.step(args, at));
-        }
-      } else {
-        find(input, locator, 0);
-        load_run(input, 0, run.step(args, at), run.count[0]);
-      }
+      find_one(input, Locator<P, decltype(at)::value, 1, Args, Where>{args, run, functors});
     });
   }
 
-  // `load` in two steps, for a thread that takes several runs with the same subscripts. `plane`
-  // counts from the run that was given to `find`.
-  template <u32 Reads, class Args>
-  TW_DEVICE void find(const Args& args, const Where& run, const typename P::Functor* functor) {
-    each<Reads>([&](auto at, auto& input) {
-      find(input, Locator<P, decltype(at)::value, 1, Args, Where>{args, run, functor}, 0);
-    });
-  }
+  // Loads the run that starts `plane` planes after the one that was found.
   template <u32 Reads, class Args>
   TW_DEVICE void load_from(int plane, const Args& args, const Where& run) {
     each<Reads>(
-        [&](auto at, auto& input) { load_run(input, plane, run.step(args, at), run.count[0]); });
+        [&](auto at, auto& input) { load_one(input, plane, run.step(args, at), run.count[0]); });
   }
 
-  // These two let it stand in for a LineTile, and for the run that one gives.
+  // The rest lets it stand in for a LineTile, and for the widened run that one gives.
+  template <u32 Reads, int, class Args>
+  TW_DEVICE void load(const Args& args, const Where& run, const typename P::Functor* functors) {
+    find<Reads>(args, run, functors);
+    load_from<Reads>(0, args, run);
+  }
   template <u32 Reads, class Args>
   TW_DEVICE const PlaneTile& widened(const Args&, const Where&, int) const {
     return *this;
@@ -91,26 +80,14 @@ class PlaneTile {
     });
   }
 
-  template <int I, int R, class Args>
-  static TW_HOST_DEVICE constexpr bool differs_by_row() {
-    if constexpr (Traits<P>::kGathered >> I & 1) {
-      [[maybe_unused]] const Locator<P, I, R, Args, Where>* locator = nullptr;
-      return R > 1 && decltype(locator->subscripts(0, 0))::kFollowsRow;
-    } else {
-      return false;
-    }
-  }
-
-  // Works out where an input lies, with the subscripts of element e.
-  template <class T, int I, int R, class Args>
-  static TW_DEVICE void find(Input<T>& input, const Locator<P, I, R, Args, Where>& locator,
-                             [[maybe_unused]] int e) {
+  template <class T, int I, class Args>
+  static TW_DEVICE void find_one(Input<T>& input, const Locator<P, I, 1, Args, Where>& locator) {
     const Memory& operand = locator.args.operand[I];
     const i32 offset = locator.runs.at[0].offset[I];
     if constexpr (kSame<T, Position>) {
       input.otherwise = load_input(operand, first_element<T>(operand) + offset);
     } else if constexpr (Traits<P>::kGathered >> I & 1) {
-      const Picked pick = locator.pick(0, e);
+      const Picked pick = locator.pick(0, 0);
       // The sum may wrap, if the element is outside.
       input.first = first_element<T>(operand) + i32(u32(offset) + u32(pick.offset));
       input.inside = pick.inside;
@@ -123,7 +100,7 @@ class PlaneTile {
   }
 
   template <class T>
-  static TW_DEVICE void load_run(Input<T>& input, [[maybe_unused]] i32 plane,
+  static TW_DEVICE void load_one(Input<T>& input, [[maybe_unused]] i32 plane,
                                  [[maybe_unused]] i32 step, [[maybe_unused]] int count) {
     TW_UNROLL for (auto& value : input.at) value = input.otherwise;
     if constexpr (!kSame<T, Position>) {
