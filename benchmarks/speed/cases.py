@@ -61,7 +61,7 @@ class Case:
     scalars: dict[str, float] = field(default_factory=dict)
     wanted: str = ""  # what to check against, where `torch` breaks ties or draws another way
     autotunes: bool = False  # whether torch.compile with autotuning is a further peer
-    is_problem: bool = True  # whether the ways other than `auto` name it as one
+    is_problem: bool = True  # if not, it runs on the fixed instance of another case
 
     def bytes_of(self, views: dict[str, View]) -> int:
         return sum(

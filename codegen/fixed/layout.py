@@ -29,8 +29,8 @@ class Stream:
     strides: tuple[int, ...]  # in elements
     picked: tuple[bool, ...]  # for each axis, whether its subscripts may change along it
     misalignment: int  # in elements
-    # The largest power of two, up to one access, that is known to divide what its subscripts add to
-    # its address, in elements.
+    # The largest power of two, up to one access, that divides the stride of each subscripted axis
+    # that is not folded into `strides`.
     table_alignment: int
     passes: tuple[int, ...]  # the numbers of the passes that read or write it
     # Its size in memory at the problem's stated shape. Overlapping windows count once.
@@ -40,13 +40,13 @@ class Stream:
     slides: tuple[int, ...] = field(default=(), repr=False)
     # For each axis, whether any of its slides changes along it.
     sliding: tuple[bool, ...] = field(default=(), repr=False)
-    # Whether its other subscripts depend only on coordinates, as in resizing. Neighbouring elements
-    # are then likely to pick neighbours.
+    # Whether all the keys of its subscripts, slides apart, are coordinates, as in resizing.
+    # Neighbouring elements are then likely to pick neighbours.
     resamples: bool = field(default=False, repr=False)
 
     @cached_property
     def alignment(self) -> int:
-        """As `table_alignment`, for the address of its first element."""
+        """A power of two that divides its address in elements, wherever its subscripts point."""
         return gcd(self.table_alignment, self.misalignment)
 
     @cached_property

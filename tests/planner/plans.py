@@ -23,6 +23,11 @@ ops:
     shapes: {x: "N [W]", y: "N J"}
     lengths: {J: "len(W) + 2"}
     outputs: {y: "x[J - 1]"}
+  picked_pad:
+    inputs: [x, id]
+    shapes: {x: "[V] C [W]", id: "T", y: "T C J"}
+    lengths: {J: "len(W) + 510"}
+    outputs: {y: "x[id, J - 255]"}
   pool:
     inputs: [x]
     shapes: {x: "N [W]", y: "N J"}
@@ -42,6 +47,7 @@ matrix:
   - {ops: [norm1, neg], dtypes: f32, tiles: [along, wide, across]}
   - {ops: log_softmax, dtypes: f32, tiles: along}
   - {ops: pick, dtypes: {in: {table: f32, id: i64}}}
+  - {ops: picked_pad, dtypes: {in: {x: u8, id: i64}}}
   - {ops: [total, cumsum, best, pad, pool], dtypes: f32}
 """
 

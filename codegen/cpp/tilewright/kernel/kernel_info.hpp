@@ -12,7 +12,7 @@ enum class Method {
   kFlat,         // elementwise, along the output's fastest axis
   kElements,     // the same, an element at a time
   kLines,        // elementwise or a short reduction, for lines of whole runs
-  kPlanes,       // the same, where a run has one element of each of several planes
+  kPlanes,       // elementwise or a short reduction, with one element of a run in each plane
   kPermute,      // elementwise, with transposed inputs through shared memory
   kRows,         // threads along rows that are one segment
   kSegments,     // threads along any rows

@@ -176,7 +176,7 @@ struct KernelSizes {
   static constexpr int kUnrolledElements = 64, kWrittenElements = 32;
   // The bytes that a thread of `lines` loads at once in a reduction.
   static constexpr int kLineBatchBytes = 192;
-  // The planes that a thread of `planes` takes at once.
+  // The most planes in a run of the `planes` kernels.
   static constexpr int kPlanes = 8;
   // The most values of scans that a thread keeps. For each element of a batch, `scan(a, b)` keeps
   // two and any other scan one.

@@ -1,6 +1,6 @@
 // The source for short rows, such as the windows of a pool. A thread has a run of rows to itself,
-// and merges with no other. In `lines` they are neighbours along an aligned line. In `planes` each
-// lies in another plane, and neighbouring threads have the neighbouring rows.
+// and merges with no other. In `lines` they are neighbours along an aligned line. In `planes` they
+// are the same window in consecutive planes, and the next thread has the next window.
 #pragma once
 
 #include "tilewright/kernel/map/line_tile.hpp"

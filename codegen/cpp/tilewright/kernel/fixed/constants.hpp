@@ -71,7 +71,7 @@ struct OperandAccess {
   u32 span_axes = 0;       // a bit for each axis that is part of a span
   int shared_stride[kMaxAxes] = {};
 
-  Bundles bundles = {};  // only for an input with slides, whose `width` is 1
+  Bundles bundles = {};  // only for an input that has slides, and runs of one element
 };
 
 // Which implementation of exp a later pass uses for exp(v - max(v)), if any. The sum of

@@ -348,7 +348,8 @@ class Operands<P, D, Sequence<I...>> {
     }
   }
 
-  // Each run of such an operand is one slot, so lane n of the bundle at run k is run k + n.
+  // Loads an input that has bundles. Each of its runs is a single slot, so the bundle that starts
+  // at run k fills the runs from k to k + kWidth - 1.
   template <int Operand>
   TW_DEVICE void gather_bundles(const Functor* functors) {
     using T = Type<Operand>;
@@ -381,8 +382,8 @@ class Operands<P, D, Sequence<I...>> {
     }
   }
 
-  // Loads the lanes from run k on, one element at a time, as a run that crosses an end of the table
-  // needs. A 4-bit tensor has no slides, and so no such runs.
+  // Fills `run` one element at a time from the slots that start at run k, and tests the bounds of
+  // each. A run that crosses an end of the table needs that. A 4-bit tensor has no such runs.
   template <int Operand, class T, int Lanes>
   TW_DEVICE void load_lanes([[maybe_unused]] Vector<T, Lanes>& run,
                             [[maybe_unused]] const Functor* functors, [[maybe_unused]] int k) {

@@ -9,8 +9,8 @@
 namespace tilewright {
 inline namespace TW_ABI {
 
-// Calls visit(e, address) for each of the first `count` of V elements that lie `step` apart. A
-// whole run has code of its own, with no tests.
+// Calls visit(e, address) for each of the first `count` of V elements that lie `step` apart. The
+// case of a whole run is compiled separately, without a test for each element.
 template <int V, class T, class Visit>
 TW_DEVICE void visit_planes(T* address, i32 step, int count, Visit visit) {
   if (count == V) {
@@ -31,7 +31,9 @@ class PlaneTile {
     using Value = Either<kSame<T, Position>, i64, T>;
 
     const T* first;  // its address in the run's first plane
-    bool inside;     // if not, it has the value `otherwise` in every plane
+    // False if a subscript is out of range or the input is a number. Every plane then has the value
+    // `otherwise`.
+    bool inside;
     Value otherwise, at[V];
   };
   template <class... T>
@@ -49,14 +51,15 @@ class PlaneTile {
     });
   }
 
-  // Loads the run that starts `plane` planes after the one that was found.
+  // Loads a run that starts `plane` planes after the addresses that `find` worked out.
   template <u32 Reads, class Args>
   TW_DEVICE void load_from(int plane, const Args& args, const Where& run) {
     each<Reads>(
         [&](auto at, auto& input) { load_one(input, plane, run.step(args, at), run.count[0]); });
   }
 
-  // The rest lets it stand in for a LineTile, and for the widened run that one gives.
+  // `load`, `widened` and `apply` match those of LineTile and its Run, so that ReducedLines can use
+  // either tile.
   template <u32 Reads, int, class Args>
   TW_DEVICE void load(const Args& args, const Where& run, const typename P::Functor* functors) {
     find<Reads>(args, run, functors);

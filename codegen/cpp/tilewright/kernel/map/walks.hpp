@@ -32,7 +32,7 @@ struct LineWalk {
   i32 segment_count;
   Extent lanes;  // the threads of a line, or of a plane
   i32 runs;      // of a line
-  i32 planes;    // of a thread, in an elementwise op
+  i32 planes;    // how many one thread takes, in an elementwise op
   i32 threads;   // in all
   i32 block_threads;
 };

@@ -197,6 +197,13 @@ void simplify(const Job& job, char* const* data, const u8* slots, const KernelIn
   for (int i = 0; i < layout.operands; ++i) {
     const int packed = layout.packed >> i & 1;
     layout.origin[i] >>= packed;
+    if (counts.subscripted >> i & 1) {
+      // Padding can put element 0 of a view outside its tensor.
+      const Job::Tensor& tensor = job.tensor[slots[i]];
+      const i64 bytes =
+          greater(tensor.end_byte - layout.origin[i], layout.origin[i] - tensor.first_byte);
+      layout.table_reach = greater(layout.table_reach, (bytes << packed) / tensor.size);
+    }
     const uintptr_t address =
         reinterpret_cast<uintptr_t>(job.data_of(slots[i], data)) + uintptr_t(layout.origin[i]);
     layout.misalignment[i] = int(address % platform::kMaxAccessBytes) << packed;

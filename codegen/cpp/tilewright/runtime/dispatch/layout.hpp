@@ -39,8 +39,9 @@ struct Layout {
   int size[kMaxOperands];        // of an element
   i64 span[kMaxOperands];        // in bytes, without the axes that subscripts pick along
   i64 table_bits[kMaxOperands];  // the strides of the subscripted axes, or-ed together
-  i64 table_reach;               // the most elements that any table spans, or has along an axis
-  i64 origin[kMaxOperands];      // bytes from the tensor's data to element 0, which flipping moves
+  // The most elements that any table spans, has along an axis, or reaches from element 0.
+  i64 table_reach;
+  i64 origin[kMaxOperands];  // bytes from the tensor's data to element 0, which flipping moves
   int misalignment[kMaxOperands];  // element 0's address modulo 16
   Dims reduced;
   Dims kept;  // all of an elementwise job's

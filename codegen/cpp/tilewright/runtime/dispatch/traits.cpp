@@ -72,8 +72,9 @@ class Classifier {
   u32 of_map() const {
     const i64 line = bytes_of(layout_.kept[0]);
     const i64* steps = layout_.kept[0].stride;
-    // A slide moves its operand along the line. If a coordinate changes and some subscripted
-    // operand does not move, the coordinate may be in a subscript that is not linear.
+    // A linear subscript is folded into its operand's stride. So if a coordinate changes along the
+    // line while a subscripted operand has the stride 0, the subscript is probably not linear, as
+    // in resizing, and differs for each element.
     bool some_table_stays = false;
     for (int i = 0; i < layout_.full_operands(); ++i)
       some_table_stays |= layout_.counts.subscripted >> i & 1 && steps[i] == 0;

@@ -65,8 +65,8 @@ bool repeats_along(const Layout& layout, const Layout::Dim& dim) {
   return repeats;
 }
 
-// The kept axis that counts the planes, or -1. Of the axes that may, it is the one whose runs are
-// fullest.
+// The kept axis that counts the planes, or -1. Among those along which no key or coordinate
+// changes, it is the one that wastes the smallest share of its runs.
 int axis_of_planes(const Layout& layout, int vector) {
   int best = -1;
   double fullest = double(kLeastPlanes - 1) / vector;
