@@ -309,7 +309,7 @@ FAULTS = {
         "k * lanes <= walk.runs",
     ),
     "a line that is reduced twice": Fault(
-        SUM, "kernel/across/lines.hpp", "k < left ? V", "k <= left ? V"
+        SUM, "kernel/across/lines.hpp", "k < left ? group", "k <= left ? group"
     ),
     "a part of several segments that starts at the row's first": Fault(
         SOFTMAX,
