@@ -78,10 +78,12 @@ class ThresholdSearch {
   static TW_HOST_DEVICE Key key_of(T value) {
     const Key bits = bit_cast<Key>(value);
     if constexpr (kIsFloat<T>) {
-      if (value != value) return Policy == Nan::kIgnore ? 0 : ~Key(0);
-      if (bits & kMiddle) return 0 - bits;
+      const Key ordinary = bits & kMiddle ? 0 - bits : bits ^ kMiddle;
+      constexpr Key kOfNan = Policy == Nan::kIgnore ? 0 : ~Key(0);
+      return value != value ? kOfNan : ordinary;
+    } else {
+      return bits ^ kMiddle;
     }
-    return bits ^ kMiddle;
   }
 
   static TW_HOST_DEVICE T value_of(Key key) {

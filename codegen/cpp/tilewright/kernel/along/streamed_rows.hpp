@@ -14,6 +14,7 @@ inline namespace TW_ABI {
 template <class P, class Pol, Method How>
 class StreamedRows : public SliceOf<P, Pol, How> {
   static constexpr int V = KernelSizes<P, Pol, How>::kVector, U = KernelSizes<P, Pol, How>::kBatch;
+  static constexpr size_t kMostGatheredBytes = 24;
   static constexpr bool kOnChip = How == Method::kShared;
   static constexpr bool kRereads = How == Method::kSegments && !Pol::kNamed;
   static constexpr u32 kHeld = kOnChip ? Traits<P>::kHeld & ~Traits<P>::kGathered : 0;
@@ -67,8 +68,20 @@ class StreamedRows : public SliceOf<P, Pol, How> {
     if (seat_.at.n == 0) *own = states[0];
     platform::cluster_barrier();
     const int blocks = args_.split.parts;
-    states[0] = gather_reduce<Reducer>([&](int rank) { return *platform::cluster_peer(own, rank); },
-                                       blocks, seat_.at.n & (blocks - 1), blocks);
+    // Reading another block's shared memory is slow, so one warp does it for a state this large.
+    constexpr bool kByOneWarp = sizeof *own > kMostGatheredBytes;
+    if (!kByOneWarp || seat_.at.n < platform::kWaveSize) {
+      states[0] =
+          gather_reduce<Reducer>([&](int rank) { return *platform::cluster_peer(own, rank); },
+                                 blocks, seat_.at.n & (blocks - 1), blocks);
+    }
+    if constexpr (kByOneWarp) {
+      auto* total = reinterpret_cast<typename Reducer::State*>(platform::shared_memory());
+      if (seat_.at.n == 0) *total = states[0];
+      platform::barrier();
+      states[0] = *total;
+      platform::barrier();
+    }
     if (++merged_ == Traits<P>::kPasses) platform::cluster_release();
   }
 

@@ -15,6 +15,9 @@ constexpr int kSmallSharedBlocks = 4, kSmallCluster = 8;
 // If there are too few rows to occupy every compute unit, each is spread over a cluster of up to
 // this many blocks, even if it would fit in fewer.
 constexpr int kFewRowsCluster = 8;
+// An op with more passes than this, such as a search for a threshold, has so much work for each
+// element that its few rows get the largest cluster instead.
+constexpr int kFewPasses = 5;
 // The bytes of a row that each thread holds in shared memory.
 constexpr int kSharedBytesPerThread = 256;
 
@@ -90,7 +93,7 @@ Refusal plan_shared_rows(const Request& request, Setup& setup) {
     return held(blocks) > (blocks < kSmallCluster ? room(kSmallSharedBlocks) : comfortable);
   };
   const auto leaves_units_idle = [&](int blocks) {
-    return !request.batch_invariant && blocks < kFewRowsCluster &&
+    return !request.batch_invariant && (blocks < kFewRowsCluster || kernel.stages > kFewPasses) &&
            layout.rows * blocks * 2 <= device.compute_units * 3 &&
            walk.runs >= 2 * blocks * kRowThreads;
   };
