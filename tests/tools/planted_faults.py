@@ -220,6 +220,12 @@ FAULTS = {
     "a window that reaches into the next row": Fault(
         WINDOW, "kernel/subscripts.hpp", _IN_BOUNDS, "at[n] >= 0 && at[n] <= table.length[n]"
     ),
+    "a cluster's total that is read too early": Fault(
+        CUT,
+        "kernel/along/streamed_rows.hpp",
+        "*total = states[0]; platform::barrier();",
+        "*total = states[0];",
+    ),
     "a short run of planes that loses its last": Fault(
         WINDOW, "kernel/map/plane_tile.hpp", "if (e < count)", "if (e + 1 < count)"
     ),

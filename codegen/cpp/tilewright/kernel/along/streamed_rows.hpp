@@ -14,6 +14,7 @@ inline namespace TW_ABI {
 template <class P, class Pol, Method How>
 class StreamedRows : public SliceOf<P, Pol, How> {
   static constexpr int V = KernelSizes<P, Pol, How>::kVector, U = KernelSizes<P, Pol, How>::kBatch;
+  // The largest state that every warp gathers from its cluster for itself.
   static constexpr size_t kMostGatheredBytes = 24;
   static constexpr bool kOnChip = How == Method::kShared;
   static constexpr bool kRereads = How == Method::kSegments && !Pol::kNamed;
@@ -68,7 +69,8 @@ class StreamedRows : public SliceOf<P, Pol, How> {
     if (seat_.at.n == 0) *own = states[0];
     platform::cluster_barrier();
     const int blocks = args_.split.parts;
-    // Reading another block's shared memory is slow, so one warp does it for a state this large.
+    // Reading another block's shared memory is slow. So only the first warp gathers a large state,
+    // and passes the total on through the slot of its own warp.
     constexpr bool kByOneWarp = sizeof *own > kMostGatheredBytes;
     if (!kByOneWarp || seat_.at.n < platform::kWaveSize) {
       states[0] =
