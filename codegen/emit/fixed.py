@@ -55,15 +55,14 @@ def _tile(plan: Plan) -> _Tile:
     tile, d = plan.tile, plan.d
     accesses = []
     for i, access in enumerate(plan.accesses):
-        is_late = plan.layout.streams[i].passes == (len(plan.work.stages),)
+        early = i in plan.early and plan.layout.streams[i].passes == (len(plan.work.stages),)
         fields = [access.width, braced(access.slot_strides)]
         if staging := plan.stagings.get(i):
             span_axes = bin(sum(1 << axis for axis in staging.span_axes))
             fields += ["false", plan.shared_offsets[i], span_axes, braced(staging.strides)]
         elif access.bundled:
-            early = str(is_late and i in plan.early).lower()
-            fields += [early, -1, 0, "{}", f"/*bundles=*/{braced(access.bundles)}"]
-        elif is_late and i in plan.early:
+            fields += [str(early).lower(), -1, 0, "{}", f"/*bundles=*/{braced(access.bundles)}"]
+        elif early:
             fields.append("/*early=*/true")
         accesses.append(braced(fields))
     later_exp = tile.rounds and plan.work.later_exp != "None" and plan.work.later_exp

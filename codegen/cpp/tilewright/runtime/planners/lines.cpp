@@ -13,6 +13,8 @@ constexpr int kLeastLineLanes = 2;
 constexpr int kBlockThreads = 128;
 // With fewer planes, there is too little to share the work on subscripts among.
 constexpr int kLeastPlanes = 2;
+// A thread of an elementwise `planes` kernel takes up to kMostPlaneRuns runs with one set of
+// subscripts, as long as that leaves kLeastWaves waves of blocks to keep the device full.
 constexpr int kMostPlaneRuns = 8, kLeastWaves = 8;
 
 u32 key_mask(const Layout& layout) {
@@ -121,7 +123,6 @@ Refusal plan_planes(const Request& request, Setup& setup) {
   const i64 planes = (layout.kept.dim[0] = request.layout.kept[axis]).length;
   LineWalk& walk = set_walk(layout, setup);
   walk.lanes = Extent::of(layout.rows / planes);
-  // A thread takes several runs only if the device stays full for many waves of blocks.
   const i64 waves = layout.rows / vector / request.capacity(*setup.kernel);
   const i64 runs = layout.elementwise ? clamped<i64>(waves / kLeastWaves, 1, kMostPlaneRuns) : 1;
   walk.planes = i32(runs * vector);
