@@ -121,8 +121,8 @@ FAULTS = {
     ),
     "a bundle that reaches past its table": (
         BUNDLES,
-        "operands.hpp",
-        "!is_whole || is_cut_run<Operand, kWidth>(functors, k)",
+        "subscripted.hpp",
+        "!is_whole || is_cut_run(k, kWidth)",
         "false",
     ),
     "a running sum that skips a warp": (SCAN, "row_scan.hpp", "if (group > 0)", "if (group > 1)"),

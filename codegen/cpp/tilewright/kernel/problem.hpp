@@ -251,6 +251,8 @@ struct Traits {
 
   static constexpr u32 kAllInputs = (1u << kInputs) - 1;
   static constexpr u32 kGathered = P::kSubscripted & kAllInputs;
+  // A bit for each full-shape output that has subscripts, counted from the first of them.
+  static constexpr u32 kScattered = P::kSubscripted >> kInputs & ((1u << kOutputs) - 1);
   static constexpr u32 kDrawn = detail::places_of<Draw>(typename P::Inputs{});
   static constexpr u32 kLastReads = kOutputs == 0 ? 0 : P::Functor::kLastReads & kAllInputs;
   template <int S>

@@ -1,10 +1,11 @@
-// Moves a thread's share of all operands: directly, through shared memory, or by subscripts.
+// Moves a thread's share of all operands: directly, through shared memory, or, with the help of
+// subscripted.hpp, by subscripts.
 #pragma once
 
 #include "tilewright/kernel/fixed/fragment.hpp"
 #include "tilewright/kernel/fixed/scratch.hpp"
 #include "tilewright/kernel/fixed/staging.hpp"
-#include "tilewright/kernel/subscripts.hpp"
+#include "tilewright/kernel/fixed/subscripted.hpp"
 
 namespace tilewright {
 inline namespace TW_ABI {
@@ -60,6 +61,7 @@ class Operands<P, D, Sequence<I...>> {
   static constexpr u32 kRagged = ((u32(FragmentOf<I>::kRagged) << I) | ...);
 
   using Fragments = Tuple<FragmentOf<I>...>;
+  using Reader = FixedReader<P, Operands>;
 
   // It holds only references, so all copies of it work on the same fragments.
   TW_DEVICE Operands(const FixedArguments<P>& args, const Place& place, Scratch& scratch,
@@ -171,40 +173,16 @@ class Operands<P, D, Sequence<I...>> {
     }
   }
 
-  // Gives a functor the keys, row inputs and index from which it computes one element's subscripts.
-  // See subscripts.hpp.
-  struct Reader {
-    const Operands& operands;
-    int element;
-    bool exists;
-
-    template <int Key, class... Subscript>
-    TW_DEVICE auto key(At<Key>, Subscript... at) const {
-      return read<Tr::kFirstKey + Key>(at...);
-    }
-    template <int Input, class... Subscript>
-    TW_DEVICE auto row(At<Input>, Subscript... at) const {
-      return read<Tr::kFirstRowInput + Input>(at...);
-    }
-    TW_DEVICE i64 index() const { return operands.place_.index(element); }
-
-   private:
-    template <int Operand, class... Subscript>
-    TW_DEVICE auto read(Subscript... at) const {
-      if constexpr (sizeof...(at) == 0) {
-        return operands.template value<Operand>(element);
-      } else {
-        using T = Type<Operand>;
-        const Table& table = operands.template table<Operand>();
-        const Picked pick = Picked::of<false>(table, {i64(at)...}, exists);
-        const Source<T> from = first_element<T>({operands.args_.operand[Operand].data, {}, {}}) +
-                               (operands.place_.template offset<Operand>(element) + pick.offset);
-        return widen(pick.inside ? load_element(from) : outside_of<T>(table, pick.padding));
-      }
-    }
-  };
-
  private:
+  friend Reader;
+  template <class, class, class, int>
+  friend class SubscriptedOperand;
+
+  // A bit for each axis along which some operand of Mask changes.
+  static TW_HOST_DEVICE constexpr u32 axes_of(u32 mask) {
+    return ((mask >> I & 1 ? D::template kVaries<I> : 0) | ...);
+  }
+
   // Calls move(At<Tail>). If the run-time axis can end inside a run of Mask, `move` is compiled
   // twice, so that only the threads at that end pay for moving runs piece by piece.
   template <u32 Mask, class Move>
@@ -280,121 +258,14 @@ class Operands<P, D, Sequence<I...>> {
   }
 
   template <int Operand>
-  TW_DEVICE auto subscripts_at(const Functor* functors, int element, bool exists) const {
-    const Functor& functor = functors[D::Layout::kElementwise ? 0 : element / D::kRowElements];
-    const Reader read{*this, element, exists};
-    if constexpr (Operand < Tr::kInputs) {
-      return functor.input_subscripts(At<Operand>{}, read);
-    } else if constexpr (Operand < Tr::kFirstKey) {
-      return functor.output_subscripts(At<Operand - Tr::kInputs>{}, read);
-    } else {
-      return functor.row_output_subscripts(At<Operand - Tr::kFirstRowOutput>{}, read);
-    }
-  }
-
-  // A bit for each axis along which subscripts of the type Found, a Subscripts, may change.
-  template <class Found>
-  static TW_HOST_DEVICE constexpr u32 axes_of(Found) {
-    constexpr u32 kReduced = (1u << D::Layout::kReduced) - 1, kKeys = Found::kKeys << Tr::kFirstKey;
-    return (Found::kFollowsIndex ? kReduced : 0) | (Found::kFollowsRow ? ~kReduced : 0) |
-           ((kKeys >> I & 1 ? D::template kVaries<I> : 0) | ...);
-  }
-
-  // Computes the subscripts of a lane of run k. The generator chooses widths so that all lanes of a
-  // run have the same subscripts, apart from any slides.
-  template <int Operand, bool Tail>
-  TW_DEVICE Picked pick(const Functor* functors, int k, int lane = 0) const {
-    const int element = FragmentOf<Operand>::element_of(k, lane);
-    const bool exists = place_.template has_value<Operand, Tail>(element);
-    const auto found = subscripts_at<Operand>(functors, element, exists);
-    return Picked::by</*Lean=*/false, /*Narrow=*/true>(table<Operand>(), found, exists);
-  }
-
-  // Whether the bounds test may differ between the lanes of run k, because the run crosses an end
-  // of the table. It folds to false unless a slide changes along the run.
-  template <int Operand, int Lanes = FragmentOf<Operand>::kWidth>
-  TW_DEVICE bool is_cut_run(const Functor* functors, int k) const {
-    using Own = FragmentOf<Operand>;
-    return is_cut</*Narrow=*/true>(
-        table<Operand>(), subscripts_at<Operand>(functors, Own::element_of(k), false),
-        subscripts_at<Operand>(functors, Own::element_of(k, Lanes - 1), false));
+  TW_DEVICE auto subscripted(const Functor* functors) const {
+    return SubscriptedOperand<P, D, Operands, Operand>{*this, functors};
   }
 
   template <int Operand, u32 Mask, bool Tail>
   TW_DEVICE void gather_input([[maybe_unused]] const Functor* functors) {
-    if constexpr (!(Mask >> Operand & 1)) {
-      return;
-    } else if constexpr (D::Tile::kAccesses[Operand].bundles.count > 0) {
-      gather_bundles<Operand>(functors);
-    } else {
-      using T = Type<Operand>;
-      auto& fragment = get<Operand>(fragments_);
-      constexpr u32 kAxes = axes_of(decltype(subscripts_at<Operand>(functors, 0, true)){});
-      Picked picks[FragmentOf<Operand>::kVectors];
-      TW_UNROLL for (int k = 0; k < FragmentOf<Operand>::kVectors; ++k) {
-        // Runs that differ only along axes outside kAxes have the same subscripts. nvcc does not
-        // see that, so the result of the first such run is reused explicitly.
-        const int first = fragment.run_of(D::first_alike(fragment.element_of(k), kAxes));
-        const Picked found = picks[k] = first < k ? picks[first] : pick<Operand, Tail>(functors, k);
-        fragment.runs[k].fill(outside_of<T>(table<Operand>(), found.padding));
-        // Computed outside the branches, so that the runs can share their address arithmetic.
-        const char* from = address<Operand>(fragment.element_of(k), found.offset);
-        if (is_cut_run<Operand>(functors, k)) {
-          load_lanes<Operand>(fragment.runs[k], functors, k);
-        } else if (found.inside) {
-          fragment.template load<Tail>(k, place_, from);
-        }
-      }
-    }
-  }
-
-  // Loads an input that has bundles. Each of its runs is a single slot, so the bundle that starts
-  // at run k fills the runs from k to k + kWidth - 1.
-  template <int Operand>
-  TW_DEVICE void gather_bundles(const Functor* functors) {
-    using T = Type<Operand>;
-    constexpr int kWidth = D::Tile::kAccesses[Operand].bundles.width;
-    constexpr int kSlots = FragmentOf<Operand>::kVectors;
-    auto& fragment = get<Operand>(fragments_);
-    // A slot's lane in its bundle, or -1.
-    const auto lane_of = [](int k) {
-      constexpr Bundles kOwn = D::Tile::kAccesses[Operand].bundles;
-      const u32 place = u32(k) % kOwn.stretch - kOwn.first;
-      return place < kOwn.count * kOwn.width ? int(place % kOwn.width) : -1;
-    };
-    Vector<T, kWidth> bundles[kSlots];
-    TW_UNROLL for (int k = 0; k < kSlots; ++k) {
-      if (lane_of(k) < 0) load_lanes<Operand>(fragment.runs[k], functors, k);
-      if (lane_of(k) != 0) continue;
-      const Picked found = pick<Operand, true>(functors, k);
-      bundles[k].fill(outside_of<T>(table<Operand>(), found.padding));
-      const char* from = address<Operand>(fragment.element_of(k), found.offset);
-      const bool is_whole = fragment.template has<true>(place_, k, kWidth - 1);
-      if (!is_whole || is_cut_run<Operand, kWidth>(functors, k)) {
-        load_lanes<Operand>(bundles[k], functors, k);
-      } else if (found.inside) {
-        load_vector(bundles[k], from);
-      }
-    }
-    // Unpacking waits for the loads, so all of them start first.
-    TW_UNROLL for (int k = 0; k < kSlots; ++k) {
-      if (lane_of(k) >= 0) fragment.runs[k].set(0, bundles[k - lane_of(k)][lane_of(k)]);
-    }
-  }
-
-  // Fills `run` one element at a time from the slots that start at run k, and tests the bounds of
-  // each. A run that crosses an end of the table needs that. A 4-bit tensor has no such runs.
-  template <int Operand, class T, int Lanes>
-  TW_DEVICE void load_lanes([[maybe_unused]] Vector<T, Lanes>& run,
-                            [[maybe_unused]] const Functor* functors, [[maybe_unused]] int k) {
-    if constexpr (!kIsPacked<T>) {
-      TW_UNROLL for (int lane = 0; lane < Lanes; ++lane) {
-        const Picked own = pick<Operand, true>(functors, k, lane);
-        const char* from = address<Operand>(FragmentOf<Operand>::element_of(k, lane), own.offset);
-        run.set(lane, own.inside ? load_element(reinterpret_cast<const T*>(from))
-                                 : outside_of<T>(table<Operand>(), own.padding));
-      }
-    }
+    if constexpr (Mask >> Operand & 1)
+      subscripted<Operand>(functors).template load<Tail>(get<Operand>(fragments_));
   }
 
   template <int Operand, int First, u32 Mask, class Result>
@@ -415,37 +286,15 @@ class Operands<P, D, Sequence<I...>> {
     }
   };
 
-  template <int Operand>
-  TW_DEVICE void store_lanes([[maybe_unused]] const Functor* functors,
-                             [[maybe_unused]] int k) const {
-    if constexpr (!kIsPacked<Type<Operand>>) {
-      const auto& fragment = get<Operand>(fragments_);
-      TW_UNROLL for (int lane = 0; lane < FragmentOf<Operand>::kWidth; ++lane) {
-        const Picked own = pick<Operand, true>(functors, k, lane);
-        Vector<Type<Operand>, 1> one;
-        one.set(0, fragment.runs[k][lane]);
-        if (own.inside)
-          Write<Operand>{}(address<Operand>(fragment.element_of(k, lane), own.offset), one);
-      }
-    }
-  }
-
   template <int Operand, u32 Mask, bool Tail>
   TW_DEVICE void store_directly([[maybe_unused]] const Functor* functors) const {
-    if constexpr (Mask >> Operand & 1) {
-      const auto& fragment = get<Operand>(fragments_);
-      TW_UNROLL for (int k = 0; k < FragmentOf<Operand>::kVectors; ++k) {
-        Picked found{0, true, false};
-        if constexpr (P::kSubscripted >> Operand & 1) {
-          if (is_cut_run<Operand>(functors, k)) {
-            store_lanes<Operand>(functors, k);
-            continue;
-          }
-          found = pick<Operand, Tail>(functors, k);
-        }
-        char* to = address<Operand>(fragment.element_of(k), found.offset);
-        if (found.inside) fragment.template store<Tail>(k, place_, to, Write<Operand>{});
-      }
+    [[maybe_unused]] const auto& fragment = get<Operand>(fragments_);
+    if constexpr ((Mask & P::kSubscripted) >> Operand & 1) {
+      subscripted<Operand>(functors).template store<Tail>(fragment, Write<Operand>{});
+    } else if constexpr (Mask >> Operand & 1) {
+      TW_UNROLL for (int k = 0; k < FragmentOf<Operand>::kVectors; ++k)
+          fragment.template store<Tail>(k, place_, address<Operand>(fragment.element_of(k)),
+                                        Write<Operand>{});
     }
   }
 

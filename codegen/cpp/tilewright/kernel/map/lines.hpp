@@ -40,32 +40,32 @@ class ElementwiseLines {
     };
     Picked picks[Traits<P>::kOutputs] = {};
     for_each<Traits<P>::kOutputs>([&](auto at) {
-      if constexpr (kScattered >> decltype(at)::value & 1) picks[at] = locator(at).pick(0, 0);
+      if constexpr (Traits<P>::kScattered >> decltype(at)::value & 1)
+        picks[at] = locator(at).pick(0, 0);
     });
 
     TW_UNROLL for (int k = 0; k < U; ++k) {
       if (runs.count[k] == 0) continue;
       const auto inputs = tile.template widened<kReads>(args, runs, k);
       const auto result = [&](int e) { return inputs.apply(0, e, functor); };
-      pack_results<typename P::Outputs, V, kScattered>(result, [&](auto at, const auto& vector) {
-        constexpr int i = Traits<P>::kInputs + decltype(at)::value;
-        if constexpr (!(P::kSubscripted >> i & 1)) {
-          store_run<false, Pattern::kDense>(runs.template address<FullType<P, i>>(args, i, k), 1, V,
-                                            vector);
-        } else if (locator(at).holds_along_runs()) {
-          detail::scatter_run<false>(vector, locator(at), k, picks[at]);
-        } else {
-          detail::scatter<false>(vector, locator(at), k);
-        }
-      });
+      pack_results<typename P::Outputs, V, Traits<P>::kScattered>(
+          result, [&](auto at, const auto& vector) {
+            constexpr int i = Traits<P>::kInputs + decltype(at)::value;
+            if constexpr (!(P::kSubscripted >> i & 1)) {
+              store_run<false, Pattern::kDense>(runs.template address<FullType<P, i>>(args, i, k),
+                                                1, V, vector);
+            } else if (locator(at).holds_along_runs()) {
+              detail::scatter_run<false>(vector, locator(at), k, picks[at]);
+            } else {
+              detail::scatter<false>(vector, locator(at), k);
+            }
+          });
     }
   }
 
  private:
   static constexpr int V = Sizes::kVector, U = Sizes::kBatch;
   static constexpr u32 kReads = Traits<P>::kLastReads;
-  static constexpr u32 kScattered =
-      P::kSubscripted >> Traits<P>::kInputs & ((1u << Traits<P>::kOutputs) - 1);
   using Where = typename LineTile<P, V, U>::Where;
 };
 

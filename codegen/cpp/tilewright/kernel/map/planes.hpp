@@ -36,17 +36,16 @@ class ElementwisePlanes {
       run.count[0] = lesser(planes - plane, +V);
       tile.template load_from<kReads>(plane, args, run);
       const auto result = [&](int e) { return tile.apply(0, e, functor); };
-      pack_results<typename P::Outputs, V, kScattered>(result, [&](auto at, const auto& vector) {
-        store<Traits<P>::kInputs + decltype(at)::value>(vector, plane, args, run, functor);
-      });
+      pack_results<typename P::Outputs, V, Traits<P>::kScattered>(
+          result, [&](auto at, const auto& vector) {
+            store<Traits<P>::kInputs + decltype(at)::value>(vector, plane, args, run, functor);
+          });
     }
   }
 
  private:
   static constexpr int V = Sizes::kVector;
   static constexpr u32 kReads = Traits<P>::kLastReads;
-  static constexpr u32 kScattered =
-      P::kSubscripted >> Traits<P>::kInputs & ((1u << Traits<P>::kOutputs) - 1);
   using Where = typename PlaneTile<P, V>::Where;
 
   template <int I, class T>
