@@ -27,7 +27,10 @@ template <class Reducer, bool UsedAgain = true>
 TW_DEVICE typename Reducer::State reduce_along_lanes(typename Reducer::State state,
                                                      const Seat& seat, int warp_n, int warps_n,
                                                      typename Reducer::State* shared) {
-  state = warp_reduce<Reducer>(state, seat.lanes_n);
+  // A whole wave is the usual case. With a constant count of lanes no exchange needs a branch, and
+  // those of a wide state can overlap.
+  state = seat.lanes_n == platform::kWaveSize ? warp_reduce<Reducer>(state)
+                                              : warp_reduce<Reducer>(state, seat.lanes_n);
   if (warps_n == 1) return state;
   const int lane = seat.at.n & (seat.lanes_n - 1);
   shared += seat.at.m * warps_n;

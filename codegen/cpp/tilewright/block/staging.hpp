@@ -43,10 +43,24 @@ struct Unit {
   }
 };
 
+// Copies a unit that reaches past an end of its tensor to shared memory, `Together` bytes at a
+// time.
+template <int Together>
+TW_DEVICE void load_bytes(const Unit& unit) {
+  TW_ROLLED for (int first = unit.first; first < unit.last; first += Together) {
+    const auto at = [&](int n) { return n == 0 ? first : lesser(first + n, unit.last - 1); };
+    u8 bytes[Together];
+    TW_UNROLL for (int n = 0; n < Together; ++n) bytes[n] =
+        load_element(reinterpret_cast<u8*>(unit.global + at(n)));
+    TW_UNROLL for (int n = 0; n < Together; ++n)
+        store_element(reinterpret_cast<u8*>(unit.shared + at(n)), bytes[n]);
+  }
+}
+
 // The team copies unit_at(0) ... unit_at(units - 1) to shared memory. They have arrived after
 // platform::await_copies() and a barrier. `inside` promises that no unit reaches past an end of the
-// tensor.
-template <class UnitAt>
+// tensor. A unit that does is copied `EdgeBytes` at a time.
+template <int EdgeBytes = 1, class UnitAt>
 TW_DEVICE void stage_in(const Memory& operand, int units, Team team, bool inside, UnitAt unit_at) {
   if (platform::kAsyncCopies && inside) {
     TW_ROLLED for (int next = team.lane; next < units; next += team.lanes) {
@@ -87,11 +101,8 @@ TW_DEVICE void stage_in(const Memory& operand, int units, Team team, bool inside
         platform::copy_async(unit[k].shared, unit[k].global);
       } else if (whole[k]) {
         store_vector(unit[k].shared, held[k]);
-      } else {  // the unit reaches past an end of the tensor
-        TW_ROLLED for (int byte = unit[k].first; byte < unit[k].last; ++byte) {
-          store_element(reinterpret_cast<u8*>(unit[k].shared + byte),
-                        load_element(reinterpret_cast<const u8*>(unit[k].global + byte)));
-        }
+      } else {
+        load_bytes<EdgeBytes>(unit[k]);
       }
     }
   }

@@ -8,8 +8,6 @@ inline namespace TW_ABI {
 
 // The next two types describe the indices of an array's elements. The more is known about them, the
 // less work an operator such as argmax has to do.
-//
-// The indices first, first + step, ..., where the step is not negative.
 
 // first, first + step, ...; the step is not negative.
 struct Ascending {

@@ -63,6 +63,10 @@ struct CommonArguments {
 template <class Walk>
 inline constexpr int kMostOperands = kMaxOperands;
 
+// A kernel reads its arguments through a cache with lines of this size. Much of a small call's time
+// goes to missing in that cache.
+inline constexpr int kArgumentLineBytes = 64;
+
 // Walk holds the arguments that are particular to one method, and names the type of an operand. The
 // operands come last. So the planner can fill in this struct at its largest, and a launch copies
 // only as many operands as its kernel takes.
@@ -72,14 +76,25 @@ struct Arguments : CommonArguments {
 
   Walk walk;
   Axis axis[kMaxAxes];
-  typename Walk::Operand operand[N];
+  // Where their size allows it, each operand starts a line. That one line then holds all that most
+  // calls read of it: its addresses and its first strides.
+  using Operand = typename Walk::Operand;
+  alignas(sizeof(Operand) % kArgumentLineBytes ? alignof(Operand)
+                                               : kArgumentLineBytes) Operand operand[N];
 
   // Waits for the stream's previous kernel. A thread calls it just before its first access to
   // global memory, so that its address arithmetic overlaps the end of that kernel. A launch that is
-  // bound by latency first brings these arguments into the constant cache.
+  // bound by latency first brings the arguments that it is sure to need into the constant cache.
   TW_DEVICE void await_memory() const {
-    if (is_one_wave) platform::warm(*this);
+    if (is_one_wave) warm(CountTo<N>{});
     platform::await_previous();
+  }
+
+ private:
+  // Each line takes tens of nanoseconds, so the outer axes and their strides are left out.
+  template <int... I>
+  TW_DEVICE void warm(Sequence<I...>) const {
+    platform::warm(split, constants.count, walk, operand[I].data...);
   }
 };
 
@@ -97,12 +112,6 @@ struct TabledArguments : Arguments<Walk, N> {
   static constexpr u32 kSubscripted = Subscripted;
 
   Table tables[bit_count(Subscripted)];
-
-  // As in Arguments, but the tables are brought into the constant cache too.
-  TW_DEVICE void await_memory() const {
-    if (this->is_one_wave) platform::warm(*this);
-    platform::await_previous();
-  }
 
   template <int I>
   TW_DEVICE const Table& table() const {

@@ -95,7 +95,10 @@ struct AlongRows : Policy {
   static constexpr int kMinBlocks = 1;
 };
 
-struct Rows : AlongRows<Method::kRows, Pattern::kEven> {};
+struct Rows : AlongRows<Method::kRows, Pattern::kEven> {
+  // Two inputs get three runs each. With four, a thread runs out of registers.
+  static constexpr int kBatchBytes = 96;
+};
 struct Registers : AlongRows<Method::kRegisters, Pattern::kEven> {};
 struct Shared : AlongRows<Method::kShared, Pattern::kEven> {};
 // With no code for edges or strides, it runs half the instructions of Registers. That shows in

@@ -24,7 +24,12 @@ struct Runs {
 
   template <class T, class Args>
   TW_DEVICE Target<T> address(const Args& args, int operand, int k) const {
-    return first_element<T>(args.operand[operand]) + origin.offset[operand] + at[k].offset[operand];
+    Target<T> base = first_element<T>(args.operand[operand]) + origin.offset[operand];
+    // The runs of a row share their base. Left to itself, the compiler adds the two offsets first,
+    // which takes twice the instructions for each run.
+    if constexpr (sizeof(Offset) == 4 && Known != Pattern::kAny && !kHasCursor<T>)
+      base = reinterpret_cast<T*>(platform::anchored(reinterpret_cast<char*>(base)));
+    return base + at[k].offset[operand];
   }
 
   TW_DEVICE i64 index(int k) const { return origin.index + at[k].index; }

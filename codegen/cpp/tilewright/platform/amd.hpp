@@ -54,8 +54,8 @@ TW_DEVICE char* shared_pointer(u32 address) { return shared_memory() + i32(addre
 TW_DEVICE char* anchored(char* global) { return global; }
 
 TW_DEVICE void await_previous() {}
-template <class Args>
-TW_DEVICE void warm(const Args&) {}
+template <class... Part>
+TW_DEVICE void warm(const Part&...) {}
 
 TW_DEVICE void barrier() {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");

@@ -49,16 +49,16 @@ inline char* shared_memory() { return executor::shared_memory(); }
 inline u32 shared_address(int byte) { return u32(byte); }
 inline char* shared_pointer(u32 address) { return shared_memory() + i32(address); }
 
-// The same address in global memory. The compiler then works it out once and adds constants to it,
-// where it would otherwise work it out anew for each access that stands under a condition.
+// The same address in global memory. The compiler then works it out once and adds offsets to it,
+// where it would otherwise work it out anew for each access.
 inline char* anchored(char* global) { return global; }
 
 // A launch with Grid::overlaps may begin before the stream's previous kernel has ended, and touches
 // no global memory until this returns. The next such launch may then begin.
 inline void await_previous() {}
-// A hint that the kernel will read all of its arguments.
-template <class Args>
-void warm(const Args&) {}
+// A hint that the kernel will read these parts of its arguments.
+template <class... Part>
+void warm(const Part&...) {}
 
 // Every thread of the block must call it, from the same place.
 inline void barrier(int line = __builtin_LINE()) { executor::barrier(line); }

@@ -73,16 +73,19 @@ TW_DEVICE void await_previous() {
 #endif
 }
 
-template <class Args>
-TW_DEVICE void warm([[maybe_unused]] const Args& args) {
+// Only a use brings a line of the constant cache in, so a harmless step depends on a word of each.
+template <class... Part>
+TW_DEVICE void warm([[maybe_unused]] const Part&... parts) {
 #if __CUDA_ARCH__ >= 900
-  // Only a use brings a line of the constant cache in, so a harmless step depends on them all.
-  constexpr int kLineWords = 16;
-  // The arguments do not start a line, so their last word may lie in one more.
-  u32 mix = reinterpret_cast<const u32*>(&args)[sizeof args / 4 - 1];
-  TW_UNROLL for (int w = 0; w + 1 < int(sizeof args / 4); w += kLineWords) mix ^=
-      reinterpret_cast<const u32*>(&args)[w];
-  if (mix == 0x9e3779b9) __nanosleep(0);
+  const auto mixed = [](const auto& part) {
+    constexpr int kLineWords = 16, kWords = sizeof part / 4;
+    const u32* words = reinterpret_cast<const u32*>(&part);
+    // A part need not start a line, so its last word may lie in one more.
+    u32 mix = words[kWords - 1];
+    TW_UNROLL for (int w = 0; w + 1 < kWords; w += kLineWords) mix ^= words[w];
+    return mix;
+  };
+  if ((mixed(parts) ^ ...) == 0x9e3779b9) __nanosleep(0);
 #endif
 }
 

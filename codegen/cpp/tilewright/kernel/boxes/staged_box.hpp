@@ -107,8 +107,10 @@ class StagedBox {
       });
       const BoxWalk::Operand& operand = args.operand[kInputs == 1 ? 0 : input];
       each_start(args, operand.copy, data, shared, [&](Turns turns) {
-        stage_in(operand, turns.count(), Team{0, 1}, false,
-                 [&](int turn) { return turns.unit(turn); });
+        // Every block comes here if an input is tiny, such as the means of an image's three
+        // channels. So it pays to load several of its bytes together.
+        stage_in</*EdgeBytes=*/4>(operand, turns.count(), Team{0, 1}, false,
+                                  [&](int turn) { return turns.unit(turn); });
       });
     }
     platform::await_copies();

@@ -60,6 +60,9 @@ struct Thresholds {
   // also suits longer rows if there are so many that one element of each adds up to
   // `unit_line_bytes` for every compute unit.
   int few_lines = 16, unit_line_bytes = 8192;
+  // `columns` may read rows of up to `few_lines` elements again from the cache, where `boxes` would
+  // hold them. It gives each thread whole rows, so it needs this many bytes for every compute unit.
+  int unit_column_bytes = 512;
 };
 
 inline constexpr Thresholds kWithClusters{};

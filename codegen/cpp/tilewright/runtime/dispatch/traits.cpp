@@ -156,7 +156,9 @@ class Classifier {
     const KernelInfo* columns = kernel_with(Method::kColumns);
     if (operands_disagree(layout_.kept[0]) || (columns && !suits_columns(*columns)))
       return traits | kTangled;
-    return traits | given(writes_ && !(is_cached() && layout_.count <= t_.few_lines), kReadAgain);
+    const bool rereads_cheaply =
+        is_cached() && layout_.count <= t_.few_lines && fills_units(t_.unit_column_bytes);
+    return traits | given(writes_ && !rereads_cheaply, kReadAgain);
   }
 
   bool suits_columns(const KernelInfo& columns) const {
@@ -191,9 +193,12 @@ class Classifier {
       if (bytes_of(line) < t_.long_line_bytes && !(goes_on && layout_.count <= t_.few_lines))
         return false;
     }
-    const i64 step_bytes = layout_.rows * layout_.size[layout_.lead];
-    return layout_.count <= t_.few_lines ||
-           step_bytes >= i64(request_.device.compute_units) * t_.unit_line_bytes;
+    return layout_.count <= t_.few_lines || fills_units(t_.unit_line_bytes);
+  }
+
+  // Whether one element of each row adds up to this many bytes for every compute unit.
+  bool fills_units(int bytes) const {
+    return layout_.rows * layout_.size[layout_.lead] >= i64(request_.device.compute_units) * bytes;
   }
 
   const Request& request_;

@@ -150,7 +150,8 @@ Refusal plan_columns(const Request& request, Setup& setup) {
   const int parts = choose_parts(request, kernel,
                                  blocks * round_up(threads.m * threads.n, kernel.named ? 1 : most),
                                  turns * kernel.batch);
-  walk.batches_per_split = int(ceil_div<i64>(walk.batches, parts));
+  // A thread takes whole batches, so with more parts than turns some threads would only stand idle.
+  walk.batches_per_split = int(ceil_div<i64>(walk.batches, clamped<i64>(turns, 1, parts)));
   const int used = int(walk.batches == 0 ? 1 : ceil_div<i64>(walk.batches, walk.batches_per_split));
   setup.split().blocks = Extent::of(blocks);
   setup.grid = set_threads(walk, kernel, threads, blocks * used);

@@ -37,8 +37,8 @@ Refusal plan_short_rows(const Request& request, Setup& setup) {
     row_bytes += (layout.is_input(i) ? pitch : length) * layout.size[i];
   }
 
-  // A plain reduction does so little with a row that smaller blocks serve it better.
-  const bool plain = layout.counts.outputs == 0 && kernel.state_bytes <= 8;
+  // A plain reduction of one input does so little with a row that smaller blocks serve it better.
+  const bool plain = layout.full_operands() == 1 && kernel.state_bytes <= 8;
   const int staged = plain ? kStagedBytes / 2 : kStagedBytes;
 
   // Give each row the fewest lanes with which the rows that the block takes at once fit in shared

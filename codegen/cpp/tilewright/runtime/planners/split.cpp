@@ -100,12 +100,14 @@ void plan_second_pass(const Request& request, const Setup& main, int parts, Setu
   const i64 columns = kernel.sums_rows ? layout.count : layout.rows;
   const int state_bytes = kernel.sums_rows ? int(sizeof(f64)) : kernel.state_bytes;
   const int most = lesser(kernel.max_threads, floor_pow2(kMaxSharedBytes / state_bytes));
+  // A wide state nearly fills a sector by itself, and takes longer to merge. So a block may have a
+  // single column of them, and each lane takes fewer.
+  const bool is_wide = state_bytes > 8;
+  const int fewest = is_wide ? 1 : kernel.sums_rows ? 2 * kLeastColumns : kLeastColumns;
+  const int each = is_wide ? kPartsPerLane / 4 : kPartsPerLane;
   // The lanes set the order of summation. For batch invariance their number must depend on `parts`
   // alone, and not on the number of rows.
-  const int fewest = kernel.sums_rows ? 2 * kLeastColumns : kLeastColumns;
   const int least = request.batch_invariant ? fewest : int(lesser<i64>(ceil_pow2(columns), fewest));
-  // A wide state takes longer to merge, so each lane takes half as many of them.
-  const int each = state_bytes > 8 ? kPartsPerLane / 2 : kPartsPerLane;
   const int lanes = lesser(ceil_pow2(ceil_div(parts * main.channels, each)), most / least);
   const int across = int(lesser<i64>(most / lanes, columns));
 
