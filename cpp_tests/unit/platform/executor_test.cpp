@@ -32,6 +32,12 @@ bool says(const std::string& message, const char* words) {
 
 void nothing() {}
 
+template <int Words>
+void exchange(int mask) {
+  u32 own[Words] = {};
+  platform::lane_xor(own, mask);
+}
+
 alignas(16) char memory[32];
 u32 words[4];
 std::vector<int> order;
@@ -55,7 +61,7 @@ TEST(a_barrier_that_not_every_thread_reaches_fails) {
     platform::barrier();
   };
   const Body half_a_wave = [] {
-    if (platform::thread_id() % 32 < 16) platform::lane_xor(0, 1);
+    if (platform::thread_id() % 32 < 16) exchange<1>(1);
   };
   CHECK(says(outcome(missed), "not every thread reaches"));
   CHECK(says(outcome(different), "different barriers"));
@@ -63,9 +69,14 @@ TEST(a_barrier_that_not_every_thread_reaches_fails) {
   CHECK(outcome([] { platform::barrier(); }) == "ok");
 }
 
+TEST(lanes_that_exchange_different_numbers_of_words_fail) {
+  const Body uneven = [] { platform::thread_id() % 2 ? exchange<2>(1) : exchange<3>(1); };
+  CHECK(says(outcome(uneven), "different barriers or exchanges"));
+}
+
 TEST(an_exchange_with_no_partner_fails) {
-  CHECK(says(outcome([] { platform::lane_xor(0, platform::kWaveSize); }), "does not exist"));
-  CHECK(says(outcome([] { platform::lane_xor(0, 1); }, {1, 3}), "does not exist"));
+  CHECK(says(outcome([] { exchange<1>(platform::kWaveSize); }), "does not exist"));
+  CHECK(says(outcome([] { exchange<1>(1); }, {1, 3}), "does not exist"));
 }
 
 TEST(shared_memory_starts_poisoned_and_has_ends) {

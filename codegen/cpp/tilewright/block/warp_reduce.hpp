@@ -17,7 +17,7 @@ template <class State>
 TW_DEVICE State from_lane_xor(State state, int mask) {
   u32 words[(sizeof state + 3) / 4] = {};
   __builtin_memcpy(words, &state, sizeof state);
-  TW_UNROLL for (u32& word : words) word = platform::lane_xor(word, mask);
+  platform::lane_xor(words, mask);
   __builtin_memcpy(&state, words, sizeof state);
   return state;
 }

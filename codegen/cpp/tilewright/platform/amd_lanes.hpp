@@ -15,7 +15,7 @@ namespace platform {
 inline constexpr int kWaveSize = 64;
 
 // These have neither DPP nor bpermute.
-TW_DEVICE u32 lane_xor(u32 value, int mask) {
+TW_DEVICE u32 word_xor(u32 value, int mask) {
   u32 found = 0;
   TW_ROLLED for (int lane = 0; lane < kWaveSize; ++lane) {
     const u32 offered = __builtin_amdgcn_readlane(value, lane);
@@ -42,7 +42,7 @@ TW_DEVICE u32 permute_xor(u32 value, int mask) {
 
 inline constexpr int kWaveSize = 64;
 
-TW_DEVICE u32 lane_xor(u32 value, int mask) {
+TW_DEVICE u32 word_xor(u32 value, int mask) {
   // Each of these DPP controls happens to be an xor of the lane's number.
   constexpr int kXor1 = 0xb1, kXor2 = 0x4e, kXor3 = 0x1b;  // quad_perm
   constexpr int kXor7 = 0x141;                             // row_half_mirror
@@ -67,7 +67,7 @@ TW_DEVICE u32 lane_xor(u32 value, int mask) {
 
 inline constexpr int kWaveSize = 32;
 
-TW_DEVICE u32 lane_xor(u32 value, int mask) {
+TW_DEVICE u32 word_xor(u32 value, int mask) {
   constexpr int kRowXor = 0x160;                                  // row_xmask
   constexpr u32 kLowLanes = 0x76543210, kHighLanes = 0xfedcba98;  // each takes its own twin
   switch (mask) {
@@ -90,6 +90,11 @@ TW_DEVICE u32 lane_xor(u32 value, int mask) {
 
 #endif
 #endif
+
+template <int N>
+TW_DEVICE void lane_xor(u32 (&words)[N], int mask) {
+  TW_UNROLL for (u32& word : words) word = word_xor(word, mask);
+}
 
 }  // namespace platform
 }  // namespace TW_ABI

@@ -47,8 +47,8 @@ struct Thread {
   int id = 0;
   Block* block = nullptr;
   Fiber* fiber = nullptr;  // null until it first runs
-  u32 offered[2] = {};     // alternating, so that one meeting an exchange is enough
-  int exchanges = 0;
+  Meeting* wave = nullptr;
+  u32* offered = nullptr;  // its words in the lane exchange that it waits at
   std::vector<Copy> copies;
 };
 
@@ -116,13 +116,16 @@ __attribute__((noinline)) void serve_thread(Fiber& self) {
   for (;;) serve_thread(self);
 }
 
-void meet(Meeting& meeting, int line) {
+// The last thread to arrive calls `when_complete` before any goes on.
+template <class Action>
+void meet(Meeting& meeting, int line, Action when_complete) {
   Machine& machine = *active;
   Thread& self = *machine.current;
   if (meeting.waiting.empty()) meeting.line = line;
   if (meeting.line != line) fail("threads that meet at different barriers or exchanges");
   meeting.waiting.push_back(&self);
   if (meeting.waiting.size() == meeting.expected) {
+    when_complete();
     const size_t first = machine.ready.size();
     machine.ready.insert(machine.ready.end(), meeting.waiting.begin(), meeting.waiting.end());
     meeting.waiting.clear();
@@ -169,7 +172,7 @@ void run_cluster(Machine& machine, i64 first_block) {
       thread->id = id;
       thread->block = &block;
       thread->fiber = nullptr;
-      thread->exchanges = 0;
+      thread->wave = &block.waves[size_t(id / machine.wave_size)];
       thread->copies.clear();
       machine.ready.push_back(thread);
     }
@@ -226,20 +229,28 @@ const char* run(void (*kernel)(const void*), const void* args, const platform::G
 int thread_id() { return active->current->id; }
 u32 block_id() { return active->current->block->id; }
 char* shared_memory() { return active->current->block->shared.data() + kGuardBytes; }
-void barrier(int line) { meet(active->current->block->barrier, line); }
-void cluster_barrier(int line) { meet(active->cluster, line); }
+void barrier(int line) {
+  meet(active->current->block->barrier, line, [] {});
+}
+void cluster_barrier(int line) {
+  meet(active->cluster, line, [] {});
+}
 
-u32 lane_xor(u32 value, int mask) {
+void lane_xor(u32* words, int count, int mask) {
   Machine& machine = *active;
   Thread& self = *machine.current;
   const int partner = self.id ^ mask;
   if (mask >= machine.wave_size || partner >= machine.grid.threads) {
     fail("a lane exchange with a lane that does not exist");
   }
-  const int turn = self.exchanges++ & 1;
-  self.offered[turn] = value;
-  meet(self.block->waves[size_t(self.id / machine.wave_size)], mask);
-  return (&self + (partner - self.id))->offered[turn];
+  self.offered = words;
+  meet(*self.wave, count * machine.wave_size + mask, [&] {
+    for (Thread* lane : self.wave->waiting) {
+      const int distance = (lane->id ^ mask) - lane->id;
+      if (distance > 0)
+        std::swap_ranges(lane->offered, lane->offered + count, lane[distance].offered);
+    }
+  });
 }
 
 const void* cluster_peer(const void* own, int rank) {

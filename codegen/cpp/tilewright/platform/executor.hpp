@@ -21,7 +21,7 @@ u32 block_id();
 char* shared_memory();
 void barrier(int line);
 void cluster_barrier(int line);
-u32 lane_xor(u32 value, int mask);
+void lane_xor(u32* words, int count, int mask);
 const void* cluster_peer(const void* own, int rank);
 void copy_async(void* shared, const void* global);
 void await_copies();

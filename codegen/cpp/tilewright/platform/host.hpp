@@ -62,10 +62,14 @@ void warm(const Part&...) {}
 
 // Every thread of the block must call it, from the same place.
 inline void barrier(int line = __builtin_LINE()) { executor::barrier(line); }
-// The value of the lane whose number is this one's xor `mask`. The whole wave must call it.
-inline u32 lane_xor(u32 value, int mask) { return executor::lane_xor(value, mask); }
 // The same for a cluster. It orders accesses to shared memory alone.
 inline void cluster_barrier(int line = __builtin_LINE()) { executor::cluster_barrier(line); }
+// Swaps the words with those of the lane whose number is this one's xor `mask`. The whole wave must
+// call it.
+template <int N>
+void lane_xor(u32 (&words)[N], int mask) {
+  executor::lane_xor(words, N, mask);
+}
 // A cluster's barrier in two halves: this thread will read its peers no more; none of theirs will.
 inline void cluster_release() {}
 inline void await_cluster_release(int line = __builtin_LINE()) { executor::cluster_barrier(line); }

@@ -90,7 +90,11 @@ TW_DEVICE void warm([[maybe_unused]] const Part&... parts) {
 }
 
 TW_DEVICE void barrier() { __syncthreads(); }
-TW_DEVICE u32 lane_xor(u32 value, int mask) { return __shfl_xor_sync(~0u, value, mask); }
+
+template <int N>
+TW_DEVICE void lane_xor(u32 (&words)[N], int mask) {
+  TW_UNROLL for (u32& word : words) word = __shfl_xor_sync(~0u, word, mask);
+}
 
 TW_DEVICE void cluster_barrier() {
 #if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ >= 13
