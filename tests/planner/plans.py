@@ -16,6 +16,7 @@ DEVICES = ("H100", "MI300X", "RDNA3")
 MATRIX = """
 ops:
   pick: {inputs: [table, id], outputs: {y: "table[id]"}}
+  dot: {inputs: [a, b], outputs: {y: "sum(a * b)"}}
   total: {inputs: [x, g], outputs: {y: "x * sum(x * g)", "w[0] +=": "f32(x * g)"}}
   best: {inputs: [x], outputs: {"y[..., rank(x, 50)]": x}}
   pad:
@@ -48,7 +49,7 @@ matrix:
   - {ops: log_softmax, dtypes: f32, tiles: along}
   - {ops: pick, dtypes: {in: {table: f32, id: i64}}}
   - {ops: picked_pad, dtypes: {in: {x: u8, id: i64}}}
-  - {ops: [total, cumsum, best, pad, pool], dtypes: f32}
+  - {ops: [dot, total, cumsum, best, pad, pool], dtypes: f32}
 """
 
 # f32(3, 4), f32(3, 4):(1, 3) with strides, and f32(3, 4)+1 for one element past an aligned address.

@@ -63,9 +63,11 @@ struct CommonArguments {
 template <class Walk>
 inline constexpr int kMostOperands = kMaxOperands;
 
-// A kernel reads its arguments through a cache with lines of this size. Much of a small call's time
-// goes to missing in that cache.
-inline constexpr int kArgumentLineBytes = 64;
+// A kernel reads its arguments through a cache with lines of 64 bytes, and much of a small call's
+// time goes to missing in it. This gives the padding after which the next argument starts a line,
+// on sm_90, where the first argument lies 16 bytes into one. `alignas` would serve every GPU, but
+// nvcc then loads arguments in pairs, and some kernels need a fifth more registers.
+TW_HOST_DEVICE constexpr size_t padding_to_line(size_t bytes) { return 64 - (16 + bytes) % 64; }
 
 // Walk holds the arguments that are particular to one method, and names the type of an operand. The
 // operands come last. So the planner can fill in this struct at its largest, and a launch copies
@@ -76,11 +78,10 @@ struct Arguments : CommonArguments {
 
   Walk walk;
   Axis axis[kMaxAxes];
-  // Where their size allows it, each operand starts a line. That one line then holds all that most
-  // calls read of it: its addresses and its first strides.
-  using Operand = typename Walk::Operand;
-  alignas(sizeof(Operand) % kArgumentLineBytes ? alignof(Operand)
-                                               : kArgumentLineBytes) Operand operand[N];
+  // A StridedMemory is two lines long. Its first then holds all that most calls read of it: the
+  // addresses and the first strides.
+  char padding[padding_to_line(sizeof(CommonArguments) + sizeof(Walk) + sizeof(Axis) * kMaxAxes)];
+  typename Walk::Operand operand[N];
 
   // Waits for the stream's previous kernel. A thread calls it just before its first access to
   // global memory, so that its address arithmetic overlaps the end of that kernel. A launch that is

@@ -27,7 +27,9 @@ struct Runs {
     Target<T> base = first_element<T>(args.operand[operand]) + origin.offset[operand];
     // The runs of a row share their base. Left to itself, the compiler adds the two offsets first,
     // which takes twice the instructions for each run.
-    if constexpr (sizeof(Offset) == 4 && Known != Pattern::kAny && !kHasCursor<T>)
+    constexpr bool kIsRow =
+        sizeof(Offset) == 4 && (Known == Pattern::kEven || Known == Pattern::kDense);
+    if constexpr (kIsRow && !kHasCursor<T>)
       base = reinterpret_cast<T*>(platform::anchored(reinterpret_cast<char*>(base)));
     return base + at[k].offset[operand];
   }

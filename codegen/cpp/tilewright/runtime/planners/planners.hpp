@@ -62,7 +62,7 @@ class ArgumentBytes {
   size_t offset_of(int operand) const { return first_operand_ + size_t(operand) * operand_bytes_; }
 
   size_t first_operand_, operand_bytes_;
-  alignas(kArgumentLineBytes) char bytes_[kMaxArgumentBytes];
+  alignas(8) char bytes_[kMaxArgumentBytes];
 };
 
 // A kernel, its grid and its arguments, less the pointers and the scalars.

@@ -37,8 +37,12 @@ Refusal plan_short_rows(const Request& request, Setup& setup) {
     row_bytes += (layout.is_input(i) ? pitch : length) * layout.size[i];
   }
 
-  // A plain reduction of one input does so little with a row that smaller blocks serve it better.
-  const bool plain = layout.full_operands() == 1 && kernel.state_bytes <= 8;
+  // A plain reduction does so little with a row that smaller blocks serve it better. With several
+  // inputs the set-up counts for more, and larger blocks win. But they give a row fewer lanes,
+  // which meet in the banks of shared memory if the pitch is a power of two.
+  const i64 lead_pitch = layout.kept[0].stride[layout.lead];
+  const bool plain = layout.counts.outputs == 0 && kernel.state_bytes <= 8 &&
+                     (layout.counts.inputs == 1 || ceil_pow2(lead_pitch) == lead_pitch);
   const int staged = plain ? kStagedBytes / 2 : kStagedBytes;
 
   // Give each row the fewest lanes with which the rows that the block takes at once fit in shared
@@ -57,7 +61,7 @@ Refusal plan_short_rows(const Request& request, Setup& setup) {
 
   // A warp has no bank conflicts if the distance between its rows is an odd multiple of the
   // elements that one row's lanes take together.
-  const int even = __builtin_ctzll(u64(layout.kept[0].stride[layout.lead]) | 32);
+  const int even = __builtin_ctzll(u64(lead_pitch) | 32);
   if (walk.threads >> walk.lanes_log2 >= 32) {
     walk.spread_log2 = clamped(walk.lanes_log2 - greater(even - 2, 0), 0, 3);
   }
