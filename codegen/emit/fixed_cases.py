@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain
+from math import prod
 
 from codegen.diagnostics import InputError
 from codegen.emit.render import render
@@ -36,6 +37,9 @@ def _cases(instance: Instance, fixing: Fixing) -> Iterator[str]:
     if problem.variant.op.named:
         yield from _named_cases(fixing, {1, *(n for n in wanted if 0 < n * each <= _MOST_ELEMENTS)})
         return
+    if _keeps_length(fixing):
+        yield _case(problem, problem.shape)
+        return
     longest = _MOST_ELEMENTS // each if _can_grow(fixing) else min(_MOST_ELEMENTS // each, stated)
     lengths = {1, *(n for n in wanted if 0 < n <= longest)}
     if len(lengths) == 1 and (stated > 1 or _can_grow(fixing)):
@@ -46,10 +50,24 @@ def _cases(instance: Instance, fixing: Fixing) -> Iterator[str]:
         shape = list(problem.shape)
         for axis in layout.run_time_axes:
             shape[axis] = length if axis == layout.run_time_axes[0] else 1
-        words = ["x".join(map(str, shape)) or "scalar"]
-        words.append("axes=" + "".join(f"{axis:x}" for axis in problem.axes))
-        words += (_tensor(problem, slot, t, shape) for slot, t in enumerate(problem.tensors))
-        yield " ".join(words)
+        yield _case(problem, shape)
+
+
+def _case(problem: Problem, shape: Sequence[int]) -> str:
+    words = ["x".join(map(str, shape)) or "scalar"]
+    words.append("axes=" + "".join(f"{axis:x}" for axis in problem.axes))
+    words += (_tensor(problem, slot, t, shape) for slot, t in enumerate(problem.tensors))
+    return " ".join(words)
+
+
+def _keeps_length(fixing: Fixing) -> bool:
+    """Whether another run-time length would be another layout.
+
+    `position` is row-major, so its stride along an earlier axis is a multiple of that length.
+    """
+    layout = fixing.layout
+    earlier = fixing.problem.shape[: min(layout.run_time_axes, default=0)]
+    return bool(layout.counting) and prod(earlier) > 1
 
 
 def _named_cases(fixing: Fixing, lengths: Collection[int]) -> Iterator[str]:

@@ -74,6 +74,14 @@ def test_a_thread_with_several_long_rows(target):
     verify_tiles("fixed_long", matrix, target, {instance: Tile((32, 1), (1, 64), (1, 4), (1,))})
 
 
+def test_a_length_that_position_depends_on_stays_as_stated():
+    """Any other length is another layout, which neither the instance nor dispatch would take."""
+    matrix = "ops: {last: {inputs: x, outputs: {y: 'max(where(x > 0, position, -1))'}}}\n"
+    matrix += "matrix: {ops: last, dtypes: f16, tiles: fixed}\n"
+    matrix += "problems: {op: last, shape: [30, 3, 33], axes: [0, 2]}\n"
+    verify("fixed_position", matrix, "host32")
+
+
 @full
 @pytest.mark.parametrize("name", ["odd_ops", "odd_subscripts", "narrow", "scans"])
 def test_any_op_on_the_layouts_that_the_verifier_tries(name, tmp_path):
@@ -84,7 +92,9 @@ def test_any_op_on_the_layouts_that_the_verifier_tries(name, tmp_path):
     run(program, "--instance", "dispatch", env={"KERNELS_RECORD": str(recorded)})
     by_types = {}
     for problem in yaml.safe_load(recorded.read_text())["problems"]:
-        by_types.setdefault((problem["op"], *problem["dtype"].values()), []).append(problem)
+        variant = problem["op"], problem.get("nan"), *problem["dtype"].values()
+        by_types.setdefault(variant, []).append(problem)
     rng = random.Random(name)
     problems = [rng.choice(own) for own in by_types.values()]
+    matrix["matrix"] = [entry | {"tiles": "fixed"} for entry in matrix["matrix"]]
     verify(f"fixed_{name}", merged(matrix) + yaml.safe_dump({"problems": problems}), "host32")
