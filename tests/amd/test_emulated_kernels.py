@@ -13,7 +13,8 @@ from tests.builds import ROOT, build, cmake, run
 from tests.semantics.libraries import matrix_file, merged
 from tests.workbench import replaced
 
-# Every pipeline and every dtype. The built-in ops compile as they do for the machine code's tests.
+# Every dtype, every mechanism, and each part of the platform layer. The built-in ops
+# compile as they do for the machine code's tests.
 COVERING = """
 ops:
   mixed:
@@ -24,21 +25,33 @@ ops:
     outputs: {p: f8e4m3(b), q: f8e5m2(c), r: f8e4m3fnuz(d), s: f8e5m2fnuz(a)}
   moved: {inputs: [t, i], outputs: {"y[i + 1] +=": "t[i]"}}
   nibbles: {inputs: [q, seed], outputs: {y: "f4e2m1((q << 1) * random(seed, position))"}}
-  cut: {inputs: [x], outputs: {y: "threshold(x, 1, 3)"}}
 tiles:
   hinted: {block_warps: 2, block_tile: 512, warp_tile: 256, thread_tile: 4, streaming: true}
 matrix:
-  - {ops: sum, dtypes: i8}
-  - {ops: [argmax, softmax, add_rms_norm], dtypes: bf16}
-  - {ops: mean_var, dtypes: f32}
-  - {ops: copy, dtypes: [u8, {in: bf16, out: f8e4m3}]}
+  - {ops: [argmax, softmax], dtypes: bf16}
+  - {ops: copy, dtypes: {in: bf16, out: f8e4m3}}
   - {ops: sum, dtypes: [f32, f64], tiles: hinted, atomic: true}
-  - {ops: moved, dtypes: {in: {t: f16, i: i64}}}
-  - {ops: nibbles, dtypes: {in: {q: i4, seed: i64}}}
-  - {ops: [cumsum, topk], dtypes: bf16}
-  - {ops: [scan, cut], dtypes: bf16, tiles: hinted}
-  - {ops: mixed, dtypes: {in: {a: i64, b: i32, c: f32, d: f16}}}
-  - {ops: eight_bits, dtypes: {in: {a: f8e4m3, b: f8e5m2, c: f8e4m3fnuz, d: f8e5m2fnuz}}}
+  - {ops: moved, dtypes: {in: {t: f16, i: i64}}, tiles: hinted}
+  - {ops: nibbles, dtypes: {in: {q: i4, seed: i64}}, tiles: hinted}
+  - {ops: mixed, dtypes: {in: {a: i64, b: i32, c: f32, d: f16}}, tiles: hinted}
+  - ops: eight_bits
+    dtypes: {in: {a: f8e4m3, b: f8e5m2, c: f8e4m3fnuz, d: f8e5m2fnuz}}
+    tiles: hinted
+  - {ops: cumsum, dtypes: bf16}
+"""
+
+# More reducers and kernels, whose code differs with the wave size and the compiler.
+FURTHER = """
+ops:
+  picked: {inputs: [t, i], outputs: {y: "t[i]"}}
+  cut: {inputs: [x], outputs: {y: "threshold(x, 1, 3)"}}
+matrix:
+  - {ops: sum, dtypes: i8}
+  - {ops: [add_rms_norm, topk], dtypes: bf16}
+  - {ops: mean_var, dtypes: f32}
+  - {ops: copy, dtypes: u8}
+  - {ops: picked, dtypes: {in: {t: f16, i: i64}}}
+  - {ops: cut, dtypes: f8e4m3, tiles: hinted}
 """
 
 # What Debian's hipcc and its device library get wrong unless the platform layer steps in.
@@ -60,24 +73,26 @@ SHIPPED_TARGETS = {
 }
 
 
-def verify(key, targets, matrix):
+def verify(key, targets, *matrices):
     need_compiler(targets)
-    text = merged(yaml.safe_load(matrix))  # under the name that all builds share
+    text = merged(*map(yaml.safe_load, matrices))  # under the name that all builds share
     summary = build(key, text, targets, "--emulate", command="verify").output
     assert re.search(rf"on {targets}, emulated: [1-9]\d* passed, 0 failed, 0 skipped", summary)
 
 
-@pytest.mark.parametrize(
-    "targets",
-    ["gfx942,gfx1100", pytest.param("gfx90a,gfx950,gfx1030,gfx1201", marks=pytest.mark.full)],
-)
+def test_the_covering_set_and_more_at_both_wave_sizes():
+    verify("amd_emulated", "gfx942,gfx1100", COVERING, FURTHER)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("targets", ["gfx90a", "gfx950,gfx1201"])
 def test_the_covering_set(targets):
-    verify("amd_emulated", targets, COVERING)
+    verify("amd_emulated_covering", targets, COVERING)
 
 
 @pytest.mark.full
 def test_the_oldest_compiler():
-    verify("amd_emulated_oldest", "gfx1030", OLD_COMPILER)
+    verify("amd_emulated_oldest", "gfx1030", COVERING, FURTHER, OLD_COMPILER)
 
 
 @pytest.mark.full

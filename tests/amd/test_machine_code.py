@@ -27,6 +27,9 @@ ALONG_LANES = {"rows", "segments", "registers", "dense_registers", "shared", "sh
 WITHOUT_DIVISION = {"sum", "argmax", "add", "fma", "copy"}
 
 each_target = pytest.mark.parametrize("target", INSPECTED_TARGETS)
+on_all_six = pytest.mark.parametrize(
+    "target", [pytest.param(target, marks=pytest.mark.full) for target in SIX.split(",")]
+)
 
 
 @functools.cache
@@ -120,6 +123,7 @@ def test_each_check_can_fail(target):
     assert not code["divides_once"].divisions_in_loops(floats=True)
 
 
+@pytest.mark.full
 def test_six_targets_share_a_library_with_no_warning():
     _, records = inspected("amd_six", COVERING, SIX)
     sizes = {(record["target"], record["wave_size"]) for record in records}
@@ -127,7 +131,7 @@ def test_six_targets_share_a_library_with_no_warning():
     assert len(records) == 6 * len({record["symbol"] for record in records})
 
 
-@pytest.mark.parametrize("target", SIX.split(","))
+@on_all_six
 def test_a_streaming_tile_hints_its_accesses(target):
     code = covering(target)
     for access in "load", "store":
@@ -136,7 +140,7 @@ def test_a_streaming_tile_hints_its_accesses(target):
         assert code["neg.f32.plain"].count(hinted) == 0
 
 
-@pytest.mark.parametrize("target", SIX.split(","))
+@on_all_six
 def test_float_atomics_are_native_only_where_any_memory_takes_them(target):
     code = covering(target)["sum.f32.hinted.atomic"]
     native = target in ("gfx942", "gfx950", "gfx1201")
@@ -145,7 +149,7 @@ def test_float_atomics_are_native_only_where_any_memory_takes_them(target):
     assert code.count("global_atomic_cmpswap") == (1 if native else 2)
 
 
-@pytest.mark.parametrize("target", SIX.split(","))
+@on_all_six
 def test_conversions_are_native_only_in_the_formats_that_a_gpu_has(target):
     code = covering(target)
     for name, formats in (("ocp", ("gfx950", "gfx1201")), ("fnuz", ("gfx942",))):

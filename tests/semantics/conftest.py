@@ -1,4 +1,4 @@
-"""A test that takes `device` runs at both wave sizes on the CPU, on the GPU and in the emulator."""
+"""A test that takes `device` runs on the CPU, on the GPU, and emulated at both wave sizes."""
 
 import pytest
 

@@ -107,9 +107,7 @@ class Device:
 
     def __init__(self, library, target):
         self.library, self.target, self.module = library, target, load(library)
-        self.is_gpu = not target.startswith("host")
-        # host64 takes the GPU's way too, so that it is tested where there is no GPU.
-        self.is_mirrored = target != "host32"
+        self.is_gpu = self.is_mirrored = not target.startswith("host")
 
     def __getattr__(self, op):
         function = getattr(self.module, op)

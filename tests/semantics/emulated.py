@@ -10,12 +10,14 @@ from tests.amd.amd_builds import emulator, need_compiler
 from tests.builds import build, run
 from tests.semantics.devices import ROCM, Device, Mirror
 
-# Every test runs on these two: CDNA built by the newest clang, and RDNA built by Debian's hipcc.
-PRINCIPAL_TARGETS = "gfx942", "gfx1030"
-# Only the tests of conversions and functions run on these.
-OTHER_TARGETS = "gfx90a", "gfx950", "gfx1100", "gfx1201"
+# Every test runs on these two, which are CDNA with 64 lanes and RDNA with 32.
+PRINCIPAL_TARGETS = "gfx942", "gfx1100"
+# Debian's hipcc builds this one, with an older math library. So the functions run on it too.
+OLD_TARGET = "gfx90a"
+# Only the tests of conversions run on these.
+OTHER_TARGETS = "gfx950", "gfx1030", "gfx1201"
 # The targets of each build. Those that take the same matrix and the same compiler share one.
-BUILT_TOGETHER = *PRINCIPAL_TARGETS, "gfx90a", "gfx950,gfx1100,gfx1201"
+BUILT_TOGETHER = ",".join(PRINCIPAL_TARGETS), OLD_TARGET, ",".join(OTHER_TARGETS)
 
 
 class EmulatedMirror(Mirror):

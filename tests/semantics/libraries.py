@@ -8,7 +8,7 @@ import yaml
 
 from tests.builds import GPU_TARGET, build
 from tests.semantics.devices import Device
-from tests.semantics.emulated import OTHER_TARGETS, PRINCIPAL_TARGETS, EmulatedDevice
+from tests.semantics.emulated import OLD_TARGET, OTHER_TARGETS, PRINCIPAL_TARGETS, EmulatedDevice
 from tests.semantics.random_ops import EXACT, SMOOTH, matrix_of, random_op
 
 MATRICES = Path(__file__).parent / "matrices"
@@ -16,8 +16,8 @@ MATRICES = Path(__file__).parent / "matrices"
 GPU = pytest.param("gpu", marks=pytest.mark.gpu)
 EMULATED = [pytest.param(target, marks=pytest.mark.full) for target in PRINCIPAL_TARGETS]
 ALSO_EMULATED = [pytest.param(target, marks=pytest.mark.full) for target in OTHER_TARGETS]
-WIDE_WAVES = pytest.param("host64", marks=pytest.mark.full)
-PLACES = ["host32", WIDE_WAVES, GPU, *EMULATED]
+OLD_COMPILER = pytest.param(OLD_TARGET, marks=pytest.mark.full)
+PLACES = ["host32", GPU, *EMULATED]
 # The ops of narrow.yaml that the tests under `on_every_target` call.
 NARROW_ARITHMETIC = "to_small", "from_small", "twiddle", "block_quant"
 # Reducing stages, and whether there is a full-shape output.
@@ -59,28 +59,33 @@ def device_with(key, matrix, place):
     return Device(build(key, matrix, target, "--python"), target)
 
 
-def on_one_tile(name):
+def on_one_tile(name, but=()):
     """The kernel around a function or a conversion does not change its result, so one will do."""
     matrix = matrix_file(name) | {"tiles": {"slim": matrix_file("narrow")["tiles"]["slim"]}}
-    tiles = ("auto" if entry["ops"] == "copy" else "slim" for entry in matrix["matrix"])
+    tiles = ("auto" if entry["ops"] in but else "slim" for entry in matrix["matrix"])
     return matrix | {"matrix": [entry | {"tiles": next(tiles)} for entry in matrix["matrix"]]}
 
 
-def arithmetic_matrix():
-    """The conversions and the functions, for which each AMD GPU has instructions of its own."""
+def conversion_matrices():
+    """Each AMD GPU has conversion instructions of its own."""
     narrow = matrix_file("narrow")
     narrow["matrix"] = [entry for entry in narrow["matrix"] if entry["ops"] in NARROW_ARITHMETIC]
-    return merged(on_one_tile("conversions"), on_one_tile("functions"), narrow)
+    return on_one_tile("conversions"), narrow
 
 
 @cache
 def device_at(place, name=None):
     """The library of one file of matrices/, or with no name the one that most tests share."""
-    if place in OTHER_TARGETS:
-        return device_at(place) if name else device_with("arithmetic", arithmetic_matrix(), place)
+    if name and place in (OLD_TARGET, *OTHER_TARGETS):
+        return device_at(place)
     if name:
         return device_with(name, merged(matrix_file(name)), place)
-    parts = matrix_file("rules"), on_one_tile("conversions"), on_one_tile("functions")
+    if place in OTHER_TARGETS:
+        return device_with("conversions", merged(*conversion_matrices()), place)
+    functions = on_one_tile("functions")
+    if place == OLD_TARGET:
+        return device_with("arithmetic", merged(*conversion_matrices(), functions), place)
+    parts = matrix_file("rules"), on_one_tile("conversions", but=["copy"]), functions
     return device_with("semantics", merged(*parts, matrix_of(RANDOM_OPS)), place)
 
 
@@ -100,8 +105,8 @@ def only_on(*places):
     return pytest.mark.parametrize("device", places, indirect=True)
 
 
-# For tests of the ops in `arithmetic_matrix`. The second is for those that no wave size can change.
-on_every_target = only_on(*PLACES, *ALSO_EMULATED)
-on_every_gpu = only_on("host32", GPU, *EMULATED, *ALSO_EMULATED)
+# For tests of the ops in `conversion_matrices`, and of those in functions.yaml.
+on_every_target = only_on(*PLACES, OLD_COMPILER, *ALSO_EMULATED)
+with_each_math_library = only_on(*PLACES, OLD_COMPILER)
 # For what calls the C interface, which the emulated devices lack.
-not_emulated = only_on("host32", WIDE_WAVES, GPU)
+not_emulated = only_on("host32", GPU)

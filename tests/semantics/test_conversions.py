@@ -20,7 +20,7 @@ from tests.semantics.conversions import (
     ladder,
     to_narrow_float,
 )
-from tests.semantics.libraries import on_every_gpu
+from tests.semantics.libraries import on_every_target
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -45,7 +45,7 @@ def test_the_lookup_agrees_with_ml_dtypes_short_of_saturation(dtype):
 
 
 @pytest.mark.parametrize("source", [*WIDE, "f16", "bf16"])
-@on_every_gpu
+@on_every_target
 def test_into_the_narrow_types(device, source):
     x = boundaries(source)
     wanted = [converted(x, dtype) for dtype in NARROW]
@@ -56,14 +56,14 @@ def test_into_the_narrow_types(device, source):
 
 
 @pytest.mark.parametrize("source", ["f64", "f32", "i64"])
-@on_every_gpu
+@on_every_target
 def test_into_the_wide_types(device, source):
     x = boundaries(source)
     for got, dtype in zip(device.to_wide(x), WIDE, strict=True):
         assert_converted(got, converted(x, dtype), x)
 
 
-@on_every_gpu
+@on_every_target
 def test_a_cast_inside_an_expression_rounds_alike(device):
     x = boundaries("f32")
     for got, dtype in zip(device.through_narrow(x), NARROW, strict=True):
@@ -71,7 +71,7 @@ def test_a_cast_inside_an_expression_rounds_alike(device):
 
 
 @pytest.mark.parametrize("stride", [1, 2])
-@on_every_gpu
+@on_every_target
 def test_out_of_the_narrow_types(device, stride):
     # 257 codes of a byte, so that each comes to stand at every place in a vector.
     patterns = [every_pattern(dtype) for dtype in NARROW]
@@ -81,7 +81,7 @@ def test_out_of_the_narrow_types(device, stride):
 
 
 @pytest.mark.parametrize("dtype", ["f64", "f32", *NARROW_FLOATS, "i8"])
-@on_every_gpu
+@on_every_target
 def test_a_copy_keeps_every_bit(device, dtype):
     x = np.resize(boundaries(dtype)[::-1], (256, 256))
     for view in (x, x.T):
@@ -98,7 +98,7 @@ def test_a_copy_keeps_every_bit(device, dtype):
         ("f8e5m2fnuz", 57344, 57344),
     ],
 )
-@on_every_gpu
+@on_every_target
 def test_an_8_bit_float_saturates(device, dtype, largest, from_infinity):
     got = device.to_narrow(array([1e30, -1e30, np.inf, -np.inf, np.nan]))[NARROW.index(dtype)]
     assert_same(got, array([largest, -largest, from_infinity, -from_infinity, np.nan], dtype))

@@ -69,7 +69,7 @@ def test_a_row_has_the_same_bits_in_any_batch(device, op, dtype, weights, length
     assert_invariant(device, op, dtype, weights, length, few + some + many)
 
 
-@only_on(*(pytest.param(host, marks=pytest.mark.full) for host in ("host32", "host64")), GPU)
+@only_on(pytest.param("host32", marks=pytest.mark.full), GPU)
 @pytest.mark.parametrize("op", ["sum", "softmax"])
 @pytest.mark.parametrize("length", [769, 20001])
 def test_so_has_a_long_one_among_thousands(device, op, length):

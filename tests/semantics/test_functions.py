@@ -12,7 +12,7 @@ from codegen.language import vocabulary
 from codegen.language.primitives import PRIMITIVES
 from tests.builds import ROOT, need
 from tests.semantics.arrays import TYPES, array, assert_same, every_pattern
-from tests.semantics.libraries import matrix_file, on_every_gpu
+from tests.semantics.libraries import matrix_file, with_each_math_library
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -157,7 +157,7 @@ def test_the_page_bounds_every_function():
     assert set(BOUNDS) == {*vocabulary.FRACTIONAL, "**", "atan2"}
 
 
-@on_every_gpu
+@with_each_math_library
 @pytest.mark.parametrize("dtype", ["f32", "f64"])
 @pytest.mark.parametrize("name", vocabulary.FRACTIONAL)
 def test_a_function_is_within_its_bound(device, name, dtype):
@@ -186,7 +186,7 @@ def test_every_fast_form_is_tried():
     assert tried == {name for name, row in PRIMITIVES.items() if row.fast_cost}
 
 
-@on_every_gpu
+@with_each_math_library
 @pytest.mark.parametrize("dtype", ["f16", "bf16"])
 @pytest.mark.parametrize("op", FAST_OPS)
 def test_the_fast_forms_on_every_16_bit_value(device, op, dtype):
@@ -209,7 +209,7 @@ def pairs(dtype):
 arithmetic_types = pytest.mark.parametrize("dtype", ["f32", "f64", "i64"])
 
 
-@on_every_gpu
+@with_each_math_library
 @arithmetic_types
 def test_the_functions_that_never_round(device, dtype):
     x, _ = pairs(dtype)
@@ -220,7 +220,7 @@ def test_the_functions_that_never_round(device, dtype):
         assert_same(got, right)
 
 
-@on_every_gpu
+@with_each_math_library
 @arithmetic_types
 def test_the_operators_equal_numpys(device, dtype):
     x, y = pairs(dtype)
@@ -234,7 +234,7 @@ def test_the_operators_equal_numpys(device, dtype):
             assert_same(np.signbit(result[right == 0]), np.signbit(right[right == 0]), symbol)
 
 
-@on_every_gpu
+@with_each_math_library
 def test_integer_division_by_each_power_of_two_and_its_neighbours(device):
     dividends = np.random.default_rng(0).integers(-(2**63), 2**63, 64) >> np.arange(64)
     divisors = (1 << np.arange(63))[:, None] + np.array([-1, 0, 1])
@@ -245,7 +245,7 @@ def test_integer_division_by_each_power_of_two_and_its_neighbours(device):
     assert_same(results["%"], x % y)
 
 
-@on_every_gpu
+@with_each_math_library
 @arithmetic_types
 def test_powers(device, dtype):
     x, y = pairs(dtype)
@@ -258,7 +258,7 @@ def test_powers(device, dtype):
         assert_within(got, wanted, bound * ulp(wanted, x.dtype), np.stack([x, y], 1), "a power")
 
 
-@on_every_gpu
+@with_each_math_library
 @arithmetic_types
 def test_angles_signs_and_kinds_of_number(device, dtype):
     x, y = pairs(dtype)
@@ -282,7 +282,7 @@ def test_any_all_and_a_corrected_variance(device, length, correction):
     np.testing.assert_allclose(variance, x.var(1, np.float64, ddof=correction), rtol=1e-5)
 
 
-@on_every_gpu
+@with_each_math_library
 @arithmetic_types
 def test_comparisons_and_choices(device, dtype):
     x, y = pairs(dtype)
@@ -302,7 +302,7 @@ def test_comparisons_and_choices(device, dtype):
         assert_same(got, right)
 
 
-@on_every_gpu
+@with_each_math_library
 def test_a_shared_divisor_is_within_an_ulp_and_exact_where_it_can_be(device):
     whole = array(range(-500, 500))
     for divisor in (*extremes("f32"), *arguments("f32")[::150]):

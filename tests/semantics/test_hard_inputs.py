@@ -242,7 +242,7 @@ def test_a_row_past_48_kib(device):
         assert_allclose(y, wanted, rtol=1e-5, err_msg=name)
 
 
-@only_on(*(pytest.param(host, marks=pytest.mark.full) for host in ("host32", "host64")), GPU)
+@only_on(pytest.param("host32", marks=pytest.mark.full), GPU)
 def test_more_rows_than_a_launch_has_threads_for_a_block_each(device):
     block, w, b = noise((1021, 3)), array([1, 2, 3]), array([4, 5, 6])
     wide, shape = block.astype(np.float64), (2**23 + 1, 3)

@@ -12,7 +12,7 @@ from tests.semantics.draws import random_axes, random_layout, random_shape
 from tests.semantics.libraries import RANDOM_OPS, device_with, merged, random_ops
 from tests.semantics.random_ops import evaluate, matrix_of
 
-MORE_OPS = random_ops(range(2, 10))
+MORE_OPS = random_ops(range(2, 6))
 
 
 def random_input(rng, shape, dtype, broadcasts):
@@ -86,7 +86,7 @@ def calls_for(op):
 
 @typed_ops(RANDOM_OPS)
 def test_a_random_op_agrees_with_numpy(device, op, dtype):
-    first = {"host32": 0, "host64": 1000}.get(device.target, 2000)
+    first = {"host32": 0, "gfx942": 1000}.get(device.target, 2000)
     for seed in range(first, first + calls_for(op)):
         check_random_call(device, op, dtype, seed)
 

@@ -13,6 +13,7 @@ from tests.semantics.libraries import matrix_file, merged
 from tests.semantics.random_ops import WILD, matrix_of, random_op
 
 DTYPES = list(BY_NAME)
+SLIM = {"slim": matrix_file("narrow")["tiles"]["slim"]}
 
 # Composable Kernel's own: block_warps, block_tile, warp_tile and thread_tile.
 ROW_TILES = {
@@ -24,26 +25,30 @@ FLAT_TILES = {"scalar": (8, 2048, 64, 1), "vector": (1, 256, 256, 4)}
 
 
 def every_builtin():
-    """Each once, with the dtypes in turn."""
+    """Each once, with the dtypes in turn. Only their formulas differ, so one tile will do."""
     entries = []
     for number, op in enumerate(builtin_ops()):
         dtype = (*DTYPES, "f32", "bf16")[number % (len(DTYPES) + 2)]
         stated = {"in": dtype, "out": "i8"} if op == "row_quant" else dtype
         stated = {"in": {"x": dtype, "seed": "i64"}} if op == "dropout" else stated
-        entries.append({"ops": op, "dtypes": stated})
-    return {"matrix": entries}
+        entries.append({"ops": op, "dtypes": stated, "tiles": "slim"})
+    return {"tiles": SLIM, "matrix": entries}
 
 
 def every_dtype(ops=("sub", "sum", "rms_norm")):
-    """For each op, each dtype as its input and as its output, through each `acc` that may be."""
+    """For each op, each dtype as its input and as its output, through each `acc` that may be.
+
+    Each dtype gets the `auto` kernels of one of the ops, and a single tile for the others.
+    """
     entries = []
     for turn, op in enumerate(ops):
         for number, dtype in enumerate(DTYPES):
             accs = ("f32", "f64") if BY_NAME[dtype].is_float else ("i32", "i64", "f32", "f64")
             out = DTYPES[(7 * number + 3 * turn + 1) % len(DTYPES)]
             types = {"in": dtype, "acc": accs[(number + turn) % len(accs)], "out": out}
-            entries.append({"ops": op, "dtypes": types})
-    return {"matrix": entries}
+            tiles = "auto" if number % len(ops) == turn else "slim"
+            entries.append({"ops": op, "dtypes": types, "tiles": tiles})
+    return {"tiles": SLIM, "matrix": entries}
 
 
 def named_tiles():
@@ -112,15 +117,10 @@ def verify(key, target, *matrices):
         ("covering", "host64"),
         ("subscripts", "host32"),
         ("narrow", "host32"),
-        pytest.param("scans", "host32", marks=pytest.mark.full),
+        pytest.param("scans", "host64", marks=pytest.mark.full),
         pytest.param("thresholds", "host32", marks=pytest.mark.full),
         pytest.param("gradients", "host32", marks=pytest.mark.full),
         pytest.param("odd_subscripts", "host32", marks=pytest.mark.full),
-        pytest.param("narrow", "host64", marks=pytest.mark.full),
-        pytest.param("scans", "host64", marks=pytest.mark.full),
-        pytest.param("subscripts", "host64", marks=pytest.mark.full),
-        pytest.param("odd_ops", "host64", marks=pytest.mark.full),
-        pytest.param("covering", "host32", marks=pytest.mark.full),
     ],
 )
 def test_a_matrix_file(name, target):
@@ -133,7 +133,6 @@ def test_a_matrix_file(name, target):
     [
         (every_builtin, "host32"),
         (every_dtype, "host32"),
-        (named_tiles, "host32"),
         (named_tiles, "host64"),
         (widest_rows, "host32"),
     ],

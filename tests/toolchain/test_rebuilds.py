@@ -100,5 +100,5 @@ def test_a_new_name_leaves_nothing_of_the_old_one():
 
 @pytest.mark.full
 def test_a_library_named_python_has_a_module():
-    build(matrix("-x", "Python"), "--python")
+    build(matrix("-x", "Python"), "--python", "--no-tools")
     assert f_of_three("Python") == "-3.0"

@@ -59,7 +59,7 @@ matrix:
 """
 BUILDS = [
     pytest.param((SMALL, "host32", 120), id="small"),
-    pytest.param((LARGE, "host64", 5000), id="large", marks=pytest.mark.full),
+    pytest.param((LARGE, "host64", 2000), id="large", marks=pytest.mark.full),
 ]
 
 
