@@ -1,4 +1,4 @@
-"""Writes the verifier's cases for the fixed instances: each problem at several run-time lengths."""
+"""Writes the verifier's cases for the fixed instances: each problem at the lengths it serves."""
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain

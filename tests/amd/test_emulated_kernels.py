@@ -13,7 +13,7 @@ from tests.builds import ROOT, build, cmake, run
 from tests.semantics.libraries import matrix_file, merged
 from tests.workbench import replaced
 
-# Every dtype, every mechanism, and each part of the platform layer. The built-in ops
+# The common dtypes, every mechanism, and each part of the platform layer. The built-in ops
 # compile as they do for the machine code's tests.
 COVERING = """
 ops:
@@ -92,7 +92,8 @@ def test_the_covering_set(targets):
 
 @pytest.mark.full
 def test_the_oldest_compiler():
-    verify("amd_emulated_oldest", "gfx1030", COVERING, FURTHER, OLD_COMPILER)
+    recurrence = "matrix: [{ops: scan, dtypes: bf16, tiles: hinted}]"
+    verify("amd_emulated_oldest", "gfx1030", COVERING, FURTHER, OLD_COMPILER, recurrence)
 
 
 @pytest.mark.full

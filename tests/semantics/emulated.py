@@ -10,9 +10,10 @@ from tests.amd.amd_builds import emulator, need_compiler
 from tests.builds import build, run
 from tests.semantics.devices import ROCM, Device, Mirror
 
-# Every test runs on these two, which are CDNA with 64 lanes and RDNA with 32.
+# Every emulated test runs on these two, which are CDNA with 64 lanes and RDNA with 32.
 PRINCIPAL_TARGETS = "gfx942", "gfx1100"
-# Debian's hipcc builds this one, with an older math library. So the functions run on it too.
+# Debian's hipcc builds this one, with an older math library. It runs the tests of functions,
+# and those of conversions.
 OLD_TARGET = "gfx90a"
 # Only the tests of conversions run on these.
 OTHER_TARGETS = "gfx950", "gfx1030", "gfx1201"

@@ -16,10 +16,10 @@ MATRICES = Path(__file__).parent / "matrices"
 GPU = pytest.param("gpu", marks=pytest.mark.gpu)
 EMULATED = [pytest.param(target, marks=pytest.mark.full) for target in PRINCIPAL_TARGETS]
 ALSO_EMULATED = [pytest.param(target, marks=pytest.mark.full) for target in OTHER_TARGETS]
-OLD_COMPILER = pytest.param(OLD_TARGET, marks=pytest.mark.full)
+BY_OLD_HIPCC = pytest.param(OLD_TARGET, marks=pytest.mark.full)
 PLACES = ["host32", GPU, *EMULATED]
 # The ops of narrow.yaml that the tests under `on_every_target` call.
-NARROW_ARITHMETIC = "to_small", "from_small", "twiddle", "block_quant"
+NARROW_CONVERSIONS = "to_small", "from_small", "twiddle", "block_quant"
 # Reducing stages, and whether there is a full-shape output.
 KINDS_OF_OP = ((0, True), (1, False), (2, True), (3, True))
 
@@ -60,7 +60,10 @@ def device_with(key, matrix, place):
 
 
 def on_one_tile(name, but=()):
-    """The kernel around a function or a conversion does not change its result, so one will do."""
+    """The kernel around a function or a conversion does not change its result, so one will do.
+
+    The ops in `but` keep their `auto` kernels.
+    """
     matrix = matrix_file(name) | {"tiles": {"slim": matrix_file("narrow")["tiles"]["slim"]}}
     tiles = ("auto" if entry["ops"] in but else "slim" for entry in matrix["matrix"])
     return matrix | {"matrix": [entry | {"tiles": next(tiles)} for entry in matrix["matrix"]]}
@@ -69,7 +72,7 @@ def on_one_tile(name, but=()):
 def conversion_matrices():
     """Each AMD GPU has conversion instructions of its own."""
     narrow = matrix_file("narrow")
-    narrow["matrix"] = [entry for entry in narrow["matrix"] if entry["ops"] in NARROW_ARITHMETIC]
+    narrow["matrix"] = [entry for entry in narrow["matrix"] if entry["ops"] in NARROW_CONVERSIONS]
     return on_one_tile("conversions"), narrow
 
 
@@ -105,8 +108,9 @@ def only_on(*places):
     return pytest.mark.parametrize("device", places, indirect=True)
 
 
-# For tests of the ops in `conversion_matrices`, and of those in functions.yaml.
-on_every_target = only_on(*PLACES, OLD_COMPILER, *ALSO_EMULATED)
-with_each_math_library = only_on(*PLACES, OLD_COMPILER)
+# For tests of the ops in `conversion_matrices`.
+on_every_target = only_on(*PLACES, BY_OLD_HIPCC, *ALSO_EMULATED)
+# For tests of the ops in functions.yaml.
+with_each_math_library = only_on(*PLACES, BY_OLD_HIPCC)
 # For what calls the C interface, which the emulated devices lack.
 not_emulated = only_on("host32", GPU)

@@ -25,7 +25,7 @@ FLAT_TILES = {"scalar": (8, 2048, 64, 1), "vector": (1, 256, 256, 4)}
 
 
 def every_builtin():
-    """Each once, with the dtypes in turn. Only their formulas differ, so one tile will do."""
+    """Each once, with the dtypes in turn. This is a check of the formulas, so one tile will do."""
     entries = []
     for number, op in enumerate(builtin_ops()):
         dtype = (*DTYPES, "f32", "bf16")[number % (len(DTYPES) + 2)]

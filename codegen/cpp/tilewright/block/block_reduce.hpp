@@ -27,8 +27,8 @@ template <class Reducer, bool UsedAgain = true>
 TW_DEVICE typename Reducer::State reduce_along_lanes(typename Reducer::State state,
                                                      const Seat& seat, int warp_n, int warps_n,
                                                      typename Reducer::State* shared) {
-  // A whole wave is the usual case. With a constant count of lanes no exchange needs a branch, and
-  // those of a wide state can overlap.
+  // A whole wave is the usual case. With a constant lane count the exchanges need no branches, so
+  // those of a state's several words can overlap.
   state = seat.lanes_n == platform::kWaveSize ? warp_reduce<Reducer>(state)
                                               : warp_reduce<Reducer>(state, seat.lanes_n);
   if (warps_n == 1) return state;

@@ -63,10 +63,10 @@ struct CommonArguments {
 template <class Walk>
 inline constexpr int kMostOperands = kMaxOperands;
 
-// A kernel reads its arguments through a cache with lines of 64 bytes, and much of a small call's
-// time goes to missing in it. This gives the padding after which the next argument starts a line,
-// on sm_90, where the first argument lies 16 bytes into one. `alignas` would serve every GPU, but
-// nvcc then loads arguments in pairs, and some kernels need a fifth more registers.
+// Kernel arguments are read through the constant cache, whose misses dominate a small call. Returns
+// the padding, of 1 to 64 bytes, up to the next 64-byte line. On sm_90 the arguments start 16 bytes
+// into a line. `alignas` would serve every GPU, but nvcc then loads arguments in pairs, and some
+// kernels need a fifth more registers.
 TW_HOST_DEVICE constexpr size_t padding_to_line(size_t bytes) { return 64 - (16 + bytes) % 64; }
 
 // Walk holds the arguments that are particular to one method, and names the type of an operand. The
@@ -78,8 +78,8 @@ struct Arguments : CommonArguments {
 
   Walk walk;
   Axis axis[kMaxAxes];
-  // A StridedMemory is two lines long. Its first then holds all that most calls read of it: the
-  // addresses and the first strides.
+  // Starts `operand` on a cache line. A StridedMemory fills two lines, and most calls read only the
+  // first, which holds the addresses and the first strides.
   char padding[padding_to_line(sizeof(CommonArguments) + sizeof(Walk) + sizeof(Axis) * kMaxAxes)];
   typename Walk::Operand operand[N];
 
@@ -92,7 +92,8 @@ struct Arguments : CommonArguments {
   }
 
  private:
-  // Each line takes tens of nanoseconds, so the outer axes and their strides are left out.
+  // Each miss costs tens of nanoseconds, so this fetches only the split, the row length, the walk
+  // and each operand's first line.
   template <int... I>
   TW_DEVICE void warm(Sequence<I...>) const {
     platform::warm(split, constants.count, walk, operand[I].data...);

@@ -96,7 +96,7 @@ struct AlongRows : Policy {
 };
 
 struct Rows : AlongRows<Method::kRows, Pattern::kEven> {
-  // Two inputs get three runs each. With four, a thread runs out of registers.
+  // This is three 16-byte runs of each of two inputs. Four would need too many registers.
   static constexpr int kBatchBytes = 96;
 };
 struct Registers : AlongRows<Method::kRegisters, Pattern::kEven> {};

@@ -26,7 +26,7 @@ struct Thread;
 // A place where a fixed number of threads wait for each other.
 struct Meeting {
   size_t expected = 0;
-  int line = 0;
+  int tag = 0;  // all that meet must give the same: a barrier's source line, for example
   std::vector<Thread*> waiting;
 };
 
@@ -118,11 +118,11 @@ __attribute__((noinline)) void serve_thread(Fiber& self) {
 
 // The last thread to arrive calls `when_complete` before any goes on.
 template <class Action>
-void meet(Meeting& meeting, int line, Action when_complete) {
+void meet(Meeting& meeting, int tag, Action when_complete) {
   Machine& machine = *active;
   Thread& self = *machine.current;
-  if (meeting.waiting.empty()) meeting.line = line;
-  if (meeting.line != line) fail("threads that meet at different barriers or exchanges");
+  if (meeting.waiting.empty()) meeting.tag = tag;
+  if (meeting.tag != tag) fail("threads that meet at different barriers or exchanges");
   meeting.waiting.push_back(&self);
   if (meeting.waiting.size() == meeting.expected) {
     when_complete();
@@ -244,6 +244,7 @@ void lane_xor(u32* words, int count, int mask) {
     fail("a lane exchange with a lane that does not exist");
   }
   self.offered = words;
+  // The tag makes the lanes agree on both the count and the mask.
   meet(*self.wave, count * machine.wave_size + mask, [&] {
     for (Thread* lane : self.wave->waiting) {
       const int distance = (lane->id ^ mask) - lane->id;

@@ -73,7 +73,8 @@ TW_DEVICE void await_previous() {
 #endif
 }
 
-// Only a use brings a line of the constant cache in, so a harmless step depends on a word of each.
+// The constant cache has no prefetch. So this reads a word of each line, and feeds them to a branch
+// that does nothing, which keeps the compiler from dropping the loads.
 template <class... Part>
 TW_DEVICE void warm([[maybe_unused]] const Part&... parts) {
 #if __CUDA_ARCH__ >= 900

@@ -61,7 +61,8 @@ struct Thresholds {
   // `unit_line_bytes` for every compute unit.
   int few_lines = 16, unit_line_bytes = 8192;
   // `columns` may read rows of up to `few_lines` elements again from the cache, where `boxes` would
-  // hold them. It gives each thread whole rows, so it needs this many bytes for every compute unit.
+  // hold them. It is chosen only if one element of each row adds up to this many bytes for every
+  // compute unit.
   int unit_column_bytes = 512;
 };
 

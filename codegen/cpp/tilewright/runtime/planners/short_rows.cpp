@@ -37,13 +37,13 @@ Refusal plan_short_rows(const Request& request, Setup& setup) {
     row_bytes += (layout.is_input(i) ? pitch : length) * layout.size[i];
   }
 
-  // A plain reduction does so little with a row that smaller blocks serve it better. With several
-  // inputs the set-up counts for more, and larger blocks win. But they give a row fewer lanes,
-  // which meet in the banks of shared memory if the pitch is a power of two.
+  // A plain reduction is faster if a block stages half as many bytes. With several inputs the
+  // set-up costs more, so a block stages the full amount, unless the pitch is a power of two. Fewer
+  // lanes for each row would then cause bank conflicts.
   const i64 lead_pitch = layout.kept[0].stride[layout.lead];
-  const bool plain = layout.counts.outputs == 0 && kernel.state_bytes <= 8 &&
-                     (layout.counts.inputs == 1 || ceil_pow2(lead_pitch) == lead_pitch);
-  const int staged = plain ? kStagedBytes / 2 : kStagedBytes;
+  const bool stages_half = layout.counts.outputs == 0 && kernel.state_bytes <= 8 &&
+                           (layout.counts.inputs == 1 || ceil_pow2(lead_pitch) == lead_pitch);
+  const int staged = stages_half ? kStagedBytes / 2 : kStagedBytes;
 
   // Give each row the fewest lanes with which the rows that the block takes at once fit in shared
   // memory. Then give the block as many such sets of rows as fit.

@@ -24,8 +24,9 @@ constexpr int kInvariantSteps = 64;
 // In `columns` and `boxes`, a rowwise op with at least this many parts gets a second pass after
 // each stage. With fewer, it is cheaper for each block to merge the parts of its rows itself.
 constexpr int kMergedParts = 4;
-// A block of the second pass takes at least this many columns, if the table has them, and twice as
-// many for `summed_registers`. A smaller number would allow more lanes for each column.
+// A block of the second pass takes at least this many columns of small states, if the table has
+// them, and twice as many for `summed_registers`. A smaller number would allow more lanes for each
+// column.
 constexpr int kLeastColumns = 4;
 // The workspace stays under this plus a hundredth of the input.
 constexpr int kFreeWorkspaceBytes = 1000000;
@@ -100,8 +101,8 @@ void plan_second_pass(const Request& request, const Setup& main, int parts, Setu
   const i64 columns = kernel.sums_rows ? layout.count : layout.rows;
   const int state_bytes = kernel.sums_rows ? int(sizeof(f64)) : kernel.state_bytes;
   const int most = lesser(kernel.max_threads, floor_pow2(kMaxSharedBytes / state_bytes));
-  // A wide state nearly fills a sector by itself, and takes longer to merge. So a block may have a
-  // single column of them, and each lane takes fewer.
+  // A state of more than 8 bytes uses a sector well enough alone, so a block may take one column.
+  // It also takes longer to merge, so each lane merges a quarter as many.
   const bool is_wide = state_bytes > 8;
   const int fewest = is_wide ? 1 : kernel.sums_rows ? 2 * kLeastColumns : kLeastColumns;
   const int each = is_wide ? kPartsPerLane / 4 : kPartsPerLane;
