@@ -57,6 +57,8 @@ def cmake(*arguments, **options):
 def build(key, matrix, target="host32", *flags, command="build"):
     """Runs `command` on the text `matrix`. Tests that give the same key share the build.
 
+    So tests in different files may share a key only if they give the same matrix.
+
     Every library has the same place relative to its build, so that ccache compiles the runtime and
     the tools once for all libraries of one name.
     """

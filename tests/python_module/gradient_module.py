@@ -29,7 +29,7 @@ matrix:
 @cache
 def module_for(device):
     matrix = merged(matrix_file("gradients"), yaml.safe_load(MORE))
-    return module_alone("gradients", "kernels", matrix, target_of(device))
+    return module_alone("gradients_module", "kernels", matrix, target_of(device))
 
 
 def leaf(*shape, dtype=torch.float64):
