@@ -85,6 +85,7 @@ def build_twice(home, launcher, env, counts):
     assert first == second
 
 
+@pytest.mark.full
 def test_ccache_serves_a_second_folder(tmp_path):
     need("ccache", shutil.which("ccache"))
     env = {"CCACHE_DIR": str(tmp_path / "cache")}

@@ -244,6 +244,7 @@ def test_four_threads(kernels):
         assert list(pool.map(total, range(4))) == [[200_000 * value] * 3 for value in range(4)]
 
 
+@pytest.mark.full
 def test_two_libraries_in_one_process(kernels):
     llm = llm_for()
     x = torch.full((2, 8), 3.0)

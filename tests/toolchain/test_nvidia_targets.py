@@ -21,6 +21,7 @@ matrix:
 """
 
 
+@pytest.mark.full
 def test_four_generations_in_one_library():
     """The folder has a comma, at which nvcc splits its arguments."""
     builds.need("nvcc", shutil.which("nvcc"))
