@@ -41,6 +41,10 @@ def matrix_file(name):
     return yaml.safe_load((MATRICES / f"{name}.yaml").read_text())
 
 
+# One small tile, for tests that do not depend on the kernel.
+SLIM = {"slim": matrix_file("narrow")["tiles"]["slim"]}
+
+
 def merged(*matrices):
     """The text of one matrix that holds all of these."""
     whole = {"ops": {}, "tiles": {}, "matrix": []}
@@ -64,7 +68,7 @@ def on_one_tile(name, but=()):
 
     The ops in `but` keep their `auto` kernels.
     """
-    matrix = matrix_file(name) | {"tiles": {"slim": matrix_file("narrow")["tiles"]["slim"]}}
+    matrix = matrix_file(name) | {"tiles": SLIM}
     tiles = ("auto" if entry["ops"] in but else "slim" for entry in matrix["matrix"])
     return matrix | {"matrix": [entry | {"tiles": next(tiles)} for entry in matrix["matrix"]]}
 

@@ -9,11 +9,10 @@ from codegen.dtypes import BY_NAME
 from codegen.matrix.ops import builtin_ops
 from tests.builds import GPU_TARGET, build, need, run, tilewright
 from tests.consumers.consuming import compiler
-from tests.semantics.libraries import matrix_file, merged
+from tests.semantics.libraries import SLIM, matrix_file, merged
 from tests.semantics.random_ops import WILD, matrix_of, random_op
 
 DTYPES = list(BY_NAME)
-SLIM = {"slim": matrix_file("narrow")["tiles"]["slim"]}
 
 # Composable Kernel's own: block_warps, block_tile, warp_tile and thread_tile.
 ROW_TILES = {
