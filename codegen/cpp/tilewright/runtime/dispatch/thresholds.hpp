@@ -21,6 +21,9 @@ struct Thresholds {
   int long_line_bytes = 128, long_odd_line_bytes = 1024;
   // An odd line of at least this many bytes is still moved in vectors, and not in boxes.
   int odd_line_bytes = 2048;
+  // So is a shorter one whose next line follows it without a gap, as under a broadcast input, until
+  // the output has this many bytes for every compute unit.
+  int unit_staged_bytes = 16384;
   // If an input is broadcast, `permute` beats `boxes` only for odd lines of at least this length.
   int permuted_line_bytes = 4096;
 

@@ -83,8 +83,10 @@ class Classifier {
                                        : steps[key] != 0 || line < platform::kMaxAccessBytes)
         return kSingleElements;
     }
-    if (!is_transposed())
-      return given(layout_.kept.count > 1 && line < t_.odd_line_bytes && is_odd(line), kTangled);
+    if (!is_transposed()) {
+      const bool has_odd_lines = layout_.kept.count > 1 && line < t_.odd_line_bytes && is_odd(line);
+      return given(has_odd_lines && !is_small_and_gapless(), kTangled);
+    }
     // `boxes` often does better with several inputs, because `permute` shapes its box for only one
     // of them, and loads a broadcast input again for every element.
     bool broadcasts = false;
@@ -94,6 +96,16 @@ class Classifier {
     const bool suits_boxes = (has_weights_ && layout_.kept.count > 2) ||
                              (broadcasts && (line < t_.permuted_line_bytes || !is_odd(line)));
     return kTransposed | given(suits_boxes, kTangled);
+  }
+
+  // Whether the call is too small to repay staging, and `flat` can move its large operands in
+  // aligned vectors. That takes lines of at least a vector, with no gap between one and the next.
+  bool is_small_and_gapless() const {
+    const Layout::Dim &line = layout_.kept[0], &next = layout_.kept[1];
+    for (int i = 0; i < layout_.full_operands(); ++i) {
+      if (is_large(layout_, i) && next.stride[i] != line.length) return false;
+    }
+    return bytes_of(line) > platform::kMaxAccessBytes && !fills_units(t_.unit_staged_bytes);
   }
 
   bool is_transposed() const {
