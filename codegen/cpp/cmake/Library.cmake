@@ -17,11 +17,13 @@ set(runtime_sources platform/${TW_PLATFORM}_device.cpp runtime/units/calls.cpp r
 if(TW_HAS_SHAPES)
   list(APPEND runtime_sources runtime/units/shapes.cpp)
 endif()
-if(TW_PLATFORM STREQUAL host)
-  list(APPEND runtime_sources platform/executor.cpp platform/fiber.cpp)
-endif()
 list(TRANSFORM runtime_sources PREPEND "${TW_ROOT}/include/tilewright/")
+set_source_files_properties(${runtime_sources} PROPERTIES COMPILE_OPTIONS "${TW_CALL_OPTIONS}")
 add_library(${TW_NAME}_runtime OBJECT ${runtime_sources})
+if(TW_PLATFORM STREQUAL host)
+  target_sources(${TW_NAME}_runtime PRIVATE
+    "${TW_ROOT}/include/tilewright/platform/executor.cpp" "${TW_ROOT}/include/tilewright/platform/fiber.cpp")
+endif()
 tw_host_target(${TW_NAME}_runtime)
 # Its loops are over a few axes or operands, so unrolling and vectorising them would only cost build time.
 target_compile_options(${TW_NAME}_runtime PRIVATE -fno-unroll-loops -fno-tree-vectorize)
@@ -36,6 +38,7 @@ add_library(${TW_NAME} ${library_type}
   $<TARGET_OBJECTS:${TW_NAME}_kernels> $<TARGET_OBJECTS:${TW_NAME}_runtime>)
 add_library(${TW_NAME}::${TW_NAME} ALIAS ${TW_NAME})
 tw_host_target(${TW_NAME})
+target_compile_options(${TW_NAME} PRIVATE ${TW_CALL_OPTIONS})
 set_target_properties(${TW_NAME} PROPERTIES
   LINKER_LANGUAGE CXX
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib" ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")

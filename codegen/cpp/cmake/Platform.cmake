@@ -12,10 +12,14 @@ set(TW_WARNINGS -Wall -Wextra -Wno-missing-declarations)
 # A subexpression has one value wherever it stands, and a vector access may alias any element.
 set(TW_EXACT -fno-fast-math -ffp-contract=off -fno-strict-aliasing)
 
+# For code whose speed matters less than its build time, which this about halves.
+set(TW_QUICK_BUILD $<$<CONFIG:Release>:-O1>)
+
 set(TW_KERNEL_LANGUAGE CXX)
 set(TW_KERNEL_OPTIONS ${TW_WARNINGS} ${TW_EXACT})
 set(TW_HOST_OPTIONS ${TW_WARNINGS})
 set(TW_PROGRAM_OPTIONS "")
+set(TW_CALL_OPTIONS "")  # for the host code that a call passes through
 set(TW_DEFINITIONS "")
 set(TW_VENDOR_INCLUDES "")
 set(TW_VENDOR_LIBRARIES "")
@@ -33,8 +37,9 @@ elseif(TW_PLATFORM STREQUAL nvidia)
 else()
   string(REPLACE host "" wave_size "${TW_TARGETS}")
   set(TW_DEFINITIONS TW_HOST_WAVE_SIZE=${wave_size})
-  # The executor is for checking, so its kernels are built for a short build rather than for speed.
-  set(TW_KERNEL_OPTIONS ${TW_HOST_OPTIONS} ${TW_EXACT} $<$<CONFIG:Release>:-O1>)
+  # The executor is for checking, so neither its kernels nor its calls need to be fast.
+  set(TW_KERNEL_OPTIONS ${TW_HOST_OPTIONS} ${TW_EXACT} ${TW_QUICK_BUILD})
+  set(TW_CALL_OPTIONS ${TW_QUICK_BUILD})
 endif()
 
 function(tw_common_settings target)

@@ -21,6 +21,7 @@ add_library(${TW_NAME}_python MODULE
   "${TW_ROOT}/python/array.cpp" "${TW_ROOT}/python/call.cpp" "${TW_ROOT}/python/module.cpp" "${TW_ROOT}/python/xla.cpp"
   $<TARGET_OBJECTS:${TW_NAME}> $<TARGET_OBJECTS:${TW_NAME}_kernels> $<TARGET_OBJECTS:${TW_NAME}_runtime>)
 tw_host_target(${TW_NAME}_python)
+target_compile_options(${TW_NAME}_python PRIVATE ${TW_CALL_OPTIONS})
 target_include_directories(${TW_NAME}_python PRIVATE "${TW_ROOT}")
 target_link_libraries(${TW_NAME}_python PRIVATE Python::Module)
 # By its full path, since a library named Python has a Python.h of its own.

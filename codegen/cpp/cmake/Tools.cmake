@@ -30,4 +30,5 @@ add_executable(${TW_NAME}_profiler
   "${TW_ROOT}/profiler/report.cpp"
   "${TW_ROOT}/profiler/selection.cpp")
 tw_host_target(${TW_NAME}_profiler)
+target_compile_options(${TW_NAME}_profiler PRIVATE ${TW_QUICK_BUILD})
 target_link_libraries(${TW_NAME}_profiler PRIVATE ${TW_NAME}_tools)

@@ -8,6 +8,7 @@ add_executable(${TW_NAME}_verify
   "${TW_ROOT}/verifier/named_suite.cpp"
   "${TW_ROOT}/verifier/suite.cpp")
 tw_host_target(${TW_NAME}_verify)
+target_compile_options(${TW_NAME}_verify PRIVATE ${TW_QUICK_BUILD})
 target_link_libraries(${TW_NAME}_verify PRIVATE ${TW_NAME}_tools)
 
 if(${TW_PREFIX}_EMULATE)
