@@ -73,6 +73,14 @@ def build(key, matrix, target="host32", *flags, command="build"):
     return replace(library, output=done.stdout)
 
 
+def verify_short_cases(library, *flags, env=None):
+    """Runs the verifier without its long rows and large tensors, which take most of its time.
+
+    Those test how kernels loop and split their work, so it is enough that some ops get them.
+    """
+    run(library.folder / "bin/kernels_verify", "--largest", 10000, *flags, env=env)
+
+
 def load(library, name="kernels"):
     """Imports the module of a `--python` build, under a name that no other build has."""
     alias = re.sub(r"\W", "_", f"{name}_{library.folder.parent.name}_{library.folder.name}")

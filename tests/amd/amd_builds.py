@@ -42,10 +42,10 @@ matrix:
   - {ops: fnuz, dtypes: {in: {a: f8e4m3fnuz, b: f8e5m2fnuz}}, tiles: plain}
   - {ops: nibbles, dtypes: {in: f4e2m1}, tiles: plain}
   - {ops: erf, dtypes: {in: f64, out: f16}, tiles: plain}
+  - {ops: exp, dtypes: bf16, tiles: plain}
   - {ops: neg, dtypes: f32, tiles: [plain, hinted]}
   - {ops: sum, dtypes: f32, tiles: hinted, atomic: true}
 """
-COVERING = TILED + "  - {ops: softmax, dtypes: bf16}\n"
 EMULATING = "matrix: [{ops: [sum, copy], dtypes: f32}]"
 
 _SEARCH = f"""

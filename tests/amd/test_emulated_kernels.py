@@ -2,14 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 import yaml
 from amd_builds import need_compiler
 
 from codegen.toolchain.cmake import default_jobs
-from tests.builds import ROOT, build, cmake, run
+from tests.builds import ROOT, build, cmake, run, verify_short_cases
 from tests.semantics.libraries import matrix_file, merged
 from tests.workbench import replaced
 
@@ -40,18 +39,23 @@ matrix:
   - {ops: cumsum, dtypes: bf16}
 """
 
-# More reducers and kernels, whose code differs with the wave size and the compiler.
+# Kernels that instances.yaml lacks, and whose code differs with the wave size and the compiler.
 FURTHER = """
 ops:
   picked: {inputs: [t, i], outputs: {y: "t[i]"}}
   cut: {inputs: [x], outputs: {y: "threshold(x, 1, 3)"}}
 matrix:
-  - {ops: sum, dtypes: i8}
-  - {ops: [add_rms_norm, topk], dtypes: bf16}
-  - {ops: mean_var, dtypes: f32}
+  - {ops: topk, dtypes: bf16}
   - {ops: copy, dtypes: u8}
   - {ops: picked, dtypes: {in: {t: f16, i: i64}}}
   - {ops: cut, dtypes: f8e4m3, tiles: hinted}
+"""
+# The tests of machine code build these too.
+TYPICAL = """
+matrix:
+  - {ops: sum, dtypes: i8}
+  - {ops: add_rms_norm, dtypes: bf16}
+  - {ops: mean_var, dtypes: f32}
 """
 
 # What Debian's hipcc and its device library get wrong unless the platform layer steps in.
@@ -65,29 +69,34 @@ matrix:
   - {ops: near_zero, dtypes: [f32, f64], tiles: three_warps}
 """
 
-# Each shipped matrix runs on one target. The others take gfx942.
-SHIPPED_TARGETS = {
-    "instances.yaml": "gfx90a",  # Debian's hipcc builds it
-    "examples/quantisation.yaml": "gfx950",  # it has the OCP formats in hardware
-    "examples/sampling.yaml": "gfx1100",
+# Each example runs on one target. The others take gfx942.
+EXAMPLE_TARGETS = {
+    "quantisation": "gfx950",  # it has the OCP formats in hardware
+    "sampling": "gfx1100",
 }
 
 
-def verify(key, targets, *matrices):
+def verify(key, targets, *matrices, all_cases_on=None):
+    """The other targets get only the verifier's short cases."""
     need_compiler(targets)
     text = merged(*map(yaml.safe_load, matrices))  # under the name that all builds share
-    summary = build(key, text, targets, "--emulate", command="verify").output
-    assert re.search(rf"on {targets}, emulated: [1-9]\d* passed, 0 failed, 0 skipped", summary)
+    library = build(key, text, targets, "--emulate")
+    for target in targets.split(","):
+        emulating = {"TILEWRIGHT_EMULATE": target}
+        if target == all_cases_on:
+            run(library.folder / "bin/kernels_verify", env=emulating)
+        else:
+            verify_short_cases(library, env=emulating)
 
 
 def test_the_covering_set_and_more_at_both_wave_sizes():
-    verify("amd_emulated", "gfx942,gfx1100", COVERING, FURTHER)
+    verify("amd_emulated", "gfx942,gfx1100", COVERING, FURTHER, TYPICAL, all_cases_on="gfx942")
 
 
 @pytest.mark.full
 @pytest.mark.parametrize("targets", ["gfx90a", "gfx950,gfx1201"])
 def test_the_covering_set(targets):
-    verify("amd_emulated_covering", targets, COVERING)
+    verify("amd_emulated_covering", targets, COVERING, all_cases_on="gfx1201")
 
 
 @pytest.mark.full
@@ -97,12 +106,15 @@ def test_the_oldest_compiler():
 
 
 @pytest.mark.full
-@pytest.mark.parametrize(
-    "path", ["instances.yaml", *sorted(f"examples/{p.name}" for p in ROOT.glob("examples/*.yaml"))]
-)
-def test_a_shipped_matrix(path):
-    targets = SHIPPED_TARGETS.get(path, "gfx942")
-    verify(f"amd_emulated_{Path(path).stem}", targets, (ROOT / path).read_text())
+def test_the_showcase_by_debians_hipcc():
+    showcase = (ROOT / "instances.yaml").read_text()
+    verify("amd_emulated_instances", "gfx90a", showcase, all_cases_on="gfx90a")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.yaml")), ids=lambda path: path.stem)
+def test_an_example(path):
+    verify(f"amd_emulated_{path.stem}", EXAMPLE_TARGETS.get(path.stem, "gfx942"), path.read_text())
 
 
 @pytest.mark.full

@@ -10,7 +10,7 @@ import pytest
 
 from codegen.inspection.binary import read_resources
 from codegen.toolchain.process import find_tool
-from tests.builds import BUILDS, cmake, need, run, tilewright
+from tests.builds import BUILDS, LAUNCHER, cmake, need, run, tilewright
 
 ONE_OP = "matrix: [{ops: sum, dtypes: f32}]"
 EACH_FAMILY = "matrix: [{ops: [argmax, add, softmax], dtypes: f16}]"
@@ -37,6 +37,12 @@ def build_with_hipcc(home, folder, targets, *settings, only="all", env=None):
     return home / folder
 
 
+def build_all(home, targets):
+    """Takes the tools from ccache, if another test has compiled them with hipcc."""
+    launcher = f"-DCMAKE_CXX_COMPILER_LAUNCHER={''.join(LAUNCHER[1:])}"
+    return build_with_hipcc(home, "build", targets, launcher, env={"CCACHE_BASEDIR": str(home)})
+
+
 def ctest(folder):
     """Each test's verdict."""
     printed = run(find_tool("ctest"), "--test-dir", folder).stdout
@@ -46,7 +52,7 @@ def ctest(folder):
 def test_both_wave_sizes_share_a_library_and_no_gpu_means_skipped():
     home = BUILDS / "hipcc_gpu"
     generate(home, ONE_OP)
-    folder = build_with_hipcc(home, "build", "gfx90a,gfx1030")
+    folder = build_all(home, "gfx90a,gfx1030")
     kernels = read_resources(folder / "lib/libkernels.so")
     assert {(k.target, k.wave_size) for k in kernels} == {("gfx90a", 64), ("gfx1030", 32)}
     assert ctest_without_a_gpu(folder) == {"sum.f32": "Skipped"}
@@ -62,7 +68,7 @@ def ctest_without_a_gpu(folder):
 def test_the_executor_built_by_hipcc_passes():
     home = BUILDS / "hipcc_host"
     generate(home, EACH_FAMILY)
-    verdicts = ctest(build_with_hipcc(home, "build", "host64"))
+    verdicts = ctest(build_all(home, "host64"))
     assert verdicts == dict.fromkeys(["add.f16", "argmax.f16", "softmax.f16"], "Passed")
 
 

@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from amd_builds import COVERING, SIX, TILED, inspected, need_compiler
+from amd_builds import SIX, TILED, inspected, need_compiler
 
 from codegen.inspection import amd
 from tests.builds import BUILDS, need, run, tilewright
@@ -89,9 +89,13 @@ def test_a_streaming_tile_hints_its_accesses_on_nvidia():
         assert not hinted.search(code["plain"])
 
 
-def test_every_instance_is_reported():
-    _, records = inspected("amd_six", COVERING, SIX)
-    listed = json.loads(tilewright("list", "--json", cwd=BUILDS / "amd_six").stdout)
+@pytest.mark.parametrize(
+    ("key", "targets"),
+    [("inspect_nvidia", "sm_90"), pytest.param("amd_six", SIX, marks=pytest.mark.full)],
+)
+def test_every_instance_is_reported(key, targets):
+    _, records = inspected(key, TILED, targets)
+    listed = json.loads(tilewright("list", "--json", cwd=BUILDS / key).stdout)
     reported = {(r["name"], r["kernel"]) for r in records if not r["name"].endswith("(second)")}
     assert reported == {(instance["name"], instance["kernel"]) for instance in listed}
     for record in records:
@@ -134,7 +138,7 @@ def test_suffixes_and_other_architectures_build():
 
 
 def test_the_cpu_executor_has_nothing_to_inspect(tmp_path):
-    done = inspect(tmp_path, COVERING, "host32")
+    done = inspect(tmp_path, TILED, "host32")
     assert done.returncode == 2
     assert "--target such as gfx90a" in done.stderr
     assert not (tmp_path / "generated").exists()

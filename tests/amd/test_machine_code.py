@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 from amd_builds import (
-    COVERING,
     INSPECTED,
     INSPECTED_TARGETS,
     SIX,
+    TILED,
     TYPICAL,
     inspected,
     inspected_benchmark,
@@ -49,8 +49,8 @@ def typical(target, methods=None):
     return chosen
 
 
-def covering(target):
-    return {name: code for name, (_, code) in kernels("amd_six", COVERING, SIX, target).items()}
+def tiled(target):
+    return {name: code for name, (_, code) in kernels("amd_six", TILED, SIX, target).items()}
 
 
 def with_scratch(records):
@@ -125,7 +125,7 @@ def test_each_check_can_fail(target):
 
 @pytest.mark.full
 def test_six_targets_share_a_library_with_no_warning():
-    _, records = inspected("amd_six", COVERING, SIX)
+    _, records = inspected("amd_six", TILED, SIX)
     sizes = {(record["target"], record["wave_size"]) for record in records}
     assert sizes == {(name, 64 if name.startswith("gfx9") else 32) for name in SIX.split(",")}
     assert len(records) == 6 * len({record["symbol"] for record in records})
@@ -133,7 +133,7 @@ def test_six_targets_share_a_library_with_no_warning():
 
 @on_all_six
 def test_a_streaming_tile_hints_its_accesses(target):
-    code = covering(target)
+    code = tiled(target)
     for access in "load", "store":
         hinted = rf"global_{access}_(dwordx4|b128) .*\b(slc|nt|TH_\w+_NT)\b"
         assert code["neg.f32.hinted"].count(hinted) > 0
@@ -142,7 +142,7 @@ def test_a_streaming_tile_hints_its_accesses(target):
 
 @on_all_six
 def test_float_atomics_are_native_only_where_any_memory_takes_them(target):
-    code = covering(target)["sum.f32.hinted.atomic"]
+    code = tiled(target)["sum.f32.hinted.atomic"]
     native = target in ("gfx942", "gfx950", "gfx1201")
     assert bool(code.count("global_atomic_add_f32")) == native
     # One such loop takes the tiny values, whose subnormals the hardware might flush.
@@ -151,12 +151,12 @@ def test_float_atomics_are_native_only_where_any_memory_takes_them(target):
 
 @on_all_six
 def test_conversions_are_native_only_in_the_formats_that_a_gpu_has(target):
-    code = covering(target)
+    code = tiled(target)
     for name, formats in (("ocp", ("gfx950", "gfx1201")), ("fnuz", ("gfx942",))):
         (kernel,) = (code[n] for n in code if n.startswith(name))
         for instruction in "v_cvt_pk_fp8_f32", "v_cvt_pk_bf8_f32", "v_cvt_f32_fp8", "v_cvt_f32_bf8":
             assert bool(kernel.count(instruction)) == (target in formats), (name, instruction)
-    packed = code["softmax.bf16.auto.registers"].count("v_cvt_pk_bf16_f32")
+    packed = code["exp.bf16.plain"].count("v_cvt_pk_bf16_f32")
     assert bool(packed) == (target == "gfx950")
     (nibbles,) = (code[n] for n in code if n.startswith("nibbles"))
     for instruction in "v_cvt_scalef32_pk_fp4_f32", "v_cvt_scalef32_pk_f32_fp4":

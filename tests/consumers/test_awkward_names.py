@@ -102,10 +102,11 @@ def test_names_of_libraries(tmp_path):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("name", ["off", "lib", "example"])
-def test_a_whole_project_with_an_awkward_name(name, tmp_path):
+@pytest.mark.parametrize(("name", "goal"), [("off", "all"), ("lib", "lib"), ("example", "example")])
+def test_a_whole_project_with_an_awkward_name(name, goal, tmp_path):
+    """CMake reads `off` as false. The others might clash with targets, which configuring shows."""
     source = generate(f"name: {name}\nmatrix: {{ops: sum, dtypes: f32}}", tmp_path / "generated")
     folder = make(
-        source, tmp_path / "build", "-DCMAKE_CXX_FLAGS_RELEASE=", goals=["all", "tile_example_c"]
+        source, tmp_path / "build", "-DCMAKE_CXX_FLAGS_RELEASE=", goals=[goal, "tile_example_c"]
     )
     run(folder / "bin/tile_example_c")

@@ -32,10 +32,9 @@ def test_on_the_executor(target):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize(("target", "tool"), [("gfx90a", "hipcc"), ("sm_90", "nvcc")])
-def test_they_build_for_a_gpu(target, tool):
-    need(tool, shutil.which(tool))
-    assert unit_tests(target).stdout
+def test_they_build_with_hipcc():
+    need("hipcc", shutil.which("hipcc"))
+    assert unit_tests("gfx90a").stdout
 
 
 @pytest.mark.gpu

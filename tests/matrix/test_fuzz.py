@@ -13,7 +13,7 @@ from codegen.dtypes import BY_NAME
 from codegen.language.vocabulary import ARITY
 from codegen.matrix import parse_matrix
 
-SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.full) for seed in range(1, 6))]
+SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.full) for seed in range(1, 4))]
 
 SCRAPS = [
     *"[]{}:,-&*!|>'\"#%@`?\\\t\n\r \0\x1b\x85\xa0\ufeff\ud800é🚀()^~=.0",

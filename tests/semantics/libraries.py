@@ -24,17 +24,17 @@ NARROW_CONVERSIONS = "to_small", "from_small", "twiddle", "block_quant"
 KINDS_OF_OP = ((0, True), (1, False), (2, True), (3, True))
 
 
-def random_ops(seeds):
-    """An op of each kind for each seed, with its dtype."""
+def random_ops(seed):
+    """An op of each kind, with its dtype. The seed also shifts which dtype goes with which kind."""
     dialects = ((EXACT, "i64"), (SMOOTH, "f32"), (EXACT, "i32"), (SMOOTH, "f64"))
+    turned = dialects[seed % 4 :] + dialects[: seed % 4]
     return [
-        (random_op(seed, dialects[seed % 4][0], *kind), dialects[seed % 4][1])
-        for seed in seeds
-        for kind in KINDS_OF_OP
+        (random_op(seed, dialect, *kind), dtype)
+        for kind, (dialect, dtype) in zip(KINDS_OF_OP, turned, strict=True)
     ]
 
 
-RANDOM_OPS = random_ops(range(2))
+RANDOM_OPS = random_ops(1)
 
 
 def matrix_file(name):

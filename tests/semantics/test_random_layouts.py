@@ -12,7 +12,7 @@ from tests.semantics.draws import random_axes, random_layout, random_shape
 from tests.semantics.libraries import RANDOM_OPS, device_with, merged, random_ops
 from tests.semantics.random_ops import evaluate, matrix_of
 
-MORE_OPS = random_ops(range(2, 6))
+MORE_OPS = [typed for seed in (2, 3, 4) for typed in random_ops(seed)]
 
 
 def random_input(rng, shape, dtype, broadcasts):

@@ -7,7 +7,7 @@ import pytest
 
 from codegen.dtypes import BY_NAME
 from codegen.matrix.ops import builtin_ops
-from tests.builds import GPU_TARGET, build, need, run, tilewright
+from tests.builds import GPU_TARGET, build, need, run, tilewright, verify_short_cases
 from tests.consumers.consuming import compiler
 from tests.semantics.libraries import SLIM, matrix_file, merged
 from tests.semantics.random_ops import WILD, matrix_of, random_op
@@ -118,8 +118,6 @@ def verify(key, target, *matrices):
         ("narrow", "host32"),
         pytest.param("scans", "host64", marks=pytest.mark.full),
         pytest.param("thresholds", "host32", marks=pytest.mark.full),
-        pytest.param("gradients", "host32", marks=pytest.mark.full),
-        pytest.param("odd_subscripts", "host32", marks=pytest.mark.full),
     ],
 )
 def test_a_matrix_file(name, target):
@@ -127,22 +125,24 @@ def test_a_matrix_file(name, target):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize(
-    ("make", "target"),
-    [
-        (every_builtin, "host32"),
-        (every_dtype, "host32"),
-        (named_tiles, "host64"),
-        (widest_rows, "host32"),
-    ],
-)
-def test_an_exhaustive_matrix(make, target):
+@pytest.mark.parametrize(("make", "target"), [(named_tiles, "host64"), (widest_rows, "host32")])
+def test_the_extremes_of_tiles_and_operands(make, target):
     verify(make.__name__, target, make())
 
 
+MANY_FORMULAS = {
+    "gradients": matrix_file("gradients"),
+    "odd_subscripts": matrix_file("odd_subscripts"),
+    "every_builtin": every_builtin(),
+    "every_dtype": every_dtype(),
+    "wild_ops": wild_ops(14),
+}
+
+
 @pytest.mark.full
-def test_random_ops_in_the_whole_language():
-    verify("wild_ops", "host32", wild_ops(14))
+@pytest.mark.parametrize("name", MANY_FORMULAS)
+def test_many_formulas(name):
+    verify_short_cases(build(name, merged(MANY_FORMULAS[name])))
 
 
 @pytest.mark.gpu

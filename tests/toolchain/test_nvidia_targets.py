@@ -67,11 +67,12 @@ FEATURES = """
 ops:
   moved: {inputs: [t, i], outputs: {"y[i + 1] +=": "t[i]"}}
   pooled: {inputs: [t, i], outputs: {y: "sum(t[i])"}}
+  summing: {inputs: [x, g], outputs: {y: "(x - mean(x)) * g / var(x)", "w[0] +=": "f32(x * g)"}}
   margin: {inputs: [x, i], per_row: [i], outputs: {y: "softmax(x) - x[..., i]"}}
 matrix:
   - {ops: sum, dtypes: f32, atomic: true}
-  - {ops: [add, cumsum, topk, argmax, layer_norm], dtypes: f16}
-  - {ops: rms_norm, dtypes: bf16, backward: true}
+  - {ops: [add, cumsum, topk, argmax], dtypes: f16}
+  - {ops: summing, dtypes: bf16}
   - {ops: copy, dtypes: {in: f16, out: [f8e4m3, i4]}}
   - {ops: dropout, dtypes: {in: {x: f16, seed: i64}}}
   - {ops: [moved, pooled], dtypes: {in: {t: f32, i: i32}}}

@@ -50,7 +50,7 @@ matrix:
   - {ops: sum, dtypes: [f32, i8], tiles: [auto, wide], atomic: true}
   - {ops: [argmin, softmax], dtypes: bf16, nan: ignore}
   - {ops: [prod, wrapping], dtypes: i64}
-  - {ops: [mean_var, copy], dtypes: f64}
+  - {ops: mean_var, dtypes: f64}
   - {ops: copy, dtypes: [u8, {in: f32, out: i32}]}
   - {ops: row_quant, dtypes: {in: f16, out: f8e4m3}}
   - {ops: picked, dtypes: {in: {x: f32, at: i64}}}

@@ -1,6 +1,7 @@
 """What the verifier says of a library in which `add` is wrong and one instance refuses all."""
 
 import json
+import math
 import re
 
 import pytest
@@ -78,6 +79,15 @@ def test_a_wrong_output_shape_fails_before_anything_runs(verifier, tmp_path, fau
     done = builds.run(verifier, *flags, check=False, env={"LD_PRELOAD": str(shim)})
     assert done.returncode == 1
     assert f"the library gives output y the shape {shapes}\n  repeat: " in done.stdout
+
+
+def test_largest_leaves_out_only_the_larger_cases(verifier):
+    def sizes(*flags):
+        listed = builds.run(verifier, "--op", "sum", "--list", *flags).stdout
+        return [math.prod(map(int, s.split("x"))) for s in re.findall(r": (\d[\dx]*)", listed)]
+
+    assert sizes("--largest", 4500) == [size for size in sizes() if size <= 4500]
+    assert max(sizes("--largest", 4500)) == 4500 < max(sizes())
 
 
 def test_an_instance_that_ran_no_case_fails(verifier):

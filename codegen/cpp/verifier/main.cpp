@@ -25,6 +25,7 @@ constexpr const char* kHelp = R"(Checks this library's kernels against an indepe
   --instance GLOB  only these instances; dispatch's own pick is called "dispatch"
   --case TEXT      only this case, which need not be one of the suite's; may be repeated
   --full           the exhaustive set of cases
+  --largest N      leave out the cases of more than N elements, except fixed instances' own
   --seed N         other data, and another order of the CPU executor's threads (default 0)
   --list           print the cases and run nothing
 
@@ -63,7 +64,7 @@ struct Options {
   std::string command, instances;
   std::vector<std::string> cases;
   bool full;
-  std::int64_t seed;
+  std::int64_t largest, seed;
 };
 
 // An instance, or dispatch, and how it has fared.
@@ -93,7 +94,10 @@ class VariantCheck {
 
   std::vector<std::string> cases() const {
     if (!options_.cases.empty()) return options_.cases;
-    return suite(variant_, program_, options_.full, options_.seed);
+    std::vector<std::string> all = suite(variant_, program_, options_.full, options_.seed);
+    const auto too_large = [&](const std::string& text) { return is_too_large(text); };
+    all.erase(std::remove_if(all.begin(), all.end(), too_large), all.end());
+    return all;
   }
 
   // Returns how many candidates failed.
@@ -136,6 +140,13 @@ class VariantCheck {
   }
 
  private:
+  bool is_too_large(const std::string& text) const try {
+    const Case test(text, variant_);
+    return !test.is_exact && tools::product(test.workload.shape) > options_.largest;
+  } catch (const WrongShapes&) {
+    return false;  // its run reports that
+  }
+
   std::string title(const Candidate& candidate) const {
     return candidate.instance ? candidate.name()
                               : "dispatch of " + signature_of(tools::blank_workload(variant_));
@@ -246,13 +257,17 @@ class VariantCheck {
 
 int verify(int argc, char** argv) {
   const tools::Arguments arguments(argc, argv, "--help -h --full --list",
-                                   "--op --dtype --instance --case --seed");
+                                   "--op --dtype --instance --case --largest --seed");
   if (arguments.has("--help") || arguments.has("-h")) {
     std::printf("usage: %s [FLAG...]\n\n%s%s", argv[0], kHelp, kCaseHelp);
     return tools::kDone;
   }
-  const Options options{argv[0], arguments.get("--instance", "*"), arguments.all("--case"),
-                        arguments.has("--full"), arguments.integer("--seed", 0, 0, INT64_MAX)};
+  const Options options{argv[0],
+                        arguments.get("--instance", "*"),
+                        arguments.all("--case"),
+                        arguments.has("--full"),
+                        arguments.integer("--largest", INT64_MAX, 1, INT64_MAX),
+                        arguments.integer("--seed", 0, 0, INT64_MAX)};
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   report_crashes();
 
