@@ -5,7 +5,7 @@ import pytest
 
 from tests.semantics.arrays import array, assert_same, noise, placed
 from tests.semantics.draws import Draw, check
-from tests.semantics.libraries import device_fixture
+from tests.semantics.libraries import GPU, device_fixture, only_on
 
 device = device_fixture("scans")
 long_rows = pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_a_long_recurrence_keeps_its_order(device, shape, axis):
     )
 
 
-@pytest.mark.gpu
+@only_on(GPU)
 def test_a_row_of_more_parts_than_a_block_has_threads(device):
     a, b = signs(2**23), np.random.default_rng(2).integers(-1, 2, 2**23)
     check(device, "scan", [array(a), array(b)], array(a.cumprod() * (b * a.cumprod()).cumsum()))

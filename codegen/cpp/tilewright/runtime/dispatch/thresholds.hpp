@@ -31,8 +31,10 @@ struct Thresholds {
   // A row of fewer runs than this counts as short: it is faster to stage it through shared memory
   // than to load it in vectors.
   int short_runs = 8;
-  int short_written_runs = 4;  // with a full-shape output and an even number of runs
-  int short_paired_runs = 32;  // for a reduction of several inputs, whose batches are smaller
+  // The same with a full-shape output and an even number of runs, which leaves no lane idle.
+  int short_written_runs = 4;
+  // The same for a reduction of several inputs, whose batches are smaller, unless it is cached.
+  int short_paired_runs = 32;
   // The same for odd rows: of a reduction, and of a rowwise op with one input and with several.
   int odd_runs = 64, odd_written_runs = 24, odd_weighted_runs = 48;
   // A row that needs more threads than this to stay in registers goes to shared memory instead. Too

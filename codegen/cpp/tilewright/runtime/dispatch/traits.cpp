@@ -131,10 +131,9 @@ class Classifier {
       const int written = has_weights_ ? t_.odd_weighted_runs : t_.odd_written_runs;
       return layout_.count < vector * (writes_ ? written : t_.odd_runs);
     }
-    const bool leaves_lanes_idle = layout_.count / vector % 2;
-    return layout_.count < vector * (writes_ && !leaves_lanes_idle ? t_.short_written_runs
-                                     : !writes_ && has_weights_    ? t_.short_paired_runs
-                                                                   : t_.short_runs);
+    const i64 runs = layout_.count / vector;
+    if (writes_) return runs < (runs % 2 ? t_.short_runs : t_.short_written_runs);
+    return runs < (has_weights_ && !is_cached() ? t_.short_paired_runs : t_.short_runs);
   }
 
   // Whether the threads of a short row would have to load single elements, or store partial
