@@ -20,7 +20,9 @@ matrix:
 _PARENT = """\
 cmake_minimum_required(VERSION 3.25)
 project(workbench LANGUAGES CXX)
-set(KERNELS_TOOLS ON)
+# It then gets the flags of a project that stands alone, so ccache shares its files with those.
+file(CONFIGURE OUTPUT alone.cmake CONTENT "set(PROJECT_IS_TOP_LEVEL ON)")
+set(CMAKE_PROJECT_kernels_INCLUDE "${{CMAKE_BINARY_DIR}}/alone.cmake")
 {before}
 add_subdirectory(generated)
 {after}

@@ -50,13 +50,6 @@ matrix:
   - {ops: picked, dtypes: {in: {t: f16, i: i64}}}
   - {ops: cut, dtypes: f8e4m3, tiles: hinted}
 """
-# The tests of machine code build these too.
-TYPICAL = """
-matrix:
-  - {ops: sum, dtypes: i8}
-  - {ops: add_rms_norm, dtypes: bf16}
-  - {ops: mean_var, dtypes: f32}
-"""
 
 # What Debian's hipcc and its device library get wrong unless the platform layer steps in.
 OLD_COMPILER = """
@@ -90,7 +83,7 @@ def verify(key, targets, *matrices, all_cases_on=None):
 
 
 def test_the_covering_set_and_more_at_both_wave_sizes():
-    verify("amd_emulated", "gfx942,gfx1100", COVERING, FURTHER, TYPICAL, all_cases_on="gfx942")
+    verify("amd_emulated", "gfx942,gfx1100", COVERING, FURTHER)
 
 
 @pytest.mark.full
@@ -149,7 +142,19 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize("name", FAULTS)
+A_FEW = "a wrong DPP control", "no barrier"
+
+
+@pytest.mark.parametrize("fault", FAULTS.values(), ids=FAULTS)
+def test_the_fault_still_fits_the_source(fault):
+    header = ROOT / "codegen/cpp/tilewright/platform" / fault.file
+    assert replaced(header, fault.right, fault.wrong) != header.read_text()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=() if name in A_FEW else pytest.mark.faults) for name in FAULTS],
+)
 def test_the_verifier_finds(name):
     fault = FAULTS[name]
     need_compiler(fault.target)

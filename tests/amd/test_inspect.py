@@ -8,7 +8,7 @@ import pytest
 from amd_builds import SIX, TILED, inspected, need_compiler
 
 from codegen.inspection import amd
-from tests.builds import BUILDS, need, run, tilewright
+from tests.builds import BUILDS, LAUNCHER, need, run, tilewright
 
 # 1024 threads leave each few registers, and each holds a run of sixteen wide inputs.
 SPILLING = """
@@ -106,9 +106,11 @@ def test_every_instance_is_reported(key, targets):
 def inspect(home, matrix, target):
     home.mkdir(parents=True, exist_ok=True)
     (home / "instances.yaml").write_text(matrix)
-    return tilewright("inspect", "--force", "--target", target, cwd=home, check=False)
+    options = {"cwd": home, "env": {"CCACHE_BASEDIR": str(home)}, "check": False}
+    return tilewright("inspect", "--force", "--target", target, *LAUNCHER, **options)
 
 
+@pytest.mark.full
 def test_a_tile_that_spills_is_named_with_its_line():
     need_compiler("gfx906")
     done = inspect(BUILDS / "amd_spilling", SPILLING, "gfx906")
@@ -121,6 +123,7 @@ def test_a_tile_that_spills_is_named_with_its_line():
     assert re.search(warning, done.stderr)
 
 
+@pytest.mark.full
 def test_an_op_that_arithmetic_limits_is_marked():
     need_compiler("gfx906")
     done = inspect(BUILDS / "amd_costly", COSTLY, "gfx906")

@@ -78,6 +78,7 @@ def test_names_of_ops_tensors_and_scalars(family, tmp_path):
     check_syntax(family, folder, tmp_path / "user.cpp", folder / "src/registry.cpp")
 
 
+@pytest.mark.full
 def test_names_of_libraries(tmp_path):
     """As many share a file as can: those whose C names do not run into each other's."""
     groups = []

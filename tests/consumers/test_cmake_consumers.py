@@ -167,7 +167,7 @@ def cuda_settings():
 @pytest.mark.parametrize(
     ("target", "shared"),
     [
-        ("sm_90", False),
+        pytest.param("sm_90", False, marks=pytest.mark.full),
         ("gfx90a", True),
         pytest.param("sm_90", True, marks=pytest.mark.full),
         pytest.param("gfx90a", False, marks=pytest.mark.full),

@@ -41,7 +41,7 @@ def verify(key, matrix, target, seed=0, *flags):
     ("target", "seed"),
     [
         ("host32", 0),
-        ("gfx942", 0),
+        pytest.param("gfx942", 0, marks=full),
         pytest.param("gfx1030", 2, marks=full),
         pytest.param(GPU_TARGET, 3, marks=gpu),
     ],

@@ -226,7 +226,8 @@ def test_a_new_dtypes_row_gives_its_dlpack_type(name):
 
 
 @pytest.mark.parametrize(
-    ("target", "compiler", "memory"), [("sm_90", "nvcc", "cuda"), ("gfx90a", "hipcc", "rocm")]
+    ("target", "compiler", "memory"),
+    [pytest.param("sm_90", "nvcc", "cuda", marks=pytest.mark.full), ("gfx90a", "hipcc", "rocm")],
 )
 def test_a_gpu_build_imports_anywhere_and_refuses_host_memory(target, compiler, memory):
     need(compiler, shutil.which(compiler))

@@ -10,7 +10,7 @@ from module_builds import DEVICES, differentiable, imported
 torch = imported("torch")
 F = torch.nn.functional
 
-pytestmark = pytest.mark.parametrize("device", DEVICES)
+pytestmark = [pytest.mark.parametrize("device", DEVICES), pytest.mark.full]
 
 POOLS = [f"{kind}_pool{rank}d" for kind in ("max", "avg") for rank in (1, 2, 3)]
 VISION = (*POOLS, "group_norm", "pad2d", "concat", "causal_conv", "bilinear")
@@ -41,14 +41,12 @@ def indexed(device):
 
 @pytest.mark.parametrize("channels_last", [False, True])
 @pytest.mark.parametrize("op", POOLS)
-@pytest.mark.full
 def test_pools(vision, normal, op, channels_last):
     size, window = (9, 8, 7)[: int(op[-2])], {"k": 3, "step": 2, "pad": 1, "gap": 2}
     x = normal(2, *size, 4).movedim(-1, 1) if channels_last else normal(2, 4, *size)
     agree(partial(getattr(vision, op), **window), partial(getattr(formulas, op[:-2]), **window), x)
 
 
-@pytest.mark.full
 def test_group_norm(vision, normal):
     x, w, b = normal(3, 12, 5, 2), normal(12), normal(12)
     agree(partial(vision.group_norm, groups=4), lambda x, w, b: F.group_norm(x, 4, w, b), x, w, b)
@@ -56,14 +54,12 @@ def test_group_norm(vision, normal):
     agree(partial(vision.group_norm, groups=4), lambda x, w: F.group_norm(x, 4) * w, x, normal())
 
 
-@pytest.mark.full
 def test_padding_and_concatenation(vision, normal):
     agree(partial(vision.pad2d, left=3, top=-1), partial(F.pad, pad=(3, 1, -1, 1)), normal(2, 5, 6))
     a, b = normal(3, 4, 9), normal(4, 5)
     agree(vision.concat, lambda a, b: torch.cat([a, b.expand(3, 4, 5)], -1), a, b)
 
 
-@pytest.mark.full
 def test_causal_conv_and_bilinear(vision, normal):
     agree(vision.causal_conv, formulas.causal_conv, normal(2, 5, 11), normal(5, 4), normal(5))
     resized = partial(F.interpolate, size=(16, 3), mode="bilinear")

@@ -112,10 +112,8 @@ def verify(key, target, *matrices):
 @pytest.mark.parametrize(
     ("name", "target"),
     [
-        ("odd_ops", "host32"),
         ("covering", "host64"),
         ("subscripts", "host32"),
-        ("narrow", "host32"),
         pytest.param("scans", "host64", marks=pytest.mark.full),
         pytest.param("thresholds", "host32", marks=pytest.mark.full),
     ],
@@ -131,6 +129,8 @@ def test_the_extremes_of_tiles_and_operands(make, target):
 
 
 MANY_FORMULAS = {
+    "odd_ops": matrix_file("odd_ops"),
+    "narrow": matrix_file("narrow"),
     "gradients": matrix_file("gradients"),
     "odd_subscripts": matrix_file("odd_subscripts"),
     "every_builtin": every_builtin(),
@@ -139,8 +139,13 @@ MANY_FORMULAS = {
 }
 
 
-@pytest.mark.full
-@pytest.mark.parametrize("name", MANY_FORMULAS)
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=() if name in ("odd_ops", "narrow") else pytest.mark.full)
+        for name in MANY_FORMULAS
+    ],
+)
 def test_many_formulas(name):
     verify_short_cases(build(name, merged(MANY_FORMULAS[name])))
 

@@ -30,6 +30,7 @@ def test_four_generations_in_one_library():
     assert {kernel["target"] for kernel in json.loads(library.output)} == set(targets)
 
 
+@pytest.mark.full
 def test_four_bit_floats_are_converted_natively_where_a_suffix_allows_it():
     builds.need("nvcc and cuobjdump", shutil.which("nvcc") and shutil.which("cuobjdump"))
     matrix = MATRIX.partition("matrix:")[0] + "matrix: {ops: exp, dtypes: f4e2m1, tiles: slim}"

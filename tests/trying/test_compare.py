@@ -146,6 +146,7 @@ def test_small_mistakes_are_found(compare):
     assert re.search(r"raised AttributeError.* at line 26", done.stdout)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("source", "words"),
     [
@@ -160,6 +161,7 @@ def test_other_mistakes(compare, source, words):
     assert done.returncode == 1 and words in done.stdout, done.stdout + done.stderr
 
 
+@pytest.mark.full
 def test_a_gradient_alone_may_differ(compare):
     done = compare(RIGHT.replace("h.mean(-1, keepdim=True)", "h.detach().mean(-1, keepdim=True)"))
     assert (done.returncode, failed(done)) == (1, {"norm"})
