@@ -73,10 +73,9 @@ def build(key, matrix, target="host32", *flags, command="build"):
     return replace(library, output=done.stdout)
 
 
-def verify_short_cases(library, *flags, env=None):
-    """Runs the verifier without its long rows and large tensors, which take most of its time.
-
-    Those test how kernels loop and split their work, so it is enough that some ops get them.
+def verify_small_cases(library, *flags, env=None):
+    """Large cases take most of the verifier's time. They test looping and splitting, which all ops
+    share, so only some matrices run them.
     """
     run(library.folder / "bin/kernels_verify", "--largest", 10000, *flags, env=env)
 

@@ -17,12 +17,16 @@ matrix:
   - {ops: [add, rms_norm], dtypes: f16}
 """
 
+# This makes the library think that it is the top-level project. It then gets the flags of the
+# other tests' builds, so ccache can reuse their objects.
+_AS_IF_ALONE = """\
+file(CONFIGURE OUTPUT alone.cmake CONTENT "set(PROJECT_IS_TOP_LEVEL ON)")
+set(CMAKE_PROJECT_kernels_INCLUDE "${CMAKE_BINARY_DIR}/alone.cmake")
+"""
 _PARENT = """\
 cmake_minimum_required(VERSION 3.25)
 project(workbench LANGUAGES CXX)
-# It then gets the flags of a project that stands alone, so ccache shares its files with those.
-file(CONFIGURE OUTPUT alone.cmake CONTENT "set(PROJECT_IS_TOP_LEVEL ON)")
-set(CMAKE_PROJECT_kernels_INCLUDE "${{CMAKE_BINARY_DIR}}/alone.cmake")
+set(KERNELS_TOOLS ON)
 {before}
 add_subdirectory(generated)
 {after}
@@ -35,7 +39,7 @@ class Workbench:
 
     key: str
     target: str
-    before: str = ""  # CMake code on either side of the library
+    before: str = _AS_IF_ALONE  # CMake code on either side of the library
     after: str = ""
 
     @property

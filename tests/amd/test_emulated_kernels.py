@@ -8,7 +8,8 @@ import yaml
 from amd_builds import need_compiler
 
 from codegen.toolchain.cmake import default_jobs
-from tests.builds import ROOT, build, cmake, run, verify_short_cases
+from codegen.toolchain.process import find_tool
+from tests.builds import ROOT, build, cmake, run, verify_small_cases
 from tests.semantics.libraries import matrix_file, merged
 from tests.workbench import replaced
 
@@ -62,7 +63,7 @@ matrix:
   - {ops: near_zero, dtypes: [f32, f64], tiles: three_warps}
 """
 
-# Each example runs on one target. The others take gfx942.
+# Each example runs on one target: gfx942, unless it is listed here.
 EXAMPLE_TARGETS = {
     "quantisation": "gfx950",  # it has the OCP formats in hardware
     "sampling": "gfx1100",
@@ -70,7 +71,7 @@ EXAMPLE_TARGETS = {
 
 
 def verify(key, targets, *matrices, all_cases_on=None):
-    """The other targets get only the verifier's short cases."""
+    """Runs every case on the target `all_cases_on`, and only the small ones on the rest."""
     need_compiler(targets)
     text = merged(*map(yaml.safe_load, matrices))  # under the name that all builds share
     library = build(key, text, targets, "--emulate")
@@ -79,11 +80,14 @@ def verify(key, targets, *matrices, all_cases_on=None):
         if target == all_cases_on:
             run(library.folder / "bin/kernels_verify", env=emulating)
         else:
-            verify_short_cases(library, env=emulating)
+            verify_small_cases(library, env=emulating)
+    return library
 
 
 def test_the_covering_set_and_more_at_both_wave_sizes():
-    verify("amd_emulated", "gfx942,gfx1100", COVERING, FURTHER)
+    library = verify("amd_emulated", "gfx942,gfx1100", COVERING, FURTHER)
+    said = run(find_tool("ctest"), "--test-dir", library.folder, "-R", "copy.u8").stdout
+    assert re.findall(r"u8\.(\w+)\.emulated \.+ +Passed", said) == ["gfx942", "gfx1100"]
 
 
 @pytest.mark.full

@@ -105,7 +105,9 @@ def test_names_of_libraries(tmp_path):
 @pytest.mark.full
 @pytest.mark.parametrize(("name", "goal"), [("off", "all"), ("lib", "lib"), ("example", "example")])
 def test_a_whole_project_with_an_awkward_name(name, goal, tmp_path):
-    """CMake reads `off` as false. The others might clash with targets, which configuring shows."""
+    """CMake reads `off` as false, so everything is built under that name. The other two could only
+    clash with the names of targets, which would fail when the project is configured.
+    """
     source = generate(f"name: {name}\nmatrix: {{ops: sum, dtypes: f32}}", tmp_path / "generated")
     folder = make(
         source, tmp_path / "build", "-DCMAKE_CXX_FLAGS_RELEASE=", goals=[goal, "tile_example_c"]

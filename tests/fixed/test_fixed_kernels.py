@@ -10,7 +10,7 @@ import yaml
 
 from codegen.fixed.tile import Tile
 from tests.amd.amd_builds import need_compiler
-from tests.builds import BUILDS, GPU_TARGET, build, need, verify_short_cases
+from tests.builds import BUILDS, GPU_TARGET, build, need, verify_small_cases
 from tests.commands import library_of
 from tests.fixed.random_tiles import MECHANISMS, drawn_plans, tuning_file
 from tests.semantics.libraries import matrix_file, merged
@@ -42,6 +42,7 @@ def verify(key, matrix, target, seed=0, *flags):
     [
         ("host32", 0),
         pytest.param("gfx942", 0, marks=full),
+        pytest.param("host64", 1, marks=full),
         pytest.param("gfx1030", 2, marks=full),
         pytest.param(GPU_TARGET, 3, marks=gpu),
     ],
@@ -87,7 +88,7 @@ def test_any_op_on_the_layouts_that_the_verifier_tries(name, tmp_path):
     """A recording of the verifier's calls gives the problems, so each line of it must be valid."""
     matrix, recorded = matrix_file(name), tmp_path / "problems.yaml"
     library = build(name, merged(matrix), "host32")
-    verify_short_cases(library, "--instance", "dispatch", env={"KERNELS_RECORD": str(recorded)})
+    verify_small_cases(library, "--instance", "dispatch", env={"KERNELS_RECORD": str(recorded)})
     by_types = {}
     for problem in yaml.safe_load(recorded.read_text())["problems"]:
         variant = problem["op"], problem.get("nan"), *problem["dtype"].values()

@@ -7,7 +7,7 @@ import pytest
 
 from codegen.dtypes import BY_NAME
 from codegen.matrix.ops import builtin_ops
-from tests.builds import GPU_TARGET, build, need, run, tilewright, verify_short_cases
+from tests.builds import GPU_TARGET, build, need, run, tilewright, verify_small_cases
 from tests.consumers.consuming import compiler
 from tests.semantics.libraries import SLIM, matrix_file, merged
 from tests.semantics.random_ops import WILD, matrix_of, random_op
@@ -147,7 +147,7 @@ MANY_FORMULAS = {
     ],
 )
 def test_many_formulas(name):
-    verify_short_cases(build(name, merged(MANY_FORMULAS[name])))
+    verify_small_cases(build(name, merged(MANY_FORMULAS[name])))
 
 
 @pytest.mark.gpu

@@ -19,6 +19,7 @@ add_link_options(${sanitizers})
 set(CMAKE_CXX_FLAGS_RELEASE -Og)
 """
 PROGRAMS = f"""\
+target_compile_options(kernels_kernels PRIVATE -O1)  # at -Og they run too slowly
 foreach(program random_calls reference_test)
   add_executable(${{program}} "{builds.ROOT}/cpp_tests/${{program}}.cpp")
   target_include_directories(${{program}} PRIVATE generated/src)

@@ -21,6 +21,7 @@ list(TRANSFORM runtime_sources PREPEND "${TW_ROOT}/include/tilewright/")
 set_source_files_properties(${runtime_sources} PROPERTIES COMPILE_OPTIONS "${TW_CALL_OPTIONS}")
 add_library(${TW_NAME}_runtime OBJECT ${runtime_sources})
 if(TW_PLATFORM STREQUAL host)
+  # These two run every thread of every kernel, so they stay fully optimised.
   target_sources(${TW_NAME}_runtime PRIVATE
     "${TW_ROOT}/include/tilewright/platform/executor.cpp" "${TW_ROOT}/include/tilewright/platform/fiber.cpp")
 endif()

@@ -12,14 +12,17 @@ set(TW_WARNINGS -Wall -Wextra -Wno-missing-declarations)
 # A subexpression has one value wherever it stands, and a vector access may alias any element.
 set(TW_EXACT -fno-fast-math -ffp-contract=off -fno-strict-aliasing)
 
-# For code whose speed matters less than its build time, which this about halves.
-set(TW_QUICK_BUILD $<$<CONFIG:Release>:-O1>)
+# -O1 about halves the build time. It is for code that need not be fast.
+set(TW_QUICK_BUILD "")
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-O[23]")
+  set(TW_QUICK_BUILD $<$<CONFIG:Release>:-O1>)
+endif()
 
 set(TW_KERNEL_LANGUAGE CXX)
 set(TW_KERNEL_OPTIONS ${TW_WARNINGS} ${TW_EXACT})
 set(TW_HOST_OPTIONS ${TW_WARNINGS})
 set(TW_PROGRAM_OPTIONS "")
-set(TW_CALL_OPTIONS "")  # for the host code that a call passes through
+set(TW_CALL_OPTIONS "")  # for the runtime, the C interface and the Python module
 set(TW_DEFINITIONS "")
 set(TW_VENDOR_INCLUDES "")
 set(TW_VENDOR_LIBRARIES "")

@@ -25,7 +25,7 @@ constexpr const char* kHelp = R"(Checks this library's kernels against an indepe
   --instance GLOB  only these instances; dispatch's own pick is called "dispatch"
   --case TEXT      only this case, which need not be one of the suite's; may be repeated
   --full           the exhaustive set of cases
-  --largest N      leave out the cases of more than N elements, except fixed instances' own
+  --largest N      skip cases of more than N elements; those of fixed instances always run
   --seed N         other data, and another order of the CPU executor's threads (default 0)
   --list           print the cases and run nothing
 
@@ -72,7 +72,7 @@ struct Candidate {
   const c::InstanceInfo* instance;
   int passed = 0, failed = 0;
   bool worked = false;  // on a case with elements: an empty one is right with no kernel at all
-  std::string refusal = "";
+  std::string refusal = "it was given none with elements";
 
   const char* name() const { return instance ? instance->name : kDispatch; }
 };

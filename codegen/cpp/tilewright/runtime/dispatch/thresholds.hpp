@@ -21,8 +21,9 @@ struct Thresholds {
   int long_line_bytes = 128, long_odd_line_bytes = 1024;
   // An odd line of at least this many bytes is still moved in vectors, and not in boxes.
   int odd_line_bytes = 2048;
-  // So is a shorter one whose next line follows it without a gap, as under a broadcast input, until
-  // the output has this many bytes for every compute unit.
+  // Shorter odd lines also go to `flat` if the large operands have no gap between lines, and the
+  // output has fewer than this many bytes for every compute unit. It is usually a broadcast input
+  // that keeps such lines from merging into one.
   int unit_staged_bytes = 16384;
   // If an input is broadcast, `permute` beats `boxes` only for odd lines of at least this length.
   int permuted_line_bytes = 4096;
@@ -33,7 +34,8 @@ struct Thresholds {
   int short_runs = 8;
   // The same with a full-shape output and an even number of runs, which leaves no lane idle.
   int short_written_runs = 4;
-  // The same for a reduction of several inputs, whose batches are smaller, unless it is cached.
+  // The same for a reduction of several inputs, whose batches are smaller. A call of less than
+  // `cached_bytes` uses `short_runs`.
   int short_paired_runs = 32;
   // The same for odd rows: of a reduction, and of a rowwise op with one input and with several.
   int odd_runs = 64, odd_written_runs = 24, odd_weighted_runs = 48;

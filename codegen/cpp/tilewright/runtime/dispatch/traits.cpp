@@ -99,13 +99,13 @@ class Classifier {
   }
 
   // Whether the call is too small to repay staging, and `flat` can move its large operands in
-  // aligned vectors. That takes lines of at least a vector, with no gap between one and the next.
+  // aligned vectors. That takes lines longer than a vector, with no gap between one and the next.
   bool is_small_and_gapless() const {
-    const Layout::Dim &line = layout_.kept[0], &next = layout_.kept[1];
     for (int i = 0; i < layout_.full_operands(); ++i) {
-      if (is_large(layout_, i) && next.stride[i] != line.length) return false;
+      if (is_large(layout_, i) && !is_unbroken(layout_.kept, i)) return false;
     }
-    return bytes_of(line) > platform::kMaxAccessBytes && !fills_units(t_.unit_staged_bytes);
+    return bytes_of(layout_.kept[0]) > platform::kMaxAccessBytes &&
+           !fills_units(t_.unit_staged_bytes);
   }
 
   bool is_transposed() const {

@@ -9,7 +9,8 @@ namespace {
 // end.
 constexpr i64 kNarrowLimit = (i64(1) << 31) - (1 << 20);
 
-// Whether operand i steps from the end of each line to the start of the next as it does along one.
+}  // namespace
+
 bool is_unbroken(const Layout::Dims& dims, int i) {
   bool unbroken = true;
   for (int d = 1; d < dims.count; ++d) {
@@ -17,8 +18,6 @@ bool is_unbroken(const Layout::Dims& dims, int i) {
   }
   return unbroken;
 }
-
-}  // namespace
 
 bool has_narrow_offsets(const Layout& layout, i64 positions) {
   bool fits = positions <= kNarrowLimit;

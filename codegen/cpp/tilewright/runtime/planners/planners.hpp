@@ -114,6 +114,9 @@ bool needs_second_pass(const Setup& main);
 // result.
 void plan_second_pass(const Request& request, const Setup& main, int parts, Setup& setup);
 
+// Whether operand i steps from the end of each line to the start of the next as it does along one.
+bool is_unbroken(const Layout::Dims& dims, int i);
+
 // Whether 32 bits can count so many positions, and the offsets of all operands.
 bool has_narrow_offsets(const Layout& layout, i64 positions);
 inline constexpr Refusal kWideOffsets =
