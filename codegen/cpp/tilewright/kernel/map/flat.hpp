@@ -102,10 +102,10 @@ class FlatPipeline {
     }
   }
 
-  // Loads a run that crosses lines. This path is rare, so the loop stays rolled to keep it small.
-  // Registers cannot be indexed at run time, so each element enters at the top of the vector and
-  // the others move down. A value that is broadcast along its line fills the rest of the vector at
-  // once.
+  // Loads a run that crosses lines. Few runs of a large call do, so the loop stays rolled and
+  // small. Registers cannot be indexed at run time, so each element enters at the top of the vector
+  // and the others move down. A value that is broadcast along its line fills the rest of the vector
+  // at once.
   template <class T>
   static TW_DEVICE void load_across_lines(Vector<T, V>& run, const Args& args, int operand,
                                           Offset offset, Division<Offset> line, int count) {
