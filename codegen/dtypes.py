@@ -64,8 +64,6 @@ DTYPES = (
     DType("i4", 1, False, 7, ("int4", "s4"), packed=True),
     DType("u4", 1, False, 15, ("uint4",), packed=True),
 )
-# No user's name may be one of these. The names of the later ones are free.
-RESERVED_DTYPES = DTYPES[: DTYPES.index(BOOL)]
 BY_NAME = {dtype.name: dtype for dtype in DTYPES}
 
 # The types that arithmetic can happen in.

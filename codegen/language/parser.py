@@ -1,7 +1,7 @@
 """Makes ops of their definitions: one list of nodes for each, its operands, and its family."""
 
 import ast
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import starmap
 
@@ -15,6 +15,7 @@ from codegen.language.op import Family, Op
 from codegen.language.operands import Extent, Operand, Role
 from codegen.language.patterns import brackets_of
 from codegen.language.primitives import Level
+from codegen.language.shadowing import refuse_ambiguous_calls, winning_ops
 from codegen.language.shape_rules import with_shapes
 from codegen.language.showing import Shown, with_lets_shown
 from codegen.language.updates import with_unique
@@ -25,7 +26,6 @@ from codegen.language.vocabulary import (
     MAX_RANKS,
     MAX_REDUCERS,
     is_function,
-    is_reserved,
 )
 from codegen.mistakes import Mistakes
 from codegen.python._axes import Formula
@@ -39,7 +39,7 @@ def parse_ops(
 ) -> dict[str, Op | None]:
     """An op that has a mistake, or that calls one that has, is None."""
     names = dict.fromkeys(name for name in (*builtins, *definitions) if not is_function(name))
-    hiding = [name for name in definitions if is_function(name) and not is_reserved(name)]
+    hiding = winning_ops(definitions)
 
     def callable_from(caller: str) -> dict[str, None]:
         """An op that has the name of a function may still use that function itself."""
@@ -48,7 +48,7 @@ def parse_ops(
     read = ((n, d and read_body(d, callable_from(n), mistakes)) for n, d in definitions.items())
     bodies = {name: body for name, body in read if body}
     if builtins:
-        _refuse_ambiguous_calls(bodies, definitions, mistakes)
+        refuse_ambiguous_calls(bodies, definitions, mistakes)
     calls = {
         name: [use for each in body.expressions for use in uses_of(each, each.calls)]
         for name, body in bodies.items()
@@ -71,18 +71,6 @@ def parse_ops(
         with mistakes.gathering():
             shown[name] = with_lets_shown(ops[name], bodies[name].definition, show[name], parse)
     return {name: shown.get(name, ops.get(name)) for name in definitions}
-
-
-def _refuse_ambiguous_calls(
-    bodies: Mapping[str, Body], own: Collection[str], mistakes: Mistakes
-) -> None:
-    """Those of a function that has the name of one of the user's other ops."""
-    for caller, body in bodies.items():
-        for expression in body.expressions:
-            for name, locate in uses_of(expression, expression.functions):
-                if name in own and name != caller:
-                    problem = f"'{name}' is ambiguous: it is a function, and one of your ops"
-                    mistakes.add(locate(), f"{problem}; give the op another name")
 
 
 def _parse(body: Body, ops: Mapping[str, Op]) -> Op:

@@ -64,7 +64,6 @@ class Primitive:
     keeps_error: bool = False  # a relative error leaves it no larger than it came
     level: Level | None = None  # None: the highest of its arguments'
     written: Written = Written.CALL
-    reserved: bool = True  # else it gives way to a user's name
     keywords: tuple[str, ...] = ()  # its named arguments
     means: str = ""  # for a shorthand: the expression, in terms of `a`, that replaces a call
     cpp: str = ""  # a format of the arguments and the `node`; by default, a call of math::NAME
@@ -121,12 +120,12 @@ def _reducer(name: str, derivative: str = "", written: Written = Written.CALL) -
 
 
 def _running(name: str, arity: int, derivative: str, cost: int = 5) -> Primitive:
-    row = partial(Primitive, level=Level.ELEMENT, reserved=False, keywords=("reverse", "exclusive"))
+    row = partial(Primitive, level=Level.ELEMENT, keywords=("reverse", "exclusive"))
     return row(name, arity, Typing.SCAN, None, derivative, cost)
 
 
 def _shorthand(name: str, typing: Typing, means: str) -> Primitive:
-    return Primitive(name, 1, typing, reserved=False, means=means)
+    return Primitive(name, 1, typing, means=means)
 
 
 # fmt: off
@@ -136,7 +135,7 @@ GATHER = _leaf("gather", "x{node.slot}", None)
 SCALAR = _leaf("scalar", "constants.scalar<{node.dtype}>({node.slot})", Level.CALL)
 NUMBER = _leaf("number", "", Level.CALL)
 INDEX = _leaf("index", "i64(index)", Level.ELEMENT, Written.NAME)
-POSITION = Primitive("position", 0, _OWN, level=Level.ELEMENT, written=Written.NAME, reserved=False)
+POSITION = Primitive("position", 0, _OWN, level=Level.ELEMENT, written=Written.NAME)
 COUNT = _leaf("count", "constants.count", Level.CALL, Written.NAME)
 # An element's coordinate along the named axis `field`, and that axis's length.
 PLACE = _leaf("place", "", None)
@@ -206,7 +205,7 @@ ABS = Primitive("abs", 1, _SAME, abs, "g * sign(a)", keeps_error=True)
 Primitive("floor", 1, Typing.ROUNDING, whole(math.floor), "0")
 Primitive("ceil", 1, Typing.ROUNDING, whole(math.ceil), "0")
 Primitive("round", 1, Typing.ROUNDING, whole(round), "0")
-Primitive("trunc", 1, Typing.ROUNDING, whole(math.trunc), "0", reserved=False)
+Primitive("trunc", 1, Typing.ROUNDING, whole(math.trunc), "0")
 _shorthand("isnan", Typing.COMPARISON, "bool(a != a)")
 _shorthand("isinf", Typing.COMPARISON, "bool(abs(a) == inf)")
 _shorthand("isfinite", Typing.COMPARISON, "bool(abs(a) < inf)")
@@ -219,10 +218,9 @@ MAXIMUM = Primitive("maximum", 2, _SAME, lambda *ab: chosen(max(ab), *ab),
 MINIMUM = Primitive("minimum", 2, _SAME, lambda *ab: chosen(min(ab), *ab),
                     f"{_SHARED}; {_SHARED}".format("a > b", "a < b"), keeps_error=True)
 _ANGLE = "where(a == 0 and b == 0, 0, {} / (a * a + b * b))"
-Primitive("atan2", 2, _FRACTION, math.atan2, f"{_ANGLE}; {_ANGLE}".format("g * b", "-g * a"), 40,
-          reserved=False)
-Primitive("copysign", 2, _FRACTION, math.copysign, "g * sign(a) * sign(y); 0", reserved=False)
-RANDOM = Primitive("random", 2, _OWN, cost=50, reserved=False)
+Primitive("atan2", 2, _FRACTION, math.atan2, f"{_ANGLE}; {_ANGLE}".format("g * b", "-g * a"), 40)
+Primitive("copysign", 2, _FRACTION, math.copysign, "g * sign(a) * sign(y); 0")
+RANDOM = Primitive("random", 2, _OWN, cost=50)
 LIKE = Primitive("like", 2, _OWN, derivative="g")  # its second argument becomes the node's `slot`
 CLAMP = Primitive("clamp", 3, _OWN, lambda x, lo, hi: chosen(min(max(x, lo), hi), x, lo, hi),
                   "where(b <= a <= c, g, 0); where(a < b < c, g, 0); where(a > c or b > c, g, 0)")
@@ -241,7 +239,7 @@ ARGMAX, ARGMIN = map(_reducer, ("argmax", "argmin"))
 CENTRE = _reducer("centre", written=_OTHERWISE)  # the mean that `var` measures from
 _shorthand("any", Typing.REDUCER, "bool(sum(i64(a != 0)) != 0)")
 _shorthand("all", Typing.REDUCER, "bool(sum(i64(a == 0)) == 0)")
-THRESHOLD = Primitive("threshold", 3, Typing.REDUCER, level=Level.ROW, reserved=False)
+THRESHOLD = Primitive("threshold", 3, Typing.REDUCER, level=Level.ROW)
 
 CUMSUM = _running("cumsum", 1, "mirrored(g)")
 CUMPROD = _running("cumprod", 1, "back(a) * before")
@@ -250,7 +248,7 @@ _IS_RECORD = "a == upto or a != a and upto != upto"
 CUMMAX, CUMMIN = (_running(name, 1, f"where({_IS_RECORD}, back(not ({_IS_RECORD})), 0)")
                   for name in ("cummax", "cummin"))
 SCAN = _running("scan", 2, "back(a) * before; back(a)", 16)
-RANK = Primitive("rank", 2, Typing.SCAN, cost=3, level=Level.ELEMENT, reserved=False)
+RANK = Primitive("rank", 2, Typing.SCAN, cost=3, level=Level.ELEMENT)
 
 # The typer turns a cast into a change of arithmetic type, or a rounding to a narrow `target`.
 CAST = Primitive("cast", 1, _OWN, derivative="g", written=_OTHERWISE)

@@ -8,6 +8,7 @@ import math
 import re
 import warnings
 from collections.abc import Callable, Collection
+from copy import copy
 from dataclasses import dataclass
 
 from codegen.diagnostics import InputError, Location
@@ -280,9 +281,9 @@ class _Checker:
             self.refuse(offset, f"the op language has no operator '{sign}'; {cure}")
 
     def call(self, node: ast.Call, function: ast.Name) -> None:
+        self.functions.append(copy(function))  # as it was spelt
         if dtype := find_dtype(function.id):
             function.id = dtype.name
-        self.functions.append(function)
         name, given = function.id, len(node.args)
         wanted = 1 if dtype else ARITY.get(name)
         if wanted is None:

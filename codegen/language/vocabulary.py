@@ -2,7 +2,7 @@
 
 import math
 
-from codegen.dtypes import RESERVED_DTYPES, find_dtype
+from codegen.dtypes import find_dtype
 from codegen.language.primitives import PRIMITIVES, Typing, Written
 
 # What can be called, apart from the casts, and with how many arguments.
@@ -25,12 +25,6 @@ CONTEXT = tuple(name for name, row in PRIMITIVES.items() if row.written is Writt
 
 def is_function(name: str) -> bool:
     return name in ARITY or find_dtype(name) is not None
-
-
-def is_reserved(word: str) -> bool:
-    """Whether a function or a name of the language keeps its meaning beside a user's name."""
-    row = PRIMITIVES.get(word)
-    return row.reserved if row else find_dtype(word) in RESERVED_DTYPES
 
 
 # The C++ gets those that it needs from templates/limits.hpp.j2.

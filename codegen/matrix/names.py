@@ -9,8 +9,6 @@ from functools import cache
 from importlib.resources import files
 
 from codegen.diagnostics import InputError
-from codegen.dtypes import RESERVED_DTYPES
-from codegen.language.vocabulary import CONSTANTS, CONTEXT, is_reserved
 from codegen.matrix.document import Value
 from codegen.matrix.limits import MAX_NAME_LENGTH
 from codegen.matrix.values import as_text
@@ -40,7 +38,7 @@ _SECTIONS = {
     "parameters": ((Role.OUTPUT, *_ARGUMENTS), "the generated functions use it"),
     "members": ((Role.OP,), "the generated library uses it"),
     "targets": ((Role.LIBRARY,), "CMake or the generated project uses it"),
-    "globals": ((Role.LIBRARY,), "the C or C++ library has a global of that name"),
+    "globals": ((Role.LIBRARY,), "the C or C++ code has a global of that name"),
     "modules": ((Role.LIBRARY,), "its Python module would hide another of that name"),
 }
 
@@ -73,11 +71,8 @@ def _reserved(name: str, role: Role) -> str | None:
 
 @cache
 def _rules() -> list[tuple[Iterable[Role], Callable[[str], object], str]]:
-    language, words = (Role.LET, *_ARGUMENTS), {*CONSTANTS, *filter(is_reserved, CONTEXT)}
     rules: list[tuple[Iterable[Role], Callable[[str], object], str]] = [
         ((*_IN_CODE, Role.LET), keyword.iskeyword, "it is a keyword of Python"),
-        (language, words.__contains__, "it has a meaning in the op language"),
-        (_IN_CODE, {dtype.name for dtype in RESERVED_DTYPES}.__contains__, "it is a dtype"),
         ((Role.TILE,), "auto".__eq__, "it stands for the tuned instances"),
         ((Role.LIBRARY,), sys.stdlib_module_names.__contains__, _SECTIONS["modules"][1]),
     ]

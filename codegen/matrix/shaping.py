@@ -9,7 +9,6 @@ from codegen.diagnostics import InputError, Location
 from codegen.language.definition import Shaping, Store
 from codegen.language.patterns import brackets_of, parts_of, read_pattern
 from codegen.language.syntax import Source
-from codegen.language.vocabulary import CONSTANTS, CONTEXT
 from codegen.matrix.document import Text, Value
 from codegen.matrix.limits import MAX_NAME_LENGTH
 from codegen.matrix.names import IDENTIFIER, Role
@@ -91,8 +90,8 @@ def _flaw_of_name(name: str, roles: Mapping[str, Role], has_length: bool) -> str
         return None
     if len(name) > MAX_NAME_LENGTH or not IDENTIFIER.fullmatch(name):
         return "start with an ASCII letter, then use letters, digits and single inner _"
-    if keyword.iskeyword(name) or name in (*CONSTANTS, *CONTEXT):
-        return "it has a meaning in the op language; choose another"
+    if keyword.iskeyword(name):
+        return "it is a keyword of Python; choose another"
     if name in roles:
         cure = "choose another" if name.upper() in roles else f"write it as '{name.upper()}'"
         return f"it already names {roles[name].value}; {cure}"

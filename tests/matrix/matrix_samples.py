@@ -5,7 +5,10 @@ from dataclasses import replace
 import pytest
 
 from codegen.diagnostics import InputError
-from codegen.matrix import parse_matrix
+from codegen.matrix import builtin_ops, parse_matrix
+from codegen.matrix.document import load
+from codegen.matrix.ops import read_ops
+from codegen.mistakes import Mistakes
 
 CLEAN = """\
 version: 1
@@ -57,6 +60,13 @@ def meaning(text):
 
     variants = [(v.op, v.typed, v.ignore_nan, choices(v)) for v in spec.variants]
     return spec.name, variants, spec.dropped
+
+
+def ops_of(text):
+    mistakes = Mistakes()
+    ops = read_ops(load(text.encode(), "ops.yaml", mistakes), builtin_ops(), mistakes)
+    assert not mistakes.count, mistakes.error()
+    return ops
 
 
 def mistakes_in(text):

@@ -1,17 +1,9 @@
-"""Mistakes with bits, chance and order; and users' names, which win over those words."""
+"""Mistakes with bits, chance and order, and which updates may be in place."""
 
 import pytest
-from matrix_samples import assert_one_mistake, with_subscripts
+from matrix_samples import assert_one_mistake, ops_of, with_subscripts
 
-from codegen.language import primitives as p
 from codegen.language.updates import updated_by
-from codegen.matrix import builtin_ops
-from codegen.matrix.document import load
-from codegen.matrix.ops import read_ops
-from codegen.mistakes import Mistakes
-
-WORDS = ["rank", "random", "position", "cumsum", "i16", "u32", "e8m0", "i4", "uint16", "packed"]
-WORDS += ["scan", "cummax", "threshold", "any", "all", "trunc", "isnan", "atan2"]
 
 
 @pytest.mark.parametrize(
@@ -45,43 +37,6 @@ def test_a_mistake(expression, phrase):
     assert_one_mistake(
         with_subscripts(f'scalars: {{s: 1}}, outputs: {{y: "{expression}"}}'), phrase
     )
-
-
-def ops_of(text):
-    mistakes = Mistakes()
-    ops = read_ops(load(text.encode(), "ops.yaml", mistakes), builtin_ops(), mistakes)
-    assert not mistakes.count, mistakes.error()
-    return ops
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "f: {inputs: [x, NAME], outputs: {y: x + NAME}}",
-        "f: {inputs: x, scalars: {NAME: 2}, outputs: {y: x + NAME}}",
-        "f: {inputs: x, let: {NAME: 2 * x}, outputs: {y: x + NAME}}",
-        "f: {inputs: x, outputs: {NAME: x}}",
-        "NAME: {inputs: x, outputs: {y: 2 * x}}\nf: {inputs: x, outputs: {y: NAME(x)}}",
-    ],
-)
-@pytest.mark.parametrize("word", WORDS)
-def test_a_users_name_means_what_any_other_would(word, text):
-    own, plain = (ops_of(text.replace("NAME", name))["f"] for name in (word, "mine"))
-    assert (own.nodes, own.family) == (plain.nodes, plain.family)
-
-
-def test_a_let_may_be_called_bool():
-    op = ops_of("f: {inputs: x, let: {bool: x > 0}, outputs: {y: bool * x}}")["f"]
-    assert op.uses(p.GT) and not op.uses(p.CAST)
-
-
-def test_an_op_may_use_the_function_whose_name_it_has():
-    assert ops_of('rank: {inputs: x, outputs: {y: "rank(x, 3)"}}')["rank"].uses(p.RANK)
-
-
-def test_a_shorthand_ignores_the_users_names():
-    text = 'f: {inputs: [b, a], outputs: {y: "isnan(b) + var(b, correction=1)"}}'
-    assert {node.slot for node in ops_of(text)["f"].nodes if node.kind is p.INPUT} == {0}
 
 
 def test_unique_names_what_a_subscript_reads():

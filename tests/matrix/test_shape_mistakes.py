@@ -24,7 +24,7 @@ def shaped(x, y="B", rest="outputs: {y: x}"):
         (shaped("(§2 B)"), "needs a name, or brackets", "[2]"),
         (shaped("B §B"), "has 'B' twice", "a name of its own"),
         (shaped("§x", "x"), "already names an input", "write it as 'X'"),
-        (shaped("§count", "count"), "has a meaning", "choose another"),
+        (shaped("§lambda", "lambda"), "a keyword of Python", "choose another"),
         ('shapes: {x: "B", §z: "B", y: "B"}, outputs: {y: x}', "unknown tensor 'z'", "use x or y"),
         ('shapes: §{x: "B"}, outputs: {y: x}', "has none for 'y'", "every tensor"),
         ("shapes: {x: §[V], y: B}, outputs: {y: x}", "expected a shape in quotes", "[V] D"),
