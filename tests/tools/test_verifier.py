@@ -13,11 +13,17 @@ from codegen.toolchain.targets import resolve_target
 from tests import builds
 from tests.workbench import MATRIX, Workbench, replaced
 
+UPDATE = """\
+  - {ops: update, dtypes: {in: {t: f32, i: i64}}, tiles: slim}
+ops:
+  update: {inputs: [t, i], unique: [i], outputs: {"y[i]": "t[i] + 1"}}
+"""
+
 
 @pytest.fixture(scope="module")
 def verifier():
     bench = Workbench("verifier", "host32")
-    bench.generate(MATRIX)
+    bench.generate(MATRIX + UPDATE)
     source = bench.home / "generated/src"
     [functor] = source.glob("functors/add_*.hpp")
     functor.write_text(replaced(functor, "math::add(x0, x1)", "x0 > 0 ? math::add(x0, x1) : x1"))
@@ -103,7 +109,7 @@ def test_the_summary_of_ctest_carries_the_verifiers_words(verifier):
     said = str(caught.value)
     assert "  repeat: " in said
     assert "it ran no case" in said
-    assert said.endswith("kernels on host32: 1 passed, 2 failed, 0 skipped")
+    assert said.endswith("kernels on host32: 2 passed, 2 failed, 0 skipped")
 
 
 def test_the_profiler_ranks_no_instance_that_it_found_wrong(verifier):
@@ -120,6 +126,7 @@ def test_the_profiler_ranks_no_instance_that_it_found_wrong(verifier):
     [
         (("--op", "max"), "no instance fits"),
         (("--case", "4x4 sideways"), "sideways"),
+        (("--op", "update", "--case", "4x4 inplace keys=zero:0"), "`unique` rules out"),
         (("--seed", "-1"), "--seed must lie between"),
     ],
 )
