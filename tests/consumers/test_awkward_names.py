@@ -7,7 +7,7 @@ import re
 from functools import cache
 
 import pytest
-from consuming import compiler, generate, make
+from consuming import TINY, compiler, generate, make
 
 from codegen.diagnostics import InputError
 from codegen.emit.project import emitted_files
@@ -51,11 +51,15 @@ def emitted(matrix):
     return emitted_files(Library(spec, choose_instances(spec)))
 
 
+def words_of(sources):
+    code = re.sub(r'//.*|/\*(?s:.*?)\*/|".*?"', "", "".join(sources))
+    return set(re.findall(r"\b[A-Za-z]\w{0,24}\b", code))
+
+
 @cache
 def words():
     files = emitted(matrix_of(CLASHES))
-    code = re.sub(r'//.*|/\*(?s:.*?)\*/|".*?"', "", "".join(files[path] for path in SOURCES))
-    return sorted({*re.findall(r"\b[A-Za-z]\w{0,24}\b", code), *OTHERS.split()} - {"clash"})
+    return sorted({*words_of(files[path] for path in SOURCES), *OTHERS.split()} - {"clash"})
 
 
 def check_syntax(family, folder, *files):
@@ -100,6 +104,27 @@ def test_names_of_libraries(tmp_path):
         user = tmp_path / f"user{number}.cpp"
         user.write_text("".join(f"#include <{name}.hpp>\n" for name in group.values()))
         check_syntax("clang", tmp_path, user)
+
+
+@pytest.mark.full
+def test_no_name_of_a_library_clashes_with_a_word_of_the_examples(tmp_path):
+    """Each word is declared as the library's namespace would be. Each that ends like one of the C
+    interface's names is also declared as that of a library whose name is the rest of the word.
+    """
+    folder = generate(TINY, tmp_path / "generated")
+    examples = sorted(folder.glob("examples/*.cpp"))
+    found = words_of(path.read_text() for path in folder.glob("examples/*"))
+    found = {word for word in found if not word.lower().startswith("kernels")}
+    endings = re.findall(r"\bkernels(_\w+)", (folder / "include/kernels.h").read_text())
+    taken = [
+        word
+        for word in found
+        if any(is_accepted(f"name: '{word.removesuffix(end)}'\n{TINY}") for end in {"", *endings})
+    ]
+    assert {"run", "launch", "stream", "bf16"} <= set(taken)
+    (tmp_path / "names.hpp").write_text("".join(f"namespace {word} {{}}\n" for word in taken))
+    flags = [f"-I{folder}", "-DTW_ABI=abi", "-DTW_HOST_WARP_SIZE=32"]
+    check_syntax("clang", folder, *flags, "-include", tmp_path / "names.hpp", *examples)
 
 
 @pytest.mark.full

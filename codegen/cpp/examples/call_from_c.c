@@ -23,9 +23,9 @@ int main(void) {
 
   const int64_t shape[] = {ROWS, COLUMNS};
   const int32_t axes[] = {1};
-  const kernels_tensor x = {device_allocate(sizeof host_x), KERNELS_F32, 2, shape, NULL};
-  const kernels_tensor y = {device_allocate(sizeof host_y), KERNELS_F32, 1, shape, NULL};
-  device_upload(x.data, host_x, sizeof host_x);
+  const kernels_tensor x = {tile_example_allocate(sizeof host_x), KERNELS_F32, 2, shape, NULL};
+  const kernels_tensor y = {tile_example_allocate(sizeof host_y), KERNELS_F32, 1, shape, NULL};
+  tile_example_upload(x.data, host_x, sizeof host_x);
 
   kernels_call call = kernels_call_init("sum");
   call.inputs = &x;
@@ -34,21 +34,21 @@ int main(void) {
   call.num_outputs = 1;
   call.axes = axes;
   call.num_axes = 1;
-  call.stream = device_stream();
+  call.stream = tile_example_stream();
 
   /* So few rows are split across blocks, whose partial sums meet in a workspace. */
   require(kernels_workspace_size(&call, &call.workspace_size));
-  call.workspace = device_allocate(call.workspace_size);
+  call.workspace = tile_example_allocate(call.workspace_size);
   require(kernels_run(&call));
-  device_download(host_y, y.data, sizeof host_y);
+  tile_example_download(host_y, y.data, sizeof host_y);
 
   int right = 1;
   for (int i = 0; i < ROWS; ++i) right &= host_y[i] == (float)((i + 1) * COLUMNS);
   printf("sum on %s: %g %g %g, %s\n", kernels_targets(), host_y[0], host_y[1], host_y[2],
          right ? "valid" : "WRONG");
 
-  device_release(call.workspace);
-  device_release(y.data);
-  device_release(x.data);
+  tile_example_release(call.workspace);
+  tile_example_release(y.data);
+  tile_example_release(x.data);
   return !right;
 }

@@ -3,33 +3,37 @@
 
 #include "support.hpp"
 
-using namespace tilewright::tool_device;
-
+namespace tilewright::example {
 namespace {
 
 // No exception may reach a C caller.
 template <class Action>
 auto or_exit(Action action) try {
-  if (!present()) example::stop(example::kNoGpu, "there is no GPU to run on");
+  if (!tool_device::present()) stop(kNoGpu, "there is no GPU to run on");
   return action();
 } catch (const std::exception& error) {
-  example::stop(example::kFailed, error.what());
+  stop(kFailed, error.what());
 }
 
 }  // namespace
 
-void* device_allocate(size_t bytes) {
-  return or_exit([&] { return allocate(bytes); });
+extern "C" {
+
+void* tile_example_allocate(size_t bytes) {
+  return or_exit([&] { return tool_device::allocate(bytes); });
 }
 
-void device_release(void* memory) { release(memory); }
+void tile_example_release(void* memory) { tool_device::release(memory); }
 
-void device_upload(void* to, const void* from, size_t bytes) {
-  or_exit([&] { upload(to, from, bytes); });
+void tile_example_upload(void* to, const void* from, size_t bytes) {
+  or_exit([&] { tool_device::upload(to, from, bytes); });
 }
 
-void device_download(void* to, const void* from, size_t bytes) {
-  or_exit([&] { download(to, from, bytes); });
+void tile_example_download(void* to, const void* from, size_t bytes) {
+  or_exit([&] { tool_device::download(to, from, bytes); });
 }
 
-void* device_stream(void) { return or_exit(stream); }
+void* tile_example_stream(void) { return or_exit(tool_device::stream); }
+
+}  // extern "C"
+}  // namespace tilewright::example

@@ -8,12 +8,12 @@
 extern "C" {
 #endif
 
-void* device_allocate(size_t bytes);
-void device_release(void* memory);
+void* tile_example_allocate(size_t bytes);
+void tile_example_release(void* memory);
 /* Both wait for the stream. */
-void device_upload(void* device, const void* host, size_t bytes);
-void device_download(void* host, const void* device, size_t bytes);
-void* device_stream(void);
+void tile_example_upload(void* device, const void* host, size_t bytes);
+void tile_example_download(void* host, const void* device, size_t bytes);
+void* tile_example_stream(void);
 
 #ifdef __cplusplus
 }

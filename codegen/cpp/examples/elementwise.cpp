@@ -4,7 +4,7 @@
 #include "tilewright/kernel/elementwise_kernel.hpp"
 #include "tilewright/runtime/launch.hpp"
 
-using namespace tilewright;
+namespace tilewright::example {
 
 // The shape: how a block divides its tile among warps and threads. N is the output's fastest axis.
 struct Shape {
@@ -35,7 +35,7 @@ struct Map : Problem {
 };
 
 template <class T>
-bool run(const example::Arguments& arguments) {
+bool run(const Arguments& arguments) {
   using Unary = ElementwiseKernel<Map<Square, T, T>, TilePolicy<Shape>>;
   using Binary = ElementwiseKernel<Map<Total, T, T, T>, TilePolicy<Shape>>;
   using FourInputs = ElementwiseKernel<Map<Total, T, T, T, T, T>, TilePolicy<Shape>>;
@@ -45,11 +45,11 @@ bool run(const example::Arguments& arguments) {
   using Copying = ElementwiseKernel<Map<Total, T, T>, TilePolicy<Shape>>;
 
   const i64 m = arguments.m, n = arguments.n, stride = arguments.stride, size = m * stride;
-  example::Buffer<T> a(size, 1), b(size, 2), c(size, 3), d(size, 4), y(size, 5);
+  Buffer<T> a(size, 1), b(size, 2), c(size, 3), d(size, 4), y(size, 5);
   const auto in = [&](const auto& x) { return View<const T>{x.data, {m, n}, {stride, 1}}; };
   const View<T> by_rows{y.data, {m, n}, {stride, 1}}, by_columns{y.data, {m, n}, {1, m}};
   LaunchOptions options;
-  options.stream = device_stream();
+  options.stream = tile_example_stream();
 
   bool passed = true;
   const auto test = [&](const char* name, int inputs, const View<T>& out, auto start, auto exact) {
@@ -63,7 +63,7 @@ bool run(const example::Arguments& arguments) {
       }
       return true;
     };
-    passed &= example::report(name, arguments, (inputs + 1.0) * m * n * sizeof(T), start, is_right);
+    passed &= report(name, arguments, (inputs + 1.0) * m * n * sizeof(T), start, is_right);
   };
 
   test(
@@ -83,7 +83,10 @@ bool run(const example::Arguments& arguments) {
   return passed;
 }
 
+}  // namespace tilewright::example
+
 int main(int argc, char** argv) {
-  const example::Arguments arguments(argc, argv);
-  return !arguments.with_precision([&](auto zero) { return run<decltype(zero)>(arguments); });
+  const tilewright::example::Arguments arguments(argc, argv);
+  return !arguments.with_precision(
+      [&](auto zero) { return tilewright::example::run<decltype(zero)>(arguments); });
 }

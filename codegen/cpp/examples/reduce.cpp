@@ -3,7 +3,7 @@
 #include "tilewright/kernel/reduce_kernel.hpp"
 #include "tilewright/runtime/launch.hpp"
 
-using namespace tilewright;
+namespace tilewright::example {
 
 // The shape: how a block divides its tile among warps and threads. M counts rows.
 struct Shape {
@@ -27,20 +27,20 @@ struct ReadOnce : TilePolicy<Shape> {
 };
 
 template <class T>
-bool run(const example::Arguments& arguments) {
+bool run(const Arguments& arguments) {
   using Kernel = ReduceKernel<RowSum<T>, ReadOnce>;
 
   const i64 m = arguments.m, n = arguments.n, stride = arguments.stride;
-  example::Buffer<T> x(m * stride, 1), y(m, 2);
+  Buffer<T> x(m * stride, 1), y(m, 2);
   const View<const T> rows{x.data, {m, n}, {stride, 1}};
   const View<T> sums{y.data, {m}};
 
   // A few long rows are split across blocks, whose partial sums meet in a workspace.
   LaunchOptions options;
   options.axes = {1};
-  options.stream = device_stream();
+  options.stream = tile_example_stream();
   const size_t bytes = launch<Kernel>.workspace_size(rows, sums, options);
-  example::Buffer<u8> workspace(i64(bytes) + 1, 3);
+  Buffer<u8> workspace(i64(bytes) + 1, 3);
   options.workspace = {workspace.data, bytes};
 
   const auto is_right = [&] {
@@ -52,12 +52,15 @@ bool run(const example::Arguments& arguments) {
     }
     return true;
   };
-  return example::report(
+  return report(
       "sum", arguments, double(m * n + m) * sizeof(T),
       [&] { return launch<Kernel>(rows, sums, options); }, is_right);
 }
 
+}  // namespace tilewright::example
+
 int main(int argc, char** argv) {
-  const example::Arguments arguments(argc, argv);
-  return !arguments.with_precision([&](auto zero) { return run<decltype(zero)>(arguments); });
+  const tilewright::example::Arguments arguments(argc, argv);
+  return !arguments.with_precision(
+      [&](auto zero) { return tilewright::example::run<decltype(zero)>(arguments); });
 }

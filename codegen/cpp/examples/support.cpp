@@ -6,10 +6,10 @@
 
 #include "tools/text.hpp"
 
-namespace example {
+namespace tilewright::example {
 namespace {
 
-namespace device = tilewright::tool_device;
+namespace device = tool_device;
 
 constexpr i64 kMostElements = i64(1) << 34;
 constexpr i64 kMostRuns = 100000;
@@ -31,8 +31,8 @@ void stop(Exit status, const std::string& message) {
 }
 
 Arguments::Arguments(int argc, char** argv) try {
-  const tilewright::tools::Arguments given(argc, argv, "-? -h --help",
-                                           "-m -n -stride -prec -v -warmup -repeat");
+  const tools::Arguments given(argc, argv, "-? -h --help",
+                               "-m -n -stride -prec -v -warmup -repeat");
   if (given.has("-?") || given.has("-h") || given.has("--help")) {
     std::fputs(kHelp, stdout);
     std::exit(kPassed);
@@ -54,7 +54,7 @@ Arguments::Arguments(int argc, char** argv) try {
   if (prec != "fp16" && prec != "bf16" && prec != "fp32") {
     stop(kBadInput, "-prec=" + prec + ": give fp16, bf16 or fp32");
   }
-} catch (const tilewright::tools::UsageError& error) {
+} catch (const tools::UsageError& error) {
   stop(kBadInput, error.what());
 }
 
@@ -81,4 +81,4 @@ bool report(const char* name, const Arguments& arguments, double bytes,
   stop(kFailed, error.what());
 }
 
-}  // namespace example
+}  // namespace tilewright::example

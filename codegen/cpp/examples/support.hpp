@@ -1,4 +1,7 @@
 // What the examples share: their command line, test data, checking and timing.
+//
+// The library's name is a global namespace and the prefix of its C names. So that no name of a
+// library clashes with them, the examples keep to `tilewright::example` and `tile_example_`.
 #pragma once
 
 #include <functional>
@@ -11,10 +14,8 @@
 #include "tilewright/platform/tool_device.hpp"
 #include TW_LIBRARY_TYPES
 
-namespace example {
+namespace tilewright::example {
 
-using tilewright::f32;
-using tilewright::i64;
 using Status = TW_LIBRARY_NAMESPACE::Status;
 
 enum Exit { kPassed = 0, kFailed = 1, kBadInput = 2, kNoGpu = 77 };
@@ -28,9 +29,7 @@ struct Arguments {
   // body(a value of the type that -prec names)
   template <class Body>
   bool with_precision(Body body) const {
-    return prec == "fp16"   ? body(tilewright::f16{})
-           : prec == "bf16" ? body(tilewright::bf16{})
-                            : body(f32{});
+    return prec == "fp16" ? body(f16{}) : prec == "bf16" ? body(bf16{}) : body(f32{});
   }
 
   i64 m, n, stride;
@@ -43,21 +42,21 @@ template <class T>
 class Buffer {
  public:
   // Multiples of 1/8 within [-1, 1], which differ from seed to seed. f32 adds them exactly.
-  Buffer(i64 size, unsigned seed) : data(static_cast<T*>(device_allocate(size * sizeof(T)))) {
+  Buffer(i64 size, unsigned seed) : data(static_cast<T*>(tile_example_allocate(size * sizeof(T)))) {
     host_.reserve(size);
     for (i64 i = 0; i < size; ++i) {
       seed = seed * 1664525 + 1013904223;
-      host_.push_back(tilewright::convert<T>(f32(int(seed >> 16) % 17 - 8) / 8));
+      host_.push_back(convert<T>(f32(int(seed >> 16) % 17 - 8) / 8));
     }
-    device_upload(data, host_.data(), size * sizeof(T));
+    tile_example_upload(data, host_.data(), size * sizeof(T));
   }
   Buffer(const Buffer&) = delete;
-  ~Buffer() { device_release(data); }
+  ~Buffer() { tile_example_release(data); }
 
-  void download() { device_download(host_.data(), data, host_.size() * sizeof(T)); }
-  f32 operator[](i64 i) const { return tilewright::convert<f32>(host_[i]); }
+  void download() { tile_example_download(host_.data(), data, host_.size() * sizeof(T)); }
+  f32 operator[](i64 i) const { return convert<f32>(host_[i]); }
   // Whether element i is `exact`, rounded to T.
-  bool holds(i64 i, double exact) const { return (*this)[i] == tilewright::round_to<T>(exact); }
+  bool holds(i64 i, double exact) const { return (*this)[i] == round_to<T>(exact); }
 
   T* const data;
 
@@ -69,4 +68,4 @@ class Buffer {
 bool report(const char* name, const Arguments& arguments, double bytes,
             const std::function<Status()>& launch, const std::function<bool()>& is_right);
 
-}  // namespace example
+}  // namespace tilewright::example

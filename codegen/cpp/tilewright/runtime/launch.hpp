@@ -36,7 +36,7 @@ namespace detail {
 
 #define TW_DTYPE_OF(type, name, bits) \
   constexpr library::DType dtype_of(const type*) { return library::DType::type; }
-TW_FOR_EACH_DTYPE(TW_DTYPE_OF)
+TW_EACH_DTYPE(TW_DTYPE_OF)
 #undef TW_DTYPE_OF
 
 template <class... A, class... B, class... C, class... D>

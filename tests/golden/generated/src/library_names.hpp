@@ -11,7 +11,7 @@
 #define TW_C_CONSTANT(suffix) KERNELS_##suffix
 
 // Each dtype, in the order of its code: its type, its name and its bits.
-#define TW_FOR_EACH_DTYPE(X) \
+#define TW_EACH_DTYPE(X) \
   X(f64, "f64", 64) \
   X(f32, "f32", 32) \
   X(f16, "f16", 16) \

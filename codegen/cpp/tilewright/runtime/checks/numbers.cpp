@@ -58,7 +58,7 @@ struct Conversion {
 
 #define TW_ROW(type, name, bits) \
   {bits_as<type>, is_held_by<type>, widened_bits<type>, kSame<Wide<type>, f32>},
-constexpr Conversion kConversions[] = {{}, TW_FOR_EACH_DTYPE(TW_ROW)};
+constexpr Conversion kConversions[] = {{}, TW_EACH_DTYPE(TW_ROW)};
 #undef TW_ROW
 
 Text spelt(const c::Number& number) {

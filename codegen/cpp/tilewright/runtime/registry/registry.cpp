@@ -15,7 +15,7 @@ struct DTypeRow {
 };
 
 #define TW_ROW(type, name, bits) {name, bits},
-constexpr DTypeRow kDTypes[] = {{nullptr, 0}, TW_FOR_EACH_DTYPE(TW_ROW)};
+constexpr DTypeRow kDTypes[] = {{nullptr, 0}, TW_EACH_DTYPE(TW_ROW)};
 #undef TW_ROW
 
 const DTypeRow& dtype_row(c::DType dtype) {
