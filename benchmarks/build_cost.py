@@ -29,18 +29,18 @@ from codegen.toolchain.targets import resolve_target
 MEMORY_BUDGET, FIRST_SIZE_BUDGET = 500 * 10**6, 10**6
 # An op, its dtypes, and its budget in trivial files.
 STEPS = (
-    ("sum", "f32", 10),
-    ("sum", "bf16", 6),
-    ("sum", "i8", 6),
-    ("argmax", "f32", 6),
-    ("mean_var", "f16", 6),
+    ("sum", "f32", 9),
+    ("sum", "bf16", 5),
+    ("sum", "i8", 5),
+    ("argmax", "f32", 5),
+    ("mean_var", "f16", 5),
     ("add", "f32", 4),
     ("bias_gelu", "bf16", 4),
     ("copy", "{in: bf16, out: f8e4m3}", 4),
-    ("softmax", "bf16", 12),
-    ("layer_norm", "f16", 12),
-    ("add_rms_norm", "bf16", 12),
-    ("row_quant", "{in: bf16, out: f8e4m3}", 12),
+    ("softmax", "bf16", 9),
+    ("layer_norm", "f16", 9),
+    ("add_rms_norm", "bf16", 9),
+    ("row_quant", "{in: bf16, out: f8e4m3}", 9),
 )
 TARGET, RUNS = "gfx90a", 3
 _TRIVIAL = """#include <hip/hip_runtime.h>
