@@ -21,7 +21,7 @@ MALFORMED = ["a b", "a-b", "_a", "a_", "a__b", "1a", "é", "a\n", "../a", 'a");'
 IN_CODE = "int new lambda None co_await restrict NULL errno linux stdin EOF INT_MAX M_PI size_t"
 ARGUMENTS = "axis axes keepdims out dtype nan instance stream workspace options self"
 REFUSED = {
-    "library": f"{IN_CODE} std all test install tw f32 sqrtf printf time math stdint torch json x",
+    "library": f"{IN_CODE} std all test install tw sqrtf printf time math stdint torch json x",
     "op": f"{IN_CODE} Tensor plan detail std instances register_torch sum_options",
     "input": f"{IN_CODE} {ARGUMENTS}",
     "scalar": f"{IN_CODE} {ARGUMENTS}",
@@ -30,7 +30,7 @@ REFUSED = {
     "tile": "auto",
 }
 ACCEPTED = {
-    "library": "kernels my_ops Fast mylib ops norms k llm signal_ops",
+    "library": "kernels my_ops Fast mylib ops norms k llm signal_ops f32",
     "op": "sum Sum exp time l2 RMS select f16",
     "input": "y n on X W1 QKV max mean gamma input label alpha index inf f16",
     "scalar": "eps scale min max alpha beta lo",

@@ -72,7 +72,7 @@ struct Candidate {
   const c::InstanceInfo* instance;
   int passed = 0, failed = 0;
   bool worked = false;  // on a case with elements: an empty one is right with no kernel at all
-  std::string refusal = "it was given none with elements";
+  std::string refusal = "it was given none that has elements and a defined result";
 
   const char* name() const { return instance ? instance->name : kDispatch; }
 };
@@ -157,7 +157,11 @@ class VariantCheck {
     std::uint64_t seed = options_.seed;
     for (const char letter : text) seed = scramble(seed + letter);
     Trial trial(program_, test.workload, test.data, seed);
-    if (trial.breaks_promise()) return skip(text);
+    if (trial.breaks_promise()) {
+      if (options_.cases.empty()) return;  // a case that the user did not name is left out
+      throw tools::UsageError("in the case '" + text +
+                              "' two stores go to one element, which `unique` rules out");
+    }
     // The CPU executor then takes threads and blocks in another order for each case.
     setenv("TILEWRIGHT_SEED", format("%" PRIu64, seed).c_str(), 1);
 
@@ -189,14 +193,6 @@ class VariantCheck {
           verdict.kind == Verdict::kRight && tools::product(test.workload.shape) > 0;
       record(candidate, verdict, trial.instance_name(), context);
     }
-  }
-
-  // The suite may hold a case with no defined result, but one that the user names must be checked.
-  void skip(const std::string& text) {
-    const std::string reason = format(
-        "in the case '%s' two stores go to one element, which `unique` rules out", text.c_str());
-    if (!options_.cases.empty()) throw tools::UsageError(reason + "; give each its own key");
-    for (Candidate& candidate : candidates_) candidate.refusal = reason;
   }
 
   void fail_all(const std::string& text, const std::string& reason) {
