@@ -14,15 +14,20 @@ set(TW_EXACT -fno-fast-math -ffp-contract=off -fno-strict-aliasing)
 
 # -O1 about halves the build time. It is for code that need not be fast.
 set(TW_QUICK_BUILD "")
+set(TW_CALL_OPTIONS "")  # for the runtime, the C interface and the Python module
 if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-O[23]")
   set(TW_QUICK_BUILD $<$<CONFIG:Release>:-O1>)
+  # Clang builds these sooner at -Os, and planning a call takes about 30 ns longer. GCC's -Os would
+  # add 200 ns.
+  if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+    set(TW_CALL_OPTIONS $<$<CONFIG:Release>:-Os>)
+  endif()
 endif()
 
 set(TW_KERNEL_LANGUAGE CXX)
 set(TW_KERNEL_OPTIONS ${TW_WARNINGS} ${TW_EXACT})
 set(TW_HOST_OPTIONS ${TW_WARNINGS})
 set(TW_PROGRAM_OPTIONS "")
-set(TW_CALL_OPTIONS "")  # for the runtime, the C interface and the Python module
 set(TW_DEFINITIONS "")
 set(TW_VENDOR_INCLUDES "")
 set(TW_VENDOR_LIBRARIES "")
