@@ -87,11 +87,17 @@ class Columns {
     if (seat_.threads.n == 1 && folded_from == 0) return;
     auto* table = reinterpret_cast<typename Reducer::State*>(platform::shared_memory());
     const int threads = seat_.threads.m * seat_.threads.n;
+    // A thread's states usually lie together, and move as whole vectors. A state with an index
+    // moves field by field, and all lanes would then use the same bank. So those states are
+    // interleaved with the neighbouring threads'. Lines are never folded for an op that needs an
+    // index.
+    const int first = Reducer::kIndexed ? seat_.at.m : seat_.at.m * V;
+    const int step = Reducer::kIndexed ? seat_.threads.m : 1;
     TW_UNROLL for (int r = 0; r < V; ++r)
-        table[(seat_.at.n * seat_.threads.m + seat_.at.m) * V + r] = states[r];
+        table[seat_.at.n * seat_.threads.m * V + first + r * step] = states[r];
     const int width = folded_from != 0 ? folded_from : seat_.threads.m * V;
     reduce_table<Reducer>(table, Pol::kNamed ? seat_.threads.n : args_.walk.depth, width, threads);
-    TW_UNROLL for (int r = 0; r < V; ++r) states[r] = table[seat_.at.m * V + r];
+    TW_UNROLL for (int r = 0; r < V; ++r) states[r] = table[first + r * step];
     platform::barrier();
   }
 

@@ -1,6 +1,6 @@
 // The thresholds that decide a layout's traits, for GPUs with and without clusters.
 //
-// They were measured on NVIDIA's H100. No AMD card has been timed.
+// They were measured on NVIDIA's H100 and H200. No AMD card has been timed.
 #pragma once
 
 #include "tilewright/core/meta.hpp"
@@ -13,6 +13,13 @@ struct Thresholds {
   // A call whose largest input is smaller than this stays in the cache. Its time is then mostly
   // latency, and staging through shared memory adds to that.
   i64 cached_bytes = 32 << 20;
+  // A call is tiny if it has fewer elements than this for every compute unit. The GPU then has a
+  // thread for each element, so even scattered loads all overlap, and the set-up of `boxes` or
+  // `short_rows` costs more than it saves.
+  int unit_tiny_elements = 1024;
+  // A tiny call is still staged if its rows are longer than `tiny_row_length`, which would leave
+  // the work to a few blocks, or if a compute unit would get more than `unit_tiny_rows` of them.
+  int tiny_row_length = 4096, unit_tiny_rows = 64;
 
   // ---- Elementwise ops ----
   // If input and output have the same fastest axis, and it is at least this long, staging gains

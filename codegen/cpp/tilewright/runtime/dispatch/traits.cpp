@@ -20,6 +20,15 @@ class Classifier {
 
   u32 traits() const {
     if (layout_.elementwise) return of_map();
+    constexpr u32 kLeadToStaging =
+        kTangled | kShortRows | kRaggedRows | kWeightedSegments | kReadAgain;
+    const u32 found = of_reduced_axes();
+    if (!(found & kLeadToStaging) || !has_tiny_rows()) return found;
+    return found & (kFewLines | kLongRows);
+  }
+
+ private:
+  u32 of_reduced_axes() const {
     const bool across = stride_rank(layout_.kept[0].stride[layout_.lead]) <
                         stride_rank(layout_.reduced[0].stride[layout_.lead]);
     if (layout_.ordered) return given(across, kAcross);
@@ -38,12 +47,21 @@ class Classifier {
            given(writes_ && has_weights_, kWeightedSegments);
   }
 
- private:
   static u32 given(bool condition, u32 traits) { return condition ? traits : 0; }
   static bool is_odd(i64 bytes) { return bytes % platform::kMaxAccessBytes != 0; }
   i64 bytes_of(const Layout::Dim& dim) const { return dim.length * layout_.size[layout_.lead]; }
   i64 row_bytes() const { return layout_.count * layout_.size[layout_.lead]; }
   bool is_cached() const { return layout_.span[layout_.lead] < t_.cached_bytes; }
+  i64 for_all_units(int each) const { return i64(request_.device.compute_units) * each; }
+  bool is_tiny() const {
+    return layout_.rows * layout_.count < for_all_units(t_.unit_tiny_elements);
+  }
+
+  // Whether the call is so small that it should step along its rows, however they lie in memory.
+  bool has_tiny_rows() const {
+    return !request_.batch_invariant && is_tiny() && layout_.count <= t_.tiny_row_length &&
+           layout_.rows <= for_all_units(t_.unit_tiny_rows);
+  }
 
   const KernelInfo* kernel_with(Method method) const {
     for (const Instance& instance : variant_.instances) {
@@ -88,14 +106,16 @@ class Classifier {
       return given(has_odd_lines && !is_small_and_gapless(), kTangled);
     }
     // `boxes` often does better with several inputs, because `permute` shapes its box for only one
-    // of them, and loads a broadcast input again for every element.
+    // of them, and loads a broadcast input again for every element. A tiny call does not repay the
+    // set-up of `boxes`, unless its lines are shorter than a vector.
     bool broadcasts = false;
     for (int i = 0; has_weights_ && i < layout_.counts.inputs; ++i) {
       for (int d = 0; d < layout_.kept.count; ++d) broadcasts |= layout_.kept[d].stride[i] == 0;
     }
     const bool suits_boxes = (has_weights_ && layout_.kept.count > 2) ||
                              (broadcasts && (line < t_.permuted_line_bytes || !is_odd(line)));
-    return kTransposed | given(suits_boxes, kTangled);
+    const bool is_too_small = is_tiny() && line >= platform::kMaxAccessBytes;
+    return kTransposed | given(suits_boxes && !is_too_small, kTangled);
   }
 
   // Whether the call is too small to repay staging, and `flat` can move its large operands in
@@ -209,7 +229,7 @@ class Classifier {
 
   // Whether one element of each row adds up to this many bytes for every compute unit.
   bool fills_units(int bytes) const {
-    return layout_.rows * layout_.size[layout_.lead] >= i64(request_.device.compute_units) * bytes;
+    return layout_.rows * layout_.size[layout_.lead] >= for_all_units(bytes);
   }
 
   const Request& request_;

@@ -8,6 +8,8 @@ namespace {
 // The threads that a block starts with along M. More read longer stretches of memory. Fewer leave
 // more threads along N, so that rows are split into fewer parts.
 constexpr int kThreadsAcross = 32;
+// A small call may have as few as this along M, which still read a whole cache line.
+constexpr int kFewestAcross = 8;
 // If the runs along M alone fill 1 / kPlentyShare of the device, a block trades threads along N for
 // threads along M until each thread takes kBatchesPerThread batches.
 constexpr int kBatchesPerThread = 8, kPlentyShare = 8;
@@ -60,6 +62,20 @@ ColumnWalk walk_across(const Layout& layout, i64 columns, int vector) {
   walk.line_runs = Extent::of(ceil_div<i64>(columns, vector));
   walk.runs = layout.rows / layout.kept[0].length * walk.line_runs.length;
   return walk;
+}
+
+// How many of a block's `most` threads lie along M. The device runs `capacity` threads at once.
+int threads_across(const ColumnWalk& walk, int most, i64 capacity) {
+  // If the device has a thread for every batch, the call's time is all latency. So the block is
+  // made deep enough, if it can be, that no thread takes a second batch.
+  if (walk.runs * walk.batches <= capacity) {
+    const int room = int(most / clamped<i64>(walk.batches, 1, most));
+    return lesser(greater(floor_pow2(room), kFewestAcross), most);
+  }
+  const int each = walk.runs * kPlentyShare >= capacity ? kBatchesPerThread : 1;
+  int across = lesser(kThreadsAcross, most);
+  while (across < most && walk.batches * across < most * each) across *= 2;
+  return across;
 }
 
 platform::Grid set_threads(ColumnWalk& walk, const KernelInfo& kernel, MN threads, i64 blocks) {
@@ -131,16 +147,13 @@ Refusal plan_columns(const Request& request, Setup& setup) {
   }
 
   const int most = block_threads(kernel);
-  MN threads = {lesser(kThreadsAcross, most), 0};
+  MN threads = {};
   i64 blocks = 0;
   if (kernel.named) {
     threads = kernel.shape.threads(request.device.wave_size, Order::kMFastest);
     blocks = ceil_div<i64>(walk.runs, kernel.shape.block_tile.m / kernel.vector);
   } else {
-    const bool plenty = walk.runs * kPlentyShare >= request.capacity(kernel);
-    while (threads.m < most && walk.batches * threads.m < most * (plenty ? kBatchesPerThread : 1)) {
-      threads.m *= 2;
-    }
+    threads.m = threads_across(walk, most, request.capacity(kernel));
     blocks = fold > 1 ? walk.runs / walk.line_runs.length : ceil_div<i64>(walk.runs, threads.m);
     if (walk.runs < 8 * threads.m || fold > 1) threads.m = int(ceil_div(walk.runs, blocks));
     threads.n = int(clamped<i64>(walk.batches, 1, most / threads.m));
