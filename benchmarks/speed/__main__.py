@@ -25,6 +25,7 @@ SETS: dict[str, Callable[[int, int], Iterable[cases.Case]]] = {
     "served": lambda *_: cases.served_cases(),
     "rebatched": lambda *_: cases.rebatched_cases(),
     "layouts": random_layouts,
+    "small": lambda seed, count: random_layouts(seed, count, "small"),
     "decode": lambda *_: cases.decode_cases(),
     "subscripts": lambda *_: subscript_cases(),
     "named": lambda *_: named_cases(),
@@ -35,7 +36,7 @@ SETS: dict[str, Callable[[int, int], Iterable[cases.Case]]] = {
     "lengths": lambda *_: cases.length_sweeps(),
     "permutes": lambda *_: cases.permute_sweep(),
 }
-_WITHOUT_PEERS = ("rebatched", "invariant", "lengths", "permutes")
+_WITHOUT_PEERS = ("rebatched", "small", "invariant", "lengths", "permutes")
 _EXISTING = click.Path(exists=True, path_type=Path)
 
 Work = list[tuple[str, cases.Case]]  # each case with the name of its set
@@ -93,7 +94,8 @@ def main(
         return
 
     timings = _time(work, ways, output, not (no_peers or peers_from), earlier, instances)
-    notes = [f"The layouts are those of seed {seed}."] * any(name == "layouts" for name, _ in work)
+    is_drawn = any(name in ("layouts", "small") for name, _ in work)
+    notes = [f"The layouts are those of seed {seed}."] * is_drawn
     if peers_from:
         notes.append(f"The peers' times are those of an earlier run, {peers_from}.")
     (output / "results.md").write_text(write_report(timings, " ".join(notes)), "utf-8")

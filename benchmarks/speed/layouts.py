@@ -16,7 +16,8 @@ _LENGTHS = (
     *(2, 3, 4, 5, 7, 8, 12, 16, 24, 28, 32, 49, 56, 64, 96, 100, 128, 197, 224, 256, 320, 512),
     *(768, 1000, 1024, 1500, 2048, 3136, 4096, 7168, 11008, 32000, 50257),
 )
-_FEWEST, _MOST = 30 * 10**6, 90 * 10**6
+# The fewest and the most elements in each set. Memory limits a large call, and latency a small one.
+_ELEMENTS = {"layouts": (30 * 10**6, 90 * 10**6), "small": (2000, 10**6)}
 _PADDED = _PERMUTED = 1 / 6
 # A gap after a shorter run of elements is fetched with them, and the floor does not pay for it.
 _SHORTEST_PADDED_RUN = 64
@@ -55,20 +56,20 @@ _BROADCAST_INPUTS = {"add": "b", "fma": "bc"}
 _WEIGHTS = {"rms_norm": "w", "layer_norm": "wb"}
 
 
-def random_layouts(seed: int, count: int) -> Iterator[Case]:
+def random_layouts(seed: int, count: int, group: str = "layouts") -> Iterator[Case]:
     """The ops and dtypes take turns, so one library serves every seed."""
     draw = random.Random(seed)
     pairs = [(op, dtype) for op, (dtypes, _) in _OPS.items() for dtype in dtypes.split()]
     names: set[str] = set()
     while len(names) < count:
-        case = _case(draw, *pairs[len(names) % len(pairs)])
+        case = _case(draw, group, *pairs[len(names) % len(pairs)])
         if case.name not in names:
             names.add(case.name)
             yield case
 
 
-def _case(draw: random.Random, op: str, dtype: str) -> Case:
-    shape = _shape(draw)
+def _case(draw: random.Random, group: str, op: str, dtype: str) -> Case:
+    shape = _shape(draw, *_ELEMENTS[group])
     rank, formula = len(shape), _OPS[op][1]
     first, storage = _stored(draw, dtype, shape)
     stem = f"{op}_{dtype}_{'x'.join(map(str, shape))}"
@@ -80,7 +81,7 @@ def _case(draw: random.Random, op: str, dtype: str) -> Case:
         others = {name: _axes(draw, rank) for name in _BROADCAST_INPUTS[op]}
         inputs = {"a": first} | {name: broadcast(along) for name, along in others.items()}
         how = "".join(f"_along{_digits(along)}" for along in others.values())
-        return Case("layouts", stem + how + storage, op, inputs, formula)
+        return Case(group, stem + how + storage, op, inputs, formula)
 
     axes = _axes(draw, rank)
     weight = broadcast([axis for axis in range(rank) if axis not in axes])
@@ -89,14 +90,14 @@ def _case(draw: random.Random, op: str, dtype: str) -> Case:
     if op in ("softmax", "argmax") and len(axes) == 1:  # PyTorch's own take only one axis
         formula = f"x.{op}({axes[0]})"
     out = "f8e4m3" if op == "row_quant" else None
-    return Case("layouts", f"{stem}_over{_digits(axes)}{storage}", op, inputs, formula, axes, out)
+    return Case(group, f"{stem}_over{_digits(axes)}{storage}", op, inputs, formula, axes, out)
 
 
-def _shape(draw: random.Random) -> list[int]:
+def _shape(draw: random.Random, fewest: int, most: int) -> list[int]:
     rank = draw.randint(2, 5)
     while True:
         shape = draw.choices(_LENGTHS, k=rank)
-        if _FEWEST <= prod(shape) <= _MOST:
+        if fewest <= prod(shape) <= most:
             return shape
 
 
