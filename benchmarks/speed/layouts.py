@@ -16,7 +16,7 @@ _LENGTHS = (
     *(2, 3, 4, 5, 7, 8, 12, 16, 24, 28, 32, 49, 56, 64, 96, 100, 128, 197, 224, 256, 320, 512),
     *(768, 1000, 1024, 1500, 2048, 3136, 4096, 7168, 11008, 32000, 50257),
 )
-# The fewest and the most elements in each set. Memory limits a large call, and latency a small one.
+# The fewest and the most elements. Large calls are bound by bandwidth, and small ones by latency.
 _ELEMENTS = {"layouts": (30 * 10**6, 90 * 10**6), "small": (2000, 10**6)}
 _PADDED = _PERMUTED = 1 / 6
 # A gap after a shorter run of elements is fetched with them, and the floor does not pay for it.

@@ -40,7 +40,7 @@ def test_an_element_that_a_view_shows_twice_counts_once(shape, strides):
     assert View("u8", shape, strides).bytes == len(set(map(sum, places)))
 
 
-def test_small_layouts_need_no_other_library():
+def test_small_layouts_use_the_same_matrix_as_large_ones():
     small = list(random_layouts(1, 120, "small"))
     assert matrix_for(small) == matrix_for(list(random_layouts(1, 120)))
     assert all(2000 <= prod(case.first.shape) <= 10**6 for case in small)

@@ -17,8 +17,8 @@ set(TW_QUICK_BUILD "")
 set(TW_CALL_OPTIONS "")  # for the runtime, the C interface and the Python module
 if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-O[23]")
   set(TW_QUICK_BUILD $<$<CONFIG:Release>:-O1>)
-  # Clang builds these sooner at -Os, and planning a call takes about 30 ns longer. GCC's -Os would
-  # add 200 ns.
+  # Clang compiles the code on a call's path faster at -Os, at a cost of about 30 ns for each call
+  # that is planned. With GCC the cost would be 200 ns.
   if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
     set(TW_CALL_OPTIONS $<$<CONFIG:Release>:-Os>)
   endif()

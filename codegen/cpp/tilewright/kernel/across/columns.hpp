@@ -87,10 +87,10 @@ class Columns {
     if (seat_.threads.n == 1 && folded_from == 0) return;
     auto* table = reinterpret_cast<typename Reducer::State*>(platform::shared_memory());
     const int threads = seat_.threads.m * seat_.threads.n;
-    // A thread's states usually lie together, and move as whole vectors. A state with an index
-    // moves field by field, and all lanes would then use the same bank. So those states are
-    // interleaved with the neighbouring threads'. Lines are never folded for an op that needs an
-    // index.
+    // A thread's V states are normally adjacent, so that they move as vectors. A state with an
+    // index is stored one field at a time, and lanes that are V states apart would cause bank
+    // conflicts. So state r of thread m then goes in column r * threads.m + m. Folded lines need
+    // the normal order, but the planner never folds them for an op that uses an index.
     const int first = Reducer::kIndexed ? seat_.at.m : seat_.at.m * V;
     const int step = Reducer::kIndexed ? seat_.threads.m : 1;
     TW_UNROLL for (int r = 0; r < V; ++r)

@@ -17,8 +17,9 @@ struct Thresholds {
   // thread for each element, so even scattered loads all overlap, and the set-up of `boxes` or
   // `short_rows` costs more than it saves.
   int unit_tiny_elements = 1024;
-  // A tiny call is still staged if its rows are longer than `tiny_row_length`, which would leave
-  // the work to a few blocks, or if a compute unit would get more than `unit_tiny_rows` of them.
+  // A tiny reduction or rowwise call may still use those kernels in two cases: if its rows have
+  // more than `tiny_row_length` elements, since only a few blocks would otherwise work, or if it
+  // has more than `unit_tiny_rows` rows for every compute unit.
   int tiny_row_length = 4096, unit_tiny_rows = 64;
 
   // ---- Elementwise ops ----

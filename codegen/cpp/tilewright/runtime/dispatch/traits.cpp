@@ -23,7 +23,9 @@ class Classifier {
     constexpr u32 kLeadToStaging =
         kTangled | kShortRows | kRaggedRows | kWeightedSegments | kReadAgain;
     const u32 found = of_reduced_axes();
-    if (!(found & kLeadToStaging) || !has_tiny_rows()) return found;
+    if (!(found & kLeadToStaging) || !is_too_small_to_stage()) return found;
+    // The call steps along its rows instead, even if they lie side by side, so it loses kAcross
+    // too.
     return found & (kFewLines | kLongRows);
   }
 
@@ -57,10 +59,10 @@ class Classifier {
     return layout_.rows * layout_.count < for_all_units(t_.unit_tiny_elements);
   }
 
-  // Whether the call is so small that it should step along its rows, however they lie in memory.
-  bool has_tiny_rows() const {
+  // Whether a reduction or a rowwise call would not repay the set-up of `boxes` or `short_rows`.
+  bool is_too_small_to_stage() const {
     return !request_.batch_invariant && is_tiny() && layout_.count <= t_.tiny_row_length &&
-           layout_.rows <= for_all_units(t_.unit_tiny_rows);
+           layout_.rows <= for_all_units(t_.unit_tiny_rows) && kernel_with(Method::kBoxes);
   }
 
   const KernelInfo* kernel_with(Method method) const {
@@ -106,14 +108,15 @@ class Classifier {
       return given(has_odd_lines && !is_small_and_gapless(), kTangled);
     }
     // `boxes` often does better with several inputs, because `permute` shapes its box for only one
-    // of them, and loads a broadcast input again for every element. A tiny call does not repay the
-    // set-up of `boxes`, unless its lines are shorter than a vector.
+    // of them, and loads a broadcast input again for every element.
     bool broadcasts = false;
     for (int i = 0; has_weights_ && i < layout_.counts.inputs; ++i) {
       for (int d = 0; d < layout_.kept.count; ++d) broadcasts |= layout_.kept[d].stride[i] == 0;
     }
     const bool suits_boxes = (has_weights_ && layout_.kept.count > 2) ||
                              (broadcasts && (line < t_.permuted_line_bytes || !is_odd(line)));
+    // A tiny call does not repay the set-up of `boxes`. But `permute` is slower still if a line is
+    // shorter than a vector.
     const bool is_too_small = is_tiny() && line >= platform::kMaxAccessBytes;
     return kTransposed | given(suits_boxes && !is_too_small, kTangled);
   }

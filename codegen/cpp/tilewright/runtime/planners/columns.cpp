@@ -8,7 +8,8 @@ namespace {
 // The threads that a block starts with along M. More read longer stretches of memory. Fewer leave
 // more threads along N, so that rows are split into fewer parts.
 constexpr int kThreadsAcross = 32;
-// A small call may have as few as this along M, which still read a whole cache line.
+// A small call starts with at least this many threads along M. With 16-byte loads, they cover a
+// 128-byte cache line.
 constexpr int kFewestAcross = 8;
 // If the runs along M alone fill 1 / kPlentyShare of the device, a block trades threads along N for
 // threads along M until each thread takes kBatchesPerThread batches.
@@ -66,8 +67,8 @@ ColumnWalk walk_across(const Layout& layout, i64 columns, int vector) {
 
 // How many of a block's `most` threads lie along M. The device runs `capacity` threads at once.
 int threads_across(const ColumnWalk& walk, int most, i64 capacity) {
-  // If the device has a thread for every batch, the call's time is all latency. So the block is
-  // made deep enough, if it can be, that no thread takes a second batch.
+  // A call is small if the device can run a thread for every batch at once. Latency then sets its
+  // time, so the block gets enough threads along N for each to take one batch, if it has that many.
   if (walk.runs * walk.batches <= capacity) {
     const int room = int(most / clamped<i64>(walk.batches, 1, most));
     return lesser(greater(floor_pow2(room), kFewestAcross), most);
