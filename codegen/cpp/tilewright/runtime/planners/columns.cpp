@@ -71,7 +71,7 @@ int threads_across(const ColumnWalk& walk, int most, i64 capacity) {
   // time, so the block gets enough threads along N for each to take one batch, if it has that many.
   if (walk.runs * walk.batches <= capacity) {
     const int room = int(most / clamped<i64>(walk.batches, 1, most));
-    return lesser(greater(floor_pow2(room), kFewestAcross), most);
+    return clamped(floor_pow2(room), kFewestAcross, most);
   }
   const int each = walk.runs * kPlentyShare >= capacity ? kBatchesPerThread : 1;
   int across = lesser(kThreadsAcross, most);
